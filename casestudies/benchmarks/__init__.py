@@ -1,0 +1,1 @@
+"""Speed and memory, as ratios against baselines timed in the same run."""

@@ -1,0 +1,1 @@
+"""Statistical checks that take too long for the tests."""

@@ -1,0 +1,3 @@
+from etdtheory.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Solves, ranks and enclosures over rationals, rational functions and floats."""

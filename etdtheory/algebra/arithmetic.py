@@ -1,0 +1,118 @@
+"""The seam between the theory and its arithmetics: exact, floating-point and symbolic.
+
+A question is answered True, False, or None for undecided, and never by a guess. An operation
+whose result cannot be enclosed raises `Undecided`, with the reason.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory.algebra.numbers import Numbers, Table
+
+if TYPE_CHECKING:
+    from etdtheory.algebra.ball import Ball
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+Sign = Literal["definite", "semidefinite", "neither", "undecided"]
+
+
+class Undecided(ArithmeticError):
+    """This arithmetic cannot prove what was asked. The message gives the reason."""
+
+
+class Array(Protocol):
+    """A scalar, vector or matrix that follows NumPy's rules for indexing and broadcasting.
+
+    The other operand may be a Python int. A matrix may be sparse inside.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def T(self) -> Self: ...
+    def __getitem__(self, index: Any) -> Self: ...
+    def __neg__(self) -> Self: ...
+    def __add__(self, other: Any) -> Self: ...
+    def __sub__(self, other: Any) -> Self: ...
+    def __mul__(self, other: Any) -> Self: ...
+    def __truediv__(self, other: Any) -> Self: ...
+    def __matmul__(self, other: Any) -> Self: ...
+    def sum(self, axis: int | None = None) -> Self: ...
+
+    def is_zero(self) -> bool | None:
+        """Whether every entry is 0."""
+
+    def floats(self) -> Floats:
+        """The nearest floats, dense."""
+
+    def enclosure(self) -> "Ball":
+        """Dense floats with proven error bounds."""
+
+
+class MMatrix(Protocol):
+    """I − W, for a square W ≥ 0."""
+
+    def contracts(self) -> bool | None:
+        """Whether the spectral radius of W is below 1. The solves need that."""
+
+    def solve(self, B: Array) -> Array:
+        """(I − W)⁻¹B, for a vector or a matrix."""
+
+    def solve_transposed(self, B: Array) -> Array:
+        """(I − Wᵀ)⁻¹B."""
+
+
+@dataclass(frozen=True)
+class Definiteness:
+    """The sign of a symmetric matrix S, where `definite` means positive definite."""
+
+    sign: Sign
+    witness: Array | None = None
+    """An x ≠ 0 with xᵀSx = 0 if semidefinite, and xᵀSx < 0 if neither."""
+
+
+class Arithmetic(Protocol):
+    name: Literal["exact", "float", "symbolic"]
+
+    def vector(self, numbers: Numbers) -> Array: ...
+    def matrix(self, table: Table) -> Array: ...
+
+    def constant(self, values: NDArray[Any]) -> Array:
+        """Integers, booleans or floats, each taken at its exact binary value."""
+
+    def hstack(self, matrices: Sequence[Array]) -> Array: ...
+
+    def sum_by(self, index: Indices, values: Array, size: int) -> Array:
+        """Row k is the sum of the rows of `values` (a vector or a matrix) whose index is k."""
+
+    def square(self, rows: Indices, columns: Indices, weights: Array, size: int) -> Array:
+        """The matrix with these entries, which are ≥ 0. Repeats add."""
+
+    def m_matrix(self, W: Array, leak: Array | None = None) -> MMatrix:
+        """I − W. `leak` is 1 − W·1, if that is ≥ 0 and known without a subtraction."""
+
+    def stationary(self, P: Array) -> Array:
+        """The stationary distribution of an irreducible stochastic matrix."""
+
+    def null_space(self, table: Table) -> Array:
+        """Columns, perhaps none, that are a basis of the x with table·x = 0."""
+
+    def solve(self, A: Array, B: Array) -> Array | None:
+        """A⁻¹B for a small square A, or None if A is proven singular."""
+
+    def least_norm_solution(self, A: Array, b: Array) -> Array | None:
+        """The shortest x with Ax = b for a singular A, or None if there is none."""
+
+    def enclose_solution(self, A: Array, B: Array) -> "Ball":
+        """A⁻¹B for an invertible A, in floats that are as tight as this arithmetic allows."""
+
+    def definiteness(self, S: Array) -> Definiteness: ...
+
+    def stable(self, A: Array) -> bool | None:
+        """Whether every eigenvalue of A has a negative real part."""

@@ -1,0 +1,1 @@
+"""Theory against runs: verdicts, and theorems as experiments."""
