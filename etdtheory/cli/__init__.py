@@ -1,0 +1,20 @@
+"""The command line: arguments in, exit status out."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+from etdtheory.display.characters import SPELL
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command, and exit with its status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors=SPELL)
+    try:
+        from etdtheory.cli.app import run
+
+        sys.exit(run(list(sys.argv[1:] if arguments is None else arguments)))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,50 @@
+"""What a command writes: the report or its JSON, the figure, and progress."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from etdtheory import display
+from etdtheory.display import terminal
+from etdtheory.display.document import Document
+from etdtheory.result import Progress, Result
+
+
+def show(result: Result, as_json: bool = False, plot: Path | None = None) -> None:
+    """Print the result, and then draw it if a file is named."""
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_document(display.describe(result))
+    if plot is not None:
+        from etdtheory.display.figures.style import save
+
+        save(display.plot(result).figure, plot)
+
+
+def print_document(document: Document) -> None:
+    print(terminal.render(document, Console()), flush=True)
+
+
+def print_json(data: dict[str, Any]) -> None:
+    """A key to a line. Indenting deeper would make the standard encoder many times slower."""
+    lines = (f"  {json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in data.items())
+    print("{", ",\n".join(lines), "}", sep="\n", flush=True)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress | None]:
+    """A `progress` argument that draws a bar on standard error, or None off a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    import rich.progress
+
+    with rich.progress.Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,93 @@
+"""What a view says, apart from how it is shown: a list of blocks.
+
+Every string is plain text. Nothing in it is markup, and each renderer escapes it for its medium,
+so a view may put users' names anywhere.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["plain", "good", "bad", "unsure", "quiet"]
+
+
+@dataclass(frozen=True)
+class Text:
+    """A cell with a tone."""
+
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Math:
+    """A cell or name that can be typeset. `latex` and `mathml` are trusted: never users' text."""
+
+    text: str
+    latex: str | None = None
+    mathml: str | None = None
+    """What goes inside a <math> element."""
+
+
+Cell = str | Text | Math
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The verdict, which comes first."""
+
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells. With no header, it is a list of labels and what they label."""
+
+    rows: Sequence[Sequence[Cell]]
+    header: Sequence[Cell] | None = None
+    right: Collection[int] = ()
+    """The columns that hold numbers, and are aligned to the right."""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """`name = entries`. A vector is a matrix with one column."""
+
+    name: str | Math
+    entries: Sequence[Sequence[str | Math]]
+    meaning: str = ""
+
+
+Block = Headline | Heading | Paragraph | Table | Matrix
+Document = list[Block]
+
+_TONES: dict[str | None, Tone] = {
+    **dict.fromkeys(("holds", "agrees", "supported", "yes"), "good"),
+    **dict.fromkeys(("fails", "disagrees", "contradicted", "no"), "bad"),
+}
+
+
+def tone_of(verdict: str) -> Tone:
+    """Good for "holds" or "agrees", bad for "fails" or "disagrees", and otherwise unsure."""
+    return _TONES.get(verdict, "unsure")
+
+
+def answer(truth: bool | None) -> Text:
+    word = "undecided" if truth is None else "yes" if truth else "no"
+    return Text(word, tone_of(word))
+
+
+def text_of(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else cell.text
