@@ -1,0 +1,174 @@
+"""The limit set L_B of the projected mean ODE, for a ball of any radius."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.certificates import norm_above
+from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.result import Result, plain
+from etdtheory.theory.boundary import boundary_point, length, rounded
+from etdtheory.theory.equilibrium import Equilibrium, half_chord
+from etdtheory.theory.ode import OdePath, settling_times, solve_ode
+from etdtheory.theory.radii import round_above
+
+if TYPE_CHECKING:
+    from etdtheory.theory.analysis import Analysis
+
+Kind = Literal["interior point", "boundary point", "flat", "numerical"]
+Side = Literal["inside", "on", "outside", "undecided"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LimitSet(Result):
+    """Where the mean ODE ends up, from anywhere in the ball. Proven, unless `numerical`."""
+
+    view: ClassVar[str] = "limit"
+
+    analysis: "Analysis"
+    radius: float
+    kind: Kind
+    solution_side: Side | None
+    """Where θ* lies against the sphere. None if there is no θ*."""
+    point: Floats | None
+    """The limit, or θ* for a flat."""
+    directions: Floats
+    """Orthonormal rows along the flat. There are none for the other kinds."""
+    equilibria: tuple[Equilibrium, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def proven(self) -> bool:
+        return self.kind != "numerical"
+
+    @property
+    def error_bound(self) -> float | None:
+        """Proven, on the distance of `point` from the true one."""
+        return self.equilibria[0].error_bound if self.proven else None
+
+    def distance(self, thetas: ArrayLike) -> Floats:
+        """From the limit set, for each θ on the last axis."""
+        points, n = np.asarray(thetas, dtype=float), self.analysis.problem.n_features
+        if points.shape[-1:] != (n,):
+            raise ProblemError(f"thetas: got shape {points.shape}, expected a last axis of {n}.")
+        with np.errstate(invalid="ignore"):  # A diverged run is infinitely far.
+            distances = np.min([rest.distance(points) for rest in self.equilibria], axis=0)
+        return np.where(np.isinf(points).any(axis=-1), np.inf, distances)[()]
+
+    def path(self, start: ArrayLike | None = None, times: ArrayLike | None = None) -> OdePath:
+        """A solution of the ODE in this ball: by default from θ₀, until it has settled."""
+        C, b = self.analysis.C, self.analysis.b
+        start = _first_iterate(self.analysis) if start is None else start
+        if times is None:
+            times = settling_times(C, [rest.multiplier for rest in self.equilibria])
+        return solve_ode(C, b, self.radius, start, times)
+
+    def to_dict(self) -> dict[str, Any]:
+        analysis = self.analysis
+        return plain(
+            {
+                "name": analysis.problem.name,
+                "algorithm": analysis.algorithm.name,
+                "beta": analysis.algorithm.beta,
+                "arithmetic": analysis.arithmetic,
+                "radius": self.radius,
+                "kind": self.kind,
+                "proven": self.proven,
+                "point": self.point,
+                "error_bound": self.error_bound,
+                "directions": self.directions,
+                "equilibria": [rest.to_dict() for rest in self.equilibria],
+                "solution_side": self.solution_side,
+                "definiteness": analysis.definiteness,
+                "stable": analysis.stable,
+                "notes": self.notes,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return f"<LimitSet at radius {self.radius:g}: {self.kind}, point = {self.point}>"
+
+
+def limit_set(analysis: "Analysis", radius: float | Fraction | str | None = None) -> LimitSet:
+    """L_B. A float radius is its shortest decimal, and None is the recommended radius."""
+    exact_radius = None if radius is None else _read_radius(radius)
+    analysis.require_dynamics()
+    exact_radius = exact_radius or _read_radius(default_radius(analysis))
+    r, side = float(exact_radius), _solution_side(analysis, exact_radius)
+    if analysis.definite_on_span and side in ("inside", "on"):
+        return _solutions(analysis, r, side)
+    if analysis.definite_on_span and side is not None and analysis.c:
+        return _boundary(analysis, r, side)
+    if analysis.definiteness == "semidefinite" and analysis.stable and side == "inside":
+        return _solutions(analysis, r, side)  # LaSalle's principle.
+    raise NoAnswer("C is not negative definite on the span of the features: no closed form.")
+
+
+def default_radius(analysis: "Analysis") -> float:
+    """The recommended radius, or where there is none a round one well above |θ*| and |θ₀|."""
+    if analysis.radius.recommended is not None:
+        return analysis.radius.recommended
+    points = analysis.theta, _first_iterate(analysis)
+    return round_above(2 * max(linalg.norm(point) for point in points if point is not None))
+
+
+def _first_iterate(analysis: "Analysis") -> Floats:
+    return analysis.model.arithmetic.vector(analysis.problem.theta0).floats()
+
+
+def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
+    theta: Any = analysis.array("theta")
+    point, directions = theta.floats(), analysis.null_directions
+    extent = half_chord(radius, linalg.norm(point)) if len(directions) and side != "on" else 0.0
+    bound = norm_above(Ball.of(theta.enclosure().rad))
+    rest = Equilibrium(point, directions, extent, side == "on", 0.0, True, bound)
+    kind: Kind = "flat" if len(directions) else "interior point"
+    return LimitSet(analysis, radius, kind, side, point, directions, (rest,))
+
+
+def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
+    model, solution, c = analysis.model, analysis.solution, analysis.c
+    assert solution is not None and c is not None
+    found = boundary_point(model.arithmetic, solution.C_on_span, model.b, c, radius)
+    none = np.empty((0, len(found.point)))
+    rest = Equilibrium(found.point, none, 0.0, True, found.multiplier, True, found.error_bound)
+    notes = []
+    if side == "undecided":
+        notes.append(
+            "Floating point cannot tell the radius from |θ*|, so the limit set may be θ* itself"
+            + (", or a very short flat through it" if len(analysis.null_directions) else "")
+            + ". The point's error bound holds either way."
+        )
+    return LimitSet(
+        analysis, radius, "boundary point", side, rest.point, none, (rest,), tuple(notes)
+    )
+
+
+def _solution_side(analysis: "Analysis", radius: Fraction) -> Side | None:
+    theta: Any = analysis.array("theta")
+    if theta is None:
+        return None
+    excess = length(theta.enclosure()) - rounded(float(radius))
+    if abs(excess.mid) > excess.rad:
+        return "outside" if excess.mid > 0 else "inside"
+    if analysis.arithmetic != "exact":
+        return "undecided"
+    square = (theta @ theta).entries()[()] * radius.denominator**2 - radius.numerator**2
+    return "on" if square == 0 else "outside" if square > 0 else "inside"
+
+
+def _read_radius(radius: Any) -> Fraction:
+    try:
+        # The range is checked first, as "1e999999999" would take for ever to make exact.
+        size = float(Fraction(radius) if "/" in str(radius) else radius)
+        if 1e-150 <= size <= 1e150:
+            return Fraction(str(radius))
+    except (TypeError, ValueError, ArithmeticError):
+        pass
+    raise ProblemError(f"radius: got {radius!r}, expected a positive number from 1e-150 to 1e150.")
