@@ -1,0 +1,80 @@
+"""What stands around any answer: the problem it is about, and how far to trust its figures."""
+
+from typing import Any
+
+from etdtheory.algebra.arithmetic import Array
+from etdtheory.display.document import Document, Paragraph
+from etdtheory.display.numbers import count, decimal, number, rounded_up
+from etdtheory.problem import Problem
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.assumptions import listed
+
+
+def entries(analysis: Analysis, array: Array | None) -> Any:
+    """A NumPy array of fractions under exact arithmetic, and of floats otherwise."""
+    if array is None:
+        return None
+    return array.entries() if analysis.arithmetic == "exact" else array.floats()  # type: ignore[attr-defined]
+
+
+def title(analysis: Analysis) -> Paragraph:
+    problem, algorithm = analysis.problem, analysis.algorithm
+    parts = [
+        problem.name,
+        count(problem.n_states, "state") + ", " + count(problem.n_features, "feature"),
+        ", ".join(f"{name} = {number(p.value)}" for name, p in problem.parameters.items()),
+        algorithm.label + ("" if algorithm.beta is None else f" with β = {algorithm.beta}"),
+        f"{analysis.arithmetic} arithmetic",
+    ]
+    return Paragraph(" | ".join(filter(None, parts)), "quiet")
+
+
+def problem_notes(problem: Problem) -> list[str]:
+    """What every report on this problem says."""
+    said = list(problem.notes)
+    if len(problem.dropped):
+        said.append(
+            f"Dropped {count(len(problem.dropped), 'state')} that the behavior policy never "
+            f"reaches from the start: {listed(problem.dropped)}."
+        )
+    return said
+
+
+def remarks(analysis: Analysis) -> Document:
+    """What was left open, what was done to the input, and what episodes change."""
+    said = problem_notes(analysis.problem)
+    if not analysis.assumptions.coverage.holds and analysis.array("C") is not None:
+        said.append("Without coverage, C, b and θ* follow the paper's formulas, but runs do not.")
+    if (factor := analysis.episode_factor) is not None:
+        said.append(
+            f"Episodes restart through an added state, `end`. That scales C, b and c by "
+            f"{decimal(factor, 4)}, and changes neither θ* nor the radii."
+        )
+    return [*(Paragraph(why, "unsure") for why in analysis.undecided), *map(Paragraph, said)]
+
+
+def notes(analysis: Analysis) -> Document:
+    if analysis.solution is None:
+        return remarks(analysis)
+    first = "θ* is exact" if analysis.arithmetic == "exact" else "θ* has a proven error bound"
+    claims = ["Verdicts are proven"]
+    claims += [first] if analysis.array("theta") is not None else []
+    if any(bound is not None for bound in vars(analysis.radius).values()):
+        claims += ["c and the radii are proven bounds, rounded to the safe side"]
+    text = "; ".join(claims) + "."
+    if analysis.errors is not None:
+        text += " The errors against v are floating-point estimates."
+    if analysis.radius.no_reflection is not None:
+        text += " They and the first two radii go beyond the paper."
+    return [*remarks(analysis), Paragraph(text, "quiet")]
+
+
+def error_bounds(analysis: Analysis) -> str:
+    """Under floats, a sentence on how far each array may be from the truth."""
+    letters = {"stationary": "d", "emphasis": "m", "values": "v", "theta": "θ*"}
+    bounds = [
+        f"{letters.get(name, name)} {rounded_up(bound, 2)}"
+        for name, bound in (analysis.error_bounds or {}).items()
+        if bound is not None
+    ]
+    return f"Proven bounds on the largest error, before rounding to show: {', '.join(bounds)}."

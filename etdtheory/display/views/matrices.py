@@ -1,0 +1,68 @@
+"""P^λ, r^λ, M̄, C, b and the rest, themselves."""
+
+from typing import Any
+
+import numpy as np
+
+from etdtheory.display.document import Document, Math, Matrix, Paragraph
+from etdtheory.display.numbers import decimal, is_short, number
+from etdtheory.display.views.context import entries, error_bounds, remarks, title
+from etdtheory.theory.assumptions import listed
+from etdtheory.theory.matrices import Matrices
+
+MOST_SHOWN = 16
+_CORNER = 6
+
+OBJECTS = {
+    "P_lambda": (
+        Math("P^λ", r"P^{\lambda}", "<msup><mi>P</mi><mi>λ</mi></msup>"),
+        "where the λ-return bootstraps, discounted (2.7)",
+    ),
+    "r_lambda": (
+        Math("r^λ", r"r^{\lambda}", "<msup><mi>r</mi><mi>λ</mi></msup>"),
+        "the reward gathered until then (2.7)",
+    ),
+    "stationary": (Math("d", "d", "<mi>d</mi>"), "the behavior policy's share of visits"),
+    "emphasis": (Math("m", "m", "<mi>m</mi>"), "the emphasis, which is the diagonal of M̄ (2.9)"),
+    "values": (Math("v", "v", "<mi>v</mi>"), "the target policy's true values"),
+    "C": (Math("C", "C", "<mi>C</mi>"), "the mean update is Cθ + b (2.10)"),
+    "b": (Math("b", "b", "<mi>b</mi>"), "the mean update at θ = 0 (2.10)"),
+    "theta": (
+        Math("θ*", r"\theta^{*}", "<msup><mi>θ</mi><mo>*</mo></msup>"),
+        "the shortest solution of Cθ + b = 0",
+    ),
+}
+"""The symbol and the meaning of each array."""
+
+
+def describe(result: Matrices) -> Document:
+    analysis = result.analysis
+    document: Document = [title(analysis)]
+    document += [Paragraph(f"States, in order: {listed(analysis.problem.states, MOST_SHOWN)}.")]
+    for name, (symbol, meaning) in OBJECTS.items():
+        if (array := analysis.array(name)) is None:
+            document.append(Paragraph(f"There is no {symbol.text}, or it is undecided.", "unsure"))
+            continue
+        if max(array.shape) > MOST_SHOWN:
+            meaning += f"; {' × '.join(map(str, array.shape))}, cut short"
+            array = array[(slice(_CORNER + 1),) * len(array.shape)]
+            document.append(Matrix(symbol, _cut(_cells(entries(analysis, array))), meaning))
+        else:
+            document.append(Matrix(symbol, _cells(entries(analysis, array)), meaning))
+    trust = error_bounds(analysis)
+    if analysis.arithmetic == "exact":
+        trust = "Fractions are exact, and decimals are long fractions rounded."
+    return [*document, *remarks(analysis), Paragraph(f"{trust} --json has all in full.", "quiet")]
+
+
+def _cells(values: Any) -> list[list[str]]:
+    write = number if all(map(is_short, values.flat)) else decimal
+    return [[write(entry) for entry in row] for row in np.reshape(values, (len(values), -1))]
+
+
+def _cut(rows: list[list[str]]) -> list[list[str | Math]]:
+    across, down = Math("…", r"\cdots"), Math("⋮", r"\vdots")
+    cut: list[list[str | Math]] = [
+        [*row[:_CORNER], across] if len(row) > _CORNER else [*row] for row in rows[:_CORNER]
+    ]
+    return [*cut, [down] * len(cut[0])] if len(rows) > _CORNER else cut

@@ -1,0 +1,41 @@
+"""The states' part of `check`: a row for each of a few, and a summary of many."""
+
+import numpy as np
+
+from etdtheory.display.document import Document, Heading, Table
+from etdtheory.display.numbers import decimal, numbers, percent
+from etdtheory.display.views.context import entries
+from etdtheory.theory.analysis import Analysis
+
+MOST_ROWS = 9
+_COLUMNS = {"stationary": "visits d", "emphasis": "emphasis m", "values": "true value v"}
+
+
+def states(analysis: Analysis, most: int = MOST_ROWS) -> Document:
+    present = [name for name in _COLUMNS if analysis.array(name) is not None]
+    if not present:
+        return []
+    if analysis.problem.n_states > most:
+        rows = [[_COLUMNS[name], _summary(analysis, name)] for name in present]
+        return [Heading("States (--json lists them all)"), Table(rows)]
+    columns = {_COLUMNS[name]: analysis.array(name) for name in present}
+    if (theta := analysis.array("theta")) is not None:
+        columns["learned Φθ*"] = analysis.model.Phi @ theta
+    cells = [numbers(entries(analysis, column)) for column in columns.values()]
+    rows = [list(row) for row in zip(analysis.states, *cells, strict=True)]
+    return [Table(rows, ["state", *columns], right=range(1, len(columns) + 1))]
+
+
+def _summary(analysis: Analysis, name: str) -> str:
+    problem, values = analysis.problem, getattr(analysis, name)
+    kept = np.arange(problem.n_states)
+    if problem.end is not None:
+        kept = np.delete(kept, problem.end)
+    least, most = int(kept[values[kept].argmin()]), int(kept[values[kept].argmax()])
+    low, high = decimal(values[least], 4), decimal(values[most], 4)
+    text = f"from {low} in state {problem.states[least]} to {high} in state {problem.states[most]}"
+    if low == high:
+        text = f"about {low} everywhere" if values.any() else "0 everywhere"
+    if name == "emphasis" and not (emphasized := analysis.emphasized[kept]).all():
+        text += f"; {emphasized.sum():,} states ({percent(emphasized.mean())}) are emphasized"
+    return text
