@@ -56,7 +56,7 @@ def radius_below_one(W: sparse.csr_array, relative_error: float) -> bool | None:
 
 
 def _grows_somewhere(W: sparse.csr_array, x: Floats, growing: Mask, margin: float) -> bool:
-    """Whether Wx ≥ x for x cut down to some of these entries, which puts the radius at 1 or more."""
+    """Whether Wx ≥ x for x cut down to some of these entries. Then the radius is 1 or more."""
     for _ in range(8):
         if not growing.any():
             break

@@ -146,8 +146,10 @@ class Eligibility:
     def _one_signed(self) -> PositiveTrace:
         own = self.own
         sources = cancellation.one_signed(self.model, own.sources)
-        same = (sources == own.sources).all()
-        return own if same else PositiveTrace(own.carry.downstream(sources), sources)
+        # Without interest, what a source adds can fade from one round of a cycle to the next.
+        steady = sources & self.model.algorithm.interest.support
+        same = (steady == own.sources).all()
+        return own if same else PositiveTrace(own.carry.downstream(sources), steady)
 
     @cached_property
     def _scattered(self) -> PositiveTrace:
@@ -214,15 +216,6 @@ class Traces:
             return False
         second = self.eligibility.finite_variance
         return False if second is False else first and second
-
-    def summary(self) -> str:
-        """One line, which costs no more than `finite_variance`."""
-        if self.finite_variance:
-            return "The traces have finite variance."
-        if self.finite_variance is None:
-            return "Whether the traces have finite variance is undecided."
-        name = "follow-on" if self.follow_on.finite_variance is False else "eligibility"
-        return f"The {name} trace has infinite variance, so expect rare, very large updates."
 
 
 def trace_verdicts(model: Model) -> Traces:
