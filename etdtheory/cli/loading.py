@@ -1,6 +1,7 @@
 """PROBLEM and the options that change it, declared once for every command."""
 
 import inspect
+import re
 import tomllib
 from collections.abc import Callable
 from functools import wraps
@@ -8,8 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, load
+from etdtheory.problem.files import float_or_text
+from etdtheory.problem.messages import unexpected
 
 Source = Annotated[
     str,
@@ -25,10 +27,19 @@ Changes = Annotated[
         help="Change a parameter, or a key such as gamma or lambda. May be repeated.",
     ),
 ]
+# So that a script may pass the same options to every command.
+_UNUSED_SEED = inspect.Parameter(
+    "seed",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=0,
+    annotation=Annotated[int, typer.Option("--seed", hidden=True)],
+)
+# Text in quotes, which is left alone, or else a fraction whose quotes a shell may have removed.
+_FRACTION = re.compile(r"""("[^"]*"|'[^']*')|(?<![\d.])(-?[\d.]+\s*/\s*[\d.]+)""")
 
 
 def load_problem(source: Source, changes: Changes = None) -> Problem:
-    values = {name: _value(text) for name, text in _assignments("--set", changes).items()}
+    values = {name: _value(name, text) for name, text in _assignments("--set", changes).items()}
     problem = load(source)
     parameters = {name: values.pop(name) for name in problem.parameters if name in values}
     if parameters:
@@ -45,10 +56,11 @@ def with_problem(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(command)
     def loaded(**options: Any) -> Any:
-        problem = load_problem(**{p.name: options.pop(p.name) for p in (source, *loading)})
-        return command(problem=problem, **options)
+        problem = load_problem(**{p.name: options[p.name] for p in (source, *loading)})
+        return command(**{name: problem if name == "problem" else options[name] for name in own})
 
     declared = [*(source if name == "problem" else own[name] for name in own), *loading]
+    declared += [] if "seed" in own else [_UNUSED_SEED]
     loaded.__annotations__ = {p.name: p.annotation for p in declared}
     loaded.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
         [p.replace(kind=p.KEYWORD_ONLY) for p in declared]
@@ -61,16 +73,18 @@ def _assignments(option: str, given: list[str] | None) -> dict[str, str]:
     for assignment in given or ():
         name, _, text = (part.strip() for part in assignment.partition("="))
         if not name or not text:
-            raise ProblemError(f"{option}: got {assignment!r}, expected NAME=VALUE.")
+            raise unexpected(option, assignment, "NAME=VALUE")
         found[name] = text
     return found
 
 
-def _value(text: str) -> Any:
+def _value(name: str, text: str) -> Any:
     """A list or a table as in a problem file. Anything else stays text, and so stays exact."""
     if text[0] not in "[{":
         return text
+    quoted = _FRACTION.sub(lambda found: found[1] or f'"{found[2]}"', text)
     try:
-        return tomllib.loads(f"value = {text}", parse_float=str)["value"]
+        return tomllib.loads(f"value = {quoted}", parse_float=float_or_text)["value"]
     except (ValueError, RecursionError):
-        raise ProblemError(f'--set: got {text!r}, expected a list such as [0.5, "1/3"].') from None
+        expected = "a list such as [0.5, 1/3], or a table such as {left = 0.5, right = 1}"
+        raise unexpected(f"--set {name}", text, expected) from None

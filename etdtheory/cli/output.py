@@ -1,5 +1,6 @@
 """What a command writes: the report or its JSON, the figure, and progress."""
 
+import io
 import json
 import sys
 from collections.abc import Iterator
@@ -29,6 +30,13 @@ def show(result: Result, as_json: bool = False, plot: Path | None = None) -> Non
 
 def print_document(document: Document) -> None:
     print(terminal.render(document, Console()), flush=True)
+
+
+def print_file(text: str) -> None:
+    """Text that is meant to be saved, and so is UTF-8 wherever it does not go to a terminal."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.write(text)
 
 
 def print_json(data: dict[str, Any]) -> None:
