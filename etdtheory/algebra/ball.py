@@ -1,0 +1,158 @@
+"""Dense floats that carry proven error bounds: the true value is within `rad` of `mid`.
+
+An exact 0 stays exact through sums and products. Overflow gives a bound that is not finite,
+which proves nothing.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.algebra.arithmetic import Floats, Undecided
+from etdtheory.algebra.rounding import (
+    SMALL,
+    TINY,
+    UNIT,
+    above,
+    clear_of_underflow,
+    entries,
+    least,
+    portion,
+    product,
+    quietly,
+    roundoff,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    mid: Floats
+    rad: Floats
+
+    @staticmethod
+    def of(value: Any) -> "Ball":
+        """Any array of the arithmetic as a dense ball, and floats as balls of radius 0."""
+        if hasattr(value, "enclosure"):
+            return value.enclosure()
+        mid = np.asarray(value, dtype=float)
+        return Ball(mid, np.zeros(mid.shape))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.mid.shape
+
+    @property
+    def T(self) -> "Ball":
+        return Ball(self.mid.T, self.rad.T)
+
+    @quietly
+    def magnitude(self) -> Floats:
+        """An upper bound on each absolute value."""
+        size = np.abs(self.mid)
+        return np.where(self.rad == 0, size, above(size + self.rad, 1))
+
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self.mid).all() and np.isfinite(self.rad).all())
+
+    def is_zero(self) -> bool | None:
+        if (np.abs(self.mid) > self.rad).any():
+            return False
+        return None if self.rad.any() or self.mid.any() else True
+
+    def floats(self) -> Floats:
+        return self.mid
+
+    def enclosure(self) -> "Ball":
+        return self
+
+    def __getitem__(self, index: Any) -> "Ball":
+        return Ball(self.mid[index], self.rad[index])
+
+    def __neg__(self) -> "Ball":
+        return Ball(-self.mid, self.rad)
+
+    @quietly
+    def __add__(self, other: Any) -> "Ball":
+        other = Ball.of(other)
+        return Ball(*enclose_sum(self.mid + other.mid, self.rad, other.rad))
+
+    @quietly
+    def __sub__(self, other: Any) -> "Ball":
+        other = Ball.of(other)
+        return Ball(*enclose_sum(self.mid - other.mid, self.rad, other.rad))
+
+    @quietly
+    def __mul__(self, other: Any) -> Any:
+        if _is_structured(other):
+            return other * self
+        other = Ball.of(other)
+        if other.mid.size > self.mid.size:
+            return other * self
+        # The larger operand is passed over as few times as can be.
+        left, right = np.abs(self.mid), np.abs(other.mid)
+        rad = left * above(other.rad + portion(UNIT, right), 3)
+        rad += self.rad * above(right + other.rad, 3)
+        if not clear_of_underflow(rad):
+            rad += TINY * (((left != 0) | (self.rad != 0)) & (right + other.rad != 0))
+        return Ball(self.mid * other.mid, rad)
+
+    @quietly
+    def __truediv__(self, other: Any) -> "Ball":
+        return self * Ball.of(other).reciprocal()
+
+    @quietly
+    def reciprocal(self) -> "Ball":
+        nearest = np.abs(self.mid) - self.rad
+        if not (nearest > 0).all():
+            raise Undecided("a divisor cannot be told from 0 in floating point")
+        mid = 1 / self.mid
+        return Ball(mid, above(np.abs(mid) * (self.rad / nearest + UNIT), 5) + TINY)
+
+    def __matmul__(self, other: Any) -> "Ball":
+        if _is_structured(other):
+            return (other.T @ self.T).T
+        return Ball(*enclose_product(self, Ball.of(other)))
+
+    def sum(self, axis: int | None = None) -> "Ball":
+        if axis is None:
+            return Ball(self.mid.ravel(), self.rad.ravel()).sum(0)
+        last = Ball(np.moveaxis(self.mid, axis, -1), np.moveaxis(self.rad, axis, -1))
+        return last @ np.ones(self.shape[axis])
+
+
+def enclose_sum(mid: Any, left_rad: Any, right_rad: Any) -> tuple[Any, Any]:
+    """A rounded sum and its radius, dense or sparse.
+
+    The error of a sum is itself a float, so a bound on it survives underflow.
+    """
+    rad = abs(mid)
+    rad *= UNIT
+    rad += left_rad
+    rad += right_rad
+    rad *= above(1.0, 3)
+    return mid, rad
+
+
+@quietly
+def enclose_product(A: Any, B: Any) -> tuple[Any, Any]:
+    """The midpoint and the radius of A·B, for balls that are dense or sparse."""
+    mid, terms = product(A.mid, B.mid)
+    left, right = abs(A.mid), abs(B.mid)
+    rad = left @ (B.rad + portion(roundoff(terms), right))
+    if entries(A.rad).any():
+        rad = rad + A.rad @ (right + B.rad)
+    rad *= above(1.0, A.shape[-1] + 4)
+    if not clear_of_underflow(rad) and least(left, A.rad) * least(right, B.rad) < SMALL:
+        rad = rad + TINY * ((left + A.rad != 0).astype(float) @ (right + B.rad != 0).astype(float))
+    return mid, rad
+
+
+def dense(matrix: Any) -> Floats:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def _is_structured(value: Any) -> bool:
+    """Whether this is a matrix that has a quicker product than its dense ball."""
+    return hasattr(value, "enclosure") and not isinstance(value, Ball)

@@ -1,0 +1,104 @@
+"""Proofs about small matrices of balls, at the speed of LAPACK.
+
+Each guesses in plain floats and then proves the guess, so a bad guess costs only an answer.
+"""
+
+import math
+import warnings
+from fractions import Fraction
+
+import numpy as np
+from scipy import linalg
+
+from etdtheory.algebra.arithmetic import Definiteness, Floats, Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.rounding import TINY, UNIT, above, portion, quietly
+
+
+def norm_above(x: Ball) -> float:
+    """An upper bound on the length of a vector, and the length itself if floats hold it."""
+    if not x.is_finite():
+        return math.inf
+    square = sum(Fraction(size) ** 2 for size in x.magnitude().tolist())
+    length = math.hypot(*x.magnitude())
+    while math.isfinite(length) and Fraction(length) ** 2 < square:
+        length = math.nextafter(length, math.inf)
+    return length
+
+
+@quietly
+def is_positive_definite(S: Ball) -> bool:
+    """True proves that every symmetric matrix in S is positive definite. False proves nothing.
+
+    A Cholesky factorisation that runs to its end is that of a matrix within (n+1)u·trace of
+    the one given (Rump, Verification of positive definiteness, 2006).
+    """
+    if not S.is_finite() or not (np.diag(S.mid) > 0).all():
+        return False
+    scale = _reciprocal_power_of_two(np.sqrt(np.diag(S.mid)))
+    S = S * scale[:, None] * scale
+    n = S.shape[0]
+    spread = np.maximum(S.rad, S.rad.T).sum(axis=1).max()
+    shift = above(spread + 2 * (n + 3) * UNIT * np.trace(S.mid), 2 * n + 4) + n * TINY
+    factor, failed = linalg.lapack.dpotrf(S.mid - shift * np.eye(n), lower=True)
+    return not failed and bool(np.isfinite(factor).all())
+
+
+@quietly
+def definiteness(S: Ball) -> Definiteness:
+    """Floats can prove `definite` and `neither`, but not the boundary between them."""
+    if is_positive_definite(S):
+        return Definiteness("definite")
+    if S.is_zero():
+        return Definiteness("semidefinite", Ball.of(np.eye(S.shape[0])[0]))
+    scale = _reciprocal_power_of_two(np.sqrt(np.abs(np.diag(S.mid))))
+    scaled = S.mid * scale[:, None] * scale
+    if np.isfinite(scaled).all():
+        direction = scale * linalg.eigh(scaled, subset_by_index=(0, 0))[1][:, 0]
+        x = Ball.of(direction / np.abs(direction).max())
+        value = x @ (S @ x)
+        if value.mid < -value.rad:
+            return Definiteness("neither", x)
+    return Definiteness("undecided")
+
+
+@quietly
+def solve(A: Ball, B: Ball) -> Ball:
+    """A⁻¹B. With R ≈ A⁻¹ and G = I − RA small, the error of X is (I − G)⁻¹R(B − AX)."""
+    if len(B.shape) == 1:
+        return solve(A, B[:, None])[:, 0]
+    rows = _reciprocal_power_of_two(np.abs(A.mid).max(axis=1))[:, None]
+    columns = _reciprocal_power_of_two(np.abs(A.mid * rows).max(axis=0))
+    A, B = A * rows * columns, B * rows
+    too_close = Undecided("the matrix cannot be told from a singular one in floating point")
+    try:
+        R = Ball.of(np.linalg.inv(A.mid))
+    except np.linalg.LinAlgError:
+        raise too_close from None
+    n = A.shape[0]
+    G = above((R @ A - np.eye(n)).magnitude().sum(axis=1), n)
+    if not G.max() < 0.9:
+        raise too_close
+    X = R.mid @ B.mid
+    correction = R @ (B - A @ X)
+    rest = portion(above(G / (1 - G.max()), 2)[:, None], correction.magnitude().max(axis=0))
+    return (correction + Ball(X, rest)) * columns[:, None]
+
+
+@quietly
+def stable(A: Ball) -> bool | None:
+    """If −(AᵀX + XA) is positive definite, then A is stable exactly when X is (Lyapunov)."""
+    if not A.is_finite():
+        return None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # A poor X fails the proof below.
+        guess = linalg.solve_continuous_lyapunov(A.mid.T, -np.eye(A.shape[0]))
+    X = Ball.of((guess + guess.T) / 2)
+    XA = X @ A
+    if not is_positive_definite(-(XA + XA.T)):
+        return None
+    return {"definite": True, "neither": False}.get(definiteness(X).sign)
+
+
+def _reciprocal_power_of_two(sizes: Floats) -> Floats:
+    return np.ldexp(1.0, np.clip(-np.frexp(sizes)[1], -1000, 1000))

@@ -1,0 +1,126 @@
+"""From input numbers to floats with error bounds, stored densely or sparsely as suits them."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.algebra.arithmetic import Floats, Indices, Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.rounding import SMALL, UNIT, above, entries, least, portion, quietly
+from etdtheory.algebra.sparse_ball import SparseBall, plain_ball
+from etdtheory.algebra.weights import Accuracy, Weights
+
+ALWAYS_DENSE = 64 * 64
+"""With so few entries, sparse storage costs more than it saves."""
+
+
+def suits_dense(shape: tuple[int, ...], stored: int) -> bool:
+    return shape[0] * shape[1] <= max(4 * stored, ALWAYS_DENSE)
+
+
+@quietly
+def lift_vector(numbers: Numbers) -> Ball:
+    return Ball(numbers.floats, portion(numbers.relative_error, np.abs(numbers.floats)))
+
+
+def lift_table(table: Table) -> Any:
+    values = lift_vector(table.values)
+    if len(table.values) == table.shape[0] * table.shape[1]:
+        return Ball(values.mid.reshape(table.shape), values.rad.reshape(table.shape))
+    parts = (
+        sparse.csr_array((part, table.columns, table.offsets), table.shape, copy=True)
+        for part in (values.mid, values.rad)
+    )
+    matrix = SparseBall(*parts)
+    return matrix.enclosure() if suits_dense(table.shape, len(table.values)) else matrix
+
+
+def as_weights(matrix: Any) -> Weights:
+    """A matrix whose true entries are ≥ 0."""
+    if isinstance(matrix, Weights):
+        return matrix
+    ball = plain_ball(matrix)
+    if isinstance(ball, Ball):
+        return Weights(*_nonnegative(ball))
+    rows, columns = (abs(ball.mid) + ball.rad).nonzero()
+    return scatter(rows, columns, ball[rows, columns], ball.shape[0])
+
+
+def scatter(rows: Indices, columns: Indices, weights: Ball, size: int) -> Weights:
+    """The square matrix with these entries, which are ≥ 0. Repeats add."""
+    values, accuracy = _nonnegative(weights)
+    return _summed(sparse.coo_array((values, (rows, columns)), (size, size)), accuracy)
+
+
+@quietly
+def mixture(groups: Indices, shares: Ball, table: Table) -> Weights:
+    """Row k is the sum of the table's rows in group k, each times its share."""
+    count, size = table.shape
+    factors, accuracy = _nonnegative(shares)
+    accuracy = accuracy.times(_accuracy(table.values))
+    starts = np.searchsorted(groups, np.arange(size + 1))
+    rows = table.floats
+    repeats = int(np.diff(starts).max()) if rows.has_canonical_format else None
+    if repeats and rows.nnz == count * size:
+        mixer = sparse.csr_array((factors, np.arange(count), starts), (size, count))
+        return Weights(mixer @ rows.data.reshape(table.shape), accuracy.summed(repeats))
+    values = np.repeat(factors, np.diff(table.offsets))
+    values *= table.values.floats
+    parts = values, table.columns.copy(), table.offsets[starts]
+    return _summed(sparse.csr_array(parts, (size, size)), accuracy, repeats)
+
+
+@quietly
+def expectations(offsets: Indices, chances: Numbers, values: Numbers) -> Ball:
+    """Σ chance·value over each stretch between offsets. In each, the chances sum to 1."""
+    if values.is_constant:
+        return lift_vector(values.broadcast(len(offsets) - 1))
+    sizes = np.abs(values.floats)
+    if np.ndim(values.relative_error):
+        accuracy = Accuracy.of(Ball(sizes, lift_vector(values).rad))
+    else:
+        accuracy = Accuracy(float(values.relative_error), 0, 1, 1)
+    counts = np.diff(offsets)
+    largest = np.maximum.reduceat(sizes, offsets[:-1])
+    mid = np.add.reduceat(np.multiply(chances.floats, values.floats, out=sizes), offsets[:-1])
+    size = np.add.reduceat(np.abs(sizes, out=sizes), offsets[:-1])
+    chance = _accuracy(chances)
+    error = chance.times(accuracy).summed(counts).error
+    lost = 2 * counts * (chance.floor * largest + SMALL * UNIT * (largest != 0) + accuracy.floor)
+    return Ball(mid, above(size * error + lost, counts + 4))
+
+
+def _accuracy(numbers: Numbers) -> Accuracy:
+    """Of probabilities."""
+    if np.ndim(numbers.relative_error):
+        return Accuracy.of(lift_vector(numbers))
+    return Accuracy(float(numbers.relative_error), 0, least(numbers.floats), 1)
+
+
+def _nonnegative(values: Ball) -> tuple[Floats, Accuracy]:
+    if not values.is_finite():
+        raise Undecided("a weight lies outside the range of floating point")
+    mid = np.maximum(values.mid, 0)
+    return mid, Accuracy.of(Ball(mid, values.rad))
+
+
+def _summed(matrix: Any, accuracy: Accuracy, repeats: int | None = None) -> Weights:
+    """From a sparse matrix of our own in which an entry is stored at most `repeats` times."""
+
+    def gathered(terms: Any) -> Any:
+        if suits_dense(terms.shape, terms.nnz):
+            return terms.toarray()
+        terms = terms.tocsr()
+        terms.sum_duplicates()
+        return terms
+
+    if repeats is None:
+        counts = matrix.copy()
+        counts.data = np.ones(counts.nnz)
+        repeats = int(entries(gathered(counts)).max(initial=1))
+    matrix = gathered(matrix)
+    if sparse.issparse(matrix) and not accuracy.floor:
+        matrix.eliminate_zeros()
+    return Weights(matrix, accuracy.summed(repeats))

@@ -1,0 +1,178 @@
+"""Large matrices with entries ≥ 0, dense or sparse, that share one relative error bound.
+
+A ball would store a second matrix, and multiply by it. This holds one matrix and two numbers.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.ball import Ball, dense
+from etdtheory.algebra.rounding import (
+    SMALL,
+    TINY,
+    UNIT,
+    above,
+    clear_of_underflow,
+    compound,
+    entries,
+    least,
+    portion,
+    product,
+    quietly,
+    roundoff,
+    stored_terms,
+)
+from etdtheory.algebra.sparse_ball import SparseBall, ball_of_parts, plain_ball
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """|true − float| ≤ error·float + floor for each of some floats ≥ 0."""
+
+    error: float
+    floor: float
+    """0 unless something underflowed."""
+    least: float
+    """At most the least float that is not 0."""
+    most: float
+
+    @staticmethod
+    @quietly
+    def of(values: Ball) -> "Accuracy":
+        sharp = values.rad < 1e-6 * values.mid
+        error = np.where(sharp, values.rad / values.mid, 0).max(initial=0)
+        floor = np.where(sharp, 0, values.rad).max(initial=0)
+        return Accuracy(above(error, 1), floor, least(values.mid), values.mid.max(initial=0))
+
+    def times(self, other: "Accuracy") -> "Accuracy":
+        smallest = self.least * other.least * (1 - 4 * UNIT)
+        floor = 0.0
+        if self.floor or other.floor or not smallest >= SMALL:
+            floor = 2 * (self.floor * (other.most + other.floor) + other.floor * self.most) + TINY
+        error = compound(self.error, other.error, roundoff(1))
+        return Accuracy(error, floor, smallest, above(self.most * other.most, 1))
+
+    def summed(self, terms: int) -> "Accuracy":
+        """Of sums of at most this many."""
+        error = compound(self.error, roundoff(terms - 1))
+        floor, most = above(self.floor * terms, terms), above(self.most * terms, terms)
+        return Accuracy(error, floor, self.least, most)
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    mid: Any
+    """Dense, or compressed with sorted indices and no repeats, since copies share the indices."""
+    accuracy: Accuracy
+    """Of every stored entry. What is not stored is exactly 0."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.mid.shape
+
+    @cached_property
+    def T(self) -> "Weights":
+        return Weights(self.mid.T, self.accuracy)
+
+    def is_zero(self) -> bool | None:
+        if self.accuracy.floor:
+            return self.ball().is_zero()
+        return not entries(self.mid).max(initial=0)
+
+    def floats(self) -> Floats:
+        return dense(self.mid)
+
+    @quietly
+    def ball(self) -> Any:
+        rad = above(portion(self.accuracy.error, entries(self.mid)) + self.accuracy.floor, 1)
+        return ball_of_parts(self.mid, self._holding(rad))
+
+    def enclosure(self) -> Ball:
+        return self.ball().enclosure()
+
+    def off_diagonal(self) -> "Weights":
+        if sparse.issparse(self.mid):
+            return self.keeping(np.not_equal(*self.mid.tocoo().coords))
+        return self.keeping(~np.eye(self.shape[0], dtype=bool))
+
+    def keeping(self, kept: Any) -> "Weights":
+        """With 0 for each stored entry that is not marked."""
+        return Weights(self._holding(entries(self.mid) * kept), self.accuracy)
+
+    def __getitem__(self, index: Any) -> Any:
+        part = self.mid[index]
+        if part.ndim != 2:
+            return self.ball()[index]
+        return Weights(part.sorted_indices() if sparse.issparse(part) else part, self.accuracy)
+
+    def __neg__(self) -> Any:
+        return -self.ball()
+
+    def __add__(self, other: Any) -> Any:
+        return self.ball() + other
+
+    def __sub__(self, other: Any) -> Any:
+        return self.ball() - other
+
+    @quietly
+    def __mul__(self, other: Any) -> Any:
+        other = Ball.of(other)
+        rows, columns = self.shape
+        by_row = other.shape == (rows, 1)
+        if not (by_row or other.shape in ((), (columns,))) or not (other.mid >= 0).all():
+            return self.ball() * other
+        accuracy = Accuracy.of(other)
+        if not accuracy.most and not accuracy.floor:
+            return Weights(sparse.csr_array(self.shape), accuracy)
+        factors = other.mid
+        if factors.min() == accuracy.most:
+            factors = factors.flat[0]
+        elif sparse.issparse(self.mid) and by_row == (self.mid.format == "csr"):
+            factors = np.repeat(factors.ravel(), np.diff(self.mid.indptr))
+        elif sparse.issparse(self.mid):
+            factors = factors.ravel()[self.mid.indices]
+        return Weights(self._holding(entries(self.mid) * factors), self.accuracy.times(accuracy))
+
+    def __truediv__(self, other: Any) -> Any:
+        return self * Ball.of(other).reciprocal()
+
+    @quietly
+    def __matmul__(self, other: Any) -> Any:
+        X = plain_ball(other)
+        if isinstance(X, SparseBall):
+            return self.ball() @ X
+        W, accuracy = self.mid, self.accuracy
+        if sparse.issparse(W):
+            mid, terms = W @ X.mid, self._terms.reshape(-1, *[1] * (X.mid.ndim - 1))
+        else:
+            mid, terms = product(W, X.mid)
+        signed = not X.mid.min(initial=0) >= 0
+        size = np.abs(X.mid) if signed else X.mid
+        slack = above(1 + accuracy.error, 2 * self.shape[1] + 4)
+        rad = (W @ size if signed else mid) * ((accuracy.error + roundoff(terms)) * slack)
+        if X.rad.any():
+            rad += (W @ X.rad) * slack
+        if accuracy.floor:
+            rad += portion(accuracy.floor * slack, (size + X.rad).sum(axis=0))
+        if not clear_of_underflow(rad) and not accuracy.least * least(size, X.rad) >= SMALL:
+            rad += TINY * (size + X.rad).any(axis=0)
+        return Ball(mid, rad)
+
+    def sum(self, axis: int | None = None) -> Ball:
+        if axis is None:
+            return self.sum(1).sum()
+        return (self if axis else self.T) @ np.ones(self.shape[axis])
+
+    @cached_property
+    def _terms(self) -> Any:
+        return stored_terms(self.mid, 1)
+
+    def _holding(self, values: Floats) -> Any:
+        if not sparse.issparse(self.mid):
+            return values
+        return type(self.mid)((values, self.mid.indices, self.mid.indptr), shape=self.shape)

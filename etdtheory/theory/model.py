@@ -1,0 +1,141 @@
+"""The paper's objects, each written once, in whichever arithmetic is given.
+
+P and r are the target policy's transition matrix and expected reward, and d is the behavior
+chain's stationary distribution. The discount applies on arrival: v = r + PΓv. The follow-on
+trace decays by β, which is γ for ETD(λ) and 0 for TD(λ). Nothing is computed until it is asked
+for, and each object exists only under the parts of Assumption 2.1 that it needs.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Arithmetic, Array, MMatrix
+from etdtheory.algebra.numbers import Numbers
+from etdtheory.problem import Algorithm, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    problem: Problem
+    algorithm: Algorithm
+    arithmetic: Arithmetic
+
+    def weights(self, policy: Numbers) -> Array:
+        """The chance of each outcome, given its state, under this policy."""
+        lift = self.arithmetic.vector
+        return lift(policy)[self.problem.outcome_choice] * lift(self.problem.probability)
+
+    def transitions(self, weights: Array) -> Array:
+        """The N×N matrix that has a weight for each outcome."""
+        problem = self.problem
+        rows, columns = problem.outcome_state, problem.successor
+        return self.arithmetic.square(rows, columns, weights, problem.n_states)
+
+    @cached_property
+    def _target(self) -> tuple[Array, Array]:
+        problem, arithmetic = self.problem, self.arithmetic
+        weights = self.weights(problem.target)
+        rewards = weights * arithmetic.vector(problem.reward)
+        r = arithmetic.sum_by(problem.outcome_state, rewards, problem.n_states)
+        return self.transitions(weights), r
+
+    @property
+    def P(self) -> Array:
+        return self._target[0]
+
+    @property
+    def r(self) -> Array:
+        return self._target[1]
+
+    @cached_property
+    def Phi(self) -> Array:
+        return self.arithmetic.matrix(self.problem.features)
+
+    @cached_property
+    def gamma(self) -> Array:
+        return self.arithmetic.vector(self.problem.gamma)
+
+    @cached_property
+    def lambda_(self) -> Array:
+        return self.arithmetic.vector(self.problem.lambda_)
+
+    @cached_property
+    def interest(self) -> Array:
+        return self.arithmetic.vector(self.algorithm.interest)
+
+    def one_minus(self, numbers: Numbers) -> Array:
+        return self.arithmetic.vector(numbers.complement())
+
+    def _resolvent(self, decay: Array, complement: Array) -> MMatrix:
+        """I − P·diag(decay)."""
+        return self.arithmetic.m_matrix(self.P * decay, leak=self.P @ complement)
+
+    @cached_property
+    def bellman(self) -> MMatrix:
+        """I − PΓ."""
+        return self._resolvent(self.gamma, self.one_minus(self.problem.gamma))
+
+    @cached_property
+    def bootstrap(self) -> MMatrix:
+        """I − PΓΛ."""
+        stop = self.one_minus(self.problem.gamma) + self.gamma * self.one_minus(
+            self.problem.lambda_
+        )
+        return self._resolvent(self.gamma * self.lambda_, stop)
+
+    @cached_property
+    def follow_on(self) -> MMatrix:
+        """I − P·diag(β)."""
+        beta = self.algorithm.decay
+        if beta is self.problem.gamma:
+            return self.bellman
+        return self._resolvent(self.arithmetic.vector(beta), self.one_minus(beta))
+
+    @cached_property
+    def d(self) -> Array:
+        return self.arithmetic.stationary(self.transitions(self.weights(self.problem.behavior)))
+
+    @cached_property
+    def v(self) -> Array:
+        return self.bellman.solve(self.r)
+
+    @cached_property
+    def f(self) -> Array:
+        """The stationary mean of F·1{S = s}."""
+        return self.follow_on.solve_transposed(self.d * self.interest)
+
+    @cached_property
+    def m(self) -> Array:
+        """The diagonal of M̄ (2.9)."""
+        return self.lambda_ * self.interest * self.d + self.one_minus(self.problem.lambda_) * self.f
+
+    @cached_property
+    def _mean_update(self) -> Array:
+        """[C b] (2.10), with no N×N inverse."""
+        Phi = self.Phi
+        one_step = self.arithmetic.hstack(
+            [self.P @ (Phi * self.gamma[:, None]) - Phi, self.r[:, None]]
+        )
+        return (Phi * self.m[:, None]).T @ self.bootstrap.solve(one_step)
+
+    @cached_property
+    def C(self) -> Array:
+        return self._mean_update[:, :-1]
+
+    @cached_property
+    def b(self) -> Array:
+        return self._mean_update[:, -1]
+
+    @cached_property
+    def P_lambda(self) -> Array:
+        """(2.7), as (I − PΓΛ)⁻¹PΓ(I − Λ), which subtracts nothing."""
+        return self.bootstrap.solve(self.P * (self.gamma * self.one_minus(self.problem.lambda_)))
+
+    @cached_property
+    def r_lambda(self) -> Array:
+        return self.bootstrap.solve(self.r)
+
+    def identity(self, size: int) -> Array:
+        return self.arithmetic.constant(np.eye(size, dtype=int))
