@@ -55,3 +55,9 @@ class Equilibrium:
 def half_chord(radius: float, distance: float) -> float:
     """How far a flat at this distance from the origin runs before it meets the sphere."""
     return float(np.sqrt(max(radius - distance, 0)) * np.sqrt(radius + distance))
+
+
+def oriented(directions: Floats) -> Floats:
+    """The rows, each turned so that its largest entry is positive."""
+    largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], axis=1)
+    return directions * np.sign(largest) + 0.0

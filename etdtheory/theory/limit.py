@@ -1,7 +1,9 @@
 """The limit set L_B of the projected mean ODE, for a ball of any radius."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -12,10 +14,12 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
 from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.problem.expressions import evaluate
+from etdtheory.problem.messages import shown
 from etdtheory.result import Result, plain
 from etdtheory.theory.boundary import boundary_point, length, rounded
-from etdtheory.theory.equilibrium import Equilibrium, half_chord
-from etdtheory.theory.ode import OdePath, settling_times, solve_ode
+from etdtheory.theory.equilibrium import Equilibrium, half_chord, oriented
+from etdtheory.theory.ode import MANY_FEATURES, OdePath, checked_start, settling_times, solve_ode
 from etdtheory.theory.radii import round_above
 
 if TYPE_CHECKING:
@@ -42,6 +46,8 @@ class LimitSet(Result):
     """Orthonormal rows along the flat. There are none for the other kinds."""
     equilibria: tuple[Equilibrium, ...]
     notes: tuple[str, ...] = ()
+    starts: tuple[Floats, ...] = ()
+    """Where `solutions` start. With none given, at θ₀."""
 
     @property
     def proven(self) -> bool:
@@ -63,11 +69,27 @@ class LimitSet(Result):
 
     def path(self, start: ArrayLike | None = None, times: ArrayLike | None = None) -> OdePath:
         """A solution of the ODE in this ball: by default from θ₀, until it has settled."""
-        C, b = self.analysis.C, self.analysis.b
         start = _first_iterate(self.analysis) if start is None else start
-        if times is None:
-            times = settling_times(C, [rest.multiplier for rest in self.equilibria])
-        return solve_ode(C, b, self.radius, start, times)
+        times = self.times if times is None else times
+        return solve_ode(self.analysis.C, self.analysis.b, self.radius, start, times)
+
+    @cached_property
+    def times(self) -> Floats:
+        """Enough of them, and for long enough, to follow any solution until it settles."""
+        multipliers = [rest.multiplier for rest in self.equilibria if rest.stable]
+        return settling_times(self.analysis.C, multipliers or [0.0])
+
+    def starting_at(self, *starts: ArrayLike) -> "LimitSet":
+        """The same limit set, reported and drawn with the solutions from these starts."""
+        n = self.analysis.problem.n_features
+        return replace(self, starts=tuple(checked_start(start, n) for start in starts))
+
+    @cached_property
+    def solutions(self) -> tuple[OdePath, ...]:
+        """A second route to the limit set. With many features, only from starts asked for."""
+        if not self.starts and self.analysis.problem.n_features <= MANY_FEATURES:
+            return (self.path(),)
+        return tuple(self.path(start) for start in self.starts)
 
     def to_dict(self) -> dict[str, Any]:
         analysis = self.analysis
@@ -84,6 +106,16 @@ class LimitSet(Result):
                 "error_bound": self.error_bound,
                 "directions": self.directions,
                 "equilibria": [rest.to_dict() for rest in self.equilibria],
+                "solutions": [
+                    {
+                        "start": path.theta[0],
+                        "end": path.theta[-1],
+                        "time": path.times[-1],
+                        "distance": self.distance(path.theta[-1]),
+                        "first_reflection": path.first_reflection,
+                    }
+                    for path in self.solutions
+                ],
                 "solution_side": self.solution_side,
                 "definiteness": analysis.definiteness,
                 "stable": analysis.stable,
@@ -124,7 +156,7 @@ def _first_iterate(analysis: "Analysis") -> Floats:
 
 def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
     theta: Any = analysis.array("theta")
-    point, directions = theta.floats(), analysis.null_directions
+    point, directions = theta.floats(), oriented(analysis.null_directions)
     extent = half_chord(radius, linalg.norm(point)) if len(directions) and side != "on" else 0.0
     bound = norm_above(Ball.of(theta.enclosure().rad))
     rest = Equilibrium(point, directions, extent, side == "on", 0.0, True, bound)
@@ -150,7 +182,7 @@ def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
     )
 
 
-def _solution_side(analysis: "Analysis", radius: Fraction) -> Side | None:
+def _solution_side(analysis: "Analysis", radius: Any) -> Side | None:
     theta: Any = analysis.array("theta")
     if theta is None:
         return None
@@ -159,16 +191,15 @@ def _solution_side(analysis: "Analysis", radius: Fraction) -> Side | None:
         return "outside" if excess.mid > 0 else "inside"
     if analysis.arithmetic != "exact":
         return "undecided"
-    square = (theta @ theta).entries()[()] * radius.denominator**2 - radius.numerator**2
+    square = (theta @ theta).entries()[()] - radius**2
     return "on" if square == 0 else "outside" if square > 0 else "inside"
 
 
-def _read_radius(radius: Any) -> Fraction:
-    try:
-        # The range is checked first, as "1e999999999" would take for ever to make exact.
-        size = float(Fraction(radius) if "/" in str(radius) else radius)
-        if 1e-150 <= size <= 1e150:
-            return Fraction(str(radius))
-    except (TypeError, ValueError, ArithmeticError):
-        pass
-    raise ProblemError(f"radius: got {radius!r}, expected a positive number from 1e-150 to 1e150.")
+def _read_radius(radius: Any) -> Any:
+    with suppress(ProblemError):
+        exact = evaluate(str(radius), {})
+        if 1 <= exact * 10**100 <= 10**200:
+            return exact
+    raise ProblemError(
+        f"radius: got {shown(radius)}, expected a positive number, from 1e-100 to 1e100."
+    )

@@ -6,6 +6,8 @@ sliding, and each is integrated on its own, up to the event that ends it.
 """
 
 import math
+import reprlib
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +24,8 @@ _SLACK = 1e-9
 _GROWTH = 1e3
 """A free phase ends when x has grown by this much, and the next takes a larger unit."""
 _LARGEST = 1e300
-_ROTATED_UP_TO = 300
+MANY_FEATURES = 300
+"""Past this many, a factorisation of C takes long enough to do without where possible."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +43,10 @@ def solve_ode(
     C: ArrayLike, b: ArrayLike, radius: float | None, start: ArrayLike, times: ArrayLike
 ) -> OdePath:
     """The solution that is at `start`, projected onto the ball, at time 0. None is no ball."""
-    C, b, x, times = (np.array(array, dtype=float) for array in (C, b, start, times))
+    C, b, times = (np.array(array, dtype=float) for array in (C, b, times))
     radius = math.inf if radius is None else float(radius)
-    _check(C, b, radius, x, times)
-    first = project(x, radius)
+    _check(C, b, radius, times)
+    first = project(checked_start(start, len(b)), radius)
     C, Q = _slow_last(C)
     b, x = Q.T @ b, Q.T @ first
 
@@ -53,7 +56,7 @@ def solve_ode(
     while done < len(times) and linalg.norm(x) < _LARGEST:
         phase = _Phase.starting_at(C, b, radius, x, on_sphere)
         if phase.sliding and first_reflection is None:
-            first_reflection = now
+            first_reflection = float(now)
         rows, duration, x = phase.integrate(x, np.maximum(times[done:] - now, 0))
         reached = slice(done, done + len(rows))
         theta[reached] = project(rows @ Q.T, radius)
@@ -155,7 +158,7 @@ def _slow_last(C: Floats) -> tuple[Floats, Floats]:
 
     That rounding would hold the steps of a very stiff problem far below its slowest time.
     """
-    if len(C) > _ROTATED_UP_TO:
+    if len(C) > MANY_FEATURES:
         return C, np.eye(len(C))
     fast = 1e-5 * linalg.norm(C, 1)
     try:
@@ -164,12 +167,18 @@ def _slow_last(C: Floats) -> tuple[Floats, Floats]:
         return linalg.schur(C)
 
 
-def _check(C: Floats, b: Floats, radius: float, start: Floats, times: Floats) -> None:
+def checked_start(start: Any, n: int) -> Floats:
+    with suppress(TypeError, ValueError, OverflowError):
+        x = np.array(start, dtype=float, ndmin=1)
+        if x.shape == (n,) and (np.abs(x) < _LARGEST).all():
+            return x
+    raise ProblemError(f"start: got {reprlib.repr(start)}, expected a list of {n} finite numbers.")
+
+
+def _check(C: Floats, b: Floats, radius: float, times: Floats) -> None:
     if b.ndim != 1 or C.shape != b.shape * 2:
         raise ProblemError(f"C and b: got shapes {C.shape} and {b.shape}, expected n×n and n.")
-    if start.shape != b.shape:
-        raise ProblemError(f"start: got shape {start.shape}, expected {len(b)} numbers.")
-    for name, array in {"C": C, "b": b, "start": start, "times": times}.items():
+    for name, array in {"C": C, "b": b, "times": times}.items():
         if not np.isfinite(array).all():
             raise ProblemError(f"{name}: got an entry that is not finite.")
     if not radius > 0:

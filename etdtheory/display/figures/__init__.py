@@ -1,0 +1,1 @@
+"""A module for each result's figure, and the pieces that they share."""

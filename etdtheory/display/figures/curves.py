@@ -1,0 +1,92 @@
+"""Distance against time and against stepsize. Each call adds one curve, in the index's colour."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter
+from numpy.typing import ArrayLike
+
+from etdtheory.display.figures import style
+from etdtheory.display.numbers import decimal
+
+DISTANCE = "distance from the limit set"
+_LARGEST = 1e100
+"""Beyond this a run has plainly diverged, and a logarithmic axis would overflow."""
+
+
+def distance_against_time(
+    ax: Axes,
+    times: ArrayLike,
+    distances: ArrayLike,
+    label: str = "runs",
+    index: int = 0,
+    ode: ArrayLike | None = None,
+    x: str = "step",
+    y: str = DISTANCE,
+) -> None:
+    """The median of runs × records, in a band from the 10th to the 90th percentile.
+
+    `ode` is the mean ODE's distance at the same times. A diverged run counts as the farthest.
+    """
+    times, color = np.asarray(times, dtype=float), style.color(index)
+    rows = np.atleast_2d(np.asarray(distances, dtype=float))
+    rows = np.where(rows < _LARGEST, rows, 2 * _LARGEST)
+    low, median, high = _drawable(np.quantile(rows, [0.1, 0.5, 0.9], axis=0, method="nearest"))
+    ax.plot(times, median, color=color, lw=1.5, label=label)
+    if len(rows) > 1:
+        ax.fill_between(times, low, high, color=color, alpha=0.2, lw=0)
+        y += "\n(median of runs, and 10th to 90th percentile)"
+    if (median > 0).any():
+        ax.set_yscale("log", nonpositive="mask")
+    if ode is not None:
+        # The ODE falls for ever, and would flatten the runs if the axis followed it.
+        floor = np.min(low, where=low > 0, initial=np.inf) / 3
+        mean = _drawable(np.asarray(ode, dtype=float))
+        shown = np.where(mean >= (floor if np.isfinite(floor) else 0), mean, np.nan)
+        ax.plot(times, shown, color=color, lw=1.1, ls="--")
+        ax.plot([], [], color=style.GREY, lw=1.1, ls="--", label="mean ODE")
+    _finish(ax, x, y)
+
+
+def distance_against_stepsize(
+    ax: Axes,
+    stepsizes: ArrayLike,
+    distances: ArrayLike,
+    errors: ArrayLike | None = None,
+    label: str | None = None,
+    index: int = 0,
+    slope: float | None = None,
+    x: str = "stepsize α",
+    y: str = DISTANCE,
+) -> None:
+    """Points with error bars of the given half-widths, on logarithmic axes.
+
+    `slope` adds a guide that is proportional to that power of α, through the finest point.
+    """
+    order = np.argsort(np.asarray(stepsizes, dtype=float))
+    alphas, values = (np.asarray(a, dtype=float)[order] for a in (stepsizes, distances))
+    values, color = _drawable(values), style.color(index)
+    ax.plot(alphas, values, color=color, marker=style.marker(index), ms=4.5, lw=1.3, label=label)
+    ax.set_xscale("log")
+    if (values > 0).any():
+        ax.set_yscale("log")
+    if errors is not None:
+        spread = _drawable(np.asarray(errors, dtype=float)[order])
+        ax.errorbar(alphas, values, spread, fmt="none", ecolor=color, elinewidth=1, capsize=2.5)
+    if slope is not None and values[0] > 0:
+        guide = values[0] * (alphas / alphas[0]) ** slope
+        name = {1.0: "α", 0.5: "√α"}.get(slope, f"α^{slope:g}")
+        ax.plot(alphas, guide, color=color, lw=1, ls=":", label=f"proportional to {name}")
+    if len(alphas) <= 6:
+        ax.set_xticks(alphas, [decimal(alpha, 2) for alpha in alphas])
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    _finish(ax, x, y)
+
+
+def _drawable(values: np.ndarray) -> np.ndarray:
+    return np.where(np.abs(values) < _LARGEST, values, np.nan)
+
+
+def _finish(ax: Axes, x: str, y: str) -> None:
+    ax.grid(color=style.FAINT, lw=0.6)
+    style.label(ax, x=x, y=y)
+    style.legend(ax)

@@ -1,0 +1,15 @@
+"""The figure of a limit set."""
+
+from matplotlib.axes import Axes
+
+from etdtheory.display.figures import style
+from etdtheory.display.figures.portrait import portrait
+from etdtheory.theory.limit import LimitSet
+
+
+def draw(limit: LimitSet, ax: Axes | None = None) -> Axes:
+    ax = style.axes(ax, (5.2, 5.8))
+    portrait(ax, limit)
+    name = style.literal(limit.analysis.problem.name, 30)
+    style.label(ax, f"{name}: the mean ODE of {limit.analysis.algorithm.label}")
+    return ax

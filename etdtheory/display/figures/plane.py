@@ -1,0 +1,95 @@
+"""The plane through the origin in which a phase portrait is drawn, and what is drawn on it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.display.figures import style
+from etdtheory.display.numbers import vector
+from etdtheory.theory.limit import LimitSet
+
+Named = tuple[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    """Points are projected onto it at right angles, so the ball is a disc of the same radius."""
+
+    basis: Floats
+    """Two orthonormal rows. With one feature there is one, and the other axis is time."""
+    names: tuple[str, ...]
+
+    def __call__(self, thetas: ArrayLike) -> Floats:
+        """The coordinates of each θ on the last axis. A diverged one has none."""
+        points = np.asarray(thetas, dtype=float)
+        return np.where(np.abs(points) < 1e100, points, np.nan) @ self.basis.T
+
+    def ellipse(
+        self, ax: Axes, center: ArrayLike, covariance: ArrayLike, label: str, share: float = 0.95
+    ) -> None:
+        """Outline the region that holds this share of a Gaussian's projection."""
+        from scipy.special import chdtri
+
+        variances, turn = np.linalg.eigh(self.basis @ np.asarray(covariance) @ self.basis.T)
+        reach = np.sqrt(np.maximum(variances, 0) * chdtri(len(self.basis), 1 - share))
+        look: dict[str, Any] = {"color": style.VERMILION, "lw": 1.4, "label": label, "zorder": 6}
+        if len(self.basis) == 1:
+            for sign in (-1, 1):
+                ax.axhline(self(center)[0] + sign * reach[0], **look)
+        else:
+            ax.plot(*(self(center) + circle() * reach @ turn.T).T, **look)
+
+
+def circle(count: int = 361) -> Floats:
+    """Points around the unit circle, the last on the first."""
+    angles = np.linspace(0, 2 * np.pi, count)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def choose_plane(limit: LimitSet, points: Floats) -> Plane:
+    """The features' own axes if there are one or two. Otherwise a plane that holds the origin and
+    the limit set, as far as a plane can, and then shows most of the given points."""
+    n = points.shape[1]
+    if n <= 2:
+        return Plane(np.eye(n), ("θ₁", "θ₂") if n == 2 else ("θ",))
+    basis, names = np.empty((0, n)), []
+    for name, rows in _candidates(limit, points):
+        rest = rows - rows @ basis.T @ basis
+        if rest.any() and np.abs(rest).max() > 1e-7 * np.abs(rows).max():
+            direction = np.linalg.svd(rest, full_matrices=False)[2][0]
+            direction *= np.sign((rest @ direction).sum()) or 1
+            basis = np.vstack([basis, direction])
+            shown = f"\n{vector(direction.round(2) + 0.0, 2)}" if n <= 8 else ""
+            names.append((name if len(basis) == 1 else f"at right angles, {name}") + shown)
+        if len(basis) == 2:
+            break
+    return Plane(basis, tuple(names))
+
+
+def _candidates(limit: LimitSet, points: Floats) -> Iterator[Named]:
+    """Names, each with rows whose main direction it describes. The first two that differ win."""
+    theta = limit.analysis.theta
+    if limit.point is not None:
+        is_solution = theta is not None and np.allclose(limit.point, theta, rtol=1e-9, atol=0)
+        yield "toward θ*" if is_solution else "toward the limit point", limit.point[None]
+    if limit.kind == "flat":
+        along = points @ limit.directions.T @ limit.directions
+        yield "along the flat", along if _spread(along, points) else limit.directions[:1]
+    elif limit.kind == "numerical":
+        for rest in limit.equilibria:
+            if rest.stable:
+                yield "toward a stable equilibrium", rest.point[None]
+    if theta is not None:
+        yield "toward θ*", theta[None]
+    yield from [("where the points spread most", points)] * 2
+    for k in range(3):
+        yield f"along feature {k + 1}", np.eye(1, points.shape[1], k)
+
+
+def _spread(part: Floats, whole: Floats) -> bool:
+    return bool(np.abs(part).max() > 1e-7 * np.abs(whole).max())

@@ -1,0 +1,125 @@
+"""How every figure looks, and how it is made, labelled and saved.
+
+Style is set on each figure's own artists, so Matplotlib's settings stay as the user left them.
+"""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from etdtheory.display.characters import visible
+from etdtheory.errors import ProblemError
+from etdtheory.problem.files import write_whole
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+PURPLE, SKY = "#CC79A7", "#56B4E9"
+INK, GREY, FAINT = "#1A1A1A", "#767676", "#E4E4E4"
+COLORS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+PANEL = (4.8, 4.2)
+"""The size of one panel, in inches."""
+
+_UNDATED: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+
+
+def color(index: int) -> str:
+    return COLORS[index % len(COLORS)]
+
+
+def marker(index: int) -> str:
+    return MARKERS[index % len(MARKERS)]
+
+
+def literal(text: str, most: int = 60) -> str:
+    """Users' text for a title, label or tick: on one line, cut short, and never mathtext."""
+    text = visible(text)
+    text = text if len(text) <= most else text[: most - 1] + "…"
+    # A legend leaves out a label that starts with an underscore.
+    return ("\N{ZERO WIDTH SPACE}" if text[:1] == "_" else "") + text.replace("$", r"\$")
+
+
+def blank(size: tuple[float, float] = PANEL) -> Axes:
+    """Axes on a figure that pyplot does not know, and that therefore needs no closing."""
+    return Figure(figsize=size, layout="constrained").add_subplot()
+
+
+def axes(ax: Axes | None = None, size: tuple[float, float] = PANEL) -> Axes:
+    """The given axes or new ones, styled. Where pyplot is in use, it can show the new ones."""
+    if ax is None and {"matplotlib.pyplot", "ipykernel"} & sys.modules.keys():
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
+    ax = ax or blank(size)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(which="both", labelsize=8, color=GREY)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def panels(ax: Any, columns: int, rows: int = 1, size: tuple[float, float] = PANEL) -> list[Axes]:
+    """Styled panels, row by row: new ones, a list of axes, or the place of one axes divided."""
+    if ax is not None and not isinstance(ax, Axes):
+        given = list(np.ravel(ax))
+        if len(given) != rows * columns:
+            raise ProblemError(f"ax: got {len(given)} axes, expected one or {rows * columns}.")
+        return [axes(each) for each in given]
+    first = axes(ax, (size[0] * columns, size[1] * rows))
+    figure, place = first.figure, first.get_subplotspec()
+    if place is None:
+        left, bottom, right, top = first.get_position().extents
+        grid = figure.add_gridspec(rows, columns, left=left, bottom=bottom, right=right, top=top)
+    elif place.get_gridspec().get_geometry() == (1, 1):
+        grid = figure.add_gridspec(rows, columns)
+    else:
+        grid = place.subgridspec(rows, columns)  # type: ignore[assignment]
+    first.set_subplotspec(grid[0])
+    return [first, *(axes(figure.add_subplot(grid[k])) for k in range(1, rows * columns))]
+
+
+def label(ax: Axes, title: str | None = None, x: str | None = None, y: str | None = None) -> None:
+    """Set a title and axis labels. Pass any users' text in them through `literal`."""
+    if title is not None:
+        ax.set_title(title, fontsize=10, loc="left")
+    if x is not None:
+        ax.set_xlabel(x, fontsize=9)
+    if y is not None:
+        ax.set_ylabel(y, fontsize=9)
+
+
+def legend(ax: Axes, below: bool = False, columns: int = 2) -> None:
+    """A legend with each label once: in the best free place, or below the axes."""
+    handles, labels = ax.get_legend_handles_labels()
+    entries = dict(zip(labels, handles, strict=True))
+    if not entries:
+        return
+    place: dict[str, Any] = {"framealpha": 0.85, "edgecolor": "none"}
+    if below:
+        gap = 4.5 + 1.5 * ax.get_xlabel().count("\n")
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": gap}
+        place |= {"ncols": columns, "frameon": False, "columnspacing": 1.2}
+    ax.legend(entries.values(), entries.keys(), fontsize=8, **place)
+
+
+def render(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
+    """The figure as a file's bytes, which are the same every time."""
+    buffer = io.BytesIO()
+    # Journals refuse Type 3 fonts. These two options exist only as settings, which are put back.
+    with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "etdtheory"}):
+        figure.savefig(buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind], bbox_inches="tight")
+    return buffer.getvalue()
+
+
+def save(figure: Any, path: str | Path, dpi: int = 200) -> None:
+    """Write a PNG, PDF or SVG file, whole or not at all."""
+    kind = Path(path).suffix.lower()[1:]
+    if kind not in _UNDATED:
+        raise ProblemError(f"{path}: expected a name that ends in .png, .pdf or .svg.")
+    write_whole(path, render(figure, kind, dpi))

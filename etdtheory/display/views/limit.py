@@ -1,0 +1,84 @@
+"""What `limit` shows. `verify` reuses `summary`."""
+
+import numpy as np
+
+from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table
+from etdtheory.display.numbers import count, decimal, rounded_up, shortened, vector
+from etdtheory.display.views.context import entries, remarks, title
+from etdtheory.theory.limit import LimitSet
+
+
+def describe(limit: LimitSet) -> Document:
+    return [
+        headline(limit),
+        title(limit.analysis),
+        *summary(limit),
+        *_solutions(limit),
+        *remarks(limit.analysis),
+        Paragraph(_grounds(limit), "quiet"),
+    ]
+
+
+def headline(limit: LimitSet) -> Headline:
+    ball = f"In a ball of radius {decimal(limit.radius)}"
+    if limit.kind == "interior point":
+        touching = ", which lies exactly on its sphere" if limit.solution_side == "on" else ""
+        return Headline(f"{ball}, every mean path leads to θ*{touching}.", "good")
+    if limit.kind == "flat":
+        return Headline(f"{ball}, every mean path leads to a solution, of which there are many.")
+    if limit.solution_side == "undecided":
+        return Headline(f"{ball}, every mean path leads to θ* or very near it.", "unsure")
+    text = f"{ball}, θ* does not fit: every mean path leads to one point on the sphere."
+    return Headline(text, "unsure")
+
+
+def summary(limit: LimitSet) -> Document:
+    heading = Heading(f"Limit set L_B at radius {decimal(limit.radius)}: {limit.kind}")
+    notes = [Paragraph(note, "unsure") for note in limit.notes]
+    return [heading, Table(_closed_form(limit)), *notes]
+
+
+def _closed_form(limit: LimitSet) -> list[list[Cell]]:
+    analysis, rest = limit.analysis, limit.equilibria[0]
+    theta = vector(entries(analysis, analysis.array("theta")))
+    within = f", computed to within {rounded_up(limit.error_bound, 2)}"
+    if limit.kind == "boundary point":
+        away = decimal(np.linalg.norm(rest.point - analysis.theta), 4)
+        return [
+            ["point", vector(rest.point) + within],
+            ["θ*", f"{theta}, which is {away} away"],
+            ["reflection", f"the ball pushes back by μ = {decimal(rest.multiplier)} times θ"],
+            ["to reach θ*", f"take a radius above {rounded_up(analysis.radius.solution)}"],
+        ]
+    rows: list[list[Cell]] = [["θ*", theta + ("" if analysis.arithmetic == "exact" else within)]]
+    if limit.kind == "flat":
+        size = count(len(limit.directions), "direction")
+        rows += [["flat", f"θ* plus any step of up to {decimal(rest.extent)} along {size} (§5.1)"]]
+        shown, left = shortened(list(limit.directions), 4)
+        rows += [["along", vector(direction.round(12) + 0.0, 4)] for direction in shown]
+        rows += [["", f"and {left:,} more"]] if left else []
+    return rows
+
+
+def _solutions(limit: LimitSet) -> Document:
+    rows = []
+    for path in limit.solutions:
+        met, end = path.first_reflection, path.theta[-1]
+        pushed = "never" if met is None else f"first at time {decimal(met, 3)}"
+        rows += [
+            [vector(path.theta[0], 4), vector(end, 4), decimal(limit.distance(end), 2), pushed]
+        ]
+    if not rows:
+        return []
+    heading = f"The mean ODE (2.12), integrated up to time {decimal(limit.times[-1], 3)}"
+    return [Heading(heading), Table(rows, ["from", "to", "distance", "reflection"])]
+
+
+def _grounds(limit: LimitSet) -> str:
+    if limit.analysis.definite_on_span:
+        paper = limit.radius > (limit.analysis.radius.lemma or 0)
+        reason = "C is negative definite" + (" on W" if len(limit.analysis.null_directions) else "")
+        reason += "" if paper else "; at this radius that goes beyond the paper"
+    else:
+        reason = "C is semidefinite and stable (LaSalle's principle); that goes beyond the paper"
+    return f"The limit set is proven, as {reason}. Integration is a floating-point estimate."
