@@ -11,7 +11,8 @@ import typer
 
 from etdtheory.problem import Problem, load
 from etdtheory.problem.files import float_or_text
-from etdtheory.problem.messages import unexpected
+from etdtheory.problem.messages import unexpected, with_known_keys
+from etdtheory.problem.source import KEYS
 
 Source = Annotated[
     str,
@@ -42,9 +43,11 @@ def load_problem(source: Source, changes: Changes = None) -> Problem:
     values = {name: _value(name, text) for name, text in _assignments("--set", changes).items()}
     problem = load(source)
     parameters = {name: values.pop(name) for name in problem.parameters if name in values}
+    keys = with_known_keys("--set", values, [*problem.parameters, *KEYS])
+    parameters |= {name: keys.pop(name) for name in list(keys) if name not in KEYS}
     if parameters:
-        values["parameters"] = parameters
-    return problem.replace(**values) if values else problem
+        keys["parameters"] = parameters
+    return problem.replace(**keys) if keys else problem
 
 
 def with_problem(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -85,8 +85,12 @@ class _Layout:
         return table
 
     def matrix(self, block: Matrix) -> Iterator[str]:
-        """Lines of entries, in as many bands of columns as the width calls for."""
+        """A short vector on one line, and otherwise rows, in as many bands of columns as it takes."""
         rows = [[self.spelt(entry) for entry in row] for row in block.entries]
+        line = f"  ({', '.join(row[0] for row in rows)})"
+        if len(rows) > 1 and len(rows[0]) == 1 and cell_len(line) <= self.width:
+            yield line
+            return
         widths = [max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)]
         first = 0
         while first < len(widths):

@@ -12,10 +12,10 @@ from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.assumptions import Assumptions, listed
 
 _ASSUMPTIONS = (
-    ("2.1(i)", "the target policy's returns are discounted or come to an end"),
-    ("2.1(ii)", "the behavior policy can get from every state to every other"),
-    ("2.1(ii)", "the behavior policy can take every action that the target takes"),
-    ("2.2", "the features are linearly independent on the emphasized states"),
+    ("2.1(i)", "the target policy's returns must be discounted or come to an end"),
+    ("2.1(ii)", "the behavior policy must be able to get from every state to every other"),
+    ("2.1(ii)", "the behavior policy must sometimes take every action that the target takes"),
+    ("2.2", "the features must be linearly independent on the emphasized states"),
 )
 _SIGNS = {
     "definite": "negative definite",
@@ -54,8 +54,7 @@ def headline(analysis: Analysis) -> Headline:
         return Headline(text, "unsure")
     if analysis.stable is False and found.hold:
         return Headline(f"{start}, but {label} is not stable: it does not settle at θ*.", "bad")
-    text = f"{start}, {'but' if found.hold else 'and'} nothing keeps {label} from diverging."
-    return Headline(text, "bad")
+    return Headline(f"Nothing keeps {label} from diverging: C is not definite. {start}.", "bad")
 
 
 def assumptions(analysis: Analysis) -> Document:

@@ -60,12 +60,13 @@ def notes(analysis: Analysis) -> Document:
     claims = ["Verdicts are proven"]
     claims += [first] if analysis.array("theta") is not None else []
     if any(bound is not None for bound in vars(analysis.radius).values()):
-        claims += ["c and the radii are proven bounds, rounded to the safe side"]
+        bounds = "the radii" if analysis.c is None else "c and the radii"
+        claims += [f"{bounds} are proven bounds, rounded to the safe side"]
     text = "; ".join(claims) + "."
     if analysis.errors is not None:
         text += " The errors against v are floating-point estimates."
     if analysis.radius.no_reflection is not None:
-        text += " They and the first two radii go beyond the paper."
+        text += " Of the radii, only |b|/c is the paper's."
     return [*remarks(analysis), Paragraph(text, "quiet")]
 
 

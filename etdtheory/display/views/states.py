@@ -20,9 +20,11 @@ def states(analysis: Analysis, most: int = MOST_ROWS) -> Document:
         return [Heading("States (--json lists them all)"), Table(rows)]
     columns = {_COLUMNS[name]: analysis.array(name) for name in present}
     if (theta := analysis.array("theta")) is not None:
-        columns["learned Φθ*"] = analysis.model.Phi @ theta
+        columns["fitted Φθ*"] = analysis.model.Phi @ theta
     cells = [numbers(entries(analysis, column)) for column in columns.values()]
     rows = [list(row) for row in zip(analysis.states, *cells, strict=True)]
+    if (end := analysis.problem.end) is not None:  # It has visits, but no value worth learning.
+        rows[end] = [*rows[end][:2], *[""] * (len(columns) - 1)]
     return [Table(rows, ["state", *columns], right=range(1, len(columns) + 1))]
 
 
