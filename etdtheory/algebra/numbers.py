@@ -1,0 +1,284 @@
+"""Input numbers, stored as floats, that give their exact values on demand."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+from scipy import sparse
+
+from etdtheory.algebra.rational_function import RationalFunction
+
+Indices = NDArray[np.integer]
+Objects = NDArray[np.object_]
+
+UNIT_ROUNDOFF = 2.0**-53
+_FEW = 2000
+"""So many fractions take no time to make."""
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A vector of exact numbers, before any arithmetic has been chosen for them."""
+
+    floats: NDArray[np.float64]
+    """Read-only, perhaps a broadcast constant. A float is 0 only where the exact number is.
+    An expression is taken at its parameters' values."""
+    relative_error: float | NDArray[np.float64]
+    """Proven: |exact − float| ≤ relative_error·|float|, entry by entry."""
+    rounding: float
+    """The unit roundoff of the type in which the user computed them; 0 if all are short."""
+    exact_at: Callable[[Indices], Objects] = field(repr=False)
+    """Makes the exact values at some positions. A `partial`, so that it can be pickled."""
+    symbolic: bool = False
+    """Whether an entry may be a `RationalFunction`."""
+
+    def __post_init__(self) -> None:
+        self.floats.flags.writeable = False
+
+    @classmethod
+    def of(cls, values: Sequence[Any], point: Mapping[str, fmpq] | None = None) -> "Numbers":
+        """From ints, `fmpq`s and rational functions, whose floats are taken at `point`."""
+        exact = objects([x if isinstance(x, RationalFunction) else fmpq(x) for x in values])
+        rationals = [x if isinstance(x, fmpq) else x.at(point) for x in exact]
+        floats = np.array([int(x.p) / int(x.q) for x in rationals], dtype=np.float64)
+        lossless = all(x.q & (x.q - 1) == 0 and x.height_bits() <= 53 for x in rationals)
+        symbolic = any(isinstance(x, RationalFunction) for x in exact)
+        error = 0.0 if lossless else nearest_error(floats)
+        return cls(floats, error, 0.0, partial(np.take, exact), symbolic)
+
+    @classmethod
+    def constant(cls, value: int | fmpq, size: int) -> "Numbers":
+        return cls.of([value]).broadcast(size)
+
+    @classmethod
+    def from_floats(
+        cls, floats: NDArray[np.float64], denominators: Indices | None = None, rounding: float = 0.0
+    ) -> "Numbers":
+        """Each float's shortest decimal or, given a denominator, the fraction nearest to it."""
+        if denominators is None:
+            denominators = np.broadcast_to(np.int16(0), floats.shape)
+        lossless = denominators.all() and not (denominators & (denominators - 1)).any()
+        error = 0.0 if lossless else nearest_error(floats)
+        return cls(floats, error, rounding, partial(_fractions, floats, denominators))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Numbers"]) -> "Numbers":
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        error: Any = [part.relative_error for part in parts]
+        if any(np.ndim(each) for each in error):
+            error = np.concatenate([np.broadcast_to(x.relative_error, len(x)) for x in parts])
+        else:
+            error = max(error)
+        starts = np.cumsum([0, *map(len, parts)])
+        return cls(
+            np.concatenate([part.floats for part in parts]),
+            error,
+            max(part.rounding for part in parts),
+            partial(_joined, [part.exact_at for part in parts], starts),
+            any(part.symbolic for part in parts),
+        )
+
+    def __len__(self) -> int:
+        return len(self.floats)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether one number is stored for all positions."""
+        return len(self) == 1 or (len(self) > 1 and self.floats.strides == (0,))
+
+    @property
+    def support(self) -> NDArray[np.bool_]:
+        """Where the number is not 0. For an expression: not identically 0."""
+        support = self.floats != 0
+        if self.symbolic:
+            zeros = np.flatnonzero(~support)
+            support[zeros] = self.exact_at(zeros).astype(bool)
+        return support
+
+    @cached_property
+    def bits(self) -> int:
+        """About how long the numerators and denominators are, from an even sample of them."""
+        sample = np.linspace(0, len(self) - 1, min(len(self), _FEW)).astype(np.intp)
+        return max((int(x.height_bits()) for x in self.exact_at(sample)), default=0)
+
+    def exact(self) -> Objects:
+        """An array of `fmpq`, with a `RationalFunction` wherever a parameter is left free."""
+        return self.exact_at(np.arange(len(self)))
+
+    def broadcast(self, size: int) -> "Numbers":
+        """The first number, `size` times over."""
+        value = self.exact_at(np.zeros(1, dtype=np.intp))
+        return Numbers(
+            np.broadcast_to(self.floats[0], size),
+            float(np.ravel(self.relative_error)[0]),
+            self.rounding,
+            partial(_repeated, value),
+            self.symbolic,
+        )
+
+    def complement(self) -> "Numbers":
+        """1 − x, with an exact support, and accurate even for x = 1 − 10⁻²⁰."""
+        if self.is_constant and len(self) > 1:
+            return self.broadcast(1).complement().broadcast(len(self))
+        floats = 1 - self.floats
+        inherited = self.relative_error * np.abs(self.floats)
+        error = np.divide(inherited, np.abs(floats), out=np.zeros(len(self)), where=floats != 0)
+        error = (error + UNIT_ROUNDOFF) * (1 + 8 * UNIT_ROUNDOFF)
+        cancelled = (inherited > 0) & (np.abs(floats) < 1 / 64)
+        redo = np.arange(len(self)) if len(self) <= _FEW else np.flatnonzero(cancelled)
+        exact = self.exact_at(redo)
+        if self.symbolic:
+            rational = np.array([isinstance(x, fmpq) for x in exact], dtype=bool)
+            redo, exact = redo[rational], exact[rational]
+        # Equal values are mostly one object, and each object is worked on once.
+        identities = np.fromiter(map(id, exact), dtype=np.uint64, count=len(exact))
+        _, first, inverse = np.unique(identities, return_index=True, return_inverse=True)
+        accurate = Numbers.of(list(1 - exact[first]))[inverse]
+        floats[redo], error[redo] = accurate.floats, accurate.relative_error
+        exact_at = partial(_complement, self.exact_at)
+        return Numbers(floats, compact(error), self.rounding, exact_at, self.symbolic)
+
+    def __getitem__(self, index: Any) -> "Numbers":
+        """The entries at a slice, a mask or an array of positions. An int gives a vector of one."""
+        if isinstance(index, slice):
+            index = np.arange(*index.indices(len(self)))
+        index = np.atleast_1d(index)
+        if index.dtype == bool or not len(index):
+            index = np.flatnonzero(index)
+        if self.is_constant:
+            return self.broadcast(len(index))
+        floats = self.floats[index]
+        index = index.astype(index_type(len(self)))
+        index[index < 0] += len(self)
+        error = self.relative_error
+        if isinstance(error, np.ndarray):
+            error = error[index]
+        exact_at = partial(_taken, self.exact_at, index)
+        return Numbers(floats, error, self.rounding, exact_at, self.symbolic)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A matrix of such numbers, in compressed sparse rows with sorted columns."""
+
+    shape: tuple[int, int]
+    offsets: Indices
+    columns: Indices
+    values: Numbers
+
+    def __post_init__(self) -> None:
+        self.offsets.flags.writeable = self.columns.flags.writeable = False
+
+    @property
+    def floats(self) -> sparse.csr_array:
+        data = np.ascontiguousarray(self.values.floats)
+        return sparse.csr_array((data, self.columns, self.offsets), shape=self.shape)
+
+    @property
+    def entry_rows(self) -> Indices:
+        """The row of each stored entry."""
+        return owners(self.offsets)
+
+    def rows(self, index: Indices) -> "Table":
+        """The rows at these positions, or under this mask."""
+        index = np.asarray(index)
+        if index.dtype == bool or not len(index):
+            index = np.flatnonzero(index)
+        offsets, entries = gather(self.offsets, index)
+        shape = (len(index), self.shape[1])
+        return Table(shape, offsets, self.columns[entries], self.values[entries])
+
+    def at(self, rows: Indices, columns: Indices) -> Numbers:
+        """The entries at these places, with 0 where none is stored."""
+        stored = len(self.values)
+        if not stored or not len(rows):
+            return Numbers.constant(0, len(rows))
+        if stored == self.shape[0] * self.shape[1]:
+            return self.values[rows.astype(np.int64) * self.shape[1] + columns]
+        numbering = np.arange(1, stored + 1, dtype=index_type(stored + 1))
+        lookup = sparse.csr_array((numbering, self.columns, self.offsets), shape=self.shape)
+        return Numbers.concatenate([Numbers.of([0]), self.values])[lookup[rows, columns]]
+
+
+def index_type(size: int) -> type[np.signedinteger]:
+    return np.int32 if size < 2**31 else np.int64
+
+
+def offsets_of(counts: Indices) -> Indices:
+    """Where consecutive groups of these sizes begin, and where the last one ends."""
+    offsets = np.zeros(len(counts) + 1, dtype=index_type(int(counts.sum())))
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def owners(offsets: Indices) -> Indices:
+    """The group of each entry."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=index_type(len(offsets))), np.diff(offsets))
+
+
+def gather(offsets: Indices, groups: Indices) -> tuple[Indices, Indices]:
+    """The offsets of some groups laid end to end, and the old positions of their entries."""
+    starts = offsets[:-1][groups]
+    counts = offsets[1:][groups] - starts
+    packed = offsets_of(counts)
+    return packed, np.repeat(starts - packed[:-1], counts) + np.arange(
+        packed[-1], dtype=packed.dtype
+    )
+
+
+def objects(values: Sequence[Any]) -> Objects:
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def shortest_decimal(x: float) -> fmpq:
+    return fmpq(*Decimal(repr(x)).as_integer_ratio())
+
+
+def nearest_error(floats: NDArray[np.float64]) -> float | NDArray[np.float64]:
+    """The relative error of floats that are the nearest to what they stand for."""
+    tiny = np.finfo(np.float64).smallest_normal
+    subnormal = (floats < tiny) & (floats > -tiny) & (floats != 0)
+    if not subnormal.any():
+        return UNIT_ROUNDOFF
+    error = np.full(len(floats), UNIT_ROUNDOFF)
+    error[subnormal] = 5e-324 / np.abs(floats[subnormal])
+    return error
+
+
+def compact(error: NDArray[np.float64]) -> float | NDArray[np.float64]:
+    """One bound for all entries, where that costs little accuracy."""
+    largest = float(error.max(initial=0))
+    return largest if largest <= 8 * UNIT_ROUNDOFF else error
+
+
+def _fractions(floats: NDArray[np.float64], denominators: Indices, index: Indices) -> Objects:
+    distinct, inverse = np.unique(floats[index] + 1j * denominators[index], return_inverse=True)
+    pairs = zip(distinct.real.tolist(), distinct.imag.astype(int).tolist(), strict=True)
+    return objects([fmpq(round(x * q), q) if q else shortest_decimal(x) for x, q in pairs])[inverse]
+
+
+def _joined(parts: list[Callable[[Indices], Objects]], starts: Indices, index: Indices) -> Objects:
+    values = np.empty(len(index), dtype=object)
+    for part, start, stop in zip(parts, starts, starts[1:], strict=False):
+        inside = (index >= start) & (index < stop)
+        values[inside] = part(index[inside] - start)
+    return values
+
+
+def _repeated(value: Objects, index: Indices) -> Objects:
+    return np.repeat(value, len(index))
+
+
+def _taken(exact_at: Callable[[Indices], Objects], positions: Indices, index: Indices) -> Objects:
+    return exact_at(positions[index])
+
+
+def _complement(exact_at: Callable[[Indices], Objects], index: Indices) -> Objects:
+    return 1 - exact_at(index)

@@ -1,0 +1,64 @@
+"""The choice between ETD(λ), ETD(λ,β) and off-policy TD(λ), which are one family."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from etdtheory.algebra.numbers import Numbers
+from etdtheory.errors import ProblemError
+from etdtheory.problem.cells import Scope
+from etdtheory.problem.messages import unexpected
+from etdtheory.problem.model import Problem
+from etdtheory.problem.names import Axis
+from etdtheory.problem.per_state import evaluated, read_rate
+from etdtheory.problem.source import private_copy
+from etdtheory.problem.tables import shape_of
+
+
+@dataclass(frozen=True, eq=False)
+class Algorithm:
+    name: Literal["etd", "td"]
+    beta: Any
+    """As given, in plain data for records. None for ETD(λ) and TD(λ)."""
+    label: str
+    decay: Numbers
+    """What the follow-on trace is multiplied by on entering each state: γ, β or 0."""
+    interest: Numbers
+
+
+def choose_algorithm(problem: Problem, algorithm: str = "etd", beta: Any = None) -> Algorithm:
+    """`beta` is one number or expression, which applies where γ > 0, or one for each state."""
+    name = algorithm.strip().lower() if isinstance(algorithm, str) else None
+    N = problem.n_states
+    if name == "td":
+        if beta is not None:
+            raise ProblemError("beta belongs to ETD(λ,β). Leave it out, or use the algorithm etd.")
+        return Algorithm("td", None, "TD(λ)", Numbers.constant(0, N), Numbers.constant(1, N))
+    if name != "etd":
+        raise unexpected("algorithm", algorithm, "'etd' or 'td'")
+    if beta is None:
+        return Algorithm("etd", None, "ETD(λ)", problem.gamma, problem.interest)
+
+    scope = Scope({key: each.value for key, each in problem.parameters.items()}, problem.free)
+    own = problem.dynamics.states
+    beta = private_copy("beta", evaluated(beta, own) if callable(beta) else beta)
+    shape = shape_of(beta)
+    if shape and problem.kept is not None and (shape[0] == len(own) or shape[0] != N):
+        decay = read_rate("beta", beta, own, scope)[problem.kept]
+        decay = Numbers.concatenate([decay, Numbers.of([0])])
+    else:
+        decay = read_rate("beta", beta, Axis("state", problem.states), scope)
+    if not shape and not (discounted := problem.gamma.support).all():
+        decay = Numbers.concatenate([Numbers.of([0]), decay[0]])[discounted.astype(np.int8)]
+    return Algorithm("etd", _plain(beta), "ETD(λ,β)", decay, problem.interest)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(name): _plain(item) for name, item in value.items()}
+    return value if isinstance(value, int | float) else str(value)

@@ -1,0 +1,168 @@
+"""From a problem's keys to the `Problem`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from etdtheory.algebra.numbers import Numbers
+from etdtheory.errors import ProblemError
+from etdtheory.problem.cells import Scope
+from etdtheory.problem.dynamics import Dynamics, from_chains, from_matrices
+from etdtheory.problem.episodes import joined
+from etdtheory.problem.messages import nearest, shown, unexpected
+from etdtheory.problem.model import Problem
+from etdtheory.problem.names import numbered, text_of
+from etdtheory.problem.parameters import read_parameters, updated
+from etdtheory.problem.per_state import (
+    evaluated,
+    read_features,
+    read_interest,
+    read_policy,
+    read_rate,
+    read_start,
+    tabular,
+)
+from etdtheory.problem.records import from_records
+from etdtheory.problem.source import DYNAMICS_KEYS, source_of
+from etdtheory.problem.tables import read_vector
+
+# For each form of the dynamics: the keys that it needs, and those that it may have.
+_FORMS = {
+    "transitions": (("target", "behavior"), ("actions",)),
+    "P": (("target", "behavior"), ("actions", "R", "layout")),
+    "target_chain": (("behavior_chain",), ("R",)),
+}
+_FUNCTIONS = ("target", "behavior", "features", "gamma", "lambda", "interest", "start")
+_PROBABILITIES = {
+    "transitions",
+    "P",
+    "target_chain",
+    "behavior_chain",
+    "target",
+    "behavior",
+    "start",
+}
+
+
+def build(keys: Mapping[str, Any]) -> Problem:
+    problem = _assemble(source_of(keys), ())
+    _check_identities(problem)
+    return problem
+
+
+def rebuild(problem: Problem, keys: Mapping[str, Any], free: tuple[str, ...]) -> Problem:
+    changes = source_of(keys, "replace")
+    if "parameters" in changes:
+        changes["parameters"] = updated(problem.parameters, changes["parameters"])
+    same = free == problem.free and not {*DYNAMICS_KEYS, "states", "actions", "parameters"} & {
+        *changes
+    }
+    changed = _assemble({**problem.source, **changes}, free, problem.dynamics if same else None)
+    if _PROBABILITIES & set(changes):
+        _check_identities(changed)
+    return changed
+
+
+def _check_identities(problem: Problem) -> None:
+    """Rows must sum to 1 for all values of the parameters, and not just for the given ones."""
+    if len(problem.free) < len(problem.parameters):
+        _assemble(problem.source, tuple(problem.parameters))
+
+
+def _form(source: Mapping[str, Any]) -> str:
+    forms = [form for form in _FORMS if form in source]
+    if len(forms) != 1:
+        got = " and ".join(f"`{form}`" for form in forms) or "no dynamics"
+        raise ProblemError(
+            f"The problem has {got}. Give exactly one of `transitions`, `P`, "
+            "or `target_chain` with `behavior_chain`."
+        )
+    needed, allowed = _FORMS[forms[0]]
+    for key in (*DYNAMICS_KEYS, "actions", "target", "behavior"):
+        if key in source and key not in (*forms, *needed, *allowed):
+            raise ProblemError(f"`{key}` does not go with `{forms[0]}`. Remove it.")
+    if missing := [f"`{key}`" for key in ("gamma", "features", *needed) if key not in source]:
+        raise ProblemError(f"The problem lacks {' and '.join(missing)}.")
+    return forms[0]
+
+
+def _assemble(
+    given: Mapping[str, Any], free: tuple[str, ...], dynamics: Dynamics | None = None
+) -> Problem:
+    source = {key: value for key, value in given.items() if value is not None}
+    form = _form(source)
+    parameters = read_parameters(source.get("parameters", {}))
+    for name in free:
+        if name not in parameters:
+            hint = nearest(name, parameters) if parameters else "The problem declares none."
+            raise ProblemError(f"There is no parameter {shown(name)}. {hint}")
+    scope = Scope({name: parameter.value for name, parameter in parameters.items()}, free)
+
+    if form == "target_chain":
+        dynamics, *chains = from_chains(source, scope)
+    elif dynamics is None:
+        dynamics = (from_matrices if form == "P" else from_records)(source, scope)
+        dynamics = replace(dynamics, notes=tuple(scope.notes))
+    states = dynamics.states
+    for key in _FUNCTIONS:
+        if callable(source.get(key)):
+            source |= source_of({key: evaluated(source[key], states)})
+    if form == "target_chain":
+        target, behavior = (c.at(dynamics.choice_state, dynamics.choice_action) for c in chains)
+    else:
+        target, behavior = (read_policy(k, source[k], dynamics, scope) for k in _FORMS[form][0])
+    features = read_features(source["features"], states, scope)
+    problem = Problem(
+        name=text_of("name", source.get("name", "")),
+        description=text_of("description", source.get("description", "")),
+        states=states.names,
+        actions=dynamics.actions.names,
+        choice_state=dynamics.choice_state,
+        choice_action=dynamics.choice_action,
+        target=target,
+        behavior=behavior,
+        outcome_offsets=dynamics.outcome_offsets,
+        successor=dynamics.successor,
+        probability=dynamics.probability,
+        reward=dynamics.reward,
+        reward_sd=dynamics.reward_sd,
+        gamma=read_rate("gamma", source["gamma"], states, scope),
+        lambda_=read_rate("lambda", source.get("lambda", 0), states, scope),
+        interest=read_interest(source.get("interest", 1), states, scope),
+        features=features or tabular(len(states), len(states)),
+        start=read_start(source["start"], states, scope) if "start" in source else None,
+        theta0=Numbers.of([]),
+        uncovered=_uncovered(dynamics, target, behavior),
+        parameters=parameters,
+        free=free,
+        source=source,
+        dynamics=dynamics,
+    )
+    problem = joined(problem)
+    if features is None and problem.end is not None:
+        problem = replace(problem, features=tabular(problem.n_states, problem.end))
+    if not problem.interest.support.any():
+        raise ProblemError(
+            "interest: got 0 in every state that runs visit, expected a positive interest in one."
+        )
+    columns = numbered("feature", problem.n_features)
+    theta0 = read_vector("theta0", source.get("theta0", 0), columns, scope)
+    stated = source.get("notes", [])
+    if not isinstance(stated, list):
+        raise unexpected("notes", stated, "a list of sentences")
+    notes = (*(text_of("notes", note) for note in stated), *dynamics.notes, *scope.notes)
+    return replace(problem, theta0=theta0, notes=tuple(dict.fromkeys(notes)))
+
+
+def _uncovered(dynamics: Dynamics, target: Numbers, behavior: Numbers) -> Any:
+    taken = behavior.support
+    choices = np.flatnonzero(target.support & ~taken)
+    if len(choices):
+        # A row of zeros marks a state that is never acted in, such as a terminal one.
+        acts = np.bincount(dynamics.choice_state[taken], minlength=len(dynamics.states)) > 0
+        choices = choices[acts[dynamics.choice_state[choices]]]
+    states, actions = dynamics.states.names, dynamics.actions.names
+    pairs = zip(dynamics.choice_state[choices], dynamics.choice_action[choices], strict=True)
+    return tuple((states[state], actions[action]) for state, action in pairs)

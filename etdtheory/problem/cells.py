@@ -1,0 +1,162 @@
+"""The cells of a table, as floats, fractions, text or SymPy expressions, read into `Numbers`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from numbers import Rational
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz
+from numpy.typing import NDArray
+
+from etdtheory.algebra.numbers import Indices, Numbers
+from etdtheory.algebra.rational_function import RationalFunction
+from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
+from etdtheory.problem.expressions import evaluate
+from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.snapping import snap
+
+Where = Callable[[int], str]
+"""Names the place of a cell, or of a row, for a message."""
+
+
+@dataclass
+class Scope:
+    """What the reading of one problem shares: its parameters, and the notes for the report."""
+
+    values: Mapping[str, fmpq] = field(default_factory=dict)
+    free: tuple[str, ...] = ()
+    notes: list[str] = field(default_factory=list)
+
+    def exact(self, cell: Any) -> Any:
+        """One cell as an `fmpq` or a `RationalFunction`. The caller adds the place to an error."""
+        value = self._value(cell)
+        try:
+            size = abs(value.at(self.values) if isinstance(value, RationalFunction) else value)
+        except ZeroDivisionError:
+            raise ProblemError(f"{shown(cell)} divides by 0 at the parameters' values.") from None
+        if size > int(limits.MAGNITUDE) or 0 < size < fmpq(1, 10**324) * 5:
+            raise ProblemError(f"got {shown(cell)}, expected {_IN_RANGE}.")
+        return value
+
+    def _value(self, cell: Any) -> Any:
+        if isinstance(cell, float | np.floating):
+            data = _as_floats(np.array([cell]))
+            if not abs(float(cell)) <= limits.MAGNITUDE:
+                raise ProblemError(f"got {shown(cell)}, expected {_IN_RANGE}.")
+            return snap(data, np.array([0, 1]))[0].exact()[0]
+        if isinstance(cell, np.bool_ | fmpz):
+            return fmpq(int(cell))
+        if isinstance(cell, Rational | fmpq) and not isinstance(cell, bool):
+            value = fmpq(int(cell.numerator), int(cell.denominator))
+            if value.height_bits() > limits.BITS:
+                raise ProblemError(f"a number may have {limits.BITS * 3 // 10:,} digits at most.")
+            return value
+        if isinstance(cell, str | Decimal | RationalFunction) or is_sympy(cell):
+            variables = RationalFunction.variables(self.free) if self.free else {}
+            return evaluate(str(cell), {**self.values, **variables})
+        raise ProblemError(f"got {shown(cell)}, expected a number.")
+
+    def number(self, where: str, cell: Any) -> Any:
+        try:
+            return self.exact(cell)
+        except ProblemError as error:
+            raise ProblemError(f"{where}: {error}") from None
+
+
+_IN_RANGE = f"a finite number: 0, or of size from 5e-324 to {limits.MAGNITUDE:g}"
+
+
+def is_sympy(value: Any) -> bool:
+    return hasattr(value, "free_symbols")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Cells in a row-major run. Floats are not yet snapped, since that goes by rows."""
+
+    data: NDArray[Any]
+    """Floats of the user's type, and 0 in place of each typed number."""
+    typed: Numbers | None = None
+    """The distinct numbers that did not come as floats. The first is 0."""
+    codes: Indices | None = None
+    """Each cell's position in `typed`."""
+
+    def __getitem__(self, index: Any) -> "Cells":
+        return Cells(
+            self.data[index], self.typed, None if self.codes is None else self.codes[index]
+        )
+
+    @property
+    def support(self) -> NDArray[np.bool_]:
+        if self.typed is None:
+            return self.data != 0
+        return (self.data != 0) | self.typed.support[self.codes]
+
+    def numbers(self, offsets: Indices) -> tuple[Numbers, Indices]:
+        """The exact numbers of rows that begin at `offsets`, and their small denominators or 0."""
+        data = self.data
+        if self.typed is None and len(data) > 1 and data[0] == data[-1] and np.ptp(data) == 0:
+            single, denominators = snap(data[:1], np.array([0, 1]))
+            return single.broadcast(len(data)), np.broadcast_to(denominators, len(data))
+        numbers, denominators = snap(data, offsets)
+        if self.typed is None or self.codes is None:
+            return numbers, denominators
+        small = [int(x.q) if isinstance(x, fmpq) and x.q < 2**31 else 0 for x in self.typed.exact()]
+        index = np.where(self.codes > 0, len(data) + self.codes, np.arange(len(data)))
+        denominators = np.where(self.codes > 0, np.array(small)[self.codes], denominators)
+        return Numbers.concatenate([numbers, self.typed])[index], denominators
+
+
+def read_cells(flat: list[Any] | NDArray[Any], where: Where, scope: Scope) -> Cells:
+    if isinstance(flat, np.ndarray) and flat.dtype.kind not in "biuf":
+        flat = flat.tolist()
+    if isinstance(flat, np.ndarray):
+        huge = flat.dtype.kind in "iu" and flat.size and max(-int(flat.min()), flat.max()) > 2**53
+        cells = _mixed(flat.tolist(), where, scope) if huge else Cells(_as_floats(flat))
+    else:
+        cells = _mixed(flat, where, scope)
+    data = cells.data
+    if data.size and not max(-float(data.min()), float(data.max())) <= limits.MAGNITUDE:
+        first = int(np.argmin(np.abs(data, dtype=np.float64) <= limits.MAGNITUDE))
+        raise unexpected(where(first), data[first], _IN_RANGE)
+    return cells
+
+
+def _as_floats(array: NDArray[Any]) -> NDArray[Any]:
+    narrow = array.dtype.kind == "f" and array.itemsize < 8
+    with np.errstate(over="ignore"):
+        return array.astype(f"f{array.itemsize}" if narrow else np.float64, copy=False)
+
+
+def _mixed(flat: list[Any], where: Where, scope: Scope) -> Cells:
+    kinds = set(map(type, flat))
+    if kinds <= {int, float, np.float64, np.int64, np.int32, np.bool_}:
+        try:
+            data = np.array(flat, dtype=np.float64)
+        except OverflowError:
+            pass
+        else:
+            if int not in kinds or not (np.abs(data) >= 2**53).any():
+                return Cells(data)
+    kind = np.float32 if np.float32 in kinds and not kinds & {float, np.float64} else np.float64
+    plain = (np.float32,) if kind is np.float32 else (float, np.float64)
+    data = np.zeros(len(flat), dtype=kind)
+    codes = np.zeros(len(flat), dtype=np.int64)
+    typed: list[Any] = [0]
+    seen: dict[Any, int] = {}
+    for position, cell in enumerate(flat):
+        if type(cell) in plain or (type(cell) is int and abs(cell) < 2**24):
+            data[position] = cell
+            continue
+        key = cell if isinstance(cell, str) else id(cell)
+        if key not in seen:
+            seen[key] = len(typed)
+            try:
+                typed.append(scope.exact(cell))
+            except ProblemError as error:
+                raise ProblemError(f"{where(position)}: {error}") from None
+        codes[position] = seen[key]
+    return Cells(data, Numbers.of(typed, scope.values), codes)

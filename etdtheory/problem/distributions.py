@@ -1,0 +1,147 @@
+"""Rows of probabilities: checked, and made to sum to exactly 1 where rounding alone is amiss."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from etdtheory.algebra.numbers import UNIT_ROUNDOFF, Indices, Numbers, Objects, compact, gather
+from etdtheory.errors import ProblemError
+from etdtheory.problem.cells import Cells, Scope, Where
+from etdtheory.problem.messages import shown, unexpected
+
+_FEW_ENTRIES = 5000
+_PLACES = 10**15
+
+
+def distributions(
+    key: str,
+    cells: Cells,
+    offsets: Indices,
+    where: Where,
+    scope: Scope,
+    advice: Callable[[Numbers], str | None] = lambda _: None,
+) -> Numbers:
+    """Each row that is not empty as a distribution. `advice` may explain a wrong sum."""
+    numbers, denominators = cells.numbers(offsets)
+    rows = np.flatnonzero(np.diff(offsets))
+    if not len(rows):
+        return numbers
+    if len(rows) < len(offsets) - 1:
+        offsets = np.append(offsets[rows], offsets[-1])
+    starts, counts = offsets[:-1], np.diff(offsets)
+    if numbers.floats.min() < 0:
+        first = int(np.argmax(numbers.floats < 0))
+        row = rows[np.searchsorted(offsets, first, side="right") - 1]
+        raise unexpected(where(row), numbers[first].exact()[0], "a probability, from 0 to 1")
+
+    def total(row: int) -> fmpq:
+        return numbers.exact_at(np.arange(offsets[row], offsets[row + 1])).sum()
+
+    def refuse(row: int) -> ProblemError:
+        return _wrong_sum(where(rows[row]), total(row), advice(numbers))
+
+    miss = np.abs(np.add.reduceat(numbers.floats, starts) - 1)
+    slack = 8 * np.sqrt(counts)
+    wrong = miss > slack * float(np.finfo(cells.data.dtype).eps)
+    if wrong.any():
+        # Singles that were converted to doubles still carry a single's rounding.
+        clipped = np.minimum(numbers.floats, 2)
+        singles = np.logical_and.reduceat(clipped.astype(np.float32) == clipped, starts)
+        wrong &= ~singles | (miss > slack * 2.0**-23)
+        if wrong.any():
+            raise refuse(int(np.argmax(wrong)))
+
+    typed = None if cells.codes is None else cells.codes > 0
+    doubtful = ~_sums_to_one(numbers, denominators, offsets, typed)
+    few = counts[doubtful].sum() <= _FEW_ENTRIES
+    if few or typed is not None:
+        has_typed = False if typed is None else np.logical_or.reduceat(typed, starts)
+        for row in np.flatnonzero(doubtful & (few | has_typed)):
+            summed = total(row)
+            doubtful[row] = summed != 1
+            entries = slice(offsets[row], offsets[row + 1])
+            computed = (cells.data[entries] % 1 != 0).any() or typed is None
+            if summed != 1 and not (computed and isinstance(summed, fmpq)):
+                raise refuse(row)
+    if not doubtful.any():
+        return numbers
+    scope.notes.append(
+        f"Rows of {key} that missed 1 by floating-point rounding were made to sum to 1 "
+        "at their largest entry."
+    )
+    return _repaired(numbers, offsets, doubtful, few)
+
+
+def _wrong_sum(where: str, total: fmpq, advice: str | None) -> ProblemError:
+    if hasattr(total, "simplified") and not isinstance(total := total.simplified(), fmpq):
+        advice = 'The sum must be 1 for all values of the parameters, as in ["p", "1 - p"].'
+    elif advice is None and abs(total - 1) < fmpq(1, 50):
+        advice = 'Write fractions in quotes, as in "1/3", or divide the row by its sum.'
+    advice = advice or "Correct the row: probabilities are never rescaled."
+    return ProblemError(f"{where}: the probabilities sum to {shown(total)}, expected 1. {advice}")
+
+
+def _sums_to_one(
+    numbers: Numbers, denominators: Indices, offsets: Indices, typed: NDArray[np.bool_] | None
+) -> NDArray[np.bool_]:
+    """Rows shown to sum to 1 in multiples of a common denominator, which floats add exactly."""
+    floats, starts, counts = numbers.floats, offsets[:-1], np.diff(offsets)
+    fractions = np.minimum.reduceat(denominators, starts) > 0
+    common = np.full(len(starts), _PLACES)
+    if fractions.any():
+        multiple = np.lcm.reduceat(denominators, starts, dtype=np.int64)
+        fractions &= (multiple > 0) & (multiple <= _PLACES)
+        common[fractions] = multiple[fractions]
+    scale = np.repeat(common, counts)
+    multiples = np.rint(floats * scale)
+    whole = multiples / scale == floats
+    if denominators.any():
+        # This also catches a least common multiple that overflowed.
+        whole &= scale % np.maximum(denominators, 1) == 0
+    if typed is not None:
+        whole &= ~typed | (denominators > 0)
+    return np.logical_and.reduceat(whole, starts) & (np.add.reduceat(multiples, starts) == common)
+
+
+def _repaired(numbers: Numbers, offsets: Indices, rows: NDArray[np.bool_], few: bool) -> Numbers:
+    """With the first largest entry of each marked row replaced by 1 minus the others."""
+    starts, counts = offsets[:-1], np.diff(offsets)
+    floats = numbers.floats.copy()
+    peaks = np.flatnonzero(floats == np.repeat(np.maximum.reduceat(floats, starts), counts))
+    if len(peaks) > len(starts):
+        peaks = peaks[np.searchsorted(peaks, starts)]
+    peaks = peaks[rows].astype(offsets.dtype)
+    exact_at = partial(_with_remainders, numbers.exact_at, offsets, peaks)
+    if few:
+        floats[peaks] = Numbers.of(list(exact_at(peaks))).floats
+        peak_error = np.full(len(peaks), UNIT_ROUNDOFF)
+    else:
+        floats[peaks] = 0
+        others = np.add.reduceat(floats, starts, dtype=np.longdouble)[rows]
+        floats[peaks] = 1 - others
+        # The others' own rounding, then that of their sum, then that of the result.
+        summing = counts[rows] * float(np.finfo(np.longdouble).eps)
+        inherited = UNIT_ROUNDOFF * others.astype(np.float64) + summing
+        peak_error = (inherited / floats[peaks] + UNIT_ROUNDOFF) * 1.001
+    error = compact(peak_error)
+    if np.ndim(error) or np.ndim(numbers.relative_error):
+        error = np.array(np.broadcast_to(numbers.relative_error, len(floats)))
+        error[peaks] = peak_error
+    return replace(numbers, floats=floats, relative_error=error, exact_at=exact_at)
+
+
+def _with_remainders(
+    exact_at: Callable[[Indices], Objects], offsets: Indices, peaks: Indices, index: Indices
+) -> Objects:
+    values = exact_at(index)
+    slot = np.searchsorted(peaks, index.astype(peaks.dtype)).clip(max=len(peaks) - 1)
+    repaired = np.flatnonzero(peaks[slot] == index)
+    if len(repaired):
+        rows = np.searchsorted(offsets, peaks[slot[repaired]], side="right") - 1
+        packed, entries = gather(offsets, rows)
+        values[repaired] += 1 - np.add.reduceat(exact_at(entries), packed[:-1])
+    return values

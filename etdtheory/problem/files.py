@@ -1,0 +1,123 @@
+"""Reading files within the limits, and writing them whole or not at all."""
+
+import json
+import os
+import secrets
+import shutil
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import IO, Any
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
+from etdtheory.problem.messages import shown
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[IO[bytes]]:
+    """A binary file that takes the place of `path` only if the block ends without an error."""
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        if target.exists() and not target.is_file():
+            raise ProblemError(f"Cannot write {path}: it is not an ordinary file.")
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise ProblemError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+def write_whole(path: PathLike, content: str | bytes) -> None:
+    """Write bytes, or text as UTF-8. A failure leaves any older file as it was."""
+    with whole_file(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[Path]:
+    """Puts the file's name in front of whatever is wrong with it."""
+    try:
+        yield Path(path).expanduser()
+    except OSError as error:
+        raise ProblemError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except ProblemError as error:
+        raise ProblemError(f"{path}: {error}") from None
+
+
+def read_text(path: Path, kind: str) -> str:
+    limit = limits.FILE_BYTES[kind]
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        data = b"" if size > limit else file.read(size + 1 if size else limit + 1)
+    if max(size, len(data)) > limit:
+        raise ProblemError(
+            f"a {kind} file may have {limit // 2**20} MB at most. Use NumPy's formats for more."
+        )
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ProblemError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def parse(text: str, kind: str) -> Any:
+    """The data in TOML or JSON text."""
+    try:
+        if kind == ".toml":
+            return tomllib.loads(text, parse_float=float_or_text)
+        return json.loads(text, parse_float=float_or_text, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise ProblemError(
+            f"lists and tables are nested more than {limits.NESTING} deep."
+        ) from None
+    except ProblemError:
+        raise
+    except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
+        raise ProblemError(
+            f"not valid {kind[1:].upper()}: {error}. "
+            'Names, fractions and expressions go in straight quotes, as in "1/3".'
+        ) from None
+    except ValueError:
+        raise ProblemError(f"a number may have {limits.BITS * 3 // 10:,} digits at most.") from None
+
+
+def float_or_text(literal: str) -> float | str:
+    """A literal that no float prints as, such as 0.99999999999999999999, stays exact as text."""
+    value = float(literal)
+    if (len(literal) < 16 and 1e-300 < abs(value) < 1e300) or repr(value) == literal:
+        return value
+    mantissa = literal.lower().partition("e")[0]
+    digits = sum(map(str.isdigit, mantissa.lstrip("+-0._")))
+    if not digits:
+        return value
+    if (
+        digits < 800
+        and 0 < abs(value) < 1e300
+        and Decimal(f"{value:.{digits - 1}e}") == Decimal(literal)
+    ):
+        return value
+    return literal.replace("_", "")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table = dict(pairs)
+    if len(table) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ProblemError(f"the key {shown(key)} appears twice in one table. Keep one.")
+            seen.add(key)
+    return table

@@ -1,0 +1,22 @@
+"""The largest input that is read. Anything beyond is refused before work is spent on it."""
+
+FORMAT = 1
+"""The version of the file format."""
+
+FILE_BYTES = {".toml": 16 * 2**20, ".json": 256 * 2**20, ".csv": 256 * 2**20}
+ARRAY_BYTES = 2 * 2**30
+"""For .npy and .npz files, unpacked."""
+ENTRIES = 200_000_000
+"""In one table, once a shared row has been repeated for every state."""
+STATES = 20_000_000
+NESTING = 32
+"""Of lists and tables, and of brackets in an expression."""
+
+MAGNITUDE = 1e100
+EXPRESSION_LENGTH = 4000
+EXPONENT = 1000
+BITS = 10_000
+"""Of a numerator or denominator: about 3,000 digits."""
+DEGREE = 100
+TERMS = 2000
+PARAMETERS = 32

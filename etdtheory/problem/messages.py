@@ -1,0 +1,74 @@
+"""Pieces of error messages. Users' text is quoted, shortened and free of control characters."""
+
+import reprlib
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from etdtheory.errors import ProblemError
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, int) and value.bit_length() > 200:
+        return "a huge integer"
+    if isinstance(value, fmpq) and value.height_bits() < 1000:
+        decimal = f"{int(value.p) / int(value.q):.17g}"
+        short = f"{float(decimal):.12g}"
+        if float(short) == float(decimal) and (value.q == 1 or not float(short).is_integer()):
+            return short
+        return str(value) if value.height_bits() < 100 else f"about {decimal}"
+    if isinstance(value, np.ndarray):
+        return f"an array of shape {value.shape}"
+    brief = reprlib.Repr()
+    brief.maxstring = brief.maxother = 60
+    brief.maxlevel = 2
+    try:
+        return brief.repr(value)
+    except ValueError:  # It holds an integer too long for Python to print.
+        return f"a {type(value).__name__}"
+
+
+def unexpected(where: str, got: Any, expected: str) -> ProblemError:
+    return ProblemError(f"{where}: got {shown(got)}, expected {expected}.")
+
+
+def nearest(name: Any, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to a misspelt one, or lists a few."""
+    names = list(islice(known, 2000))
+    folded = {each.casefold(): each for each in names}
+    if isinstance(name, str) and (close := get_close_matches(name[:80].casefold(), folded, n=1)):
+        return f"Did you mean {shown(folded[close[0]])}?"
+    return f"Expected one of {', '.join(map(shown, names[:24]))}{', …' * (len(names) > 24)}."
+
+
+_SPELLINGS = {"behaviour": "behavior", "behaviour_chain": "behavior_chain", "lambda_": "lambda"}
+
+
+def spelt(where: str, keys: Iterable[Any], known: Iterable[str]) -> list[str]:
+    """The known keys that these stand for, whatever their letter case and spelling of behavior."""
+    by_folded = {key.casefold(): key for key in known}
+    found: dict[str, Any] = {}
+    for key in keys:
+        folded = key.strip().casefold().replace("-", "_") if isinstance(key, str) else ""
+        proper = by_folded.get(_SPELLINGS.get(folded, folded))
+        if proper is None:
+            hint = nearest(key, by_folded.values())
+            raise ProblemError(f"{where}: unknown key {shown(key)}. {hint}")
+        if proper in found:
+            raise ProblemError(
+                f"{where}: {shown(found[proper])} and {shown(key)} are the same key. Keep one."
+            )
+        found[proper] = key
+    return list(found)
+
+
+def with_known_keys(where: str, table: Any, known: Iterable[str]) -> dict[str, Any]:
+    if not isinstance(table, Mapping):
+        raise unexpected(where, table, "a table of keys and values")
+    return dict(zip(spelt(where, table, known), table.values(), strict=True))

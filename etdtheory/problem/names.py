@@ -1,0 +1,142 @@
+"""The names of states and actions, and the axes of tables that they label."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from etdtheory.algebra.numbers import Indices
+from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
+from etdtheory.problem.messages import nearest, shown, unexpected
+
+
+class Numbered(Sequence[str]):
+    """Rising numbers as names, perhaps with a word after them. No text is made until asked for."""
+
+    def __init__(self, numbers: range | Indices, last: str | None = None) -> None:
+        self.numbers, self.last = numbers, last
+
+    def __len__(self) -> int:
+        return len(self.numbers) + (self.last is not None)
+
+    def __getitem__(self, index: Any) -> Any:
+        position = range(len(self))[index]
+        if isinstance(position, range):
+            return tuple(self[each] for each in position)
+        return str(self.numbers[position]) if position < len(self.numbers) else self.last
+
+    def __iter__(self) -> Iterator[str]:
+        yield from map(str, self.numbers)
+        if self.last is not None:
+            yield self.last
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        if isinstance(value, str) and value == self.last:
+            return len(self.numbers)
+        if isinstance(value, str) and value.isdecimal() and len(value) < 18:
+            position = int(value)
+            if not isinstance(self.numbers, range):
+                position = int(np.searchsorted(self.numbers, position))
+            if position < len(self.numbers) and self[position] == value:
+                return position
+        raise ValueError(f"{value!r} is not among the names")
+
+    def __contains__(self, value: Any) -> bool:
+        return Axis("", self).find(value) is not None
+
+    def __eq__(self, other: Any) -> bool:
+        return isinstance(other, Sequence) and len(self) == len(other) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self[:] if len(self) <= 12 else (*self[:6], ..., *self[-2:]))
+
+
+@dataclass(frozen=True)
+class Axis:
+    """What the rows or the columns of a table stand for."""
+
+    kind: str
+    names: Sequence[str]
+    partial: bool = False
+    """Whether a table by name may leave some out, which are then 0."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def label(self, position: Any) -> str:
+        name = self.names[int(position)]
+        return f"{self.kind} {name if isinstance(self.names, Numbered) else shown(name)}"
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def find(self, name: Any) -> int | None:
+        if not isinstance(self.names, Numbered):
+            return self._positions.get(name)
+        try:
+            return self.names.index(name)
+        except ValueError:
+            return None
+
+    def position(self, where: str, name: Any) -> int:
+        found = self.find(name_of(where, name))
+        if found is None:
+            hint = nearest(name, self.names)
+            raise ProblemError(f"{where}: there is no {self.kind} {shown(name)}. {hint}")
+        return found
+
+
+def numbered(kind: str, count: int) -> Axis:
+    if not 0 < count <= limits.STATES:
+        raise unexpected(f"The number of {kind}s", count, f"1 to {limits.STATES:,}")
+    return Axis(kind, Numbered(range(count)))
+
+
+def is_integer(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def name_of(where: str, name: Any) -> str:
+    if isinstance(name, str) and name.strip():
+        return text_of(where, name).strip()
+    if is_integer(name) and abs(int(name)) < 10**18:
+        return str(name)
+    raise unexpected(where, name, "a name or a whole number")
+
+
+def text_of(where: str, text: Any) -> str:
+    if not isinstance(text, str):
+        raise unexpected(where, text, "text")
+    try:
+        return text.encode().decode()
+    except UnicodeError:
+        raise unexpected(where, text, "valid Unicode text") from None
+
+
+def read_axis(kind: str, value: Any) -> Axis | None:
+    """The `states` or `actions` key: a list of names, or how many there are."""
+    key = f"{kind}s"
+    if value is None:
+        return None
+    if is_integer(value):
+        return numbered(kind, int(value))
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, list) or not value:
+        raise unexpected(key, value, "a list of names, or their number")
+    axis = Axis(kind, tuple(name_of(key, name) for name in value))
+    for position, name in enumerate(axis.names):
+        if axis.find(name) != position:
+            raise ProblemError(f"{key}: {shown(name)} appears twice. Names must differ.")
+    return axis
+
+
+def selection(names: Sequence[str], positions: Indices, last: str | None = None) -> Sequence[str]:
+    """The names at rising positions, and then `last`."""
+    if isinstance(names, Numbered) and isinstance(names.numbers, range):
+        return Numbered(positions, last)
+    return (*(names[each] for each in positions.tolist()), *([last] if last else []))

@@ -1,0 +1,69 @@
+"""Named parameters, each with a value and a range."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flint import fmpq
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
+from etdtheory.problem.cells import Scope
+from etdtheory.problem.expressions import NAME
+from etdtheory.problem.messages import nearest, shown, unexpected, with_known_keys
+
+_FIELDS = ("value", "min", "max")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A value within [min, max]. An end that is None is unbounded."""
+
+    value: fmpq
+    min: fmpq | None = None
+    max: fmpq | None = None
+
+
+def read_parameters(table: Any) -> dict[str, Parameter]:
+    if not isinstance(table, Mapping) or len(table) > limits.PARAMETERS:
+        expected = (
+            f"a table of up to {limits.PARAMETERS} such as p = {{ value = 0.5, min = 0, max = 1 }}"
+        )
+        raise unexpected("parameters", table, expected)
+    parameters = {}
+    for name, entry in table.items():
+        if not isinstance(name, str) or not re.fullmatch(NAME, name) or not name.isascii():
+            raise unexpected("parameters", name, "a name of ASCII letters, digits and _")
+        where = f"parameter {name}"
+        fields = {k: Scope().number(f"{where}, {k}", x) for k, x in _fields(where, entry).items()}
+        if "value" not in fields:
+            raise ProblemError(f"{where}: `value` is missing.")
+        value, low, high = (fields.get(field) for field in _FIELDS)
+        if (low is not None and value < low) or (high is not None and value > high):
+            ends = ("−∞" if low is None else shown(low), "∞" if high is None else shown(high))
+            raise unexpected(where, value, "a value from {} to {}".format(*ends))
+        parameters[name] = Parameter(**fields)
+    return parameters
+
+
+def updated(declared: Mapping[str, Parameter], changes: Any) -> dict[str, Any]:
+    """A bare number sets a declared parameter's value. A table may also declare a new one."""
+    if not isinstance(changes, Mapping):
+        raise unexpected("parameters", changes, "a table of names and values")
+    table = {name: _fields(name, parameter) for name, parameter in declared.items()}
+    for key, change in changes.items():
+        name = str(key)
+        if name not in table and not isinstance(change, Mapping | Parameter):
+            hint = nearest(name, table) if table else "The problem declares none."
+            raise ProblemError(f"There is no parameter {shown(name)}. {hint}")
+        table[name] = table.get(name, {}) | _fields(f"parameter {name}", change)
+    return table
+
+
+def _fields(where: str, entry: Any) -> dict[str, Any]:
+    if isinstance(entry, Parameter):
+        entry = vars(entry)
+    if not isinstance(entry, Mapping):
+        return {"value": entry}
+    return {k: x for k, x in with_known_keys(where, entry, _FIELDS).items() if x is not None}

@@ -1,0 +1,178 @@
+"""Dynamics from `transitions`: a list of records, or a table of equally long columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from etdtheory.algebra.numbers import Indices, Numbers, index_type, offsets_of, owners
+from etdtheory.errors import ProblemError
+from etdtheory.problem.cells import Cells, Scope, read_cells
+from etdtheory.problem.distributions import distributions
+from etdtheory.problem.dynamics import Dynamics
+from etdtheory.problem.messages import spelt, unexpected, with_known_keys
+from etdtheory.problem.names import Axis, is_integer, name_of, numbered, read_axis
+
+DEFAULTS = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
+FIELDS = ("from", "action", *DEFAULTS)
+
+
+def from_records(source: Mapping[str, Any], scope: Scope) -> Dynamics:
+    columns = as_columns(source["transitions"])
+    size = len(columns["from"])
+    ended = _flags(columns.get("terminated", np.zeros(size, dtype=bool)))
+    to = columns.get("to", [None] * size)
+    if isinstance(to, list):
+        for record in [k for k, name in enumerate(to) if name is None and not ended[k]][:1]:
+            raise ProblemError(
+                f"{_where(record)}: `to` is missing. Name the next state, or set terminated = true."
+            )
+        to = [own if name is None else name for own, name in zip(columns["from"], to, strict=True)]
+    states, (state, successor) = _named("state", source, {"from": columns["from"], "to": to})
+    actions, (action,) = _named("action", source, {"action": columns["action"]})
+    successor[ended] = len(states)
+
+    def cells(field: str) -> Cells:
+        if field not in columns:
+            return Cells(np.broadcast_to(np.float64(1 if field == "p" else 0), size))
+        return read_cells(columns[field], lambda record: _where(record, field), scope)
+
+    pair = state.astype(np.int64) * len(actions) + action
+    order = np.argsort(pair, kind="stable")
+    firsts = np.flatnonzero(np.diff(pair[order], prepend=-1))
+    state, action = state[order[firsts]], action[order[firsts]]
+
+    def where(choice: int) -> str:
+        return f"transitions from {states.label(state[choice])}, {actions.label(action[choice])}"
+
+    p = cells("p")
+    possible = p.support[order]
+    counts = np.add.reduceat(possible, firsts, dtype=np.int64)
+    if not counts.all():
+        raise ProblemError(
+            f"{where(int(np.argmin(counts)))}: the probabilities sum to 0, expected 1."
+        )
+    order, offsets = order[possible], offsets_of(counts)
+
+    def advice(numbers: Numbers) -> str | None:
+        sums = np.bincount(owners(offsets), numbers.floats == 1)
+        return "A record without `p` has probability 1." if sums.max() > 1 else None
+
+    probability = distributions("transitions", p[order], offsets, where, scope, advice)
+    reward, sd = (cells(field)[order].numbers(offsets)[0] for field in ("reward", "reward_sd"))
+    if sd.floats.min() < 0:
+        first = int(np.argmin(sd.floats))
+        raise unexpected(_where(order[first], "reward_sd"), sd.floats[first], "0 or more")
+    return Dynamics(
+        states, actions, state, action, offsets, successor[order], probability, reward, sd
+    )
+
+
+def as_columns(transitions: Any) -> dict[str, Any]:
+    """The fields that some record has, each as a list or an array with an entry per record."""
+    if isinstance(transitions, Mapping):
+        columns = with_known_keys("transitions", transitions, FIELDS)
+        _require("transitions", columns)
+        size = None
+        for field, column in columns.items():
+            flat = isinstance(column, list) or (isinstance(column, np.ndarray) and column.ndim == 1)
+            if not flat or not len(column) or len(column) != (size := size or len(column)):
+                expected = f"a list of {size or 'some'} entries, one per record"
+                raise unexpected(f"transitions, column `{field}`", column, expected)
+        return columns
+    if not isinstance(transitions, list) or not transitions:
+        raise unexpected("transitions", transitions, "a list of records with from, action and to")
+    spellings: dict[tuple[Any, ...], list[str] | None] = {}
+    fields, records = set(), []
+    for position, record in enumerate(transitions):
+        if not isinstance(record, dict):
+            raise unexpected(_where(position), record, "a record with from, action and to")
+        keys = tuple(record)
+        if keys not in spellings:
+            proper = spelt(_where(position), keys, FIELDS)
+            _require(_where(position), proper)
+            fields.update(proper)
+            spellings[keys] = None if tuple(proper) == keys else proper
+        respelt = spellings[keys]
+        records.append(dict(zip(respelt, record.values(), strict=True)) if respelt else record)
+    return {
+        field: [record.get(field, default) for record in records]
+        for field, default in ({"from": None, "action": None} | DEFAULTS).items()
+        if field in fields
+    }
+
+
+def _where(record: Any, field: str | None = None) -> str:
+    return f"transitions, record {record + 1}" + (f", `{field}`" if field else "")
+
+
+def _require(where: str, fields: Any) -> None:
+    for field in ("from", "action"):
+        if field not in fields:
+            raise ProblemError(f"{where}: `{field}` is missing.")
+
+
+def _flags(column: Any) -> Any:
+    if isinstance(column, np.ndarray) and column.dtype == bool:
+        return column
+    for record, flag in enumerate(column):
+        if not isinstance(flag, int | np.bool_ | np.integer) or flag not in (0, 1):
+            raise unexpected(_where(record, "terminated"), flag, "true or false")
+    return np.array(column, dtype=bool)
+
+
+def _named(
+    kind: str, source: Mapping[str, Any], columns: dict[str, Any]
+) -> tuple[Axis, list[Indices]]:
+    """The axis, given or found, and each column's positions along it."""
+    fields, width = list(columns), len(columns)
+    names, first, codes = _distinct(list(columns.values()), fields)
+
+    def where(name: int) -> str:
+        return _where(first[name] // width, fields[first[name] % width])
+
+    axis = read_axis(kind, source.get(f"{kind}s"))
+    counted = isinstance(names, np.ndarray) and names[0] >= 0
+    if axis is None and counted and names[-1] == len(names) - 1:
+        axis = numbered(kind, len(names))
+    if axis is None:
+        listed = (name_of(where(k), names[k]) for k in np.argsort(first).tolist())
+        axis = Axis(kind, tuple(dict.fromkeys(listed)))
+    if counted and hasattr(axis.names, "numbers") and names[-1] < len(axis):
+        positions = np.asarray(names)
+    else:
+        found = [axis.find(name) if isinstance(name, str) else None for name in names]
+        for k in [k for k, position in enumerate(found) if position is None]:
+            found[k] = axis.position(where(k), names[k])
+        positions = np.array(found)
+    positions = positions.astype(index_type(len(axis) + 1))
+    return axis, [positions[codes[k::width]] for k in range(width)]
+
+
+def _distinct(columns: list[Any], fields: list[str]) -> tuple[Any, Any, Indices]:
+    """Reading record by record: the distinct names, where each is first, and each cell's name.
+
+    Whole numbers come as a sorted array, and anything else as a list.
+    """
+    columns = [_integers(column) for column in columns]
+    if all(isinstance(column, np.ndarray) for column in columns):
+        return np.unique(np.column_stack(columns).ravel(), return_index=True, return_inverse=True)
+    seen: dict[Any, int] = {}
+    first, codes = [], []
+    for cell, name in enumerate(name for row in zip(*columns, strict=True) for name in row):
+        if type(name) is not str and not is_integer(name):
+            name = name_of(_where(cell // len(fields), fields[cell % len(fields)]), name)
+        if name not in seen:
+            seen[name] = len(first)
+            first.append(cell)
+        codes.append(seen[name])
+    return list(seen), first, np.array(codes)
+
+
+def _integers(column: Any) -> Any:
+    if isinstance(column, np.ndarray):
+        return column.astype(np.int64) if column.dtype.kind in "iu" else column.tolist()
+    kinds = set(map(type, column))
+    if all(kind is int or issubclass(kind, np.integer) for kind in kinds):
+        return np.array(column, np.int64) if max(column) < 2**59 > -int(min(column)) else column
+    return column

@@ -1,0 +1,99 @@
+"""What a float stands for: a simple fraction if its whole row is, else its shortest decimal."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory.algebra.numbers import Indices, Numbers, gather
+
+Floats = NDArray[np.float64]
+
+# By the bytes of the type: the largest denominator, the relative distance that counts as
+# rounding, and the most digits of a decimal that was typed rather than computed.
+_RULES = {8: (10_000, 2.0**-50, 12), 4: (100, 2.0**-22, 5), 2: (10, 2.0**-10, 2)}
+_BLOCK = 2**14
+
+
+def snap(data: NDArray[Any], offsets: Indices) -> tuple[Numbers, Indices]:
+    """Finite floats in rows as exact numbers, and their denominators (0 for a decimal)."""
+    largest, tolerance, digits = _RULES[data.itemsize]
+    floats = np.empty(len(data))
+    denominators = np.zeros(len(data), dtype=np.int16)
+    # The first entry alone rejects nearly every row of computed floats.
+    rows = np.flatnonzero(np.diff(offsets))
+    rows = rows[_denominators(data[offsets[rows]], largest, tolerance) > 0]
+    if len(rows):
+        packed, entries = gather(offsets, rows)
+        found = _denominators(data[entries], largest, tolerance)
+        denominators[entries] = found
+        if not found.all():
+            whole = np.minimum.reduceat(found, packed[:-1]) > 0
+            denominators[entries[np.repeat(~whole, np.diff(packed))]] = 0
+    computed = False
+    for start in range(0, len(data), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        x, q = data[block], denominators[block]
+        if q.all():
+            floats[block] = np.rint(x.astype(np.float64) * q) / q
+            continue
+        decimals = _widened(x)
+        computed = computed or bool(((_rounded(decimals, digits) != decimals) & (q == 0)).any())
+        floats[block] = decimals
+        np.divide(np.rint(x.astype(np.float64) * q), q, out=floats[block], where=q > 0)
+    rounding = float(np.finfo(data.dtype).eps) / 2 if computed else 0.0
+    return Numbers.from_floats(floats, denominators, rounding), denominators
+
+
+def _denominators(data: NDArray[Any], largest: int, tolerance: float) -> Indices:
+    """The denominator of the simple fraction at each float, or 0, by continued fractions."""
+    found = np.zeros(len(data), dtype=np.int16)
+    for start in range(0, len(data), _BLOCK):
+        x = np.abs(data[start : start + _BLOCK], dtype=np.float64)
+        rest = x - np.rint(x)
+        whole = (rest == 0) & (x <= 2.0**53)
+        found[start : start + _BLOCK] = whole
+        # A large float is near some fraction by chance, so it gets smaller denominators.
+        bound = largest * np.minimum(1, 4 / np.sqrt(np.maximum(x, 1)))
+        active = np.flatnonzero(~whole & (x > 0.5 / largest) & (bound >= 1))
+        x, rest, bound = x[active], rest[active], bound[active]
+        before, q = np.zeros(len(x)), np.ones(len(x))
+        while len(active):
+            size = np.abs(q)
+            scaled = x * size
+            small = size <= bound
+            hit = small & (np.abs(scaled - np.rint(scaled)) <= tolerance * scaled)
+            found[start + active[hit]] = size[hit]
+            going = np.flatnonzero(small & ~hit & (rest != 0))
+            active, x, bound, inverse = active[going], x[going], bound[going], 1 / rest[going]
+            quotient = np.rint(inverse)
+            rest = inverse - quotient
+            before, q = q[going], quotient * q[going] + before[going]
+    return found
+
+
+def _widened(x: NDArray[Any]) -> Floats:
+    """The doubles that have the same shortest decimals as these floats."""
+    if x.itemsize == 8:
+        return x
+    wide = x.astype(np.float64)
+    # Powers of ten are exact doubles only in this range; printing is sure but slow.
+    ordinary = (np.abs(wide) > 1e-13) & (np.abs(wide) < 1e20) & (x.itemsize == 4)
+    wide[~ordinary] = x[~ordinary].astype(str).astype(np.float64)
+    left = np.flatnonzero(ordinary)
+    for digits in range(6, 10):
+        candidate = _rounded(wide[left], digits)
+        fits = candidate.astype(x.dtype) == x[left]
+        wide[left[fits]] = candidate[fits]
+        left = left[~fits]
+    return wide
+
+
+_POWERS = np.array([float(10**k) for k in range(23)])
+
+
+def _rounded(x: Floats, digits: int) -> Floats:
+    """To so many significant digits, and to at most 22 places."""
+    places = digits - 1 - np.floor(np.log10(np.maximum(np.abs(x), 1e-30))).astype(int)
+    up, down = _POWERS[np.clip(places, 0, 22)], _POWERS[np.clip(-places, 0, 22)]
+    return np.rint(x * up / down) * down / up

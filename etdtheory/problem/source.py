@@ -1,0 +1,82 @@
+"""A problem's keys as the user gave them, in a private copy made of few types."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
+from etdtheory.problem.cells import is_sympy
+from etdtheory.problem.messages import unexpected, with_known_keys
+from etdtheory.problem.names import Numbered
+
+DYNAMICS_KEYS = ("transitions", "P", "R", "layout", "target_chain", "behavior_chain")
+KEYS = (
+    *("name", "description", "states", "actions", "gamma", "lambda", "interest"),
+    *("target", "behavior", "features", "start", "theta0", "parameters"),
+    *DYNAMICS_KEYS,
+    *("notes", "format"),
+)
+_SCALARS = frozenset({int, float, str, bool, type(None)})
+
+
+def source_of(keys: Any, where: str = "The problem") -> dict[str, Any]:
+    """Keys in their proper spelling; values as scalars, lists, dicts, arrays and CSR matrices."""
+    if isinstance(keys, Mapping):
+        version = keys.get("format", limits.FORMAT)
+        if type(version) is not int or not 1 <= version <= limits.FORMAT:
+            expected = f"{limits.FORMAT}. A file from a later release needs that release"
+            raise unexpected("format", version, expected)
+    named = with_known_keys(where, keys, KEYS)
+    return {key: private_copy(key, value) for key, value in named.items() if key != "format"}
+
+
+def private_copy(key: str, value: Any, depth: int = 0) -> Any:
+    if type(value) in _SCALARS:
+        return value
+    if depth > limits.NESTING:
+        raise ProblemError(f"{key}: lists and tables are nested more than {limits.NESTING} deep.")
+    if type(value) is list and _SCALARS.issuperset(map(type, value)):
+        return value.copy()
+    if type(value) is dict and _SCALARS.issuperset(map(type, value.values())):
+        return value.copy()
+    if isinstance(value, Mapping):
+        return {name: private_copy(key, item, depth + 1) for name, item in value.items()}
+    if isinstance(value, Numbered) and isinstance(value.numbers, range):
+        return len(value)
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+        items = [private_copy(key, item, depth + 1) for item in value]
+        alike = {(x.shape, x.dtype) if isinstance(x, np.ndarray) else None for x in items}
+        return np.stack(items) if len(alike) == 1 and None not in alike else items
+    if sparse.issparse(value):
+        return _canonical(key, value)
+    if is_sympy(value):
+        return private_copy(key, value.tolist(), depth) if hasattr(value, "tolist") else str(value)
+    if hasattr(value, "__array__") and not isinstance(value, np.generic):
+        if np.ma.is_masked(value):
+            raise ProblemError(f"{key}: some entries are masked. Fill them in first.")
+        array = np.array(value, order="C")
+        if array.dtype.kind not in "biuf" and array.size:
+            return private_copy(key, array.tolist(), depth + 1)
+        return array if array.ndim else array[()]
+    return value
+
+
+def _canonical(key: str, matrix: Any) -> Any:
+    """Sorted, with repeats added up and no stored zeros."""
+    if matrix.ndim == 1:
+        return matrix.toarray()
+    if matrix.ndim == 3:
+        rows, columns, width = matrix.shape
+        flat = _canonical(key, matrix.reshape((rows * columns, width)))
+        return flat if key == "P" else [flat[k * columns : (k + 1) * columns] for k in range(rows)]
+    if matrix.ndim != 2 or not min(matrix.shape):
+        raise ProblemError(f"{key}: got a sparse array of shape {matrix.shape}, expected a matrix.")
+    matrix = sparse.csr_array(matrix, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if max(matrix.nnz, *matrix.shape) < 2**31:
+        matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
+    return matrix

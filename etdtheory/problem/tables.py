@@ -1,0 +1,180 @@
+"""Nested lists, tables by name, arrays and sparse matrices, read along named axes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.algebra.numbers import Indices, Numbers, Table, index_type, offsets_of, owners
+from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
+from etdtheory.problem.cells import Cells, Scope, read_cells
+from etdtheory.problem.distributions import distributions
+from etdtheory.problem.messages import shown
+from etdtheory.problem.names import Axis
+
+
+def shape_of(value: Any) -> tuple[int, ...]:
+    """The shape that the first entries suggest."""
+    if isinstance(value, np.ndarray) or sparse.issparse(value):
+        return tuple(value.shape)
+    if isinstance(value, list | Mapping):
+        first = next(iter(value.values() if isinstance(value, Mapping) else value), None)
+        return (len(value), *shape_of(first))
+    return ()
+
+
+def place(key: str, axes: Sequence[Axis], position: Any) -> str:
+    """Names a position in the row-major order of these axes."""
+    indices = np.unravel_index(position, [len(axis) for axis in axes]) if axes else ()
+    return ", ".join([key, *(axis.label(i) for axis, i in zip(axes, indices, strict=True))])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells that are not 0, in a row for each combination of all axes but the last."""
+
+    key: str
+    axes: Sequence[Axis]
+    offsets: Indices
+    columns: Indices
+    cells: Cells
+
+    def _table(self, values: Numbers) -> Table:
+        return Table(
+            (len(self.offsets) - 1, len(self.axes[-1])), self.offsets, self.columns, values
+        )
+
+    def where(self, row: int) -> str:
+        return place(self.key, self.axes[:-1], row)
+
+    def table(self) -> Table:
+        return self._table(self.cells.numbers(self.offsets)[0])
+
+    def distributions(self, scope: Scope, advice: str | None = None) -> Table:
+        """Rows that are empty or sum to 1."""
+
+        def explain(numbers: Numbers) -> str | None:
+            return self._transposed(numbers) or advice
+
+        return self._table(
+            distributions(self.key, self.cells, self.offsets, self.where, scope, explain)
+        )
+
+    def _transposed(self, numbers: Numbers) -> str | None:
+        """Advice, if the sums are 1 along another axis."""
+        shape = [len(axis) for axis in self.axes]
+        indices = [*np.unravel_index(owners(self.offsets), shape[:-1] or [1]), self.columns]
+        for along in range(len(shape) - 1):
+            rest = [k for k in range(len(shape)) if k != along]
+            sizes = [shape[k] for k in rest]
+            if prod(sizes) <= len(numbers):
+                groups = np.ravel_multi_index([indices[k] for k in rest], sizes)
+                if np.allclose(np.bincount(groups, numbers.floats, prod(sizes)), 1):
+                    order = "".join(f"[{axis.kind}]" for axis in self.axes)
+                    return f"Its columns sum to 1, so it looks transposed: index it {order}."
+        return None
+
+
+def read_grid(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Grid:
+    width = len(axes[-1])
+    if sparse.issparse(value) or is_stack(value):
+        matrix = _stacked(key, value, axes)
+        offsets, columns = matrix.indptr, matrix.indices
+
+        def where(entry: int) -> str:
+            row = int(np.searchsorted(offsets, entry, side="right")) - 1
+            return place(key, axes, row * width + int(columns[entry]))
+
+        return Grid(key, axes, offsets, columns, read_cells(matrix.data, where, scope))
+    cells = read_dense(key, value, axes, scope)
+    support = cells.support.reshape(-1, width)
+    columns = np.broadcast_to(np.arange(width, dtype=index_type(width)), support.shape)[support]
+    offsets = offsets_of(np.count_nonzero(support, axis=1))
+    return Grid(key, axes, offsets, columns, cells if support.all() else cells[support.ravel()])
+
+
+def read_dense(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Cells:
+    """Every cell, zeros too."""
+    if prod(map(len, axes)) > limits.ENTRIES:
+        raise ProblemError(
+            f"{key}: a dense table may have {limits.ENTRIES:,} entries at most. "
+            "Give `transitions` or sparse matrices."
+        )
+    flat: Any = []
+    if isinstance(value, np.ndarray) or sparse.issparse(value):
+        _check_shape(key, value.shape, axes)
+        flat = (value.toarray() if sparse.issparse(value) else value).ravel()
+    else:
+        _flatten(lambda: key, value, axes, flat)
+    return read_cells(flat, lambda position: place(key, axes, position), scope)
+
+
+def read_vector(key: str, value: Any, axis: Axis, scope: Scope) -> Numbers:
+    """One number for all, or one each."""
+    axes = [axis] if shape_of(value) else []
+    cells = read_dense(key, value, axes, scope)
+    numbers = cells.numbers(np.array([0, len(cells.data)]))[0]
+    return numbers if axes else numbers.broadcast(len(axis))
+
+
+def is_stack(value: Any) -> bool:
+    return isinstance(value, list) and any(map(sparse.issparse, value[:1]))
+
+
+def _stacked(key: str, value: Any, axes: Sequence[Axis]) -> sparse.csr_array:
+    """A sparse matrix, or a list of them along the first axis, with repeats added up."""
+    if is_stack(value):
+        for matrix in value:
+            _check_shape(key, (len(value), *shape_of(matrix)), axes)
+            if not sparse.issparse(matrix):
+                raise ProblemError(f"{key}: some matrices are sparse and some not. Use one kind.")
+        return sparse.vstack(value, format="csr")
+    if value.shape != (prod(map(len, axes[:-1])), len(axes[-1])):
+        _check_shape(key, value.shape, axes)
+    return value
+
+
+def _check_shape(key: str, shape: tuple[int, ...], axes: Sequence[Axis]) -> None:
+    expected = tuple(map(len, axes))
+    if shape != expected:
+        order = "".join(f"[{axis.kind}]" for axis in axes)
+        hint = " It looks transposed." if shape[::-1] == expected else ""
+        raise ProblemError(f"{key}: got shape {shape}, expected {expected}, indexed {order}.{hint}")
+
+
+def _flatten(where: Callable[[], str], value: Any, axes: Sequence[Axis], flat: list[Any]) -> None:
+    if not axes:
+        flat.append(value)
+        return
+    axis, inner = axes[0], axes[1:]
+    if isinstance(value, Mapping):
+        value = _in_order(where(), value, axis, inner)
+    elif sparse.issparse(value):
+        _check_shape(where(), value.shape, axes)
+        value = value.toarray()
+    if not isinstance(value, list | np.ndarray) or len(value) != len(axis):
+        got = f"{len(value)} entries" if isinstance(value, list | np.ndarray) else shown(value)
+        raise ProblemError(f"{where()}: got {got}, expected {len(axis)}, one per {axis.kind}.")
+    if not inner:
+        flat.extend(value)
+        return
+    width = len(inner[0]) if len(inner) == 1 else None
+    for position, row in enumerate(value):
+        if type(row) is list and len(row) == width:
+            flat.extend(row)
+        else:
+            _flatten(lambda: f"{where()}, {axis.label(position)}", row, inner, flat)  # noqa: B023
+
+
+def _in_order(where: str, table: Mapping[Any, Any], axis: Axis, inner: Sequence[Axis]) -> list[Any]:
+    by_position = {axis.position(where, name): row for name, row in table.items()}
+    if len(by_position) < len(table):
+        raise ProblemError(f"{where}: the table names a {axis.kind} twice.")
+    if len(by_position) < len(axis) and (inner or not axis.partial):
+        missing = next(k for k in range(len(axis)) if k not in by_position)
+        raise ProblemError(f"{where}: {axis.label(missing)} is missing. Name every {axis.kind}.")
+    return [by_position.get(position, 0) for position in range(len(axis))]
