@@ -85,7 +85,7 @@ class _Layout:
         return table
 
     def matrix(self, block: Matrix) -> Iterator[str]:
-        """A short vector on one line, and otherwise rows, in as many bands of columns as it takes."""
+        """A short vector on one line. Otherwise rows, in as many bands of columns as it takes."""
         rows = [[self.spelt(entry) for entry in row] for row in block.entries]
         line = f"  ({', '.join(row[0] for row in rows)})"
         if len(rows) > 1 and len(rows[0]) == 1 and cell_len(line) <= self.width:
