@@ -122,7 +122,7 @@ class Eligibility:
     follow_on: FollowOn
 
     @cached_property
-    def _featured(self) -> Mask:
+    def featured(self) -> Mask:
         features = self.model.problem.features
         counts = np.concatenate([[0], np.cumsum(features.values.support)])
         return np.diff(counts[features.offsets]) > 0
@@ -131,14 +131,14 @@ class Eligibility:
     def inherited(self) -> PositiveTrace:
         """The part of F that enters e, which it does where λ < 1 and φ ≠ 0."""
         F = self.follow_on
-        carry = F.carry.upstream(self._featured & self.model.problem.lambda_.complement().support)
+        carry = F.carry.upstream(self.featured & self.model.problem.lambda_.complement().support)
         return F if carry is F.carry else PositiveTrace(carry, F.sources)
 
     @cached_property
     def own(self) -> PositiveTrace:
         """What e would be if M were bounded and no terms cancelled."""
         problem = self.model.problem
-        sources = self._featured & graphs.emphasized(problem, self.model.algorithm)
+        sources = self.featured & graphs.emphasized(problem, self.model.algorithm)
         everywhere = Carry(self.model, (problem.gamma, problem.lambda_), np.ones_like(sources))
         return PositiveTrace(everywhere.downstream(sources), sources)
 

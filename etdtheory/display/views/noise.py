@@ -1,0 +1,185 @@
+"""The report of `noise`: the advice or what prevents it, then the traces, then the iterates."""
+
+import math
+
+import numpy as np
+
+from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, answer
+from etdtheory.display.numbers import (
+    count,
+    decimal,
+    number,
+    percent,
+    rounded_down,
+    rounded_up,
+    vector,
+)
+from etdtheory.display.views.context import entries, problem_notes, title
+from etdtheory.theory.noise import Noise
+from etdtheory.theory.traces import Cycle
+
+_MOST_SHOWN = 6
+
+
+def describe(result: Noise) -> Document:
+    return [
+        _headline(result),
+        title(result.analysis),
+        *_advice(result),
+        *_traces(result),
+        *_remedies(result),
+        *_iterates(result),
+        *_notes(result),
+    ]
+
+
+def _headline(result: Noise) -> Headline:
+    if advice := result.advice:
+        return Headline(
+            f"Take {count(advice.steps, 'step')} with stepsize {decimal(advice.stepsize)} to get "
+            f"within {decimal(advice.accuracy)} of {_goal(result)}.",
+            "good",
+        )
+    if result.eligibility.finite_variance is False:
+        return Headline("The traces have infinite variance, so no spread can be predicted.", "bad")
+    return Headline(f"No stepsize can be advised. {result.reason}", "unsure")
+
+
+def _goal(result: Noise) -> str:
+    return "the solutions" if len(result.analysis.null_directions) else "θ*"
+
+
+def _advice(result: Noise) -> Document:
+    if not (advice := result.advice):
+        return []
+    limit = "a larger one misses the accuracy"
+    if advice.limited_by == "stability":
+        limit = "a larger one feeds its own noise"
+    return [
+        Heading("Advice (a small-stepsize approximation)"),
+        Table(
+            [
+                [
+                    "accuracy",
+                    decimal(advice.accuracy),
+                    f"with chance {percent(advice.confidence, 6)}",
+                ],
+                ["stepsize α", decimal(advice.stepsize), f"constant; {limit}"],
+                ["steps", f"{advice.steps:,}", "from θ₀, for the last iterate"],
+                ["radius", decimal(advice.radius), "of the ball that θ is kept in"],
+                [
+                    "averaging",
+                    f"{advice.averaged_steps:,}",
+                    "iterates, past the start-up, do as well",
+                ],
+            ]
+        ),
+    ]
+
+
+def _traces(result: Noise) -> Document:
+    F, e = result.follow_on, result.eligibility
+    mean, second = (entries(result.analysis, moment) for moment in F.moments)
+    missing = "∞" if F.finite_variance is False else "undecided"
+    index = _tail_index(e.tail_index)
+    if e.bounded is None and e.tail_index is not None:
+        index = "at least " + index
+    rows: list[list[Cell]] = [
+        ["bounded", answer(F.bounded), answer(e.bounded)],
+        ["finite variance", answer(F.finite_variance), answer(e.finite_variance)],
+        ["tail index", _tail_index(F.tail_index), index],
+        ["mean", number(mean.item()), ""],
+        ["second moment", missing if second is None else number(second.item()), ""],
+    ]
+    blocks: Document = [Heading("Traces"), Table(rows, ["", "follow-on F", "eligibility e"])]
+    if F.cycle:
+        blocks.append(
+            Paragraph(_witness("F and e grow" if e.cycle == F.cycle else "F grows", F.cycle))
+        )
+    if e.cycle and e.cycle != F.cycle:
+        blocks.append(Paragraph(_witness("e grows", e.cycle)))
+    if F.finite_variance is False and F.spectral_radius is not None:
+        factor = decimal(F.spectral_radius)
+        blocks.append(Paragraph(f"Each step multiplies E[F²] by {factor}, which must be below 1."))
+    if F.finite_variance is None or e.finite_variance is None:
+        reason = "Floating point cannot place a spectral radius on either side of 1."
+        if e.own.finite_variance is False and e.finite_variance is None:
+            reason = "The gains of e are too large, but its terms have both signs and may cancel."
+        blocks.append(Paragraph(reason, "unsure"))
+    return blocks
+
+
+def _tail_index(index: float | None) -> str:
+    return "undecided" if index is None else "∞" if math.isinf(index) else decimal(index)
+
+
+def _witness(subject: str, cycle: Cycle) -> str:
+    pairs = zip(cycle.states[:_MOST_SHOWN], cycle.actions, strict=False)
+    path = [f"{state} ({action})" for state, action in pairs]
+    if len(cycle.states) > _MOST_SHOWN:
+        path.append(f"… {len(cycle.states) - _MOST_SHOWN:,} more")
+    factor = decimal(cycle.product)
+    factor = "just over 1" if factor == "1" else "over 1e300" if factor == "∞" else factor
+    effect = f"multiplies by {factor}" if cycle.grows else "adds, and nothing decays"
+    return f"{subject} on the cycle {' → '.join([*path, cycle.states[0]])}: each round {effect}."
+
+
+def _remedies(result: Noise) -> Document:
+    if not (remedies := result.remedies):
+        return []
+    both = remedies.beta is not None and remedies.lambda_ is not None
+    rows = []
+    if remedies.beta is not None:
+        then = " for F" if both else ""
+        rows.append(
+            [f"--beta below {rounded_down(remedies.beta)}", f"is enough{then}, and moves θ*"]
+        )
+    if remedies.lambda_ is not None:
+        then = " for e" if both else ""
+        rows.append([f"λ below {rounded_down(remedies.lambda_)}", f"is enough{then}, and moves θ*"])
+    if remedies.mixing is not None:
+        share = rounded_up(100 * remedies.mixing, 4)
+        rows.append([f"behavior over {share}%", "of the way to the target policy is enough"])
+    rows.append(["simulate --truncate trace", "bounds the updates, with a bias that K controls"])
+    return [Heading("What would make the variance finite"), Table(rows)]
+
+
+def _iterates(result: Noise) -> Document:
+    if result.V is None:
+        return []
+    rows = [["trace of V", decimal(np.trace(result.V)), "long-run variance of an update at θ*"]]
+    if result.covariance is not None and result.averaged_covariance is not None:
+        averaged = decimal(np.trace(result.averaged_covariance))
+        rows += [
+            ["trace of Σ", decimal(np.trace(result.covariance)), "Cov(θ) ≈ αΣ"],
+            ["averaged", averaged, "t·trace Cov(mean of t iterates)"],
+            ["slowest time", decimal(result.slowest_time), "divide by α for steps"],
+        ]
+    blocks: Document = [Heading("Iterates"), Table(rows)]
+    if result.advice and result.covariance is not None:
+        spread = np.sqrt(result.advice.stepsize * np.maximum(np.diag(result.covariance), 0))
+        blocks.append(
+            Paragraph(f"At the advised α, θ has standard deviations {vector(spread, 3)}.")
+        )
+    if (result.V_error or 0) > 1e-3 * np.abs(result.V).max():
+        error = rounded_up(result.V_error, 2)
+        blocks.append(Paragraph(f"Entries of V are proven only to within {error}.", "unsure"))
+    return blocks
+
+
+def _notes(result: Noise) -> Document:
+    said = problem_notes(result.analysis.problem)
+    if result.advice and (index := result.eligibility.tail_index) is not None and index < 4:
+        said.append(
+            "With a tail index under 4, runs are far from Gaussian: sample covariances settle "
+            "slowly, and the advice may miss its confidence."
+        )
+    if result.V is not None and (factor := result.analysis.episode_factor) is not None:
+        said.append(
+            f"Steps include the one through `end`, which scales V and the clock by about "
+            f"{decimal(factor, 4)}."
+        )
+    trust = "All of this goes beyond the paper. Each yes and no is proven"
+    trust += ", and the moments are exact" if result.analysis.arithmetic == "exact" else ""
+    trust += "; the other figures are computed in floating point."
+    return [*map(Paragraph, said), Paragraph(trust, "quiet")]

@@ -1,0 +1,219 @@
+"""V and Σ against hand derivations, and against the literal moment equations of (e, F, 1)."""
+
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from etdtheory.theory.advice import squared_length_quantile
+from etdtheory.theory.spread import NoiseSource, long_run_covariance
+from tests.random_problems import random_arrays, random_problem
+
+ALGORITHMS = [{}, {"algorithm": "td"}, {"beta": "1/2"}]
+
+
+def literal_covariance(analysis, theta, lags=400):
+    """Iterate E[zzᵀ; s] to its limit, and add up the autocovariances of g one lag at a time."""
+    problem, algorithm, n = analysis.problem, analysis.algorithm, analysis.problem.n_features
+    Phi, gamma, lam = (
+        problem.features.floats.toarray(),
+        problem.gamma.floats,
+        problem.lambda_.floats,
+    )
+    s, t, choice = problem.outcome_state, problem.successor, problem.outcome_choice
+    chance = problem.behavior.floats[choice] * problem.probability.floats
+    rho, beta, i = problem.ratios[choice], algorithm.decay.floats, algorithm.interest.floats
+    A = np.zeros((len(s), n + 2, n + 2))
+    A[:, :n, :n] = (rho * (gamma * lam)[t])[:, None, None] * np.eye(n)
+    A[:, :n, n] = (rho * ((1 - lam) * beta)[t])[:, None] * Phi[t]
+    A[:, :n, n + 1] = i[t, None] * Phi[t]
+    A[:, n, n], A[:, n, n + 1], A[:, n + 1, n + 1] = rho * beta[t], i[t], 1
+    delta = problem.reward.floats + gamma[t] * (Phi @ theta)[t] - (Phi @ theta)[s]
+    G = (rho * delta)[:, None, None] * np.eye(n, n + 2)
+
+    def arrive(terms):
+        return np.tensordot(np.eye(len(Phi))[t].T * chance, terms, 1)
+
+    Z = np.zeros((len(Phi), n + 2, n + 2))
+    Z[:, -1, -1] = analysis.stationary
+    for _ in range(lags):
+        Z = arrive(A @ Z[s] @ A.mT)
+    G[:, :, -1] -= np.tensordot(chance, G @ Z[s], 1)[:, -1]
+    V = np.tensordot(chance, G @ Z[s] @ G.mT, 1)
+    V += np.tensordot(chance * (rho * problem.reward_sd.floats) ** 2, Z[s, :n, :n], 1)
+    Y = arrive(A @ Z[s] @ G.mT)
+    for lag in range(lags):
+        # Tapering the second half sums the series of a periodic chain too.
+        X = np.tensordot(chance, G @ Y[s], 1) * min(1, 2 * (lags - lag - 0.5) / lags)
+        V, Y = V + X + X.T, arrive(A @ Y[s])
+    return V
+
+
+def one_state():
+    record = {"from": "s", "action": "a", "to": "s", "reward": 1, "reward_sd": 3}
+    keys = {
+        "transitions": [record],
+        "target": [1],
+        "behavior": [1],
+        "features": [[2]],
+        "gamma": 0.5,
+    }
+    return etd.Problem.from_keys(keys)
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
+def test_one_state_by_hand(arithmetic):
+    # F = 2 and e = 4, so g = 4·(R − 1) at θ* = 1, V = 16·9 and C = 4·(1 − 2).
+    found = etd.noise(one_state(), arithmetic=arithmetic)
+    assert found.V.item() == pytest.approx(144)
+    assert found.covariance.item() == pytest.approx(18)
+    assert found.averaged_covariance.item() == pytest.approx(9)
+    assert found.slowest_time == pytest.approx(1 / 4)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_V_at_any_point_is_the_sum_of_autocovariances(seed):
+    problem = random_problem(seed, features=3, off_policy=0.3, sparse=seed % 2 == 1)
+    analysis = etd.analyze(problem, **ALGORITHMS[seed % 3])
+    theta = np.random.default_rng(seed).normal(size=3)
+    expected = literal_covariance(analysis, theta)
+    assert long_run_covariance(analysis, theta) == pytest.approx(expected, rel=1e-6, abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_float_bound_on_V_holds_the_exact_value(seed):
+    analysis = etd.analyze(
+        random_problem(seed, off_policy=0.3, sparse=seed > 2), **ALGORITHMS[seed % 3]
+    )
+    source = NoiseSource(analysis)
+    exact, ball = source._exact.covariance(analysis.array("theta")).floats(), source.at()
+    assert (np.abs(exact - ball.mid) <= ball.rad).all()
+    assert ball.rad.max() <= 1e-9 * np.abs(exact).max()
+
+
+def test_a_periodic_chain_with_random_rewards():
+    steps = [(0, 1, 1, 2), (1, 0, 0.5, -1), (1, 2, 0.5, 0), (2, 1, 1, 4)]
+    records = [
+        {"from": str(s), "action": a, "to": str(t), "p": p, "reward": r + k, "reward_sd": s + k}
+        for s, t, p, r in steps
+        for k, a in enumerate("ab")
+    ]
+    keys = {"target": [0.6, 0.4], "behavior": [0.5, 0.5], "features": [[1, 0], [1, 1], [-1, 2]]}
+    found = etd.noise(
+        etd.Problem.from_keys(keys | {"transitions": records, "gamma": 0.7, "lambda": 0.5})
+    )
+    assert found.V == pytest.approx(literal_covariance(found.analysis, found.analysis.theta))
+
+
+@pytest.mark.parametrize("options", ALGORITHMS)
+def test_the_covariances_solve_their_equations(options):
+    found = etd.noise(random_problem(3, off_policy=0.3), **options)
+    C, Sigma = found.analysis.C, found.covariance
+    assert C @ Sigma + Sigma @ C.T == pytest.approx(-found.V)
+    assert C @ found.averaged_covariance @ C.T == pytest.approx(found.V)
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
+def test_dependent_features_give_the_same_spread_on_the_span(arithmetic):
+    # The rows of U are orthonormal, so this is the same problem laid into three dimensions.
+    U = np.array([[Fraction(3, 5), Fraction(4, 5), 0], [0, 0, 1]])
+    plain = etd.noise(random_problem(1, off_policy=0.3))
+    wide = random_problem(1, off_policy=0.3).replace(
+        features=random_arrays(1)["features"] @ U, theta0=[0, 0, 0]
+    )
+    found, U = etd.noise(wide, arithmetic=arithmetic), U.astype(float)
+    assert found.covariance == pytest.approx(U.T @ plain.covariance @ U)
+    assert found.averaged_covariance == pytest.approx(U.T @ plain.averaged_covariance @ U)
+    assert found.slowest_time == pytest.approx(plain.slowest_time)
+    assert (found.advice.stepsize, found.advice.steps) == (
+        plain.advice.stepsize,
+        plain.advice.steps,
+    )
+
+
+def test_infinite_variance_gives_remedies_and_no_covariance():
+    found = etd.noise(etd.load("two-state"))
+    assert found.V is found.covariance is found.averaged_covariance is found.advice is None
+    # By hand, W₂ has the one loop β²/π°(right).
+    assert found.remedies.beta == pytest.approx(0.5**0.5)
+    assert found.remedies.mixing == pytest.approx(2 * 0.81 - 1)
+    assert found.remedies.lambda_ is None
+    assert etd.noise(etd.load("baird")).remedies.beta == pytest.approx(7**-0.5)
+
+
+def test_td_is_mended_by_lambda_and_not_by_beta():
+    remedies = etd.noise(etd.load("two-state").replace(lambda_=0.9), algorithm="td").remedies
+    assert (remedies.beta, remedies.lambda_) == (None, pytest.approx(1.62**-0.5))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_each_remedy_is_a_threshold(seed):
+    arrays = random_arrays(seed, sparse=seed > 2) | {
+        "gamma": 0.95,
+        "behavior": np.array([0.1, 0.9]),
+    }
+    problem = etd.Problem.from_arrays(**arrays)
+    remedies = etd.noise(problem).remedies
+    for step, finite in ((1e-6, True), (-1e-6, False)):
+        traces = etd.analyze(problem, beta=remedies.beta - step).traces
+        assert traces.follow_on.finite_variance is finite
+        share = Fraction(remedies.mixing + step)
+        behavior = (1 - share) * np.array([Fraction(1, 10), Fraction(9, 10)]) + share * arrays[
+            "target"
+        ]
+        assert etd.analyze(problem.replace(behavior=behavior)).traces.finite_variance is finite
+
+
+def test_where_F_explodes_outside_the_updates_V_is_finite():
+    found = etd.noise(etd.load("two-state").replace(features=[[1], [0]]))
+    assert found.follow_on.finite_variance is False
+    assert found.V is not None and found.advice is not None
+
+
+def test_an_unstable_C_has_no_spread():
+    found = etd.noise(etd.load("two-state"), algorithm="td")
+    assert found.covariance is None and found.advice is None
+    assert "not stable" in found.reason
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
+def test_with_no_noise_at_the_solution_stability_limits_the_stepsize(arithmetic):
+    found = etd.noise(etd.load("collision").replace(features="tabular"), arithmetic=arithmetic)
+    assert np.abs(found.covariance).max() <= (0 if arithmetic == "exact" else 1e-25)
+    assert found.advice.limited_by == "stability"
+
+
+def test_a_failed_assumption_has_no_answer():
+    with pytest.raises(etd.NoAnswer, match=r"Assumption 2\.1"):
+        etd.noise(etd.load("two-state").replace(gamma=1))
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("accuracy", 0),
+        ("accuracy", float("nan")),
+        ("accuracy", "1"),
+        ("confidence", 95),
+        ("confidence", 1),
+    ],
+)
+def test_bad_settings_are_refused_by_name(key, value):
+    with pytest.raises(etd.ProblemError, match=key):
+        etd.noise(etd.load("five-state"), **{key: value})
+
+
+@pytest.mark.parametrize("name", ["two-state", "five-state", "baird", "boyan", "interest"])
+def test_json_is_strict(name):
+    data = json.loads(json.dumps(etd.noise(etd.load(name)).to_dict(), allow_nan=False))
+    assert (data["V"] is None) == (not data["follow_on"]["finite_variance"])
+    assert (data["follow_on"]["tail_index"] is None) == data["follow_on"]["bounded"]
+
+
+@pytest.mark.parametrize("weights", [[1], [1, 1, 1], [1, 0.3, 0.01], [1] + [0.05] * 20])
+def test_the_quantile_against_sampling(weights):
+    squares = np.random.default_rng(0).normal(size=(100_000, len(weights))) ** 2 @ weights
+    quantile = squared_length_quantile(np.diag(weights), 0.95)
+    assert quantile == pytest.approx(np.quantile(squares, 0.95), rel=0.03)
