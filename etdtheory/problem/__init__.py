@@ -3,10 +3,13 @@
 from etdtheory.problem.algorithm import Algorithm, choose_algorithm
 from etdtheory.problem.files import whole_file, write_whole
 from etdtheory.problem.loading import example_text, examples, load
+from etdtheory.problem.matrix_files import MATRIX_SUFFIXES, read_matrix, read_table
 from etdtheory.problem.model import Problem
 from etdtheory.problem.parameters import Parameter
+from etdtheory.problem.typed import read_list, read_number, read_value
 
 __all__ = [
+    "MATRIX_SUFFIXES",
     "Algorithm",
     "Parameter",
     "Problem",
@@ -14,6 +17,11 @@ __all__ = [
     "example_text",
     "examples",
     "load",
+    "read_list",
+    "read_matrix",
+    "read_number",
+    "read_table",
+    "read_value",
     "whole_file",
     "write_whole",
 ]

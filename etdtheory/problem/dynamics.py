@@ -85,7 +85,7 @@ def _axes(source: Mapping[str, Any], action_first: bool) -> tuple[Axis, Axis]:
             "For a Markov chain, give `target_chain` and `behavior_chain`."
         )
     A, N = shape[:2] if action_first else shape[1::-1]
-    if N != shape[2] == A or (is_stack(P) and not action_first and N != shape[2]):
+    if N != shape[2] == A or (is_stack(P) and not action_first and shape[2] != N):
         other = "state-first" if action_first else "action-first"
         raise ProblemError(
             f"P: got shape {shape}, expected {order}. Its first two axes look swapped: "
@@ -102,7 +102,7 @@ def _without_minus_infinity(R: Any, shape: tuple[int, int]) -> tuple[Any, Any]:
         marks = [[isinstance(r, float) and r == -np.inf for r in row] for row in rows]
         if all(rows) and any(map(any, marks)):
             return np.where(marks, 0, np.array(rows, dtype=object)).tolist(), np.array(marks)
-    elif isinstance(R, np.ndarray) and R.shape == shape and (marked := -np.inf == R).any():
+    elif isinstance(R, np.ndarray) and R.shape == shape and (marked := np.equal(R, -np.inf)).any():
         return np.where(marked, np.zeros((), R.dtype), R), marked
     return R, None
 

@@ -1,0 +1,76 @@
+"""One matrix of numbers in a file of its own: a policy, features, or a user's runs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem.cells import Scope, read_cells
+from etdtheory.problem.csv_files import read_csv
+from etdtheory.problem.files import PathLike, parse, read_text, reading
+from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.names import numbered
+from etdtheory.problem.numpy_files import read_npy, read_npz, sparse_from_parts
+from etdtheory.problem.source import private_copy
+from etdtheory.problem.tables import read_dense, shape_of
+
+MATRIX_SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".txt", ".json")
+
+
+def read_table(path: PathLike) -> Any:
+    """A file's numbers as the value of a key such as `target` or `features`, with nothing rounded.
+
+    It may be an array, a sparse matrix, lists, or a table by state name.
+    """
+    with reading(path) as file:
+        suffix = file.suffix.lower()
+        if suffix not in MATRIX_SUFFIXES:
+            raise unexpected("the name's ending", suffix, " or ".join(MATRIX_SUFFIXES))
+        if suffix == ".npy":
+            return read_npy(file)
+        if suffix == ".json":
+            return private_copy("the data", parse(read_text(file, ".json"), ".json"))
+        if suffix != ".npz":
+            return read_csv(read_text(file, ".csv"))
+        arrays = read_npz(file)
+        if {"format", "shape", "data"} <= set(arrays):
+            return sparse_from_parts("it", arrays)
+        if len(arrays) != 1:
+            raise ProblemError(f"it holds the arrays {shown(list(arrays))}, expected just one.")
+        return next(iter(arrays.values()))
+
+
+def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
+    """A file's numbers as a dense matrix of floats. A vector becomes one column.
+
+    With `finite` off, NaN and infinities pass, as diverged runs need.
+    """
+    value = read_table(path)
+    with reading(path):
+        if isinstance(value, dict) and all(isinstance(row, list) for row in value.values()):
+            value = list(value.values())
+        shape = shape_of(value)
+        if len(shape) not in (1, 2) or not min(shape) or isinstance(value, dict):
+            raise unexpected("the data", value, "a matrix of numbers")
+        if not sparse.issparse(value) and (array := _plain_floats(value)) is not None:
+            if finite:
+                read_cells(
+                    array.ravel(), lambda k: f"row {k * shape[0] // array.size + 1}", Scope()
+                )
+            return array.reshape(shape[0], -1)
+        axes = [numbered(kind, size) for kind, size in zip(("row", "column"), shape, strict=False)]
+        cells = read_dense("the data", value, axes, Scope())
+        floats = cells.data.astype(np.float64)
+        if cells.typed is not None:
+            floats += cells.typed.floats[cells.codes]
+        return floats.reshape(shape[0], -1)
+
+
+def _plain_floats(value: Any) -> NDArray[np.float64] | None:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return None
+    return array.astype(np.float64) if array.dtype.kind in "biuf" else None
