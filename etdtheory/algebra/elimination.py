@@ -12,10 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from etdtheory.algebra.accuracy import Accuracy
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rounding import SMALL, TINY, above, least, portion, quietly, roundoff
-from etdtheory.algebra.weights import Accuracy, Weights
+from etdtheory.algebra.weights import Weights
 
 LARGEST = 1500
 

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from etdtheory.algebra import certificates, lifting, rank
+from etdtheory.algebra.accuracy import Accuracy
 from etdtheory.algebra.arithmetic import Definiteness, Indices, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.m_matrix import FloatMMatrix
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.algebra.sparse_ball import SparseBall, plain_ball
 from etdtheory.algebra.stationary import stationary
-from etdtheory.algebra.weights import Accuracy, Weights
+from etdtheory.algebra.weights import Weights
 
 
 class Floating:

@@ -6,7 +6,7 @@ where iteration crawls. The choice follows counts of operations, and never a clo
 
 import warnings
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from scipy.sparse.linalg import splu
 
 from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.algebra.ball import dense
-from etdtheory.algebra.krylov import bicgstab
+from etdtheory.algebra.columns import by_columns
+from etdtheory.algebra.krylov import Stalled, bicgstab
 
 Solver = Callable[[Floats, bool], Floats]
 
@@ -24,7 +25,6 @@ ALWAYS_FACTORED = 256
 """Up to this size, a dense factorisation costs less than the overhead of iterating."""
 _WIDEST = 6000
 """The largest dense block that a factorisation may need."""
-_FIRST_ITERATIONS = 40
 _MOST_ITERATIONS = 5000
 
 
@@ -47,8 +47,11 @@ class Guesses:
 
     def iterated(self, B: Floats, transposed: bool, tolerance: float) -> Floats | None:
         """With a residual of this share of each column's size, or None if that comes too slowly."""
-        W = self.W.T if transposed else self.W
-        return bicgstab(W, B, tolerance, lambda count: self._is_worth(count, B.shape[1]))
+        W, is_worth = self.W.T if transposed else self.W, partial(self._is_worth, B.shape[1])
+        try:
+            return by_columns(W, lambda part: bicgstab(W, part, tolerance, is_worth), B)
+        except Stalled:
+            return None
 
     def factored(self, B: Floats, transposed: bool, tolerance: float = 0) -> Floats | None:
         """None if the matrix is singular to working precision."""
@@ -66,15 +69,14 @@ class Guesses:
                 return X
         return self.factored(B, transposed)
 
-    def _is_worth(self, iterations: float, columns: int) -> bool:
-        if iterations <= _FIRST_ITERATIONS:
-            return True
+    def _is_worth(self, columns: int, iterations: float) -> bool:
         if not self.can_factor:
             return iterations <= _MOST_ITERATIONS
+        if not sparse.issparse(self.W):
+            return False
         # A separator of this width is eliminated as a dense block.
-        return sparse.issparse(self.W) and iterations <= min(
-            self._width**3 / (self.W.nnz + self.size), _MOST_ITERATIONS
-        )
+        affordable = self._width**3 / ((self.W.nnz + self.size) * columns)
+        return iterations <= min(max(affordable, self._width / 8), _MOST_ITERATIONS)
 
     def _factor(self, columns: int) -> Solver:
         # (I − W)ᵀ is factored: its columns are dominant, so no row is exchanged, and the small

@@ -11,18 +11,21 @@ from typing import Any
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.columns import column_sizes
 from etdtheory.algebra.rounding import UNIT, quietly
 
 _REVIEW = 40
 
 
+class Stalled(ArithmeticError):
+    """The iteration has been given up."""
+
+
 @quietly
-def bicgstab(
-    W: Any, B: Floats, tolerance: float, is_worth: Callable[[float], bool]
-) -> Floats | None:
+def bicgstab(W: Any, B: Floats, tolerance: float, is_worth: Callable[[float], bool]) -> Floats:
     """Stop at residuals of `tolerance` times each column's size, or at the rounding in X.
 
-    Give None once the number of iterations that this seems to need is not worth it.
+    Raise `Stalled` once the number of iterations that this seems to need is not worth it.
     """
     sizes = column_sizes(B)
     sizes[sizes == 0] = 1
@@ -50,7 +53,7 @@ def bicgstab(
         add(R, -omega, T)
 
         count += 1
-        goal = tolerance + 4 * UNIT * _largest(X)
+        goal = tolerance + 8 * UNIT * _largest(X)
         excess = _largest(R) / goal
         if excess <= 1:
             return X * sizes
@@ -58,22 +61,17 @@ def bicgstab(
             first = excess
         best = min(best, excess)
         if not math.isfinite(excess):
-            return None
+            raise Stalled
         if count % _REVIEW == 0:
             # Progress is uneven, so the forecast is not trusted beyond a few times the work done.
             gained = max(math.log(first / best), 1e-3)
             if not is_worth(min(count * math.log(first) / gained, 4 * count)):
-                return None
+                raise Stalled
 
         rho, previous = shadow @ R, rho
         add(direction, -omega, V)
         direction *= _ratio(rho * alpha, previous * omega)
         direction += R
-
-
-def column_sizes(X: Floats) -> Floats:
-    """The largest absolute value in each column."""
-    return np.abs(X.T, order="C").max(axis=1)
 
 
 def _largest(X: Floats) -> float:

@@ -1,16 +1,29 @@
 """From input numbers to floats with error bounds, stored densely or sparsely as suits them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from etdtheory.algebra.accuracy import Accuracy
 from etdtheory.algebra.arithmetic import Floats, Indices, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.numbers import Numbers, Table
-from etdtheory.algebra.rounding import SMALL, UNIT, above, entries, least, portion, quietly
+from etdtheory.algebra.rounding import (
+    TINY,
+    UNIT,
+    above,
+    clear_of_underflow,
+    compound,
+    entries,
+    least,
+    portion,
+    quietly,
+    roundoff,
+)
 from etdtheory.algebra.sparse_ball import SparseBall, plain_ball
-from etdtheory.algebra.weights import Accuracy, Weights
+from etdtheory.algebra.weights import Weights
 
 ALWAYS_DENSE = 64 * 64
 """With so few entries, sparse storage costs more than it saves."""
@@ -22,6 +35,9 @@ def suits_dense(shape: tuple[int, ...], stored: int) -> bool:
 
 @quietly
 def lift_vector(numbers: Numbers) -> Ball:
+    if numbers.is_constant and len(numbers) > 1:
+        one, size = lift_vector(numbers[0]), len(numbers)
+        return Ball(np.broadcast_to(one.mid, size), np.broadcast_to(one.rad, size))
     return Ball(numbers.floats, portion(numbers.relative_error, np.abs(numbers.floats)))
 
 
@@ -58,45 +74,59 @@ def scatter(rows: Indices, columns: Indices, weights: Ball, size: int) -> Weight
 def mixture(groups: Indices, shares: Ball, table: Table) -> Weights:
     """Row k is the sum of the table's rows in group k, each times its share."""
     count, size = table.shape
-    factors, accuracy = _nonnegative(shares)
-    accuracy = accuracy.times(_accuracy(table.values))
+    factors, share = _nonnegative(shares)
+    accuracy = share.times(_accuracy(table.values))
     starts = np.searchsorted(groups, np.arange(size + 1))
     rows = table.floats
     repeats = int(np.diff(starts).max()) if rows.has_canonical_format else None
     if repeats and rows.nnz == count * size:
         mixer = sparse.csr_array((factors, np.arange(count), starts), (size, count))
-        return Weights(mixer @ rows.data.reshape(table.shape), accuracy.summed(repeats))
-    values = np.repeat(factors, np.diff(table.offsets))
-    values *= table.values.floats
-    parts = values, table.columns.copy(), table.offsets[starts]
-    return _summed(sparse.csr_array(parts, (size, size)), accuracy, repeats)
+        W = Weights(mixer @ rows.data.reshape(table.shape), accuracy.summed(repeats))
+    else:
+        values = np.repeat(factors, np.diff(table.offsets))
+        values *= table.values.floats
+        parts = values, table.columns.copy(), table.offsets[starts].astype(table.columns.dtype)
+        W = _summed(sparse.csr_array(parts, (size, size)), accuracy, repeats)
+    if W.accuracy.floor or not repeats or np.max(table.values.relative_error) < 64 * UNIT:
+        return W
+
+    errors = np.broadcast_to(table.values.relative_error, rows.nnz)
+    rough = np.flatnonzero(errors > 2 * UNIT)
+    row = np.searchsorted(table.offsets, rough, side="right") - 1
+    excess = shares[row] * table.values.floats[rough] * errors[rough]
+    outliers = scatter(groups[row], table.columns[rough], excess, size)
+    return replace(W, outliers=(compound(share.error, 2 * UNIT, roundoff(repeats)), outliers))
 
 
 @quietly
 def expectations(offsets: Indices, chances: Numbers, values: Numbers) -> Ball:
     """Σ chance·value over each stretch between offsets. In each, the chances sum to 1."""
+    starts, counts = offsets[:-1], np.diff(offsets)
     if values.is_constant:
-        return lift_vector(values.broadcast(len(offsets) - 1))
-    sizes = np.abs(values.floats)
-    if np.ndim(values.relative_error):
-        accuracy = Accuracy.of(Ball(sizes, lift_vector(values).rad))
-    else:
-        accuracy = Accuracy(float(values.relative_error), 0, 1, 1)
-    counts = np.diff(offsets)
-    largest = np.maximum.reduceat(sizes, offsets[:-1])
-    mid = np.add.reduceat(np.multiply(chances.floats, values.floats, out=sizes), offsets[:-1])
-    size = np.add.reduceat(np.abs(sizes, out=sizes), offsets[:-1])
-    chance = _accuracy(chances)
-    error = chance.times(accuracy).summed(counts).error
-    lost = 2 * counts * (chance.floor * largest + SMALL * UNIT * (largest != 0) + accuracy.floor)
-    return Ball(mid, above(size * error + lost, counts + 4))
+        return lift_vector(values.broadcast(len(starts)))
+    if not np.ndim(values.relative_error):
+        changes = values.floats[1:] != values.floats[:-1]
+        changes[starts[1:] - 1] = False
+        if not changes.any():
+            return lift_vector(values[starts])
+    parts = chances.floats * values.floats
+    mid = np.add.reduceat(parts, starts)
+    sizes = np.abs(parts, out=parts)
+    errors = portion(compound(chances.relative_error, values.relative_error, UNIT), sizes)
+    rad = np.add.reduceat(errors, starts) + portion(
+        roundoff(counts), np.add.reduceat(sizes, starts)
+    )
+    if not clear_of_underflow(rad):
+        rad += TINY * np.logical_or.reduceat(values.floats != 0, starts)
+    return Ball(mid, above(rad, counts + 4))
 
 
 def _accuracy(numbers: Numbers) -> Accuracy:
     """Of probabilities."""
-    if np.ndim(numbers.relative_error):
+    error = float(np.max(numbers.relative_error))
+    if error > 1e-9:
         return Accuracy.of(lift_vector(numbers))
-    return Accuracy(float(numbers.relative_error), 0, least(numbers.floats), 1)
+    return Accuracy(error, 0, least(numbers.floats), 1)
 
 
 def _nonnegative(values: Ball) -> tuple[Floats, Accuracy]:

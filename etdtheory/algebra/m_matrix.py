@@ -12,10 +12,10 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.columns import column_sizes
 from etdtheory.algebra.contraction import contracts
 from etdtheory.algebra.elimination import Elimination, eliminate
 from etdtheory.algebra.guesses import Guesses
-from etdtheory.algebra.krylov import column_sizes
 from etdtheory.algebra.rounding import SMALL, UNIT, above, portion, quietly
 from etdtheory.algebra.weights import Weights
 
@@ -110,15 +110,17 @@ class FloatMMatrix:
         if D is not None and not transposed:
             B = B / D
         J = J.T if transposed else J
-        X = guess(B.mid, transposed, 0)
+        # Many columns are solved only to be summed over the rows, which rounds about this much.
+        tolerance = UNIT * B.shape[0] / 16 if B.shape[1] > 1 else 0
+        X = guess(B.mid, transposed, tolerance)
         for refinements_left in (2, 1, 0):
             if X is None:
                 return None
             if B.mid.min() >= 0:
                 X = np.maximum(X, 0)
             residual = J @ X - X + B
-            misses = column_sizes(residual.mid) > 2 * column_sizes(residual.rad)
-            if not misses.any() or not refinements_left:
+            allowed = 2 * (column_sizes(residual.rad) + tolerance * column_sizes(B.mid))
+            if (column_sizes(residual.mid) <= allowed).all() or not refinements_left:
                 break
             correction = guess(residual.mid, transposed, 1e-6)
             if correction is None:
@@ -131,7 +133,7 @@ class FloatMMatrix:
         error = _majorant(J, w, lambda w: guess(w, transposed, 0)) if by_entry else None
         if error is None:
             # One vector for all columns, with no small entries, which a rough solve can manage.
-            w = column_sizes(w.T)[:, None]
+            w = np.asfortranarray(w).max(axis=1, keepdims=True)
             w += w.mean()
             error = _majorant(J, w, lambda w: guess(w, transposed, w.min() / w.max() / 8))
         if error is None:

@@ -34,10 +34,8 @@ def roundoff(operations: Any) -> Any:
 
 def compound(*errors: Any) -> Any:
     """The relative error of a product whose factors have these."""
-    total = 0.0
-    for error in errors:
-        total = above(total + error + total * error, 3)
-    return total
+    total = sum(errors)
+    return total * above(np.exp(np.max(total)), len(errors) + 8)
 
 
 def entries(matrix: Any) -> Any:

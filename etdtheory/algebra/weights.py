@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from etdtheory.algebra.accuracy import Accuracy
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball, dense
+from etdtheory.algebra.columns import by_columns
 from etdtheory.algebra.rounding import (
     SMALL,
     TINY,
-    UNIT,
     above,
     clear_of_underflow,
     compound,
@@ -30,46 +31,17 @@ from etdtheory.algebra.rounding import (
 from etdtheory.algebra.sparse_ball import SparseBall, ball_of_parts, plain_ball
 
 
-@dataclass(frozen=True)
-class Accuracy:
-    """|true − float| ≤ error·float + floor for each of some floats ≥ 0."""
-
-    error: float
-    floor: float
-    """0 unless something underflowed."""
-    least: float
-    """At most the least float that is not 0."""
-    most: float
-
-    @staticmethod
-    @quietly
-    def of(values: Ball) -> "Accuracy":
-        sharp = values.rad < 1e-6 * values.mid
-        error = np.where(sharp, values.rad / values.mid, 0).max(initial=0)
-        floor = np.where(sharp, 0, values.rad).max(initial=0)
-        return Accuracy(above(error, 1), floor, least(values.mid), values.mid.max(initial=0))
-
-    def times(self, other: "Accuracy") -> "Accuracy":
-        smallest = self.least * other.least * (1 - 4 * UNIT)
-        floor = 0.0
-        if self.floor or other.floor or not smallest >= SMALL:
-            floor = 2 * (self.floor * (other.most + other.floor) + other.floor * self.most) + TINY
-        error = compound(self.error, other.error, roundoff(1))
-        return Accuracy(error, floor, smallest, above(self.most * other.most, 1))
-
-    def summed(self, terms: int) -> "Accuracy":
-        """Of sums of at most this many."""
-        error = compound(self.error, roundoff(terms - 1))
-        floor, most = above(self.floor * terms, terms), above(self.most * terms, terms)
-        return Accuracy(error, floor, self.least, most)
-
-
 @dataclass(frozen=True, eq=False)
 class Weights:
     mid: Any
     """Dense, or compressed with sorted indices and no repeats, since copies share the indices."""
     accuracy: Accuracy
     """Of every stored entry. What is not stored is exactly 0."""
+    outliers: "tuple[float, Weights] | None" = None
+    """A smaller relative error that holds but for a few entries, and a bound on the rest there.
+
+    The entry that makes a long row sum to 1 is such an outlier.
+    """
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -77,7 +49,8 @@ class Weights:
 
     @cached_property
     def T(self) -> "Weights":
-        return Weights(self.mid.T, self.accuracy)
+        outliers = self.outliers and (self.outliers[0], self.outliers[1].T)
+        return Weights(self.mid.T, self.accuracy, outliers)
 
     def is_zero(self) -> bool | None:
         if self.accuracy.floor:
@@ -136,7 +109,12 @@ class Weights:
             factors = np.repeat(factors.ravel(), np.diff(self.mid.indptr))
         elif sparse.issparse(self.mid):
             factors = factors.ravel()[self.mid.indices]
-        return Weights(self._holding(entries(self.mid) * factors), self.accuracy.times(accuracy))
+        outliers = self.outliers and (
+            compound(self.outliers[0], accuracy.error, roundoff(1)),
+            self.outliers[1] * other,
+        )
+        mid = self._holding(entries(self.mid) * factors)
+        return Weights(mid, self.accuracy.times(accuracy), outliers)
 
     def __truediv__(self, other: Any) -> Any:
         return self * Ball.of(other).reciprocal()
@@ -146,17 +124,17 @@ class Weights:
         X = plain_ball(other)
         if isinstance(X, SparseBall):
             return self.ball() @ X
-        W, accuracy = self.mid, self.accuracy
-        if sparse.issparse(W):
-            mid, terms = W @ X.mid, self._terms.reshape(-1, *[1] * (X.mid.ndim - 1))
-        else:
-            mid, terms = product(W, X.mid)
+        accuracy = self.accuracy
+        error, outliers = self.outliers or (accuracy.error, None)
+        mid, terms = self._product(X.mid)
         signed = not X.mid.min(initial=0) >= 0
         size = np.abs(X.mid) if signed else X.mid
-        slack = above(1 + accuracy.error, 2 * self.shape[1] + 4)
-        rad = (W @ size if signed else mid) * ((accuracy.error + roundoff(terms)) * slack)
+        slack = above(1 + accuracy.error, 2 * self.shape[1] + 6)
+        rad = (self._product(size)[0] if signed else mid) * ((error + roundoff(terms)) * slack)
         if X.rad.any():
-            rad += (W @ X.rad) * slack
+            rad += self._product(X.rad)[0] * slack
+        if outliers is not None:
+            rad += (outliers @ size).magnitude() * slack
         if accuracy.floor:
             rad += portion(accuracy.floor * slack, (size + X.rad).sum(axis=0))
         if not clear_of_underflow(rad) and not accuracy.least * least(size, X.rad) >= SMALL:
@@ -167,6 +145,14 @@ class Weights:
         if axis is None:
             return self.sum(1).sum()
         return (self if axis else self.T) @ np.ones(self.shape[axis])
+
+    def _product(self, X: Floats) -> tuple[Floats, Any]:
+        """The rounded product, and how many roundings each of its rows took."""
+        if not sparse.issparse(self.mid):
+            return product(self.mid, X)
+        if X.ndim == 1:
+            return self.mid @ X, self._terms
+        return by_columns(self.mid, self.mid.__matmul__, X), self._terms[:, None]
 
     @cached_property
     def _terms(self) -> Any:
