@@ -19,7 +19,7 @@ from etdtheory.problem.messages import shown
 from etdtheory.result import Result, plain
 from etdtheory.theory.boundary import boundary_point, length, rounded
 from etdtheory.theory.equilibrium import Equilibrium, half_chord, oriented
-from etdtheory.theory.ode import MANY_FEATURES, OdePath, checked_start, settling_times, solve_ode
+from etdtheory.theory.ode import MANY_FEATURES, Ode, OdePath, checked_start
 from etdtheory.theory.radii import round_above
 
 if TYPE_CHECKING:
@@ -70,14 +70,18 @@ class LimitSet(Result):
     def path(self, start: ArrayLike | None = None, times: ArrayLike | None = None) -> OdePath:
         """A solution of the ODE in this ball: by default from θ₀, until it has settled."""
         start = _first_iterate(self.analysis) if start is None else start
-        times = self.times if times is None else times
-        return solve_ode(self.analysis.C, self.analysis.b, self.radius, start, times)
+        if times is None:
+            return self.ode.follow(start, self.horizon)
+        return self.ode.solve(start, times)
 
     @cached_property
-    def times(self) -> Floats:
-        """Enough of them, and for long enough, to follow any solution until it settles."""
-        multipliers = [rest.multiplier for rest in self.equilibria if rest.stable]
-        return settling_times(self.analysis.C, multipliers or [0.0])
+    def ode(self) -> Ode:
+        return Ode(self.analysis.C, self.analysis.b, self.radius)
+
+    @cached_property
+    def horizon(self) -> float:
+        """A time by which solutions have settled, if they do."""
+        return self.ode.settling_time([rest.multiplier for rest in self.equilibria])
 
     def starting_at(self, *starts: ArrayLike) -> "LimitSet":
         """The same limit set, reported and drawn with the solutions from these starts."""

@@ -3,7 +3,7 @@ import pytest
 from scipy import linalg
 
 import etdtheory as etd
-from etdtheory.theory.ode import project, settling_times, solve_ode
+from etdtheory.theory.ode import Ode, project, solve_ode
 from tests.random_problems import random_problem
 
 
@@ -67,9 +67,16 @@ def test_time_scales_ten_orders_apart(scale, radius):
     turn = linalg.qr(np.random.default_rng(0).normal(size=(3, 3)))[0]
     rates, theta = np.array([1, 1e-5, 1e-10]), np.array([0.3, 0, 2])
     C = -scale * turn @ np.diag(rates) @ turn.T
-    end = solve_ode(C, -C @ turn @ theta, radius, [0, 0, 0], settling_times(C)).theta[-1]
+    ode = Ode(C, -C @ turn @ theta, radius)
+    end = ode.follow([0, 0, 0], ode.settling_time()).theta[-1]
     # By hand: μ is about 1e-10, which leaves the fast coordinate alone and shortens the slow one.
     assert end @ turn == pytest.approx(theta if radius == 10 else [0.3, 0, 0.4], abs=1e-4)
+
+
+def test_following_a_cycle_takes_bounded_work():
+    path = Ode(np.array([[0.1, -1], [1, 0.1]]), np.zeros(2), 1).follow([1, 0], 1e30)
+    assert 100 < path.times[-1] < 1e4
+    assert path.reflection == pytest.approx(-0.1 * path.theta, abs=1e-8)
 
 
 def test_unconstrained_divergence_ends_in_infinity():
@@ -80,10 +87,10 @@ def test_unconstrained_divergence_ends_in_infinity():
 @pytest.mark.parametrize("seed", range(4))
 def test_no_reflection_above_the_second_radius(seed):
     analysis = etd.analyze(random_problem(seed))
-    C, b, radius = analysis.C, analysis.b, analysis.radius.no_reflection
+    ode = Ode(analysis.C, analysis.b, 1.001 * analysis.radius.no_reflection)
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     starts = 1e6 * np.column_stack([np.cos(angles), np.sin(angles)])
-    paths = (solve_ode(C, b, 1.001 * radius, start, settling_times(C)) for start in starts)
+    paths = (ode.follow(start, ode.settling_time()) for start in starts)
     assert all(path.first_reflection is None for path in paths)
 
 

@@ -4,9 +4,7 @@ import typer
 
 from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot
 from etdtheory.cli.output import show
-from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem
-from etdtheory.problem.expressions import evaluate
+from etdtheory.problem import Problem, read_list
 from etdtheory.theory.analysis import analyze
 
 ExactRadius = Annotated[
@@ -36,14 +34,7 @@ def command(
     as_json: Json = False,
 ) -> int:
     """Find the limit set: where the mean path ends up when θ is kept in a ball."""
-    points = [_point(start) for start in starts or ()]
+    points = [read_list("--start", start) for start in starts or ()]
     limit = analyze(problem, algorithm, beta, arithmetic).limit_set(radius)
     show(limit.starting_at(*points), as_json, plot)
     return 0
-
-
-def _point(text: str) -> list[float]:
-    try:
-        return [float(evaluate(entry, {})) for entry in text.strip("[] ").split(",")]
-    except (ProblemError, OverflowError) as error:
-        raise ProblemError(f'--start: expected a list such as "[1, -1/2]", and {error}') from None

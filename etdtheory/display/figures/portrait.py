@@ -105,7 +105,7 @@ def _against_time(
     plane: Plane,
 ) -> None:
     ends = [sampled.times[-1] for sampled in runs if sampled.times is not None]
-    times = np.linspace(0, max(ends, default=0) or limit.times[-1] / 4, 400)
+    times = np.linspace(0, max(ends, default=0) or _transient(main[0]), 400)
     for radius, look in _spheres(limit, reach):
         ax.hlines([-radius, radius], 0, times[-1], **look)
     for first in np.linspace(-1, 1, 8) * min(reach, limit.radius):
@@ -125,6 +125,12 @@ def _against_time(
         ax.plot([1.04 * times[-1]] * 2, where, **_rest_look(limit, rest))
     ax.set(xlim=(0, 1.08 * times[-1]), ylim=(-1.08 * reach, 1.08 * reach))
     style.label(ax, x="time on the ODE's clock (the sum of the stepsizes)", y="θ")
+
+
+def _transient(path: OdePath) -> float:
+    """Somewhat more than the time that a solution takes to cover most of its way."""
+    left = np.abs(path.theta[:, 0] - path.theta[-1, 0])
+    return 1.5 * path.times[np.argmax(left <= left[0] / 100)] or path.times[-1] / 4
 
 
 def _from(limit: LimitSet) -> str:

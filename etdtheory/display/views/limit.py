@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table
 from etdtheory.display.numbers import count, decimal, rounded_up, shortened, vector
 from etdtheory.display.views.context import entries, remarks, title
@@ -55,7 +56,7 @@ def _closed_form(limit: LimitSet) -> list[list[Cell]]:
         size = count(len(limit.directions), "direction")
         rows += [["flat", f"θ* plus any step of up to {decimal(rest.extent)} along {size} (§5.1)"]]
         shown, left = shortened(list(limit.directions), 4)
-        rows += [["along", vector(direction.round(12) + 0.0, 4)] for direction in shown]
+        rows += [["along", vector(_rounded(direction), 4)] for direction in shown]
         rows += [["", f"and {left:,} more"]] if left else []
     return rows
 
@@ -65,13 +66,17 @@ def _solutions(limit: LimitSet) -> Document:
     for path in limit.solutions:
         met, end = path.first_reflection, path.theta[-1]
         pushed = "never" if met is None else f"first at time {decimal(met, 3)}"
-        rows += [
-            [vector(path.theta[0], 4), vector(end, 4), decimal(limit.distance(end), 2), pushed]
-        ]
+        ends = [vector(_rounded(point), 4, most=6) for point in (path.theta[0], end)]
+        rows += [[*ends, decimal(path.times[-1], 3), decimal(limit.distance(end), 2), pushed]]
     if not rows:
         return []
-    heading = f"The mean ODE (2.12), integrated up to time {decimal(limit.times[-1], 3)}"
-    return [Heading(heading), Table(rows, ["from", "to", "distance", "reflection"])]
+    header = ["from", "to", "by time", "distance", "reflection"]
+    return [Heading("Solutions of the mean ODE (2.12)"), Table(rows, header)]
+
+
+def _rounded(point: Floats) -> Floats:
+    """With 0 for the entries that are only rounding beside the others."""
+    return np.where(np.abs(point) < 1e-9 * np.abs(point).max(), 0.0, point)
 
 
 def _grounds(limit: LimitSet) -> str:
