@@ -11,7 +11,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.dynamics import Dynamics, from_chains, from_matrices
 from etdtheory.problem.episodes import joined
-from etdtheory.problem.messages import nearest, shown, unexpected
+from etdtheory.problem.messages import nearest, shown, spelt, unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.names import numbered, text_of
 from etdtheory.problem.parameters import read_parameters, updated
@@ -25,7 +25,7 @@ from etdtheory.problem.per_state import (
     tabular,
 )
 from etdtheory.problem.records import from_records
-from etdtheory.problem.source import DYNAMICS_KEYS, source_of
+from etdtheory.problem.source import DYNAMICS_KEYS, KEYS, source_of
 from etdtheory.problem.tables import read_vector
 
 # For each form of the dynamics: the keys that it needs, and those that it may have.
@@ -34,6 +34,7 @@ _FORMS = {
     "P": (("target", "behavior"), ("actions", "R", "layout")),
     "target_chain": (("behavior_chain",), ("R",)),
 }
+_SHAPING = {*DYNAMICS_KEYS, "states", "actions", "parameters"}
 _FUNCTIONS = ("target", "behavior", "features", "gamma", "lambda", "interest", "start")
 _PROBABILITIES = {
     "transitions",
@@ -46,23 +47,35 @@ _PROBABILITIES = {
 }
 
 
-def build(keys: Mapping[str, Any]) -> Problem:
-    problem = _assemble(source_of(keys), ())
+def build(keys: Mapping[str, Any], *changes: Mapping[str, Any]) -> Problem:
+    source = source_of(keys)
+    for each in changes:
+        source |= _changes(source, each)
+    problem = _assemble(source, ())
     _check_identities(problem)
     return problem
 
 
 def rebuild(problem: Problem, keys: Mapping[str, Any], free: tuple[str, ...]) -> Problem:
-    changes = source_of(keys, "replace")
-    if "parameters" in changes:
-        changes["parameters"] = updated(problem.parameters, changes["parameters"])
-    same = free == problem.free and not {*DYNAMICS_KEYS, "states", "actions", "parameters"} & {
-        *changes
-    }
+    changes = _changes(problem.source, keys)
+    same = free == problem.free and _SHAPING.isdisjoint(changes)
     changed = _assemble({**problem.source, **changes}, free, problem.dynamics if same else None)
-    if _PROBABILITIES & set(changes):
+    if not _PROBABILITIES.isdisjoint(changes):
         _check_identities(changed)
     return changed
+
+
+def _changes(source: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    """New values for keys. A name that is no key may be a parameter's."""
+    declared = read_parameters(source.get("parameters") or {})
+    values = {name: value for name, value in keys.items() if name in declared and name not in KEYS}
+    rest = {name: value for name, value in keys.items() if name not in values}
+    spelt("The changes", rest, [*declared, *KEYS])
+    changes = source_of(rest)
+    if values or "parameters" in changes:
+        table = updated(declared, changes.get("parameters") or {})
+        changes["parameters"] = updated(read_parameters(table), values) if values else table
+    return changes
 
 
 def _check_identities(problem: Problem) -> None:

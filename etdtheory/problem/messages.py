@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from etdtheory.algebra.numbers import shortest_decimal
 from etdtheory.errors import ProblemError
 
 
@@ -18,11 +19,10 @@ def shown(value: Any) -> str:
     if isinstance(value, int) and value.bit_length() > 200:
         return "a huge integer"
     if isinstance(value, fmpq) and value.height_bits() < 1000:
-        decimal = f"{int(value.p) / int(value.q):.17g}"
-        short = f"{float(decimal):.12g}"
-        if float(short) == float(decimal) and (value.q == 1 or not float(short).is_integer()):
-            return short
-        return str(value) if value.height_bits() < 100 else f"about {decimal}"
+        near = int(value.p) / int(value.q)
+        if shortest_decimal(near) == value:
+            return repr(near).removesuffix(".0")
+        return str(value) if value.height_bits() < 150 else f"about {near!r}"
     if isinstance(value, np.ndarray):
         return f"an array of shape {value.shape}"
     brief = reprlib.Repr()

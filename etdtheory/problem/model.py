@@ -108,12 +108,11 @@ class Problem:
         possible = np.repeat(policy.support, np.diff(self.outcome_offsets))
         if entering is not None:
             possible &= entering[self.successor]
-        offsets = self.outcome_offsets[self.choice_offsets]
-        shape = (self.n_states, self.n_states)
-        graph = sparse.csr_array((possible, self.successor.copy(), offsets), shape=shape)
-        graph.eliminate_zeros()
-        graph.sum_duplicates()
-        return graph
+        N, K = self.n_states, len(policy)
+        outcomes = sparse.csr_array((possible, self.successor, self.outcome_offsets), shape=(K, N))
+        choices = (np.ones(K, bool), np.arange(K, dtype=self.successor.dtype), self.choice_offsets)
+        # A product merges repeats and drops impossible entries, without sorting any row.
+        return sparse.csr_array(choices, shape=(N, K)) @ outcomes
 
     @cached_property
     def _state_axis(self) -> Axis:
