@@ -39,9 +39,10 @@ class GainGraph:
         """A cycle whose product is above 1, or is 1 and that visits a marked node."""
         if self.log_gains.max(initial=-np.inf) < -self.log_error:
             return None
-        cycle, height = self.best_cycle(enough=1e-9 + self.log_error)
-        if self.log_gains[cycle].mean() > -self.log_error and self.product(cycle) > 1:
-            return cycle
+        if (height := self._longest_paths()) is None:
+            cycle, height = self.best_cycle(enough=1e-9 + self.log_error)
+            if self.log_gains[cycle].mean() > -self.log_error and self.product(cycle) > 1:
+                return cycle
 
         # Heights cancel around a cycle. So where no edge climbs by more than `most`, a cycle with
         # a product of 1 or more has no edge that falls by more than `most` times its length.
@@ -89,12 +90,22 @@ class GainGraph:
                     break
             policy = np.where(better, rivals, policy)
 
-        # Of equally good cycles, the first node's is the easiest to find in a report.
         start = root[mean.argmax()]
         cycle = [followed[start]]
         while ends[cycle[-1]] != start:
             cycle.append(followed[ends[cycle[-1]]])
         return np.array(cycle), height[number]
+
+    def _longest_paths(self) -> Floats | None:
+        """The greatest log gain of a path from each node, if no such path is long."""
+        firsts = np.flatnonzero(np.diff(self.rows, prepend=-1))
+        nodes, height = self.rows[firsts], np.zeros(self.size)
+        for _ in range(12):
+            best = np.maximum.reduceat(self.log_gains + height[self.columns], firsts)
+            if (best <= height[nodes]).all():
+                return height
+            height[nodes] = np.maximum(best, 0)
+        return None
 
     def _cyclic(self, edges: Indices) -> Indices:
         return edges[on_cycles(self.rows[edges], self.columns[edges], self.size)]

@@ -1,21 +1,22 @@
-"""The spectral radius of a sparse matrix W ≥ 0, from the ratios (Wx)ᵢ/xᵢ of a positive vector.
+"""Estimates of the spectral radius of a sparse matrix W ≥ 0.
 
-The radius lies between the least and the greatest ratio (Collatz and Wielandt), and is the
+For x > 0 it lies between the least and the greatest (Wx)ᵢ/xᵢ (Collatz and Wielandt), and it is the
 greatest of the radii of the strongly connected classes.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
 from etdtheory.algebra.arithmetic import Floats, Indices, Mask, Undecided
-from etdtheory.algebra.ball import UNIT
 
 _FLOOR = 1e-100
 _POWER_STEPS = 128
-_MOST_FACTORED = 3000
+_SOLVES = 8
+_MOST_FACTORED = 2000
 
 
 def row_matrix(rows: Indices, columns: Indices, values: Floats, size: int) -> sparse.csr_array:
@@ -37,36 +38,6 @@ def on_cycles(rows: Indices, columns: Indices, size: int) -> Mask:
     return labels[rows] == labels[columns]
 
 
-def radius_below_one(W: sparse.csr_array, relative_error: float) -> bool | None:
-    """Proven for every matrix within this relative error of W. None if power steps do not tell."""
-    margin = 1 + 2 * (relative_error + (np.diff(W.indptr).max() + 4) * UNIT)
-    x = np.ones(W.shape[0])
-    for step in range(_POWER_STEPS):
-        y = W @ x
-        if not np.isfinite(y).all():
-            break
-        if (y * margin < x).all():
-            return True
-        if step & (step + 1) == 0 and _grows_somewhere(W, x, y >= x * margin, margin):
-            return False
-        # Keeping a part of x stops a periodic matrix from oscillating.
-        x = y + x / 4
-        x = np.maximum(x / x.max(), _FLOOR)
-    return None
-
-
-def _grows_somewhere(W: sparse.csr_array, x: Floats, growing: Mask, margin: float) -> bool:
-    """Whether Wx ≥ x for x cut down to some of these entries. Then the radius is 1 or more."""
-    for _ in range(8):
-        if not growing.any():
-            break
-        still = growing & (W @ (x * growing) >= x * margin)
-        if (still == growing).all():
-            return True
-        growing = still
-    return False
-
-
 class Perron:
     """Estimates log radii of matrices with one pattern, in which every edge lies on a cycle.
 
@@ -85,34 +56,49 @@ class Perron:
             self._firsts = np.flatnonzero(np.diff(self._labels[self._order], prepend=-1))
 
     def log_radius(self, log_entries: Floats) -> float:
+        """By power steps where the chain mixes fast, and by Arnoldi or factoring where not."""
+        from etdtheory.algebra.guesses import Guesses
+
         if not self._size:
             return -math.inf
-        small = self._size <= _MOST_FACTORED
-        for attempt in range(400 if small else 8):
+        if self._log_x.min() < -20:  # So peaked a vector is a bad start for another matrix.
+            self._log_x[:] = 0
+        for attempt in range(200):
             logs = log_entries + self._log_x[self._columns] - self._log_x[self._rows]
             shift = logs.max()
             entries = np.exp(np.maximum(logs - shift, -600))
-            W = row_matrix(self._rows, self._columns, entries, self._size)
-            x, low, high = self._power_steps(W, 1 if attempt % 8 else _POWER_STEPS)
-            if high - low <= 1e-12 * high * max(1, np.abs(self._log_x).max()):
+            W = row_matrix(self._rows, self._columns.copy(), entries, self._size)
+            tolerance = 1e-12 * max(1, np.abs(self._log_x).max())
+            x, low, high = self._power_steps(W, 1 if attempt else _POWER_STEPS, tolerance)
+            if high - low <= tolerance * high:
                 self._log_x += np.log(x)
                 return float(shift + math.log((low + high) / 2))
-            if not small:
-                self._log_x += np.log(x)
-                if (radius := _arnoldi(W, x)) is not None and low <= radius <= high:
+            if attempt:
+                # Noda's iteration, which needs no gap between the eigenvalues.
+                solver = Guesses(W / (high * (1 + 1e-13)))
+                for _ in range(_SOLVES):
+                    if (y := solver.factored(x[:, None], False)) is None:
+                        raise Undecided("the matrix could not be factored")
+                    x = self._normalized(np.abs(y[:, 0]))
+            elif self._size > _MOST_FACTORED:
+                radius = _arnoldi(W, x)
+                if radius is not None and low * (1 - 1e-8) <= radius <= high * (1 + 1e-8):
                     return float(shift + math.log(radius))
-            else:
-                self._log_x += np.log(self._normalized(_inverse_step(W, x, high)))
+                if not Guesses(W).factors_cheaply:
+                    break
+            self._log_x += np.log(x)
         raise Undecided("the spectral radius did not settle in floating point")
 
-    def _power_steps(self, W: sparse.csr_array, steps: int) -> tuple[Floats, float, float]:
+    def _power_steps(
+        self, W: sparse.csr_array, steps: int, tolerance: float
+    ) -> tuple[Floats, float, float]:
         x = np.ones(self._size)
         for _ in range(steps):
             y = W @ x
             ratios = y / x
             low = np.minimum.reduceat(ratios[self._order], self._firsts).max()
             high = ratios.max()
-            if high - low <= 1e-12 * high:
+            if high - low <= tolerance * high:
                 break
             x = self._normalized(y + x * (math.sqrt(low) * math.sqrt(high) / 4))
         return x, low, high
@@ -122,22 +108,30 @@ class Perron:
         return np.maximum(x / largest[self._labels], _FLOOR)
 
 
-def _inverse_step(W: sparse.csr_array, x: Floats, high: float) -> Floats:
-    """A step of Noda's iteration, which needs no gap between the eigenvalues."""
-    from scipy.sparse.linalg import splu
-
-    scaled = sparse.diags_array(1 / (x * high)) @ W @ sparse.diags_array(x)
-    A = (1 + 1e-13) * sparse.eye_array(len(x)) - scaled
-    # Without pivoting, the factors of an M-matrix keep their signs, and the solution is positive.
-    factors = splu(A.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
-    return x * np.abs(factors.solve(np.ones(len(x))))
-
-
-def _arnoldi(W: sparse.csr_array, x: Floats) -> float | None:
+def _arnoldi(W: sparse.csr_array, start: Floats) -> float | None:
+    """None unless the eigenvalue is well conditioned: under strong drift it can be far off."""
     from scipy.sparse.linalg import ArpackError, eigs
 
     try:
-        values = eigs(W, 1, which="LR", v0=x, tol=1e-7, maxiter=30, return_eigenvectors=False)
+        value, right = eigs(W, 1, which="LR", v0=start, tol=1e-10, maxiter=50)
+        left = eigs(W.T, 1, which="LR", v0=np.abs(right[:, 0]), tol=1e-6, maxiter=50)[1]
     except ArpackError:
         return None
-    return float(values[0].real)
+    return float(value[0].real) if np.abs(left.T @ right).item() > 1e-4 else None
+
+
+def convex_root(function: Callable[[float], float], first: float, second: float) -> float:
+    """A root of a convex function, from two points on its positive side, the nearer one second.
+
+    Secants then never cross the root, beyond which radii are hardest to estimate.
+    """
+    before = function(first)
+    for _ in range(200):
+        value = function(second)
+        if not 0 < value < before:
+            return second
+        step = value * (second - first) / (before - value)
+        first, second, before = second, second + step, value
+        if abs(step) <= 1e-10 * abs(second):
+            return second
+    raise Undecided("the root did not settle in floating point")

@@ -34,7 +34,7 @@ class Advice:
     steps: int
     radius: float
     averaged_steps: int
-    """How many iterates past the start-up an average needs for the same, at any small stepsize."""
+    """The iterates that an average needs, start-up aside, at a stepsize too large without it."""
     limited_by: Literal["accuracy", "stability"]
     """Under "stability", a larger stepsize would be accurate enough, but is no longer small."""
 

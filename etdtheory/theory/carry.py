@@ -6,7 +6,7 @@ W_p[s, s′] = Σ π°·p·gainᵖ carries the p-th moment, which stays finite i
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from operator import mul
 from typing import Any
 
@@ -20,6 +20,9 @@ from etdtheory.algebra.cycles import GainGraph
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.theory.graphs import reachable
 from etdtheory.theory.model import Model
+
+_FEW_STATES = 20
+"""Up to here an exact solve is quicker than a proof in floats."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,32 +83,30 @@ class Carry:
         """Whether W₂ has spectral radius below 1."""
         if not self._entered.any():
             return True
-        if self.model.arithmetic.name != "symbolic" and (proof := self._certificate()) is not None:
-            return proof
+        name = self.model.arithmetic.name
+        if name != "symbolic" and self._rows_sum_below_one():
+            return True
+        if name == "exact" and len(self.states) > _FEW_STATES:
+            from etdtheory.algebra.floating import Floating
+
+            in_floats = replace(self, model=replace(self.model, arithmetic=Floating()))
+            if in_floats.contracts is not None:
+                return in_floats.contracts
         try:
             return self.second_moments.contracts()
         except Undecided:
             return None
 
-    def _certificate(self) -> bool | None:
-        """A proof in floats, which is far cheaper than a solve in any arithmetic."""
+    @np.errstate(over="ignore")
+    def _rows_sum_below_one(self) -> bool:
+        """A proof that needs no pass over the transitions."""
         problem = self.model.problem
-        inputs = (problem.target, problem.behavior, problem.probability, *self.decay)
-        if any(x.floats.min(where=x.floats > 0, initial=1) < 1e-30 for x in inputs):
-            return None  # A product could underflow.
+        inputs = (problem.target, problem.behavior, *self.decay)
         error = 4 * sum(float(np.max(x.relative_error)) + 2 * UNIT for x in inputs)
-        if error > 1e-3:
-            return None
-        squares = problem.target.floats * problem.ratios
-        decay = reduce(mul, (factor.floats for factor in self.decay)) ** 2
-        row_sums = np.bincount(problem.choice_state, squares)[self.states]
-        margin = 1 + error + 2 * UNIT * len(problem.actions)
-        if row_sums.max() * decay[self._entered].max() * margin < 1:
-            return True
-        outcomes, rows, columns = self._loops
-        entries = squares[problem.outcome_choice[outcomes]] * problem.probability.floats[outcomes]
-        W = perron.row_matrix(rows, columns, entries * decay[columns], len(self.states))
-        return perron.radius_below_one(W, error)
+        error += 2 * UNIT * len(problem.actions)
+        squares = np.bincount(problem.choice_state, problem.target.floats * problem.ratios)
+        decay = reduce(mul, (factor.floats for factor in self.decay))[self._entered].max()
+        return bool(error < 1e-3 and np.sqrt(squares[self.states].max()) * decay * (1 + error) < 1)
 
     @cached_property
     def _loops(self) -> tuple[Indices, Indices, Indices]:
@@ -147,38 +148,52 @@ class Carry:
     def _perron(self) -> perron.Perron:
         return perron.Perron(*self._loops[1:])
 
-    def radius(self, power: float = 2, mixed: float = 0) -> float:
-        """An estimate of W_p's spectral radius, were the behavior (1 − mixed)·π° + mixed·π."""
-        logs = self._log_chances + power * self.gains.log_gains
+    def _log_radius(self, mixed: float = 0) -> float:
+        """Of W₂, were the behavior (1 − mixed)·π° + mixed·π."""
+        logs = self._log_chances + 2 * self.gains.log_gains
         if mixed:
             problem = self.model.problem
-            ratios = problem.ratios[problem.outcome_choice[self.looping]]
-            logs += (1 - power) * np.log(1 - mixed + mixed * ratios)
-        return math.exp(min(self._perron.log_radius(logs), 700))
+            logs -= np.log(1 - mixed + mixed * problem.ratios[problem.outcome_choice[self.looping]])
+        return self._perron.log_radius(logs)
+
+    @cached_property
+    def radius(self) -> float:
+        """An estimate of W₂'s spectral radius."""
+        return math.exp(min(self._log_radius(), 709))
+
+    def least_mixing(self) -> float:
+        """An estimate of the κ above which the behavior (1 − κ)·π° + κ·π makes W₂ contract.
+
+        The log radius is convex in κ, and below 0 at κ = 1 by Assumption 2.1.
+        """
+        if self.radius <= 1:
+            return 0.0
+        near = min(1e-3, (1 - 1 / self.radius) / 2)
+        # A rare action's weight falls fast as κ leaves 0, so the root can be very near.
+        while near > 1e-300 and self._log_radius(near) <= 0:
+            near /= 1000
+        return min(perron.convex_root(lambda mixed: self._log_radius(min(mixed, 1)), 0, near), 1)
 
     def tail_index(self) -> float:
         """An estimate of the p > 1 at which W_p has radius 1. Some cycle must gain more than 1."""
-        from scipy.optimize import brentq
-
         gains = self.gains
         logs, estimator = gains.log_gains, perron.Perron(gains.rows, gains.columns)
 
+        @cache
         def log_radius(power: float) -> float:
             return estimator.log_radius(self._log_chances + power * logs)
 
-        low, high = 1.0, 2.0
-        while log_radius(high) < 0:
-            low, high = high, 2 * high
-            if high == 16:
+        power = 2.0
+        while (self.contracts and power == 2) or log_radius(power) <= 0:
+            power *= 2
+            if power == 16:
                 # Heights leave every radius as it is, and keep high powers within range.
                 height = gains.best_cycle()[1]
                 logs = logs + height[gains.columns] - height[gains.rows]
                 estimator = perron.Perron(gains.rows, gains.columns)
-            if high > 2**30:
+            if power > 2**30:
                 raise Undecided("it is above 10⁹")
-        if log_radius(low) >= 0 or log_radius(high) <= 0:
-            return min(low, high, key=lambda power: abs(log_radius(power)))
-        return float(brentq(log_radius, low, high, rtol=1e-11))
+        return max(perron.convex_root(log_radius, power * 1.001, power), 1.0)
 
     def _graph(self) -> sparse.csr_array:
         problem = self.model.problem

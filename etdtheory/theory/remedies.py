@@ -37,7 +37,7 @@ def remedies(traces: Traces) -> Remedies | None:
     return Remedies(
         None if F.finite_variance else _estimate(lambda: _largest_beta(model)),
         None if e.finite_variance else _estimate(lambda: _largest_lambda(traces)),
-        _estimate(lambda: max(map(_least_mixing, heavy))),
+        _estimate(lambda: max(carry.least_mixing() for carry in heavy)),
     )
 
 
@@ -53,7 +53,7 @@ def _largest_beta(model: Model) -> float:
     carry = Carry(
         replace(model, algorithm=trial), (trial.decay,), graphs.followed(model.problem, trial)
     )
-    return 0.5 / math.sqrt(max(carry.radius(), 0.25))
+    return 0.5 / math.sqrt(max(carry.radius, 0.25))
 
 
 def _largest_lambda(traces: Traces) -> float:
@@ -61,16 +61,4 @@ def _largest_lambda(traces: Traces) -> float:
     followed, model = traces.follow_on.carry.states, traces.eligibility.model
     everywhere = Carry(model, (model.problem.gamma,), np.ones_like(followed))
     carry = everywhere.downstream(followed & traces.eligibility.featured)
-    return 1 / math.sqrt(max(carry.radius(), 1))
-
-
-def _least_mixing(carry: Carry) -> float:
-    """The radius is convex in κ, and below 1 at κ = 1 by Assumption 2.1, so it crosses 1 once."""
-    from scipy.optimize import brentq
-
-    def excess(mixed: float) -> float:
-        return 1 - 1 / carry.radius(mixed=mixed)
-
-    if excess(0) <= 0:
-        return 0.0
-    return 1.0 if excess(1) >= 0 else float(brentq(excess, 0, 1, rtol=1e-10))
+    return 1 / math.sqrt(max(carry.radius, 1))

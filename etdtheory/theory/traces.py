@@ -88,7 +88,7 @@ class PositiveTrace:
     def spectral_radius(self) -> float | None:
         """Of W₂."""
         try:
-            return self.carry.radius()
+            return self.carry.radius
         except Undecided:
             return None
 

@@ -104,7 +104,7 @@ def test_a_periodic_chain_with_random_rewards():
     found = etd.noise(
         etd.Problem.from_keys(keys | {"transitions": records, "gamma": 0.7, "lambda": 0.5})
     )
-    assert found.V == pytest.approx(literal_covariance(found.analysis, found.analysis.theta))
+    assert pytest.approx(literal_covariance(found.analysis, found.analysis.theta)) == found.V
 
 
 @pytest.mark.parametrize("options", ALGORITHMS)

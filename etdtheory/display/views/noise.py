@@ -70,7 +70,7 @@ def _advice(result: Noise) -> Document:
                 [
                     "averaging",
                     f"{advice.averaged_steps:,}",
-                    "iterates, past the start-up, do as well",
+                    "steps at best, start-up aside, with a larger α",
                 ],
             ]
         ),
@@ -176,7 +176,7 @@ def _notes(result: Noise) -> Document:
         )
     if result.V is not None and (factor := result.analysis.episode_factor) is not None:
         said.append(
-            f"Steps include the one through `end`, which scales V and the clock by about "
+            f"Steps include the one through `end`, which scales V and the clock by "
             f"{decimal(factor, 4)}."
         )
     trust = "All of this goes beyond the paper. Each yes and no is proven"
