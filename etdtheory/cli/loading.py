@@ -1,18 +1,15 @@
 """PROBLEM and the options that change it, declared once for every command."""
 
 import inspect
-import re
-import tomllib
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
-from etdtheory.problem import Problem, load
-from etdtheory.problem.files import float_or_text
-from etdtheory.problem.messages import unexpected, with_known_keys
-from etdtheory.problem.source import KEYS
+from etdtheory.problem import Problem, load, read_value
+from etdtheory.problem.files import parse
+from etdtheory.problem.messages import unexpected
 
 Source = Annotated[
     str,
@@ -35,19 +32,11 @@ _UNUSED_SEED = inspect.Parameter(
     default=0,
     annotation=Annotated[int, typer.Option("--seed", hidden=True)],
 )
-# Text in quotes, which is left alone, or else a fraction whose quotes a shell may have removed.
-_FRACTION = re.compile(r"""("[^"]*"|'[^']*')|(?<![\d.])(-?[\d.]+\s*/\s*[\d.]+)""")
 
 
 def load_problem(source: Source, changes: Changes = None) -> Problem:
-    values = {name: _value(name, text) for name, text in _assignments("--set", changes).items()}
-    problem = load(source)
-    parameters = {name: values.pop(name) for name in problem.parameters if name in values}
-    keys = with_known_keys("--set", values, [*problem.parameters, *KEYS])
-    parameters |= {name: keys.pop(name) for name in list(keys) if name not in KEYS}
-    if parameters:
-        keys["parameters"] = parameters
-    return problem.replace(**keys) if keys else problem
+    typed = _assignments("--set", changes)
+    return load(source, settings={name: _value(name, text) for name, text in typed.items()})
 
 
 def with_problem(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -82,12 +71,8 @@ def _assignments(option: str, given: list[str] | None) -> dict[str, str]:
 
 
 def _value(name: str, text: str) -> Any:
-    """A list or a table as in a problem file. Anything else stays text, and so stays exact."""
-    if text[0] not in "[{":
+    if name.lower() in ("name", "description"):
         return text
-    quoted = _FRACTION.sub(lambda found: found[1] or f'"{found[2]}"', text)
-    try:
-        return tomllib.loads(f"value = {quoted}", parse_float=float_or_text)["value"]
-    except (ValueError, RecursionError):
-        expected = "a list such as [0.5, 1/3], or a table such as {left = 0.5, right = 1}"
-        raise unexpected(f"--set {name}", text, expected) from None
+    if text.startswith("{"):
+        return parse(f"value = {text}", ".toml")["value"]
+    return read_value(name, text)

@@ -55,7 +55,7 @@ def test_every_command_on_a_problem_takes_a_seed():
         ("check five-state --set gama=0.5", "gamma"),
         ("check five-state --set gamma=1.5", "gamma"),
         ("check five-state --set gamma", "NAME=VALUE"),
-        ("check five-state --set gamma=[1,", "list"),
+        ("check five-state --set gamma=[1,", "brackets"),
         ("check kolter --set epps=0.1", "'eps'"),
         ("check five-state --algorithm sarsa", "sarsa"),
         ("check five-state --arithmetic fast", "fast"),
