@@ -1,0 +1,24 @@
+"""Sampled runs. The simulator knows nothing of the theory, and so is an independent witness."""
+
+from etdtheory.simulator.runs import Runs, Sweep
+from etdtheory.simulator.settings import Settings
+from etdtheory.simulator.simulation import simulate, sweep
+from etdtheory.simulator.stepsize import Stepsize, read_stepsize
+from etdtheory.simulator.streaming import Steps, stream
+from etdtheory.simulator.trajectory import Path, Trajectory, replay, sample
+
+__all__ = [
+    "Path",
+    "Runs",
+    "Settings",
+    "Steps",
+    "Stepsize",
+    "Sweep",
+    "Trajectory",
+    "read_stepsize",
+    "replay",
+    "sample",
+    "simulate",
+    "stream",
+    "sweep",
+]

@@ -1,0 +1,144 @@
+"""What some runs remember between stretches, and the call to the update kernel."""
+
+from collections.abc import Sequence
+from math import inf, sqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory.problem import Problem, choose_algorithm
+from etdtheory.simulator.features import Features
+from etdtheory.simulator.kernel import SPARSE, emphasis, update_kernel
+from etdtheory.simulator.sampler import PERTURBATIONS, Gaussians, Stretch
+from etdtheory.simulator.settings import Settings
+from etdtheory.simulator.simd import WIDTH, unblocked, zero_blocks
+from etdtheory.simulator.stepsize import Constant
+
+Floats = NDArray[np.float64]
+
+
+class Records(NamedTuple):
+    """The runs' memory at some steps. Overflow shows as entries that are not finite."""
+
+    theta: Floats
+    """[record, run, setting, feature], as is `average`."""
+    average: Floats
+    e: Floats
+    """[record, run, feature]."""
+    F: Floats
+
+
+def family_of(settings: Settings) -> str:
+    """Settings with the same value here have the same traces, and go through the kernel together."""
+    perturbed = settings.perturbation > 0
+    kind = settings.algorithm, settings.beta, settings.lambda_, settings.truncate, settings.psi
+    return repr((*kind, perturbed))
+
+
+class Family:
+    """Settings that differ only in stepsize, radius, K or the size of the perturbation."""
+
+    def __init__(self, problem: Problem, features: Features, members: Sequence[Settings]) -> None:
+        first = members[0]
+        algorithm = choose_algorithm(problem, first.algorithm, first.beta)
+        self.problem, self.features, self.members = problem, features, members
+        by_state = problem.gamma, algorithm.decay, problem.lambda_, algorithm.interest
+        self.by_state = np.column_stack([numbers.floats for numbers in by_state])
+        self.radii = np.array([each.radius or inf for each in members])
+        self.bounds = np.array([each.K or inf for each in members])
+        if first.psi == "scale":
+            self.bounds *= sqrt(features.n)
+        self.deviations = np.array([each.perturbation for each in members])
+        self.perturbed = first.perturbation > 0
+        scales, clips = first.psi == "scale", first.psi == "clip"
+        self.variant = scales, clips, first.truncate == "trace", self.perturbed
+        self.update = update_kernel(features.layout, any(self.variant))
+
+    def alphas(self, first: int, length: int) -> Floats:
+        """[step, setting]. The kernel repeats the last row, so constants need only one."""
+        constant = all(isinstance(each.stepsize, Constant) for each in self.members)
+        steps = np.arange(first, first + (1 if constant else length))
+        return np.column_stack([each.stepsize.at(steps) for each in self.members])
+
+    def emphasis(self, states: NDArray[Any], F: Floats) -> Floats:
+        """M, where the runs are in these states with these follow-on traces."""
+        with np.errstate(invalid="ignore"):
+            return emphasis(self.by_state[states, 2], self.by_state[states, 3], F)
+
+
+class Learner:
+    """θ, the sum of the iterates and the traces, for some runs of one family."""
+
+    def __init__(self, family: Family, runs: range, states: NDArray[np.uint32]) -> None:
+        self.family, self.step = family, 0
+        features, settings = family.features, family.members[0]
+        shape = len(runs), len(family.members), features.blocks
+        theta, sums, e = (
+            zero_blocks(*shape),
+            zero_blocks(*shape),
+            zero_blocks(shape[0], 1, shape[2]),
+        )
+
+        def given(values: Floats, axes: int) -> Floats:
+            return values[runs.start : runs.stop] if values.ndim > axes else values
+
+        F = family.by_state[states, 3]
+        if settings.F0 is not None:
+            F[:] = given(settings.F0, 0)
+        M = family.emphasis(states, F)
+        e0 = M[:, None] * features.of(states) if settings.e0 is None else given(settings.e0, 1)
+        unblocked(e, features.n)[:, 0] = e0
+        theta0 = family.problem.theta0.floats if settings.theta0 is None else settings.theta0
+        theta0 = np.atleast_2d(given(theta0, 1))
+        length = np.hypot.reduce(theta0, axis=1, initial=0.0)[:, None]
+        shrink = np.ones((len(theta0), shape[1]))
+        np.divide(family.radii, length, out=shrink, where=length > family.radii)
+        unblocked(theta, features.n)[:] = shrink[..., None] * theta0[:, None]
+
+        self._memory = theta, sums, e, F
+        tracked = slice(None if features.layout == SPARSE else 0)
+        self._support = _support(theta[tracked], e[tracked], M[tracked])
+        self._noise = Gaussians(settings.seed, PERTURBATIONS, runs) if family.perturbed else None
+
+    def learn(self, stretch: Stretch, marks: NDArray[np.int64]) -> Records:
+        """Take the stretch's steps, and record after each number of them in `marks`."""
+        family, features, length = self.family, self.family.features, len(stretch.ratios)
+        runs, settings, blocks, _ = self._memory[0].shape
+        noise = np.empty((runs, length if self._noise else 0, blocks, WIDTH))
+        if self._noise:
+            noise[:, :, -1] = 0
+            unblocked(noise, features.n)[:] = self._noise.take(length, features.n)
+        vectors = len(marks), runs, settings, blocks, WIDTH
+        theta, average = np.empty(vectors), np.empty(vectors)
+        e, F = np.empty((len(marks), runs, blocks, WIDTH)), np.empty((len(marks), runs))
+        rule = family.alphas(self.step, length), family.radii, family.bounds, family.deviations
+        family.update(
+            (features.phi, features.offsets, features.columns, family.by_state),
+            (*rule, noise, self.step, family.members[0].burn_in, family.variant),
+            self._memory,
+            self._support,
+            (stretch.states, stretch.ratios, stretch.rewards),
+            marks,
+            (theta, average, e, F),
+        )
+        self.step += length
+        n = features.n
+        return Records(unblocked(theta, n), unblocked(average, n), unblocked(e, n), F)
+
+
+def _support(theta: Floats, e: Floats, M: Floats) -> tuple[NDArray[Any], ...]:
+    """What lets the kernel skip the zeros of sparse features. For each run:
+
+    the blocks in which e is not 0, and how many they are; the faded emphasis that each block has
+    received, and that all have; how many iterates each block's sum holds; and |θ|².
+    """
+    runs, settings, blocks, _ = theta.shape
+    filled = e[:, 0].any(axis=2)
+    active = np.zeros((runs, blocks + 1), np.uint32)
+    active[:, :blocks] = np.argsort(~filled, axis=1, kind="stable")
+    weights = np.where(M > 0, M, 1.0)
+    with np.errstate(over="ignore"):
+        squared = np.square(theta).sum(axis=(2, 3))
+    summed = np.zeros((runs, settings, blocks))
+    return active, filled.sum(axis=1), filled * weights[:, None], weights, summed, squared

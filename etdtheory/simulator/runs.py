@@ -1,0 +1,116 @@
+"""The results of `simulate` and `sweep`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory.problem import Problem
+from etdtheory.result import Result, plain
+from etdtheory.simulator.settings import Settings
+
+if TYPE_CHECKING:
+    from etdtheory.problem.files import PathLike
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Runs(Result):
+    """Independent runs of one setting. From where a run overflowed, its rows are NaN."""
+
+    view: ClassVar[str] = "runs"
+
+    problem: Problem
+    settings: Settings
+    final: Floats
+    """θ after the last step: runs × n."""
+    average: Floats
+    """The mean of the iterates from step `burn_in` to the last but one (3.6): runs × n."""
+    steps: NDArray[np.int64]
+    """The steps that were recorded."""
+    theta: Floats
+    """θ at those steps: runs × records × n."""
+    averages: Floats
+    """The averaged iterate at those steps. Until the burn-in is over, it is θ itself."""
+    diverged: NDArray[np.bool_]
+    """For each run, whether it overflowed."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    @property
+    def times(self) -> Floats:
+        """The recorded steps on the ODE's clock, where step t lasts α_t."""
+        return self.settings.stepsize.elapsed(self.steps)
+
+    def estimate(self, values: Floats) -> tuple[Floats | None, Floats | None]:
+        """The mean of a row per run and its standard error, without the runs that diverged."""
+        values = values[~self.diverged]
+        if not len(values):
+            return None, None
+        # Runs on their way to overflow have squares, and even sums, that are no floats.
+        unit = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=0))[1] - 1)
+        values = values / unit
+        error = values.std(axis=0, ddof=1) / np.sqrt(len(values)) if len(values) > 1 else None
+        return values.mean(axis=0) * unit, None if error is None else error * unit
+
+    def summary(self) -> dict[str, Any]:
+        verdict = self.settings.stepsize.assumption
+        record = {
+            "settings": self.settings.to_dict(),
+            "stepsize_assumption": {
+                "verdict": "holds" if verdict.holds else "fails",
+                "reason": verdict.reason,
+            },
+            "diverged": int(self.diverged.sum()),
+        }
+        for name, values in ("final", self.final), ("average", self.average):
+            mean, error = self.estimate(values)
+            record[name] = {"mean": plain(mean), "standard_error": plain(error)}
+        return record
+
+    def to_dict(self) -> dict[str, Any]:
+        return Sweep((self,)).to_dict()
+
+    def save(self, path: "PathLike") -> None:
+        """Write an .npz file, which `load_runs` reads back, or a tidy .csv file."""
+        from etdtheory.simulator.storage import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        settings = self.settings
+        return f"<Runs of {settings.label}: {settings.runs} × {settings.steps:,} steps>"
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep(Result, Sequence[Runs]):
+    """The runs of several settings on the same trajectories, in order."""
+
+    view: ClassVar[str] = "runs"
+
+    results: tuple[Runs, ...]
+
+    @overload
+    def __getitem__(self, index: int) -> Runs: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Sweep": ...
+    def __getitem__(self, index: int | slice) -> "Runs | Sweep":
+        return Sweep(self.results[index]) if isinstance(index, slice) else self.results[index]
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"results": [runs.summary() for runs in self.results]}
+
+    def save(self, path: "PathLike") -> None:
+        """Write an .npz file, which `load_runs` reads back, or a tidy .csv file."""
+        from etdtheory.simulator.storage import save
+
+        save(self, path)

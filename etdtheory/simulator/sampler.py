@@ -1,0 +1,190 @@
+"""The one sampler: trajectories of the behavior policy, a stretch at a time.
+
+A step draws one outcome, an action and its result together, from the state's alias table. The
+draw for step t of a run is output t of SplitMix64 (Steele, Lea and Flood, 2014) from that run's
+key. So a trajectory depends on the seed and the run's number alone, however the work is divided.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types, uint64
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from etdtheory.problem import Problem
+from etdtheory.simulator.compiling import helper, kernel
+
+_OUTCOME = np.dtype(
+    [("cut", "u8"), ("alias", "u4"), ("successor", "u4"), ("ratio", "f8"), ("reward", "f8")],
+    align=True,
+)
+_WORTH_COMPILING = 20_000
+"""With fewer outcomes, the interpreter builds the alias tables sooner than Numba could start."""
+
+REWARDS, PERTURBATIONS = 1, 2
+"""The two Gaussian streams of a run."""
+
+
+class Stretch(NamedTuple):
+    """Consecutive steps of several runs, indexed [step, run]. `states` has one row more."""
+
+    states: NDArray[np.uint32]
+    outcomes: NDArray[np.uint32]
+    ratios: NDArray[np.float64]
+    rewards: NDArray[np.float64]
+
+
+class Sampler:
+    """A problem's dynamics, in the form that is quick to draw from."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.rows = problem.outcome_offsets[problem.choice_offsets].astype(np.uint32)
+        self.table = np.zeros(len(problem.successor), _OUTCOME)
+        self.table["successor"] = problem.successor
+        self.table["ratio"] = problem.ratios[problem.outcome_choice]
+        self.table["reward"] = problem.reward.floats
+        chances = problem.behavior.floats[problem.outcome_choice] * problem.probability.floats
+        self.table["cut"], self.table["alias"] = alias_tables(self.rows, chances)
+        self.reward_sd = problem.reward_sd.floats if problem.reward_sd.floats.any() else None
+        start = np.ones(problem.n_states) if problem.start is None else problem.start.floats
+        self.start_levels = np.cumsum(start)
+
+
+class Walk:
+    """The trajectories of some of a seed's runs, made as they are asked for."""
+
+    def __init__(
+        self, sampler: Sampler, seed: int, runs: range, longest: int, start: int | None = None
+    ) -> None:
+        self._sampler = sampler
+        draws = np.random.PCG64(seed).advance(2 * runs.start).random_raw((len(runs), 2))
+        self._keys = draws[:, 0].copy()
+        levels = (draws[:, 1] >> 11) * 2.0**-53 * sampler.start_levels[-1]
+        drawn = np.searchsorted(sampler.start_levels, levels, side="right")
+        self.states = (drawn if start is None else np.full(len(runs), start)).astype(np.uint32)
+        self.step = 0
+        shape = (longest, len(runs))
+        self._buffer = Stretch(
+            np.empty((longest + 1, len(runs)), np.uint32),
+            np.empty(shape, np.uint32),
+            np.empty(shape),
+            np.empty(shape),
+        )
+        self._noise = None if sampler.reward_sd is None else Gaussians(seed, REWARDS, runs)
+
+    def take(self, length: int) -> Stretch:
+        """The next steps, at most `longest`. The arrays are overwritten by the next call."""
+        sampler, (states, *rest) = self._sampler, self._buffer
+        stretch = Stretch(states[: length + 1], *(array[:length] for array in rest))
+        states[0] = self.states
+        _walk(sampler.rows, sampler.table, self._keys, self.step, *stretch)
+        self.states = states[length].copy()
+        self.step += length
+        if self._noise is not None and sampler.reward_sd is not None:
+            stretch.rewards[:] += sampler.reward_sd[stretch.outcomes] * self._noise.take(length).T
+        return stretch
+
+
+class Gaussians:
+    """Standard normal numbers, from a NumPy generator for each run."""
+
+    def __init__(self, seed: int, purpose: int, runs: range) -> None:
+        seeds = (np.random.SeedSequence(seed, spawn_key=(purpose, run)) for run in runs)
+        self._generators = [np.random.Generator(np.random.SFC64(each)) for each in seeds]
+
+    def take(self, *shape: int) -> NDArray[np.float64]:
+        """The next numbers, with an axis for the run in front."""
+        numbers = np.empty((len(self._generators), *shape))
+        for generator, row in zip(self._generators, numbers, strict=True):
+            generator.standard_normal(out=row)
+        return numbers
+
+
+def alias_tables(
+    rows: NDArray[np.uint32], chances: NDArray[np.float64]
+) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
+    """For each row, slots that give their own outcome with chance cut / 2⁶⁴, or else the alias."""
+    counts = np.diff(rows)
+    kept = chances * np.repeat(counts / np.add.reduceat(chances, rows[:-1]), counts)
+    alias = np.arange(len(chances), dtype=np.uint32)
+    pair = _pair_slots if len(chances) < _WORTH_COMPILING else _pair_slots_compiled
+    pair(rows.astype(np.int64), kept, alias, np.empty(counts.max(), np.int64))
+    return (np.clip(kept, 0, 1 - 2.0**-53) * 2.0**64).astype(np.uint64), alias
+
+
+def _pair_slots(rows: Any, kept: Any, alias: Any, stacks: Any) -> None:
+    """Vose's method. `stacks` holds the underfull slots at its foot, the others at its top."""
+    top = len(stacks)
+    for row in range(len(rows) - 1):
+        under, over = 0, top
+        for slot in range(rows[row], rows[row + 1]):
+            if kept[slot] < 1:
+                stacks[under] = slot
+                under += 1
+            else:
+                over -= 1
+                stacks[over] = slot
+        while under > 0 and over < top:
+            slot, donor = stacks[under - 1], stacks[over]
+            alias[slot] = donor
+            kept[donor] = (kept[donor] - 1) + kept[slot]
+            if kept[donor] < 1:
+                stacks[under - 1] = donor
+                over += 1
+            else:
+                under -= 1
+
+
+_pair_slots_compiled = kernel(_pair_slots)
+
+
+@intrinsic
+def _wide_product(typing: Any, x: Any, y: Any) -> Any:
+    """The high and the low word of x·y."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(word, wide) for word in args))
+        words = (builder.lshr(product, wide(64)), product)
+        halves = [builder.trunc(word, ir.IntType(64)) for word in words]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(uint64, 2)(uint64, uint64), emit
+
+
+@helper
+def split_mix(key: Any, step: Any) -> Any:
+    """Output number `step`, from 0, of SplitMix64 seeded with `key`."""
+    z = key + uint64(step + 1) * uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return z ^ (z >> uint64(31))
+
+
+@kernel
+def _walk(
+    rows: Any,
+    table: Any,
+    keys: Any,
+    first: int,
+    states: Any,
+    outcomes: Any,
+    ratios: Any,
+    rewards: Any,
+) -> None:
+    # Runs are innermost, so that one run's look-ups overlap with the next one's.
+    for t in range(len(outcomes)):
+        for run in range(len(keys)):
+            state = states[t, run]
+            row = uint64(rows[state])
+            column, fraction = _wide_product(split_mix(keys[run], first + t), rows[state + 1] - row)
+            slot = row + column
+            # Arithmetic in place of a branch that no processor could predict.
+            outcome = slot + uint64(fraction >= table[slot].cut) * (table[slot].alias - slot)
+            drawn = table[outcome]
+            states[t + 1, run] = drawn.successor
+            outcomes[t, run] = outcome
+            ratios[t, run] = drawn.ratio
+            rewards[t, run] = drawn.reward

@@ -1,0 +1,175 @@
+"""`simulate` and `sweep`: from what the user asks for to finished runs."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem
+from etdtheory.problem.messages import unexpected
+from etdtheory.result import Progress
+from etdtheory.simulator.cluster import run_on
+from etdtheory.simulator.engine import Marks, Plan, read_threads, run
+from etdtheory.simulator.reading import whole
+from etdtheory.simulator.runs import Runs, Sweep
+from etdtheory.simulator.settings import Settings, choose_settings
+
+AXES = ("algorithm", "lambda_", "truncate", "psi", "K", "perturbation", "radius", "stepsize")
+"""What a sweep can vary. The last varies fastest."""
+
+MOST_SETTINGS = 10_000
+MOST_RECORDED = 2**30
+"""Entries of θ in all the records. With their averages they take 16 GiB."""
+
+
+def simulate(
+    problem: Problem,
+    *,
+    stepsize: Any,
+    radius: float | None = None,
+    record: Any = None,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Runs:
+    """Independent runs of ETD(λ) or one of its relatives.
+
+    `stepsize` is a number, "0.1/(1+t/1000)^0.7" or "0.1/k^0.7 for 100*k steps".
+    `radius` is that of the ball B; None leaves the runs unconstrained.
+    `record` is how many evenly spaced iterates to keep, or a list of steps; up to 101 by default.
+    The other settings, with their defaults:
+
+        steps=100_000, runs=32, seed=0
+        burn_in=0          iterates left out of the average
+        algorithm="etd"    or "td"; with beta=B it is ETD(λ,β)
+        lambda_            in place of the problem's
+        truncate           "trace" (3.3) or "increment" (3.4), with K, and psi="scale" or "clip"
+        perturbation=0     the standard deviation of the noise in (3.7)
+        start              a state, in place of a drawn one
+        theta0, e0, F0     for all runs, or a row for each
+    """
+    settings |= {"stepsize": stepsize, "radius": radius}
+    for name in AXES:
+        if name != "lambda_" and _is_list(settings.get(name)):
+            raise unexpected(name, settings[name], "one value. For a list of them, use sweep")
+    chosen = choose_settings(problem, **settings)
+    return _run_all(problem, [chosen], record, threads, executor, progress)[0]
+
+
+def sweep(
+    problem: Problem,
+    *,
+    stepsize: Any,
+    record: Any = None,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Sweep:
+    """`simulate` for every combination of the settings that are given as lists.
+
+    Those can be algorithm, lambda_, truncate, psi, K, perturbation, radius and stepsize, of which
+    the last varies fastest. All see the same trajectories, and each result has the bits that
+    `simulate` gives. With `executor`, any `concurrent.futures` executor, the runs are done there.
+    """
+    chosen = [choose_settings(problem, **each) for each in _grid(settings | {"stepsize": stepsize})]
+    return _run_all(problem, chosen, record, threads, executor, progress)
+
+
+def _is_list(value: Any) -> bool:
+    is_sequence = isinstance(value, Sequence) and not isinstance(value, str)
+    return is_sequence or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _grid(given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    axes = {name: given[name] for name in AXES if name in given}
+    axes = {name: list(values) if _is_list(values) else [values] for name, values in axes.items()}
+    for name, values in axes.items():
+        if not values:
+            raise unexpected(name, values, "at least one value")
+    if (size := prod(map(len, axes.values()))) > MOST_SETTINGS:
+        raise ProblemError(f"The sweep has {size:,} settings, and may have {MOST_SETTINGS:,}.")
+    some_truncated = any(each is not None for each in axes.get("truncate", ()))
+    some_emphatic = not all(map(_is_td, axes.get("algorithm", ["etd"])))
+    grid = []
+    for places in product(*(range(len(values)) for values in axes.values())):
+        place = dict(zip(axes, places, strict=True))
+        settings = {**given, **{name: axes[name][k] for name, k in place.items()}}
+        # In a mixed sweep, a setting applies to the members that it makes sense for.
+        if some_truncated and settings["truncate"] is None:
+            if place.get("K") or place.get("psi"):
+                continue
+            settings |= {"K": None, "psi": None}
+        if some_emphatic and _is_td(settings.get("algorithm")):
+            settings["beta"] = None
+        grid.append(settings)
+    return grid
+
+
+def _is_td(algorithm: Any) -> bool:
+    return isinstance(algorithm, str) and algorithm.strip().lower() == "td"
+
+
+def with_lambdas(problem: Problem, settings: Sequence[Settings]) -> list[Problem]:
+    """The problem with each setting's λ."""
+    made = {repr(None): problem}
+    for each in settings:
+        if repr(each.lambda_) not in made:
+            made[repr(each.lambda_)] = problem.replace(lambda_=each.lambda_)
+    return [made[repr(each.lambda_)] for each in settings]
+
+
+def _recorded_steps(record: Any, steps: int, per_setting: int, n_settings: int) -> Marks:
+    if record is None:
+        record = min(max(2**22 // per_setting, 2), 101)
+    listed = _is_list(record)
+    count = len(record) if listed else min(whole("record", record, 0), steps + 1)
+    if (size := (count + 1) * per_setting * n_settings) > MOST_RECORDED:
+        raise ProblemError(
+            f"record: the results would take {size * 16 / 2**30:,.0f} GiB, and may take 16. "
+            "Record fewer steps, or make fewer runs."
+        )
+    if listed:
+        return np.array(sorted({whole("record", step, 0, steps) for step in record}), np.int64)
+    spaced = np.linspace(0, steps, count).round().astype(np.int64)
+    return np.array([steps]) if count == 1 else spaced
+
+
+def _run_all(
+    problem: Problem,
+    settings: list[Settings],
+    record: Any,
+    threads: Any,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Sweep:
+    shared, problems = settings[0], with_lambdas(problem, settings)
+    steps = _recorded_steps(record, shared.steps, shared.runs * problem.n_features, len(settings))
+    marks = np.union1d(steps, [shared.steps])
+    if executor is None:
+        threads = read_threads(threads)
+        recorded = run(Plan(problems, settings), range(shared.runs), marks, threads, progress)
+    else:
+        threads = 1 if threads is None else read_threads(threads)
+        recorded = run_on(executor, problems, settings, marks, threads, progress)
+    parts = zip(problems, settings, recorded, strict=True)
+    return Sweep(tuple(_finished(each, chosen, steps, both) for each, chosen, both in parts))
+
+
+def _finished(
+    problem: Problem, settings: Settings, steps: Marks, recorded: NDArray[np.float64]
+) -> Runs:
+    # What has overflowed never becomes finite again, so the last mark tells.
+    diverged = ~np.isfinite(recorded[:, :, -1]).all(axis=(0, 2))
+    for run_number in np.flatnonzero(diverged):
+        rows = recorded[:, run_number]
+        rows[:, ~np.isfinite(rows).all(axis=(0, 2))] = np.nan
+    final, average = recorded[:, :, -1].copy()
+    theta, averages = recorded[:, :, : len(steps)]
+    return Runs(problem, settings, final, average, steps, theta, averages, diverged)

@@ -1,0 +1,75 @@
+"""Every step of some runs, in pieces of bounded size, for statistics that need them all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory.problem import Problem
+from etdtheory.simulator.engine import Plan
+from etdtheory.simulator.reading import whole
+from etdtheory.simulator.settings import choose_settings
+from etdtheory.simulator.simulation import with_lambdas
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """Consecutive steps t of each run, indexed [step, run] or [step, run, feature]."""
+
+    steps: NDArray[np.int64]
+    states: NDArray[np.uint32]
+    """S_t."""
+    outcomes: NDArray[np.uint32]
+    """Which of the problem's outcomes step t had. That gives A_t."""
+    successors: NDArray[np.uint32]
+    """S_{t+1}."""
+    ratios: Floats
+    rewards: Floats
+    F: Floats
+    M: Floats
+    e: Floats
+    theta: Floats
+    """θ_t, before step t updates it."""
+    average: Floats
+    """The mean of θ from step `burn_in` to t − 1, or θ_t while that is empty."""
+
+
+def stream(
+    problem: Problem, *, skip: int = 0, only: range | None = None, **settings: Any
+) -> Iterator[Steps]:
+    """Steps `skip` to `steps` − 1 of the runs that `simulate` makes with these settings.
+
+    The skipped steps go at the kernel's full speed. `only` picks a range of the runs, so that
+    threads can share them out. Overflow shows as entries that are not finite.
+    """
+    chosen = choose_settings(problem, **settings)
+    plan = Plan(with_lambdas(problem, [chosen]), [chosen])
+    runs = range(chosen.runs) if only is None else range(chosen.runs)[only.start : only.stop]
+    whole("the number of runs in `only`", len(runs), 1)
+    return _pieces(plan, runs, whole("skip", skip, 0, chosen.steps))
+
+
+def _pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
+    marks = range(skip, plan.settings[0].steps)
+    for first, stretch, reached, (records,) in plan.stretches(runs, marks):
+        if due := marks[reached]:
+            rows = slice(due.start - first, due.stop - first)
+            states, successors = stretch.states[rows].copy(), stretch.states[1:][rows].copy()
+            outcomes, ratios, rewards = (array[rows].copy() for array in stretch[1:])
+            yield Steps(
+                np.arange(due.start, due.stop),
+                states,
+                outcomes,
+                successors,
+                ratios,
+                rewards,
+                records.F,
+                plan.families[0].emphasis(states, records.F),
+                records.e,
+                records.theta[:, :, 0],
+                records.average[:, :, 0],
+            )
