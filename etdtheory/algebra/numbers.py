@@ -201,7 +201,9 @@ class Table:
         if not stored or not len(rows):
             return Numbers.constant(0, len(rows))
         if stored == self.shape[0] * self.shape[1]:
-            return self.values[rows.astype(np.int64) * self.shape[1] + columns]
+            places = rows.astype(index_type(stored)) * self.shape[1] + columns
+            in_order = len(places) == stored and (places[1:] > places[:-1]).all()
+            return self.values if in_order else self.values[places]
         numbering = np.arange(1, stored + 1, dtype=index_type(stored + 1))
         lookup = sparse.csr_array((numbering, self.columns, self.offsets), shape=self.shape)
         return Numbers.concatenate([Numbers.of([0]), self.values])[lookup[rows, columns]]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -15,6 +16,7 @@ from etdtheory.problem.messages import shown, unexpected
 
 _FEW_ENTRIES = 5000
 _PLACES = 10**15
+_BLOCK = 2**13
 
 
 def distributions(
@@ -23,7 +25,7 @@ def distributions(
     offsets: Indices,
     where: Where,
     scope: Scope,
-    advice: Callable[[Numbers], str | None] = lambda _: None,
+    advice: Callable[[], str | None],
 ) -> Numbers:
     """Each row that is not empty as a distribution. `advice` may explain a wrong sum."""
     numbers, denominators = cells.numbers(offsets)
@@ -38,11 +40,11 @@ def distributions(
         row = rows[np.searchsorted(offsets, first, side="right") - 1]
         raise unexpected(where(row), numbers[first].exact()[0], "a probability, from 0 to 1")
 
-    def total(row: int) -> fmpq:
+    def total(row: Any) -> fmpq:
         return numbers.exact_at(np.arange(offsets[row], offsets[row + 1])).sum()
 
-    def refuse(row: int) -> ProblemError:
-        return _wrong_sum(where(rows[row]), total(row), advice(numbers))
+    def refuse(row: Any) -> ProblemError:
+        return _wrong_sum(where(rows[row]), total(row), advice())
 
     miss = np.abs(np.add.reduceat(numbers.floats, starts) - 1)
     slack = 8 * np.sqrt(counts)
@@ -89,7 +91,24 @@ def _sums_to_one(
     numbers: Numbers, denominators: Indices, offsets: Indices, typed: NDArray[np.bool_] | None
 ) -> NDArray[np.bool_]:
     """Rows shown to sum to 1 in multiples of a common denominator, which floats add exactly."""
-    floats, starts, counts = numbers.floats, offsets[:-1], np.diff(offsets)
+    verdicts = np.zeros(len(offsets) - 1, dtype=bool)
+    # In blocks that fit the cache. A first entry alone rules out most rows of computed floats.
+    for first in range(0, len(verdicts), _BLOCK):
+        starts = offsets[:-1][first : first + _BLOCK]
+        leading = numbers.floats[starts]
+        short = (denominators[starts] > 0) | (np.rint(leading * _PLACES) / _PLACES == leading)
+        rows = first + np.flatnonzero(short)
+        if len(rows):
+            packed, entries = gather(offsets, rows)
+            verdicts[rows] = _whole_sums(numbers.floats[entries], denominators[entries], packed)
+            if typed is not None:
+                long = typed[entries] & (denominators[entries] == 0)
+                verdicts[rows] &= ~np.logical_or.reduceat(long, packed[:-1])
+    return verdicts
+
+
+def _whole_sums(floats: NDArray[np.float64], denominators: Indices, offsets: Indices) -> Any:
+    starts, counts = offsets[:-1], np.diff(offsets)
     fractions = np.minimum.reduceat(denominators, starts) > 0
     common = np.full(len(starts), _PLACES)
     if fractions.any():
@@ -102,8 +121,6 @@ def _sums_to_one(
     if denominators.any():
         # This also catches a least common multiple that overflowed.
         whole &= scale % np.maximum(denominators, 1) == 0
-    if typed is not None:
-        whole &= ~typed | (denominators > 0)
     return np.logical_and.reduceat(whole, starts) & (np.add.reduceat(multiples, starts) == common)
 
 
@@ -121,11 +138,16 @@ def _repaired(numbers: Numbers, offsets: Indices, rows: NDArray[np.bool_], few: 
         peak_error = np.full(len(peaks), UNIT_ROUNDOFF)
     else:
         floats[peaks] = 0
-        others = np.add.reduceat(floats, starts, dtype=np.longdouble)[rows]
+        blocks = [offsets[k : k + _BLOCK + 1] for k in range(0, len(starts), _BLOCK)]
+        sums = [
+            np.add.reduceat(floats[b[0] : b[-1]], b[:-1] - b[0], dtype=np.longdouble)
+            for b in blocks
+        ]
+        others = np.concatenate(sums)[rows]
         floats[peaks] = 1 - others
         # The others' own rounding, then that of their sum, then that of the result.
         summing = counts[rows] * float(np.finfo(np.longdouble).eps)
-        inherited = UNIT_ROUNDOFF * others.astype(np.float64) + summing
+        inherited = UNIT_ROUNDOFF * (1 - floats[peaks]) + summing
         peak_error = (inherited / floats[peaks] + UNIT_ROUNDOFF) * 1.001
     error = compact(peak_error)
     if np.ndim(error) or np.ndim(numbers.relative_error):

@@ -46,17 +46,16 @@ def from_matrices(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     R, forbidden = _without_minus_infinity(R, (N, A))
     if forbidden is not None and isinstance(P, np.ndarray) and not action_first:
         P = np.where(forbidden[:, :, None], np.zeros((), P.dtype), P)
-    table = read_grid("P", P, axes, scope).distributions(scope)
     rows = np.arange(N * A, dtype=index_type(N * A))
     if action_first:
         rows = rows.reshape(A, N).T.ravel()
-    available = np.diff(table.offsets)[rows] > 0
+    table = read_grid("P", P, axes, scope).distributions(scope, rows if action_first else None)
+    available = np.diff(table.offsets) > 0
     if forbidden is not None:
         available &= ~forbidden.ravel()
     state, action = np.divmod(np.flatnonzero(available).astype(rows.dtype), A)
-    rows = rows[available]
-    if action_first or not available.all():
-        table = table.rows(rows)
+    if not available.all():
+        rows, table = rows[available], table.rows(available)
 
     choice = owners(table.offsets)
     depth = len(shape_of(R))
@@ -145,4 +144,4 @@ def from_chains(source: Mapping[str, Any], scope: Scope) -> tuple[Dynamics, Tabl
         reward=reward,
         reward_sd=Numbers.constant(0, K),
     )
-    return dynamics, *chains
+    return dynamics, chains[0], chains[1]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from etdtheory.algebra.numbers import Indices, Numbers, index_type, offsets_of, owners
+from etdtheory.algebra.numbers import Indices, index_type, offsets_of, owners
 from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Cells, Scope, read_cells
 from etdtheory.problem.distributions import distributions
@@ -54,9 +54,9 @@ def from_records(source: Mapping[str, Any], scope: Scope) -> Dynamics:
         )
     order, offsets = order[possible], offsets_of(counts)
 
-    def advice(numbers: Numbers) -> str | None:
-        sums = np.bincount(owners(offsets), numbers.floats == 1)
-        return "A record without `p` has probability 1." if sums.max() > 1 else None
+    def advice() -> str | None:
+        certain = np.bincount(owners(offsets), p.data[order] == 1)
+        return "A record without `p` has probability 1." if certain.max() > 1 else None
 
     probability = distributions("transitions", p[order], offsets, where, scope, advice)
     reward, sd = (cells(field)[order].numbers(offsets)[0] for field in ("reward", "reward_sd"))
@@ -158,7 +158,8 @@ def _distinct(columns: list[Any], fields: list[str]) -> tuple[Any, Any, Indices]
     if all(isinstance(column, np.ndarray) for column in columns):
         return np.unique(np.column_stack(columns).ravel(), return_index=True, return_inverse=True)
     seen: dict[Any, int] = {}
-    first, codes = [], []
+    first: list[int] = []
+    codes = []
     for cell, name in enumerate(name for row in zip(*columns, strict=True) for name in row):
         if type(name) is not str and not is_integer(name):
             name = name_of(_where(cell // len(fields), fields[cell % len(fields)]), name)

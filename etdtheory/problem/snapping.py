@@ -18,31 +18,42 @@ _BLOCK = 2**14
 def snap(data: NDArray[Any], offsets: Indices) -> tuple[Numbers, Indices]:
     """Finite floats in rows as exact numbers, and their denominators (0 for a decimal)."""
     largest, tolerance, digits = _RULES[data.itemsize]
-    floats = np.empty(len(data))
-    denominators = np.zeros(len(data), dtype=np.int16)
-    # The first entry alone rejects nearly every row of computed floats.
-    rows = np.flatnonzero(np.diff(offsets))
-    rows = rows[_denominators(data[offsets[rows]], largest, tolerance) > 0]
-    if len(rows):
-        packed, entries = gather(offsets, rows)
-        found = _denominators(data[entries], largest, tolerance)
-        denominators[entries] = found
-        if not found.all():
-            whole = np.minimum.reduceat(found, packed[:-1]) > 0
-            denominators[entries[np.repeat(~whole, np.diff(packed))]] = 0
+    denominators = _by_rows(data, offsets, largest, tolerance)
+    # Doubles that need no change are shared with the caller.
+    floats = data if data.itemsize == 8 else np.empty(len(data))
     computed = False
     for start in range(0, len(data), _BLOCK):
         block = slice(start, start + _BLOCK)
         x, q = data[block], denominators[block]
-        if q.all():
-            floats[block] = np.rint(x.astype(np.float64) * q) / q
-            continue
-        decimals = _widened(x)
-        computed = computed or bool(((_rounded(decimals, digits) != decimals) & (q == 0)).any())
-        floats[block] = decimals
-        np.divide(np.rint(x.astype(np.float64) * q), q, out=floats[block], where=q > 0)
+        simple = q > 0
+        read = x.astype(np.float64)
+        if not simple.all():
+            read = _widened(x).copy()
+            computed = computed or bool((_rounded(read, digits) != read)[~simple].any())
+        if simple.any():
+            np.divide(np.rint(x.astype(np.float64) * q), q, out=read, where=simple)
+        if floats is data and (read != x).any():
+            floats = data.copy()
+        if floats is not data:
+            floats[block] = read
     rounding = float(np.finfo(data.dtype).eps) / 2 if computed else 0.0
-    return Numbers.from_floats(floats, denominators, rounding), denominators
+    return Numbers.from_floats(floats.view(), denominators, rounding), denominators
+
+
+def _by_rows(data: NDArray[Any], offsets: Indices, largest: int, tolerance: float) -> Indices:
+    """The denominators in rows that are simple throughout, and 0 elsewhere."""
+    rows = np.flatnonzero(np.diff(offsets))
+    # The first entry alone rejects nearly every row of computed floats.
+    rows = rows[_denominators(data[offsets[rows]], largest, tolerance) > 0]
+    if not len(rows):
+        return np.broadcast_to(np.int16(0), len(data))
+    packed, entries = gather(offsets, rows)
+    found = _denominators(data[entries], largest, tolerance)
+    if not found.all():
+        found *= np.repeat(np.minimum.reduceat(found, packed[:-1]) > 0, np.diff(packed))
+    denominators = np.zeros(len(data), dtype=np.int16)
+    denominators[entries] = found
+    return denominators
 
 
 def _denominators(data: NDArray[Any], largest: int, tolerance: float) -> Indices:

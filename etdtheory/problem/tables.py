@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from etdtheory.algebra.numbers import Indices, Numbers, Table, index_type, offsets_of, owners
+from etdtheory.algebra.numbers import (
+    Indices,
+    Numbers,
+    Table,
+    gather,
+    index_type,
+    offsets_of,
+    owners,
+)
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.cells import Cells, Scope, read_cells
@@ -43,30 +51,33 @@ class Grid:
     columns: Indices
     cells: Cells
 
-    def _table(self, values: Numbers) -> Table:
-        return Table(
-            (len(self.offsets) - 1, len(self.axes[-1])), self.offsets, self.columns, values
-        )
-
     def where(self, row: int) -> str:
         return place(self.key, self.axes[:-1], row)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.offsets) - 1, len(self.axes[-1])
+
     def table(self) -> Table:
-        return self._table(self.cells.numbers(self.offsets)[0])
+        return Table(self.shape, self.offsets, self.columns, self.cells.numbers(self.offsets)[0])
 
-    def distributions(self, scope: Scope, advice: str | None = None) -> Table:
-        """Rows that are empty or sum to 1."""
-
-        def explain(numbers: Numbers) -> str | None:
-            return self._transposed(numbers) or advice
-
-        return self._table(
-            distributions(self.key, self.cells, self.offsets, self.where, scope, explain)
+    def distributions(self, scope: Scope, order: Indices | None = None) -> Table:
+        """Rows that are empty or sum to 1, perhaps put in another order."""
+        offsets, entries = (
+            (self.offsets, slice(None)) if order is None else gather(self.offsets, order)
         )
 
-    def _transposed(self, numbers: Numbers) -> str | None:
+        def where(row: int) -> str:
+            return self.where(row if order is None else order[row])
+
+        values = distributions(
+            self.key, self.cells[entries], offsets, where, scope, self._transposed
+        )
+        return Table(self.shape, offsets, self.columns[entries], values)
+
+    def _transposed(self) -> str | None:
         """Advice, if the sums are 1 along another axis."""
-        shape = [len(axis) for axis in self.axes]
+        shape, numbers = [len(axis) for axis in self.axes], self.table().values
         indices = [*np.unravel_index(owners(self.offsets), shape[:-1] or [1]), self.columns]
         for along in range(len(shape) - 1):
             rest = [k for k in range(len(shape)) if k != along]

@@ -1,0 +1,76 @@
+"""Matrices in files of their own, as NumPy, pandas, R and spreadsheets write them."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from etdtheory.problem import read_matrix, read_table
+from tests.problem.samples import exact, fractions, records, refusal
+
+MATRIX = [[0.25, 0.75], [1, 0]]
+
+
+def saved(tmp_path, text, name="matrix.csv"):
+    (tmp_path / name).write_bytes(text.encode())
+    return tmp_path / name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.25,0.75\n1,0",
+        "\ufeff0.25, 0.75\r\n\r\n1, 0\r\n,\r\n",
+        "0.25,0.75,\r1,0,\r",
+        "stay,go\n1/4,3/4\n1,0\n",
+        "My policy\n\nstay;go\n0,25;0,75\n1;0\n",
+        "sep=;\n0.25;0.75\n1;0\n",
+        '"0,25","0,75"\n"1","0"\n',
+        "0,25\t0,75\n1\t0\n",
+        "# from savetxt\n2.500000000000000000e-01 7.500000000000000000e-01\n1.0e+00   0.0e+00\n",
+        ",0,1\n0,0.25,0.75\n1,1.0,0.0\n",
+        "state,stay,go\na,0.25,0.75\nb,1,0\n",
+        "a,0.25,0.75\nb,1,0\n",
+    ],
+)
+def test_csv_dialects(tmp_path, text):
+    path = saved(tmp_path, text)
+    assert read_matrix(path).tolist() == MATRIX
+    assert exact(records(target=read_table(path)).target) == fractions("1/4 3/4 1 0")
+
+
+def test_rows_with_labels_go_by_name(tmp_path):
+    table = read_table(saved(tmp_path, "b,1,0\na,0.25,0.75\n"))
+    assert exact(records(target=table).target) == fractions("1/4 3/4 1 0")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", ["no rows"]),
+        ("0.25,0.75\n1\n", ["line 2", "1 entr"]),
+        ("0.25,0.75\n,0\n", ["line 2, column 1", "empty"]),
+        ("0.25,0.75\n1,x\n", ["line 2, column 2", "'x'"]),
+        ("0.25;0,75\n1;0\n", ["line 1", "decimals or thousands"]),
+        ('"1,250",2\n1,0\n', ["line 1", "decimals or thousands"]),
+        ("1,nan\n1,0\n", ["row 1", "nan"]),
+    ],
+)
+def test_csv_is_refused_by_cause(tmp_path, text, words):
+    message = refusal(read_matrix, saved(tmp_path, text))
+    assert all(word in message for word in ["matrix.csv", *words]), message
+
+
+def test_other_formats(tmp_path):
+    np.save(tmp_path / "a.npy", np.asfortranarray(MATRIX, dtype=">f4"))
+    np.savez(tmp_path / "b.npz", anything=MATRIX)
+    for kind in ("csr", "csc", "coo"):
+        sparse.save_npz(tmp_path / f"{kind}.npz", sparse.coo_array(MATRIX).asformat(kind))
+    saved(tmp_path, '[["1/4", 0.75], [1, 0]]', "c.json")
+    for path in tmp_path.iterdir():
+        assert read_matrix(path).tolist() == MATRIX
+        assert exact(records(target=read_table(path)).target) == fractions("1/4 3/4 1 0")
+
+
+def test_diverged_runs_may_pass(tmp_path):
+    matrix = read_matrix(saved(tmp_path, "1\nnan\n-inf\n"), finite=False)
+    np.testing.assert_equal(matrix, [[1], [np.nan], [-np.inf]])
