@@ -1,0 +1,109 @@
+"""How often `verify` says "disagrees" when the theory is right, and when it is 10% off.
+
+    python -m casestudies.checks.false_alarms [--problems 200] [--first 0] [--claims]
+
+Each problem is verified with the default settings. With `--claims`, the limit point is moved by
+10% of its length in a random direction and given as `expect`, so that "agrees" is the error.
+"""
+
+import argparse
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+from scipy.stats import beta
+
+import etdtheory as etd
+
+ALGORITHMS = {"ETD(λ)": {}, "TD(λ)": {"algorithm": "td"}, "ETD(λ,β)": {"beta": 0.5}}
+FAMILIES = ("mild", "far off-policy", "sparse interest", "small ball", "rare rewards")
+
+
+def draw(seed: int) -> tuple[etd.Problem, dict[str, Any], list[str]]:
+    """A problem, the options to verify it with, and the groups that it is counted in."""
+    rng = np.random.default_rng(seed)
+    family, label = FAMILIES[seed % 5], list(ALGORITHMS)[seed % 3]
+    N, A = rng.integers(2, 13), rng.integers(2, 4)
+    n = rng.integers(1, min(N, 5) + 1)
+
+    def rows(concentration: float, *shape: int) -> np.ndarray:
+        return rng.dirichlet(np.full(shape[-1], concentration), shape[:-1])
+
+    far = family == "far off-policy" or rng.random() < 0.2
+    behavior = 0.9 * rows(2, N, A) + 0.1 / A
+    share = 1 if far else rng.uniform(0.1, 0.7)
+    target = (1 - share) * behavior + share * (0.98 * rows(0.3, N, A) + 0.02 / A)
+    P = 0.99 * rows(rng.choice([0.2, 1]), N, A, N) + 0.01 / N
+    R = rng.normal(rng.normal(), 1, (N, A, N))
+    if family == "rare rewards":
+        rare = P < 0.02 / N
+        R = np.where(rare, 1 / P, R)
+    interest = rng.uniform(0.2, 2, N)
+    lambda_ = rng.choice([0, 0.3, 0.6, 0.9, 1], N if rng.random() < 0.5 else 1) * np.ones(N)
+    gamma = rng.uniform(0.8, 0.99, N) if far else rng.uniform(0.2, 0.95, N)
+    if family == "sparse interest":
+        interest *= np.arange(N) < rng.integers(1, 3)
+        gamma *= rng.random(N) < 0.6
+    problem = etd.Problem.from_arrays(
+        P,
+        R,
+        target=target,
+        behavior=behavior,
+        features=rng.normal(size=(N, n)).round(2),
+        gamma=gamma.round(2),
+        lambda_=lambda_,
+        interest=interest.round(2),
+    )
+    options: dict[str, Any] = dict(ALGORITHMS[label])
+    analysis = etd.analyze(problem, **options)
+    if family == "small ball" and analysis.theta is not None:
+        options["radius"] = float(f"{rng.uniform(0.1, 1.05) * np.linalg.norm(analysis.theta):.3g}")
+    tails = "light tails" if analysis.traces.eligibility.finite_variance else "heavy tails"
+    return problem, options, ["all", family, label, tails]
+
+
+def wrong_claim(problem: etd.Problem, options: dict[str, Any], seed: int) -> np.ndarray | None:
+    chosen = {key: value for key, value in options.items() if key != "radius"}
+    analysis = etd.analyze(problem, **chosen)
+    try:
+        limit = analysis.limit_set(options.get("radius"))
+    except etd.NoAnswer:
+        return None
+    if not limit.proven or not limit.point.any():
+        return None
+    direction = np.random.default_rng(seed).normal(size=len(analysis.span)) @ analysis.span
+    return limit.point + 0.1 * np.linalg.norm(limit.point) * direction / np.linalg.norm(direction)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--problems", type=int, default=200)
+    parser.add_argument("--first", type=int, default=0, help="the seed of the first problem")
+    parser.add_argument("--claims", action="store_true")
+    arguments = parser.parse_args()
+
+    tally: dict[str, Counter[str]] = defaultdict(Counter)
+    for seed in range(arguments.first, arguments.first + arguments.problems):
+        problem, options, groups = draw(seed)
+        expect = wrong_claim(problem, options, seed) if arguments.claims else None
+        if arguments.claims and expect is None:
+            continue
+        result = etd.verify(problem, expect=expect, seed=seed, **options)
+        groups.append(result.limit.kind if result.limit else "no limit set")
+        print(seed, ", ".join(groups[1:]), result.verdict, result.reason, sep=" | ", flush=True)
+        for group in groups:
+            tally[group][result.verdict] += 1
+
+    verdicts = ("agrees", "inconclusive", "disagrees")
+    print(f"\n{'':16}", *(f"{verdict:>12}" for verdict in verdicts))
+    for group, counts in tally.items():
+        print(f"{group:16}", *(f"{counts[verdict]:12}" for verdict in verdicts))
+    error, total = "agrees" if arguments.claims else "disagrees", tally["all"].total()
+    errors = tally["all"][error]
+    bound = beta.ppf(0.95, errors + 1, total - errors) if errors < total else 1
+    print(f"\nFalse '{error}': {errors} of {total}; below {bound:.1%} with 95% confidence.")
+    return int(errors >= 0.01 * total)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

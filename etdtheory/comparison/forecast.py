@@ -1,0 +1,45 @@
+"""The noise that the theory predicts for runs near their attractor, under a small stepsize."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.target import Target
+from etdtheory.errors import NoAnswer
+from etdtheory.theory.spread import covariances, long_run_covariance
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    covariance: Floats
+    """Σ: single iterates have the covariance αΣ."""
+    averaged: Floats
+    """The mean of t iterates has this covariance, divided by t."""
+
+    def spread(self, stepsize: float) -> float:
+        """The root mean square distance of single iterates from their mean."""
+        return float(np.sqrt(max(stepsize * np.trace(self.covariance), 0)))
+
+    def standard_error(self, iterates: float) -> float:
+        """Of the mean of so many iterates, over all runs."""
+        return float(np.sqrt(max(np.trace(self.averaged), 0) / iterates))
+
+
+def forecast(experiment: Experiment, target: Target, at: Floats | None = None) -> Forecast | None:
+    """From the noise of the updates at a point, by default the attractor.
+
+    None where there is no formula: for infinite variance, truncation, or a direction that does
+    not decay. On the sphere only the motion along it counts, as the rest is of a smaller order.
+    """
+    rest, variant = target.main, experiment.variant
+    if variant.truncate or not rest.stable or target.rate < 1e-12 * target.speed:
+        return None
+    try:
+        V = long_run_covariance(experiment.analysis, rest.point if at is None else at)
+    except NoAnswer:
+        return None
+    identity = np.eye(len(V))
+    drift, span = target.C - rest.multiplier * identity, target.linearized(rest)[0]
+    return Forecast(*covariances(drift, V + variant.perturbation**2 * identity, span))

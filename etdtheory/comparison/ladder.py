@@ -1,0 +1,156 @@
+"""Runs at the stepsizes 4α, 2α and α, each for the same time on the ODE's clock."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.estimates import Estimate
+from etdtheory.comparison.experiment import Experiment, part
+from etdtheory.comparison.target import Target
+from etdtheory.result import Progress, plain
+
+if TYPE_CHECKING:
+    from etdtheory.simulator import Runs
+
+RUNS = 32
+MULTIPLES = (4, 2, 1)
+COST = RUNS * sum(1 / multiple for multiple in MULTIPLES)
+"""The steps of a whole ladder, for each step of one run on its finest rung."""
+
+DECAY_TIMES = 18
+"""The first third is dropped, which leaves about 0.02% of the start in the average."""
+
+_LARGEST_MOVE = 0.1
+"""On the coarsest rung, a typical step closes no more than this share of a TD error."""
+_RECORDS = 180
+
+
+@dataclass(frozen=True, eq=False)
+class Rung:
+    """The runs at one stepsize. Distances are shares of the claim's scale."""
+
+    claim: Target
+    scale: float
+    averages: Floats
+    """Each run's averaged iterate, with no row for a run that diverged."""
+    diverged: int = 0
+    stepsize: float | str | None = None
+    steps: int | None = None
+    burn_in: int = 0
+    runs: "Runs | None" = None
+    """None for a user's own."""
+
+    @cached_property
+    def average(self) -> Estimate:
+        return Estimate(self.averages)
+
+    @cached_property
+    def offset(self) -> Estimate:
+        return Estimate(self.claim.offsets(self.averages) / self.scale)
+
+    @property
+    def miss(self) -> float:
+        """Of the mean over runs."""
+        return float(np.linalg.norm(self.offset.mean))
+
+    @cached_property
+    def iterates(self) -> Floats:
+        """The recorded iterates after the burn-in, as runs × records × n."""
+        assert self.runs is not None
+        return self.runs.theta[~self.runs.diverged][:, self.runs.steps >= self.burn_in]
+
+    @cached_property
+    def spread(self) -> float | None:
+        """The root mean square distance of single iterates from their mean."""
+        if self.runs is None:
+            return None
+        offsets = self.claim.offsets(self.iterates) / self.scale
+        return float(np.sqrt(offsets.var(axis=(0, 1)).sum()))
+
+    def to_dict(self) -> dict[str, Any]:
+        record = {
+            "stepsize": self.stepsize,
+            "steps": self.steps,
+            "burn_in": self.burn_in,
+            "runs": len(self.averages) + self.diverged,
+            "diverged": self.diverged,
+        }
+        measured = dict.fromkeys(("mean", "standard_error", "margins", "miss", "noise", "spread"))
+        if len(self.averages):
+            measured = {
+                "mean": self.average.mean,
+                "standard_error": self.average.standard_error,
+                "margins": self.average.margins(),
+                "miss": self.miss,
+                "noise": self.offset.margin(),
+                "spread": self.spread,
+            }
+        return plain(record | measured)
+
+
+@dataclass(frozen=True)
+class Plan:
+    stepsize: float
+    steps: int
+    """Both for the finest rung."""
+    needed: float
+    """The ODE time that a run should last."""
+
+    @property
+    def horizon(self) -> float:
+        return self.stepsize * self.steps
+
+    @property
+    def total(self) -> int:
+        return round(self.steps * COST)
+
+
+def settling_time(target: Target) -> float:
+    """Long enough for the slowest direction, and for a far start or a slow escape from it."""
+    time = DECAY_TIMES / target.rate
+    for _ in range(4):
+        if target.lag(time / 3, time) <= 1e-3 * target.scale:
+            break
+        time *= 2
+    return time
+
+
+def largest_stepsize(experiment: Experiment, target: Target) -> float:
+    """Beyond it, even the mean ODE is a poor guide to single steps."""
+    analysis = experiment.analysis
+    gain = analysis.emphasis @ analysis.problem.features.floats.power(2).sum(axis=1)
+    # A truncated update is shorter than the emphasis says.
+    return _LARGEST_MOVE / max(target.speed, 0 if experiment.variant.truncate else float(gain))
+
+
+def plan(experiment: Experiment, target: Target, needed: float, budget: float) -> Plan:
+    """The smallest stepsizes with which the budget covers the time, if any sound ones do."""
+    unit = 3 * MULTIPLES[0]
+    steps = max(int(budget / COST) // unit, 1) * unit
+    stepsize = min(needed / steps, largest_stepsize(experiment, target) / MULTIPLES[0])
+    return Plan(float(f"{stepsize:.2g}"), steps, needed)
+
+
+def climb(
+    experiment: Experiment, claim: Target, scale: float, plan: Plan, progress: Progress | None
+) -> tuple[Rung, ...]:
+    """The rungs, from the coarsest to the finest."""
+    rungs, done = [], 0.0
+    for multiple in MULTIPLES:
+        stepsize, steps = plan.stepsize * multiple, plan.steps // multiple
+        share = RUNS / multiple / COST
+        runs = experiment.run(
+            stepsize=stepsize,
+            steps=steps,
+            runs=RUNS,
+            burn_in=steps // 3,
+            record=min(_RECORDS, steps),
+            progress=part(progress, done, share),
+        )
+        averages, diverged = runs.average[~runs.diverged], int(runs.diverged.sum())
+        rungs.append(Rung(claim, scale, averages, diverged, stepsize, steps, steps // 3, runs))
+        done += share
+    return tuple(rungs)

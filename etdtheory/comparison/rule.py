@@ -1,0 +1,189 @@
+"""The verdict on a ladder of runs. Every distance here is a share of the target's scale.
+
+A "yes" needs the runs close to the claim. A "no" needs more than that they are far from it:
+nothing else may explain the miss, and the confidence intervals must be ones that can be trusted.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from etdtheory.comparison.estimates import CERTAINTY, quantile
+from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.forecast import forecast
+from etdtheory.comparison.ladder import MULTIPLES, Plan, Rung
+from etdtheory.comparison.target import Target
+
+Verdict = Literal["agrees", "disagrees", "inconclusive"]
+
+TOLERANCE = 0.05
+"""Runs agree if they place the limit this close to the claim."""
+GAP = 0.02
+"""Runs disagree only by at least this much more than all allowances."""
+_CALM = 0.25
+"""With iterates spread wider than this, the bias need not fall in step with the stepsize."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    reason: str
+    advice: str | None = None
+    """What would settle an inconclusive comparison."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the theory knows about how far runs can be trusted."""
+
+    experiment: Experiment
+    target: Target
+    subject: str
+    """Names the claim in a sentence."""
+
+    @property
+    def light_tails(self) -> bool | None:
+        """Whether the updates have finite variance."""
+        traces = self.experiment.analysis.traces
+        assert traces is not None
+        return bool(self.experiment.variant.truncate) or traces.eligibility.finite_variance
+
+    def noise(self, rung: Rung) -> float:
+        """The margin that a "no" must clear: from the runs or the theory, whichever is wider.
+
+        The theory also counts the rare events that no run has met. They can matter at the limit,
+        or at the place where the runs are stuck for want of them.
+        """
+        observed, count = rung.offset.margin(CERTAINTY), len(rung.averages)
+        if rung.steps is None or self.experiment.variant.truncate:
+            return observed
+        errors = [
+            found.standard_error(count * (rung.steps - rung.burn_in)) if found else np.inf
+            for found in (
+                forecast(self.experiment, self.target, at) for at in (None, rung.average.mean)
+            )
+        ]
+        return max(observed, quantile(count, CERTAINTY) * max(errors) / rung.scale)
+
+
+def share(value: float) -> str:
+    if value < 1e-6:
+        return "0%"
+    digits = max(1 - int(np.floor(np.log10(100 * value))), 0) if np.isfinite(value) else 0
+    return f"{100 * value:,.{digits}f}%"
+
+
+def drift(rungs: tuple[Rung, ...]) -> float:
+    """How far the mean moves along the ladder: about three times the finest rung's bias."""
+    finest = rungs[-1].offset.mean
+    return max(float(np.linalg.norm(rung.offset.mean - finest)) for rung in rungs[:-1])
+
+
+def obstacle(evidence: Evidence, found: str) -> Judgement | None:
+    """Why no miss, however large, could count against the claim."""
+    if not evidence.light_tails:
+        known = "have" if evidence.light_tails is False else "may have"
+        return Judgement(
+            "inconclusive",
+            f"{found} The traces {known} infinite variance, so rare huge updates decide the mean, "
+            "and runs of any practical length can mislead.",
+            "Truncate the traces (--truncate trace --K 50) or let them decay faster (--beta). "
+            "`etdtheory noise` says how fast.",
+        )
+    if not evidence.target.sole:
+        return Judgement(
+            "inconclusive",
+            f"{found} The mean ODE has more than one place to rest here, and runs may go to any "
+            "of them, or move between them.",
+            "Look at the limit set with `etdtheory limit --plot`, and start nearer to one part "
+            "of it (--set theta0=…).",
+        )
+    return None
+
+
+def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
+    if diverged := sum(rung.diverged for rung in rungs):
+        return Judgement(
+            "inconclusive",
+            f"{diverged} of the runs overflowed, and the others alone would be a biased sample.",
+            "Scale the rewards and features down, or truncate the traces (--truncate trace --K 50).",
+        )
+    target, finest = evidence.target, rungs[-1]
+    miss, noise, moved = finest.miss, finest.offset.margin(), drift(rungs)
+    lag = target.lag(plan.horizon / 3, plan.horizon) / target.scale
+    known = lag + finest.claim.uncertainty / target.scale
+    bias = moved / (MULTIPLES[0] - 1)
+    found = f"The runs average {share(miss)} ± {share(noise)} away from {evidence.subject}."
+
+    if plan.horizon < plan.needed / 2:
+        return Judgement(
+            "inconclusive",
+            f"{found} They lasted {plan.horizon * target.rate:.2g} times the decay time of the "
+            "slowest direction, too short to settle in it.",
+            _more(plan, plan.needed / plan.horizon)
+            + " Better scaled, less correlated features would shorten that.",
+        )
+    explained = miss <= finest.offset.margin(CERTAINTY) + 2 * moved + known + 1e-3
+    if explained and miss + noise + bias + known <= TOLERANCE:
+        return Judgement(
+            "agrees",
+            f"The runs settle {share(miss)} ± {share(noise)} from {evidence.subject}, "
+            f"inside the tolerance of {share(TOLERANCE)}.",
+        )
+    if lag > GAP:
+        return Judgement(
+            "inconclusive",
+            f"{found} In that time the mean ODE itself comes no nearer than {share(lag)} to a "
+            "stable rest point.",
+            "See where it goes with `etdtheory limit --plot`, and try another start "
+            "(--set theta0=…) or radius.",
+        )
+    if blocked := obstacle(evidence, found):
+        return blocked
+
+    certain, spread = finest.offset.margin(CERTAINTY), finest.spread or 0.0
+    excess = miss - 3 * moved - known - GAP
+    if excess > certain:
+        certain = evidence.noise(finest)
+    if not np.isfinite(certain):
+        return Judgement(
+            "inconclusive",
+            f"{found} Their noise could not be predicted, so rare events may explain that.",
+            "`etdtheory noise` says why not. Try --arithmetic exact.",
+        )
+    if excess > certain and spread <= _CALM:
+        return Judgement(
+            "disagrees",
+            f"The runs settle {share(miss)} away from {evidence.subject}. Noise explains at most "
+            f"{share(certain)} of that, and a stepsize four times larger moves them by only "
+            f"{share(moved)}.",
+        )
+    noisy = "They are too noisy to tell at this budget."
+    if certain > 3 * finest.offset.margin(CERTAINTY):
+        noisy = "Rare events that they have hardly met could explain that."
+    causes = {
+        noisy: (certain / GAP) ** 2,
+        f"The stepsize still matters: four times larger, it moves them by {share(moved)}.": (
+            moved / GAP
+        ),
+        f"Single iterates still scatter by {share(spread)}, so the stepsize is too large.": (
+            2 * spread / _CALM
+        )
+        ** 2,
+        f"That point is itself known only to {share(known)}.": (known / GAP) ** 2,
+    }
+    cause = max(causes, key=causes.__getitem__)
+    if causes[cause] < 1 and not explained:
+        return Judgement(
+            "inconclusive",
+            f"{found} Noise and the stepsize do not explain that, but it is too small to call a "
+            "disagreement.",
+            _more(plan, 4) + " A miss that stays the same is real.",
+        )
+    return Judgement("inconclusive", f"{found} {cause}", _more(plan, max(causes[cause], 4)))
+
+
+def _more(plan: Plan, factor: float) -> str:
+    budget = f"{plan.total * factor:.0e}".replace("e+0", "e").replace("e+", "e")
+    return f"About {factor:,.0f} times as many steps should settle it (--budget {budget})."

@@ -1,0 +1,105 @@
+"""What runs are compared with: where the mean ODE takes them, and how soon."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.errors import NoAnswer
+from etdtheory.theory.equilibrium import Equilibrium
+from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.ode import project, solve_ode
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    C: Floats
+    b: Floats
+    """The mean update is Cθ + b: everywhere, or with a truncated increment near the attractor."""
+    radius: float
+    start: Floats
+    attractors: tuple[Equilibrium, ...]
+    sole: bool = True
+    """Whether runs have nowhere else to go."""
+    uncertainty: float = 0.0
+    """How far the true attractor may be from the one given."""
+
+    @staticmethod
+    def of(limit: LimitSet) -> "Target":
+        """Raises `NoAnswer` if the limit set has no point at which runs should come to rest."""
+        C, b = limit.analysis.C, limit.analysis.b
+        rests = limit.equilibria
+        attractors = tuple(rest for rest in rests if rest.stable) or tuple(
+            rest for rest in rests if rest.stable is None
+        )
+        if not attractors:
+            raise NoAnswer(
+                "The mean ODE has no stable rest point in this ball, so there is no point for the "
+                "runs to settle at."
+            )
+        if any(len(rest.directions) == len(b) and not rest.multiplier for rest in attractors):
+            raise NoAnswer("The mean update is 0 everywhere, so every point is a limit.")
+        sole = len(rests) == 1 and rests[0].stable is True
+        start = project(limit.analysis.problem.theta0.floats, limit.radius)
+        return Target(C, b, limit.radius, start, attractors, sole, limit.error_bound or 0.0)
+
+    @cached_property
+    def main(self) -> Equilibrium:
+        """The attractor that the ODE heads for from the start."""
+        if len(self.attractors) == 1:
+            return self.attractors[0]
+        end = self.path(np.array([30 / self.rate]))[-1]
+        return min(self.attractors, key=lambda rest: float(rest.distance(end)))
+
+    @cached_property
+    def scale(self) -> float:
+        """The length that misses are a share of: the limit's, or if that is 0 the start's."""
+        size, start = linalg.norm(self.main.point), linalg.norm(self.offsets(self.start))
+        if size > max(1e-12 * start, self.uncertainty):
+            return float(size)
+        return float(start if start > 1e-12 * self.radius else self.radius)
+
+    @cached_property
+    def speed(self) -> float:
+        """The rate of the ODE's fastest motion."""
+        pull = max(rest.multiplier for rest in self.attractors)
+        return float(np.sqrt(linalg.norm(self.C, 1)) * np.sqrt(linalg.norm(self.C, np.inf)) + pull)
+
+    @cached_property
+    def rate(self) -> float:
+        """At which the slowest direction decays near an attractor. Rounding sets its floor."""
+        rates = [-linalg.eigvals(self.linearized(rest)[1]).real for rest in self.attractors]
+        slowest = np.concatenate(rates).min(initial=self.speed)
+        return float(max(slowest, 1e-16 * self.speed))
+
+    def linearized(self, rest: Equilibrium) -> tuple[Floats, Floats]:
+        """Orthonormal rows for the directions that lead back to `rest`, and the field on them."""
+        held = [*rest.directions, *([rest.point / self.radius] if rest.multiplier > 0 else [])]
+        free = linalg.null_space(np.array(held)).T if held else np.eye(len(self.b))
+        return free, free @ self.C @ free.T - rest.multiplier * np.eye(len(free))
+
+    def offsets(self, thetas: Floats) -> Floats:
+        """From the nearest attractor to each θ on the last axis."""
+        each = np.array([thetas - rest.nearest(thetas) for rest in self.attractors])
+        nearest = np.linalg.norm(each, axis=-1, keepdims=True).argmin(axis=0)
+        return np.take_along_axis(each, nearest[None], axis=0)[0]
+
+    def path(self, times: Floats) -> Floats:
+        """The mean ODE's solution from the start."""
+        return solve_ode(self.C, self.b, self.radius, self.start, times).theta
+
+    def lag(self, begin: float, end: float) -> float:
+        """The ODE's own mean distance from the attractors between two times."""
+        offsets = self.offsets(self.path(np.linspace(begin, end, 40)))
+        return float(np.linalg.norm(offsets, axis=1).mean())
+
+    def claimed(self, point: Floats | None) -> "Target":
+        """With a user's point in place of the attractors. A flat is moved to pass through it."""
+        if point is None:
+            return self
+        flat = self.main.directions[: 0 if self.main.multiplier > 0 else None]
+        center = point - point @ flat.T @ flat
+        rest = replace(self.main, center=center, directions=flat, extent=self.radius)
+        return replace(self, attractors=(rest,), uncertainty=0.0)

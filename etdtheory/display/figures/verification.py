@@ -1,0 +1,97 @@
+"""The figure of `verify`: the runs over the mean ODE, a close-up, and the distances."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from etdtheory.comparison.verify import Verification
+from etdtheory.display.figures import curves, style
+from etdtheory.display.figures.plane import Plane
+from etdtheory.display.figures.portrait import Sampled, portrait
+from etdtheory.display.numbers import decimal
+from etdtheory.errors import NoAnswer
+
+_PANEL = (5.0, 4.8)
+
+
+def draw(result: Verification, ax: Any = None) -> Axes:
+    if result.limit is None:
+        raise NoAnswer(f"There is nothing to draw. {result.reason}")
+    if not result.ladder or not len(result.ladder[-1].averages):
+        return result.limit.plot(ax)
+    ours = result.ladder[-1].runs is not None
+    whole, close, *rest = style.panels(ax, 2, 2 if ours else 1, _PANEL)
+    overview(whole, result)
+    close_up(close, result)
+    if ours:
+        against_time(rest[0], result)
+        against_stepsize(rest[1], result)
+    return whole
+
+
+def overview(ax: Axes, result: Verification) -> None:
+    assert result.limit is not None
+    _marks(ax, result, portrait(ax, result.limit, [_sampled(result)]))
+    name = style.literal(result.theory.problem.name, 30)
+    style.label(ax, f"{name}, {result.theory.algorithm.label}: {result.verdict}")
+
+
+def close_up(ax: Axes, result: Verification) -> None:
+    assert result.limit is not None
+    finest = result.ladder[-1]
+    samples = [_sampled(result)]
+    if finest.runs is not None:
+        samples.append(Sampled("their averages", finest.averages))
+    plane = portrait(ax, result.limit, samples, zoom=True)
+    _marks(ax, result, plane)
+    style.label(ax, "Close-up of where the runs end")
+
+
+def against_time(ax: Axes, result: Verification) -> None:
+    target = result.target
+    assert target is not None
+    for index, rung in enumerate(reversed(result.ladder)):
+        assert rung.runs is not None and isinstance(rung.stepsize, float)
+        times = rung.runs.steps * rung.stepsize
+        distances = np.linalg.norm(target.offsets(rung.runs.theta[~rung.runs.diverged]), axis=-1)
+        ode = None if index else np.linalg.norm(target.offsets(target.path(times)), axis=-1)
+        if len(distances):
+            label, clock = f"α = {decimal(rung.stepsize, 3)}", "time on the ODE's clock (α × steps)"
+            curves.distance_against_time(ax, times, distances, label, index, ode, clock)
+    style.label(ax, "The runs follow the mean ODE, down to their noise")
+
+
+def against_stepsize(ax: Axes, result: Verification) -> None:
+    rungs = [rung for rung in result.ladder if len(rung.averages) > 1]
+    stepsizes, scale = [rung.stepsize for rung in rungs], result.ladder[-1].scale
+    y = curves.DISTANCE if result.expect is None else "distance from the expected point"
+    squares = [(rung.claim.offsets(rung.iterates) ** 2).sum(axis=-1).mean() for rung in rungs]
+    label = "single iterates (root mean square)"
+    curves.distance_against_stepsize(ax, stepsizes, np.sqrt(squares), None, label, 0, 0.5, y=y)
+    misses, margins = scale * np.array([(rung.miss, rung.offset.margin()) for rung in rungs]).T
+    label = "mean of the averages, with its 99% margin"
+    curves.distance_against_stepsize(ax, stepsizes, misses, margins, label, 1, y=y)
+    style.label(ax, "Distance against stepsize")
+
+
+def _sampled(result: Verification) -> Sampled:
+    finest = result.ladder[-1]
+    if finest.runs is None:
+        return Sampled("your averaged iterates", finest.averages)
+    assert isinstance(finest.stepsize, float)
+    label = f"runs at α = {decimal(finest.stepsize, 3)}"
+    return Sampled(label, finest.runs.theta, finest.runs.steps * finest.stepsize)
+
+
+def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
+    if result.expect is not None:
+        _mark(ax, plane(result.expect), "expected point", style.PURPLE)
+    style.legend(ax, below=True)
+
+
+def _mark(ax: Axes, point: np.ndarray, label: str, color: str) -> None:
+    if len(point) == 1:
+        ax.axhline(point[0], color=color, lw=1.4, ls=(0, (6, 2)), label=label, zorder=6)
+    else:
+        ax.plot(*point, "D", color=color, mec=style.INK, mew=0.7, ms=6, label=label, zorder=8)

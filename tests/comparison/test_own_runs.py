@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from tests.comparison.learner import five_state_averages
+from tests.comparison.problems import FIVE_STATE, coin, uneven
+
+BUDGET = 3e7
+
+
+def judged(runs, problem=None, **options):
+    return etd.verify(problem or etd.load("five-state"), runs=runs, budget=BUDGET, **options)
+
+
+def around(point, runs=32, deviation=0.005):
+    return point + np.random.default_rng(0).normal(0, deviation, (runs, len(point)))
+
+
+def test_a_correct_learner_agrees():
+    runs = five_state_averages(0.001, 30_000)
+    assert judged(runs).verdict == "agrees"
+    assert judged(runs, stepsize=0.001, steps=30_000, burn_in=10_000).verdict == "agrees"
+
+
+@pytest.mark.parametrize("late", ["error", "trace"])
+def test_a_learner_whose_gamma_is_one_step_late_is_caught(late):
+    assert judged(five_state_averages(0.001, 30_000, late).tolist()).verdict == "disagrees"
+
+
+@pytest.mark.parametrize(("stepsize", "steps"), [(0.02, 6000), (0.05, 3000), (0.0003, 3000)])
+def test_a_correct_learner_with_a_large_stepsize_or_short_runs_is_not_blamed(stepsize, steps):
+    runs = five_state_averages(stepsize, steps)
+    made = {"stepsize": stepsize, "steps": steps, "burn_in": steps // 3}
+    for told in ({}, {"stepsize": stepsize}, made):
+        result = judged(runs, **told)
+        assert result.ladder[0].miss > 0.15
+        assert result.verdict == "inconclusive" and "stepsize" in result.advice
+
+
+def test_the_settings_expose_a_miss_that_a_large_stepsize_could_explain():
+    runs = around(0.85 * np.array([10580 / 5669]))
+    assert judged(runs, uneven(), radius=10).verdict == "inconclusive"
+    told = {"stepsize": 2e-5, "steps": 300_000, "burn_in": 100_000}
+    assert judged(runs, uneven(), radius=10, **told).verdict == "disagrees"
+
+
+def test_a_diminishing_stepsize_is_repeated():
+    made = {"stepsize": "0.01/(1+t/100)^0.7", "steps": 2000}
+    runs = etd.simulate(coin(), radius=10, runs=20, seed=5, **made).average
+    assert judged(runs, coin(), radius=10, **made).verdict == "inconclusive"
+    assert judged(0.8 * runs, coin(), radius=10, **made).verdict == "disagrees"
+
+
+def test_a_claim_and_runs_together():
+    runs = around(1.2 * FIVE_STATE)
+    assert judged(runs).verdict == "disagrees"
+    assert judged(runs, expect=1.2 * FIVE_STATE).verdict == "agrees"
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_too_few_runs_settle_nothing(count):
+    for point in (FIVE_STATE, -FIVE_STATE):
+        result = judged(around(point, count))
+        assert result.verdict == "inconclusive" and "at least 5" in result.advice
+        assert result.to_dict()["ladder"][0]["runs"] == count and str(result)
+
+
+def test_noisy_runs_settle_nothing():
+    assert "too noisy" in judged(around(FIVE_STATE, deviation=1)).reason
+
+
+@pytest.mark.parametrize("rows", [slice(0, 1), slice(None)])
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e300])
+def test_diverged_runs_are_never_dropped_in_silence(rows, value):
+    runs = around(FIVE_STATE)
+    runs[rows, 0] = value
+    result = judged(runs)
+    assert result.verdict == "inconclusive" and "diverged" in str(result)
+    assert result.to_dict()["ladder"][0]["diverged"] == len(runs[rows])
+
+
+def test_heavy_tails_never_disagree():
+    result = judged(around(np.array([-0.9])), etd.load("two-state"))
+    assert result.verdict == "inconclusive" and "infinite variance" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("runs", "options", "word"),
+    [
+        (np.ones((3, 8)), {}, "Transpose"),
+        (np.ones((8, 5, 3)), {}, "Average over"),
+        (np.ones((0, 3)), {}, "shape"),
+        ([[1, 2, 3], [1, 2]], {}, "real numbers"),
+        ([["a", "b", "c"]], {}, "real numbers"),
+        (np.ones((8, 3)), {"stepsize": -1}, "stepsize"),
+        (np.ones((8, 3)), {"stepsize": "fast"}, "stepsize"),
+        (np.ones((8, 3)), {"steps": 0}, "steps"),
+        (np.ones((8, 3)), {"steps": 10, "burn_in": 10}, "burn_in"),
+    ],
+)
+def test_bad_runs_are_refused_by_name(runs, options, word):
+    with pytest.raises(etd.ProblemError, match=word):
+        judged(runs, **options)

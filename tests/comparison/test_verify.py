@@ -1,0 +1,171 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from tests.comparison.problems import FIVE_STATE, coin
+from tests.random_problems import random_problem
+
+SMALL = 3e6
+
+
+def test_five_state_agrees_by_default():
+    result = etd.verify(etd.load("five-state"))
+    assert (result.verdict, result.advice, result.limit.radius) == ("agrees", None, 10)
+    record = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert record["theory"] == result.theory.to_dict()
+    coarse, middle, fine = record["ladder"]
+    assert coarse["stepsize"] == 2 * middle["stepsize"] == 4 * fine["stepsize"]
+    assert coarse["steps"] * 4 == fine["steps"]
+    assert fine["mean"] == pytest.approx(FIVE_STATE, abs=0.03)
+    assert coarse["spread"] / fine["spread"] == pytest.approx(2, rel=0.15)  # It goes as √α.
+
+
+@pytest.mark.parametrize("factor", [0.9, 1.1])
+def test_a_claim_ten_percent_off_is_rejected(factor):
+    result = etd.verify(etd.load("five-state"), expect=factor * FIVE_STATE, budget=5e7)
+    assert result.verdict == "disagrees"
+    assert result.ladder[-1].miss == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_right_claim_is_accepted_in_any_spelling():
+    problem = coin()
+    for claim in ([1, 3], ["2/2", "3.0"], np.array([[1.0], [3]]), etd.analyze(problem).exact.theta):
+        assert etd.verify(problem, expect=claim, budget=1e6).verdict == "agrees"
+
+
+def test_a_claim_slightly_off_is_neither_accepted_nor_rejected():
+    result = etd.verify(coin(), expect=[1, 3.04], budget=1e6)
+    assert result.verdict == "inconclusive"
+    assert "too small to call" in result.reason
+
+
+def test_a_small_ball_gives_the_point_on_the_sphere_and_not_the_scaled_solution():
+    # C = −diag(0.9, 0.1) and b = (0.9, 1), so μ = 0.9 gives x = (1/2, 1).
+    problem, radius = coin(R=(1, 10), chance=0.1), 1.25**0.5
+    result = etd.verify(problem, radius, budget=SMALL)
+    assert (result.verdict, result.limit.kind) == ("agrees", "boundary point")
+    assert result.ladder[-1].average.mean == pytest.approx([0.5, 1], abs=0.01)
+    scaled = np.array([1, 10]) * radius / 101**0.5
+    assert etd.verify(problem, radius, expect=scaled, budget=SMALL).verdict == "disagrees"
+
+
+def test_on_a_flat_only_the_distance_across_it_counts():
+    problem = coin(features=[[1, 1], [1, 1]]).replace(theta0=[2, -2])  # θ₁ + θ₂ = 2.
+    result = etd.verify(problem, budget=SMALL)
+    assert (result.verdict, result.limit.kind) == ("agrees", "flat")
+    assert result.ladder[-1].average.mean == pytest.approx([3, -1], abs=0.02)
+    assert etd.verify(problem, expect=[2, 0], budget=SMALL).verdict == "agrees"
+    assert etd.verify(problem, expect=[3.2, -0.9], budget=SMALL).verdict == "disagrees"
+
+
+@pytest.mark.parametrize(("start", "scale"), [(4, 4), (0, 1)])
+def test_a_limit_of_zero_is_measured_against_the_start_or_the_radius(start, scale):
+    result = etd.verify(coin(R=(1, -1), features=[[1], [1]]), theta0=[start], budget=SMALL)
+    assert (result.verdict, result.target.scale) == ("agrees", scale)
+
+
+def test_a_far_start_is_given_time():
+    result = etd.verify(coin(), theta0=[1e7, -1e7], budget=SMALL)
+    assert result.verdict == "agrees"
+
+
+def test_td_without_a_recommended_radius():
+    result = etd.verify(etd.load("five-state"), algorithm="td", budget=5e7)
+    assert result.theory.radius.recommended is None
+    assert result.verdict == "agrees"
+    assert result.ladder[-1].average.mean == pytest.approx(np.array([63, -12, 37]) / 29, abs=0.1)
+
+
+def test_unstable_td_ends_on_the_sphere_and_another_attractor_is_not_rejected():
+    problem = etd.load("two-state")
+    result = etd.verify(problem, 5, algorithm="td", budget=SMALL)
+    assert (result.verdict, result.limit.kind) == ("agrees", "numerical")
+    assert result.ladder[-1].average.mean == pytest.approx([5], abs=0.05)
+    other = etd.verify(problem, 5, expect=[-5], algorithm="td", budget=SMALL)
+    assert other.verdict == "inconclusive"
+
+
+def test_heavy_tails_never_disagree():
+    result = etd.verify(etd.load("two-state"), expect=[0.5], budget=SMALL)
+    assert result.verdict == "inconclusive"
+    assert "infinite variance" in result.reason and "--truncate" in result.advice
+    assert etd.verify(etd.load("baird"), budget=SMALL).verdict != "disagrees"
+
+
+def test_a_slow_direction_is_named_and_the_advised_budget_settles_it():
+    problem = coin(features=[[1, 0], [0, 0.02]])
+    result = etd.verify(problem, budget=1e6)
+    assert result.verdict == "inconclusive" and "slowest direction" in result.reason
+    advised = float(re.search(r"--budget (\S+)\)", result.advice)[1])
+    assert etd.verify(problem, budget=advised).verdict == "agrees"
+
+
+def test_a_rare_reward_that_no_run_meets_is_no_disagreement():
+    problem = coin(R=(1, 1e10), features=[[1], [1]], chance=1e-10)  # θ* is 2, and runs go to 1.
+    result = etd.verify(problem, budget=SMALL)
+    assert result.ladder[-1].miss == pytest.approx(0.5, abs=0.01)
+    assert result.verdict == "inconclusive" and "Rare events" in result.reason
+
+
+def test_a_rare_state_with_a_large_feature_is_no_disagreement():
+    # At θ* = (1, 1) no update has any noise, but the second state is never met.
+    problem = coin(R=(1, 1e5), features=[[1, 0], [0, 1e5]], chance=1e-10)
+    result = etd.verify(problem, budget=SMALL)
+    assert result.ladder[-1].average.mean == pytest.approx([1, 0], abs=0.01)
+    assert result.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_budget_is_small_enough_for_a_false_alarm(seed):
+    problem = random_problem(seed, sparse=seed % 2 == 1)
+    options = [{}, {"algorithm": "td"}, {"beta": 0.3}, {"radius": 0.1}][seed % 4]
+    for budget in (1, 1e4, 3e5):
+        result = etd.verify(problem, budget=budget, **options)
+        assert result.verdict != "disagrees"
+        assert budget > 1 or result.verdict == "inconclusive"
+
+
+def test_a_failed_assumption_is_a_finding():
+    result = etd.verify(coin(gamma=1))
+    assert (result.verdict, result.limit, result.ladder) == ("inconclusive", None, ())
+    assert "Assumption 2.1" in result.reason and "fails" in str(result)
+
+
+def test_features_that_are_all_zero_leave_nothing_to_compare():
+    result = etd.verify(coin(features=[[0], [1]], interest=[1, 0]))
+    assert result.verdict == "inconclusive" and "every point" in result.reason
+
+
+def test_a_seed_gives_the_same_answer_with_any_threads():
+    first, second, third = (
+        etd.verify(coin(features=[[1], [1]]), budget=1e6, seed=seed, threads=threads).to_dict()
+        for seed, threads in [(1, 1), (1, 2), (2, 2)]
+    )
+    assert first == second and first["ladder"] != third["ladder"]
+
+
+def test_progress_only_rises():
+    shares = []
+    etd.verify(coin(), budget=SMALL, progress=lambda done, total: shares.append(done / total))
+    assert shares == sorted(shares) and shares[-1] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "word"),
+    [
+        ({"expect": [1, 2, 3]}, "expect"),
+        ({"expect": 1}, "expect"),
+        ({"expect": [1, float("nan")]}, "expect"),
+        ({"radius": -1}, "radius"),
+        ({"budget": 0}, "budget"),
+        ({"budget": "lots"}, "budget"),
+        ({"seed": -1}, "seed"),
+        ({"stepsize": 0.1}, "your own runs"),
+    ],
+)
+def test_bad_input_is_refused_by_name(options, word):
+    with pytest.raises(etd.ProblemError, match=word):
+        etd.verify(coin(), **options)
