@@ -1,0 +1,73 @@
+"""Proven bounds for the ellipsoid xᵀSx ≤ bᵀx of a positive definite S.
+
+Everything is computed from T = S⁻¹. The smallest eigenvalue of S is the reciprocal of the
+largest of T, which floats find to full relative accuracy however small it is.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats, Undecided
+from etdtheory.algebra.ball import UNIT, Ball, above, quietly
+from etdtheory.algebra.certificates import is_positive_definite, norm_above
+
+
+@dataclass(frozen=True)
+class Ellipsoid:
+    least_eigenvalue: float
+    """Of S, from below."""
+    reach: float
+    """The largest |x| on the ellipsoid, from above."""
+
+
+@quietly
+def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
+    n = b.shape[0]
+    both = arithmetic.hstack([arithmetic.constant(np.eye(n, dtype=int)), b[:, None]])
+    solved = arithmetic.enclose_solution(S, both)
+    if not solved.is_finite():
+        raise Undecided("c or a radius lies outside the range of floating point")
+    T, y = solved[:, :n], solved[:, n]
+    eigenvalues, eigenvectors = linalg.eigh(T.mid)
+    largest = _largest_eigenvalue_above(T, eigenvalues[-1])
+    c = math.nextafter(1 / largest, 0)
+    if b.is_zero():
+        return Ellipsoid(c, 0.0)
+
+    # Rescaled so that the eigenvalues of T are below 1 and |y| is near 1.
+    size = norm_above(y)
+    T, y = T / largest, y / size
+    q = (b.enclosure() / size * largest) @ y
+    s = _best_multiplier(eigenvalues / largest, (eigenvectors.T @ y.mid) ** 2, float(q.mid))
+    H = -(T * s) + np.eye(n)
+    x = Ball.of(eigenvectors @ (eigenvectors.T @ y.mid / (1 - s * eigenvalues / largest)))
+    residual = y - H @ x
+    # yᵀH⁻¹y = xᵀ(y + residual) + residualᵀH⁻¹residual, and H's eigenvalues exceed 1 − s.
+    square = q / s + x @ (y + residual) + residual @ residual / (Ball.of(1) - s)
+    return Ellipsoid(c, float(above(np.sqrt(square.magnitude()) * size / 2, 2)))
+
+
+def _largest_eigenvalue_above(T: Ball, guess: float) -> float:
+    n = T.shape[0]
+    margin = 4 * n * (n + 3) * UNIT * guess + 2 * np.maximum(T.rad, T.rad.T).sum(axis=1).max()
+    for _ in range(12):
+        if is_positive_definite(-T + (guess + margin) * np.eye(n)):
+            return float(guess + margin)
+        margin *= 4
+    raise Undecided("no lower bound on c could be proven in floating point")
+
+
+def _best_multiplier(eigenvalues: Floats, weights: Floats, q: float) -> float:
+    """Where q/s + Σ weight/(1 − s·eigenvalue) is least. Any s in (0, 1) gives a true bound.
+
+    Stopping short of the minimum by a factor 1 − ε raises the value by no more than about ε.
+    """
+    low, high = 0.5, 1 - 1e-10
+    for _ in range(40):
+        s = (low + high) / 2
+        rising = (weights * eigenvalues / (1 - s * eigenvalues) ** 2).sum() > q / s**2
+        low, high = (low, s) if rising else (s, high)
+    return low

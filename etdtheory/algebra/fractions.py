@@ -1,0 +1,168 @@
+"""Arrays of fractions over one shared denominator, so that sums and products reduce nothing.
+
+The numerators are FLINT integers here. Only `_product` and the conversions rely on that, so a
+subclass can hold polynomials.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from flint import fmpq, fmpz, fmpz_mat
+from numpy.typing import NDArray
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.ball import TINY, UNIT, Ball
+
+Objects = NDArray[np.object_]
+
+
+def objects(items: Any, shape: tuple[int, ...]) -> Objects:
+    """An array of these items, which NumPy must not look into."""
+    return np.fromiter(items, dtype=object, count=math.prod(shape)).reshape(shape)
+
+
+def to_flint(matrix: Objects) -> fmpz_mat:
+    return fmpz_mat(*matrix.shape, matrix.ravel().tolist())
+
+
+def from_flint(matrix: fmpz_mat) -> Objects:
+    return objects(matrix.entries(), (matrix.nrows(), matrix.ncols()))
+
+
+def common_multiple(denominators: Any) -> Any:
+    multiple, *others = denominators
+    for other in others:
+        if other != multiple:
+            multiple = multiple * (other // multiple.gcd(other))
+    return multiple
+
+
+@dataclass(frozen=True, eq=False)
+class Fractions:
+    numerators: Objects
+    denominator: Any
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.numerators, np.ndarray):
+            object.__setattr__(self, "numerators", objects([self.numerators], ()))
+
+    @classmethod
+    def of(cls, values: Objects) -> Self:
+        """From an array of `fmpq`."""
+        flat = values.ravel().tolist()
+        denominator = common_multiple({fmpz(1)} | {value.q for value in flat})
+        numerators = (value.p * (denominator // value.q) for value in flat)
+        return cls(objects(numerators, values.shape), denominator)
+
+    @classmethod
+    def hstack(cls, matrices: Sequence[Self]) -> Self:
+        denominator = common_multiple(matrix.denominator for matrix in matrices)
+        return cls(np.hstack([matrix._over(denominator) for matrix in matrices]), denominator)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.numerators.shape
+
+    @property
+    def T(self) -> Self:
+        return type(self)(self.numerators.T, self.denominator)
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(self.numerators[index], self.denominator)
+
+    def __neg__(self) -> Self:
+        return type(self)(-self.numerators, self.denominator)
+
+    def __add__(self, other: Any) -> Self:
+        other = self._like(other)
+        denominator = common_multiple([self.denominator, other.denominator])
+        return type(self)(self._over(denominator) + other._over(denominator), denominator)
+
+    def __sub__(self, other: Any) -> Self:
+        return self + -other
+
+    def __mul__(self, other: Any) -> Self:
+        other = self._like(other)
+        return type(self)(self.numerators * other.numerators, self.denominator * other.denominator)
+
+    def __truediv__(self, other: Any) -> Self:
+        other = self._like(other)
+        multiple = common_multiple(other.numerators.flat)
+        inverses = (multiple // entry * other.denominator for entry in other.numerators.flat)
+        return (self * type(self)(objects(inverses, other.shape), multiple)).reduced()
+
+    def __matmul__(self, other: Any) -> Self:
+        left = self.numerators if len(self.shape) == 2 else self.numerators[None, :]
+        right = other.numerators if len(other.shape) == 2 else other.numerators[:, None]
+        product = self._product(left, right).reshape(self.shape[:-1] + other.shape[1:])
+        return type(self)(product, self.denominator * other.denominator)
+
+    def sum(self, axis: int | None = None) -> Self:
+        zero = self.denominator * 0
+        return type(self)(self.numerators.sum(axis, initial=zero), self.denominator)
+
+    def is_zero(self) -> bool:
+        return not any(self.numerators.flat)
+
+    def reduced(self) -> Self:
+        """The same fractions over their least common denominator."""
+        divisor = content(self.numerators, self.denominator)
+        numerators = (entry // divisor for entry in self.numerators.flat)
+        return type(self)(objects(numerators, self.shape), self.denominator // divisor)
+
+    def entries(self) -> Objects:
+        """Each entry in lowest terms."""
+        return objects((fmpq(top, self.denominator) for top in self.numerators.flat), self.shape)
+
+    def floats(self) -> Floats:
+        bottom = int(self.denominator)
+        nearest = [_nearest(int(top), bottom) for top in self.numerators.flat]
+        return np.array(nearest).reshape(self.shape)
+
+    def enclosure(self) -> Ball:
+        mid = self.floats()
+        pairs = zip(mid.ravel().tolist(), self.numerators.flat, strict=True)
+        held = [_equals(value, top, self.denominator) for value, top in pairs]
+        return Ball(mid, np.where(np.reshape(held, self.shape), 0, UNIT * np.abs(mid) + TINY))
+
+    @staticmethod
+    def _product(left: Objects, right: Objects) -> Objects:
+        return from_flint(to_flint(left) * to_flint(right))
+
+    def _like(self, other: Any) -> Self:
+        if isinstance(other, int):
+            one = self.denominator**0
+            return type(self)(one * other, one)
+        return other
+
+    def _over(self, denominator: Any) -> Objects:
+        if denominator == self.denominator:
+            return self.numerators
+        return self.numerators * objects([denominator // self.denominator], ())
+
+
+def content(entries: Objects, divisor: Any) -> Any:
+    """The greatest common divisor of `divisor` and the entries."""
+    for entry in entries.flat:
+        if divisor == 1:
+            break
+        if entry:
+            divisor = divisor.gcd(entry)
+    return divisor
+
+
+def _nearest(top: int, bottom: int) -> float:
+    try:
+        return top / bottom + 0.0
+    except OverflowError:
+        return math.inf if (top > 0) == (bottom > 0) else -math.inf
+
+
+def _equals(value: float, top: fmpz, bottom: fmpz) -> bool:
+    if not math.isfinite(value):
+        return False
+    numerator, denominator = value.as_integer_ratio()
+    return bool(bottom * numerator == top * denominator)

@@ -1,0 +1,306 @@
+"""`analyze`: the assumptions, θ* and the radii of one problem under one algorithm."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
+from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.problem import Algorithm, Problem, choose_algorithm
+from etdtheory.result import Result, plain
+from etdtheory.theory import approximation, assumptions, graphs
+from etdtheory.theory.arithmetics import choose_arithmetic
+from etdtheory.theory.assumptions import Assumptions, Finding
+from etdtheory.theory.exact_values import ExactValues
+from etdtheory.theory.matrices import Matrices
+from etdtheory.theory.model import Model
+from etdtheory.theory.radii import Radii, radii
+from etdtheory.theory.solution import Solution, solve
+
+if TYPE_CHECKING:
+    from etdtheory.theory.limit import LimitSet
+    from etdtheory.theory.traces import Traces
+
+_REPORTED = ("stationary", "emphasis", "values", "C", "b", "theta")
+_LETTERS = {"stationary": "d", "emphasis": "m", "values": "v"}
+
+
+def _floats(name: str) -> Any:
+    def get(analysis: "Analysis") -> Floats | None:
+        array = analysis.array(name)
+        if array is None:
+            return None
+        values = array.floats().view()
+        values.flags.writeable = False
+        return values
+
+    return cached_property(get)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Result):
+    """What the theory says. Whatever does not exist, or is undecided, is None."""
+
+    view: ClassVar[str] = "analysis"
+
+    model: Model
+    assumptions: Assumptions
+    emphasized: Mask
+    """The states with m > 0, decided from the graph."""
+    exists: frozenset[str]
+    """Which of the model's arrays the assumptions and the arithmetic allow."""
+    off_span: Array | None = None
+    """A basis of W^⊥, as columns."""
+    solution: Solution | None = None
+    c: float | None = None
+    """From below, on W. None unless C is negative definite there."""
+    radius: Radii = field(default_factory=Radii)
+    undecided: tuple[str, ...] = ()
+    """Why this arithmetic left something open."""
+
+    stationary = _floats("stationary")
+    emphasis = _floats("emphasis")
+    values = _floats("values")
+    C = _floats("C")
+    b = _floats("b")
+    theta = _floats("theta")
+    P_lambda = _floats("P_lambda")
+    r_lambda = _floats("r_lambda")
+
+    def array(self, name: str) -> Array | None:
+        """One of the arrays above, in the analysis's own arithmetic."""
+        if name == "theta":
+            return self.solution.theta if self.solution else None
+        if name == "P_lambda":
+            Matrices.check_size(self.problem)
+        return getattr(self.model, _LETTERS.get(name, name)) if name in self.exists else None
+
+    @property
+    def problem(self) -> Problem:
+        return self.model.problem
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.model.algorithm
+
+    @property
+    def states(self) -> list[str]:
+        return list(self.problem.states)
+
+    @property
+    def arithmetic(self) -> str:
+        return self.model.arithmetic.name
+
+    @property
+    def exact(self) -> ExactValues | None:
+        return ExactValues(self.array) if self.arithmetic == "exact" else None
+
+    @property
+    def definiteness(self) -> Sign:
+        """Of −C, on all of ℝⁿ."""
+        return self.solution.definiteness.sign if self.solution else "undecided"
+
+    @property
+    def definiteness_witness(self) -> Floats | None:
+        """A θ ≠ 0 with θᵀCθ = 0 if C is semidefinite, and θᵀCθ > 0 if it is neither."""
+        witness = self.solution.definiteness.witness if self.solution else None
+        return None if witness is None else witness.floats()
+
+    @property
+    def definite_on_span(self) -> bool | None:
+        """Whether C is negative definite on W and zero on W^⊥, as §5.1 needs."""
+        return self.solution.definite_on_span if self.solution else None
+
+    @property
+    def stable(self) -> bool | None:
+        return self.solution.stable if self.solution else None
+
+    @property
+    def theorem_2_1(self) -> bool | None:
+        """For ETD(λ): whether C's sign and Assumption 2.2, decided apart, agree as they must."""
+        if self.algorithm.decay is not self.problem.gamma or self.definiteness == "undecided":
+            return None
+        expected = "definite" if self.assumptions.features.holds else "semidefinite"
+        return self.definiteness == expected
+
+    @cached_property
+    def _orthonormal(self) -> tuple[Floats, Floats]:
+        if self.off_span is None:
+            raise NoAnswer(f"The span W is unknown. {self.assumptions.features.reason}")
+        Q = np.linalg.qr(self.off_span.floats(), mode="complete")[0].T
+        return Q[self.off_span.shape[1] :], Q[: self.off_span.shape[1]]
+
+    @property
+    def span(self) -> Floats:
+        """Orthonormal rows that span W, the span of the emphasized states' features."""
+        return self._orthonormal[0]
+
+    @property
+    def null_directions(self) -> Floats:
+        """Orthonormal rows that span W^⊥."""
+        return self._orthonormal[1]
+
+    @cached_property
+    def undetermined(self) -> list[str]:
+        """The states whose value Φθ changes along W^⊥, and so differs between solutions."""
+        Z, others = self.off_span, np.flatnonzero(~self.emphasized)
+        if Z is None or Z.shape[1] == 0 or len(others) == 0:
+            return []
+        change = (self.model.Phi[others] @ Z).enclosure()
+        return assumptions.state_names(self.problem, others[(abs(change.mid) > change.rad).any(1)])
+
+    @property
+    def episode_factor(self) -> float | None:
+        """1 − d(end), by which the step through `end` scales C, b and c."""
+        if self.problem.end is None or self.stationary is None:
+            return None
+        return float(1 - self.stationary[self.problem.end])
+
+    @cached_property
+    def errors(self) -> approximation.Errors | None:
+        theta = self.array("theta")
+        if theta is None or "values" not in self.exists:
+            return None
+        return approximation.errors(self.model, theta)
+
+    @cached_property
+    def amplification(self) -> float | None:
+        """The m-norm error of θ* is at most this many times the best. In floating point."""
+        if not self.definite_on_span or not graphs.bootstraps_within(self.problem, self.emphasized):
+            return None
+        return approximation.amplification(self.model)
+
+    @cached_property
+    def error_bounds(self) -> dict[str, float | None] | None:
+        """Under floats, a proven bound on the largest absolute error in each array."""
+        if self.arithmetic != "float":
+            return None
+        arrays = {name: self.array(name) for name in _REPORTED}
+        bounds = {k: None if x is None else x.enclosure().rad.max() for k, x in arrays.items()}
+        return plain(bounds)
+
+    @cached_property
+    def traces(self) -> "Traces | None":
+        from etdtheory.theory.traces import trace_verdicts
+
+        possible = "emphasis" in self.exists and self.assumptions.coverage.holds
+        return trace_verdicts(self.model) if possible else None
+
+    def require_dynamics(self) -> None:
+        """Raise `NoAnswer` unless Cθ + b is known, and is the mean update of the runs."""
+        found = self.assumptions
+        for finding in (found.termination, found.irreducibility, found.coverage):
+            if not finding.holds:
+                raise NoAnswer(f"Assumption 2.1 fails. {finding.reason} {finding.repair}")
+        if "C" not in self.exists:
+            raise NoAnswer(" ".join(self.undecided))
+
+    def value_error(self, theta: ArrayLike, norm: str = "d") -> Floats:
+        """The root mean square of Φθ − v, weighted by d or m, for each θ on the last axis."""
+        thetas, n = np.asarray(theta, dtype=float), self.problem.n_features
+        if thetas.shape[-1:] != (n,):
+            raise ProblemError(f"theta: got shape {thetas.shape}, expected a last axis of {n}.")
+        if norm not in ("d", "m"):
+            raise ProblemError(f"norm: got {norm!r}, expected 'd' or 'm'.")
+        weights = self.stationary if norm == "d" else self.emphasis
+        if weights is None or self.values is None:
+            self.require_dynamics()
+            raise NoAnswer(" ".join(self.undecided))
+        return approximation.value_error(self.problem, self.values, weights, thetas)[()]
+
+    def matrices(self) -> Matrices:
+        self.require_dynamics()
+        Matrices.check_size(self.problem)
+        return Matrices(self)
+
+    def limit_set(self, radius: float | None = None) -> "LimitSet":
+        from etdtheory.theory.limit import limit_set
+
+        return limit_set(self, radius)
+
+    def to_dict(self) -> dict[str, Any]:
+        exact, errors = self.exact, self.errors
+        return plain(
+            {
+                "name": self.problem.name,
+                "algorithm": self.algorithm.name,
+                "beta": self.algorithm.beta,
+                "arithmetic": self.arithmetic,
+                "assumptions": self.assumptions.to_dict(),
+                "definiteness": self.definiteness,
+                "definiteness_witness": self.definiteness_witness,
+                "definite_on_span": self.definite_on_span,
+                "stable": self.stable,
+                "theorem_2_1": self.theorem_2_1,
+                **{name: getattr(self, name) for name in _REPORTED},
+                "c": self.c,
+                "radius": vars(self.radius),
+                "errors": errors and vars(errors),
+                "error_bounds": self.error_bounds,
+                "finite_variance": self.traces and self.traces.finite_variance,
+                "undetermined": self.undetermined,
+                "episode_factor": self.episode_factor,
+                "undecided": self.undecided,
+                "notes": self.problem.notes,
+                "dropped": list(self.problem.dropped),
+                "exact": exact and {name: exact.strings(name) for name in _REPORTED},
+            }
+        ) | {"states": self.states}
+
+    def __repr__(self) -> str:
+        return (
+            f"<Analysis of {self.problem.name!r} under {self.algorithm.label}: θ* = {self.theta}>"
+        )
+
+
+def analyze(
+    problem: Problem, algorithm: str = "etd", beta: Any = None, arithmetic: str = "auto"
+) -> Analysis:
+    """Decide the assumptions, and compute all that exists. A failed assumption is no error."""
+    chosen = choose_algorithm(problem, algorithm, beta)
+    model = Model(problem, chosen, choose_arithmetic(problem, arithmetic))
+    termination = assumptions.termination(problem, chosen)
+    irreducibility = assumptions.irreducibility(problem)
+    emphasized = graphs.emphasized(problem, chosen)
+    exists, undecided = _compute(model, termination, irreducibility)
+
+    features, Z = Finding("undecided", reason="Emphasis needs Assumption 2.1."), None
+    if termination.holds and irreducibility.holds:
+        features, Z = assumptions.features(model, emphasized)
+    found = Assumptions(termination, irreducibility, assumptions.coverage(problem), features)
+
+    solution, c, radius = None, None, Radii()
+    if "C" in exists and Z is not None:
+        try:
+            solution = solve(model, Z, emphasized)
+            undecided += [solution.undecided] if solution.undecided else []
+            c, radius = radii(model, solution, rank=Z.shape[0] - Z.shape[1])
+        except Undecided as reason:
+            undecided.append(f"c and the radii are undecided: {reason}.")
+    return Analysis(model, found, emphasized, exists, Z, solution, c, radius, tuple(undecided))
+
+
+def _compute(
+    model: Model, termination: Finding, irreducibility: Finding
+) -> tuple[frozenset[str], list[str]]:
+    """Compute the arrays that exist. Give their names, and the reasons for any left open."""
+    chains = []
+    if (termination.witness or {}).get("undamped") != "gamma":
+        chains.append(["values"])
+    if irreducibility.holds or len((irreducibility.witness or {})["closed_classes"]) == 1:
+        everything = termination.holds and irreducibility.holds
+        chains.append(["stationary", "emphasis", "C", "b"] if everything else ["stationary"])
+    exists, undecided = set(), []
+    for chain in chains:
+        try:
+            for name in chain:
+                getattr(model, _LETTERS.get(name, name))
+                exists.add(name)
+        except Undecided as reason:
+            undecided.append(f"{_LETTERS.get(name, name)} is undecided: {reason}.")
+    if "values" in exists:
+        exists |= {"P_lambda", "r_lambda"}
+    return frozenset(exists), undecided

@@ -1,0 +1,120 @@
+"""Assumptions 2.1 and 2.2, each with a witness and a repair when it fails."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
+from etdtheory.problem import Algorithm, Problem
+from etdtheory.result import plain
+from etdtheory.theory import graphs
+from etdtheory.theory.model import Model
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["holds", "fails", "undecided"]
+    witness: dict[str, Any] | None = None
+    """In the user's own names for states and actions."""
+    reason: str | None = None
+    repair: str | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict == "holds"
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(vars(self))
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    termination: Finding
+    """2.1(i): I − PΓ is invertible, and for ETD(λ,β) so is I − P·diag(β)."""
+    irreducibility: Finding
+    """2.1(ii): the behavior chain is irreducible."""
+    coverage: Finding
+    """2.1(ii): the behavior policy can take every action that the target takes."""
+    features: Finding
+    """2.2: the emphasized states' features have full rank."""
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(vars(self).values())
+
+    @property
+    def hold(self) -> bool:
+        return all(finding.holds for finding in self)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: finding.to_dict() for name, finding in vars(self).items()}
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Names for a sentence, cut short if there are many."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def state_names(problem: Problem, states: Indices) -> list[str]:
+    return [problem.states[state] for state in states.tolist()]
+
+
+def termination(problem: Problem, algorithm: Algorithm) -> Finding:
+    for symbol, decay in (("γ", problem.gamma), ("β", algorithm.decay)):
+        trap = graphs.undamped_class(problem, decay.complement().support)
+        if trap is not None:
+            names = state_names(problem, trap)
+            return Finding(
+                "fails",
+                {"closed_class": names, "undamped": "gamma" if symbol == "γ" else "beta"},
+                f"The target policy never leaves {{{listed(names)}}}, and {symbol} = 1 there.",
+                f"Make {symbol} less than 1 at one of these states, or give the target a way out.",
+            )
+    return Finding("holds")
+
+
+def irreducibility(problem: Problem) -> Finding:
+    classes = graphs.closed_classes(problem.graph(problem.behavior))
+    if len(classes[0]) == problem.n_states:
+        return Finding("holds")
+    closed = [state_names(problem, states) for states in classes]
+    transient = state_names(problem, np.setdiff1d(range(problem.n_states), np.concatenate(classes)))
+    reason = "The behavior policy gets stuck in " + listed([f"{{{listed(c)}}}" for c in closed], 3)
+    return Finding(
+        "fails",
+        {"closed_classes": closed, "transient": transient},
+        reason + (f", and never returns to {listed(transient)}." if transient else "."),
+        "Give it a way from every state to every other, or end episodes there and give a `start`.",
+    )
+
+
+def coverage(problem: Problem) -> Finding:
+    if not problem.uncovered:
+        return Finding("holds")
+    pairs = [f"{action} in state {state}" for state, action in problem.uncovered]
+    return Finding(
+        "fails",
+        {"pairs": [list(pair) for pair in problem.uncovered]},
+        f"The target policy takes actions that the behavior never does: {listed(pairs, 3)}.",
+        "Give these actions some probability under the behavior policy.",
+    )
+
+
+def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
+    """The verdict on Assumption 2.2, and a basis of W^⊥ as columns if it could be found."""
+    table = model.problem.features
+    try:
+        Z = model.arithmetic.null_space(table.rows(np.flatnonzero(emphasized)))
+    except Undecided as reason:
+        repair = "Use exact arithmetic, or drop a feature that the others almost determine."
+        return Finding("undecided", None, f"The rank is undecided: {reason}.", repair), None
+    n, missing = Z.shape
+    if missing == 0:
+        return Finding("holds"), Z
+    witness = {"theta": Z[:, 0].floats(), "rank": n - missing}
+    reason = f"The features of the emphasized states have rank {n - missing}, not {n}."
+    repair = "Drop a feature that the others determine"
+    repair += "." if emphasized.all() else ", or take an interest in more states."
+    return Finding("fails", witness, reason, repair), Z

@@ -1,0 +1,87 @@
+"""What C and b say: definiteness, stability and θ*, with or without Assumption 2.2.
+
+W is the span of the emphasized states' features, and Z a basis of W^⊥. C maps into W, so
+C − σΠ, with Π the projection onto W^⊥, stands for C on W with no change of basis (§5.1).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Arithmetic, Array, Definiteness, Mask, Undecided
+from etdtheory.theory import graphs
+from etdtheory.theory.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    C_on_span: Array
+    """C − σΠ, for a σ above c."""
+    zero_off_span: bool | None
+    """Whether C is zero on W^⊥."""
+    definite_on_span: bool | None
+    """Whether C is negative definite on W and zero on W^⊥, which §5.1 needs."""
+    definiteness: Definiteness
+    """Of S = −(C + Cᵀ)/2, on all of ℝⁿ."""
+    stable: bool | None
+    theta: Array | None
+    unique: bool | None
+    """Whether W holds exactly one solution."""
+    undecided: str | None = None
+
+
+def symmetric_part(C: Array) -> Array:
+    """S = −(C + Cᵀ)/2."""
+    return -(C + C.T) / 2
+
+
+def on_span(arithmetic: Arithmetic, C: Array, Z: Array, sigma: float) -> Array:
+    if Z.shape[1] == 0:
+        return C
+    projection = Z @ arithmetic.solve(Z.T @ Z, Z.T)
+    return C - projection * arithmetic.constant(np.array(sigma))
+
+
+def solve_on_span(model: Model, C_on_span: Array) -> tuple[Array | None, bool]:
+    """θ* and whether it is the only solution in W. Of many solutions, the shortest."""
+    theta = model.arithmetic.solve(C_on_span, -model.b)
+    if theta is not None:
+        return theta, True
+    return model.arithmetic.least_norm_solution(model.C, -model.b), False
+
+
+def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
+    arithmetic, C = model.arithmetic, model.C
+    full_rank = Z.shape[1] == 0
+    C_on_span = C if full_rank else on_span(arithmetic, C, Z, _above_c(C))
+    zero_off_span = True if full_rank else _is_zero_off_span(model, Z, emphasized)
+
+    sign = arithmetic.definiteness(symmetric_part(C_on_span if zero_off_span else C))
+    definite_on_span = None if sign.sign == "undecided" else sign.sign == "definite"
+    if not full_rank and sign.sign in ("definite", "semidefinite") and zero_off_span:
+        sign = Definiteness("semidefinite", Z[:, 0])
+    # Outside full rank C is singular, and a definite C is stable.
+    stable = full_rank and (sign.sign == "definite" or arithmetic.stable(C))
+
+    theta, unique, undecided = None, None, None
+    try:
+        theta, unique = solve_on_span(model, C_on_span)
+    except Undecided as reason:
+        undecided = f"θ* is undecided: {reason}."
+    return Solution(
+        C_on_span, zero_off_span, definite_on_span, sign, stable, theta, unique, undecided
+    )
+
+
+def _above_c(C: Array) -> float:
+    """A power of two above the trace of S, and so above c."""
+    trace = np.abs(np.diag(C.floats())).sum()
+    return float(np.ldexp(2.0, np.frexp(trace)[1]))
+
+
+def _is_zero_off_span(model: Model, Z: Array, emphasized: Mask) -> bool | None:
+    answers = (model.C @ Z).is_zero(), (Z.T @ model.C).is_zero()
+    if False in answers:
+        return False
+    # Floats cannot show that a product is 0, but the graph can.
+    return True if all(answers) or graphs.bootstraps_within(model.problem, emphasized) else None
