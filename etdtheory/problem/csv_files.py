@@ -33,9 +33,10 @@ def read_csv(text: str) -> Any:
     width = _width(lines, header, delimiter)
     labelled = width > 1 and (
         (len(header) == width and header[0].casefold() in _LABELS)
-        or len(header) == width - 1 > 1
         or all(cells[0] and not _is_number(cells[0]) for _, cells in lines)
     )
+    if delimiter == ",":
+        _refuse_split_decimals(lines, len(header), width, labelled)
     rows = _numbers([(line, cells[labelled:width]) for line, cells in lines], delimiter, labelled)
     if not labelled:
         return rows if width > 1 else [row[0] for row in rows]
@@ -52,8 +53,9 @@ def _split(text: str) -> tuple[list[Line], str]:
         "" if line.lstrip().lower().startswith(("#", "sep=")) else line
         for line in io.StringIO(text, newline=None).read().split("\n")
     ]
-    last = next((line.strip() for line in reversed(lines) if line.strip()), "")
-    delimiter = next((mark for mark in "\t;|," if mark in last), " ")
+    sample = [line.strip() for line in lines if line.strip()][-20:]
+    common = (mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) >= len(sample))
+    delimiter = next(common, " ")
     if delimiter == " ":
         lines = [re.sub(r" ?/ ?", "/", line).strip() for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -87,6 +89,18 @@ def _width(lines: list[Line], header: list[str], delimiter: str) -> int:
                 f"line {line} has {filled} entries, but line {first} has {width}.{hint}"
             )
     return width
+
+
+def _refuse_split_decimals(lines: list[Line], named: int, width: int, labelled: bool) -> None:
+    """Unquoted, 0,05 would be the two numbers 0 and 5."""
+    if not all(re.fullmatch(r"[-+]?[0-9]+", c) for _, row in lines for c in row[labelled:width]):
+        return
+    for line, cells in lines:
+        if width == 2 * named or any(re.fullmatch("0[0-9]+", cell) for cell in cells[1:]):
+            raise ProblemError(
+                f"line {line}: the commas in {shown(','.join(cells))} could mark decimals or "
+                "columns. Write decimals with a point, and name every column or none."
+            )
 
 
 def _numbers(lines: list[Line], delimiter: str, skipped: int) -> list[list[Any]]:

@@ -52,6 +52,8 @@ def test_rows_with_labels_go_by_name(tmp_path):
         ("0.25,0.75\n1,x\n", ["line 2, column 2", "'x'"]),
         ("0.25;0,75\n1;0\n", ["line 1", "decimals or thousands"]),
         ('"1,250",2\n1,0\n', ["line 1", "decimals or thousands"]),
+        ("phi\n0,5\n1,25\n", ["line 2", "decimals or columns"]),
+        ("0,5\n1,05\n", ["line 2", "decimals or columns"]),
         ("1,nan\n1,0\n", ["row 1", "nan"]),
     ],
 )
