@@ -1,13 +1,14 @@
 """PROBLEM and the options that change it, declared once for every command."""
 
 import inspect
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
-from etdtheory.problem import Problem, load, read_value
+from etdtheory.problem import Problem, load, read_table, read_value
 from etdtheory.problem.files import parse
 from etdtheory.problem.messages import unexpected
 
@@ -25,6 +26,24 @@ Changes = Annotated[
         help="Change a parameter, or a key such as gamma or lambda. May be repeated.",
     ),
 ]
+EnvArguments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--env-arg",
+        metavar="NAME=VALUE",
+        help="With gym:NAME, an argument of the environment. May be repeated.",
+    ),
+]
+
+
+def _table_option(what: str, *flags: str) -> Any:
+    files = "from a .npy, .npz, .csv or .json file with a row for each state"
+    return typer.Option(*flags, metavar="FILE", help=f"{what}, {files}.")
+
+
+Target = Annotated[str | None, _table_option("The target policy", "--target")]
+Behavior = Annotated[str | None, _table_option("The behavior policy", "--behavior", "--behaviour")]
+Features = Annotated[str | None, _table_option("The features", "--features")]
 # So that a script may pass the same options to every command.
 _UNUSED_SEED = inspect.Parameter(
     "seed",
@@ -34,9 +53,21 @@ _UNUSED_SEED = inspect.Parameter(
 )
 
 
-def load_problem(source: Source, changes: Changes = None) -> Problem:
+def load_problem(
+    source: Source,
+    changes: Changes = None,
+    target: Target = None,
+    behavior: Behavior = None,
+    features: Features = None,
+    env_args: EnvArguments = None,
+) -> Problem:
     typed = _assignments("--set", changes)
-    return load(source, settings={name: _value(name, text) for name, text in typed.items()})
+    settings = {name: _value(name, text) for name, text in typed.items()}
+    tables = {"target": target, "behavior": behavior, "features": features}
+    keys = {key: _value(key, text) for key, text in tables.items() if text is not None}
+    if env_args:
+        keys["env_args"] = _assignments("--env-arg", env_args)
+    return load(source, settings=settings, **keys)
 
 
 def with_problem(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -73,6 +104,8 @@ def _assignments(option: str, given: list[str] | None) -> dict[str, str]:
 def _value(name: str, text: str) -> Any:
     if name.lower() in ("name", "description"):
         return text
+    if os.path.splitext(text)[1][1:].isalpha():  # No number or expression ends so.
+        return read_table(text)
     if text.startswith("{"):
         return parse(f"value = {text}", ".toml")["value"]
     return read_value(name, text)

@@ -28,6 +28,10 @@ def _figure_file(path: Path | None) -> Path | None:
     return writable(path, "--plot", (".png", ".pdf", ".svg"))
 
 
+def _page_file(path: Path | None) -> Path | None:
+    return writable(path, "--report", (".html", ".htm"))
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print strict JSON in place of the report.")]
 AlgorithmName = Annotated[
     str,
@@ -59,5 +63,14 @@ Plot = Annotated[
     Path | None,
     typer.Option(
         "--plot", metavar="FILE", callback=_figure_file, help="Draw to a .png, .pdf or .svg file."
+    ),
+]
+Report = Annotated[
+    Path | None,
+    typer.Option(
+        "--report",
+        metavar="FILE.html",
+        callback=_page_file,
+        help="Write one self-contained page, with the figures and the matrices.",
     ),
 ]

@@ -2,18 +2,23 @@
 
 import io
 import json
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import typer
 from rich.console import Console
 
 from etdtheory import display
 from etdtheory.display import terminal
 from etdtheory.display.document import Document
 from etdtheory.result import Progress, Result
+
+if TYPE_CHECKING:
+    from etdtheory.comparison.verify import Verification
 
 
 def show(result: Result, as_json: bool = False, plot: Path | None = None) -> None:
@@ -26,6 +31,14 @@ def show(result: Result, as_json: bool = False, plot: Path | None = None) -> Non
         from etdtheory.display.figures.style import save
 
         save(display.plot(result).figure, plot)
+
+
+def report(result: "Verification", path: Path | None, context: typer.Context) -> None:
+    """Write the page if a file is named, with the command as it was typed."""
+    if path is not None:
+        from etdtheory.display.report import write_report
+
+        write_report(result, path, shlex.join(["etdtheory", *context.obj]))
 
 
 def print_document(document: Document) -> None:
