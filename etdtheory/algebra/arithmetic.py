@@ -94,6 +94,15 @@ class Arithmetic(Protocol):
     def square(self, rows: Indices, columns: Indices, weights: Array, size: int) -> Array:
         """The matrix with these entries, which are ≥ 0. Repeats add."""
 
+    def mixture(self, groups: Indices, shares: Array, table: Table) -> Array:
+        """The square matrix whose row k sums the table's rows in group k, each times its share.
+
+        All are ≥ 0, `groups` is sorted, and repeated columns add.
+        """
+
+    def expectations(self, offsets: Indices, chances: Numbers, values: Numbers) -> Array:
+        """Σ chance·value over each stretch between offsets. In each, the chances sum to 1."""
+
     def m_matrix(self, W: Array, leak: Array | None = None) -> MMatrix:
         """I − W. `leak` is 1 − W·1, if that is ≥ 0 and known without a subtraction."""
 

@@ -11,8 +11,9 @@ import numpy as np
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats, Undecided
-from etdtheory.algebra.ball import UNIT, Ball, above, quietly
+from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import is_positive_definite, norm_above
+from etdtheory.algebra.rounding import UNIT, above, quietly
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
     size = norm_above(y)
     T, y = T / largest, y / size
     q = (b.enclosure() / size * largest) @ y
+    if arithmetic.name == "exact" and not q.rad <= 1e-11 * q.mid:
+        # bᵀS⁻¹b has cancelled, as it does when S is ill-conditioned.
+        unit = b / arithmetic.constant(np.array(size))
+        q = (unit @ arithmetic.solve(S, unit)).enclosure() * largest
     s = _best_multiplier(eigenvalues / largest, (eigenvectors.T @ y.mid) ** 2, float(q.mid))
     H = -(T * s) + np.eye(n)
     x = Ball.of(eigenvectors @ (eigenvectors.T @ y.mid / (1 - s * eigenvalues / largest)))

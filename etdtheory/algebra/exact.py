@@ -16,7 +16,7 @@ from etdtheory.algebra import signs
 from etdtheory.algebra.arithmetic import Definiteness, Indices
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.fractions import Fractions, Objects, content, from_flint, objects, to_flint
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import Numbers, Table, owners
 
 
 class Exact:
@@ -26,8 +26,8 @@ class Exact:
         return self._fractions(numbers.exact())
 
     def matrix(self, table: Table) -> Any:
-        rows = np.repeat(np.arange(table.shape[0]), np.diff(table.offsets))
-        return self._scatter((rows, table.columns), self.vector(table.values), table.shape)
+        places = table.entry_rows, table.columns
+        return self._scatter(places, self.vector(table.values), table.shape)
 
     def constant(self, values: NDArray[Any]) -> Any:
         distinct, index = np.unique(values, return_inverse=True)
@@ -42,6 +42,15 @@ class Exact:
 
     def square(self, rows: Indices, columns: Indices, weights: Any, size: int) -> Any:
         return self._scatter((rows, columns), weights.reduced(), (size, size))
+
+    def mixture(self, groups: Indices, shares: Any, table: Table) -> Any:
+        rows = table.entry_rows
+        weights = shares[rows] * self.vector(table.values)
+        return self.square(groups[rows], table.columns, weights, table.shape[1])
+
+    def expectations(self, offsets: Indices, chances: Numbers, values: Numbers) -> Any:
+        terms = self.vector(chances) * self.vector(values)
+        return self.sum_by(owners(offsets), terms, len(offsets) - 1)
 
     def m_matrix(self, W: Any, leak: Any = None) -> "ExactMMatrix":
         return ExactMMatrix(self, W)

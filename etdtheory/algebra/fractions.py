@@ -14,7 +14,8 @@ from flint import fmpq, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.algebra.ball import TINY, UNIT, Ball
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.rounding import TINY, UNIT
 
 Objects = NDArray[np.object_]
 

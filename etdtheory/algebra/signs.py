@@ -14,8 +14,9 @@ from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Definiteness, Undecided
-from etdtheory.algebra.ball import TINY, UNIT, Ball, above
+from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.fractions import Fractions, Objects, objects, to_flint
+from etdtheory.algebra.rounding import TINY, UNIT, above
 
 _TIGHT = 1e-12
 

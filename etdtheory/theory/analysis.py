@@ -1,6 +1,7 @@
 """`analyze`: the assumptions, θ* and the radii of one problem under one algorithm."""
 
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -216,7 +217,7 @@ class Analysis(Result):
         Matrices.check_size(self.problem)
         return Matrices(self)
 
-    def limit_set(self, radius: float | None = None) -> "LimitSet":
+    def limit_set(self, radius: float | Fraction | str | None = None) -> "LimitSet":
         from etdtheory.theory.limit import limit_set
 
         return limit_set(self, radius)

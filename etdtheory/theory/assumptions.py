@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
+from etdtheory.algebra.dependence import rounded_dependence
+from etdtheory.algebra.numbers import Table
 from etdtheory.problem import Algorithm, Problem
 from etdtheory.result import plain
 from etdtheory.theory import graphs
@@ -105,11 +107,16 @@ def coverage(problem: Problem) -> Finding:
 def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
     """The verdict on Assumption 2.2, and a basis of W^⊥ as columns if it could be found."""
     table = model.problem.features
+    if not emphasized.all():
+        table = table.rows(np.flatnonzero(emphasized))
     try:
-        Z = model.arithmetic.null_space(table.rows(np.flatnonzero(emphasized)))
-    except Undecided as reason:
+        Z = model.arithmetic.null_space(table)
+    except Undecided as why:
         repair = "Use exact arithmetic, or drop a feature that the others almost determine."
-        return Finding("undecided", None, f"The rank is undecided: {reason}.", repair), None
+        unknown = Finding("undecided", None, f"The rank is undecided: {why}.", repair)
+        return _dependent_up_to_rounding(table, None) or unknown, None
+    if model.arithmetic.name != "symbolic" and (accident := _dependent_up_to_rounding(table, Z)):
+        return accident, None
     n, missing = Z.shape
     if missing == 0:
         return Finding("holds"), Z
@@ -118,3 +125,18 @@ def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
     repair = "Drop a feature that the others determine"
     repair += "." if emphasized.all() else ", or take an interest in more states."
     return Finding("fails", witness, reason, repair), Z
+
+
+def _dependent_up_to_rounding(table: Table, Z: Array | None) -> Finding | None:
+    x = rounded_dependence(table, Z)
+    if x is None:
+        return None
+    terms = [f"{x[k]:+.6g}·φ{k}".replace("-", "−") for k in np.flatnonzero(x)]
+    combination = " ".join(terms[:8]) + (" …" if len(terms) > 8 else "")
+    return Finding(
+        "undecided",
+        {"theta": x},
+        f"On the emphasized states {combination} is 0 up to rounding (features counted from 0), "
+        "so the rank is an accident of rounding.",
+        "Drop one of these features, or give their values as exact fractions.",
+    )

@@ -1,0 +1,52 @@
+"""Exact definiteness and stability, on matrices built to have a known answer."""
+
+import numpy as np
+import pytest
+from flint import fmpq
+
+from etdtheory.algebra.exact import Exact
+from etdtheory.algebra.fractions import Fractions
+
+EXACT = Exact()
+TINY = fmpq(1, 10**400)
+
+
+def matrix(rows):
+    return Fractions.of(np.array([[fmpq(x) for x in row] for row in rows], dtype=object))
+
+
+def mixing(seed, n):
+    """An invertible integer matrix: unit lower times unit upper triangular."""
+    entries, I = np.random.default_rng(seed).integers(-2, 3, (n, n)), np.eye(n, dtype=int)
+    return EXACT.constant((np.tril(entries, -1) + I) @ (np.triu(entries, 1) + I))
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(
+    ("last", "sign"),
+    [(1, "definite"), (TINY, "definite"), (0, "semidefinite"), (-TINY, "neither"), (-1, "neither")],
+)
+def test_congruence_keeps_the_sign(seed, last, sign):
+    M = mixing(seed, 3)
+    S = M.T @ matrix([[2, 0, 0], [0, 1, 0], [0, 0, last]]) @ M
+    found = EXACT.definiteness(S)
+    assert found.sign == sign
+    if sign != "definite":
+        value = (found.witness @ (S @ found.witness)).entries()[()]
+        assert not found.witness.is_zero()
+        assert value == 0 if sign == "semidefinite" else value < 0
+
+
+@pytest.mark.parametrize("rows", [[[0, 0], [0, -TINY]], [[0, TINY], [TINY, 0]]])
+def test_leading_minors_of_zero_do_not_make_a_matrix_semidefinite(rows):
+    found = EXACT.definiteness(matrix(rows))
+    assert found.sign == "neither"
+    assert (found.witness @ (matrix(rows) @ found.witness)).entries()[()] < 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("real_part", [-1, -TINY, 0, TINY, 1])
+def test_similarity_keeps_stability(seed, real_part):
+    M = mixing(seed, 4)
+    blocks = matrix([[real_part, 3, 1, 0], [-3, real_part, 0, 1], [0, 0, -1, 9], [0, 0, 0, -1]])
+    assert EXACT.stable(EXACT.solve(M, blocks @ M)) == (real_part < 0)

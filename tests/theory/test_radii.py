@@ -1,0 +1,101 @@
+"""c and the radii against 150-digit eigenvalues from mpmath."""
+
+from fractions import Fraction
+
+import mpmath as mp
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from etdtheory.theory.radii import round_above
+from tests.random_problems import random_arrays, random_problem
+
+
+def reference(found):
+    """c, |θ*|, the farthest point of the ellipsoid xᵀSx ≤ bᵀx, and |b|/c."""
+    C, b = (mp.matrix(x.evalf(150)) for x in (found.exact.C, found.exact.b))
+    values, vectors = mp.eigsy(-(C + C.T) / 2)
+    pairs = [(x, y) for x, y in zip(values, vectors.T * b, strict=True) if x > 1e-100]
+    c = min(x for x, _ in pairs)
+
+    def square(t):
+        return t**2 / 4 * sum(y**2 / (t * x - 1) for x, y in pairs)
+
+    low, high = 1 / c, 2 / c
+    for _ in range(250):
+        left, right = low + (high - low) / 3, high - (high - low) / 3
+        low, high = (low, right) if square(left) < square(right) else (left, high)
+    theta = mp.matrix(found.exact.theta.evalf(150))
+    return c, mp.norm(theta), mp.sqrt(square(high)), mp.norm(b) / c
+
+
+def assert_safe_and_tight(found):
+    with mp.workdps(150):
+        c, *radii = reference(found)
+        bounds = found.radius.solution, found.radius.no_reflection, found.radius.lemma
+        assert c * (1 - 1e-9) <= found.c <= c
+        for true, bound in zip(radii, bounds, strict=True):
+            assert true * (1 - mp.mpf(10) ** -40) <= bound <= true * (1 + 1e-9)
+    assert bounds[0] <= bounds[1] <= bounds[2] < found.radius.recommended
+
+
+def bandit(weights, rewards):
+    """γ = 0 and tabular features, so that S = diag(weights) and b = weights∘rewards."""
+    n = len(weights)
+    return etd.Problem.from_arrays(
+        np.full((n, 1, n), Fraction(1, n)),
+        rewards,
+        target=[1],
+        behavior=[1],
+        features="tabular",
+        gamma=0,
+        interest=[n * weight for weight in weights],
+    )
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_problems(seed):
+    assert_safe_and_tight(etd.analyze(random_problem(seed, 6, features=4, sparse=seed % 2)))
+
+
+@pytest.mark.parametrize("digits", [5, 10, 30])
+def test_tiny_c(digits):
+    features = random_arrays(digits, features=3)["features"]
+    features[:, 2] = features[:, 0] + features[:, 2] * Fraction(1, 10**digits)
+    found = etd.analyze(random_problem(digits).replace(features=features))
+    assert found.c < 100.0 ** (1 - digits)
+    assert_safe_and_tight(found)
+
+
+@pytest.mark.parametrize(
+    ("weights", "rewards"),
+    [
+        ([1, 1, 1], [1, 2, 3]),  # a triple eigenvalue
+        ([1, 100], [0, 1]),  # b has no part along the slowest direction
+        ([1, 1, 100], [0, Fraction(1, 10**8), 1]),
+        ([Fraction(1, 10**20), 1], [1, 1]),
+        ([1, 2], [10**99, 10**98]),
+        ([1, 2], [Fraction(1, 10**200), 0]),
+    ],
+)
+def test_hard_cases(weights, rewards):
+    assert_safe_and_tight(etd.analyze(bandit(weights, rewards), arithmetic="exact"))
+
+
+def test_the_no_reflection_radius_by_hand():
+    # x² + 100y² ≤ 100y gives |(x, y)|² = 100y − 99y², which is largest at y = 50/99.
+    radius = etd.analyze(bandit([1, 100], [0, 1])).radius
+    assert radius.no_reflection == pytest.approx(50 / 99**0.5, rel=1e-9)
+    assert radius.solution == 1
+
+
+def test_no_reward_means_no_threshold():
+    radius = etd.analyze(bandit([1, 2], [0, 0])).radius
+    assert vars(radius) == {"solution": 0, "no_reflection": 0, "lemma": 0, "recommended": 1}
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"), [(7.05, 10), (10, 20), (0.1, 0.2), (0.3, 0.5), (999.9999999999999, 1e3)]
+)
+def test_the_recommended_radius_is_round_and_strictly_above(value, expected):
+    assert round_above(value) == expected
