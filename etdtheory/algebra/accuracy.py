@@ -23,9 +23,10 @@ class Accuracy:
     @staticmethod
     @quietly
     def of(values: Ball) -> "Accuracy":
-        sharp = values.rad < 1e-6 * values.mid
+        sharp = (values.rad < 1e-6 * values.mid) & (values.mid > SMALL)
         error = np.where(sharp, values.rad / values.mid, 0).max(initial=0)
         floor = np.where(sharp, 0, values.rad).max(initial=0)
+        floor = floor and max(floor, TINY)
         return Accuracy(above(error, 1), floor, least(values.mid), values.mid.max(initial=0))
 
     def times(self, other: "Accuracy") -> "Accuracy":

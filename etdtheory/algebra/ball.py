@@ -92,8 +92,9 @@ class Ball:
             return other * self
         # The larger operand is passed over as few times as can be.
         left, right = np.abs(self.mid), np.abs(other.mid)
-        rad = left * above(other.rad + portion(UNIT, right), 3)
-        rad += self.rad * above(right + other.rad, 3)
+        rad = left * (other.rad + portion(UNIT, right))
+        rad += self.rad * (right + other.rad)
+        rad *= above(1.0, 3)
         if not clear_of_underflow(rad):
             rad += TINY * (((left != 0) | (self.rad != 0)) & (right + other.rad != 0))
         return Ball(self.mid * other.mid, rad)

@@ -14,6 +14,9 @@ from etdtheory.algebra.arithmetic import Definiteness, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rounding import TINY, UNIT, above, portion, quietly
 
+_LARGEST_LYAPUNOV = 1500
+"""LAPACK solves that equation one entry at a time, which takes minutes beyond this size."""
+
 
 def norm_above(x: Ball) -> float:
     """An upper bound on the length of a vector, and the length itself if floats hold it."""
@@ -90,6 +93,13 @@ def stable(A: Ball) -> bool | None:
     """If −(AᵀX + XA) is positive definite, then A is stable exactly when X is (Lyapunov)."""
     if not A.is_finite():
         return None
+    if _has_dominant_negative_diagonal(A):
+        return True
+    trace = A[np.diag_indices(A.shape[0])].sum()
+    if trace.mid >= trace.rad:
+        return False
+    if A.shape[0] > _LARGEST_LYAPUNOV:
+        return None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A poor X fails the proof below.
         guess = linalg.solve_continuous_lyapunov(A.mid.T, -np.eye(A.shape[0]))
@@ -98,6 +108,15 @@ def stable(A: Ball) -> bool | None:
     if not is_positive_definite(-(XA + XA.T)):
         return None
     return {"definite": True, "neither": False}.get(definiteness(X).sign)
+
+
+def _has_dominant_negative_diagonal(A: Ball) -> bool:
+    """Whether some scaling by u > 0 puts every Gershgorin disc in the left half-plane."""
+    worst = A.magnitude()
+    np.fill_diagonal(worst, np.nextafter(np.diag(A.mid) + np.diag(A.rad), np.inf))
+    u = linalg.lapack.dgesv(worst / np.diag(worst)[:, None], np.ones(len(worst)))[2]
+    image = Ball.of(worst) @ u
+    return bool((u > 0).all() and (image.mid < -image.rad).all())
 
 
 def _reciprocal_power_of_two(sizes: Floats) -> Floats:

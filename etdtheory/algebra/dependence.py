@@ -9,12 +9,10 @@ from etdtheory.algebra.arithmetic import Array, Floats, Indices
 from etdtheory.algebra.ball import dense
 from etdtheory.algebra.lifting import suits_dense
 from etdtheory.algebra.numbers import Table
-from etdtheory.algebra.rounding import quietly
+from etdtheory.algebra.rounding import UNIT, quietly
 
 _ROUNDINGS = 16
 """How many times the user's program may have rounded an entry."""
-_GRAM_RESOLUTION = 1e-6
-"""Through AᵀA, a column that is this near to the span of others cannot be told from one in it."""
 
 
 @quietly
@@ -48,19 +46,21 @@ def combinations(table: Table) -> tuple[Indices, Floats]:
     That x is 1 at its own column, and otherwise 0 outside the basis.
     """
     A, lengths = _unit_columns(table)
-    basis, X = _combinations(A, 1e-13)
+    basis, X = _combinations(A, 1e-14)
     others = np.setdiff1d(np.arange(len(X)), basis)
     return basis, _without_noise(X, 1e-10) * lengths[others] / lengths[:, None]
 
 
 def _combinations(A: Any, tolerance: float) -> tuple[Indices, Floats]:
     rows, n = A.shape
-    resolution = max(tolerance * np.sqrt(n), _GRAM_RESOLUTION)
-    R, order, rank, _ = linalg.lapack.dpstrf(dense(A.T @ A), tol=resolution**2)
+    noise = (rows + n + _ROUNDINGS) * UNIT
+    tolerance = max(tolerance * np.sqrt(n), noise)
+    # AᵀA is quick, but squares the distance of a column from the span of others.
+    R, order, rank, _ = linalg.lapack.dpstrf(dense(A.T @ A), tol=max(tolerance**2, 16 * noise))
     order = order - 1
     if 0 < rank < n and not sparse.issparse(A) and rows * n * n <= 10**10:
         R, order = linalg.qr(A, mode="raw", pivoting=True, check_finite=False)[1:]
-        rank = np.count_nonzero(np.abs(np.diag(R)) > tolerance * np.sqrt(n))
+        rank = np.count_nonzero(np.abs(np.diag(R)) > tolerance)
     basis, others = order[:rank], order[rank:]
     X = np.zeros((n, n - rank))
     X[others, np.arange(n - rank)] = 1

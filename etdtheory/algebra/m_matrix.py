@@ -1,8 +1,4 @@
-"""Solves with I − W in floating point, for W ≥ 0, with proven error bounds.
-
-If u ≥ 0 and (I − W)u ≥ w > 0, then I − W has an inverse ≥ 0, and a guess whose residual is at
-most w is off by at most u. So any guess will do, and a bad one costs only a wide bound.
-"""
+"""Solves with I − W in floating point, for W ≥ 0, by the cheapest method that proves enough."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -16,12 +12,11 @@ from etdtheory.algebra.columns import column_sizes
 from etdtheory.algebra.contraction import contracts
 from etdtheory.algebra.elimination import Elimination, eliminate
 from etdtheory.algebra.guesses import Guesses
-from etdtheory.algebra.rounding import SMALL, UNIT, above, portion, quietly
+from etdtheory.algebra.residuals import NEGLIGIBLE, enclose
+from etdtheory.algebra.rounding import SMALL, UNIT, quietly
 from etdtheory.algebra.weights import Weights
 
 Guess = Callable[[Floats, bool, float], Floats | None]
-
-_NEGLIGIBLE = 1e-250
 
 
 class FloatMMatrix:
@@ -101,7 +96,7 @@ class FloatMMatrix:
             raise Undecided(
                 "its equations are too close to singular for floating point"
                 if factored
-                else "its equations converge too slowly to iterate, and are too large to factor"
+                else "iteration does not settle its equations, and they are too large to factor"
             )
         return X
 
@@ -109,59 +104,14 @@ class FloatMMatrix:
         J, D = self._jumps
         if D is not None and not transposed:
             B = B / D
-        J = J.T if transposed else J
-        # Many columns are solved only to be summed over the rows, which rounds about this much.
-        tolerance = UNIT * B.shape[0] / 16 if B.shape[1] > 1 else 0
-        X = guess(B.mid, transposed, tolerance)
-        for refinements_left in (2, 1, 0):
-            if X is None:
-                return None
-            if B.mid.min() >= 0:
-                X = np.maximum(X, 0)
-            residual = J @ X - X + B
-            allowed = 2 * (column_sizes(residual.rad) + tolerance * column_sizes(B.mid))
-            if (column_sizes(residual.mid) <= allowed).all() or not refinements_left:
-                break
-            correction = guess(residual.mid, transposed, 1e-6)
-            if correction is None:
-                break
-            X = X + correction
-
-        w = above(np.abs(residual.mid) + residual.rad, 1)
-        sizes = np.maximum(column_sizes(w), SMALL)
-        w = above(w / sizes, 1) + _NEGLIGIBLE
-        error = _majorant(J, w, lambda w: guess(w, transposed, 0)) if by_entry else None
-        if error is None:
-            # One vector for all columns, with no small entries, which a rough solve can manage.
-            w = np.asfortranarray(w).max(axis=1, keepdims=True)
-            w += w.mean()
-            error = _majorant(J, w, lambda w: guess(w, transposed, w.min() / w.max() / 8))
-        if error is None:
-            return None
-        enclosure = Ball(X, portion(sizes, error))
-        return enclosure / D if D is not None and transposed else enclosure
-
-
-def _majorant(W: Weights, w: Floats, solve: Callable[[Floats], Floats | None]) -> Floats | None:
-    """A proven upper bound on (I − W)⁻¹w, for w > 0."""
-    demand = w
-    for _ in range(2):
-        u = solve(demand)
-        if u is None or not u.min() > 0:
-            return None
-        image = Ball.of(u) - W @ u
-        supply = image.mid - image.rad
-        if (supply > demand / 2).all():
-            return u * above((w / supply).max(axis=0), 4)
-        # Where w is far below u, rounding hides it.
-        demand = w + 8 * (image.rad + np.abs(image.mid - demand))
-    return None
+        X = enclose(J.T if transposed else J, B, lambda B, aim: guess(B, transposed, aim), by_entry)
+        return X / D if X is not None and D is not None and transposed else X
 
 
 def _width(X: Ball, entrywise: bool) -> float:
     """The largest relative error, of an entry or of a column."""
     if entrywise:
-        return float(np.where(X.mid > 1e20 * _NEGLIGIBLE, X.rad / X.mid, 0).max())
+        return float(np.where(X.mid > 1e20 * NEGLIGIBLE, X.rad / X.mid, 0).max())
     return float((column_sizes(X.rad) / (column_sizes(X.mid) + SMALL)).max())
 
 

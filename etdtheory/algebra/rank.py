@@ -19,7 +19,7 @@ from etdtheory.algebra.numbers import Table, objects
 from etdtheory.algebra.rounding import quietly
 
 _LARGEST_DENOMINATOR = 10**5
-_ENTRIES_AT_ONCE = 2**15
+_ENTRIES_AT_ONCE = 2**13
 
 
 @quietly
@@ -32,7 +32,7 @@ def null_space(table: Table) -> Ball:
     basis, X = combinations(table)
     if not len(basis) or is_positive_definite(gram[np.ix_(basis, basis)]):
         Z = _as_integers(X)
-        if Z is not None and _annihilates(table, Z):
+        if Z is not None and Z.any(axis=0).all() and _annihilates(table, Z):
             return Ball.of(Z)
     if rows * n * min(rows, n) ** 2 * max(table.values.bits, 8) <= 10**10 and rows * n <= 10**6:
         return Exact().null_space(table).enclosure()

@@ -45,5 +45,5 @@ def _heaviest(P: Weights) -> int:
     labels = csgraph.connected_components(graph, connection="strong")[1]
     rows, columns = (labels[ends] for ends in graph.nonzero())
     closed = ~np.isin(labels, rows[rows != columns])
-    visits = Guesses(P.mid * (1 - 1e-12)).best(closed[:, None] * 1.0, True, 1e-3)
+    visits = Guesses(P.mid * (1 - 1e-12)).best(closed[:, None].astype(float), True, 1e-3)
     return int(np.argmax(closed if visits is None else closed * np.abs(visits[:, 0])))

@@ -1,23 +1,73 @@
 """Which arithmetic a problem gets. The rule looks at sizes, and never at a clock."""
 
+import math
+
+import numpy as np
+
 from etdtheory.algebra.arithmetic import Arithmetic
 from etdtheory.algebra.exact import Exact
+from etdtheory.algebra.numbers import Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 
 MOST_EXACT_STATES = 1000
+_AUTO_WORK = 1.5
+_MOST_EXACT_WORK = 600.0
+_SAMPLE = 500
 
 
 def choose_arithmetic(problem: Problem, name: str) -> Arithmetic:
     if name not in ("auto", "exact", "float"):
         raise ProblemError(f"arithmetic: got {name!r}, expected 'auto', 'exact' or 'float'.")
-    if name == "exact" and problem.n_states > MOST_EXACT_STATES:
-        raise ProblemError(
-            f"arithmetic: exact takes at most {MOST_EXACT_STATES:,} states, and this problem has "
-            f"{problem.n_states:,}. Use float, whose answers carry proven bounds."
-        )
-    if name == "exact" or (name == "auto" and problem.n_states <= 200):
+    if name == "exact":
+        _refuse_if_hopeless(problem)
+    if name == "exact" or (name == "auto" and exact_work(problem) <= _AUTO_WORK):
         return Exact()
     from etdtheory.algebra.floating import Floating
 
     return Floating()
+
+
+def exact_work(problem: Problem) -> float:
+    """The cost of an exact analysis, in units of about a second.
+
+    The weights were fitted to timings of dense, sparse and tabular problems, with short fractions
+    and with 17-digit decimals. Most were within a factor of 3.
+    """
+    N, n = problem.n_states, problem.n_features
+    if N > MOST_EXACT_STATES:
+        return math.inf
+    # The bits in a row of I − PΓΛ, and then in an entry of C, which one or two solves make long.
+    row = problem.probability.bits + max(problem.target.bits, problem.behavior.bits)
+    row += _shared_bits(problem.gamma) + _shared_bits(problem.lambda_)
+    entry = N * row * (2 if problem.lambda_.support.any() else 1)
+    entry += sum(map(_shared_bits, (problem.features.values, problem.interest, problem.reward)))
+    # With a feature for each state, θ* is as short as v.
+    theta = n * entry if n < N else N * entry / 3
+    reading, solves = 6e-6 * len(problem.successor), (1.2e-7 + 4e-10 * N) * N**2 * row
+    return reading + solves + 3e-8 * n**3 + 2e-11 * theta**2
+
+
+def _shared_bits(numbers: Numbers) -> int:
+    """About how long the numbers are over one denominator, from an even sample of them."""
+    sample = np.linspace(0, len(numbers) - 1, min(len(numbers), _SAMPLE)).astype(np.intp)
+    bits, multiple = numbers.bits, 1
+    for denominator in {int(value.q) for value in numbers.exact_at(sample)}:
+        multiple = math.lcm(multiple, denominator)
+        if multiple.bit_length() > 10**5:
+            break
+    return max(bits, multiple.bit_length())
+
+
+def _refuse_if_hopeless(problem: Problem) -> None:
+    advice = "Use float, whose answers carry proven bounds."
+    if problem.n_states > MOST_EXACT_STATES:
+        raise ProblemError(
+            f"arithmetic: exact takes at most {MOST_EXACT_STATES:,} states, and this problem has "
+            f"{problem.n_states:,}. {advice}"
+        )
+    if exact_work(problem) > _MOST_EXACT_WORK:
+        raise ProblemError(
+            f"arithmetic: with {problem.n_states:,} states, {problem.n_features:,} features and "
+            f"numbers this long, exact would take ten minutes or far more. {advice}"
+        )

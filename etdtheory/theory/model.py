@@ -12,8 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, MMatrix
-from etdtheory.algebra.numbers import Numbers
+from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.problem import Algorithm, Problem
+
+_ENTRIES_AT_ONCE = 10**7
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,32 +24,28 @@ class Model:
     algorithm: Algorithm
     arithmetic: Arithmetic
 
-    def weights(self, policy: Numbers) -> Array:
-        """The chance of each outcome, given its state, under this policy."""
-        lift = self.arithmetic.vector
-        return lift(policy)[self.problem.outcome_choice] * lift(self.problem.probability)
-
-    def transitions(self, weights: Array) -> Array:
-        """The N×N matrix that has a weight for each outcome."""
+    def chain(self, shares: Array) -> Array:
+        """Σₐ share(s, a)·p(s′|s, a), which for a policy's shares is its transition matrix."""
         problem = self.problem
-        rows, columns = problem.outcome_state, problem.successor
-        return self.arithmetic.square(rows, columns, weights, problem.n_states)
+        shape = len(problem.choice_state), problem.n_states
+        dynamics = Table(shape, problem.outcome_offsets, problem.successor, problem.probability)
+        return self.arithmetic.mixture(problem.choice_state, shares, dynamics)
 
     @cached_property
-    def _target(self) -> tuple[Array, Array]:
-        problem, arithmetic = self.problem, self.arithmetic
-        weights = self.weights(problem.target)
-        rewards = weights * arithmetic.vector(problem.reward)
-        r = arithmetic.sum_by(problem.outcome_state, rewards, problem.n_states)
-        return self.transitions(weights), r
+    def target(self) -> Array:
+        return self.arithmetic.vector(self.problem.target)
 
-    @property
+    @cached_property
     def P(self) -> Array:
-        return self._target[0]
+        return self.chain(self.target)
 
-    @property
+    @cached_property
     def r(self) -> Array:
-        return self._target[1]
+        problem, arithmetic = self.problem, self.arithmetic
+        means = arithmetic.expectations(
+            problem.outcome_offsets, problem.probability, problem.reward
+        )
+        return arithmetic.sum_by(problem.choice_state, self.target * means, problem.n_states)
 
     @cached_property
     def Phi(self) -> Array:
@@ -95,7 +93,7 @@ class Model:
 
     @cached_property
     def d(self) -> Array:
-        return self.arithmetic.stationary(self.transitions(self.weights(self.problem.behavior)))
+        return self.arithmetic.stationary(self.chain(self.arithmetic.vector(self.problem.behavior)))
 
     @cached_property
     def v(self) -> Array:
@@ -118,7 +116,17 @@ class Model:
         one_step = self.arithmetic.hstack(
             [self.P @ (Phi * self.gamma[:, None]) - Phi, self.r[:, None]]
         )
-        return (Phi * self.m[:, None]).T @ self.bootstrap.solve(one_step)
+        weighted = (Phi * self.m[:, None]).T
+        return self.arithmetic.hstack(
+            [weighted @ self.bootstrap.solve(one_step[:, block]) for block in self._blocks()]
+        )
+
+    def _blocks(self) -> list[slice]:
+        """The columns of [C b], a few at a time if bootstrapping makes sparse ones dense."""
+        problem, columns = self.problem, self.problem.n_features + 1
+        spreads = (problem.gamma.support & problem.lambda_.support).any()
+        width = max(1, _ENTRIES_AT_ONCE // problem.n_states) if spreads else columns
+        return [slice(first, first + width) for first in range(0, columns, width)]
 
     @cached_property
     def C(self) -> Array:

@@ -1,0 +1,105 @@
+"""Every operation on balls must enclose the result of the same operation on exact fractions."""
+
+import operator
+
+import numpy as np
+import pytest
+from flint import fmpq
+from scipy import sparse
+from scipy.linalg import hilbert, invhilbert
+
+from casestudies.checks.float_bounds import encloses
+from etdtheory.algebra import certificates
+from etdtheory.algebra.arithmetic import Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.lifting import as_weights
+from etdtheory.algebra.sparse_ball import SparseBall
+
+exactly = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
+SCALES = [(1, 1), (1e-160, 1e-160), (1e-318, 1e290), (1e290, 1e-318), (1e-305, 1e-9), (1e-320, 1)]
+
+
+def drawn(rng, shape, scale, form="dense"):
+    """An array of the arithmetic, and fractions at the very edge of its bounds."""
+    mid = rng.normal(size=shape) * scale * (rng.random(shape) < 0.7)
+    mid = np.abs(mid) if "weights" in form else mid
+    rad = np.abs(mid) * rng.choice([0, 1e-16, 1e-8])
+    true = exactly(mid) + exactly(rad) * rng.choice([-1, 1], shape).astype(object)
+    ball = Ball(mid, rad)
+    if "sparse" in form:
+        ball = SparseBall(sparse.csr_array(mid), sparse.csr_array(rad))
+    return as_weights(ball) if "weights" in form else ball, true
+
+
+@pytest.mark.parametrize("form", ["dense", "sparse", "weights", "sparse weights"])
+@pytest.mark.parametrize(("left", "right"), SCALES)
+def test_operations_enclose_the_exact_result_even_under_underflow(form, left, right, monkeypatch):
+    monkeypatch.setattr("etdtheory.algebra.lifting.suits_dense", lambda shape, stored: False)
+    rng = np.random.default_rng(0)
+    cases = [(operator.matmul, shape, "dense") for shape in [(5,), (5, 3)]]
+    cases += [(operator.matmul, (5, 5), other) for other in ["sparse", "weights"]]
+    cases += [(operator.mul, shape, "dense") for shape in [(5,), (5, 1), (5, 5)]]
+    cases += [(operator.sub, (5, 5), other) for other in ["dense", "sparse"]]
+    cases += [(lambda A, B: (B @ A.T).sum(axis=0) + A[:, 1], (5, 5), "dense")]
+    for operation, shape, other in cases * 3:
+        (A, true_A), (B, true_B) = drawn(rng, (5, 5), left, form), drawn(rng, shape, right, other)
+        result = operation(A, B).enclosure()
+        assert result.is_finite() and encloses(result, operation(true_A, true_B))
+        if operation is operator.mul:  # Scaling by numbers ≥ 0 keeps weights as weights.
+            assert encloses((A * Ball(np.abs(B.mid), B.rad)).enclosure(), true_A * abs(true_B))
+
+
+def test_a_long_sum_is_enclosed_and_rounds_only_about_twice_its_root():
+    terms = 40_000
+    total = Ball.of(np.full(terms, 0.1)).sum()
+    assert encloses(total, exactly(0.1) * terms)
+    assert total.rad / total.mid < 500 * 2.0**-53
+
+
+def test_exact_zeros_stay_exact():
+    A, zero = Ball.of(np.full((2, 2), 1e-300)), Ball.of(np.zeros(2))
+    assert (A @ zero + A[0] * zero).is_zero()
+    assert (A @ A).is_zero() is None
+
+
+def test_division():
+    assert encloses(Ball.of(1.0) / Ball(np.array(3.0), np.array(1.0)), fmpq(1, 2))
+    with pytest.raises(Undecided):
+        Ball.of(1.0) / Ball(np.array(1.0), np.array(1.0))
+
+
+def test_overflow_proves_nothing():
+    huge = Ball.of(np.eye(2) * 1e200)
+    assert not (huge @ huge).is_finite()
+    assert certificates.definiteness(huge @ huge).sign == "undecided"
+    assert certificates.stable(-(huge @ huge)) is None
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_singular_matrix_is_never_proven_definite_or_invertible(seed):
+    B = np.random.default_rng(seed).integers(-(10**6), 10**6, (6, 5))
+    S = Ball.of(B @ B.T)
+    assert certificates.definiteness(S).sign == "undecided"
+    assert certificates.stable(-S) is None
+    with pytest.raises(Undecided):
+        certificates.solve(S, Ball.of(np.ones(6)))
+
+
+def test_the_solve_encloses_the_inverse_of_a_hilbert_matrix():
+    H = Ball(hilbert(9), hilbert(9) * 2.0**-52)
+    inverse = invhilbert(9, exact=True).astype(object)
+    assert encloses(certificates.solve(H, Ball.of(np.eye(9))), inverse)
+    assert certificates.is_positive_definite(H)
+
+
+@pytest.mark.parametrize(
+    ("A", "stable"),
+    [
+        ([[-1, 100], [0, -1]], True),  # Triangular, and far from definite.
+        ([[0.5, 2], [-2, -1]], True),  # Trace −1/2, determinant 7/2.
+        ([[-1, 2], [2, -1]], False),  # Eigenvalues 1 and −3.
+        ([[1, 0], [0, 1]], False),
+    ],
+)
+def test_stability(A, stable):
+    assert certificates.stable(Ball.of(A)) is stable
