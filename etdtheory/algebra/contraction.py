@@ -13,6 +13,8 @@ from etdtheory.algebra.guesses import Guesses
 from etdtheory.algebra.rounding import quietly
 from etdtheory.algebra.weights import Weights
 
+_CORE = 256
+
 
 @quietly
 def contracts(W: Weights) -> bool | None:
@@ -40,7 +42,13 @@ def _by_powers(W: Weights, rounds: int = 4) -> bool | None:
         for _ in range(2 * steps):
             x = W.mid @ x + x / 4  # The shift damps the swings of a periodic chain.
             x /= x.max()
-    return _decide(W, x)
+    answer = _decide(W, x)
+    if answer is None and len(x) > 4 * _CORE:
+        # Growth is often confined to a few states, and no block has a larger radius than W.
+        core = np.sort(np.argpartition(x, -_CORE)[-_CORE:])
+        if contracts(W[core][:, core]) is False:
+            return False
+    return answer
 
 
 def _decide(W: Weights, x: Floats) -> bool | None:

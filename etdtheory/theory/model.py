@@ -24,6 +24,17 @@ class Model:
     algorithm: Algorithm
     arithmetic: Arithmetic
 
+    def weights(self, policy: Numbers) -> Array:
+        """The chance of each outcome, given its state, under this policy."""
+        lift = self.arithmetic.vector
+        return lift(policy)[self.problem.outcome_choice] * lift(self.problem.probability)
+
+    def transitions(self, weights: Array) -> Array:
+        """The N×N matrix that has a weight for each outcome."""
+        problem = self.problem
+        rows, columns = problem.outcome_state, problem.successor
+        return self.arithmetic.square(rows, columns, weights, problem.n_states)
+
     def chain(self, shares: Array) -> Array:
         """Σₐ share(s, a)·p(s′|s, a), which for a policy's shares is its transition matrix."""
         problem = self.problem
