@@ -170,6 +170,8 @@ class Analysis(Result):
     @cached_property
     def amplification(self) -> float | None:
         """The m-norm error of θ* is at most this many times the best. In floating point."""
+        if self.problem.n_states * self.problem.n_features > 10**7:  # It needs dense N×n arrays.
+            return None
         if not self.definite_on_span or not graphs.bootstraps_within(self.problem, self.emphasized):
             return None
         return approximation.amplification(self.model)

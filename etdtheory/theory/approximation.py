@@ -73,13 +73,20 @@ def amplification(model: Model) -> float:
 
 
 def _distance_to_span(problem: Problem, root: Floats, target: Floats) -> float:
-    A = sparse.diags_array(root) @ problem.features.floats
-    if A.shape[0] * A.shape[1] <= 4 * A.nnz:
-        A = A.toarray()
-    gram = A.T @ A
-    gram = gram.toarray() if sparse.issparse(gram) else gram
-    scale = 1 / np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1))
-    inverse = scale[:, None] * linalg.pinvh(gram * scale[:, None] * scale) * scale
-    for _ in range(3):  # Refinement wins back what the normal equations lose.
-        target = target - A @ (inverse @ (A.T @ target))
-    return float(linalg.norm(target))
+    Phi = problem.features.floats
+    if Phi.shape[0] * Phi.shape[1] <= 4 * Phi.nnz:
+        A = Phi.toarray() * root[:, None]
+        gram = A.T @ A
+    else:
+        A = sparse.diags_array(root) @ Phi
+        gram = (A.T @ A).toarray()
+    squares = np.diag(gram)
+    scale = (squares > 1e-290) / np.sqrt(np.maximum(squares, 1e-290))
+    # Pivoting picks independent columns, which have the same span.
+    factor, order, rank, _ = linalg.lapack.dpstrf(gram * scale[:, None] * scale)
+    basis, x = order[:rank] - 1, np.zeros(len(scale))
+    for _ in range(3 if rank else 0):  # Refinement wins back what the normal equations lose.
+        slopes = (scale * (A.T @ target))[basis]
+        x[basis] = linalg.cho_solve((factor[:rank, :rank], False), slopes, check_finite=False)
+        target = target - A @ (scale * x)
+    return float(linalg.norm(target, check_finite=False))

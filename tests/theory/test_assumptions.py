@@ -90,7 +90,7 @@ def test_full_rank_features_can_fail_assumption_2_2(chain, arithmetic):
 
 def test_beta_zero_with_sparse_interest_is_not_zero_off_the_span(chain):
     found = etd.analyze(chain([[0.5, 0.5]] * 2, interest=[1, 0]), beta=0)
-    assert found.exact.C == Matrix([[-3, 1], [0, 0]]) / 8
+    assert Matrix([[-3, 1], [0, 0]]) / 8 == found.exact.C
     assert (found.definite_on_span, found.definiteness) == (False, "neither")
     assert found.exact.theta == Matrix([4, 0]) / 3
     assert found.radius.lemma is None
