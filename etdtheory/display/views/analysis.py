@@ -50,7 +50,7 @@ def headline(analysis: Analysis) -> Headline:
         text = f"{start}, but the mean path of {label} still leads to a solution (§5.1)."
         return Headline(text, "unsure")
     if analysis.stable:
-        text = f"{start}, and {label} is stable, but with no guarantee inside a ball."
+        text = f"{start}, and {label} is stable, though C is not negative definite."
         return Headline(text, "unsure")
     if analysis.stable is False and found.hold:
         return Headline(f"{start}, but {label} is not stable: it does not settle at θ*.", "bad")

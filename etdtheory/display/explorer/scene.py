@@ -1,0 +1,121 @@
+"""What the explorer shows for one position of its controls, as HTML."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+
+import numpy as np
+
+from etdtheory.display import hypertext
+from etdtheory.display.document import Document, Headline, Paragraph
+from etdtheory.display.explorer import controls
+from etdtheory.display.figures import curves, style
+from etdtheory.display.figures.portrait import Sampled, portrait
+from etdtheory.display.numbers import count, decimal
+from etdtheory.display.report import embedded
+from etdtheory.display.views import analysis as analysis_view
+from etdtheory.display.views import limit as limit_view
+from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.problem import Problem
+from etdtheory.simulator import Runs, simulate
+from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.limit import LimitSet
+
+RUNS = 16
+_MOST_STEPS = 200_000
+_RECORDS = 200
+# Each browser tab has a thread, and neither Matplotlib nor FLINT's precision can be shared.
+_ONE_AT_A_TIME = Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    problem: Problem
+    algorithm: str
+    """One of `controls.ALGORITHMS`."""
+    positions: Mapping[str, float]
+    """Of `controls.sliders`."""
+    rates: Mapping[str, float]
+    """Those positions that have moved."""
+    parameters: Mapping[str, float]
+    truncate: str | None = None
+    arithmetic: str = "auto"
+    seed: int = 0
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        problem = controls.changed(self.problem, self.rates, self.parameters)
+        beta = self.positions["beta"] if self.algorithm == "ETD(λ,β)" else None
+        return analyze(problem, "td" if self.algorithm == "TD(λ)" else "etd", beta, self.arithmetic)
+
+    @cached_property
+    def limit(self) -> LimitSet:
+        return self.analysis.limit_set(self.positions["radius"])
+
+    @cached_property
+    def runs(self) -> Runs:
+        stepsize, algorithm = self.positions["stepsize"], self.analysis.algorithm
+        return simulate(
+            self.analysis.problem,
+            algorithm=algorithm.name,
+            beta=algorithm.beta,
+            stepsize=stepsize,
+            radius=self.limit.radius,
+            truncate=self.truncate,
+            K=self.positions["K"] if self.truncate else None,
+            steps=int(np.clip(self.limit.horizon / 2 / stepsize, _RECORDS, _MOST_STEPS)),
+            runs=RUNS,
+            record=_RECORDS,
+            seed=self.seed,
+        )
+
+    def verdicts(self) -> tuple[str, str]:
+        """The first lines, which go above the figure, and the rest, which goes below."""
+        with _ONE_AT_A_TIME:
+            try:
+                headline, title, *rest = analysis_view.describe(self.analysis)
+            except ProblemError as error:
+                refusal = [
+                    Headline("These settings make no problem.", "bad"),
+                    Paragraph(str(error)),
+                ]
+                return hypertext.render(refusal), ""
+            top: Document = [headline, title]
+            try:
+                top.insert(1, Paragraph(limit_view.headline(self.limit).text))
+                rest = [*limit_view.summary(self.limit), *rest]
+            except (NoAnswer, ProblemError) as reason:
+                top.insert(1, Paragraph(str(reason)))
+            return hypertext.render(top), hypertext.render(rest)
+
+    def picture(self) -> str:
+        with _ONE_AT_A_TIME:
+            try:
+                limit, runs = self.limit, self.runs
+            except (NoAnswer, ProblemError) as reason:
+                return hypertext.render([Paragraph(f"No runs: {reason}", "quiet")])
+            address = embedded(_figure(limit, runs), "png")
+        text = f"{count(RUNS, 'run')} of {count(int(runs.steps[-1]), 'step')}"
+        text += f" at α = {decimal(self.positions['stepsize'])}."
+        if self.truncate:
+            text += " The runs are truncated, and the mean ODE that is drawn is not."
+        image = f'<img src="{address}" alt="The phase portrait and the runs" style="width:58rem">'
+        return image + hypertext.render([Paragraph(text, "quiet")])
+
+
+def _figure(limit: LimitSet, runs: Runs) -> object:
+    left, right = style.panels(style.blank((9.6, 4.6)), 2)
+    portrait(left, limit, [Sampled("runs", runs.theta, runs.times)])
+    style.label(left, "The mean ODE in its ball, and runs")
+    mean = limit.path(runs.theta[0, 0], runs.times).theta
+    # Where there is no closed form, runs may rest far from θ*, which is the thing to see.
+    center = limit.analysis.theta
+    if limit.proven or center is None:
+        distances, ode, y = limit.distance(runs.theta), limit.distance(mean), curves.DISTANCE
+    else:
+        distances, ode = (np.linalg.norm(theta - center, axis=-1) for theta in (runs.theta, mean))
+        y = "distance from θ*"
+    curves.distance_against_time(right, runs.steps, distances, ode=ode, y=y)
+    style.label(right, "Distance against time")
+    return left.figure

@@ -1,0 +1,65 @@
+"""Serves the explorer from this process, on loopback and behind a token."""
+
+import runpy
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from etdtheory.display.explorer import controls
+from etdtheory.display.explorer.controls import Slider
+from etdtheory.display.explorer.scene import Scene
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem
+from etdtheory.theory.analysis import Analysis
+
+
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """Where the controls stand when a page opens."""
+
+    problem: Problem
+    algorithm: str
+    sliders: dict[str, Slider]
+    parameters: dict[str, Slider]
+    arithmetic: str
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        analysis: Analysis,
+        radius: float | None = None,
+        arithmetic: str = "auto",
+        seed: int = 0,
+    ) -> "Opening":
+        problem, label = analysis.problem, analysis.algorithm.label
+        common, own = controls.sliders(analysis, radius), controls.parameter_sliders(problem)
+        return cls(problem, label, common, own, arithmetic, seed)
+
+    def scene(self) -> Scene:
+        positions = {name: slider.start for name, slider in self.sliders.items()}
+        return Scene(
+            self.problem, self.algorithm, positions, {}, {}, None, self.arithmetic, self.seed
+        )
+
+
+_served: list[Opening] = []
+
+
+def opening() -> Opening:
+    """For the notebook, which marimo runs in a thread of the process that serves it."""
+    return _served[-1]
+
+
+def serve(start: Opening, port: int | None = None, browser: bool = True) -> None:
+    """Until Ctrl-C."""
+    if find_spec("marimo") is None:
+        raise ProblemError('The explorer needs marimo: pip install "marimo>=0.18"')
+    start.scene().picture()  # Compiles the simulator, so that the first page does not wait.
+    _served.append(start)
+    notebook = Path(__file__).with_name("notebook.py")
+    sys.argv = ["marimo", "run", str(notebook), "--host", "127.0.0.1", "--token", "--no-sandbox"]
+    sys.argv += [] if port is None else ["--port", str(port)]
+    sys.argv += [] if browser else ["--headless"]
+    runpy.run_module("marimo", run_name="__main__")
