@@ -6,6 +6,7 @@ Both bounds also hold if θ* lies in the ball after all, and are proven in docs/
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -51,7 +52,7 @@ def rounded(value: float) -> Ball:
 def _from_residual(C: Ball, b: Ball, c: float, radius: float) -> BoundaryPoint:
     """A point y on the sphere is within |Cy + b − μy| / (c + μ/2) of the limit, for any μ ≥ 0."""
 
-    def solve(mu: float) -> Floats:
+    def solve(mu: float) -> Any:
         try:
             return np.linalg.solve(mu * np.eye(len(b.mid)) - C.mid, b.mid)
         except np.linalg.LinAlgError:  # Rounding has made C singular.

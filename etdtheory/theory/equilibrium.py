@@ -1,13 +1,16 @@
 """A rest point of the projected ODE, or a connected set of them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.result import plain
 from etdtheory.theory.ode import project
+
+Side = Literal["inside", "on", "outside", "undecided"]
+"""Where a point lies against the sphere."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,7 @@ class Equilibrium:
     stable: bool | None
     """Whether every solution that starts near it tends to it. None is undecided."""
     error_bound: float | None = None
-    """Proven, on the distance of `center` from the true one. None marks an estimate."""
+    """Proven, on the distance of `center` from the true one. With None, all here is an estimate."""
 
     @property
     def point(self) -> Floats:
@@ -49,12 +52,12 @@ class Equilibrium:
         return np.hypot.reduce(thetas - self.nearest(thetas), axis=-1, initial=0)
 
     def to_dict(self) -> dict[str, Any]:
-        return plain({"point": self.point, **vars(self)})
+        return plain({"point": self.point, **vars(self), "proven": self.error_bound is not None})
 
 
 def half_chord(radius: float, distance: float) -> float:
     """How far a flat at this distance from the origin runs before it meets the sphere."""
-    return float(np.sqrt(max(radius - distance, 0)) * np.sqrt(radius + distance))
+    return float(np.sqrt(max(radius - distance, 0) * (radius + distance)))
 
 
 def oriented(directions: Floats) -> Floats:

@@ -13,12 +13,13 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
-from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.errors import ProblemError
 from etdtheory.problem.expressions import evaluate
 from etdtheory.problem.messages import shown
 from etdtheory.result import Result, plain
 from etdtheory.theory.boundary import boundary_point, length, rounded
-from etdtheory.theory.equilibrium import Equilibrium, half_chord, oriented
+from etdtheory.theory.equilibrium import Equilibrium, Side, half_chord, oriented
+from etdtheory.theory.exploration import Ending, endings, equilibria
 from etdtheory.theory.ode import MANY_FEATURES, Ode, OdePath, checked_start
 from etdtheory.theory.radii import round_above
 
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from etdtheory.theory.analysis import Analysis
 
 Kind = Literal["interior point", "boundary point", "flat", "numerical"]
-Side = Literal["inside", "on", "outside", "undecided"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,12 +40,7 @@ class LimitSet(Result):
     kind: Kind
     solution_side: Side | None
     """Where θ* lies against the sphere. None if there is no θ*."""
-    point: Floats | None
-    """The limit, or θ* for a flat."""
-    directions: Floats
-    """Orthonormal rows along the flat. There are none for the other kinds."""
     equilibria: tuple[Equilibrium, ...]
-    notes: tuple[str, ...] = ()
     starts: tuple[Floats, ...] = ()
     """Where `solutions` start. With none given, at θ₀."""
 
@@ -54,34 +49,73 @@ class LimitSet(Result):
         return self.kind != "numerical"
 
     @property
+    def point(self) -> Floats | None:
+        """The limit, or θ* for a flat. If `numerical`, the one point that every start led to."""
+        if self.proven:
+            return self.equilibria[0].point
+        index, *others = {ending.equilibrium for ending in self.endings}
+        if others or index is None or len(self.equilibria[index].directions):
+            return None
+        return self.equilibria[index].point
+
+    @property
+    def directions(self) -> Floats:
+        """Orthonormal rows along the flat. There are none for the other kinds."""
+        return self.equilibria[0].directions if self.proven else np.empty((0, len(self.ode.b)))
+
+    @property
     def error_bound(self) -> float | None:
         """Proven, on the distance of `point` from the true one."""
         return self.equilibria[0].error_bound if self.proven else None
 
+    @cached_property
+    def endings(self) -> tuple[Ending, ...]:
+        """If `numerical`, what became of the solutions from θ₀ and from many other starts."""
+        if self.proven:
+            return ()
+        return tuple(endings(self.ode, self.equilibria, self._theta0, self.horizon))
+
+    @property
+    def _theta0(self) -> Floats:
+        return self.analysis.problem.theta0.floats
+
     def distance(self, thetas: ArrayLike) -> Floats:
-        """From the limit set, for each θ on the last axis."""
+        """From the limit set, for each θ on the last axis.
+
+        If it is `numerical`, from the part that was found: its equilibria, and the solutions that
+        kept moving. The orbits that join equilibria are left out.
+        """
         points, n = np.asarray(thetas, dtype=float), self.analysis.problem.n_features
         if points.shape[-1:] != (n,):
             raise ProblemError(f"thetas: got shape {points.shape}, expected a last axis of {n}.")
         with np.errstate(invalid="ignore"):  # A diverged run is infinitely far.
-            distances = np.min([rest.distance(points) for rest in self.equilibria], axis=0)
+            each = [rest.distance(points) for rest in self.equilibria]
+        if orbits := [ending.orbit for ending in self.endings if len(ending.orbit)]:
+            from scipy.spatial import KDTree
+
+            finite = np.isfinite(points).all(axis=-1)
+            nearest = KDTree(np.vstack(orbits)).query(np.where(finite[..., None], points, 0))[0]
+            each.append(np.where(finite, nearest, np.nan))
+        distances = np.min(each, axis=0)
         return np.where(np.isinf(points).any(axis=-1), np.inf, distances)[()]
 
     def path(self, start: ArrayLike | None = None, times: ArrayLike | None = None) -> OdePath:
         """A solution of the ODE in this ball: by default from θ₀, until it has settled."""
-        start = _first_iterate(self.analysis) if start is None else start
+        start = self._theta0 if start is None else start
         if times is None:
             return self.ode.follow(start, self.horizon)
         return self.ode.solve(start, times)
 
     @cached_property
     def ode(self) -> Ode:
-        return Ode(self.analysis.C, self.analysis.b, self.radius)
+        model = self.analysis.model
+        return Ode(model.C.floats(), model.b.floats(), self.radius)
 
     @cached_property
     def horizon(self) -> float:
         """A time by which solutions have settled, if they do."""
-        return self.ode.settling_time([rest.multiplier for rest in self.equilibria])
+        multipliers = [rest.multiplier for rest in self.equilibria]
+        return self.ode.settling_time(multipliers if self.proven else [0.0, *multipliers])
 
     def starting_at(self, *starts: ArrayLike) -> "LimitSet":
         """The same limit set, reported and drawn with the solutions from these starts."""
@@ -110,6 +144,7 @@ class LimitSet(Result):
                 "error_bound": self.error_bound,
                 "directions": self.directions,
                 "equilibria": [rest.to_dict() for rest in self.equilibria],
+                "endings": [ending.to_dict() for ending in self.endings],
                 "solutions": [
                     {
                         "start": path.theta[0],
@@ -123,7 +158,6 @@ class LimitSet(Result):
                 "solution_side": self.solution_side,
                 "definiteness": analysis.definiteness,
                 "stable": analysis.stable,
-                "notes": self.notes,
             }
         )
 
@@ -143,19 +177,15 @@ def limit_set(analysis: "Analysis", radius: float | Fraction | str | None = None
         return _boundary(analysis, r, side)
     if analysis.definiteness == "semidefinite" and analysis.stable and side == "inside":
         return _solutions(analysis, r, side)  # LaSalle's principle.
-    raise NoAnswer("C is not negative definite on the span of the features: no closed form.")
+    return LimitSet(analysis, r, "numerical", side, tuple(equilibria(analysis, r, side)))
 
 
 def default_radius(analysis: "Analysis") -> float:
     """The recommended radius, or where there is none a round one well above |θ*| and |θ₀|."""
     if analysis.radius.recommended is not None:
         return analysis.radius.recommended
-    points = analysis.theta, _first_iterate(analysis)
+    points = analysis.theta, analysis.problem.theta0.floats
     return round_above(2 * max(linalg.norm(point) for point in points if point is not None))
-
-
-def _first_iterate(analysis: "Analysis") -> Floats:
-    return analysis.model.arithmetic.vector(analysis.problem.theta0).floats()
 
 
 def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
@@ -165,7 +195,7 @@ def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
     bound = norm_above(Ball.of(theta.enclosure().rad))
     rest = Equilibrium(point, directions, extent, side == "on", 0.0, True, bound)
     kind: Kind = "flat" if len(directions) else "interior point"
-    return LimitSet(analysis, radius, kind, side, point, directions, (rest,))
+    return LimitSet(analysis, radius, kind, side, (rest,))
 
 
 def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
@@ -174,16 +204,7 @@ def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
     found = boundary_point(model.arithmetic, solution.C_on_span, model.b, c, radius)
     none = np.empty((0, len(found.point)))
     rest = Equilibrium(found.point, none, 0.0, True, found.multiplier, True, found.error_bound)
-    notes = []
-    if side == "undecided":
-        notes.append(
-            "Floating point cannot tell the radius from |θ*|, so the limit set may be θ* itself"
-            + (", or a very short flat through it" if len(analysis.null_directions) else "")
-            + ". The point's error bound holds either way."
-        )
-    return LimitSet(
-        analysis, radius, "boundary point", side, rest.point, none, (rest,), tuple(notes)
-    )
+    return LimitSet(analysis, radius, "boundary point", side, (rest,))
 
 
 def _solution_side(analysis: "Analysis", radius: Any) -> Side | None:

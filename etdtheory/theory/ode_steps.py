@@ -80,9 +80,9 @@ class _Phase:
     def remaining(self, y: Floats) -> float:
         """Negative once the phase is over."""
         if not self.sliding:
-            return self.ceiling**2 - y @ y
+            return self.ceiling**2 - float(y @ y)
         free = self.C @ y + self.b
-        return y @ free + _SLACK * math.sqrt(free @ free)
+        return float(y @ free) + _SLACK * math.sqrt(free @ free)
 
     def steps(self, x: Floats, start: float, horizon: float) -> Iterator[Step]:
         from scipy.integrate import LSODA

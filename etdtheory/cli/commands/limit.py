@@ -34,7 +34,9 @@ def command(
     as_json: Json = False,
 ) -> int:
     """Find the limit set: where the mean path ends up when θ is kept in a ball."""
+    from etdtheory.theory.limit import limit_set
+
     points = [read_list("--start", start) for start in starts or ()]
-    limit = analyze(problem, algorithm, beta, arithmetic).limit_set(radius)
+    limit = limit_set(analyze(problem, algorithm, beta, arithmetic), radius)
     show(limit.starting_at(*points), as_json, plot)
     return 0

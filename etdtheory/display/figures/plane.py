@@ -81,9 +81,10 @@ def _candidates(limit: LimitSet, points: Floats) -> Iterator[Named]:
         along = points @ limit.directions.T @ limit.directions
         yield "along the flat", along if _spread(along, points) else limit.directions[:1]
     elif limit.kind == "numerical":
-        for rest in limit.equilibria:
-            if rest.stable:
-                yield "toward a stable equilibrium", rest.point[None]
+        for ending in limit.endings:
+            yield from [("along a path that keeps moving", ending.orbit)] * 2
+        for rest in sorted(limit.equilibria, key=lambda rest: not rest.stable):
+            yield f"toward {'a stable' if rest.stable else 'an'} equilibrium", rest.point[None]
     if theta is not None:
         yield "toward θ*", theta[None]
     yield from [("where the points spread most", points)] * 2

@@ -85,9 +85,11 @@ def _in_plane(
             ax.plot(*path.T, color=color, lw=0.5, alpha=0.45, zorder=3)
         dots: dict[str, Any] = {"color": color, "ms": 3, "alpha": 0.75, "mew": 0, "zorder": 4}
         ax.plot(*points[:, -1].T, style.marker(index), label=sampled.label, **dots)
-    look: dict[str, Any] = {"color": style.INK, "lw": 1.2, "zorder": 5}
+    look = {"color": style.INK, "lw": 1.2, "zorder": 5}
     for solution in main:
         _arrowed(ax, plane(solution.theta), reach, label=_from(limit), **look)
+    for orbit in [ending.orbit for ending in limit.endings if len(ending.orbit)][:4]:
+        ax.plot(*plane(orbit).T, color=style.VERMILION, lw=1.4, zorder=5.5, label="still moving")
     for rest in limit.equilibria:
         _equilibrium(ax, limit, rest, plane)
     if limit.solution_side == "outside":

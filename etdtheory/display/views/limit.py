@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from etdtheory.algebra.arithmetic import Floats
-from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table
+from etdtheory.display.document import (
+    Cell,
+    Document,
+    Heading,
+    Headline,
+    Paragraph,
+    Table,
+    Text,
+)
 from etdtheory.display.numbers import count, decimal, rounded_up, shortened, vector
 from etdtheory.display.views.context import entries, remarks, title
+from etdtheory.display.views.equilibria import equilibria, fate, tidy
 from etdtheory.theory.limit import LimitSet
 
 
@@ -22,6 +30,8 @@ def describe(limit: LimitSet) -> Document:
 
 def headline(limit: LimitSet) -> Headline:
     ball = f"In a ball of radius {decimal(limit.radius)}"
+    if limit.kind == "numerical":
+        return Headline(f"{ball}, {fate(limit)}.", "unsure")
     if limit.kind == "interior point":
         touching = ", which lies exactly on its sphere" if limit.solution_side == "on" else ""
         return Headline(f"{ball}, every mean path leads to θ*{touching}.", "good")
@@ -35,14 +45,22 @@ def headline(limit: LimitSet) -> Headline:
 
 def summary(limit: LimitSet) -> Document:
     heading = Heading(f"Limit set L_B at radius {decimal(limit.radius)}: {limit.kind}")
-    notes = [Paragraph(note, "unsure") for note in limit.notes]
-    return [heading, Table(_closed_form(limit)), *notes]
+    if not limit.proven:
+        return [heading, *equilibria(limit)]
+    return [heading, Table(_closed_form(limit))]
 
 
 def _closed_form(limit: LimitSet) -> list[list[Cell]]:
     analysis, rest = limit.analysis, limit.equilibria[0]
     theta = vector(entries(analysis, analysis.array("theta")))
     within = f", computed to within {rounded_up(limit.error_bound, 2)}"
+    if limit.solution_side == "undecided":
+        doubt = (
+            "Floating point cannot tell the radius from |θ*|, so the limit set may be θ* itself"
+            + (", or a very short flat through it" if len(analysis.null_directions) else "")
+            + ". The point's error bound holds either way."
+        )
+        return [["point", vector(rest.point) + within], ["", Text(doubt, "unsure")]]
     if limit.kind == "boundary point":
         away = decimal(np.linalg.norm(rest.point - analysis.theta), 4)
         return [
@@ -56,7 +74,7 @@ def _closed_form(limit: LimitSet) -> list[list[Cell]]:
         size = count(len(limit.directions), "direction")
         rows += [["flat", f"θ* plus any step of up to {decimal(rest.extent)} along {size} (§5.1)"]]
         shown, left = shortened(list(limit.directions), 4)
-        rows += [["along", vector(_rounded(direction), 4)] for direction in shown]
+        rows += [["along", vector(tidy(direction), 4)] for direction in shown]
         rows += [["", f"and {left:,} more"]] if left else []
     return rows
 
@@ -66,7 +84,7 @@ def _solutions(limit: LimitSet) -> Document:
     for path in limit.solutions:
         met, end = path.first_reflection, path.theta[-1]
         pushed = "never" if met is None else f"first at time {decimal(met, 3)}"
-        ends = [vector(_rounded(point), 4, most=6) for point in (path.theta[0], end)]
+        ends = [vector(tidy(point), 3) for point in (path.theta[0], end)]
         rows += [[*ends, decimal(path.times[-1], 3), decimal(limit.distance(end), 2), pushed]]
     if not rows:
         return []
@@ -74,12 +92,14 @@ def _solutions(limit: LimitSet) -> Document:
     return [Heading("Solutions of the mean ODE (2.12)"), Table(rows, header)]
 
 
-def _rounded(point: Floats) -> Floats:
-    """With 0 for the entries that are only rounding beside the others."""
-    return np.where(np.abs(point) < 1e-9 * np.abs(point).max(), 0.0, point)
-
-
 def _grounds(limit: LimitSet) -> str:
+    if not limit.proven:
+        return (
+            "No closed form is known here, and this goes beyond the paper. An equilibrium marked "
+            "proven exists and has the stability shown; μ > 0 is the push of the sphere. That the "
+            "list is complete rests on floating-point eigenvalues, and where starts end was found "
+            "by integration. L_B also holds any cycles, and the orbits that join equilibria."
+        )
     if limit.analysis.definite_on_span:
         paper = limit.radius > (limit.analysis.radius.lemma or 0)
         reason = "C is negative definite" + (" on W" if len(limit.analysis.null_directions) else "")
