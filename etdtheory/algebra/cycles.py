@@ -15,8 +15,8 @@ from flint import fmpq
 from scipy.sparse import csgraph
 
 from etdtheory.algebra.arithmetic import Floats, Indices, Mask, Undecided
-from etdtheory.algebra.ball import UNIT
 from etdtheory.algebra.perron import on_cycles, row_matrix
+from etdtheory.algebra.rounding import UNIT
 
 _MOST_EXACT_STEPS = 20_000_000
 
@@ -33,7 +33,7 @@ class GainGraph:
     """The gains of these edges, as fractions."""
 
     def product(self, cycle: Indices) -> fmpq:
-        return math.prod(self.exact_gains(cycle))
+        return math.prod(self.exact_gains(cycle), start=fmpq(1))
 
     def growing_cycle(self, marked: Mask) -> Indices | None:
         """A cycle whose product is above 1, or is 1 and that visits a marked node."""

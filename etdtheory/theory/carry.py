@@ -15,9 +15,9 @@ from scipy import sparse
 
 from etdtheory.algebra import perron
 from etdtheory.algebra.arithmetic import Array, Floats, Indices, Mask, MMatrix, Undecided
-from etdtheory.algebra.ball import UNIT
 from etdtheory.algebra.cycles import GainGraph
 from etdtheory.algebra.numbers import Numbers
+from etdtheory.algebra.rounding import UNIT
 from etdtheory.theory.graphs import reachable
 from etdtheory.theory.model import Model
 
@@ -61,17 +61,11 @@ class Carry:
 
     def matrix(self, power: int) -> Array:
         """W_p, N×N and 0 outside `states`, in the model's arithmetic."""
-        problem, lift = self.model.problem, self.model.arithmetic.vector
-        outcomes = self.outcomes
-        choices, successors = problem.outcome_choice[outcomes], problem.successor[outcomes]
-        decay = reduce(mul, [lift(factor) for factor in self.decay] * power)
-        weights = ratio_weights(self.model, power)[choices] * lift(problem.probability)[outcomes]
-        return self.model.arithmetic.square(
-            problem.outcome_state[outcomes],
-            successors,
-            weights * decay[successors],
-            len(self.states),
-        )
+        model, arithmetic = self.model, self.model.arithmetic
+        inside = arithmetic.constant(self.states)
+        decay = reduce(mul, [arithmetic.vector(factor) for factor in self.decay] * power, inside)
+        W = model.chain(ratio_weights(model, power)) * decay
+        return W if self.states.all() else W * inside[:, None]
 
     @cached_property
     def second_moments(self) -> MMatrix:
@@ -207,7 +201,6 @@ class Carry:
 def ratio_weights(model: Model, power: int) -> Array:
     """π°·ρᵖ for each choice."""
     problem, arithmetic = model.problem, model.arithmetic
-    target = arithmetic.vector(problem.target)
     never = arithmetic.constant(~problem.behavior.support)
-    ratios = target / (arithmetic.vector(problem.behavior) + never)
-    return reduce(mul, [ratios] * (power - 1), target)
+    ratios = model.target / (arithmetic.vector(problem.behavior) + never)
+    return reduce(mul, [ratios] * (power - 1), model.target)

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats, Undecided
-from etdtheory.algebra.ball import UNIT
+from etdtheory.algebra.rounding import UNIT
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
@@ -34,7 +34,7 @@ class Noise(Result):
     V: Floats | None = None
     """The long-run covariance of the update eρδ at θ*."""
     V_error: float | None = None
-    """A proven bound on the largest absolute error in V."""
+    """A proven bound on the largest absolute error in V, at θ* as it is reported."""
     covariance: Floats | None = None
     """Σ. Under a small constant stepsize α, Cov(θ) ≈ αΣ."""
     averaged_covariance: Floats | None = None

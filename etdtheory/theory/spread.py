@@ -1,6 +1,7 @@
 """How the iterates spread about their limit under a small constant stepsize. Beyond the paper."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import solve_continuous_lyapunov
 
-from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats, Undecided
+from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floating import Floating
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.update_noise import UpdateNoise
 
-_TIGHT = 1e-6
+_TIGHT = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,41 +34,37 @@ class NoiseSource:
         if not finite:
             raise NoAnswer("The eligibility trace has infinite variance.")
 
-    def _noise(self, arithmetic: Arithmetic) -> UpdateNoise:
+    @cached_property
+    def _routes(self) -> tuple[UpdateNoise, UpdateNoise]:
+        """A quick one in floats, and a careful one in the analysis's own arithmetic."""
         model, traces = self.analysis.model, self.analysis.traces
         assert traces is not None
-        if arithmetic.name != model.arithmetic.name:
-            model = replace(model, arithmetic=arithmetic)
-        e = traces.eligibility
-        return UpdateNoise(model, e.inherited.carry.states, e.own.carry.states)
-
-    @cached_property
-    def _floating(self) -> UpdateNoise:
-        return self._noise(Floating())
-
-    @cached_property
-    def _exact(self) -> UpdateNoise:
-        return self._noise(self.analysis.model.arithmetic)
+        states = traces.eligibility.inherited.carry.states, traces.eligibility.own.carry.states
+        quick = model if model.arithmetic.name == "float" else replace(model, arithmetic=Floating())
+        return UpdateNoise(quick, *states), UpdateNoise(model, *states, careful=True)
 
     def _enclose(self, formula: Callable[[UpdateNoise, Array], Array], argument: Array) -> Ball:
         """`argument` is in the analysis's arithmetic."""
-        exact = self.analysis.arithmetic == "exact"
-        try:
-            ball = formula(self._floating, argument.enclosure()).enclosure()
-            if ball.is_finite() and (not exact or ball.rad.max() <= _TIGHT * abs(ball.mid).max()):
+        quick, careful = self._routes
+        with suppress(Undecided):
+            ball = formula(quick, argument.enclosure()).enclosure()
+            if ball.is_finite() and ball.rad.max() <= _TIGHT * np.abs(ball.mid).max():
                 return ball
+        try:
+            ball = formula(careful, argument).enclosure()
         except Undecided as reason:
-            if not exact:
-                raise NoAnswer(f"V is undecided: {reason}.") from None
-        if exact and (ball := formula(self._exact, argument).enclosure()).is_finite():
-            return ball
-        raise NoAnswer("V is undecided: it lies outside the range of floating point.")
+            raise NoAnswer(f"V is undecided: {reason}.") from None
+        if not ball.is_finite():
+            raise NoAnswer("V is undecided: it lies outside the range of floating point.")
+        return ball
 
     def _lift(self, values: ArrayLike) -> Array:
         return self.analysis.model.arithmetic.constant(np.asarray(values, dtype=float))
 
     def at(self, theta: ArrayLike | None = None) -> Ball:
-        """V at θ, or at θ*."""
+        """V at θ, or at θ*: under float arithmetic, at θ* as it is reported."""
+        if theta is None and self.analysis.arithmetic == "float":
+            theta = self.analysis.theta
         point = self.analysis.array("theta") if theta is None else self._lift(theta)
         if point is None:
             raise NoAnswer(" ".join(self.analysis.undecided) or "Cθ + b = 0 has no solution.")

@@ -7,16 +7,14 @@ e ← γλρe + Mφ, so each moment solves a linear system that involves only th
 from dataclasses import dataclass
 from functools import cached_property
 
-from etdtheory.algebra.arithmetic import Array
-from etdtheory.theory.carry import Carry
+from etdtheory.algebra.arithmetic import Array, Mask, MMatrix
 from etdtheory.theory.model import Model
 
 
-def follow_on_squares(carry: Carry) -> Array:
-    """E[F²; s] on the carry's states, and 0 elsewhere. Its W₂ must contract."""
-    model = carry.model
-    i, inside = model.interest, model.arithmetic.constant(carry.states)
-    return carry.second_moments.solve_transposed(inside * i * (model.f * 2 - i * model.d))
+def follow_on_squares(model: Model, system: MMatrix, states: Mask) -> Array:
+    """E[F²; s] on these states, and 0 elsewhere. `system` is I − W₂ there, and must contract."""
+    i, inside = model.interest, model.arithmetic.constant(states)
+    return system.solve_transposed(inside * i * (model.f * 2 - i * model.d))
 
 
 def eligibility_means(model: Model, Phi: Array) -> Array:
@@ -26,16 +24,22 @@ def eligibility_means(model: Model, Phi: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class TraceMoments:
-    """Both carries must contract. Moments with F in them hold only on the states of its carry."""
+    """Each trace's W₂ must contract on its states. Moments with F in them hold only on F's."""
 
-    follow_on: Carry
-    eligibility: Carry
+    model: Model
+    follow_on_states: Mask
+    eligibility_states: Mask
     W: Array
     """Σ π°·p·ρ², which is W₂ with no decay."""
 
-    @property
-    def model(self) -> Model:
-        return self.follow_on.model
+    def _system(self, decays: Array, states: Mask) -> MMatrix:
+        """I − W·diag(decays), on these states."""
+        arithmetic = self.model.arithmetic
+        return arithmetic.m_matrix(self.W * (decays * arithmetic.constant(states)))
+
+    @cached_property
+    def _e_system(self) -> MMatrix:
+        return self._system(self.decay * self.decay, self.eligibility_states)
 
     @cached_property
     def decay(self) -> Array:
@@ -56,7 +60,8 @@ class TraceMoments:
 
     @cached_property
     def _FF(self) -> Array:
-        return follow_on_squares(self.follow_on)
+        states = self.follow_on_states
+        return follow_on_squares(self.model, self._system(self._beta * self._beta, states), states)
 
     @cached_property
     def e(self) -> Array:
@@ -72,11 +77,12 @@ class TraceMoments:
     def eF(self) -> Array:
         """E[eF; s]."""
         model = self.model
-        inside = model.arithmetic.constant(self.follow_on.states & self.eligibility.states)
+        states = self.follow_on_states & self.eligibility_states
         MF = model.lambda_ * model.interest * model.f + self._rest * self._FF
-        added = (self._carried + model.Phi * MF[:, None]) * inside[:, None]
-        system = model.arithmetic.m_matrix(self.W * (self.decay * self._beta * inside))
-        return system.solve_transposed(added)
+        added = (self._carried + model.Phi * MF[:, None]) * model.arithmetic.constant(states)[
+            :, None
+        ]
+        return self._system(self.decay * self._beta, states).solve_transposed(added)
 
     @cached_property
     def _added(self) -> Array:
@@ -90,11 +96,11 @@ class TraceMoments:
 
     def ee(self, weights: Array) -> Array:
         """Σ weights(s)·E[eeᵀ; s]."""
-        adjoint = self.eligibility.second_moments.solve(weights)
+        adjoint = self._e_system.solve(weights)
         half = (self.model.Phi * adjoint[:, None]).T @ self._added
         return half + half.T
 
     def e_squared(self, metric: Array) -> Array:
         """E[eᵀQe; s], for a symmetric Q."""
         added = ((self.model.Phi @ metric) * self._added).sum(1) * 2
-        return self.eligibility.second_moments.solve_transposed(added)
+        return self._e_system.solve_transposed(added)

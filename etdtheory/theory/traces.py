@@ -5,6 +5,7 @@ Nothing is computed until it is asked for. All of it needs Assumption 2.1.
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -99,11 +100,11 @@ class FollowOn(PositiveTrace):
     @cached_property
     def moments(self) -> tuple[Array, Array | None]:
         """E[F], and E[F²] if it is finite, in the model's arithmetic."""
-        try:
-            second = follow_on_squares(self.carry).sum() if self.finite_variance else None
-        except Undecided:
-            second = None
-        return self.carry.model.f.sum(), second
+        carry, second = self.carry, None
+        if self.finite_variance:
+            with suppress(Undecided):
+                second = follow_on_squares(carry.model, carry.second_moments, carry.states).sum()
+        return carry.model.f.sum(), second
 
     @property
     def mean(self) -> float:

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Mask, MMatrix
-from etdtheory.theory.carry import Carry, ratio_weights
+from etdtheory.theory.carry import ratio_weights
 from etdtheory.theory.model import Model
 from etdtheory.theory.trace_moments import TraceMoments
 
@@ -24,30 +24,29 @@ class UpdateNoise:
     """Where F enters e, now or later."""
     eligibility_states: Mask
     """Where e can be other than 0."""
+    careful: bool = False
+    """Whether to take the slower solve that a nearly reducible chain needs in floats."""
 
     @cached_property
     def _weights(self) -> tuple[Array, Array]:
         """The chance of each outcome under the behavior policy, times ρ and times ρ²."""
-        model, problem = self.model, self.model.problem
-        squares = ratio_weights(model, 2)[problem.outcome_choice]
-        return model.weights(problem.target), squares * model.arithmetic.vector(problem.probability)
+        model, choices = self.model, self.model.problem.outcome_choice
+        chances = model.arithmetic.vector(model.problem.probability)
+        return model.target[choices] * chances, ratio_weights(model, 2)[choices] * chances
 
     @cached_property
     def _moments(self) -> TraceMoments:
-        model, problem = self.model, self.model.problem
-        F = Carry(model, (model.algorithm.decay,), self.follow_on_states)
-        e = Carry(model, (problem.gamma, problem.lambda_), self.eligibility_states)
-        return TraceMoments(F, e, model.transitions(self._weights[1]))
+        W = self.model.chain(ratio_weights(self.model, 2))
+        return TraceMoments(self.model, self.follow_on_states, self.eligibility_states, W)
 
     @cached_property
     def _poisson(self) -> MMatrix:
         """I − P°, stopped on entering the likeliest state. That pins a solution to 0 there."""
         model, arithmetic = self.model, self.model.arithmetic
         pinned = np.arange(model.problem.n_states) == model.d.floats().argmax()
-        P = model.transitions(model.weights(model.problem.behavior))
-        return arithmetic.m_matrix(
-            P * arithmetic.constant(~pinned), leak=P @ arithmetic.constant(pinned)
-        )
+        P = model.chain(arithmetic.vector(model.problem.behavior))
+        leak = P @ arithmetic.constant(pinned) if self.careful else None
+        return arithmetic.m_matrix(P * arithmetic.constant(~pinned), leak)
 
     def covariance(self, theta: Array, rewards: bool = True) -> Array:
         """V at θ. Without rewards, it is the noise that being θ away from a point adds."""
@@ -95,11 +94,16 @@ class UpdateNoise:
 
     def _products(self, delta: Array) -> Callable[[Array, Array, Array], Array]:
         """Σ weights·δ·Y(s′) for each s. Matrices hold weights ≥ 0, so δ is lifted above 0."""
+        problem, arithmetic = self.model.problem, self.model.arithmetic
+        ends = problem.outcome_state, problem.successor
         largest = float(delta.enclosure().magnitude().max())
-        level = self.model.arithmetic.constant(np.ldexp(2.0 * (largest > 0), np.frexp(largest)[1]))
+        level = arithmetic.constant(np.ldexp(2.0 * (largest > 0), np.frexp(largest)[1]))
         lifted = delta + level
 
         def product(weights: Array, matrix: Array, Y: Array) -> Array:
-            return self.model.transitions(weights * lifted) @ Y - (matrix @ Y) * level
+            return (
+                arithmetic.square(*ends, weights * lifted, problem.n_states) @ Y
+                - (matrix @ Y) * level
+            )
 
         return product

@@ -88,7 +88,7 @@ def test_the_float_bound_on_V_holds_the_exact_value(seed):
         random_problem(seed, off_policy=0.3, sparse=seed > 2), **ALGORITHMS[seed % 3]
     )
     source = NoiseSource(analysis)
-    exact, ball = source._exact.covariance(analysis.array("theta")).floats(), source.at()
+    exact, ball = source._routes[1].covariance(analysis.array("theta")).floats(), source.at()
     assert (np.abs(exact - ball.mid) <= ball.rad).all()
     assert ball.rad.max() <= 1e-9 * np.abs(exact).max()
 

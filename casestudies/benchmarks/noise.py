@@ -1,0 +1,76 @@
+"""`noise` against `check` and against simulation, and the trace verdicts on a million states.
+
+The simulation is given what a user would not have: θ* to start from, the slowest time, and the
+largest stepsize that biases trace Σ by 2%. It stops when its 95% interval is within ±2%.
+"""
+
+from collections.abc import Iterator
+from itertools import count
+from time import perf_counter
+
+import numpy as np
+
+import etdtheory as etd
+from casestudies.benchmarks.measure import Row, seconds
+from casestudies.benchmarks.scale import random_graph, sparse_arrays
+from casestudies.checks.noise_spread import largest_stepsize, observed_traces
+from etdtheory.algebra.floating import Floating
+from etdtheory.problem import Problem, choose_algorithm
+from etdtheory.theory.model import Model
+from etdtheory.theory.noise import Noise
+from etdtheory.theory.traces import trace_verdicts
+
+_PATIENCE = 15
+
+
+def _problem(states: int, **changes: object) -> Problem:
+    """The target is half-way to the behavior, so the variance is finite and F is unbounded."""
+    arrays = sparse_arrays(random_graph, states)
+    target = (arrays["target"] + arrays["behavior"]) / 2
+    return etd.Problem.from_arrays(**arrays | {"target": target} | changes)
+
+
+def _simulated(found: Noise) -> tuple[float, bool]:
+    """The seconds taken, and whether that was enough."""
+    stepsize = 0.4 * largest_stepsize(found, {})
+    etd.simulate(found.analysis.problem, stepsize=stepsize, steps=10, runs=32)
+    start, traces = perf_counter(), np.empty(0)
+    for seed in count():
+        traces = np.append(traces, observed_traces(found, {}, stepsize, 32, 12, seed))
+        reached = 2 * traces.std(ddof=1) / np.sqrt(len(traces)) <= 0.02 * traces.mean()
+        if reached or perf_counter() - start > _PATIENCE:
+            break
+    elapsed = perf_counter() - start
+    assert not reached or abs(traces.mean() / np.trace(found.covariance) - 1) < 0.05
+    return elapsed, reached
+
+
+def _against_check_and_simulation(kind: str, features: np.ndarray) -> Iterator[Row]:
+    problem = _problem(1000, features=features)
+    ours, report = seconds(lambda: etd.noise(problem).to_dict(), repeats=5)
+    check, analysis = seconds(lambda: etd.analyze(problem).to_dict(), repeats=5)
+    assert report["theta"] == analysis["theta"] and report["advice"]
+    work = f"noise, 1,000 states, 20 {kind} features"
+    yield Row(work, "check", ours, check, goal=0.1)
+    theirs, reached = _simulated(etd.noise(problem))
+    yield Row(work, "simulating trace Σ to 2%", ours, theirs, goal=100, lower_bound=not reached)
+
+
+def _verdicts(problem: Problem) -> tuple[bool | None, ...]:
+    traces = trace_verdicts(Model(problem, choose_algorithm(problem), Floating()))
+    F, e = traces.follow_on, traces.eligibility
+    return traces.finite_variance, F.bounded, e.bounded, F.cycle is not None
+
+
+def run() -> Iterator[Row]:
+    # Simulation is quick if the features are nearly orthogonal, and slow if they overlap.
+    independent = np.random.default_rng(0).random((1000, 20))
+    yield from _against_check_and_simulation("random", independent)
+    offsets = np.linspace(0, 19, 1000)[:, None] - np.arange(20)
+    yield from _against_check_and_simulation("radial basis", np.exp(-(offsets**2) / 2))
+
+    problem = _problem(10**6)
+    ours, verdicts = seconds(lambda: _verdicts(problem), repeats=1)
+    assert verdicts == (True, False, False, True)
+    theirs, _ = seconds(lambda: etd.analyze(problem), repeats=1)
+    yield Row("trace verdicts with a cycle, a million states", "analyze", ours, theirs)

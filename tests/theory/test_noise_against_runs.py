@@ -1,0 +1,85 @@
+"""The predictions against the simulator, which shares no formula with them, and the command."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from casestudies.checks.noise_advice import share_within
+from casestudies.checks.noise_spread import largest_stepsize, light_tailed, observed_traces
+from tests.cli.running import run
+
+
+@pytest.mark.parametrize("place", range(5))
+def test_the_spread_of_runs(place):
+    _, options, found = next(islice(light_tailed(), place, None))
+    traces = observed_traces(found, options, largest_stepsize(found, options) / 4, 32, 300)
+    assert traces.mean() == pytest.approx(np.trace(found.covariance), rel=0.05)
+
+
+def test_the_spread_of_averages():
+    found, steps, runs = etd.noise(etd.load("five-state")), 20_000, 1500
+    start = found.analysis.theta
+    done = etd.simulate(
+        found.analysis.problem, stepsize=0.002, steps=steps, runs=runs, theta0=start, record=1
+    )
+    # Four standard errors are at most 15%, and runs of this length fall about 4% short.
+    observed = steps * done.average.var(axis=0).sum()
+    assert observed == pytest.approx(np.trace(found.averaged_covariance), rel=0.19)
+
+
+@pytest.mark.parametrize("name", ["five-state", "boyan", "random-walk", "collision", "interest"])
+def test_runs_that_follow_the_advice_reach_the_accuracy(name):
+    found = etd.noise(etd.load(name), confidence=0.9)
+    assert share_within(found, {}, runs=100) >= 0.9
+
+
+def test_the_advice_is_not_needlessly_careful():
+    found = etd.noise(etd.load("five-state"), confidence=0.5)
+    assert 0.5 <= share_within(found, {}, runs=200) <= 0.85
+
+
+def test_advice_from_a_start_outside_the_span():
+    problem = etd.load("five-state")
+    Phi = problem.features.floats.toarray()
+    wide = problem.replace(features=np.c_[Phi, Phi[:, 0]], theta0=[40, 0, 0, -40])
+    found = etd.noise(wide, accuracy=0.3, confidence=0.9)
+    assert found.advice.radius > 40 * 2**0.5
+    assert share_within(found, {}, runs=100) >= 0.9
+
+
+def test_the_report_gives_the_advice():
+    done = run("noise", "five-state", "--accuracy", "0.2", "--confidence", "0.9")
+    advice = etd.noise(etd.load("five-state"), accuracy=0.2, confidence=0.9).advice
+    assert done.status == 0
+    assert f"{advice.steps:,} steps" in done.out and "small-stepsize approximation" in done.out
+
+
+def test_the_report_gives_the_cycle_and_the_remedies():
+    done = run("noise", "two-state")
+    assert done.status == 0 and "Advice" not in done.out
+    for part in ("second (right) → second", "--beta below 0.707106", "--truncate"):
+        assert part in done.out
+
+
+def test_json_has_exact_moments():
+    # By hand: E[F] = 1/(1 − β) and E[F²] = (2βE[F] + 1)/(1 − 2β²).
+    data = run("noise", "two-state", "--beta", "2/5", "--json").json
+    assert data["exact"] == {"mean": "5/3", "second_moment": "175/51"}
+
+
+def test_exit_statuses():
+    assert run("noise", "two-state", "--set", "gamma=1").status == 1
+    assert run("noise", "two-state", "--confidence", "95").status == 2
+
+
+def test_the_observed_tail_has_the_predicted_slope(tmp_path):
+    observed, predicted = etd.noise(etd.load("two-state")).plot().lines[:2]
+    x, share = np.log(observed.get_xydata()).T
+    tail = (share < np.log(0.03)) & (share > np.log(3e-5))
+    slope = np.polyfit(*np.log(predicted.get_xydata()).T, 1)[0]
+    assert slope == pytest.approx(-np.log(2) / np.log(1.8))
+    assert np.polyfit(x[tail], share[tail], 1)[0] == pytest.approx(slope, rel=0.1)
+    assert run("noise", "five-state", "--plot", str(tmp_path / "tail.svg")).status == 0
+    assert "no power law" in (tmp_path / "tail.svg").read_text()
