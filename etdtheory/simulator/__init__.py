@@ -1,5 +1,6 @@
 """Sampled runs. The simulator knows nothing of the theory, and so is an independent witness."""
 
+from etdtheory.simulator.estimation import LeastSquares, least_squares, psi
 from etdtheory.simulator.runs import Runs, Sweep
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simulation import simulate, sweep
@@ -8,6 +9,7 @@ from etdtheory.simulator.streaming import Steps, stream
 from etdtheory.simulator.trajectory import Path, Trajectory, replay, sample
 
 __all__ = [
+    "LeastSquares",
     "Path",
     "Runs",
     "Settings",
@@ -15,6 +17,8 @@ __all__ = [
     "Stepsize",
     "Sweep",
     "Trajectory",
+    "least_squares",
+    "psi",
     "read_stepsize",
     "replay",
     "sample",

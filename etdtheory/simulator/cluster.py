@@ -11,8 +11,9 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.result import Progress
-from etdtheory.simulator.engine import Marks, Plan, run, split
+from etdtheory.simulator.engine import Marks, Plan, run
 from etdtheory.simulator.settings import Settings
+from etdtheory.simulator.threads import split
 
 _TASK_UPDATES = 10**8
 """Updates of θ that make a task worth sending: some tenths of a second."""

@@ -1,11 +1,6 @@
 """Drives the sampler and the kernel: batches of runs, a stretch at a time, on all cores."""
 
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from itertools import pairwise
-from threading import Event
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +9,10 @@ from etdtheory.problem import Problem
 from etdtheory.result import Progress
 from etdtheory.simulator.features import Features
 from etdtheory.simulator.learner import Family, Learner, Records, family_of
-from etdtheory.simulator.reading import whole
 from etdtheory.simulator.sampler import Sampler, Stretch, Walk
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simd import WIDTH
+from etdtheory.simulator.threads import Tally, in_threads, split
 
 Marks = NDArray[np.int64]
 
@@ -52,7 +47,7 @@ class Plan:
     def stretches(
         self, runs: range, marks: Marks | range
     ) -> Iterator[tuple[int, Stretch, slice, list[Records]]]:
-        """Each stretch's first step, the stretch, the marks it reached, and the families' records."""
+        """Each stretch's first step, the stretch, the marks it reached, and the records."""
         shared = self.settings[0]
         blocks = len(runs) * len(self.settings) * self.features.blocks
         most_marks = max(_STRETCH_FLOATS // (blocks * WIDTH), 1)
@@ -85,58 +80,24 @@ class Plan:
         return split(runs, -(-len(runs) // (size * threads)) * threads)
 
 
-def split(runs: range, parts: int) -> list[range]:
-    parts = min(parts, len(runs))
-    return [runs[a:b] for a, b in pairwise(len(runs) * k // parts for k in range(parts + 1))]
-
-
 def run(
     plan: Plan, runs: range, marks: Marks, threads: int, progress: Progress | None = None
 ) -> NDArray[np.float64]:
     """θ and the averaged iterate at the marks: [setting, θ or average, run, mark, feature]."""
     recorded = np.empty((len(plan.settings), 2, len(runs), len(marks), plan.features.n))
-    batches = plan.batches(runs, threads)
-    done, stop = [0] * len(batches), Event()
 
-    def work(number: int) -> None:
-        batch = batches[number]
+    def work(batch: range) -> Tally:
         rows = recorded[:, :, batch.start - runs.start : batch.stop - runs.start]
         for _, stretch, reached, records in plan.stretches(batch, marks):
             if reached.stop > reached.start:
                 for positions, each in zip(plan.positions, records, strict=True):
                     rows[positions, 0, :, reached] = each.theta.transpose(2, 1, 0, 3)
                     rows[positions, 1, :, reached] = each.average.transpose(2, 1, 0, 3)
-            done[number] += stretch.ratios.size
-            if stop.is_set():
-                return
+            yield stretch.ratios.size
 
-    def take_batches(waiting: Iterator[int]) -> None:
-        for number in waiting:
-            if stop.is_set():
-                return
-            work(number)
-
-    # This thread only waits, so that it is free to report progress and to hear Ctrl-C.
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            waiting = iter(range(len(batches)))
-            pending = {pool.submit(take_batches, waiting) for _ in batches[:threads]}
-            while pending:
-                finished, pending = wait(pending, 0.1, FIRST_EXCEPTION)
-                for future in finished:
-                    future.result()
-                if progress is not None:
-                    progress(sum(done), len(runs) * plan.settings[0].steps)
-        finally:
-            stop.set()
+    in_all = len(runs) * plan.settings[0].steps
+    in_threads(work, plan.batches(runs, threads), threads, progress, in_all)
     return recorded
-
-
-def read_threads(threads: Any) -> int:
-    """By default, one for each core that this process may use."""
-    if threads is not None:
-        return whole("threads", threads, 1, 4096)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _array(marks: Marks | range) -> Marks:

@@ -30,7 +30,7 @@ class Records(NamedTuple):
 
 
 def family_of(settings: Settings) -> str:
-    """Settings with the same value here have the same traces, and go through the kernel together."""
+    """Settings with the same value here share their traces, and one call of the kernel."""
     perturbed = settings.perturbation > 0
     kind = settings.algorithm, settings.beta, settings.lambda_, settings.truncate, settings.psi
     return repr((*kind, perturbed))

@@ -17,6 +17,18 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 
+def mean_and_error(values: Floats) -> tuple[Floats | None, Floats | None]:
+    """The mean of a row per run and its standard error, where there are rows enough."""
+    if not len(values):
+        return None, None
+    # Runs on their way to overflow have squares, and even sums, that are no floats.
+    with np.errstate(all="ignore"):
+        unit = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=0))[1] - 1)
+        values = values / unit
+        error = values.std(axis=0, ddof=1) / np.sqrt(len(values)) if len(values) > 1 else None
+        return values.mean(axis=0) * unit, None if error is None else error * unit
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Runs(Result):
     """Independent runs of one setting. From where a run overflowed, its rows are NaN."""
@@ -50,14 +62,7 @@ class Runs(Result):
 
     def estimate(self, values: Floats) -> tuple[Floats | None, Floats | None]:
         """The mean of a row per run and its standard error, without the runs that diverged."""
-        values = values[~self.diverged]
-        if not len(values):
-            return None, None
-        # Runs on their way to overflow have squares, and even sums, that are no floats.
-        unit = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=0))[1] - 1)
-        values = values / unit
-        error = values.std(axis=0, ddof=1) / np.sqrt(len(values)) if len(values) > 1 else None
-        return values.mean(axis=0) * unit, None if error is None else error * unit
+        return mean_and_error(values[~self.diverged])
 
     def summary(self) -> dict[str, Any]:
         verdict = self.settings.stepsize.assumption

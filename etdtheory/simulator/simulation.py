@@ -14,10 +14,11 @@ from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Progress
 from etdtheory.simulator.cluster import run_on
-from etdtheory.simulator.engine import Marks, Plan, read_threads, run
+from etdtheory.simulator.engine import Marks, Plan, run
 from etdtheory.simulator.reading import whole
 from etdtheory.simulator.runs import Runs, Sweep
 from etdtheory.simulator.settings import Settings, choose_settings
+from etdtheory.simulator.threads import read_threads
 
 AXES = ("algorithm", "lambda_", "truncate", "psi", "K", "perturbation", "radius", "stepsize")
 """What a sweep can vary. The last varies fastest."""
@@ -125,7 +126,7 @@ def with_lambdas(problem: Problem, settings: Sequence[Settings]) -> list[Problem
     return [made[repr(each.lambda_)] for each in settings]
 
 
-def _recorded_steps(record: Any, steps: int, per_setting: int, n_settings: int) -> Marks:
+def recorded_steps(record: Any, steps: int, per_setting: int, n_settings: int) -> Marks:
     if record is None:
         record = min(max(2**22 // per_setting, 2), 101)
     listed = _is_list(record)
@@ -150,7 +151,7 @@ def _run_all(
     progress: Progress | None,
 ) -> Sweep:
     shared, problems = settings[0], with_lambdas(problem, settings)
-    steps = _recorded_steps(record, shared.steps, shared.runs * problem.n_features, len(settings))
+    steps = recorded_steps(record, shared.steps, shared.runs * problem.n_features, len(settings))
     marks = np.union1d(steps, [shared.steps])
     if executor is None:
         threads = read_threads(threads)

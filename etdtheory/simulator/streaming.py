@@ -50,10 +50,10 @@ def stream(
     plan = Plan(with_lambdas(problem, [chosen]), [chosen])
     runs = range(chosen.runs) if only is None else range(chosen.runs)[only.start : only.stop]
     whole("the number of runs in `only`", len(runs), 1)
-    return _pieces(plan, runs, whole("skip", skip, 0, chosen.steps))
+    return pieces(plan, runs, whole("skip", skip, 0, chosen.steps))
 
 
-def _pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
+def pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
     marks = range(skip, plan.settings[0].steps)
     for first, stretch, reached, (records,) in plan.stretches(runs, marks):
         if due := marks[reached]:

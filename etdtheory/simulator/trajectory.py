@@ -106,7 +106,7 @@ def replay(
     steps = len(actions)
     if len(states) != steps + 1:
         raise ProblemError(
-            f"Got {len(states):,} states and {steps:,} actions, expected one state more than actions."
+            f"Got {len(states):,} states and {steps:,} actions, expected one more state."
         )
     chosen = choose_settings(problem, steps=steps, runs=1, **settings)
     problem = with_lambdas(problem, [chosen])[0]
@@ -154,7 +154,7 @@ def _positions(where: str, given: Any, names: Any) -> Indices:
 
 
 def _steps_of(problem: Problem, states: Indices, actions: Indices) -> tuple[Floats, Floats]:
-    """The ratio and the mean reward of each step, all of which the behavior must be able to take."""
+    """The ratio and the mean reward of each step. The behavior must be able to take them all."""
 
     def refuse(impossible: NDArray[np.bool_], why: str) -> None:
         if impossible.any():

@@ -1,0 +1,96 @@
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from etdtheory.cli.options import Beta, Json, Plot, Seed, writable
+from etdtheory.cli.output import progress_bar, show
+from etdtheory.problem import Problem, read_list
+
+
+def _option(name: str, metavar: str, words: str, panel: str | None = None) -> Any:
+    return typer.Option(name, metavar=metavar, help=words, rich_help_panel=panel)
+
+
+_VARIANTS, _START, _WHERE = "Variants", "Where runs start", "Where the work is done"
+Text = str | None
+
+
+def command(
+    problem: Problem,
+    stepsize: Annotated[
+        str,
+        _option("--stepsize", "A,…", "0.01, 0.1/(1+t/1000)^0.7, or 0.1/k^0.7 for 100*k steps."),
+    ],
+    radius: Annotated[
+        Text, _option("--radius", "R,…", "Of the ball that θ is kept in. none is no ball.")
+    ] = None,
+    algorithm: Annotated[
+        str, _option("--algorithm", "etd|td,…", "Emphatic TD(λ), or off-policy TD(λ).")
+    ] = "etd",
+    beta: Beta = None,
+    lambda_: Annotated[Text, _option("--lambda", "L,…", "λ, in place of the problem's.")] = None,
+    steps: Annotated[str, _option("--steps", "N", "The length of each run.")] = "100000",
+    runs: Annotated[str, _option("--runs", "N", "Independent runs of each setting.")] = "32",
+    burn_in: Annotated[str, _option("--burn-in", "N", "Iterates left out of the average.")] = "0",
+    record: Annotated[
+        Text, _option("--record", "N|T,T,…", "For --plot and --save: how many steps, or which.")
+    ] = None,
+    seed: Seed = 0,
+    truncate: Annotated[
+        Text, _option("--truncate", "trace|increment,…", "What ψ_K is applied to.", _VARIANTS)
+    ] = None,
+    K: Annotated[Text, _option("--K", "K,…", "The bound of the truncation.", _VARIANTS)] = None,
+    psi: Annotated[
+        Text, _option("--psi", "scale|clip,…", "ψ_K: scale (the default) or clip.", _VARIANTS)
+    ] = None,
+    perturbation: Annotated[
+        Text, _option("--perturbation", "SD,…", "Add Gaussian noise to each update.", _VARIANTS)
+    ] = None,
+    start: Annotated[Text, _option("--start", "STATE", "The first state.", _START)] = None,
+    theta0: Annotated[Text, _option("--theta0", "[…]", "The first iterate.", _START)] = None,
+    e0: Annotated[Text, _option("--e0", "[…]", "The first eligibility trace.", _START)] = None,
+    F0: Annotated[Text, _option("--F0", "F", "The first follow-on trace.", _START)] = None,
+    threads: Annotated[Text, _option("--threads", "N", "One per core by default.", _WHERE)] = None,
+    scheduler: Annotated[
+        Text, _option("--scheduler", "ADDRESS", "Run on this Dask cluster.", _WHERE)
+    ] = None,
+    save: Annotated[
+        list[Path] | None, _option("--save", "FILE", "Write the runs to .npz or tidy .csv.")
+    ] = None,
+    plot: Plot = None,
+    as_json: Json = False,
+    arithmetic: Annotated[str, typer.Option("--arithmetic", hidden=True)] = "auto",
+) -> int:
+    """Sample runs. Lists, such as --stepsize 0.01,0.001, make a sweep on shared trajectories."""
+    from etdtheory.simulator import sweep
+    from etdtheory.simulator.cluster import dask_executor
+
+    files = [writable(path, "--save", (".npz", ".csv")) for path in save or ()]
+    axes = {"stepsize": stepsize, "radius": radius, "algorithm": algorithm, "lambda_": lambda_}
+    axes |= {"truncate": truncate, "K": K, "psi": psi, "perturbation": perturbation}
+    settings: dict[str, Any] = {name: _listed(text) for name, text in axes.items() if text}
+    settings.setdefault("stepsize", stepsize)
+    for name, text in ("theta0", theta0), ("e0", e0):
+        settings[name] = None if text is None else read_list(f"--{name}", text)
+    settings |= {"steps": steps, "runs": runs, "burn_in": burn_in, "seed": seed, "beta": beta}
+    settings |= {"start": start, "F0": F0, "threads": threads}
+    if record is not None:
+        settings["record"] = _listed(record) if "," in record or "[" in record else record
+    elif not (files or plot):
+        settings["record"] = 0
+    with (
+        dask_executor(scheduler) if scheduler else nullcontext() as executor,
+        progress_bar("Simulating") as progress,
+    ):
+        results = sweep(problem, executor=executor, progress=progress, **settings)
+    for file in filter(None, files):
+        results.save(file)
+    show(results, as_json, plot)
+    return 0
+
+
+def _listed(text: str) -> list[str | None]:
+    items = [item.strip() for item in text.strip().strip("[]").rstrip(", ").split(",")]
+    return [None if item.lower() == "none" else item for item in items]

@@ -1,0 +1,142 @@
+"""Simulated runs and sweeps, in words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from etdtheory.display.document import Document, Headline, Paragraph, Table, Text
+from etdtheory.display.numbers import count, decimal, estimate, shortened, vector
+from etdtheory.simulator import Runs, Settings, Sweep
+from etdtheory.simulator.stepsize import Constant
+
+_MOST_ROWS = 20
+_ENORMOUS = 1e8
+"""Growth by more than this factor over the problem's own scale is worth a warning."""
+
+
+def describe(result: Runs | Sweep) -> Document:
+    results = members(result)
+    if not results:
+        return [Headline("A sweep with no settings.")]
+    problem, first = results[0].problem, results[0].settings
+    common, labels = descriptions(results)
+    lost = sum(int(runs.diverged.sum()) for runs in results)
+    size = f"{count(first.runs, 'run')} of {count(first.steps, 'step')}"
+    if len(results) > 1:
+        size += f" for each of {len(results):,} settings"
+    outcome = f"{lost:,} diverged" if lost else "none overflowed"
+    document: Document = [
+        Headline(f"{problem.name}: {size}; {outcome}.", "bad" if lost else "plain"),
+        Paragraph(", ".join([*common, f"seed {first.seed}"]) + "."),
+    ]
+    if len(results) > 1:
+        document.append(_by_setting(results, labels))
+    elif not results[0].diverged.all():
+        document.append(_by_feature(results[0]))
+    document += [Paragraph(text, "unsure") for text in _warnings(results, labels)]
+    notes = []
+    if first.runs > 1 and lost < first.runs * len(results):
+        notes.append("These are estimates: means over the runs, ± one standard error.")
+    if len(results) > 1:
+        notes.append("All settings saw the same trajectories.")
+    if first.burn_in:
+        notes.append(f"Averages leave out the first {count(first.burn_in, 'iterate')}.")
+    for stepsize in dict.fromkeys(runs.settings.stepsize for runs in results):
+        if not isinstance(stepsize, Constant):
+            verdict = stepsize.assumption
+            meets = "meets" if verdict.holds else "does not meet"
+            notes.append(f"{stepsize} {meets} Assumption 3.1: {verdict.reason}.")
+    if notes := [*notes[:_MOST_ROWS], *problem.notes]:
+        document.append(Paragraph(" ".join(notes), "quiet"))
+    return document
+
+
+def members(result: Runs | Sweep) -> Sequence[Runs]:
+    return [result] if isinstance(result, Runs) else result
+
+
+def phrases(settings: Settings) -> list[str]:
+    """A phrase for each thing that a sweep can vary, empty where there is nothing to say."""
+    stepsize, rate = settings.stepsize, settings.lambda_
+    return [
+        settings.label + ("" if settings.beta is None else f" with β = {_rate(settings.beta)}"),
+        "" if rate is None else f"λ = {_rate(rate)}",
+        f"{settings.truncate} {'scaled' if settings.psi == 'scale' else 'clipped'}"
+        if settings.truncate
+        else "",
+        f"K = {decimal(settings.K)}" if settings.truncate else "",
+        f"perturbation {decimal(settings.perturbation)}" if settings.perturbation else "",
+        "unconstrained" if settings.radius is None else f"radius {decimal(settings.radius)}",
+        f"α = {decimal(stepsize) if isinstance(stepsize, Constant) else stepsize}",
+    ]
+
+
+def descriptions(results: Sequence[Runs]) -> tuple[list[str], list[str]]:
+    """The phrases that all the settings share, and a label for each from the rest."""
+    rows = [phrases(runs.settings) for runs in results]
+    varies = [len(set(column)) > 1 for column in zip(*rows, strict=True)]
+    common = [text for text, apart in zip(rows[0], varies, strict=True) if text and not apart]
+    own = [
+        [text for text, apart in zip(row, varies, strict=True) if text and apart] for row in rows
+    ]
+    return common, [", ".join(texts) or row[0] for texts, row in zip(own, rows, strict=True)]
+
+
+def _rate(rate: object) -> str:
+    return "one per state" if isinstance(rate, list | dict) else str(rate)
+
+
+def _by_feature(runs: Runs) -> Table:
+    n = runs.problem.n_features
+    shown, more = shortened(range(n), _MOST_ROWS // 2)
+    estimates = runs.estimate(runs.final), runs.estimate(runs.average)
+    rows = [
+        [
+            f"θ[{j}]",
+            *(estimate(mean[j], None if error is None else error[j]) for mean, error in estimates),  # type: ignore[index]
+        ]
+        for j in shown
+    ]
+    rows += [[f"… {more:,} more", "", ""]] if more else []
+    return Table(rows, ["", "last iterate", "averaged iterate"], right=(1, 2))
+
+
+def _by_setting(results: Sequence[Runs], labels: Sequence[str]) -> Table:
+    shown, more = shortened(list(zip(results, labels, strict=True)), _MOST_ROWS)
+    rows: list[list[str | Text]] = []
+    for runs, label in shown:
+        mean, error = runs.estimate(runs.average)
+        lost = int(runs.diverged.sum())
+        largest = "" if error is None else decimal(error.max(), 2)
+        rows.append([label, vector(mean, 4, 4), largest, Text(f"{lost:,}", "bad") if lost else "0"])
+    rows += [[f"… {more:,} more", "", "", ""]] if more else []
+    return Table(rows, ["setting", "averaged iterate", "± at most", "diverged"], right=(2, 3))
+
+
+def _warnings(results: Sequence[Runs], labels: Sequence[str]) -> list[str]:
+    problem, warnings = results[0].problem, []
+    if any(runs.diverged.any() for runs in results):
+        partly = any(0 < runs.diverged.sum() < len(runs.diverged) for runs in results)
+        warnings.append(
+            "A run diverges when its numbers overflow. "
+            + "The means leave such runs out, and so describe only the survivors. " * partly
+            + "A radius or a smaller stepsize can prevent it."
+        )
+    growing = [label for runs, label in zip(results, labels, strict=True) if _is_enormous(runs)]
+    if growing:
+        which = f" ({'; '.join(growing[:4])}{'; …' * (len(growing) > 4)})" * (len(results) > 1)
+        warnings.append(f"Some runs have grown enormous{which}, and are probably diverging.")
+    if problem.uncovered:
+        warnings.append(
+            "The behavior policy never takes some actions that the target does, so these runs "
+            "do not learn the target's values. `etdtheory check` names the actions."
+        )
+    return warnings
+
+
+def _is_enormous(runs: Runs) -> bool:
+    problem, theta0 = runs.problem, runs.settings.theta0
+    scales = problem.reward.floats, problem.theta0.floats if theta0 is None else theta0
+    scale = max(float(np.abs(values).max(initial=1)) for values in scales)
+    largest = np.abs(runs.final[~runs.diverged]).max(initial=0)
+    return runs.settings.radius is None and bool(largest > _ENORMOUS * scale)

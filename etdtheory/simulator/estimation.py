@@ -1,0 +1,165 @@
+"""Emphatic least squares: running means that tend to C, b and m (Theorem 2.3, Corollary 2.1)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem
+from etdtheory.result import Progress, Result, plain
+from etdtheory.simulator.engine import Plan
+from etdtheory.simulator.runs import mean_and_error
+from etdtheory.simulator.settings import Settings, choose_settings
+from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps, with_lambdas
+from etdtheory.simulator.streaming import Steps, pieces
+from etdtheory.simulator.threads import Tally, in_threads, read_threads
+
+Floats = NDArray[np.float64]
+
+_MOST_TALLIED = 2**22
+"""The emphasis is estimated if its records have at most this many entries."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeastSquares(Result):
+    """Each run's means over the steps from `burn_in` up to each recorded step."""
+
+    view: ClassVar[str] = "least_squares"
+
+    problem: Problem
+    settings: Settings
+    steps: NDArray[np.int64]
+    running_C: Floats
+    """The mean of e ρ (γ′φ′ − φ)ᵀ: runs × records × n × n. With truncation, ψ_K(e) stands for e."""
+    running_b: Floats
+    """The mean of e ρ R: runs × records × n."""
+    running_emphasis: Floats | None
+    """The mean of M·1{S = s}: runs × records × N. None where that would be too large."""
+
+    @property
+    def C(self) -> Floats:
+        """Over all the runs and steps, as are `b` and `emphasis`."""
+        return self.running_C[:, -1].mean(axis=0)
+
+    @property
+    def b(self) -> Floats:
+        return self.running_b[:, -1].mean(axis=0)
+
+    @property
+    def emphasis(self) -> Floats | None:
+        return None if self.running_emphasis is None else self.running_emphasis[:, -1].mean(axis=0)
+
+    @cached_property
+    def _solution(self) -> tuple[Floats | None, Floats | None]:
+        if not (np.isfinite(self.C).all() and np.isfinite(self.b).all()):
+            return None, None
+        # Sums of many terms round far more than one product does.
+        inverse = np.linalg.pinv(self.C, rcond=1e-11)
+        theta = -inverse @ self.b
+        residuals = self.running_C[:, -1] @ theta + self.running_b[:, -1]
+        return theta, mean_and_error(residuals @ inverse.T)[1]
+
+    @property
+    def theta(self) -> Floats | None:
+        """The solution of Cθ + b = 0 of least norm. None if a trace overflowed."""
+        return self._solution[0]
+
+    @property
+    def theta_error(self) -> Floats | None:
+        """Its standard error, to first order. None for one run."""
+        return self._solution[1]
+
+    def to_dict(self) -> dict[str, Any]:
+        unused = ("stepsize", "radius", "perturbation", "theta0")
+        settings = {k: v for k, v in self.settings.to_dict().items() if k not in unused}
+        means = {"C": self.running_C, "b": self.running_b, "emphasis": self.running_emphasis}
+        record: dict[str, Any] = {"settings": settings}
+        for name, values in means.items():
+            mean, error = (None, None) if values is None else mean_and_error(values[:, -1])
+            record[name] = {"mean": mean, "standard_error": error}
+        return plain(record | {"theta": {"mean": self.theta, "standard_error": self.theta_error}})
+
+
+def psi(vectors: Floats, K: float, form: str = "scale") -> Floats:
+    """ψ_K of each vector on the last axis, for statistics of a stream."""
+    if form == "clip":
+        return np.clip(vectors, -K, K)
+    most = K * np.sqrt(vectors.shape[-1])
+    lengths = np.sqrt(np.einsum("...j,...j", vectors, vectors))
+    if np.isinf(lengths).any():
+        lengths = np.hypot.reduce(vectors, axis=-1, initial=0.0)
+    return vectors * (most / np.maximum(lengths, most))[..., None]
+
+
+def least_squares(
+    problem: Problem,
+    *,
+    record: Any = 1,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> LeastSquares:
+    """Estimate C, b and m from the trajectories and traces that `simulate` has with this seed.
+
+    The settings are those of `simulate` that bear on the traces. With truncate="trace" the
+    estimates are of C_K and b_K. The last step is always recorded.
+    """
+    for name in sorted(settings.keys() & {"stepsize", "radius", "perturbation", "theta0"}):
+        raise ProblemError(f"{name} is no setting of least_squares, which has no iterates.")
+    chosen = choose_settings(problem, stepsize=1e-150, **settings)
+    if chosen.truncate == "increment":
+        raise ProblemError("truncate: a truncated increment has no C and b. Use 'trace', or none.")
+    if chosen.steps == 0:
+        raise ProblemError("steps: got 0, expected at least 1 to take a mean over.")
+    n, N = problem.n_features, problem.n_states
+    marks = np.union1d(recorded_steps(record, chosen.steps, 1, 1), [chosen.steps])
+    marks = marks[marks > chosen.burn_in]
+    shape = chosen.runs, len(marks)
+    if chosen.runs * len(marks) * n * n > MOST_RECORDED:
+        raise ProblemError(
+            f"{shape[0]:,} runs × {shape[1]:,} records of C take over 8 GiB. Use fewer."
+        )
+    plan, threads = Plan(with_lambdas(problem, [chosen]), [chosen]), read_threads(threads)
+    sums = np.zeros((*shape, n, n + 1))
+    visits = np.zeros((*shape, N)) if chosen.runs * len(marks) * N <= _MOST_TALLIED else None
+
+    def work(runs: range) -> Tally:
+        rows = slice(runs.start, runs.stop)
+        for piece in pieces(plan, runs, chosen.burn_in):
+            with np.errstate(all="ignore"):  # A trace that overflows shows in the result.
+                _add(plan, piece, marks, sums[rows], None if visits is None else visits[rows])
+            yield piece.ratios.size
+
+    # A batch is one run, so that the order of each run's sums is the same on any machine.
+    batches = [range(run, run + 1) for run in range(chosen.runs)]
+    in_threads(work, batches, threads, progress, chosen.runs * (chosen.steps - chosen.burn_in))
+    counts = (marks - chosen.burn_in)[:, None]
+    with np.errstate(all="ignore"):
+        means = np.cumsum(sums, axis=1, out=sums)
+        means /= counts[..., None]
+        emphasis = None if visits is None else np.cumsum(visits, axis=1) / counts
+    return LeastSquares(plan.problem, chosen, marks, means[..., :n], means[..., n], emphasis)
+
+
+def _add(
+    plan: Plan, piece: Steps, marks: NDArray[np.int64], sums: Floats, visits: Floats | None
+) -> None:
+    """Add one run's terms to the sums of the intervals between the marks."""
+    settings, features = plan.settings[0], plan.features
+    states, successors, e = piece.states[:, 0], piece.successors[:, 0], piece.e[:, 0]
+    if settings.K is not None and settings.psi is not None:
+        e = psi(e, settings.K, settings.psi)
+    weighted = (e * piece.ratios).T
+    change = plan.problem.gamma.floats[successors, None] * features.of(successors)
+    change -= features.of(states)
+    first, last = np.searchsorted(marks, piece.steps[[0, -1]], side="right")
+    for interval in range(first, last + 1):
+        begin = marks[interval - 1] - piece.steps[0] if interval > first else 0
+        rows = slice(begin, marks[interval] - piece.steps[0])
+        sums[0, interval, :, :-1] += weighted[:, rows] @ change[rows]
+        sums[0, interval, :, -1] += np.einsum("jt,t", weighted[:, rows], piece.rewards[rows, 0])
+        if visits is not None:
+            visits[0, interval] += np.bincount(states[rows], piece.M[rows, 0], visits.shape[-1])
