@@ -1,7 +1,6 @@
 """What a command writes: the report or its JSON, the figure, and progress."""
 
 import io
-import json
 import shlex
 import sys
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import typer
 from rich.console import Console
 
 from etdtheory import display
+from etdtheory.cli.json_text import json_text
 from etdtheory.display import terminal
 from etdtheory.display.document import Document
 from etdtheory.result import Progress, Result
@@ -53,9 +53,7 @@ def print_file(text: str) -> None:
 
 
 def print_json(data: dict[str, Any]) -> None:
-    """A key to a line. Indenting deeper would make the standard encoder many times slower."""
-    lines = (f"  {json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in data.items())
-    print("{", ",\n".join(lines), "}", sep="\n", flush=True)
+    print(json_text(data), flush=True)
 
 
 @contextmanager

@@ -1,6 +1,10 @@
 import io
+import json
 import sys
 
+import numpy as np
+
+from etdtheory.cli.json_text import json_text
 from etdtheory.cli.output import progress_bar
 
 
@@ -22,3 +26,13 @@ def test_there_is_no_progress_off_a_terminal(capsys):
     with progress_bar("Running") as progress:
         assert progress is None
     assert capsys.readouterr().err == ""
+
+
+def test_json_reads_back_bit_for_bit():
+    random = np.random.default_rng(0)
+    floats = random.normal(size=(40, 5)) * 10.0 ** random.integers(-320, 300, (40, 5))
+    record = {"C": floats.tolist(), "gaps": [1.5, None], "seed": 2**100, "none": {}, "rows": [[]]}
+    data = {"θ \x9b": ["état", "\x1b"], "results": [record, record], "c": np.float64(0.1)}
+    text = json_text(data)
+    assert text.isascii()
+    assert json.loads(text) == data

@@ -1,0 +1,99 @@
+"""On two states, TD's C is negative definite iff λ > 4/9, or at λ = 0 iff γ < 5/6, and that of
+ETD(0,β) iff β > 1/3 (computed in exact arithmetic)."""
+
+import re
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+import pytest
+
+import etdtheory as etd
+from etdtheory.display.explorer import controls
+from etdtheory.display.explorer.serving import Opening
+
+
+def scene(name, **changes):
+    return replace(Opening.of(etd.analyze(etd.load(name))).scene(), **changes)
+
+
+@pytest.mark.parametrize(
+    ("rates", "definite"),
+    [({"lambda": 0.44}, False), ({"lambda": 0.45}, True), ({"gamma": 0.83}, True), ({}, False)],
+)
+def test_the_sliders_cross_the_critical_values(rates, definite):
+    analysis = scene("two-state", algorithm="TD(λ)", rates=rates).analysis
+    assert (analysis.definiteness == "definite") == definite
+
+
+def test_gamma_keeps_its_shape_across_states():
+    assert scene("five-state", rates={"gamma": 0.5}).analysis.problem.gamma.floats.tolist() == [
+        *(0, 0.5, 0.5, 0.5, 0)
+    ]
+    walk = scene("random-walk", rates={"gamma": 0.5, "lambda": 0.25}).analysis.problem
+    assert walk.gamma.floats.tolist() == [0.5] * 5 + [0]
+    assert walk.lambda_.floats[0] == 0.25
+
+
+def test_a_slider_left_alone_keeps_the_exact_number():
+    start = Opening.of(etd.analyze(etd.load("two-state", gamma="5/6"), "td"))
+    assert controls.moved(start.sliders, start.scene().positions) == {}
+    assert start.scene().analysis.C[0, 0] == 0
+
+
+def test_every_stop_of_a_parameter_is_in_its_range():
+    problem = etd.load("kolter", {"p": {"value": "1/2", "min": "1/3", "max": "2/3"}})
+    stops = controls.parameter_sliders(problem)["p"].stops
+    for p in (stops[0], stops[-1]):
+        assert float(controls.changed(problem, {}, {"p": p}).parameters["p"].value) == p
+
+
+def test_settings_with_no_answer_say_why():
+    endless = scene("two-state", rates={"gamma": 1})
+    assert "Assumption 2.1 fails" in endless.verdicts()[0]
+    assert "No runs" in endless.picture()
+    assert "make no problem" in scene("kolter", parameters={"p": 2}).verdicts()[0]
+
+
+def test_the_runs_take_the_controls():
+    settings = scene("baird", algorithm="ETD(λ,β)", truncate="trace").runs.settings.to_dict()
+    assert (settings["beta"], settings["truncate"], settings["K"]) == (0.5, "trace", 10)
+
+
+@pytest.fixture
+def address(browser):
+    pytest.importorskip("marimo")
+    command = [sys.executable, "-m", "etdtheory", "explore", "two-state", "--no-browser"]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, **pipes) as server:
+        try:
+            yield next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line)))
+            server.send_signal(signal.SIGINT)
+            assert server.wait(timeout=20) in (0, 130)
+        finally:
+            server.kill()
+
+
+def test_moving_a_control_flips_the_verdict(address, page):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    place = urlsplit(address)
+    assert place.hostname in ("localhost", "127.0.0.1")
+    page.goto(f"http://{place.netloc}")
+    assert "login" in page.url
+
+    page.goto(address)
+    headline, picture = page.locator(".headline"), page.get_by_alt_text("phase portrait")
+    expect(headline).to_contain_text("ETD(λ) leads to one solution")
+    before = picture.get_attribute("src")
+
+    page.get_by_role("radio").last.click()
+    expect(headline).to_contain_text("TD(λ) is not stable")
+    expect(picture).not_to_have_attribute("src", before)
+
+    page.get_by_role("slider").first.press("End")  # λ = 1
+    expect(headline).to_contain_text("path of TD(λ) leads to one solution")
+    assert picture.evaluate("image => image.naturalWidth") > 500
