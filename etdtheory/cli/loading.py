@@ -61,12 +61,12 @@ def load_problem(
     features: Features = None,
     env_args: EnvArguments = None,
 ) -> Problem:
-    typed = _assignments("--set", changes)
+    typed = assignments("--set", changes)
     settings = {name: _value(name, text) for name, text in typed.items()}
     tables = {"target": target, "behavior": behavior, "features": features}
     keys = {key: _value(key, text) for key, text in tables.items() if text is not None}
     if env_args:
-        keys["env_args"] = _assignments("--env-arg", env_args)
+        keys["env_args"] = assignments("--env-arg", env_args)
     return load(source, settings=settings, **keys)
 
 
@@ -91,7 +91,7 @@ def with_problem(command: Callable[..., Any]) -> Callable[..., Any]:
     return loaded
 
 
-def _assignments(option: str, given: list[str] | None) -> dict[str, str]:
+def assignments(option: str, given: list[str] | None) -> dict[str, str]:
     found = {}
     for assignment in given or ():
         name, _, text = (part.strip() for part in assignment.partition("="))

@@ -49,9 +49,6 @@ ArithmeticName = Annotated[
         help="Fractions, or floats with proven bounds. auto goes by the problem's size.",
     ),
 ]
-Symbolic = Annotated[
-    bool, typer.Option("--symbolic", help="Keep the problem's parameters as symbols.")
-]
 Seed = Annotated[
     int, typer.Option("--seed", metavar="N", help="The same seed gives the same runs.")
 ]

@@ -1,0 +1,39 @@
+"""The options with which `check` and `matrices` give closed forms in place of numbers."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from etdtheory.cli.loading import assignments
+from etdtheory.problem import Problem
+from etdtheory.problem.messages import unexpected
+
+if TYPE_CHECKING:
+    from etdtheory.theory.closed_forms import ClosedForms
+
+Symbolic = Annotated[
+    bool, typer.Option("--symbolic", help="Keep as symbols the parameters that --set leaves alone.")
+]
+Symbols = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--symbol",
+        metavar="NAME",
+        help="Keep just this as a symbol: a parameter, gamma, lambda or beta. May be repeated.",
+    ),
+]
+
+
+def closed_forms_if_asked(problem: Problem, context: typer.Context) -> "ClosedForms | None":
+    options = context.params
+    arithmetic, symbols = options["arithmetic"], list(options["symbols"] or ())
+    if not (options["symbolic"] or symbols or arithmetic == "symbolic"):
+        return None
+    if arithmetic not in ("auto", "exact", "symbolic"):
+        raise unexpected("--arithmetic", arithmetic, "none, since closed forms are exact")
+    from etdtheory.theory.closed_forms import closed_forms
+
+    fixed = list(assignments("--set", options["changes"]))
+    return closed_forms(
+        problem, options["algorithm"], options["beta"], symbols=symbols or None, fixed=fixed
+    )
