@@ -12,7 +12,9 @@ import numpy as np
 from flint import fmpq
 
 import etdtheory as etd
+from etdtheory.algebra.numbers import Numbers
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.solution import symmetric_part
 
 ARRAYS = ("stationary", "emphasis", "values", "C", "b", "theta")
 Arrays = dict[str, Any]
@@ -106,7 +108,7 @@ def encloses(ball: Any, exact: Any) -> bool:
     """Whether each of these rationals lies in its ball. A bound that overflowed claims nothing."""
     triples = zip(np.ravel(ball.mid), np.ravel(ball.rad), np.ravel(exact), strict=True)
     return all(
-        abs(value - fmpq(*mid.as_integer_ratio())) <= fmpq(*rad.as_integer_ratio())
+        abs(value - _rational(mid)) <= _rational(rad)
         for mid, rad, value in triples
         if np.isfinite(rad)
     )
@@ -127,14 +129,37 @@ def violations(floating: Analysis, exact: Analysis) -> list[str]:
         exact.assumptions.features.verdict,
     ):
         wrong.append("features")
-    # The exact analysis rounds its thresholds too, by at most 1e-9.
-    if floating.c and exact.c and floating.c > exact.c * (1 + 1e-9):
-        wrong.append("c")
-    for name in ("solution", "no_reflection", "lemma"):
-        ours, true = getattr(floating.radius, name), getattr(exact.radius, name)
-        if ours is not None and true is not None and ours < true * (1 - 1e-9):
-            wrong.append(name)
-    return wrong
+    return wrong + _wrong_thresholds(floating, exact)
+
+
+def _wrong_thresholds(floating: Analysis, exact: Analysis) -> list[str]:
+    """Tested in exact arithmetic, and not against the exact analysis's rounded figures."""
+    radius, arithmetic, sound = floating.radius, exact.model.arithmetic, {}
+
+    def is_at_most_c(bound: Any) -> bool:
+        S = symmetric_part(exact.solution.C_on_span)
+        shifted = S - exact.model.identity(S.shape[0]) * arithmetic.vector(Numbers.of([bound]))[0]
+        return arithmetic.definiteness(shifted).sign != "neither"
+
+    def square(x: Any) -> fmpq:
+        return (x @ x).entries()[()]
+
+    if floating.c is not None:
+        sound["c"] = is_at_most_c(_rational(floating.c))
+    if radius.solution is not None:
+        sound["solution"] = square(exact.array("theta")) <= _rational(radius.solution) ** 2
+    if radius.lemma:
+        squared = square(exact.array("b"))
+        length = fmpq((squared.p * squared.q * 4**100).isqrt() + 1, squared.q * 2**100)
+        sound["lemma"] = is_at_most_c(length / _rational(radius.lemma))
+    if radius.no_reflection and exact.radius.no_reflection:
+        # This one is not rational, and the exact analysis rounds it up by at most 1e-9.
+        sound["no_reflection"] = radius.no_reflection >= exact.radius.no_reflection * (1 - 1e-9)
+    return [name for name, holds in sound.items() if not holds]
+
+
+def _rational(value: float) -> fmpq:
+    return fmpq(*value.as_integer_ratio())
 
 
 def main(count: int) -> int:

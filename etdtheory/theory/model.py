@@ -15,7 +15,8 @@ from etdtheory.algebra.arithmetic import Arithmetic, Array, MMatrix
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.problem import Algorithm, Problem
 
-_ENTRIES_AT_ONCE = 10**7
+_ENTRIES_AT_ONCE = 2**22
+_FEWEST_COLUMNS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,7 @@ class Model:
         """The columns of [C b], a few at a time if bootstrapping makes sparse ones dense."""
         problem, columns = self.problem, self.problem.n_features + 1
         spreads = (problem.gamma.support & problem.lambda_.support).any()
-        width = max(1, _ENTRIES_AT_ONCE // problem.n_states) if spreads else columns
+        width = max(_FEWEST_COLUMNS, _ENTRIES_AT_ONCE // problem.n_states) if spreads else columns
         return [slice(first, first + width) for first in range(0, columns, width)]
 
     @cached_property

@@ -1,5 +1,6 @@
 """Floating-point analyses against exact ones: no bound may be violated, and no verdict wrong."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -19,7 +20,8 @@ def route(request, monkeypatch):
         monkeypatch.setattr("etdtheory.algebra.lifting.suits_dense", lambda shape, stored: False)
         monkeypatch.setattr("etdtheory.algebra.guesses._WIDEST", 0)
         monkeypatch.setattr("etdtheory.algebra.columns._CACHED_ENTRIES", 1)
-        monkeypatch.setattr("etdtheory.theory.model._ENTRIES_AT_ONCE", 24)
+        monkeypatch.setattr("etdtheory.theory.model._ENTRIES_AT_ONCE", 0)
+        monkeypatch.setattr("etdtheory.theory.model._FEWEST_COLUMNS", 3)
     if request.param == "sparse factors":
         monkeypatch.setattr("etdtheory.algebra.guesses.Guesses.prefers_factors", lambda *_: True)
     if request.param == "sparse iteration":
@@ -126,3 +128,9 @@ def test_the_comparison_notices_a_wrong_answer():
     problem = random_problem(0)
     nearby = problem.replace(gamma=list(problem.gamma.floats + 1e-11))
     assert "theta" in violations(both(problem)[0], both(nearby)[1])
+    ours, true = both(problem)
+    too_bold = replace(ours.radius, lemma=ours.radius.lemma * (1 - 1e-10))
+    assert violations(replace(ours, c=ours.c * (1 + 1e-10), radius=too_bold), true) == [
+        "c",
+        "lemma",
+    ]
