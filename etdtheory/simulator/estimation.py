@@ -11,6 +11,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
 from etdtheory.simulator.engine import Plan
+from etdtheory.simulator.learner import within
 from etdtheory.simulator.runs import mean_and_error
 from etdtheory.simulator.settings import Settings, choose_settings
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps, with_lambdas
@@ -87,11 +88,7 @@ def psi(vectors: Floats, K: float, form: str = "scale") -> Floats:
     """ψ_K of each vector on the last axis, for statistics of a stream."""
     if form == "clip":
         return np.clip(vectors, -K, K)
-    most = K * np.sqrt(vectors.shape[-1])
-    lengths = np.sqrt(np.einsum("...j,...j", vectors, vectors))
-    if np.isinf(lengths).any():
-        lengths = np.hypot.reduce(vectors, axis=-1, initial=0.0)
-    return vectors * (most / np.maximum(lengths, most))[..., None]
+    return within(vectors, K * np.sqrt(vectors.shape[-1]))
 
 
 def least_squares(

@@ -23,7 +23,8 @@ NARROW, DENSE, SPARSE = "narrow", "dense", "sparse"
 NEGLIGIBLE = 2.0**-64
 """With sparse features, a block leaves the trace when its share of the weight falls below this."""
 
-_TINY = 2.0**-600
+TINY = 2.0**-600
+"""Scales down a vector whose squares would overflow."""
 
 
 def emphasis(lambda_: Any, interest: Any, F: Any) -> Any:
@@ -48,7 +49,7 @@ def _inverse_norm(squares: float, vectors: Any, run: int, k: int, blocks: int) -
     """1/√squares, also for a finite vector whose sum of squares overflowed."""
     if squares < inf:
         return 1 / sqrt(squares)
-    return _TINY / sqrt(_squares(vectors, run, k, blocks, _TINY))
+    return TINY / sqrt(_squares(vectors, run, k, blocks, TINY))
 
 
 @cache

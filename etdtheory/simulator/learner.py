@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem, choose_algorithm
 from etdtheory.simulator.features import Features
-from etdtheory.simulator.kernel import SPARSE, emphasis, update_kernel
+from etdtheory.simulator.kernel import SPARSE, TINY, emphasis, update_kernel
 from etdtheory.simulator.sampler import PERTURBATIONS, Gaussians, Stretch
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simd import WIDTH, unblocked, zero_blocks
@@ -90,11 +90,7 @@ class Learner:
         e0 = M[:, None] * features.of(states) if settings.e0 is None else given(settings.e0, 1)
         unblocked(e, features.n)[:, 0] = e0
         theta0 = family.problem.theta0.floats if settings.theta0 is None else settings.theta0
-        theta0 = np.atleast_2d(given(theta0, 1))
-        length = np.hypot.reduce(theta0, axis=1, initial=0.0)[:, None]
-        shrink = np.ones((len(theta0), shape[1]))
-        np.divide(family.radii, length, out=shrink, where=length > family.radii)
-        unblocked(theta, features.n)[:] = shrink[..., None] * theta0[:, None]
+        unblocked(theta, features.n)[:] = within(given(theta0, 1)[..., None, :], family.radii)
 
         self._memory = theta, sums, e, F
         tracked = slice(None if features.layout == SPARSE else 0)
@@ -125,6 +121,16 @@ class Learner:
         self.step += length
         n = features.n
         return Records(unblocked(theta, n), unblocked(average, n), unblocked(e, n), F)
+
+
+def within(vectors: Floats, radius: Any) -> Floats:
+    """Each vector on the last axis, scaled down to the radius if it is longer."""
+    with np.errstate(all="ignore"):
+        inverse = 1 / np.sqrt(np.einsum("...j,...j", vectors, vectors))
+        if not inverse.all():  # Some squares overflowed.
+            scaled = TINY / np.linalg.norm(TINY * vectors, axis=-1)
+            inverse = np.where(inverse == 0, scaled, inverse)
+        return vectors * np.minimum(radius * inverse, 1)[..., None]
 
 
 def _support(theta: Floats, e: Floats, M: Floats) -> tuple[NDArray[Any], ...]:

@@ -1,0 +1,146 @@
+"""The simulator against a plain Numba loop and JAX, and its variants against plain ETD."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+import etdtheory as etd
+from casestudies.benchmarks.measure import Row, seconds
+from casestudies.benchmarks.simulator_baselines import jax_scan, numba_loop, tables
+
+RUNS, ALPHA, RADIUS = 256, 0.002, 100.0
+NUMBA, JAX = "Numba loop, `prange` and `fastmath`", "JAX `jit`, `vmap`, `scan`"
+VARIANTS: dict[str, dict[str, Any]] = {
+    "TD(λ)": {"algorithm": "td"},
+    "ETD(λ,β)": {"beta": 0.5},
+    "diminishing stepsize": {"stepsize": "0.002/(1+t/1000)^0.7"},
+    "scaled trace": {"truncate": "trace", "K": 1},
+    "clipped trace": {"truncate": "trace", "K": 1, "psi": "clip"},
+    "scaled increment": {"truncate": "increment", "K": 1},
+    "clipped increment": {"truncate": "increment", "K": 1, "psi": "clip"},
+}
+
+
+def problem_with(features: Any, states: int = 200) -> etd.Problem:
+    """Two actions with three successors each. A number of features means dense, random ones."""
+    from scipy import sparse
+
+    rng = np.random.default_rng(0)
+    if isinstance(features, int):
+        features = rng.normal(size=(states, features)) / np.sqrt(features)
+    rows = np.repeat(np.arange(states), 3)
+    leaps = rng.integers(1, states // 3, (2, states, 3)).cumsum(axis=2)
+    P = [
+        sparse.csr_array((np.tile([0.5, 0.3, 0.2], states), (rows, (rows + leap.ravel()) % states)))
+        for leap in leaps
+    ]
+    return etd.Problem.from_arrays(
+        P,
+        rng.normal(size=(states, 2)),
+        layout="action-first",
+        target=[0.6, 0.4],
+        behavior=[0.5, 0.5],
+        features=features,
+        gamma=0.9,
+        lambda_=0.5,
+    )
+
+
+def tiles(states: int, tilings: int, per_tiling: int) -> np.ndarray:
+    features = np.zeros((states, tilings, per_tiling))
+    for tiling in range(tilings):
+        places = (np.arange(states) / states + tiling / tilings / per_tiling) * (per_tiling - 1)
+        features[np.arange(states), tiling, places.astype(int)] = tilings**-0.5
+    return features.reshape(states, -1)
+
+
+def ours(problem: etd.Problem, steps: int, runs: int = RUNS, **more: Any) -> np.ndarray:
+    settings = {"stepsize": ALPHA, "radius": RADIUS, "record": 0} | more
+    return etd.simulate(problem, steps=steps, runs=runs, **settings).average
+
+
+def compare(first: np.ndarray, second: np.ndarray) -> None:
+    """The generators differ, so the runs' means must agree within their sampling error."""
+    error = np.sqrt((first.var(axis=0) + second.var(axis=0)).sum() / len(first))
+    miss = np.linalg.norm(first.mean(axis=0) - second.mean(axis=0))
+    assert miss <= max(4 * error, 0.02 * np.linalg.norm(first.mean(axis=0))), "the answers differ"
+
+
+def against_numba(problem: etd.Problem, steps: int, runs: int = RUNS) -> tuple[float, float]:
+    arrays = tables(problem)
+    ours(problem, 1)
+    numba_loop(arrays, ALPHA, RADIUS, 1, 1)
+    our_time, found = seconds(partial(ours, problem, steps, runs))
+    their_time, expected = seconds(partial(numba_loop, arrays, ALPHA, RADIUS, steps, runs))
+    compare(found, expected)
+    return our_time, their_time
+
+
+def _mean(rows: list[Row], goal: float) -> Row:
+    def geometric(times: list[float]) -> float:
+        return prod(times) ** (1 / len(times))
+
+    times = geometric([row.ours for row in rows]), geometric([row.theirs for row in rows])
+    return Row("Simulator, geometric mean of those four", rows[0].baseline, *times, goal=goal)
+
+
+def _by_features() -> Iterator[Row]:
+    sizes = {3: 100_000, 8: 100_000, 32: 50_000, 128: 20_000}
+    rows, jax_rows = [], []
+    for n, steps in sizes.items():
+        work = f"Simulator, {RUNS} runs of {steps:,} steps, {n} features"
+        rows.append(Row(work, NUMBA, *against_numba(problem_with(n), steps), goal=1.2))
+    yield from [*rows, _mean(rows, 2)]
+    for row, (n, steps) in zip(rows, sizes.items(), strict=True):
+        problem = problem_with(n)
+        try:
+            program = jax_scan(tables(problem), ALPHA, RADIUS, steps, RUNS)
+        except ImportError:
+            print("JAX is not installed, so its rows are left out.", file=sys.stderr)
+            return
+        their_time, expected = seconds(program, 2)
+        compare(ours(problem, steps), expected)
+        jax_rows.append(Row(row.work, JAX, row.ours, their_time))
+    yield from [*jax_rows, _mean(jax_rows, 6)]
+
+
+def _sweep() -> Row:
+    problem, steps, alphas = problem_with(8), 20_000, np.geomspace(1e-4, 1e-2, 16)
+    arrays, settings = tables(problem), {"radius": RADIUS, "runs": RUNS, "record": 0}
+    our_time, found = seconds(lambda: etd.sweep(problem, stepsize=alphas, steps=steps, **settings))
+    their_time, expected = seconds(
+        lambda: [numba_loop(arrays, alpha, RADIUS, steps, RUNS) for alpha in alphas]
+    )
+    for runs, theirs in zip(found, expected, strict=True):
+        compare(runs.average, theirs)
+    return Row("Sweep of 16 stepsizes, 8 features", "that loop, 16 times", our_time, their_time, 4)
+
+
+def _variants() -> Iterator[Row]:
+    for n, steps in (8, 50_000), (128, 10_000):
+        problem, times = problem_with(n), {}
+        for name, variant in {"plain": {}, **VARIANTS, "perturbed": {"perturbation": 0.1}}.items():
+            ours(problem, 1, **variant)
+            times[name] = seconds(partial(ours, problem, steps, **variant))[0]
+        slowest = max(VARIANTS, key=times.__getitem__)
+        work = f"Slowest variant ({slowest}), {n} features"
+        yield Row(work, "our plain ETD", times[slowest], times["plain"], goal=0.5)
+        yield Row(
+            f"Perturbed ETD, {n} features", "our plain ETD", times["perturbed"], times["plain"]
+        )
+
+
+def run() -> Iterator[Row]:
+    yield from _by_features()
+    yield _sweep()
+    yield Row(
+        "One run of 3e7 steps, 8 features", NUMBA, *against_numba(problem_with(8), 3 * 10**7, 1)
+    )
+    for name, features in ("tabular", "tabular"), ("tile-coded", tiles(2000, 8, 250)):
+        problem = problem_with(features, 2000)
+        yield Row(f"64 runs, 2,000 {name} features", NUMBA, *against_numba(problem, 10_000, 64))
+    yield from _variants()

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import etdtheory as etd
+from etdtheory.simulator import engine
+from tests.simulator.literal import literal_run
+from tests.simulator.problems import LAYOUTS, uneven, with_layout
+
+
+def test_the_means_tend_to_the_computed_values():
+    fit = etd.least_squares(uneven(), steps=200_000, runs=16, F0=100, burn_in=100)
+    found = fit.to_dict()
+    computed = {"C": -17007 / 3232, "b": 7935 / 808, "emphasis": [77 / 64, 113 / 32]}
+    for name, value in (computed | {"theta": 10580 / 5669}).items():
+        mean, error = (np.array(found[name][key]) for key in ("mean", "standard_error"))
+        assert (np.abs(mean - value) < 5 * error).all()
+        assert (error < 0.01 * np.abs(value)).all()
+    assert "least squares" in str(fit)
+
+
+@pytest.mark.parametrize("psi", [None, "scale", "clip"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_running_means_are_the_literal_ones(layout, psi, monkeypatch):
+    monkeypatch.setattr(engine, "_STRETCH_FLOATS", 1500)
+    problem = with_layout(layout)
+    variant = {"truncate": "trace", "K": 0.3, "psi": psi} if psi else {}
+    fit = etd.least_squares(problem, steps=300, runs=2, burn_in=7, record=[3, 8, 100], **variant)
+    assert fit.steps.tolist() == [8, 100, 300]
+    data = etd.sample(problem, 300, run=1)
+    _, M, e, _ = literal_run(problem, data, lambda t: 0)
+    if psi == "clip":
+        e = e.clip(-0.3, 0.3)
+    elif psi == "scale":
+        e = e / np.maximum(np.sqrt((e**2).mean(axis=1, keepdims=True)) / 0.3, 1)
+    Phi = problem.features.floats.toarray()[data.states]
+    change, weighted = data.discounts[:, None] * Phi[1:] - Phi[:-1], e[:-1].T * data.ratios
+    for k, end in enumerate(fit.steps):
+        t, count = slice(7, end), end - 7
+        assert_allclose(fit.running_C[1, k], weighted[:, t] @ change[t] / count, atol=1e-11)
+        assert_allclose(fit.running_b[1, k], weighted[:, t] @ data.rewards[t] / count, atol=1e-11)
+        emphasis = np.bincount(data.states[t], M[t], problem.n_states) / count
+        assert_allclose(fit.running_emphasis[1, k], emphasis)
+
+
+def test_dependent_features_give_the_solution_of_least_norm():
+    single = etd.least_squares(uneven(), steps=5000)
+    double = etd.least_squares(uneven(features=[[1, 1], [2, 2]]), steps=5000)
+    assert_allclose(double.theta, np.repeat(single.theta / 2, 2))
+
+
+def test_the_bits_do_not_depend_on_the_threads():
+    fits = [etd.least_squares(uneven(), steps=40_000, runs=7, threads=k) for k in (1, 3)]
+    assert_array_equal(fits[0].running_C, fits[1].running_C)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"stepsize": 0.1}, {"truncate": "increment", "K": 1}, {"steps": 0}]
+)
+def test_what_has_no_meaning_is_refused(settings):
+    with pytest.raises(etd.ProblemError, match=next(iter(settings))):
+        etd.least_squares(uneven(), **settings)
