@@ -32,7 +32,7 @@ def share_within(found: Noise, options: dict, runs: int, seed: int = 0) -> float
 
 
 def main() -> int:
-    """A tight accuracy, and the loosest one that still sets the stepsize, where α is least small."""
+    """At a tight accuracy, and at one so loose that α is about as large as is ever advised."""
     least = {}
     print("seed  confidence  accuracy  stepsize       steps  reached")
     for seed, options, found in islice(light_tailed(), 20):

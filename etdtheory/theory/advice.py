@@ -1,8 +1,8 @@
 """A stepsize, a number of steps and a radius for a wanted accuracy. Beyond the paper.
 
 This is a small-stepsize approximation, and proves nothing. θ − θ* is taken to be the mean ODE's
-remaining error plus Gaussian noise with covariance αΣ. The accuracy is shared out between the
-two, and a share is kept back for what the approximation leaves out, such as the O(α) bias.
+remaining error, plus a bias of order α, plus noise: Gaussian with covariance αΣ, and a fast wobble
+of order α. The accuracy is shared out between the three.
 """
 
 import math
@@ -19,7 +19,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.theory.radii import round_above
 from etdtheory.theory.spread import NoiseSource, lyapunov
 
-_NOISE_SHARE, _START_SHARE = 0.8, 0.1
+_NOISE_SHARE, _BIAS_SHARE, _START_SHARE = 0.8, 0.1, 0.1
 _MOST_FEEDBACK = 0.05
 """The share of the spread that may come from noise that the spread itself causes."""
 
@@ -40,7 +40,12 @@ class Advice:
 
 
 def advise(
-    source: NoiseSource, Sigma: Floats, averaged: Floats, accuracy: float, confidence: float
+    source: NoiseSource,
+    Sigma: Floats,
+    averaged: Floats,
+    bias: Floats,
+    accuracy: float,
+    confidence: float,
 ) -> Advice:
     analysis = source.analysis
     Q, theta, start = analysis.span, analysis.theta, analysis.problem.theta0.floats
@@ -50,7 +55,10 @@ def advise(
 
     allowed = (_NOISE_SHARE * accuracy) * (_NOISE_SHARE * accuracy)
     spread = squared_length_quantile(Sigma, confidence)
-    accurate = allowed / spread if spread > 0 else math.inf
+    # The wobble is not Gaussian, so it gets Chebyshev's bound: α·spread + (α·wobble)² ≤ allowed.
+    wobble = math.sqrt(source.ripple() / (1 - confidence))
+    cost = (spread + math.hypot(spread, 2 * wobble * math.sqrt(allowed))) / 2
+    accurate = min(_ratio(allowed, cost), _ratio(_BIAS_SHARE * accuracy, math.hypot(*bias)))
     stable = _MOST_FEEDBACK / _feedback(source, Q.T @ metric @ Q, Sigma)
     stepsize = float(Context(prec=2, rounding=ROUND_FLOOR).plus(Decimal(min(accurate, stable))))
 
@@ -92,8 +100,11 @@ def _feedback(source: NoiseSource, metric: Floats, Sigma: Floats) -> float:
     direction in which the iterates spread most.
     """
     widest = np.linalg.eigh(Sigma if Sigma.any() else metric)[1][:, -1]
+    # A length in the features' own scale keeps fourth powers of them within range.
+    length = math.sqrt(np.trace(metric))
+    correlated = (metric / length**2 * source.from_offset(widest * length)).sum()
     independent = np.linalg.eigvalsh(source.gain_squares(metric))[-1]
-    return float(max(independent, (metric * source.from_offset(widest)).sum()))
+    return float(max(independent, correlated))
 
 
 def _settling_time(C: Floats, share: float) -> float:
@@ -102,6 +113,10 @@ def _settling_time(C: Floats, share: float) -> float:
     while np.linalg.norm(expm(C * time), 2) > share * 1.001 + 1e-300:
         time *= 1.05
     return float(time)
+
+
+def _ratio(allowed: float, cost: float) -> float:
+    return allowed / cost if cost > 0 else math.inf
 
 
 def _whole(steps: float) -> int:

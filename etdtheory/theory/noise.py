@@ -39,6 +39,8 @@ class Noise(Result):
     """Σ. Under a small constant stepsize α, Cov(θ) ≈ αΣ."""
     averaged_covariance: Floats | None = None
     """The mean of t iterates has about this covariance, divided by t."""
+    bias: Floats | None = None
+    """Under a small constant stepsize α, the mean of θ is about θ* + α·bias. So is any average."""
     slowest_time: float | None = None
     """The slowest direction in W shrinks by a factor e in this time divided by α steps."""
     advice: Advice | None = None
@@ -78,6 +80,7 @@ class Noise(Result):
                 "V": self.V,
                 "covariance": self.covariance,
                 "averaged_covariance": self.averaged_covariance,
+                "bias": self.bias,
                 "slowest_time": self.slowest_time,
                 "advice": self.advice and vars(self.advice),
                 "reason": self.reason,
@@ -136,8 +139,11 @@ def noise(
         result = replace(
             result, covariance=Sigma, averaged_covariance=averaged, slowest_time=slowest
         )
+        result = replace(result, bias=(bias := source.bias()))
         wanted = float(accuracy or _default_accuracy(analysis))
-        return replace(result, advice=advise(source, Sigma, averaged, wanted, float(confidence)))
+        return replace(
+            result, advice=advise(source, Sigma, averaged, bias, wanted, float(confidence))
+        )
     except NoAnswer as reason:
         return replace(result, reason=str(reason))
 

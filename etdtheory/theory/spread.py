@@ -1,7 +1,7 @@
 """How the iterates spread about their limit under a small constant stepsize. Beyond the paper."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,9 +14,12 @@ from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floating import Floating
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.update_noise import UpdateNoise
+from etdtheory.theory.trace_moments import TraceMoments
+from etdtheory.theory.update_noise import UpdateNoise, Updates
 
 _TIGHT = 1e-3
+MOST_ENTRIES = 10**7
+"""States times features, which is the size of each moment."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,12 @@ class NoiseSource:
             raise NoAnswer("Whether the eligibility trace has finite variance is undecided.")
         if not finite:
             raise NoAnswer("The eligibility trace has infinite variance.")
+        problem = self.analysis.problem
+        if (entries := problem.n_states * problem.n_features) > MOST_ENTRIES:
+            raise NoAnswer(
+                f"V is computed where states times features is at most {MOST_ENTRIES:,}, and here "
+                f"it is {entries:,}."
+            )
 
     @cached_property
     def _routes(self) -> tuple[UpdateNoise, UpdateNoise]:
@@ -40,43 +49,74 @@ class NoiseSource:
         model, traces = self.analysis.model, self.analysis.traces
         assert traces is not None
         states = traces.eligibility.inherited.carry.states, traces.eligibility.own.carry.states
-        quick = model if model.arithmetic.name == "float" else replace(model, arithmetic=Floating())
-        return UpdateNoise(quick, *states), UpdateNoise(model, *states, careful=True)
+        own = quick = TraceMoments(model, *states)
+        if model.arithmetic.name != "float":
+            quick = replace(own, model=replace(model, arithmetic=Floating()))
+        return UpdateNoise(quick), UpdateNoise(own, careful=True)
 
-    def _enclose(self, formula: Callable[[UpdateNoise, Array], Array], argument: Array) -> Ball:
-        """`argument` is in the analysis's arithmetic."""
+    def _evaluate(self, theta: Array, rewards: bool = True) -> tuple[Updates, Ball]:
+        """The updates at a θ in the analysis's arithmetic, and their V."""
         quick, careful = self._routes
         with suppress(Undecided):
-            ball = formula(quick, argument.enclosure()).enclosure()
-            if ball.is_finite() and ball.rad.max() <= _TIGHT * np.abs(ball.mid).max():
-                return ball
-        try:
-            ball = formula(careful, argument).enclosure()
-        except Undecided as reason:
-            raise NoAnswer(f"V is undecided: {reason}.") from None
-        if not ball.is_finite():
-            raise NoAnswer("V is undecided: it lies outside the range of floating point.")
-        return ball
+            updates = Updates(quick, theta.enclosure(), rewards)
+            V = updates.covariance().enclosure()
+            if V.is_finite() and V.rad.max() <= _TIGHT * np.abs(V.mid).max():
+                return updates, (V + V.T) / 2
+        with _deciding("V"):
+            updates = Updates(careful, theta, rewards)
+            V = _finite(updates.covariance())
+            return updates, (V + V.T) / 2
+
+    @cached_property
+    def _at_solution(self) -> tuple[Updates, Ball]:
+        theta = self.analysis.array("theta")
+        if theta is None:
+            raise NoAnswer(" ".join(self.analysis.undecided) or "Cθ + b = 0 has no solution.")
+        exact = self.analysis.arithmetic == "exact"
+        return self._evaluate(theta if exact else self._lift(theta.floats()))
 
     def _lift(self, values: ArrayLike) -> Array:
         return self.analysis.model.arithmetic.constant(np.asarray(values, dtype=float))
 
     def at(self, theta: ArrayLike | None = None) -> Ball:
         """V at θ, or at θ*: under float arithmetic, at θ* as it is reported."""
-        if theta is None and self.analysis.arithmetic == "float":
-            theta = self.analysis.theta
-        point = self.analysis.array("theta") if theta is None else self._lift(theta)
-        if point is None:
-            raise NoAnswer(" ".join(self.analysis.undecided) or "Cθ + b = 0 has no solution.")
-        V = self._enclose(UpdateNoise.covariance, point)
-        return (V + V.T) / 2
+        return (self._at_solution if theta is None else self._evaluate(self._lift(theta)))[1]
 
     def from_offset(self, offset: Floats) -> Floats:
         """The long-run covariance of (A − C)·offset, where A is the random matrix with mean C."""
-        return self._enclose(lambda noise, x: noise.covariance(x, False), self._lift(offset)).mid
+        return self._evaluate(self._lift(offset), rewards=False)[1].mid
 
     def gain_squares(self, metric: Floats) -> Floats:
-        return self._enclose(UpdateNoise.gain_squares, self._lift(metric)).mid
+        """E[Aᵀ·metric·A]."""
+        noise = self._at_solution[0].noise
+        with _deciding("The largest stable stepsize"):
+            return _finite(noise.gain_squares(noise.moments.model.arithmetic.constant(metric))).mid
+
+    def ripple(self) -> float:
+        """Beside αΣ, θ has a fast wobble whose mean square is α² times this."""
+        with _deciding("The wobble of θ"):
+            return max(float(_finite(self._at_solution[0].ripple()).mid), 0)
+
+    def bias(self) -> Floats:
+        """The stationary mean of θ is about θ* plus α times this. C must be stable on W."""
+        Q = self.analysis.span
+        with _deciding("The bias"):
+            drift = _finite(self._at_solution[0].drift()).mid
+        return 0 - Q.T @ np.linalg.solve(Q @ self.analysis.C @ Q.T, Q @ drift)
+
+
+@contextmanager
+def _deciding(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except Undecided as reason:
+        raise NoAnswer(f"{subject} is undecided: {reason}.") from None
+
+
+def _finite(array: Array) -> Ball:
+    if not (ball := array.enclosure()).is_finite():
+        raise Undecided("it lies outside the range of floating point")
+    return ball
 
 
 def long_run_covariance(analysis: Analysis, theta: ArrayLike | None = None) -> Floats:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from etdtheory.algebra.arithmetic import Array, Mask, MMatrix
+from etdtheory.theory.carry import ratio_weights
 from etdtheory.theory.model import Model
 
 
@@ -29,8 +30,11 @@ class TraceMoments:
     model: Model
     follow_on_states: Mask
     eligibility_states: Mask
-    W: Array
-    """Σ π°·p·ρ², which is W₂ with no decay."""
+
+    @cached_property
+    def W(self) -> Array:
+        """Σ π°·p·ρ², which is W₂ with no decay."""
+        return self.model.chain(ratio_weights(self.model, 2))
 
     def _system(self, decays: Array, states: Mask) -> MMatrix:
         """I − W·diag(decays), on these states."""
@@ -46,7 +50,7 @@ class TraceMoments:
         return self.model.gamma * self.model.lambda_
 
     @cached_property
-    def _beta(self) -> Array:
+    def beta(self) -> Array:
         return self.model.arithmetic.vector(self.model.algorithm.decay)
 
     @cached_property
@@ -56,12 +60,13 @@ class TraceMoments:
     @cached_property
     def feed(self) -> Array:
         """(1 − λ)β. On arrival, M = i + feed·ρF, with the F of the step before."""
-        return self._rest * self._beta
+        return self._rest * self.beta
 
     @cached_property
-    def _FF(self) -> Array:
+    def FF(self) -> Array:
+        """E[F²; s]."""
         states = self.follow_on_states
-        return follow_on_squares(self.model, self._system(self._beta * self._beta, states), states)
+        return follow_on_squares(self.model, self._system(self.beta * self.beta, states), states)
 
     @cached_property
     def e(self) -> Array:
@@ -78,11 +83,11 @@ class TraceMoments:
         """E[eF; s]."""
         model = self.model
         states = self.follow_on_states & self.eligibility_states
-        MF = model.lambda_ * model.interest * model.f + self._rest * self._FF
+        MF = model.lambda_ * model.interest * model.f + self._rest * self.FF
         added = (self._carried + model.Phi * MF[:, None]) * model.arithmetic.constant(states)[
             :, None
         ]
-        return self._system(self.decay * self._beta, states).solve_transposed(added)
+        return self._system(self.decay * self.beta, states).solve_transposed(added)
 
     @cached_property
     def _added(self) -> Array:
@@ -90,7 +95,7 @@ class TraceMoments:
         model = self.model
         steady = model.lambda_ * model.interest
         MM = steady * (steady * model.d + self._rest * model.f * 2)
-        MM = MM + self._rest * self._rest * self._FF
+        MM = MM + self._rest * self._rest * self.FF
         crossed = self._carried + (self.W.T @ self.eF) * (self.decay * self.feed)[:, None]
         return crossed + model.Phi * (MM / 2)[:, None]
 
@@ -99,6 +104,11 @@ class TraceMoments:
         adjoint = self._e_system.solve(weights)
         half = (self.model.Phi * adjoint[:, None]).T @ self._added
         return half + half.T
+
+    def ee_times(self, vectors: Array) -> Array:
+        """Σ E[eeᵀ; s]·vectors(s)."""
+        adjoint, Phi, x = self._e_system.solve(vectors), self.model.Phi, self._added
+        return Phi.T @ (x * adjoint).sum(1) + x.T @ (Phi * adjoint).sum(1)
 
     def e_squared(self, metric: Array) -> Array:
         """E[eᵀQe; s], for a symmetric Q."""

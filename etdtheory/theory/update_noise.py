@@ -1,109 +1,140 @@
-"""V, the long-run covariance of the update g = eρδ at a fixed θ. Beyond the paper.
+"""The noise of the update g = eρδ at a fixed θ. Beyond the paper.
 
-With ḡ the mean of g, the sum of all future g − ḡ has mean a(s)·e + B(s)·F + u(s), where a is a
-number. So V needs E[eeᵀ; s] only in one weighted sum over s, which one adjoint solve gives, and
-no array is larger than N×n. docs/noise.md derives each line. e must have finite variance.
+With ḡ the mean of g, the sum of all future g − ḡ has mean G = a(s)·e + B(s)·F + u(s), where a is a
+number. So E[eeᵀ; s] is needed only in weighted sums over s, which adjoint solves give, and no
+array is larger than N×n. docs/noise.md derives each line. e must have finite variance.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from etdtheory.algebra.arithmetic import Array, Mask, MMatrix
+from etdtheory.algebra.arithmetic import Array, MMatrix
 from etdtheory.theory.carry import ratio_weights
-from etdtheory.theory.model import Model
 from etdtheory.theory.trace_moments import TraceMoments
 
 
 @dataclass(frozen=True, eq=False)
 class UpdateNoise:
-    model: Model
-    follow_on_states: Mask
-    """Where F enters e, now or later."""
-    eligibility_states: Mask
-    """Where e can be other than 0."""
+    """What does not depend on θ."""
+
+    moments: TraceMoments
     careful: bool = False
     """Whether to take the slower solve that a nearly reducible chain needs in floats."""
 
     @cached_property
-    def _weights(self) -> tuple[Array, Array]:
+    def weights(self) -> tuple[Array, Array]:
         """The chance of each outcome under the behavior policy, times ρ and times ρ²."""
-        model, choices = self.model, self.model.problem.outcome_choice
+        model = self.moments.model
+        choices = model.problem.outcome_choice
         chances = model.arithmetic.vector(model.problem.probability)
         return model.target[choices] * chances, ratio_weights(model, 2)[choices] * chances
 
     @cached_property
-    def _moments(self) -> TraceMoments:
-        W = self.model.chain(ratio_weights(self.model, 2))
-        return TraceMoments(self.model, self.follow_on_states, self.eligibility_states, W)
-
-    @cached_property
-    def _poisson(self) -> MMatrix:
+    def poisson(self) -> MMatrix:
         """I − P°, stopped on entering the likeliest state. That pins a solution to 0 there."""
-        model, arithmetic = self.model, self.model.arithmetic
+        model, arithmetic = self.moments.model, self.moments.model.arithmetic
         pinned = np.arange(model.problem.n_states) == model.d.floats().argmax()
         P = model.chain(arithmetic.vector(model.problem.behavior))
         leak = P @ arithmetic.constant(pinned) if self.careful else None
         return arithmetic.m_matrix(P * arithmetic.constant(~pinned), leak)
 
-    def covariance(self, theta: Array, rewards: bool = True) -> Array:
-        """V at θ. Without rewards, it is the noise that being θ away from a point adds."""
-        model, problem, moments = self.model, self.model.problem, self._moments
-        lift, Phi, P = model.arithmetic.vector, model.Phi, model.P
-        before, after = problem.outcome_state, problem.successor
-        beta, i = lift(model.algorithm.decay), model.interest[:, None]
-        once, twice = self._weights
-
-        values = Phi @ theta
-        delta = (model.gamma * values)[after] - values[before]
-        delta = delta + lift(problem.reward) if rewards else delta
-        a = model.bootstrap.solve(self._by_state(once * delta))
-        a_Phi = Phi * a[:, None]
-        # J(s′)·ρF is what F adds to the future on arrival in s′, and B = PJ.
-        fed = a_Phi * moments.feed[:, None]
-        B = model.follow_on.solve(P @ fed)
-        J = fed + B * beta[:, None]
-        # h is the part of the future that the traces on arrival do not affect.
-        fresh = (a_Phi + B) * i
-        mean = model.d @ fresh
-        h = self._poisson.solve(fresh - mean[None, :])
-        future = a @ moments.e + model.f @ B + model.d @ h - mean
-
-        times_delta = self._products(delta)
-        X = moments.eF.T @ times_delta(twice, moments.W, J) + moments.e.T @ times_delta(once, P, h)
-        X = X - mean[:, None] * future[None, :]
-        squares = delta * (delta + (a * moments.decay * 2)[after])
-        if rewards and problem.reward_sd.support.any():
-            squares = squares + lift(problem.reward_sd) * lift(problem.reward_sd)
-        V = moments.ee(self._by_state(twice * squares)) - mean[:, None] * mean[None, :]
-        return V + X + X.T
-
     def gain_squares(self, metric: Array) -> Array:
         """E[AᵀQA] for Q = `metric`, where A = eρ(γ′φ′ − φ)ᵀ is the random matrix with mean C."""
-        Phi, W = self.model.Phi, self._moments.W
-        q, ahead = self._moments.e_squared(metric), Phi * self.model.gamma[:, None]
+        model, W = self.moments.model, self.moments.W
+        Phi, q = model.Phi, self.moments.e_squared(metric)
+        ahead = Phi * model.gamma[:, None]
         cross = (Phi * q[:, None]).T @ (W @ ahead)
         here = (Phi * (q * W.sum(1))[:, None]).T @ Phi
         return here + (ahead * (W.T @ q)[:, None]).T @ ahead - cross - cross.T
 
-    def _by_state(self, values: Array) -> Array:
-        problem = self.model.problem
-        return self.model.arithmetic.sum_by(problem.outcome_state, values, problem.n_states)
 
-    def _products(self, delta: Array) -> Callable[[Array, Array, Array], Array]:
-        """Σ weights·δ·Y(s′) for each s. Matrices hold weights ≥ 0, so δ is lifted above 0."""
-        problem, arithmetic = self.model.problem, self.model.arithmetic
-        ends = problem.outcome_state, problem.successor
-        largest = float(delta.enclosure().magnitude().max())
-        level = arithmetic.constant(np.ldexp(2.0 * (largest > 0), np.frexp(largest)[1]))
-        lifted = delta + level
+@dataclass(frozen=True)
+class _Signed:
+    """The matrix `lifted` − level·`base`. An arithmetic's own matrices hold only weights ≥ 0."""
 
-        def product(weights: Array, matrix: Array, Y: Array) -> Array:
-            return (
-                arithmetic.square(*ends, weights * lifted, problem.n_states) @ Y
-                - (matrix @ Y) * level
-            )
+    lifted: Array
+    base: Array
+    level: Array
 
-        return product
+    @property
+    def T(self) -> "_Signed":
+        return _Signed(self.lifted.T, self.base.T, self.level)
+
+    def __matmul__(self, Y: Array) -> Array:
+        return self.lifted @ Y - (self.base @ Y) * self.level
+
+
+class Updates:
+    """The updates at θ. Without rewards, they are what being θ away from a point adds."""
+
+    def __init__(self, noise: UpdateNoise, theta: Array, rewards: bool = True) -> None:
+        moments, model, problem = noise.moments, noise.moments.model, noise.moments.model.problem
+        self.noise, self.moments, self.model, self.rewards = noise, moments, model, rewards
+        values = model.Phi @ theta
+        delta = (model.gamma * values)[problem.successor] - values[problem.outcome_state]
+        self.delta = delta + model.arithmetic.vector(problem.reward) if rewards else delta
+
+        largest = float(self.delta.enclosure().magnitude().max())
+        level = model.arithmetic.constant(np.ldexp(2.0 * (largest > 0), np.frexp(largest)[1]))
+        ends, lifted = (problem.outcome_state, problem.successor), self.delta + level
+        # Σ π°·p·ρδ and Σ π°·p·ρ²δ, from each state to each next.
+        self.D1, self.D2 = (
+            _Signed(model.arithmetic.square(*ends, weights * lifted, problem.n_states), base, level)
+            for weights, base in zip(noise.weights, (model.P, moments.W), strict=True)
+        )
+
+        expected = model.P @ (model.gamma * values) - values
+        self.a = model.bootstrap.solve(expected + model.r if rewards else expected)
+        a_Phi = model.Phi * self.a[:, None]
+        fed = a_Phi * moments.feed[:, None]
+        self.B = model.follow_on.solve(model.P @ fed)
+        # On arrival in s′, G = a·γλρe + J·ρF + h, with the traces of the step before.
+        self.J = fed + self.B * moments.beta[:, None]
+        fresh = (a_Phi + self.B) * model.interest[:, None]
+        self.mean = model.d @ fresh
+        self.h = noise.poisson.solve(fresh - self.mean[None, :])
+        self.u = self.h - fresh
+        self.mean_G = self.a @ moments.e + model.f @ self.B + model.d @ self.u
+
+    def covariance(self) -> Array:
+        """V, the long-run covariance of g."""
+        moments, problem, arithmetic = self.moments, self.model.problem, self.model.arithmetic
+        X = moments.eF.T @ (self.D2 @ self.J) + moments.e.T @ (self.D1 @ self.h)
+        X = X - self.mean[:, None] * self.mean_G[None, :]
+        squares = self.delta * self.delta
+        if self.rewards and problem.reward_sd.support.any():
+            deviations = arithmetic.vector(problem.reward_sd)
+            squares = squares + deviations * deviations
+        squares = self.noise.weights[1] * squares
+        weights = arithmetic.sum_by(problem.outcome_state, squares, problem.n_states)
+        weights = weights + self.D2 @ (self.a * moments.decay * 2)
+        return moments.ee(weights) - self.mean[:, None] * self.mean[None, :] + X + X.T
+
+    def ripple(self) -> Array:
+        """The total variance of G. θ wobbles by αG, even where V is 0, as on a periodic chain."""
+        moments, model, a, B = self.moments, self.model, self.a, self.B
+        u = self.u - self.mean_G[None, :]
+        rows = B * (B * moments.FF[:, None] + moments.eF * (a * 2)[:, None])
+        rows = rows + u * (
+            u * model.d[:, None] + (moments.e * a[:, None] + B * model.f[:, None]) * 2
+        )
+        return rows.sum() + (a * a) @ moments.e_squared(model.identity(B.shape[1]))
+
+    def drift(self) -> Array:
+        """Σ E[(A − C)·g] over all earlier steps' g. At θ*, the mean of θ is off by −αC⁻¹ times it.
+
+        This is X with A·g in place of g·gᵀ, summed from the other end so that it stays N×n.
+        """
+        moments, model = self.moments, self.model
+        Phi, i = model.Phi, model.interest[:, None]
+        # The a of each unit vector in place of θ, without rewards.
+        a = model.bootstrap.solve(model.P @ (Phi * model.gamma[:, None]) - Phi)
+        on_J = self.D2.T @ moments.eF
+        on_fresh = self.noise.poisson.solve_transposed(self.D1.T @ moments.e)
+        on_B = on_J * moments.beta[:, None] + on_fresh * i
+        on_fed = on_J + model.P.T @ model.follow_on.solve_transposed(on_B)
+        on_a_Phi = on_fresh * i + on_fed * moments.feed[:, None]
+        carried = moments.ee_times(self.D2 @ (a * moments.decay[:, None]))
+        return carried + Phi.T @ (a * on_a_Phi).sum(1) - model.C @ on_fresh.sum(0)

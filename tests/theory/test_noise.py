@@ -9,13 +9,14 @@ import pytest
 import etdtheory as etd
 from etdtheory.theory.advice import squared_length_quantile
 from etdtheory.theory.spread import NoiseSource, long_run_covariance
+from etdtheory.theory.update_noise import Updates
 from tests.random_problems import random_arrays, random_problem
 
 ALGORITHMS = [{}, {"algorithm": "td"}, {"beta": "1/2"}]
 
 
-def literal_covariance(analysis, theta, lags=400):
-    """Iterate E[zzᵀ; s] to its limit, and add up the autocovariances of g one lag at a time."""
+def literal_sums(analysis, theta, lags=400):
+    """Iterate E[zzᵀ; s] to its limit, and add up V and the drift one lag at a time."""
     problem, algorithm, n = analysis.problem, analysis.algorithm, analysis.problem.n_features
     Phi, gamma, lam = (
         problem.features.floats.toarray(),
@@ -43,12 +44,15 @@ def literal_covariance(analysis, theta, lags=400):
     G[:, :, -1] -= np.tensordot(chance, G @ Z[s], 1)[:, -1]
     V = np.tensordot(chance, G @ Z[s] @ G.mT, 1)
     V += np.tensordot(chance * (rho * problem.reward_sd.floats) ** 2, Z[s, :n, :n], 1)
-    Y = arrive(A @ Z[s] @ G.mT)
+    Y, drift = arrive(A @ Z[s] @ G.mT), np.zeros(n)
+    change = (chance * rho)[:, None] * (gamma[t, None] * Phi[t] - Phi[s])
     for lag in range(lags):
         # Tapering the second half sums the series of a periodic chain too.
-        X = np.tensordot(chance, G @ Y[s], 1) * min(1, 2 * (lags - lag - 0.5) / lags)
+        taper = min(1, 2 * (lags - lag - 0.5) / lags)
+        X = np.tensordot(chance, G @ Y[s], 1) * taper
+        drift += np.einsum("kij,kj->i", Y[s, :n], change) * taper
         V, Y = V + X + X.T, arrive(A @ Y[s])
-    return V
+    return V, drift
 
 
 def one_state():
@@ -78,7 +82,7 @@ def test_V_at_any_point_is_the_sum_of_autocovariances(seed):
     problem = random_problem(seed, features=3, off_policy=0.3, sparse=seed % 2 == 1)
     analysis = etd.analyze(problem, **ALGORITHMS[seed % 3])
     theta = np.random.default_rng(seed).normal(size=3)
-    expected = literal_covariance(analysis, theta)
+    expected, _ = literal_sums(analysis, theta)
     assert long_run_covariance(analysis, theta) == pytest.approx(expected, rel=1e-6, abs=1e-8)
 
 
@@ -88,9 +92,43 @@ def test_the_float_bound_on_V_holds_the_exact_value(seed):
         random_problem(seed, off_policy=0.3, sparse=seed > 2), **ALGORITHMS[seed % 3]
     )
     source = NoiseSource(analysis)
-    exact, ball = source._routes[1].covariance(analysis.array("theta")).floats(), source.at()
+    exact, ball = (
+        Updates(source._routes[1], analysis.array("theta")).covariance().floats(),
+        source.at(),
+    )
     assert (np.abs(exact - ball.mid) <= ball.rad).all()
     assert ball.rad.max() <= 1e-9 * np.abs(exact).max()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_drift_is_the_sum_over_lags(seed):
+    problem = random_problem(seed, features=3, off_policy=0.3, sparse=seed % 2 == 1)
+    analysis = etd.analyze(problem, **ALGORITHMS[seed % 3])
+    _, drift = literal_sums(analysis, analysis.theta)
+    assert analysis.C @ NoiseSource(analysis).bias() == pytest.approx(-drift, rel=1e-6, abs=1e-8)
+
+
+def stationary_mean(analysis, stepsize):
+    """Under TD(0), E[θ; s] solves a linear system of its own, at any stepsize."""
+    problem, n = analysis.problem, analysis.problem.n_features
+    Phi, size = problem.features.floats.toarray(), problem.n_states
+    step, added = np.zeros((size, n, size, n)), np.zeros((size, n))
+    for k, (s, t) in enumerate(zip(problem.outcome_state, problem.successor, strict=True)):
+        choice = problem.outcome_choice[k]
+        chance = problem.behavior.floats[choice] * problem.probability.floats[k]
+        e = stepsize * problem.ratios[choice] * Phi[s]
+        A = np.outer(e, problem.gamma.floats[t] * Phi[t] - Phi[s])
+        step[t, :, s] += chance * (np.eye(n) + A)
+        added[t] += analysis.stationary[s] * chance * e * problem.reward.floats[k]
+    system = np.eye(size * n) - step.reshape(size * n, -1)
+    return np.linalg.solve(system, added.ravel()).reshape(size, n).sum(axis=0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_bias_is_the_slope_of_the_stationary_mean(seed):
+    found = etd.noise(random_problem(seed, off_policy=0.3, lambda_=0), algorithm="td")
+    slope = (stationary_mean(found.analysis, 1e-5) - found.analysis.theta) / 1e-5
+    assert found.bias == pytest.approx(slope, rel=1e-3, abs=1e-4)
 
 
 def test_a_periodic_chain_with_random_rewards():

@@ -8,6 +8,7 @@ import pytest
 import etdtheory as etd
 from casestudies.checks.noise_advice import share_within
 from casestudies.checks.noise_spread import largest_stepsize, light_tailed, observed_traces
+from etdtheory.theory.spread import NoiseSource
 from tests.cli.running import run
 
 
@@ -47,6 +48,24 @@ def test_advice_from_a_start_outside_the_span():
     found = etd.noise(wide, accuracy=0.3, confidence=0.9)
     assert found.advice.radius > 40 * 2**0.5
     assert share_within(found, {}, runs=100) >= 0.9
+
+
+@pytest.mark.parametrize("features", [[[1], [1], [1]], [[1], [2], [-1]]])
+def test_a_cycle_has_no_long_run_noise_but_still_wobbles(features):
+    cycle = np.roll(np.eye(3), 1, axis=1)
+    chains = {"target_chain": cycle, "behavior_chain": cycle, "R": [0, 1, 5]}
+    problem = etd.Problem.from_keys(chains | {"features": features, "gamma": 0.7, "lambda": 0.5})
+    found, stepsize = etd.noise(problem, accuracy=0.002), 1e-4
+    assert not found.V.any()
+    assert share_within(found, {}, runs=16) == 1
+
+    steps = round(30 * found.slowest_time / stepsize)
+    last = [steps - 2, steps - 1, steps]
+    theta = (
+        etd.simulate(problem, stepsize=stepsize, steps=steps, runs=1, record=last).theta / stepsize
+    )
+    assert theta.var() == pytest.approx(NoiseSource(found.analysis).ripple(), rel=0.01)
+    assert theta.mean() - found.analysis.theta / stepsize == pytest.approx(found.bias, abs=0.01)
 
 
 def test_the_report_gives_the_advice():

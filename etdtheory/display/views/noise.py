@@ -101,10 +101,10 @@ def _traces(result: Noise) -> Document:
     if F.finite_variance is False and F.spectral_radius is not None:
         factor = decimal(F.spectral_radius)
         blocks.append(Paragraph(f"Each step multiplies E[F²] by {factor}, which must be below 1."))
-    if F.finite_variance is None or e.finite_variance is None:
-        reason = "Floating point cannot place a spectral radius on either side of 1."
-        if e.own.finite_variance is False and e.finite_variance is None:
-            reason = "The gains of e are too large, but its terms have both signs and may cancel."
+    if None in (F.finite_variance, F.bounded, e.finite_variance, e.bounded):
+        reason = "A spectral radius or a cycle's product is too close to 1 for floating point."
+        if None not in (F.finite_variance, F.bounded, e.own.finite_variance, e.own.bounded):
+            reason = "The gains would let e grow, but its terms may cancel or fade."
         blocks.append(Paragraph(reason, "unsure"))
     return blocks
 
@@ -155,6 +155,8 @@ def _iterates(result: Noise) -> Document:
             ["averaged", averaged, "t·trace Cov(mean of t iterates)"],
             ["slowest time", decimal(result.slowest_time), "divide by α for steps"],
         ]
+    if result.bias is not None:
+        rows.append(["bias", decimal(math.hypot(*result.bias)), "times α: the mean of θ from θ*"])
     blocks: Document = [Heading("Iterates"), Table(rows)]
     if result.advice and result.covariance is not None:
         spread = np.sqrt(result.advice.stepsize * np.maximum(np.diag(result.covariance), 0))
