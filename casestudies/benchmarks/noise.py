@@ -45,15 +45,19 @@ def _simulated(found: Noise) -> tuple[float, bool]:
     return elapsed, reached
 
 
+def _against_check(work: str, problem: Problem, repeats: int = 5) -> Row:
+    ours, report = seconds(lambda: etd.noise(problem).to_dict(), repeats)
+    check, analysis = seconds(lambda: etd.analyze(problem).to_dict(), repeats)
+    assert report["theta"] == analysis["theta"] and report["advice"]
+    return Row(work, "check", ours, check, goal=0.1)
+
+
 def _against_check_and_simulation(kind: str, features: np.ndarray) -> Iterator[Row]:
     problem = _problem(1000, features=features)
-    ours, report = seconds(lambda: etd.noise(problem).to_dict(), repeats=5)
-    check, analysis = seconds(lambda: etd.analyze(problem).to_dict(), repeats=5)
-    assert report["theta"] == analysis["theta"] and report["advice"]
-    work = f"noise, 1,000 states, 20 {kind} features"
-    yield Row(work, "check", ours, check, goal=0.1)
+    row = _against_check(f"noise, 1,000 sparse states, 20 {kind} features", problem)
+    yield row
     theirs, reached = _simulated(etd.noise(problem))
-    yield Row(work, "simulating trace Σ to 2%", ours, theirs, goal=100, lower_bound=not reached)
+    yield Row(row.work, "simulating trace Σ to 2%", row.ours, theirs, 100, lower_bound=not reached)
 
 
 def _verdicts(problem: Problem) -> tuple[bool | None, ...]:
@@ -68,6 +72,9 @@ def run() -> Iterator[Row]:
     yield from _against_check_and_simulation("random", independent)
     offsets = np.linspace(0, 19, 1000)[:, None] - np.arange(20)
     yield from _against_check_and_simulation("radial basis", np.exp(-(offsets**2) / 2))
+    P = np.random.default_rng(0).dirichlet(np.ones(1000), (4, 1000))
+    dense = _problem(1000, P=P, features=independent)
+    yield _against_check("noise, 1,000 dense states, 20 random features", dense, repeats=2)
 
     problem = _problem(10**6)
     ours, verdicts = seconds(lambda: _verdicts(problem), repeats=1)

@@ -142,7 +142,9 @@ def test_a_periodic_chain_with_random_rewards():
     found = etd.noise(
         etd.Problem.from_keys(keys | {"transitions": records, "gamma": 0.7, "lambda": 0.5})
     )
-    assert pytest.approx(literal_covariance(found.analysis, found.analysis.theta)) == found.V
+    V, drift = literal_sums(found.analysis, found.analysis.theta)
+    np.testing.assert_allclose(found.V, V, rtol=1e-6)
+    np.testing.assert_allclose(found.analysis.C @ found.bias, -drift, rtol=1e-6)
 
 
 @pytest.mark.parametrize("options", ALGORITHMS)
