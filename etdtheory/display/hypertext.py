@@ -19,6 +19,7 @@ from etdtheory.display.document import (
     text_of,
 )
 
+# Jupyter stripes and right-aligns every table, unless told otherwise with !important.
 STYLE = """
 .etd { line-height: 1.45; max-width: 60rem; overflow-wrap: anywhere }
 .etd p { margin: .35em 0 }
@@ -29,21 +30,23 @@ STYLE = """
 .etd .scroll { overflow-x: auto; max-width: 100% }
 .etd table { border-collapse: collapse; margin: .4em 0; font-size: 1em; table-layout: auto }
 .etd table tr td, .etd table tr th {
-  padding: .12em 1.2em .12em 0; text-align: left; vertical-align: baseline; border: none;
-  overflow-wrap: normal; font-variant-numeric: tabular-nums }
+  padding: .12em 1.2em .12em 0; text-align: left !important; vertical-align: baseline;
+  border: none; overflow-wrap: normal; font-variant-numeric: tabular-nums }
 .etd table tbody tr { background: none !important }
 .etd table tr th { font-weight: 500; opacity: .7; border-bottom: 1px solid #8886 }
-.etd table tr .right { text-align: right; white-space: nowrap }
+.etd table tr .right { text-align: right !important; white-space: nowrap }
 .etd .matrix { display: inline-block; vertical-align: top; margin: .6em 2.5em .6em 0 }
 .etd .equation { display: flex; align-items: center; gap: .5em; white-space: nowrap }
 .etd .entries { border: solid; border-width: 0 1.5px; border-radius: .6em; padding: 0 .3em }
 .etd .entries table { margin: 0 }
-.etd .entries table tr td { padding: .2em .5em; text-align: center; vertical-align: middle }
+.etd .entries table tr td { padding: .2em .5em; text-align: center !important;
+  vertical-align: middle }
 .etd .fraction { display: inline-flex; flex-direction: column; vertical-align: middle;
   line-height: 1.15; font-size: .9em }
 .etd .fraction > :first-child { border-bottom: 1px solid }
 """
 _FRACTION = re.compile(r"(-?)(\d+)/(\d+)")
+_NEGATIVE = re.compile(r"-[\d.e-]+")
 
 
 def render(document: Document) -> str:
@@ -96,4 +99,6 @@ def _entry(entry: str | Math) -> str:
         sign, top, bottom = parts.groups()
         stack = f'<span class="fraction"><span>{top}</span><span>{bottom}</span></span>'
         return f"<td>{sign and '− '}{stack}</td>"
+    if isinstance(entry, str) and _NEGATIVE.fullmatch(entry):
+        entry = entry.replace("-", "−")
     return f"<td>{_cell(entry)}</td>"

@@ -25,7 +25,7 @@ _PREAMBLE = r"""\documentclass{article}
 \setlength{\parskip}{1ex}
 \renewcommand{\arraystretch}{1.3}
 %% Sets a formula, shrunk if it is wider than the text.
-\newcommand{\fitted}[1]{\par\sbox0{$\displaystyle #1$}%%
+\newcommand{\fitted}[1]{\par\nopagebreak\sbox0{$\displaystyle #1$}%%
   \ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\quad\usebox0\fi\par\medskip}
 \begin{document}"""
 _ESCAPES = {

@@ -1,7 +1,7 @@
 """A verification as one page that holds its figures, runs no script and needs no network."""
 
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
@@ -13,13 +13,18 @@ from etdtheory.comparison.verify import Verification
 from etdtheory.display import describe, hypertext
 from etdtheory.display.characters import visible
 from etdtheory.display.document import Document, Paragraph
-from etdtheory.display.figures import style
+from etdtheory.display.figures import style, verification
+from etdtheory.display.figures.graph import graph
+from etdtheory.display.figures.states import fits, weights
 from etdtheory.display.views.states import states
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem.files import PathLike, write_whole
 from etdtheory.result import Result
+from etdtheory.theory.noise import noise
 
 _MOST_STATES = 16
+_MOST_TAIL_STATES = 1000
+_SIZE = (5.0, 4.8)
 
 
 @dataclass(frozen=True)
@@ -58,15 +63,43 @@ def embedded(figure: Any, kind: str = "svg") -> str:
 
 
 def _pictures(result: Verification) -> Iterator[Picture]:
-    subjects: list[tuple[Result, str]] = [
-        (result, "Where the mean ODE and the sampled runs go."),
-        (result.theory, "The problem, where the emphasis falls, and how well the values fit."),
-    ]
-    for subject, caption in subjects:
+    for draw, subject, caption in _subjects(result):
+        ax = style.axes(style.blank(_SIZE))
         try:
-            yield Picture(caption, embedded(subject.plot().figure))
+            draw(ax, subject)
         except NoAnswer:  # The findings say why it does not exist.
             continue
+        yield Picture(caption, embedded(ax.figure))
+
+
+def _subjects(result: Verification) -> Iterator[tuple[Callable[[Any, Any], Any], Result, str]]:
+    theory, finest = result.theory, result.ladder[-1] if result.ladder else None
+    if finest is not None and len(finest.averages):
+        yield verification.overview, result, "The mean ODE in its ball, and the runs over it."
+        yield verification.close_up, result, "The same, close to where the runs end."
+        if finest.runs is not None:
+            yield verification.against_time, result, "How the runs approach the limit set."
+            yield verification.against_stepsize, result, "What a smaller stepsize gains."
+    elif result.limit is not None:
+        yield _plot, result.limit, "The mean ODE in its ball."
+    yield graph, theory, "The states and the transitions between them."
+    yield (
+        weights,
+        theory,
+        "Where the behavior policy goes, and where the algorithm puts its weight.",
+    )
+    yield fits, theory, "The true values, and what the features make of them."
+    small = theory.problem.n_states <= _MOST_TAIL_STATES and theory.problem.n_features <= 32
+    if small and result.limit is not None:
+        algorithm = theory.algorithm
+        tails = noise(
+            theory.problem, algorithm=algorithm.name, beta=algorithm.beta, seed=result.seed
+        )
+        yield _plot, tails, "How often the traces are large, along one run."
+
+
+def _plot(ax: Any, result: Result) -> None:
+    result.plot(ax)
 
 
 def _matrices(result: Verification) -> Document:

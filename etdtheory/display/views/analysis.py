@@ -43,7 +43,7 @@ def headline(analysis: Analysis) -> Headline:
         found.features.verdict
     )
     if start is None or analysis.definite_on_span is None:
-        return Headline(f"Floating point cannot decide whether {label} settles here.", "unsure")
+        return Headline(f"Rounding leaves it undecided whether {label} settles here.", "unsure")
     if analysis.definite_on_span and found.hold:
         return Headline(f"{start}, and the mean path of {label} leads to one solution, θ*.", "good")
     if analysis.definite_on_span:

@@ -52,7 +52,7 @@ def describe(result: Matrices) -> Document:
     trust = error_bounds(analysis)
     if analysis.arithmetic == "exact":
         trust = "Fractions are exact, and decimals are long fractions rounded."
-    return [*document, *remarks(analysis), Paragraph(f"{trust} --json has all in full.", "quiet")]
+    return [*document, *remarks(analysis), Paragraph(f"{trust} The JSON has all in full.", "quiet")]
 
 
 def _cells(values: Any) -> list[list[str]]:
