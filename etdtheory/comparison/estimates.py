@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -43,7 +44,5 @@ class Estimate:
         """The radius of a confidence ball. Noise along one line is the worst case for it."""
         return float(np.linalg.norm(self.margins(confidence)))
 
-    @property
-    def spread(self) -> float:
-        """The root mean square distance of one run from the mean."""
-        return float(np.linalg.norm(self.standard_error) * np.sqrt(len(self.samples)))
+    def to_dict(self) -> dict[str, Any]:
+        return {"mean": self.mean, "standard_error": self.standard_error, "margins": self.margins()}

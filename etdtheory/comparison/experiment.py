@@ -1,14 +1,15 @@
 """One learner on one problem: the settings that the theory and the runs have in common."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
+from etdtheory.simulator import Runs, Sweep, sweep
+from etdtheory.simulator.reading import whole
+from etdtheory.simulator.settings import choose_settings
 from etdtheory.theory.analysis import Analysis
-
-if TYPE_CHECKING:
-    from etdtheory.simulator import Runs
 
 _WORK = 400_000_000
 """A default budget, in steps of a small problem."""
@@ -19,41 +20,50 @@ _CACHED_OUTCOMES = 100_000
 class Variant:
     """The paper's changes to the update: (3.3), (3.4) and (3.7)."""
 
-    truncate: str | None = None
-    K: float | None = None
-    psi: str = "scale"
-    perturbation: float = 0.0
+    truncate: str | None
+    K: float | None
+    psi: str | None
+    perturbation: float
+
+    @staticmethod
+    def read(problem: Problem, truncate: Any, K: Any, psi: Any, perturbation: Any = 0) -> "Variant":
+        chosen = choose_settings(
+            problem, stepsize=1, truncate=truncate, K=K, psi=psi, perturbation=perturbation
+        )
+        return Variant(chosen.truncate, chosen.K, chosen.psi, chosen.perturbation)
 
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
     analysis: Analysis
-    radius: float | None
+    radius: float
     variant: Variant
     seed: int = 0
     threads: int | None = None
 
-    def run(self, **settings: Any) -> "Runs":
-        from etdtheory.simulator import simulate
+    def run(self, **settings: Any) -> Runs:
+        return self.sweep(**settings)[0]
 
-        return simulate(self.analysis.problem, **self._settings | settings)
-
-    def sweep(self, **settings: Any) -> "list[Runs]":
-        from etdtheory.simulator import sweep
-
-        return list(sweep(self.analysis.problem, **self._settings | settings))
-
-    @property
-    def _settings(self) -> dict[str, Any]:
+    def sweep(self, **settings: Any) -> Sweep:
         algorithm = self.analysis.algorithm
-        return {
+        own: dict[str, Any] = {
             "algorithm": algorithm.name,
             "beta": algorithm.beta,
             "radius": self.radius,
             "seed": self.seed,
             "threads": self.threads,
-            **vars(self.variant),
         }
+        return sweep(self.analysis.problem, **own | vars(self.variant) | settings)
+
+    @cached_property
+    def gain(self) -> float:
+        """About the share of a TD error that an untruncated step closes, per unit of stepsize."""
+        squares = self.analysis.problem.features.floats.power(2).sum(axis=1)
+        return float(self.analysis.emphasis @ squares)
+
+
+def read_budget(budget: Any) -> int | None:
+    return None if budget is None else whole("budget", budget, 1)
 
 
 def default_budget(problem: Problem, variant: Variant) -> int:

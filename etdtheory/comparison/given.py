@@ -1,7 +1,5 @@
 """What a user hands to `verify`: a claimed point, or averaged iterates and how they were made."""
 
-import math
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +7,11 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Scope
-from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import is_integer, numbered
-from etdtheory.problem.tables import read_vector, shape_of
+from etdtheory.simulator import read_stepsize
+from etdtheory.simulator.reading import finite_array, whole
+
+LARGEST = 1e100
+"""A run beyond this has diverged, even if it has not overflowed yet."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +23,15 @@ class Given:
     burn_in: int
 
 
-def read_point(key: str, point: Any, n: int) -> Floats:
-    if shape_of(point) == (n, 1):  # A column, as exact answers are.
-        point = np.ravel(point).tolist()
-    if n > 1 and not shape_of(point):
-        raise unexpected(key, point, f"a list of {n} numbers, one for each feature")
-    return read_vector(key, point, numbered("feature", n), Scope()).floats
+def read_claim(expect: Any, n: int) -> Floats | None:
+    if expect is None:
+        return None
+    point = finite_array("expect", expect, (n,))
+    if np.abs(point).max() >= LARGEST:
+        raise ProblemError(
+            f"expect: got an entry of {np.abs(point).max():g}, expected below 1e100."
+        )
+    return point
 
 
 def read_given(runs: Any, n: int, stepsize: Any, steps: Any, burn_in: Any) -> Given | None:
@@ -40,19 +42,12 @@ def read_given(runs: Any, n: int, stepsize: Any, steps: Any, burn_in: Any) -> Gi
                 "To lengthen ours, raise the budget."
             )
         return None
-    if steps is not None and not (is_integer(steps) and steps > 0):
-        raise unexpected("steps", steps, "a whole number above 0")
-    if not (is_integer(burn_in) and 0 <= burn_in < (steps or math.inf)):
-        raise unexpected("burn_in", burn_in, "a whole number from 0, and below the steps")
-    return Given(_averages(runs, n), _stepsize(stepsize), steps, burn_in)
-
-
-def _stepsize(stepsize: Any) -> float | str | None:
-    with suppress(TypeError, ValueError):
-        stepsize = float(stepsize)
-    if isinstance(stepsize, float) and not 0 < stepsize < math.inf:
-        raise unexpected("stepsize", stepsize, "a number above 0")
-    return stepsize
+    steps = None if steps is None else whole("steps", steps, 1)
+    burn_in = whole("burn_in", burn_in, 0, (steps or 10**15) - 1)
+    if stepsize is not None:
+        stepsize = read_stepsize(stepsize)
+        stepsize = float(stepsize) if isinstance(stepsize, float) else str(stepsize)
+    return Given(_averages(runs, n), stepsize, steps, burn_in)
 
 
 def _averages(runs: Any, n: int) -> Floats:

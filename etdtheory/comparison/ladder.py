@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.estimates import Estimate
+from etdtheory.comparison.estimates import Estimate, quantile
 from etdtheory.comparison.experiment import Experiment, part
+from etdtheory.comparison.forecast import Forecast
 from etdtheory.comparison.target import Target
 from etdtheory.result import Progress, plain
-
-if TYPE_CHECKING:
-    from etdtheory.simulator import Runs
+from etdtheory.simulator import Runs
 
 RUNS = 32
 MULTIPLES = (4, 2, 1)
@@ -25,6 +24,8 @@ DECAY_TIMES = 18
 
 _LARGEST_MOVE = 0.1
 """On the coarsest rung, a typical step closes no more than this share of a TD error."""
+_NOISE, _SPREAD = 0.002, 0.02
+"""What a ladder is sized for, as shares of the scale."""
 _RECORDS = 180
 
 
@@ -40,8 +41,9 @@ class Rung:
     stepsize: float | str | None = None
     steps: int | None = None
     burn_in: int = 0
-    runs: "Runs | None" = None
+    runs: Runs | None = None
     """None for a user's own."""
+    predicted_spread: float | None = None
 
     @cached_property
     def average(self) -> Estimate:
@@ -77,13 +79,12 @@ class Rung:
             "burn_in": self.burn_in,
             "runs": len(self.averages) + self.diverged,
             "diverged": self.diverged,
+            "predicted_spread": self.predicted_spread,
         }
         measured = dict.fromkeys(("mean", "standard_error", "margins", "miss", "noise", "spread"))
         if len(self.averages):
             measured = {
-                "mean": self.average.mean,
-                "standard_error": self.average.standard_error,
-                "margins": self.average.margins(),
+                **self.average.to_dict(),
                 "miss": self.miss,
                 "noise": self.offset.margin(),
                 "spread": self.spread,
@@ -110,7 +111,7 @@ class Plan:
 
 def settling_time(target: Target) -> float:
     """Long enough for the slowest direction, and for a far start or a slow escape from it."""
-    time = DECAY_TIMES / target.rate
+    time = DECAY_TIMES / target.rate + (6 * target.journey.times[-1] if target.journey else 0)
     for _ in range(4):
         if target.lag(time / 3, time) <= 1e-3 * target.scale:
             break
@@ -120,10 +121,15 @@ def settling_time(target: Target) -> float:
 
 def largest_stepsize(experiment: Experiment, target: Target) -> float:
     """Beyond it, even the mean ODE is a poor guide to single steps."""
-    analysis = experiment.analysis
-    gain = analysis.emphasis @ analysis.problem.features.floats.power(2).sum(axis=1)
     # A truncated update is shorter than the emphasis says.
-    return _LARGEST_MOVE / max(target.speed, 0 if experiment.variant.truncate else float(gain))
+    return _LARGEST_MOVE / max(target.speed, 0 if experiment.variant.truncate else experiment.gain)
+
+
+def enough(noise: Forecast, scale: float, needed: float) -> float:
+    """The budget at which the predicted noise is small, in the averages and in single iterates."""
+    for_averages = (quantile(RUNS) * noise.standard_error(RUNS * 2 / 3) / scale / _NOISE) ** 2
+    for_iterates = (noise.spread(needed) / scale / _SPREAD) ** 2
+    return COST * max(for_averages, for_iterates)
 
 
 def plan(experiment: Experiment, target: Target, needed: float, budget: float) -> Plan:

@@ -13,7 +13,7 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.estimates import CERTAINTY, Estimate
 from etdtheory.comparison.experiment import Experiment, part
-from etdtheory.comparison.given import Given
+from etdtheory.comparison.given import LARGEST, Given
 from etdtheory.comparison.ladder import RUNS, Rung, largest_stepsize, settling_time
 from etdtheory.comparison.rule import (
     GAP,
@@ -31,7 +31,6 @@ _STEPSIZES = 10
 _HULL_ERROR = 0.15
 """The share of a miss that is forgiven because only some stepsizes were tried, and apart from
 the start."""
-_OVERFLOWED = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ def compare(
     budget: float,
     progress: Progress | None,
 ) -> tuple[tuple[Rung, ...], Judgement]:
-    target, finite = evidence.target, (np.abs(given.averages) < _OVERFLOWED).all(axis=1)
+    target, finite = evidence.target, (np.abs(given.averages) < LARGEST).all(axis=1)
     made = given.stepsize, given.steps, given.burn_in
     rung = Rung(claim, target.scale, given.averages[finite], int((~finite).sum()), *made)
     if judgement := _too_little(rung):
@@ -159,7 +158,7 @@ def _judge(rung: Rung, reference: Reference, evidence: Evidence) -> Judgement:
     ):
         return Judgement("disagrees", f"{found} They are {share(apart)} away from {peer}.")
     if miss + noise + known <= TOLERANCE:
-        return Judgement("agrees", f"{found} That is inside the tolerance of {share(TOLERANCE)}.")
+        return Judgement("agrees", f"{found} That is inside the tolerance of {TOLERANCE:.0%}.")
     if blocked:
         return blocked
     if miss <= certain or miss + known <= TOLERANCE:

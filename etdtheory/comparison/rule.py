@@ -5,13 +5,14 @@ nothing else may explain the miss, and the confidence intervals must be ones tha
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from etdtheory.comparison.estimates import CERTAINTY, quantile
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.forecast import forecast
+from etdtheory.comparison.forecast import Forecast, forecast
 from etdtheory.comparison.ladder import MULTIPLES, Plan, Rung
 from etdtheory.comparison.target import Target
 
@@ -42,6 +43,10 @@ class Evidence:
     subject: str
     """Names the claim in a sentence."""
 
+    @cached_property
+    def forecast(self) -> Forecast | None:
+        return forecast(self.experiment, self.target)
+
     @property
     def light_tails(self) -> bool | None:
         """Whether the updates have finite variance."""
@@ -60,9 +65,7 @@ class Evidence:
             return observed
         errors = [
             found.standard_error(count * (rung.steps - rung.burn_in)) if found else np.inf
-            for found in (
-                forecast(self.experiment, self.target, at) for at in (None, rung.average.mean)
-            )
+            for found in (self.forecast, forecast(self.experiment, self.target, rung.average.mean))
         ]
         return max(observed, quantile(count, CERTAINTY) * max(errors) / rung.scale)
 
@@ -88,8 +91,8 @@ def obstacle(evidence: Evidence, found: str) -> Judgement | None:
             "inconclusive",
             f"{found} The traces {known} infinite variance, so rare huge updates decide the mean, "
             "and runs of any practical length can mislead.",
-            "Truncate the traces (--truncate trace --K 50) or let them decay faster (--beta). "
-            "`etdtheory noise` says how fast.",
+            "Truncate the traces (--truncate trace --K K) or let them decay faster (--beta B). "
+            "`etdtheory truncation` finds a K, and `etdtheory noise` a B.",
         )
     if not evidence.target.sole:
         return Judgement(
@@ -107,7 +110,7 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
         return Judgement(
             "inconclusive",
             f"{diverged} of the runs overflowed, and the others alone would be a biased sample.",
-            "Scale the rewards and features down, or truncate the traces (--truncate trace --K 50).",
+            "Scale the rewards and features down, or truncate the traces (--truncate trace).",
         )
     target, finest = evidence.target, rungs[-1]
     miss, noise, moved = finest.miss, finest.offset.margin(), drift(rungs)
@@ -129,7 +132,7 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
         return Judgement(
             "agrees",
             f"The runs settle {share(miss)} ± {share(noise)} from {evidence.subject}, "
-            f"inside the tolerance of {share(TOLERANCE)}.",
+            f"inside the tolerance of {TOLERANCE:.0%}.",
         )
     if lag > GAP:
         return Judgement(

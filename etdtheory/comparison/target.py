@@ -14,6 +14,14 @@ from etdtheory.theory.ode import project, solve_ode
 
 
 @dataclass(frozen=True, eq=False)
+class Journey:
+    """The first part of a solution, through places where the field is not Cθ + b."""
+
+    times: Floats
+    points: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Target:
     C: Floats
     b: Floats
@@ -25,6 +33,7 @@ class Target:
     """Whether runs have nowhere else to go."""
     uncertainty: float = 0.0
     """How far the true attractor may be from the one given."""
+    journey: Journey | None = None
 
     @staticmethod
     def of(limit: LimitSet) -> "Target":
@@ -88,7 +97,12 @@ class Target:
 
     def path(self, times: Floats) -> Floats:
         """The mean ODE's solution from the start."""
-        return solve_ode(self.C, self.b, self.radius, self.start, times).theta
+        if self.journey is None:
+            return solve_ode(self.C, self.b, self.radius, self.start, times).theta
+        known, points = self.journey.times, self.journey.points
+        early = np.array([np.interp(times, known, column) for column in points.T]).T
+        late = solve_ode(self.C, self.b, self.radius, points[-1], np.maximum(times - known[-1], 0))
+        return np.where((times < known[-1])[:, None], early, late.theta)
 
     def lag(self, begin: float, end: float) -> float:
         """The ODE's own mean distance from the attractors between two times."""

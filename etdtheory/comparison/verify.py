@@ -1,26 +1,27 @@
 """`verify`: the theory of a problem, then runs, compared."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, ClassVar
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison import ladder, own_runs, rule
 from etdtheory.comparison.estimates import CONFIDENCE
-from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part
-from etdtheory.comparison.given import read_given, read_point
+from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
+from etdtheory.comparison.forecast import Forecast
+from etdtheory.comparison.given import read_claim, read_given
 from etdtheory.comparison.ladder import Rung
+from etdtheory.comparison.rest_point import RestPoint, estimate
 from etdtheory.comparison.rule import Evidence, Judgement, Verdict
 from etdtheory.comparison.target import Target
-from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
-from etdtheory.problem.messages import shown
 from etdtheory.result import Progress, Result, plain
+from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.limit import LimitSet
 
-_FIRST_LOOK = 1 / 8
-"""The share of the default budget that is tried first. Only "agrees" ends the work there."""
+_FORECAST_UP_TO = 2_000_000
+"""With more states × features, the noise is predicted only if a "no" depends on it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,14 +35,18 @@ class Verification(Result):
     advice: str | None
     """What would settle an inconclusive comparison."""
     theory: Analysis
+    variant: Variant
+    seed: int
+    expect: Floats | None
     limit: LimitSet | None = None
+    """Of the untruncated algorithm."""
+    rest_point: RestPoint | None = None
+    """Of a truncated variant."""
     target: Target | None = None
     """Where the theory says that these runs go. None if it names no such place."""
     ladder: tuple[Rung, ...] = ()
     """From the largest stepsize to the smallest. A user's own runs are one rung."""
-    expect: Floats | None = None
-    variant: Variant = Variant()
-    seed: int = 0
+    forecast: Forecast | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return plain(
@@ -56,6 +61,7 @@ class Verification(Result):
                 "confidence": CONFIDENCE,
                 "variant": vars(self.variant),
                 "seed": self.seed,
+                "rest_point": self.rest_point,
                 "limit": self.limit,
                 "theory": self.theory,
             }
@@ -74,11 +80,15 @@ def verify(
     algorithm: str = "etd",
     beta: Any = None,
     arithmetic: str = "auto",
+    truncate: str | None = None,
+    K: Any = None,
+    psi: str | None = None,
+    perturbation: float = 0,
     theta0: Any = None,
     stepsize: float | str | None = None,
     steps: int | None = None,
     burn_in: int = 0,
-    budget: float | None = None,
+    budget: Any = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -88,44 +98,63 @@ def verify(
     `expect` is a claimed limit point, tested in place of the theory's. `runs` holds a user's own
     averaged iterates, runs × n, tested in place of ours; `stepsize`, `steps` and `burn_in` may say
     how they were made, which sharpens the test. `budget` is the steps to simulate, over all runs.
+    The variants are those of `simulate`; truncated runs are compared with their own rest point.
     """
+    variant, seed = Variant.read(problem, truncate, K, psi, perturbation), read_seed(seed)
     problem = problem if theta0 is None else problem.replace(theta0=theta0)
-    variant = Variant()
-    claimed = None if expect is None else read_point("expect", expect, problem.n_features)
+    claimed = read_claim(expect, problem.n_features)
     given = read_given(runs, problem.n_features, stepsize, steps, burn_in)
-    _check_budget(budget)
+    chosen = read_budget(budget)
+    most: float = chosen or default_budget(problem, variant)
     analysis = analyze(problem, algorithm, beta, arithmetic)
-    result = Verification(
-        "inconclusive", "", None, analysis, expect=claimed, variant=variant, seed=seed
-    )
+    result = Verification("inconclusive", "", None, analysis, variant, seed, claimed)
     try:
         limit = analysis.limit_set(radius)
         result = replace(result, limit=limit)
         experiment = Experiment(analysis, limit.radius, variant, seed, threads)
-        target = Target.of(limit)
+        if variant.truncate:
+            # On the runs' own traces the estimate would share their errors, and hide them.
+            apart = replace(experiment, seed=seed ^ 2**64)
+            rest = estimate(apart, limit, most / 4, part(progress, 0, 1 / 3))
+            result, progress = replace(result, rest_point=rest), part(progress, 1 / 3, 2 / 3)
+            if (target := rest.target) is None:
+                raise NoAnswer(rest.reason)
+        else:
+            target = Target.of(limit)
     except NoAnswer as reason:
         return replace(result, reason=f"There is nothing to compare runs with. {reason}")
 
     claim = target.claimed(claimed)
-    subject = _subject(limit, target) if claimed is None else "the expected point"
-    evidence = Evidence(experiment, target, subject)
-    full = budget or default_budget(problem, variant)
+    evidence = Evidence(experiment, target, _subject(result, target))
     if given is not None:
-        rungs, judgement = own_runs.compare(given, claim, evidence, full, progress)
-    else:
-        budgets = [full] if budget else [full * _FIRST_LOOK, full]
-        rungs, judgement = _compare(claim, evidence, budgets, progress)
-    return replace(result, **vars(judgement), target=target, ladder=rungs)
+        rungs, judgement = own_runs.compare(given, claim, evidence, most, progress)
+        return replace(result, **vars(judgement), target=target, ladder=rungs)
+    noise = evidence.forecast if problem.n_states * problem.n_features <= _FORECAST_UP_TO else None
+    needed = ladder.settling_time(target)
+    budgets = [most] if chosen else _budgets(noise, target.scale, needed, most)
+    rungs, judgement = _compare(claim, evidence, needed, budgets, progress)
+    if noise is not None:
+        rungs = tuple(
+            replace(rung, predicted_spread=noise.spread(float(rung.stepsize or 0)) / target.scale)
+            for rung in rungs
+        )
+    return replace(result, **vars(judgement), target=target, ladder=rungs, forecast=noise)
+
+
+def _budgets(noise: Forecast | None, scale: float, needed: float, most: float) -> list[float]:
+    """What the predicted noise calls for, and then the most. Only "agrees" ends the work early."""
+    first = most / 8 if noise is None else max(ladder.enough(noise, scale, needed), most / 64)
+    return [first, most] if first <= most / 2 else [most]
 
 
 def _compare(
     claim: Target,
     evidence: Evidence,
+    needed: float,
     budgets: list[float],
     progress: Progress | None,
 ) -> tuple[tuple[Rung, ...], Judgement]:
     experiment, target, spent = evidence.experiment, evidence.target, 0.0
-    needed = ladder.settling_time(target)
     for budget in budgets:
         plan = ladder.plan(experiment, target, needed, budget)
         share = budget / sum(budgets)
@@ -136,15 +165,14 @@ def _compare(
     return rungs, judgement
 
 
-def _subject(limit: LimitSet, target: Target) -> str:
+def _subject(result: Verification, target: Target) -> str:
+    limit = result.limit
+    assert limit is not None
+    if result.expect is not None:
+        return "the expected point"
+    if result.variant.truncate:
+        return "the rest point of the truncated update"
     if limit.kind == "numerical":
         return f"{'the' if len(target.attractors) == 1 else 'a'} rest point of the mean ODE"
     names = {"flat": "the flat of solutions", "boundary point": "the limit point on the sphere"}
     return names.get(limit.kind, "θ*")
-
-
-def _check_budget(budget: Any) -> None:
-    if budget is not None and not (isinstance(budget, Real) and 1 <= float(budget) <= 1e15):
-        raise ProblemError(
-            f"budget: got {shown(budget)}, expected a number of steps from 1 to 1e15."
-        )

@@ -112,7 +112,7 @@ def test_a_rare_reward_that_no_run_meets_is_no_disagreement():
 
 def test_a_rare_state_with_a_large_feature_is_no_disagreement():
     # At θ* = (1, 1) no update has any noise, but the second state is never met.
-    problem = coin(R=(1, 1e5), features=[[1, 0], [0, 1e5]], chance=1e-10)
+    problem = coin(R=(1, 1e5), features=[[1, 0], [0, 1e5]], chance=1e-10, start=[1, 0])
     result = etd.verify(problem, budget=SMALL)
     assert result.ladder[-1].average.mean == pytest.approx([1, 0], abs=0.01)
     assert result.verdict == "inconclusive"

@@ -3,8 +3,18 @@ from typing import Annotated
 
 import typer
 
-from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Radius, Seed
-from etdtheory.cli.output import progress_bar, show
+from etdtheory.cli.options import (
+    AlgorithmName,
+    ArithmeticName,
+    Beta,
+    Json,
+    Plot,
+    Radius,
+    Report,
+    Seed,
+)
+from etdtheory.cli.output import progress_bar, report, show
+from etdtheory.cli.variants import Bound, Budget, Perturbation, Psi, Truncate
 from etdtheory.problem import Problem, read_list, read_matrix
 
 Expect = Annotated[
@@ -28,13 +38,10 @@ Steps = Annotated[
 BurnIn = Annotated[
     int, typer.Option(metavar="N", help="With --runs-from: the steps left out of each average.")
 ]
-Budget = Annotated[
-    float | None,
-    typer.Option(metavar="N", help="Steps to simulate over all runs, such as 1e10."),
-]
 
 
 def command(
+    context: typer.Context,
     problem: Problem,
     radius: Radius = None,
     expect: Expect = None,
@@ -45,9 +52,14 @@ def command(
     budget: Budget = None,
     algorithm: AlgorithmName = "etd",
     beta: Beta = None,
+    truncate: Truncate = None,
+    K: Bound = None,
+    psi: Psi = None,
+    perturbation: Perturbation = 0,
     arithmetic: ArithmeticName = "auto",
     seed: Seed = 0,
     plot: Plot = None,
+    page: Report = None,
     as_json: Json = False,
 ) -> int:
     """Compute the theory, simulate runs, and say whether they agree.
@@ -66,6 +78,10 @@ def command(
             algorithm=algorithm,
             beta=beta,
             arithmetic=arithmetic,
+            truncate=truncate,
+            K=K,
+            psi=psi,
+            perturbation=perturbation,
             stepsize=stepsize,
             steps=steps,
             burn_in=burn_in,
@@ -73,5 +89,6 @@ def command(
             seed=seed,
             progress=progress,
         )
+    report(result, page, context)
     show(result, as_json, plot)
     return 0 if result.verdict == "agrees" else 1

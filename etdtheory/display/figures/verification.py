@@ -44,6 +44,11 @@ def close_up(ax: Axes, result: Verification) -> None:
     if finest.runs is not None:
         samples.append(Sampled("their averages", finest.averages))
     plane = portrait(ax, result.limit, samples, zoom=True)
+    if result.forecast is not None and result.target is not None:
+        assert isinstance(finest.stepsize, float)
+        center = result.target.main.nearest(finest.average.mean)
+        covariance = finest.stepsize * result.forecast.covariance
+        plane.ellipse(ax, center, covariance, "predicted to hold 95% of runs")
     _marks(ax, result, plane)
     style.label(ax, "Close-up of where the runs end")
 
@@ -51,42 +56,55 @@ def close_up(ax: Axes, result: Verification) -> None:
 def against_time(ax: Axes, result: Verification) -> None:
     target = result.target
     assert target is not None
+    y = _distance(result)
     for index, rung in enumerate(reversed(result.ladder)):
-        assert rung.runs is not None and isinstance(rung.stepsize, float)
-        times = rung.runs.steps * rung.stepsize
+        assert rung.runs is not None
+        times = rung.runs.times
         distances = np.linalg.norm(target.offsets(rung.runs.theta[~rung.runs.diverged]), axis=-1)
         ode = None if index else np.linalg.norm(target.offsets(target.path(times)), axis=-1)
         if len(distances):
             label, clock = f"α = {decimal(rung.stepsize, 3)}", "time on the ODE's clock (α × steps)"
-            curves.distance_against_time(ax, times, distances, label, index, ode, clock)
-    style.label(ax, "The runs follow the mean ODE, down to their noise")
+            curves.distance_against_time(ax, times, distances, label, index, ode, clock, y)
+    style.label(ax, "Distance against time")
 
 
 def against_stepsize(ax: Axes, result: Verification) -> None:
     rungs = [rung for rung in result.ladder if len(rung.averages) > 1]
-    stepsizes, scale = [rung.stepsize for rung in rungs], result.ladder[-1].scale
-    y = curves.DISTANCE if result.expect is None else "distance from the expected point"
+    stepsizes, scale = np.array([rung.stepsize for rung in rungs]), result.ladder[-1].scale
+    y = _distance(result) if result.expect is None else "distance from the expected point"
     squares = [(rung.claim.offsets(rung.iterates) ** 2).sum(axis=-1).mean() for rung in rungs]
     label = "single iterates (root mean square)"
-    curves.distance_against_stepsize(ax, stepsizes, np.sqrt(squares), None, label, 0, 0.5, y=y)
+    curves.distance_against_stepsize(ax, stepsizes, np.sqrt(squares), None, label, 0, y=y)
+    if result.forecast is not None:
+        spreads = scale * np.array([rung.predicted_spread for rung in rungs])
+        ax.plot(stepsizes, spreads, color=style.INK, ls=":", label="their predicted scatter")
     misses, margins = scale * np.array([(rung.miss, rung.offset.margin()) for rung in rungs]).T
     label = "mean of the averages, with its 99% margin"
     curves.distance_against_stepsize(ax, stepsizes, misses, margins, label, 1, y=y)
+    # A margin often reaches 0, which a logarithmic axis cannot show.
+    ax.set_yscale("linear")
+    ax.set_ylim(0, 1.35 * ax.dataLim.y1 if ax.dataLim.y1 > 0 else scale)
     style.label(ax, "Distance against stepsize")
+
+
+def _distance(result: Verification) -> str:
+    return "distance from the rest point" if result.rest_point else curves.DISTANCE
 
 
 def _sampled(result: Verification) -> Sampled:
     finest = result.ladder[-1]
     if finest.runs is None:
         return Sampled("your averaged iterates", finest.averages)
-    assert isinstance(finest.stepsize, float)
     label = f"runs at α = {decimal(finest.stepsize, 3)}"
-    return Sampled(label, finest.runs.theta, finest.runs.steps * finest.stepsize)
+    return Sampled(label, finest.runs.theta, finest.runs.times)
 
 
 def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
     if result.expect is not None:
         _mark(ax, plane(result.expect), "expected point", style.PURPLE)
+    if result.rest_point is not None and result.rest_point.equilibrium is not None:
+        point = result.rest_point.equilibrium.nearest(result.ladder[-1].average.mean)
+        _mark(ax, plane(point), "rest point with truncation", style.GREEN)
     style.legend(ax, below=True)
 
 

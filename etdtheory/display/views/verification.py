@@ -8,7 +8,7 @@ from etdtheory.comparison.rule import share
 from etdtheory.comparison.verify import Verification
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, tone_of
 from etdtheory.display.numbers import count, decimal, estimate, percent, vector
-from etdtheory.display.views import analysis, limit
+from etdtheory.display.views import analysis, limit, rest_point
 from etdtheory.display.views.context import remarks, title
 
 _COMPONENTS_SHOWN = 4
@@ -23,6 +23,7 @@ def describe(result: Verification) -> Document:
         *analysis.solution(theory),
         *analysis.radii(theory),
         *(limit.summary(result.limit) if result.limit else []),
+        *(rest_point.summary(result.rest_point) if result.rest_point else []),
         *runs(result),
         *remarks(theory),
         *_grounds(result),
@@ -43,7 +44,10 @@ def runs(result: Verification) -> Document:
     if finest.runs is not None:
         heading = f"{total} at each stepsize, averaged over their last two thirds (3.6)"
         header = ["stepsize", "steps", "the average misses by", "single iterates scatter by"]
-        document = [Heading(heading), Table(list(map(_row, result.ladder)), header, range(4))]
+        header += ["predicted"] if result.forecast else []
+        if deviation := result.variant.perturbation:
+            heading += f", perturbed by {decimal(deviation)} (3.7)"
+        document = [Heading(heading), Table(list(map(_row, result.ladder)), header, range(5))]
     if len(finest.averages) and result.target is not None:
         rows: list[list[Cell]] = [["average", _average(finest)]]
         nearest = finest.average.mean - result.target.offsets(finest.averages).mean(axis=0)
@@ -56,10 +60,11 @@ def runs(result: Verification) -> Document:
 
 
 def _row(rung: Rung) -> list[Cell]:
-    made: list[Cell] = [decimal(rung.stepsize, 3), f"{rung.steps:,}"]
-    if rung.diverged:
-        return [*made, f"{rung.diverged} diverged", ""]
-    return [*made, f"{share(rung.miss)} ± {share(rung.offset.margin())}", share(rung.spread or 0)]
+    measured = [f"{rung.diverged} diverged", ""]
+    if not rung.diverged:
+        measured = [f"{share(rung.miss)} ± {share(rung.offset.margin())}", share(rung.spread or 0)]
+    predicted = [] if rung.predicted_spread is None else [share(rung.predicted_spread)]
+    return [decimal(rung.stepsize, 3), f"{rung.steps:,}", *measured, *predicted]
 
 
 def _average(rung: Rung) -> str:

@@ -1,0 +1,65 @@
+"""The confidence region of an estimated rest point."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.estimates import CERTAINTY, Estimate
+from etdtheory.comparison.target import Target
+from etdtheory.errors import NoAnswer
+
+_LOST = (
+    "In some direction the pull of the truncated update is lost in its noise, so its rest point "
+    "cannot be placed. Take a larger budget, or another K."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    covariance: Floats
+    margin: float
+
+
+def region(
+    target: Target,
+    slopes: Floats,
+    updates: Floats,
+    correction: float,
+    curved: Callable[[Floats], Floats] | None,
+) -> Region:
+    """By the delta method, widened for the error of the slope and for the last correction.
+
+    `slopes` and `updates` have a row for each run. `curved` is the field, if it is not affine.
+    """
+    rest, noise = target.main, Estimate(updates)
+    if 0 < rest.multiplier * target.radius < noise.margin(CERTAINTY):
+        rest = replace(rest, multiplier=0.0)  # The true point may lie just inside the sphere.
+    free, J = target.linearized(rest)
+    if not len(J):
+        return Region(np.zeros_like(target.C), 0.0)
+    if np.linalg.matrix_rank(J) < len(J):
+        raise NoAnswer(_LOST)
+    inverse = free.T @ np.linalg.solve(J, free)
+    slack = Estimate((inverse @ slopes @ free.T).reshape(len(slopes), -1)).margin()
+    if slack >= 1:
+        raise NoAnswer(_LOST)
+    shifts = Estimate((updates - noise.mean) @ inverse.T)
+    covariance = shifts.samples.T @ shifts.samples / (len(updates) * (len(updates) - 1))
+    margin = (shifts.margin() + correction * (1 if curved else slack)) / (1 - slack)
+    if curved is None or margin < 1e-6 * target.scale:
+        return Region(covariance, margin)
+
+    # Past a kink the pull can be far weaker than the slope says. Go out along the weakest
+    # direction, on both sides, until the field has changed by as much as the margin stands for.
+    axis, here = np.linalg.svd(inverse)[0][:, 0], curved(rest.point)
+
+    def pull(step: float) -> float:
+        change = curved(rest.point + step * axis) - here - rest.multiplier * step * axis
+        return float(np.sign(step) * axis @ inverse @ change)
+
+    for stretch in (1.25, 2, 3, 5, 10, 30):
+        if min(pull(stretch * margin), pull(-stretch * margin)) >= margin:
+            return Region(covariance * stretch**2, margin * stretch)
+    raise NoAnswer(_LOST)

@@ -1,0 +1,178 @@
+"""The rest point of a truncated variant's mean ODE (3.5), estimated, with a confidence region."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison import settling
+from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, Estimate, quantile
+from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
+from etdtheory.comparison.mean_update import RUNS, MeanUpdate
+from etdtheory.comparison.region import region
+from etdtheory.comparison.target import Journey, Target
+from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.result import Progress, Result, plain
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.equilibrium import Equilibrium, half_chord
+from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.ode import Ode, project
+
+MOST_DIRECTIONS = 200
+"""Each direction takes runs of its own."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RestPoint(Result):
+    """Where truncated runs from θ₀ go as their stepsize vanishes, or the `reason` for none."""
+
+    view: ClassVar[str] = "rest_point"
+
+    limit: LimitSet
+    """Of the untruncated algorithm, in the same ball."""
+    variant: Variant
+    C_K: Estimate | None
+    b_K: Estimate | None
+    """h̄_K(x) = C_K x + b_K. Both are None for a truncated increment, which is not affine."""
+    target: Target | None = None
+    covariance: Floats | None = None
+    """Of the estimate of `point`."""
+    margin: float | None = None
+    """The radius of a confidence ball around `point`."""
+    reason: str | None = None
+
+    @property
+    def equilibrium(self) -> Equilibrium | None:
+        return None if self.target is None else self.target.main
+
+    @property
+    def point(self) -> Floats | None:
+        """The rest point, or the shortest on a flat of them."""
+        return None if self.equilibrium is None else self.equilibrium.point
+
+    @property
+    def bias(self) -> float | None:
+        """The distance from the untruncated algorithm's limit set, give or take `margin`."""
+        return None if self.point is None else float(self.limit.distance(self.point))
+
+    def distance(self, thetas: Floats) -> Floats:
+        """From the rest point, or the flat of them, for each θ on the last axis."""
+        if self.equilibrium is None:
+            raise NoAnswer(self.reason)
+        return self.equilibrium.distance(np.asarray(thetas, dtype=float))
+
+    def to_dict(self) -> dict[str, Any]:
+        rest, variant = self.equilibrium, self.variant
+        return plain(
+            {
+                "truncate": variant.truncate,
+                "K": variant.K,
+                "psi": variant.psi,
+                "radius": self.limit.radius,
+                "point": self.point,
+                **{
+                    key: getattr(rest, key, None) for key in ("directions", "on_boundary", "stable")
+                },
+                "bias": self.bias,
+                "margin": self.margin,
+                "confidence": CONFIDENCE,
+                "covariance": self.covariance,
+                "C_K": self.C_K and self.C_K.to_dict(),
+                "b_K": self.b_K and self.b_K.to_dict(),
+                "reason": self.reason,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return f"<RestPoint at K = {self.variant.K:g}: {self.reason or self.point}>"
+
+
+def rest_point(
+    analysis: Analysis,
+    truncate: str,
+    K: Any,
+    psi: str | None = None,
+    radius: Any = None,
+    *,
+    budget: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> RestPoint:
+    """In a ball of the given or the recommended radius, from about `budget` steps of traces."""
+    variant = Variant.read(analysis.problem, truncate, K, psi)
+    if variant.truncate is None:
+        raise ProblemError("truncate: got None, expected 'trace' or 'increment'.")
+    steps = read_budget(budget) or default_budget(analysis.problem, variant) / 4
+    limit = analysis.limit_set(radius)
+    return estimate(
+        Experiment(analysis, limit.radius, variant, seed, threads), limit, steps, progress
+    )
+
+
+def estimate(
+    experiment: Experiment, limit: LimitSet, budget: float, progress: Progress | None = None
+) -> RestPoint:
+    """Linearize h̄_K on short runs, and then correct its rest point twice on longer ones."""
+    field, variant = MeanUpdate(experiment), experiment.variant
+    if not len(experiment.analysis.span):
+        raise NoAnswer("No emphasized state has features other than 0, so θ never moves.")
+    if (size := len(field.directions)) > MOST_DIRECTIONS:
+        raise NoAnswer(
+            f"A truncated variant's rest point is estimated for up to {MOST_DIRECTIONS} "
+            f"independent features, and this problem has {size:,}."
+        )
+    start = project(experiment.analysis.problem.theta0.floats, limit.radius)
+    scale = scale_of(limit)
+    x, width, journey = start, scale, None
+    if variant.truncate == "increment":
+        journey, x, width = settling.travel(field, start, scale, budget / 50)
+    slopes, updates = field.slope(x, width, budget / 3)
+    slope, base = slopes.mean(axis=0), x
+    for share in (1 / 9, 5 / 9, None):
+        ode, confined = settling.affine(field, slope, updates.mean(axis=0), base, scale)
+        if (end := settling.rest(ode, x)) is None:
+            break
+        x = end
+        if share:
+            base = x
+            updates = field.precisely(x, budget * share, part(progress, 1 - 1.2 * share, share))
+
+    matrices = Estimate(slopes), Estimate(updates - slopes @ base)
+    found = RestPoint(limit, variant, *(matrices if journey is None else (None, None)))
+    if end is None:
+        return replace(found, reason="The estimated mean ODE keeps moving, and comes to no rest.")
+    target = _target(ode, start, x, experiment.analysis.span if confined else None, journey)
+    curved = None if journey is None else lambda x: field.at(x, budget / 50).mean(axis=0)
+    try:
+        around = region(target, slopes, updates, float(linalg.norm(x - base)), curved)
+    except NoAnswer as reason:
+        return replace(found, reason=str(reason))
+    certain = around.margin * quantile(RUNS, CERTAINTY) / quantile(RUNS)
+    return replace(found, target=replace(target, uncertainty=certain), **vars(around))
+
+
+def scale_of(limit: LimitSet) -> float:
+    """The size of the untruncated limit, or failing that of the ball."""
+    try:
+        return Target.of(limit).scale
+    except NoAnswer:
+        return limit.radius
+
+
+def _target(
+    ode: Ode, start: Floats, x: Floats, span: Floats | None, journey: Journey | None
+) -> Target:
+    mu, n = settling.multiplier(ode, x), len(x)
+    rank = n if span is None or mu > 0 else len(span)
+    flat = linalg.svd(ode.C)[2][rank:]
+    center = x - x @ flat.T @ flat
+    extent = half_chord(ode.radius, float(linalg.norm(center))) if len(flat) else 0.0
+    rest = Equilibrium(center, flat, extent, mu > 0, mu, True)
+    target = Target(ode.C, ode.b, ode.radius, start, (rest,), journey=journey)
+    stable = bool((linalg.eigvals(target.linearized(rest)[1]).real < 0).all())
+    on_span = ode.C if span is None else span @ ode.C @ span.T
+    sole = stable and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
+    return replace(target, attractors=(replace(rest, stable=stable),), sole=bool(sole))

@@ -1,0 +1,76 @@
+"""Where an estimated mean ODE comes to rest, and how it gets there."""
+
+import numpy as np
+from scipy.linalg import norm
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.mean_update import MeanUpdate
+from etdtheory.comparison.target import Journey
+from etdtheory.theory.ode import Ode, project
+
+_LEGS = 40
+_FINEST = 0.004
+"""The shortest leg, as a share of the scale."""
+
+
+def affine(
+    field: MeanUpdate, slope: Floats, update: Floats, x: Floats, scale: float
+) -> tuple[Ode, bool]:
+    """The ODE with this slope and this update at x, and whether it is confined to W."""
+    span, confined = field.experiment.analysis.span, field.confines(slope, update, scale)
+    if confined:  # Or else rounding would be a drift along the flat.
+        slope, update = span.T @ (span @ slope), update @ span.T @ span
+    return Ode(slope, update - slope @ x, field.experiment.radius), confined
+
+
+def multiplier(ode: Ode, x: Floats) -> float:
+    """The μ of the reflection term −μx."""
+    if norm(x) < ode.radius * (1 - 1e-8):
+        return 0.0
+    return max(float(x @ (ode.C @ x + ode.b)) / ode.radius**2, 0.0)
+
+
+def rest(ode: Ode, x: Floats) -> Floats | None:
+    """The end of the solution from x. None if it keeps moving."""
+    horizon = ode.settling_time()
+    for _ in range(4):
+        size = norm(ode.C) * norm(x) + norm(ode.b)
+        x = ode.follow(x, horizon).theta[-1]
+        left = norm(ode.C @ x + ode.b - multiplier(ode, x) * x)
+        if left <= 1e-8 * (size + norm(ode.C) * norm(x)):
+            return x
+        # A drift along a flat, or a weak pull on the sphere, is slower than any eigenvalue.
+        horizon = max(100 * horizon, 30 * ode.radius / left)
+    return None
+
+
+def travel(
+    field: MeanUpdate, x: Floats, scale: float, budget: float
+) -> tuple[Journey, Floats, float]:
+    """Follow a field that is not affine, in legs short enough for its linearization to hold.
+
+    Gives the legs that were cut short, the end, and the length of the last leg.
+    """
+    times, points, heading = [0.0], [x], np.zeros_like(x)
+    finest, reach = _FINEST * scale, max(scale, norm(x)) / 4
+    for _ in range(_LEGS):
+        slope, update = field.slope(x, max(reach / 2, finest), budget)
+        ode = affine(field, slope.mean(axis=0), update.mean(axis=0), x, scale)[0]
+        if not (pace := norm(ode.C @ x + ode.b)):
+            break
+        path = ode.follow(x, max(ode.settling_time(), 2 * reach / pace))
+        moved = norm(path.theta - x, axis=1)
+        end = path.theta[-1]
+        if k := int(np.argmax(moved > reach)):
+            share = (reach - moved[k - 1]) / (moved[k] - moved[k - 1])
+            end = project(
+                path.theta[k - 1] + share * (path.theta[k] - path.theta[k - 1]), ode.radius
+            )
+            times.append(times[-1] + np.interp(share, [0, 1], path.times[k - 1 : k + 1]))
+            points.append(end)
+        leg, x = end - x, end
+        if not k and norm(leg) <= finest and reach <= 4 * finest:
+            break
+        reach = 1.3 * reach if k and leg @ heading >= 0 else min(reach / 2, max(norm(leg), finest))
+        heading = leg
+    return Journey(np.array(times), np.array(points)), x, max(reach, finest)

@@ -1,0 +1,33 @@
+"""The bias of a truncated variant against K."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.comparison.truncation import Truncation
+from etdtheory.display.figures import style
+from etdtheory.display.numbers import decimal, percent
+from etdtheory.display.views.rest_point import name
+
+
+def draw(result: Truncation, ax: Axes | None = None) -> Axes:
+    ax = style.axes(ax, (5.6, 4.0))
+    rows = [(point.variant.K, point.bias, point.margin) for point in result.points]
+    K, bias, margin = np.array(rows, dtype=float).T
+    label = f"bias, with its {percent(CONFIDENCE)} margin"
+    ax.plot(K, bias, color=style.BLUE, marker="o", ms=4.5, lw=1.3, label=label)
+    low = np.maximum(bias - margin, 0)
+    ax.vlines(K, low, bias + margin, color=style.BLUE, lw=1)
+    ax.fill_between(K, low, bias + margin, color=style.BLUE, alpha=0.2, lw=0)
+    if (missing := np.isnan(bias)).any():
+        ax.plot(K[missing], 0 * K[missing], "x", color=style.GREY, label="no rest point found")
+    ax.axhline(result.delta, color=style.GREY, ls="--", lw=1, label=f"δ = {decimal(result.delta)}")
+    if (least := result.least_K) is not None:
+        ax.axvline(least, color=style.VERMILION, ls=":", label=f"least K = {decimal(least)}")
+    ax.set_xscale("log")
+    ax.grid(color=style.FAINT, lw=0.6)
+    title = style.literal(result.limit.analysis.problem.name, 30)
+    title += f", {result.limit.analysis.algorithm.label}\n{name(result.points[0].variant)}"
+    style.label(ax, title, "K", "distance of the rest point from the limit set")
+    style.legend(ax)
+    return ax

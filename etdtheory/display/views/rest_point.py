@@ -1,0 +1,75 @@
+"""A truncated variant's estimated rest point. Other commands add `summary` or `matrices`."""
+
+import numpy as np
+
+from etdtheory.comparison.estimates import CONFIDENCE, Estimate
+from etdtheory.comparison.experiment import Variant
+from etdtheory.comparison.rest_point import RestPoint
+from etdtheory.display.document import Cell, Document, Heading, Matrix, Paragraph, Table
+from etdtheory.display.numbers import count, decimal, estimate, percent, rounded_up, vector
+from etdtheory.display.views.context import title
+
+_LARGEST_MATRIX = 8
+
+
+def describe(rest: RestPoint) -> Document:
+    return [title(rest.limit.analysis), *summary(rest), *matrices(rest)]
+
+
+def name(variant: Variant) -> str:
+    """Of a truncation, whatever its K."""
+    number = "(3.3)" if variant.truncate == "trace" else "(3.4)"
+    form = "clipped to ±K" if variant.psi == "clip" else "scaled down to length √n·K"
+    return f"{variant.truncate} {form} {number}"
+
+
+def summary(rest: RestPoint) -> Document:
+    heading = Heading(f"With the {name(rest.variant)}, K = {decimal(rest.variant.K)}: estimated")
+    found = rest.equilibrium
+    if found is None:
+        return [heading, Paragraph(rest.reason or "", "unsure")]
+    within = f"to within {rounded_up(rest.margin, 2)} with {percent(CONFIDENCE)} confidence"
+    rows: list[list[Cell]] = [["rest point", f"{place(rest)}, {within}"]]
+    if found.on_boundary:
+        rows += [["ball", f"it lies on the sphere of radius {decimal(rest.limit.radius)}"]]
+    if len(found.directions):
+        rows += [["flat", f"others lie along {count(len(found.directions), 'direction')} from it"]]
+    if not found.stable:
+        rows += [["unstable", "runs that start anywhere else do not come to it"]]
+    rows += [["bias", f"{bias(rest)} from the limit set of the untruncated algorithm"]]
+    return [heading, Table(rows)]
+
+
+def matrices(rest: RestPoint) -> Document:
+    if rest.C_K is None or rest.b_K is None:
+        return [Paragraph("A truncated increment's mean is not affine, so there is no C_K or b_K.")]
+    if len(rest.b_K.mean) > _LARGEST_MATRIX:
+        return [Paragraph("C_K and b_K are too large to show. --json gives them.")]
+    meaning = f"estimated, with {percent(CONFIDENCE)} confidence intervals"
+    return [
+        Matrix("C_K", _cells(rest.C_K), f"the mean update is C_K θ + b_K (3.5); {meaning}"),
+        Matrix("b_K", _cells(rest.b_K), meaning),
+    ]
+
+
+def place(rest: RestPoint, most: int = 8) -> str:
+    assert rest.point is not None and rest.target is not None
+    return vector(_without_rounding(rest.point, rest.target.scale), 4, most)
+
+
+def bias(rest: RestPoint) -> str:
+    assert rest.target is not None
+    both = _without_rounding(np.array([rest.bias, rest.margin]), rest.target.scale)
+    return estimate(*both) if both[1] else decimal(both[0], 4)
+
+
+def _cells(matrix: Estimate) -> list[list[str]]:
+    size = np.abs(matrix.mean).max()
+    means, margins = (
+        _without_rounding(x, size).reshape(len(x), -1) for x in (matrix.mean, matrix.margins())
+    )
+    return [list(map(estimate, *row)) for row in zip(means, margins, strict=True)]
+
+
+def _without_rounding(values: np.ndarray, size: float) -> np.ndarray:
+    return np.where(np.abs(values) > 1e-6 * size, values, 0.0)
