@@ -15,6 +15,7 @@ from etdtheory.algebra.rational_function import RationalFunction
 
 Indices = NDArray[np.integer]
 Objects = NDArray[np.object_]
+Maker = Callable[[Indices], Objects]
 
 UNIT_ROUNDOFF = 2.0**-53
 _FEW = 2000
@@ -32,7 +33,7 @@ class Numbers:
     """Proven: |exact − float| ≤ relative_error·|float|, entry by entry."""
     rounding: float
     """The unit roundoff of the type in which the user computed them; 0 if all are short."""
-    exact_at: Callable[[Indices], Objects] = field(repr=False)
+    exact_at: Maker = field(repr=False)
     """Makes the exact values at some positions. A `partial`, so that it can be pickled."""
     symbolic: bool = False
     """Whether an entry may be a `RationalFunction`."""
@@ -144,6 +145,30 @@ class Numbers:
         floats[redo], error[redo] = accurate.floats, accurate.relative_error
         exact_at = partial(_complement, self.exact_at)
         return Numbers(floats, compact(error), self.rounding, exact_at, self.symbolic)
+
+    def __mul__(self, other: "Numbers") -> "Numbers":
+        """Entry by entry."""
+        floats = self.floats * other.floats
+        underflowed = (floats == 0) & (self.floats != 0) & (other.floats != 0)
+        floats[underflowed] = np.copysign(5e-324, floats[underflowed])
+        left, right = self.relative_error, other.relative_error
+        inherited = left + right + left * right
+        error = (inherited + (1 + inherited) * nearest_error(floats)) * (1 + 8 * UNIT_ROUNDOFF)
+        return Numbers(
+            floats,
+            error,
+            max(self.rounding, other.rounding),
+            partial(_product, self.exact_at, other.exact_at),
+            self.symbolic or other.symbolic,
+        )
+
+    def equals(self, other: "Numbers") -> bool:
+        """Whether the exact numbers are the same."""
+        if len(self) != len(other) or not np.allclose(self.floats, other.floats, rtol=1e-9):
+            return False
+        size = 1 if self.is_constant and other.is_constant else len(self)
+        blocks = (np.arange(k, min(k + 2**16, size)) for k in range(0, size, 2**16))
+        return all((self.exact_at(block) == other.exact_at(block)).all() for block in blocks)
 
     def __getitem__(self, index: Any) -> "Numbers":
         """The entries at a slice, a mask or an array of positions. An int gives a vector of one."""
@@ -266,7 +291,7 @@ def _fractions(floats: NDArray[np.float64], denominators: Indices, index: Indice
     return objects([fmpq(round(x * q), q) if q else shortest_decimal(x) for x, q in pairs])[inverse]
 
 
-def _joined(parts: list[Callable[[Indices], Objects]], starts: Indices, index: Indices) -> Objects:
+def _joined(parts: list[Maker], starts: Indices, index: Indices) -> Objects:
     values = np.empty(len(index), dtype=object)
     for part, start, stop in zip(parts, starts, starts[1:], strict=False):
         inside = (index >= start) & (index < stop)
@@ -278,9 +303,13 @@ def _repeated(value: Objects, index: Indices) -> Objects:
     return np.repeat(value, len(index))
 
 
-def _taken(exact_at: Callable[[Indices], Objects], positions: Indices, index: Indices) -> Objects:
+def _taken(exact_at: Maker, positions: Indices, index: Indices) -> Objects:
     return exact_at(positions[index])
 
 
-def _complement(exact_at: Callable[[Indices], Objects], index: Indices) -> Objects:
+def _product(left: Maker, right: Maker, index: Indices) -> Objects:
+    return left(index) * right(index)
+
+
+def _complement(exact_at: Maker, index: Indices) -> Objects:
     return 1 - exact_at(index)

@@ -46,7 +46,7 @@ def choose_algorithm(problem: Problem, algorithm: str = "etd", beta: Any = None)
     shape = shape_of(beta)
     if shape and problem.kept is not None and (shape[0] == len(own) or shape[0] != N):
         decay = read_rate("beta", beta, own, scope)[problem.kept]
-        decay = Numbers.concatenate([decay, Numbers.of([0])])
+        decay = Numbers.concatenate([decay, Numbers.constant(0, N - len(decay))])
     else:
         decay = read_rate("beta", beta, Axis("state", problem.states), scope)
     if not shape and not (discounted := problem.gamma.support).all():

@@ -8,11 +8,12 @@ import numpy as np
 
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.errors import ProblemError
+from etdtheory.problem.action_values import features_by_pair, over_pairs
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.dynamics import Dynamics, from_chains, from_matrices
 from etdtheory.problem.episodes import joined
 from etdtheory.problem.messages import nearest, shown, spelt, unexpected
-from etdtheory.problem.model import Problem
+from etdtheory.problem.model import Problem, fields_of
 from etdtheory.problem.names import numbered, text_of
 from etdtheory.problem.parameters import read_parameters, updated
 from etdtheory.problem.per_state import (
@@ -25,17 +26,17 @@ from etdtheory.problem.per_state import (
     tabular,
 )
 from etdtheory.problem.records import from_records
-from etdtheory.problem.source import DYNAMICS_KEYS, KEYS, source_of
+from etdtheory.problem.source import DEFAULTS, DYNAMICS_KEYS, KEYS, source_of
 from etdtheory.problem.tables import read_vector
 
 # For each form of the dynamics: the keys that it needs, and those that it may have.
 _FORMS = {
     "transitions": (("target", "behavior"), ("actions",)),
-    "P": (("target", "behavior"), ("actions", "R", "layout")),
+    "P": (("target", "behavior"), ("actions", "R", "layout", "s_indices", "a_indices")),
     "target_chain": (("behavior_chain",), ("R",)),
 }
-_SHAPING = {*DYNAMICS_KEYS, "states", "actions", "parameters"}
-_FUNCTIONS = ("target", "behavior", "features", "gamma", "lambda", "interest", "start")
+_SHAPING = {*DYNAMICS_KEYS, "states", "actions", "parameters", "values"}
+_FUNCTIONS = ("target", "behavior", "gamma", "lambda", "interest", "start")
 _PROBABILITIES = {
     "transitions",
     "P",
@@ -59,6 +60,7 @@ def build(keys: Mapping[str, Any], *changes: Mapping[str, Any]) -> Problem:
 def rebuild(problem: Problem, keys: Mapping[str, Any], free: tuple[str, ...]) -> Problem:
     changes = _changes(problem.source, keys)
     same = free == problem.free and _SHAPING.isdisjoint(changes)
+    same = same and not _about_actions(problem.source)
     changed = _assemble({**problem.source, **changes}, free, problem.dynamics if same else None)
     if not _PROBABILITIES.isdisjoint(changes):
         _check_identities(changed)
@@ -75,7 +77,10 @@ def _changes(source: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, An
     if values or "parameters" in changes:
         table = updated(declared, changes.get("parameters") or {})
         changes["parameters"] = updated(read_parameters(table), values) if values else table
-    return changes
+    stale = [note for key, (_, note) in DEFAULTS.items() if changes.get(key) is not None]
+    if stale and "notes" not in changes and isinstance(source.get("notes"), list):
+        changes["notes"] = [note for note in source["notes"] if note not in stale]
+    return {key: x for key, x in changes.items() if x is not None or key not in DEFAULTS}
 
 
 def _check_identities(problem: Problem) -> None:
@@ -126,36 +131,36 @@ def _assemble(
         target, behavior = (c.at(dynamics.choice_state, dynamics.choice_action) for c in chains)
     else:
         target, behavior = (read_policy(k, source[k], dynamics, scope) for k in _FORMS[form][0])
-    features = read_features(source["features"], states, scope)
     problem = Problem(
         name=text_of("name", source.get("name", "")),
         description=text_of("description", source.get("description", "")),
-        states=states.names,
-        actions=dynamics.actions.names,
-        choice_state=dynamics.choice_state,
-        choice_action=dynamics.choice_action,
+        **fields_of(dynamics),
         target=target,
         behavior=behavior,
-        outcome_offsets=dynamics.outcome_offsets,
-        successor=dynamics.successor,
-        probability=dynamics.probability,
-        reward=dynamics.reward,
-        reward_sd=dynamics.reward_sd,
         gamma=read_rate("gamma", source["gamma"], states, scope),
         lambda_=read_rate("lambda", source.get("lambda", 0), states, scope),
         interest=read_interest(source.get("interest", 1), states, scope),
-        features=features or tabular(len(states), len(states)),
+        features=tabular(len(states), 0),
         start=read_start(source["start"], states, scope) if "start" in source else None,
         theta0=Numbers.of([]),
         uncovered=_uncovered(dynamics, target, behavior),
         parameters=parameters,
         free=free,
         source=source,
-        dynamics=dynamics,
     )
-    problem = joined(problem)
-    if features is None and problem.end is not None:
-        problem = replace(problem, features=tabular(problem.n_states, problem.end))
+    if _about_actions(source):
+        kept = joined(problem).kept
+        problem = over_pairs(problem)
+        pairs = problem.dynamics.states
+        source["features"] = features_by_pair(source["features"], dynamics, pairs, kept)
+    elif callable(source["features"]):
+        source |= source_of({"features": evaluated(source["features"], states)})
+    features = read_features(source["features"], problem.dynamics.states, scope)
+    problem = joined(replace(problem, features=features or problem.features))
+    if features is None:
+        problem = replace(
+            problem, features=tabular(problem.n_states, problem.end or problem.n_states)
+        )
     if not problem.interest.support.any():
         raise ProblemError(
             "interest: got 0 in every state that runs visit, expected a positive interest in one."
@@ -167,6 +172,13 @@ def _assemble(
         raise unexpected("notes", stated, "a list of sentences")
     notes = (*(text_of("notes", note) for note in stated), *dynamics.notes, *scope.notes)
     return replace(problem, theta0=theta0, notes=tuple(dict.fromkeys(notes)))
+
+
+def _about_actions(source: Mapping[str, Any]) -> bool:
+    values = source.get("values", "state")
+    if not isinstance(values, str) or values.lower() not in ("state", "action"):
+        raise unexpected("values", values, '"state" or "action"')
+    return values.lower() == "action"
 
 
 def _uncovered(dynamics: Dynamics, target: Numbers, behavior: Numbers) -> Any:

@@ -9,10 +9,11 @@ from scipy import sparse
 
 from etdtheory.algebra.numbers import Indices, Numbers, Table, index_type, offsets_of, owners
 from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import Axis, numbered, read_axis
-from etdtheory.problem.tables import is_stack, read_grid, read_vector, shape_of
+from etdtheory.problem.names import Axis, is_integer, numbered, read_axis
+from etdtheory.problem.tables import Grid, is_stack, read_grid, read_vector, shape_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Dynamics:
 def from_matrices(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     """`P` and `R`, with the state or the action first."""
     P, R = source["P"], source.get("R", 0)
+    if "s_indices" in source or "a_indices" in source:
+        return _from_pairs(source, scope)
     layout = source.get("layout", "state-first")
     if not isinstance(layout, str) or layout.lower() not in ("state-first", "action-first"):
         raise unexpected("layout", layout, '"state-first" or "action-first"')
@@ -43,19 +46,15 @@ def from_matrices(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     following = replace(states, kind="next state", partial=True)
     axes = [actions, states, following] if action_first else [states, actions, following]
 
-    R, forbidden = _without_minus_infinity(R, (N, A))
-    if forbidden is not None and isinstance(P, np.ndarray) and not action_first:
-        P = np.where(forbidden[:, :, None], np.zeros((), P.dtype), P)
     rows = np.arange(N * A, dtype=index_type(N * A))
     if action_first:
         rows = rows.reshape(A, N).T.ravel()
-    table = read_grid("P", P, axes, scope).distributions(scope, rows if action_first else None)
-    available = np.diff(table.offsets) > 0
-    if forbidden is not None:
-        available &= ~forbidden.ravel()
+    grid = read_grid("P", P, axes, scope)
+    R, forbidden = _without_minus_infinity(R, (N, A))
+    available = (np.diff(grid.offsets)[rows] > 0) & ~forbidden.ravel()
     state, action = np.divmod(np.flatnonzero(available).astype(rows.dtype), A)
-    if not available.all():
-        rows, table = rows[available], table.rows(available)
+    rows = rows[available]
+    table = grid.distributions(scope, rows if action_first or not available.all() else None)
 
     choice = owners(table.offsets)
     depth = len(shape_of(R))
@@ -69,6 +68,53 @@ def from_matrices(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     return Dynamics(
         states, actions, state, action, table.offsets, table.columns, table.values, reward, no_noise
     )
+
+
+def _from_pairs(source: Mapping[str, Any], scope: Scope) -> Dynamics:
+    """QuantEcon's other layout: a row of `P` and an entry of `R` for each available pair."""
+    shape = shape_of(source["P"])
+    if len(shape) != 2 or "layout" in source:
+        raise ProblemError(
+            f"P: got shape {shape}. With s_indices and a_indices, index it [pair][next state], "
+            "and give no layout."
+        )
+    pairs = numbered("pair", shape[0])
+    states = read_axis("state", source.get("states")) or numbered("state", shape[1])
+    actions = read_axis("action", source.get("actions"))
+    state = _positions("s_indices", source, len(pairs), len(states))
+    action = _positions("a_indices", source, len(pairs), len(actions or range(limits.STATES)))
+    actions = actions or numbered("action", int(action.max()) + 1)
+    order = np.lexsort((action, state))
+    state, action = state[order], action[order]
+    for k in np.flatnonzero((np.diff(state) == 0) & (np.diff(action) == 0))[:1]:
+        pair = f"{states.label(state[k])}, {actions.label(action[k])}"
+        raise ProblemError(f"s_indices and a_indices list {pair} twice.")
+    axes = [pairs, replace(states, kind="next state", partial=True)]
+    grid = read_grid("P", source["P"], axes, scope)
+    table = _full_rows(grid).distributions(scope, order)
+    reward = read_vector("R", source.get("R", 0), pairs, scope)[order[owners(table.offsets)]]
+    no_noise = Numbers.constant(0, len(reward))
+    return Dynamics(
+        states, actions, state, action, table.offsets, table.columns, table.values, reward, no_noise
+    )
+
+
+def _positions(key: str, source: Mapping[str, Any], count: int, size: int) -> Indices:
+    value = source.get(key)
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    whole = isinstance(items, list) and len(items) == count and all(map(is_integer, items))
+    if not whole or min(items) < 0 or max(items) >= size:
+        raise unexpected(
+            key, value, f"{count} whole numbers from 0 to {size - 1}, one per row of P"
+        )
+    return np.array(items, dtype=index_type(size))
+
+
+def _full_rows(grid: Grid) -> Grid:
+    if not (counts := np.diff(grid.offsets)).all():
+        where = grid.where(int(np.argmin(counts)))
+        raise ProblemError(f"{where}: the probabilities sum to 0, expected 1.")
+    return grid
 
 
 def _axes(source: Mapping[str, Any], action_first: bool) -> tuple[Axis, Axis]:
@@ -103,7 +149,7 @@ def _without_minus_infinity(R: Any, shape: tuple[int, int]) -> tuple[Any, Any]:
             return np.where(marks, 0, np.array(rows, dtype=object)).tolist(), np.array(marks)
     elif isinstance(R, np.ndarray) and R.shape == shape and (marked := np.equal(R, -np.inf)).any():
         return np.where(marked, np.zeros((), R.dtype), R), marked
-    return R, None
+    return R, np.zeros(shape, dtype=bool)
 
 
 def from_chains(source: Mapping[str, Any], scope: Scope) -> tuple[Dynamics, Table, Table]:
@@ -113,14 +159,10 @@ def from_chains(source: Mapping[str, Any], scope: Scope) -> tuple[Dynamics, Tabl
         raise unexpected("target_chain", source["target_chain"], "a square matrix")
     states = read_axis("state", source.get("states")) or numbered("state", shape[0])
     axes = [states, replace(states, kind="next state", partial=True)]
-    chains = []
-    for key in ("target_chain", "behavior_chain"):
-        grid = read_grid(key, source[key], axes, scope)
-        chains.append(grid.distributions(scope))
-        if not (counts := np.diff(grid.offsets)).all():
-            raise ProblemError(
-                f"{grid.where(int(np.argmin(counts)))}: the probabilities sum to 0, expected 1."
-            )
+    chains = [
+        _full_rows(read_grid(key, source[key], axes, scope)).distributions(scope)
+        for key in ("target_chain", "behavior_chain")
+    ]
     target, behavior = (
         sparse.csr_array((np.ones(len(c.columns), bool), c.columns, c.offsets), shape=c.shape)
         for c in chains

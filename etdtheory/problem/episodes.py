@@ -7,70 +7,96 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from etdtheory.algebra.numbers import Numbers, Table, gather
+from etdtheory.algebra.numbers import Indices, Numbers, gather
 from etdtheory.errors import ProblemError
 from etdtheory.problem.model import Problem
-from etdtheory.problem.names import selection
+from etdtheory.problem.names import Numbered, selection
 
 
 def joined(problem: Problem) -> Problem:
-    """Takes a draft in which the successor N ends an episode. Without one, it only checks."""
+    """Takes a draft in which the successor N ends an episode.
+
+    A continuing task keeps its states, unless it has a start and some of them have no transitions.
+    """
     N, start = problem.n_states, problem.start
-    if not len(problem.successor) or problem.successor.max() < N:
+    episodic = problem.successor.max(initial=0) == N
+    if start is None and episodic:
+        raise ProblemError("Some transitions end the episode, so the problem needs `start`.")
+    if start is None or (not episodic and np.diff(problem.choice_offsets).all()):
         _check_acting(problem, np.ones(N, dtype=bool))
         return problem
-    if start is None:
-        raise ProblemError("Some transitions end the episode, so the problem needs `start`.")
     reached = _reached(problem, start)
     _check_acting(problem, reached[:N])
     kept = np.flatnonzero(reached[:N])
-    end = len(kept)
+    problem = _restricted(problem, start, reached, kept)
+    return _with_end(problem, start[kept]) if episodic else problem
+
+
+def _restricted(
+    problem: Problem, start: Numbers, reached: NDArray[np.bool_], kept: Indices
+) -> Problem:
     position = (np.cumsum(reached) - 1).astype(problem.successor.dtype)
     # An action that neither policy takes goes too, if it can lead to a dropped state.
     inside = np.logical_and.reduceat(reached[problem.successor], problem.outcome_offsets[:-1])
     choices = np.flatnonzero(reached[problem.choice_state] & inside)
     offsets, outcomes = gather(problem.outcome_offsets, choices)
-    first = np.flatnonzero(start.support)
+    return replace(
+        problem,
+        states=selection(problem.states, kept),
+        choice_state=position[problem.choice_state[choices]],
+        choice_action=problem.choice_action[choices],
+        target=problem.target[choices],
+        behavior=problem.behavior[choices],
+        outcome_offsets=offsets,
+        successor=position[problem.successor[outcomes]],
+        probability=problem.probability[outcomes],
+        reward=problem.reward[outcomes],
+        reward_sd=problem.reward_sd[outcomes],
+        gamma=problem.gamma[kept],
+        lambda_=problem.lambda_[kept],
+        interest=problem.interest[kept],
+        features=problem.features.rows(kept),
+        start=start[kept],
+        kept=kept,
+        dropped=selection(problem.states, np.flatnonzero(~reached)),
+    )
 
-    def extended(
-        numbers: Numbers, index: NDArray[np.integer], value: int, size: int = 1
-    ) -> Numbers:
+
+def _with_end(problem: Problem, start: Numbers) -> Problem:
+    def extended(numbers: Numbers, value: int, size: int = 1) -> Numbers:
         if numbers.is_constant and numbers[0].exact()[0] == value:
-            return numbers.broadcast(len(index) + size)
-        return Numbers.concatenate([numbers[index], Numbers.constant(value, size)])
+            return numbers.broadcast(len(numbers) + size)
+        return Numbers.concatenate([numbers, Numbers.constant(value, size)])
 
-    def appended(array: NDArray[np.integer], last: object) -> NDArray[np.integer]:
+    def appended(array: Indices, last: object) -> Indices:
         return np.append(array, np.asarray(last, dtype=array.dtype))
 
-    features = problem.features.rows(kept)
-    name = "end"
-    while (taken := problem.dynamics.states.find(name)) is not None and reached[taken]:
+    end, first = problem.n_states, np.flatnonzero(start.support)
+    states, features, name = problem.states, problem.features, "end"
+    while name in states:
         name = f"({name})"
     return replace(
         problem,
-        states=selection(problem.states, kept, name),
-        choice_state=appended(position[problem.choice_state[choices]], end),
-        choice_action=appended(problem.choice_action[choices], 0),
-        target=extended(problem.target, choices, 1),
-        behavior=extended(problem.behavior, choices, 1),
-        outcome_offsets=appended(offsets, offsets[-1] + len(first)),
-        successor=appended(position[problem.successor[outcomes]], position[first]),
-        probability=Numbers.concatenate([problem.probability[outcomes], start[first]]),
-        reward=extended(problem.reward, outcomes, 0, len(first)),
-        reward_sd=extended(problem.reward_sd, outcomes, 0, len(first)),
-        gamma=extended(problem.gamma, kept, 0),
-        lambda_=extended(problem.lambda_, kept, 0),
-        interest=extended(problem.interest, kept, 0),
-        features=Table(
-            (end + 1, features.shape[1]),
-            appended(features.offsets, features.offsets[-1]),
-            features.columns,
-            features.values,
+        states=Numbered(states.numbers, name) if isinstance(states, Numbered) else (*states, name),
+        choice_state=appended(problem.choice_state, end),
+        choice_action=appended(problem.choice_action, 0),
+        target=extended(problem.target, 1),
+        behavior=extended(problem.behavior, 1),
+        outcome_offsets=appended(problem.outcome_offsets, len(problem.successor) + len(first)),
+        successor=appended(problem.successor, first),
+        probability=Numbers.concatenate([problem.probability, start[first]]),
+        reward=extended(problem.reward, 0, len(first)),
+        reward_sd=extended(problem.reward_sd, 0, len(first)),
+        gamma=extended(problem.gamma, 0),
+        lambda_=extended(problem.lambda_, 0),
+        interest=extended(problem.interest, 0),
+        features=replace(
+            features,
+            shape=(end + 1, features.shape[1]),
+            offsets=appended(features.offsets, features.offsets[-1]),
         ),
-        start=extended(start, kept, 0),
+        start=extended(start, 0),
         end=end,
-        kept=kept,
-        dropped=selection(problem.states, np.flatnonzero(~reached)),
     )
 
 

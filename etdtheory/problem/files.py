@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 import tomllib
@@ -16,6 +17,10 @@ from etdtheory.problem import limits
 from etdtheory.problem.messages import shown
 
 PathLike = str | os.PathLike[str]
+
+# Python's TOML reader needs memory in the square of such a key's length.
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+'"""
+_LONG_DOTTED_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{limits.NESTING}}}")
 
 
 @contextmanager
@@ -53,6 +58,8 @@ def reading(path: PathLike) -> Iterator[Path]:
         yield Path(path).expanduser()
     except OSError as error:
         raise ProblemError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except MemoryError:
+        raise ProblemError(f"{path}: there is not enough memory to read it.") from None
     except ProblemError as error:
         raise ProblemError(f"{path}: {error}") from None
 
@@ -77,6 +84,8 @@ def parse(text: str, kind: str) -> Any:
     """The data in TOML or JSON text."""
     try:
         if kind == ".toml":
+            if _LONG_DOTTED_KEY.search(text):
+                raise RecursionError
             return tomllib.loads(text, parse_float=float_or_text)
         return json.loads(text, parse_float=float_or_text, object_pairs_hook=_without_repeats)
     except RecursionError:

@@ -6,8 +6,8 @@ FORMAT = 1
 FILE_BYTES = {".toml": 16 * 2**20, ".json": 256 * 2**20, ".csv": 256 * 2**20}
 ARRAY_BYTES = 2 * 2**30
 """For .npy and .npz files, unpacked."""
-ENTRIES = 200_000_000
-"""In one table, once a shared row has been repeated for every state."""
+ENTRIES = 50_000_000
+"""In a dense table that is not already a NumPy array."""
 STATES = 20_000_000
 NESTING = 32
 """Of lists and tables, and of brackets in an expression."""

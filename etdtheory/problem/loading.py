@@ -8,13 +8,14 @@ from typing import Any
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem.building import build
-from etdtheory.problem.files import PathLike, parse, read_text, reading
+from etdtheory.problem.environments import keys_by_name, require_gamma
+from etdtheory.problem.files import PathLike, parse, reading
 from etdtheory.problem.messages import nearest, shown, unexpected, with_known_keys
 from etdtheory.problem.model import Problem
 from etdtheory.problem.parameters import read_parameters
 from etdtheory.problem.source import KEYS
+from etdtheory.problem.stored import read_keys
 
-_SUFFIXES = (".toml", ".json")
 _BUILT_IN = (
     *("two-state", "five-state", "baird", "kolter"),
     *("interest", "boyan", "random-walk", "collision"),
@@ -40,26 +41,31 @@ def load(
     parameters: Mapping[str, Any] | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
+    env_args: Mapping[str, Any] | None = None,
     **keys: Any,
 ) -> Problem:
-    """A built-in problem or a file, with `parameters` and `keys` changed as in `Problem.replace`.
+    """A file, a built-in problem, or `gym:NAME`, which Gymnasium makes with `env_args`.
 
+    `parameters` and `keys` change it as in `Problem.replace`, and may supply what it lacks.
     `settings` are as for `--set`: a name is a parameter's if there is one, and otherwise a key.
     """
     if parameters:
         keys["parameters"] = parameters
     if not isinstance(source, str | os.PathLike):
         raise unexpected("load", source, "a path or a built-in name")
+    if isinstance(source, str) and source.lower().startswith("gym:"):
+        stored = keys_by_name(source[4:].strip(), env_args or {})
+        require_gamma(settings or {}, keys)
+        return _built(stored, settings, keys)
+    if env_args:
+        raise ProblemError("Environment arguments are for gym:NAME problems only.")
     if isinstance(source, str) and source.lower() in _BUILT_IN and not os.path.isfile(source):
         return _built(parse(example_text(source), ".toml"), settings, keys)
-    suffix = Path(source).suffix.lower()
-    if not suffix and not os.path.exists(source):
+    if not Path(source).suffix and not os.path.exists(source):
         hint = nearest(str(source), _BUILT_IN)
         raise ProblemError(f"{shown(str(source))} is no file and no built-in problem. {hint}")
     with reading(source) as path:
-        if suffix not in _SUFFIXES:
-            raise unexpected("the name's ending", suffix, " or ".join(_SUFFIXES))
-        stored = parse(read_text(path, suffix), suffix)
+        stored = read_keys(path)
         return _built(stored, settings, keys, name=path.stem.encode(errors="replace").decode())
 
 

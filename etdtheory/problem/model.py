@@ -5,10 +5,10 @@ There are N states and n features. A *choice* is a state with an action availabl
 and the T outcomes by choice.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,7 @@ from scipy import sparse
 
 from etdtheory.algebra.numbers import Indices, Numbers, Table, offsets_of, owners
 from etdtheory.errors import ProblemError
+from etdtheory.problem.files import PathLike
 from etdtheory.problem.messages import shown
 from etdtheory.problem.names import Axis, name_of
 from etdtheory.problem.parameters import Parameter
@@ -118,7 +119,7 @@ class Problem:
     def _state_axis(self) -> Axis:
         return Axis("state", self.states)
 
-    def index(self, name: str | int) -> int:
+    def index(self, name: str | int | tuple[Any, ...]) -> int:
         """Our position of the state that the user calls `name`."""
         text = name_of("state", name)
         if self._state_axis.find(text) is None and text in self.dropped:
@@ -163,8 +164,83 @@ class Problem:
         """From transition probabilities and rewards, dense or sparse, and a file's other keys."""
         return cls.from_keys({"P": P, "R": R, **keys})
 
+    @classmethod
+    def from_gymnasium(cls, env: Any, **keys: Any) -> "Problem":
+        """From an environment's transition table. `gamma` is required, and time limits are ignored.
+
+        Policies and features have a row per state of the environment; by default they are uniform
+        and tabular.
+        """
+        from etdtheory.problem.building import build
+        from etdtheory.problem.environments import environment_keys, require_gamma
+
+        stored = environment_keys(env)
+        require_gamma(keys)
+        return build(stored, keys)
+
+    @classmethod
+    def from_transitions(
+        cls,
+        states: Any,
+        actions: Any,
+        rewards: Any,
+        next_states: Any,
+        terminated: Any = None,
+        truncated: Any = None,
+        *,
+        discretize: Callable[[Any], Any] | None = None,
+        untried: Literal["refuse", "renormalize"] = "refuse",
+        **keys: Any,
+    ) -> "Problem":
+        """A model estimated from a log, which has an entry per transition in each column.
+
+        `discretize` maps an observation to its state. `behavior` and `start` default to the logged
+        frequencies. `untried` says what to do if a policy takes an action that the log lacks.
+        """
+        from etdtheory.problem.logged import estimated_keys
+
+        columns = {"states": states, "actions": actions, "rewards": rewards}
+        columns |= {"next_states": next_states, "terminated": terminated, "truncated": truncated}
+        return cls.from_keys(estimated_keys(columns, discretize, untried, keys))
+
+    def action_values(self, features: Any = "tabular", **keys: Any) -> "Problem":
+        """The problem whose values are q_π. Its states are the pairs, by state and then action."""
+        return self.replace(**{"values": "action", "features": features, "theta0": None, **keys})
+
+    def save(self, path: PathLike) -> None:
+        """Write a .toml, .json or .npz file that loads back equal."""
+        from etdtheory.problem.stored import write_keys
+
+        write_keys(self.source, path)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Problem):
+            return NotImplemented
+        compared = (each.name for each in fields(self) if each.name not in ("source", "dynamics"))
+        return self is other or all(_equal(getattr(self, k), getattr(other, k)) for k in compared)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.features.shape))
+
     def __repr__(self) -> str:
         return f"<Problem {self.name!r}: {self.n_states} states, {self.n_features} features>"
+
+
+def fields_of(dynamics: "Dynamics") -> dict[str, Any]:
+    """The fields that a draft `Problem` takes from its dynamics."""
+    shared = {key: value for key, value in vars(dynamics).items() if key != "notes"}
+    names = {"states": dynamics.states.names, "actions": dynamics.actions.names}
+    return shared | names | {"dynamics": dynamics}
+
+
+def _equal(left: Any, right: Any) -> bool:
+    if isinstance(left, Table):
+        return all(map(_equal, vars(left).values(), vars(right).values()))
+    if isinstance(left, Numbers):
+        return isinstance(right, Numbers) and left.equals(right)
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
+        return np.array_equal(left, right)
+    return bool(left == right)
 
 
 def _frozen(array: Any) -> Any:

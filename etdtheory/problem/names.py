@@ -62,6 +62,14 @@ class Axis:
     names: Sequence[str]
     partial: bool = False
     """Whether a table by name may leave some out, which are then 0."""
+    labels: Sequence[Any] | None = None
+    """The names as the user gave them, where some were not text."""
+
+    @property
+    def arguments(self) -> Sequence[Any]:
+        """What a user's function is called with."""
+        numbers: Any = self.names.numbers if isinstance(self.names, Numbered) else self.names
+        return self.labels or numbers
 
     def __len__(self) -> int:
         return len(self.names)
@@ -91,13 +99,17 @@ class Axis:
 
 
 def numbered(kind: str, count: int) -> Axis:
-    if not 0 < count <= limits.STATES:
-        raise unexpected(f"The number of {kind}s", count, f"1 to {limits.STATES:,}")
-    return Axis(kind, Numbered(range(count)))
+    return Axis(kind, Numbered(range(positive_count(f"The number of {kind}s", count))))
 
 
 def is_integer(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def positive_count(where: str, value: Any) -> int:
+    if not is_integer(value) or not 0 < value <= limits.STATES:
+        raise unexpected(where, value, f"a whole number from 1 to {limits.STATES:,}")
+    return int(value)
 
 
 def name_of(where: str, name: Any) -> str:
@@ -105,6 +117,8 @@ def name_of(where: str, name: Any) -> str:
         return text_of(where, name).strip()
     if is_integer(name) and abs(int(name)) < 10**18:
         return str(name)
+    if isinstance(name, tuple) and name and not any(isinstance(x, tuple) for x in name):
+        return f"({', '.join(name_of(where, part) for part in name)})"
     raise unexpected(where, name, "a name or a whole number")
 
 
@@ -128,15 +142,16 @@ def read_axis(kind: str, value: Any) -> Axis | None:
         value = value.tolist()
     if not isinstance(value, list) or not value:
         raise unexpected(key, value, "a list of names, or their number")
-    axis = Axis(kind, tuple(name_of(key, name) for name in value))
+    value = [tuple(name) if isinstance(name, list) else name for name in value]
+    axis = Axis(kind, tuple(name_of(key, name) for name in value), labels=value)
     for position, name in enumerate(axis.names):
         if axis.find(name) != position:
             raise ProblemError(f"{key}: {shown(name)} appears twice. Names must differ.")
     return axis
 
 
-def selection(names: Sequence[str], positions: Indices, last: str | None = None) -> Sequence[str]:
-    """The names at rising positions, and then `last`."""
+def selection(names: Sequence[str], positions: Indices) -> Sequence[str]:
+    """The names at rising positions."""
     if isinstance(names, Numbered) and isinstance(names.numbers, range):
-        return Numbered(positions, last)
-    return (*(names[each] for each in positions.tolist()), *([last] if last else []))
+        return Numbered(positions)
+    return tuple(names[each] for each in positions.tolist())

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.cells import Scope
+from etdtheory.problem.cells import Scope, is_sympy
 from etdtheory.problem.expressions import NAME
 from etdtheory.problem.messages import nearest, shown, unexpected, with_known_keys
 
@@ -32,7 +32,8 @@ def read_parameters(table: Any) -> dict[str, Parameter]:
         )
         raise unexpected("parameters", table, expected)
     parameters = {}
-    for name, entry in table.items():
+    for key, entry in table.items():
+        name = str(key) if is_sympy(key) else key
         if not isinstance(name, str) or not re.fullmatch(NAME, name) or not name.isascii():
             raise unexpected("parameters", name, "a name of ASCII letters, digits and _")
         where = f"parameter {name}"

@@ -11,15 +11,13 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.dynamics import Dynamics
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import Axis, Numbered, numbered
+from etdtheory.problem.names import Axis, numbered
 from etdtheory.problem.tables import read_grid, read_vector, shape_of
 
 
 def evaluated(function: Callable[[Any], Any], states: Axis) -> list[Any]:
-    """A function of the state at each state: at its number, or else at its name."""
-    names = states.names
-    arguments = names.numbers if isinstance(names, Numbered) else names
-    return [_owned(function(state)) for state in arguments]
+    """A function of the state at each state: at its number or its name, as the user gave it."""
+    return [_owned(function(state)) for state in states.arguments]
 
 
 def _owned(row: Any) -> Any:

@@ -136,8 +136,8 @@ def _named(
     if axis is None and counted and names[-1] == len(names) - 1:
         axis = numbered(kind, len(names))
     if axis is None:
-        listed = (name_of(where(k), names[k]) for k in np.argsort(first).tolist())
-        axis = Axis(kind, tuple(dict.fromkeys(listed)))
+        listed = {name_of(where(k), names[k]): names[k] for k in np.argsort(first).tolist()}
+        axis = Axis(kind, tuple(listed), labels=list(listed.values()))
     if counted and hasattr(axis.names, "numbers") and names[-1] < len(axis):
         positions = np.asarray(names)
     else:

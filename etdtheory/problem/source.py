@@ -12,13 +12,22 @@ from etdtheory.problem.cells import is_sympy
 from etdtheory.problem.messages import unexpected, with_known_keys
 from etdtheory.problem.names import Numbered
 
-DYNAMICS_KEYS = ("transitions", "P", "R", "layout", "target_chain", "behavior_chain")
+DYNAMICS_KEYS = (
+    *("transitions", "target_chain", "behavior_chain"),
+    *("P", "R", "layout", "s_indices", "a_indices"),
+)
 KEYS = (
     *("name", "description", "states", "actions", "gamma", "lambda", "interest"),
     *("target", "behavior", "features", "start", "theta0", "parameters"),
     *DYNAMICS_KEYS,
-    *("notes", "format"),
+    *("values", "notes", "format"),
 )
+DEFAULTS = {
+    "target": ("uniform", "No target policy was given, so it is uniform."),
+    "behavior": ("uniform", "No behavior policy was given, so it is uniform."),
+    "features": ("tabular", "No features were given, so they are tabular."),
+}
+"""For sources that lack these keys: a value, and the note that stands until it is replaced."""
 _SCALARS = frozenset({int, float, str, bool, type(None)})
 
 
@@ -54,10 +63,15 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         return _canonical(key, value)
     if is_sympy(value):
         return private_copy(key, value.tolist(), depth) if hasattr(value, "tolist") else str(value)
+    fields = getattr(getattr(value, "dtype", None), "names", getattr(value, "columns", None))
+    if key == "transitions" and fields is not None:  # A structured array or a data frame.
+        return {field: private_copy(key, value[field], depth + 1) for field in fields}
     if hasattr(value, "__array__") and not isinstance(value, np.generic):
         if np.ma.is_masked(value):
             raise ProblemError(f"{key}: some entries are masked. Fill them in first.")
         array = np.array(value, order="C")
+        if array.dtype.kind == "S":
+            array = np.char.decode(array, errors="replace")
         if array.dtype.kind not in "biuf" and array.size:
             return private_copy(key, array.tolist(), depth + 1)
         return array if array.ndim else array[()]

@@ -62,7 +62,7 @@ class Grid:
         return Table(self.shape, self.offsets, self.columns, self.cells.numbers(self.offsets)[0])
 
     def distributions(self, scope: Scope, order: Indices | None = None) -> Table:
-        """Rows that are empty or sum to 1, perhaps put in another order."""
+        """Rows that are empty or sum to 1, or only those at the positions in `order`."""
         offsets, entries = (
             (self.offsets, slice(None)) if order is None else gather(self.offsets, order)
         )
@@ -73,7 +73,7 @@ class Grid:
         values = distributions(
             self.key, self.cells[entries], offsets, where, scope, self._transposed
         )
-        return Table(self.shape, offsets, self.columns[entries], values)
+        return Table((len(offsets) - 1, self.shape[1]), offsets, self.columns[entries], values)
 
     def _transposed(self) -> str | None:
         """Advice, if the sums are 1 along another axis."""
@@ -110,10 +110,10 @@ def read_grid(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Grid:
 
 def read_dense(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Cells:
     """Every cell, zeros too."""
-    if prod(map(len, axes)) > limits.ENTRIES:
+    if not isinstance(value, np.ndarray) and prod(map(len, axes)) > limits.ENTRIES:
         raise ProblemError(
-            f"{key}: a dense table may have {limits.ENTRIES:,} entries at most. "
-            "Give `transitions` or sparse matrices."
+            f"{key}: a table of lists may have {limits.ENTRIES:,} entries at most. "
+            "Give `transitions`, an array or sparse matrices."
         )
     flat: Any = []
     if isinstance(value, np.ndarray) or sparse.issparse(value):

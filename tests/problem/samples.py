@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 from etdtheory import Problem, ProblemError
@@ -24,6 +25,21 @@ RECORDS = {
 P = [[[1, 0], ["1/3", "2/3"]], [[0, 1], [1, 0]]]
 R = [[[0, 0], [-1, 1]], [[0, 0], [0.5, 0]]]
 SHARED = {key: RECORDS[key] for key in ("target", "behavior", "gamma", "features")}
+EPISODES = {
+    "states": ["far", "a", "b", "goal"],
+    "transitions": [
+        {"from": "far", "action": "on", "to": "a"},
+        {"from": "a", "action": "on", "to": "b"},
+        {"from": "a", "action": "back", "to": "far"},
+        {"from": "b", "action": "on", "to": "goal", "terminated": True, "reward": 2},
+    ],
+    "start": {"a": 0.75, "b": 0.25},
+    "target": [1, 0],
+    "behavior": [1, 0],
+    "gamma": 1,
+    "interest": [9, 1, 2, 9],
+    "features": [[9], [1], [2], [9]],
+}
 
 
 def records(**changes):
@@ -49,6 +65,15 @@ def outcomes(problem):
     action = problem.choice_action[problem.outcome_choice]
     columns = (problem.outcome_state.tolist(), action.tolist(), problem.successor.tolist())
     return sorted(zip(*columns, exact(problem.probability), exact(problem.reward), strict=True))
+
+
+def dense_model(problem):
+    """I − PΓ and r of the target policy, whose solution is v."""
+    N, state = problem.n_states, problem.outcome_state
+    weight = problem.target.floats[problem.outcome_choice] * problem.probability.floats
+    P = np.zeros((N, N))
+    np.add.at(P, (state, problem.successor), weight)
+    return np.eye(N) - P * problem.gamma.floats, np.bincount(state, weight * problem.reward.floats)
 
 
 def refusal(function, *arguments, **keys):

@@ -10,6 +10,7 @@ import etdtheory as etd
 from etdtheory import Problem
 from etdtheory.problem import choose_algorithm
 from tests.problem.samples import (
+    EPISODES,
     RECORDS,
     SHARED,
     P,
@@ -21,22 +22,6 @@ from tests.problem.samples import (
     records,
     refusal,
 )
-
-EPISODES = {
-    "states": ["far", "a", "b", "goal"],
-    "transitions": [
-        {"from": "far", "action": "on", "to": "a"},
-        {"from": "a", "action": "on", "to": "b"},
-        {"from": "a", "action": "back", "to": "far"},
-        {"from": "b", "action": "on", "to": "goal", "terminated": True, "reward": 2},
-    ],
-    "start": {"a": 0.75, "b": 0.25},
-    "target": [1, 0],
-    "behavior": [1, 0],
-    "gamma": 1,
-    "interest": [9, 1, 2, 9],
-    "features": [[9], [1], [2], [9]],
-}
 
 
 def test_records_become_sorted_choices_and_outcomes():

@@ -1,0 +1,87 @@
+"""The problem whose states are state-action pairs, and whose values are q_π.
+
+From a pair, one "action" picks both the outcome and the action taken next. Each policy gives it
+the outcome's probability times its own for that next action, so the ratio is ρ(s', a').
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from etdtheory.algebra.numbers import Numbers, gather, index_type, owners
+from etdtheory.problem.dynamics import Dynamics
+from etdtheory.problem.model import Problem, fields_of
+from etdtheory.problem.names import Axis
+from etdtheory.problem.per_state import evaluated, tabular
+from etdtheory.problem.source import private_copy
+from etdtheory.problem.tables import shape_of
+
+
+def over_pairs(draft: Problem) -> Problem:
+    """Takes and gives a draft whose episodes are not yet joined, and leaves the features."""
+    K, A = len(draft.target), len(draft.actions)
+    # The end of an episode has one choice, numbered K, which both policies take for certain.
+    offsets, following = gather(np.append(draft.choice_offsets, K + 1), draft.successor)
+    outcome = owners(offsets)
+    pair = draft.outcome_choice[outcome]
+    rank = outcome - draft.outcome_offsets[pair]
+    target, behavior = (
+        draft.probability[outcome] * Numbers.concatenate([policy, Numbers.of([1])])[following]
+        for policy in (draft.target, draft.behavior)
+    )
+    endings = [f"then {action}" for action in draft.actions] + ["the end"]
+    moves = (f"outcome {k}, {ending}" for k in range(rank.max() + 1) for ending in endings)
+    own, size = draft.dynamics, len(outcome)
+    states, actions = own.states.arguments, own.actions.arguments
+    choices = list(zip(own.choice_state.tolist(), own.choice_action.tolist(), strict=True))
+    pairs = [(states[s], actions[a]) for s, a in choices]
+    dynamics = Dynamics(
+        states=Axis("pair", tuple(f"({s}, {a})" for s, a in pairs), labels=pairs),
+        actions=Axis("action", tuple(moves)),
+        choice_state=pair,
+        choice_action=rank * (A + 1) + np.append(draft.choice_action, A)[following],
+        outcome_offsets=np.arange(size + 1, dtype=index_type(size + 1)),
+        successor=following.astype(index_type(K + 1)),
+        probability=Numbers.constant(1, size),
+        reward=draft.reward[outcome],
+        reward_sd=draft.reward_sd[outcome],
+    )
+    state = draft.choice_state
+    return replace(
+        draft,
+        **fields_of(dynamics),
+        features=tabular(K, 0),
+        target=target,
+        behavior=behavior,
+        gamma=draft.gamma[state],
+        lambda_=draft.lambda_[state],
+        interest=draft.interest[state],
+        start=None if draft.start is None else draft.start[state] * draft.behavior,
+    )
+
+
+def features_by_pair(value: Any, own: Dynamics, pairs: Axis, kept: Any) -> Any:
+    """A row for each available pair of the user's own states, from the other ways to give them.
+
+    Those are a function of state and action, a table [state][action][feature], a row for every
+    pair whether available or not, and a row for each pair of the `kept` states.
+    """
+    if callable(value):
+        return private_copy("features", evaluated(lambda pair: value(*pair), pairs))
+    shape = shape_of(value)
+    N, A, K = len(own.states), len(own.actions), len(pairs)
+    if shape[:2] == (N, A) and len(shape) == 3 and isinstance(value, np.ndarray):
+        return value[own.choice_state, own.choice_action]
+    if shape[:2] == (N, A) and len(shape) == 3 and isinstance(value, list):
+        value = [row for rows in value if isinstance(rows, list) and len(rows) == A for row in rows]
+        shape = shape_of(value)
+    if not shape or shape[0] == K or isinstance(value, dict):
+        return value
+    if shape[0] == N * A:
+        rows = own.choice_state.astype(np.int64) * A + own.choice_action
+    elif kept is not None and shape[0] == (inside := np.isin(own.choice_state, kept)).sum():
+        rows = np.maximum(np.cumsum(inside) - 1, 0)  # The other pairs are dropped, rows and all.
+    else:
+        return value
+    return [value[row] for row in rows] if isinstance(value, list) else value[rows]

@@ -1,0 +1,72 @@
+"""Features that everyone builds: state aggregation and tile coding. Each has a row per state."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
+from etdtheory.problem.messages import unexpected
+from etdtheory.problem.names import positive_count
+
+
+def aggregation(groups: ArrayLike, *, sparse: bool = False) -> Any:
+    """A column for each group, in sorted order, from the group of each state."""
+    try:
+        labels = np.asarray(groups)
+        distinct, group = np.unique(labels, axis=0, return_inverse=True)
+    except (TypeError, ValueError):
+        distinct = np.empty(0)
+    if not distinct.size:
+        raise unexpected("groups", groups, "the group of each state, such as numpy.arange(N) // 10")
+    return _indicators(group.reshape(-1, 1), len(distinct), sparse)
+
+
+def tile_coding(
+    points: ArrayLike,
+    tiles: int | list[int] = 4,
+    tilings: int = 4,
+    *,
+    bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    sparse: bool = False,
+) -> Any:
+    """A column for each tile that holds a state, from each state's coordinates.
+
+    `tiles` tiles span the `bounds` (low, high) in each dimension; by default those are the points'
+    own. Tiling k is shifted by k·(1, 3, 5, …)/tilings of a tile, so that no diagonal is favoured.
+    """
+    try:
+        x = np.asarray(points, dtype=np.float64)
+        x = x.reshape(len(x), -1)
+        low, high = (x.min(axis=0), x.max(axis=0)) if bounds is None else np.array(bounds, float)
+        counts = [positive_count("tiles", n) for n in np.broadcast_to(tiles, x.shape[1]).tolist()]
+        inside = np.isfinite(high - low).all() and ((low <= x) & (x <= high)).all()
+    except (TypeError, ValueError) as error:
+        raise ProblemError(
+            "tile_coding needs a row of coordinates per state, and `tiles` and `bounds` with as "
+            f"many dimensions ({error})"
+        ) from None
+    if not inside:
+        raise ProblemError("tile_coding: the points must be finite, and within the bounds.")
+    scaled = (x - low) / np.where(high > low, high - low, 1) * counts
+    scaled = np.minimum(scaled, np.array(counts) - 1e-6)  # The upper edge is in the last tile.
+    columns, width = [], 0
+    for k in range(positive_count("tilings", tilings)):
+        shift = k * (2 * np.arange(x.shape[1]) + 1) % tilings / tilings
+        tile = np.zeros(len(x), dtype=np.int64)
+        for count, cell in zip(counts, np.floor(scaled + shift + 1e-9).astype(int).T, strict=True):
+            tile = np.unique(tile * (count + 1) + cell, return_inverse=True)[1]
+        columns.append(width + tile)
+        width += tile.max() + 1
+    return _indicators(np.column_stack(columns), width, sparse)
+
+
+def _indicators(columns: Any, width: int, sparse: bool) -> Any:
+    N, each = columns.shape
+    if not sparse and N * width > limits.ENTRIES:
+        raise ProblemError(f"{N:,} rows of {width:,} features need sparse=True.")
+    offsets = np.arange(0, N * each + 1, each)
+    matrix = csr_array((np.ones(N * each), columns.ravel(), offsets), shape=(N, width))
+    return matrix if sparse else matrix.toarray()

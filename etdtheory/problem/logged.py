@@ -1,0 +1,134 @@
+"""A model estimated from logged transitions, by counting."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem.cells import Scope
+from etdtheory.problem.log import Log, read_log
+from etdtheory.problem.messages import unexpected
+from etdtheory.problem.per_state import evaluated
+from etdtheory.problem.source import source_of
+from etdtheory.problem.tables import read_grid, shape_of
+
+
+def estimated_keys(
+    columns: Mapping[str, Any],
+    discretize: Callable[[Any], Any] | None,
+    untried: str,
+    given: Mapping[str, Any],
+) -> dict[str, Any]:
+    """The keys of the estimated problem, with the user's own `given` keys among them."""
+    if untried not in ("refuse", "renormalize"):
+        raise unexpected("untried", untried, "'refuse' or 'renormalize'")
+    keys = {key: value for key, value in source_of(given).items() if value is not None}
+    log = read_log(columns, discretize, keys)
+    N, A = len(log.states), len(log.actions)
+    successor = np.where(log.terminated, N, log.following)
+    alive = _alive(log.state, successor, N)
+    used = alive[successor]
+    if not used.any():
+        raise ProblemError("The log neither ends an episode nor returns to a state. Log more.")
+    pair = log.state[used] * A + log.action[used]
+    visits = np.bincount(pair, minlength=N * A).reshape(N, A)
+    notes = [
+        f"The model is estimated from {used.sum():,} logged transitions, with as few as "
+        f"{visits[visits > 0].min():,} for a state and action. Every answer and bound is about "
+        "that model, not the real task."
+    ]
+    if not used.all():
+        notes.append(f"Logged transitions into dead ends were left out: {(~used).sum():,}.")
+
+    for key in ("target", "behavior"):
+        if callable(keys.get(key)):
+            keys |= source_of({key: evaluated(keys[key], log.states)})
+        if shape_of(keys.get(key)):
+            keys[key] = _on_tried(key, keys[key], log, visits > 0, untried, notes)
+    if "behavior" not in keys:
+        keys["behavior"] = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1)
+        notes.append("The behavior policy is the logged frequency of each action.")
+    if "start" not in keys:
+        keys["start"] = _start(log, alive)
+    transitions = _outcomes(pair, successor[used], log.reward[used], visits)
+    for field, axis in (("from", log.states), ("to", log.states), ("action", log.actions)):
+        if axis.labels is not None:
+            transitions[field] = [axis.names[k] for k in transitions[field].tolist()]
+    return keys | {
+        "states": log.states.labels or len(log.states),
+        "actions": log.actions.labels or len(log.actions),
+        "transitions": transitions,
+        "notes": [*notes, *keys.get("notes", [])],
+    }
+
+
+def _alive(state: NDArray[Any], successor: NDArray[Any], N: int) -> NDArray[np.bool_]:
+    """The states from which the log goes on for ever or ends an episode, which is state N."""
+    graph = sparse.csr_array((np.ones(len(state)), (state, successor)), shape=(N + 1, N + 1))
+    component = connected_components(graph, connection="strong")[1]
+    on_cycle = state[component[state] == component[successor]]
+    edges = (np.append(successor, np.full(len(on_cycle), N)), np.append(state, on_cycle))
+    backwards = sparse.csr_array((np.ones(len(edges[0])), edges), shape=graph.shape)
+    alive = np.zeros(N + 1, dtype=bool)
+    alive[breadth_first_order(backwards, N, return_predecessors=False)] = True
+    return alive
+
+
+def _outcomes(pair: Any, successor: Any, reward: Any, visits: Any) -> dict[str, Any]:
+    """The frequency of each outcome, with the mean and standard deviation of its rewards."""
+    N, A = visits.shape
+    distinct, first, inverse, counts = np.unique(
+        pair * (N + 1) + successor, return_index=True, return_inverse=True, return_counts=True
+    )
+    # Taken from the first reward, so that a constant one stays exact.
+    shifted = reward - reward[first][inverse]
+    mean = np.bincount(inverse, shifted) / counts
+    pair, successor = np.divmod(distinct, N + 1)
+    return {
+        "from": pair // A,
+        "action": pair % A,
+        "to": np.where(successor < N, successor, pair // A),
+        "terminated": successor == N,
+        "p": counts / visits.ravel()[pair],
+        "reward": reward[first] + mean,
+        "reward_sd": np.sqrt(np.bincount(inverse, (shifted - mean[inverse]) ** 2) / counts),
+    }
+
+
+def _on_tried(key: str, value: Any, log: Log, tried: Any, untried: str, notes: list[str]) -> Any:
+    """The policy, if it keeps to logged actions. Otherwise it is refused or confined to them."""
+    axes = [log.actions] if len(shape_of(value)) == 1 else [log.states, log.actions]
+    policy = read_grid(key, value, axes, Scope()).distributions(Scope()).floats.toarray()
+    lacking = (policy > 0) & ~tried & tried.any(axis=1, keepdims=True)
+    if not lacking.any():
+        return value
+    states = lacking.any(axis=1).sum()
+    if untried == "refuse":
+        state, action = np.argwhere(lacking)[0]
+        raise ProblemError(
+            f"{key}: in {states:,} of the states it takes an action that the log never tried, "
+            f"such as {log.actions.label(action)} in {log.states.label(state)}. Log more, use "
+            "coarser states, or pass untried='renormalize' to keep to the logged actions."
+        )
+    notes.append(f"In {states:,} of the states, the {key} policy was confined to logged actions.")
+    confined = policy * tried
+    confined = np.where(confined.any(axis=1, keepdims=True), confined, tried)
+    total = confined.sum(axis=1, keepdims=True)
+    return confined / np.where(total > 0, total, 1)
+
+
+def _start(log: Log, alive: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Where the logged episodes begin."""
+    ended = (log.terminated | log.truncated)[:-1]
+    jumped = (log.state[1:] != log.following[:-1]) & ~ended
+    if 4 * jumped.sum() > (~ended).sum():
+        raise ProblemError(
+            "The log is not in order of time, so it does not show where runs start. Give `start`."
+        )
+    first = log.state[np.append(True, ended | jumped)]
+    counts = np.bincount(first[alive[first]], minlength=len(log.states))
+    return counts / counts.sum()

@@ -1,0 +1,106 @@
+"""Policies that everyone builds: ε-greedy, ε-mixed and optimal. Each has a row per state."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from etdtheory.algebra.numbers import owners
+from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.problem.cells import Scope
+from etdtheory.problem.messages import unexpected
+from etdtheory.problem.model import Problem
+from etdtheory.problem.per_state import read_rate
+from etdtheory.problem.typed import read_number
+
+Floats = NDArray[np.float64]
+
+_DIRECT_SOLVE = 2000
+"""With more states than this, an LU factorisation may fill in."""
+_ROUNDS, _SWEEPS = 2000, 20
+
+
+def epsilon_mixed(policy: ArrayLike, epsilon: float, available: ArrayLike | None = None) -> Floats:
+    """With probability ε a uniformly drawn action, and otherwise the policy's.
+
+    `available` marks the actions that exist in each state, if not all do.
+    """
+    rows, share = _rows("policy", policy), read_number("epsilon", epsilon)
+    if not 0 <= share <= 1:
+        raise unexpected("epsilon", epsilon, "a number from 0 to 1")
+    total = rows.sum(axis=-1, keepdims=True)
+    if (rows < 0).any() or not ((np.abs(total - 1) < 1e-5) | (total == 0)).all():
+        raise unexpected("policy", policy, "rows of probabilities. For values, use epsilon_greedy")
+    mask = np.ones(rows.shape) if available is None else _rows("available", available) != 0
+    if mask.shape != rows.shape:
+        raise unexpected("available", available, f"the policy's shape, {rows.shape}")
+    return (1 - share) * rows + share * _evenly(mask * (total > 0))
+
+
+def epsilon_greedy(values: ArrayLike, epsilon: float) -> Floats:
+    """ε-greedy on action values. Tied actions share evenly, and −∞ marks an unavailable one."""
+    q = _rows("values", values)
+    available = q > -np.inf
+    greedy = _evenly((q == q.max(axis=-1, keepdims=True)) & available)
+    return epsilon_mixed(greedy, epsilon, available)
+
+
+def _evenly(mask: Any) -> Floats:
+    return mask / np.maximum(mask.sum(axis=-1, keepdims=True), 1)
+
+
+def _rows(name: str, value: Any) -> Floats:
+    try:
+        rows = np.asarray(value)
+        # Through text, so that a float32 third or tenth is not widened with its rounding.
+        rows = (rows.astype(str) if rows.dtype == np.float32 else rows).astype(np.float64)
+    except (TypeError, ValueError):
+        rows = np.empty(0)
+    if rows.ndim not in (1, 2) or not rows.size or not (rows < np.inf).all():
+        raise unexpected(name, value, "a row of numbers per state, with one per action")
+    return rows
+
+
+def greedy_optimal(problem: Problem) -> Floats:
+    """A deterministic optimal policy on the user's own states, found in floating point.
+
+    Of tied actions it takes the first. A γ of 1 counts as 1 − 10⁻⁹, so that a policy that
+    reaches its reward is preferred to one that only could.
+    """
+    from scipy.sparse.linalg import spsolve
+
+    if not isinstance(problem, Problem) or problem.dynamics.states.kind != "state":
+        raise ProblemError("greedy_optimal takes a Problem about state values.")
+    own = problem.dynamics
+    N, K = len(own.states), len(own.choice_state)
+    scope = Scope({name: each.value for name, each in problem.parameters.items()})
+    gamma = read_rate("gamma", problem.source["gamma"], own.states, scope).floats
+    gamma = np.append(np.minimum(gamma, 1 - 1e-9), 0)
+    choice, p = owners(own.outcome_offsets), own.probability.floats
+    r = np.bincount(choice, p * own.reward.floats, K)
+    weights = (p * gamma[own.successor], (choice, own.successor))
+    acting, firsts, state = np.unique(own.choice_state, return_index=True, return_inverse=True)
+    PGamma = sparse.csr_array(weights, shape=(K, N + 1))[:, acting]
+
+    def improved(v: Floats) -> tuple[Floats, Any]:
+        q = r + PGamma @ v
+        best = np.maximum.reduceat(q, firsts)
+        return best, q >= (best - 1e-12 * np.abs(best))[state]
+
+    def first_of(tied: Any) -> Any:
+        return np.minimum.reduceat(np.where(tied, np.arange(K), K), firsts)
+
+    v, chosen = np.zeros(len(acting)), firsts
+    for _ in range(_ROUNDS):
+        if len(acting) <= _DIRECT_SOLVE:
+            v = spsolve(sparse.eye_array(len(acting), format="csr") - PGamma[chosen], r[chosen])
+        for _ in range(_SWEEPS):
+            v = np.maximum.reduceat(r + PGamma @ v, firsts)
+        best, tied = improved(v)
+        if tied[chosen].all() and np.abs(best - v).max() <= 1e-13 * np.abs(best).max():
+            policy = np.zeros((N, len(own.actions)))
+            policy[acting, own.choice_action[first_of(tied)]] = 1
+            return policy
+        chosen = np.where(tied[chosen], chosen, first_of(tied))
+    raise NoAnswer("The optimal values did not settle. Use a smaller gamma.")

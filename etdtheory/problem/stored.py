@@ -1,0 +1,172 @@
+"""Problem files: a problem's keys written as TOML, JSON or NPZ, and read back.
+
+What plain lists cannot hold is a tagged table:
+
+    {"@dtype": "float32", "values": …}      floats of a narrower type, or an infinity
+    {"@sparse": {format, shape, data, …}}   a matrix, in the parts that SciPy saves
+    {"@array": name}                        in an NPZ, another of its arrays
+
+In an NPZ, an array is stored under its key, and the other keys are JSON in the array `json`.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.errors import ProblemError
+from etdtheory.problem import limits
+from etdtheory.problem.files import PathLike, parse, read_text, whole_file, write_whole
+from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.numpy_files import read_npz, sparse_from_parts
+from etdtheory.problem.parameters import Parameter
+
+SUFFIXES = (".toml", ".json", ".npz")
+Arrays = dict[str, Any]
+
+
+def _suffix(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise unexpected("the file name's ending", suffix, ".toml, .json or .npz")
+    return suffix
+
+
+def read_keys(path: Path) -> Any:
+    if (suffix := _suffix(path)) != ".npz":
+        text = read_text(path, suffix)
+        keys = parse(text, suffix)
+        return _decoded(keys, {}, 0) if '"@' in text else keys
+    return keys_from_arrays(read_npz(path))
+
+
+def keys_from_arrays(stored: Mapping[str, Any]) -> Any:
+    """The keys in the arrays of an NPZ, for `Problem.from_keys`."""
+    arrays = dict(stored)
+    if "json" not in arrays:
+        return arrays
+    packed = arrays.pop("json")
+    if packed.shape or packed.dtype.kind != "S" or packed.nbytes > limits.FILE_BYTES[".json"]:
+        raise unexpected("json", packed, "the keys as Problem.save writes them")
+    keys = _decoded(parse(packed.item().decode(errors="replace"), ".json"), arrays, 0)
+    return keys | arrays if isinstance(keys, dict) else keys
+
+
+def _decoded(value: Any, arrays: Arrays, depth: int) -> Any:
+    """Takes the arrays that it uses out of `arrays`."""
+    if not isinstance(value, dict | list) or depth > limits.NESTING:
+        return value
+    if isinstance(value, list):
+        return [_decoded(x, arrays, depth + 1) if type(x) in (dict, list) else x for x in value]
+    table = {key: _decoded(item, arrays, depth + 1) for key, item in value.items()}
+    try:
+        if table.keys() == {"@array"}:
+            return arrays.pop(table["@array"])
+        if table.keys() == {"@sparse"}:
+            return sparse_from_parts("a sparse matrix", table["@sparse"])
+        if table.keys() == {"@dtype", "values"}:
+            kind = {f"float{bits}": f"f{bits // 8}" for bits in (16, 32, 64)}[table["@dtype"]]
+            with np.errstate(over="ignore"):
+                return np.array(table["values"], dtype=kind)[()]
+    except ProblemError:
+        raise
+    except (KeyError, ValueError, TypeError, OverflowError):
+        raise ProblemError(f"the tagged table {shown(value)} is damaged.") from None
+    return table
+
+
+def keys_to_arrays(source: Mapping[str, Any]) -> Arrays:
+    """A problem's `source` as the arrays of an NPZ. None needs a pickle."""
+    arrays = {key: value for key, value in source.items() if isinstance(value, np.ndarray)}
+    rest = {key: value for key, value in _versioned(source).items() if key not in arrays}
+    packed = json.dumps(_encoded(rest, arrays)).encode()
+    return arrays | {"json": np.array(packed)}
+
+
+def _versioned(source: Mapping[str, Any]) -> dict[str, Any]:
+    return {"format": limits.FORMAT, "name": "", **source}
+
+
+def write_keys(source: Mapping[str, Any], path: PathLike) -> None:
+    suffix = _suffix(path)
+    if suffix == ".npz":
+        arrays = keys_to_arrays(source)
+        _check_fits(path, arrays["json"].nbytes, limits.FILE_BYTES[".json"], "Use NumPy arrays.")
+        size = sum(array.nbytes + 256 for array in arrays.values())
+        _check_fits(path, size, limits.ARRAY_BYTES, "Keep the code that builds it.")
+        with whole_file(path) as file:
+            np.savez(file, **arrays)
+        return
+    plain = _encoded(_versioned(source), None)
+    if suffix == ".json":
+        entries = (f"  {_json(key)}: {_by_lines(x, _json, '  ')}" for key, x in plain.items())
+        content = ("{\n" + ",\n".join(entries) + "\n}\n").encode()
+    else:
+        content = "".join(
+            f"{key} = {_by_lines(x, _toml, '')}\n" for key, x in plain.items()
+        ).encode()
+    _check_fits(path, len(content), limits.FILE_BYTES[suffix], "Save it as .npz.")
+    write_whole(path, content)
+
+
+def _check_fits(path: PathLike, size: int, limit: int, advice: str) -> None:
+    if size > limit:
+        raise ProblemError(
+            f"Cannot write {path}: it would take {size >> 20:,} MB, and only {limit >> 20:,} MB "
+            f"can be read back. {advice}"
+        )
+
+
+def _encoded(value: Any, arrays: Arrays | None) -> Any:
+    """JSON data. Given `arrays`, it puts arrays there and leaves their names."""
+    if isinstance(value, Parameter):
+        value = vars(value)
+    if isinstance(value, dict):
+        return {str(key): _encoded(x, arrays) for key, x in value.items() if x is not None}
+    if isinstance(value, list):
+        return [_encoded(item, arrays) for item in value]
+    if sparse.issparse(value):
+        parts = {part: getattr(value, part) for part in ("format", "indptr", "indices", "data")}
+        return {"@sparse": _encoded(parts | {"shape": list(value.shape)}, arrays)}
+    if isinstance(value, np.ndarray) and arrays is not None:
+        arrays[name := f"array.{len(arrays)}"] = value
+        return {"@array": name}
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+        if value.dtype.kind != "f":
+            return (value.astype(int) if value.dtype == bool else value).tolist()
+        values = value.astype(np.float64).tolist()
+        values = values if np.isfinite(value).all() else _encoded(values, None)
+        return values if value.itemsize >= 8 else {"@dtype": value.dtype.name, "values": values}
+    if isinstance(value, float) and value == -np.inf:
+        return {"@dtype": "float64", "values": "-inf"}
+    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    return str(value)
+
+
+def _by_lines(value: Any, text: Any, indent: str) -> str:
+    """A line for each row or record."""
+    if isinstance(value, list) and value and isinstance(value[0], list | dict):
+        return "[\n" + ",\n".join(f"{indent}  {text(row)}" for row in value) + f"\n{indent}]"
+    return text(value)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, dict):
+        keys = (key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key) for key in value)
+        pairs = (f"{key} = {_toml(x)}" for key, x in zip(keys, value.values(), strict=True))
+        return f"{{ {', '.join(pairs)} }}"
+    if value is None:
+        raise ProblemError("TOML cannot hold a list with a gap. Save the problem as .json.")
+    # TOML's scalars are JSON's, except that this control character needs an escape.
+    return _json(value).replace("\x7f", "\\u007f")
