@@ -1,0 +1,149 @@
+"""What `check --symbolic` shows: generic verdicts, θ* as a formula, and the exceptions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from etdtheory.display import formulas
+from etdtheory.display.document import Cell, Document, Heading, Headline, Math, Paragraph, Table
+from etdtheory.display.numbers import count, number, shortened
+from etdtheory.display.views.analysis import findings
+from etdtheory.display.views.context import problem_notes
+from etdtheory.display.views.matrices import OBJECTS
+from etdtheory.theory.closed_forms import ClosedForms
+from etdtheory.theory.family import Family
+from etdtheory.theory.special_values import SpecialValues
+
+_MOST_ROWS = 24
+_SIGNS = {
+    "definite": "negative definite",
+    "semidefinite": "negative semidefinite, not definite",
+    "neither": "not negative semidefinite",
+    "undecided": "of undecided sign",
+}
+_STABILITY = {True: "stable", False: "not stable", None: "of undecided stability"}
+
+
+def describe(forms: ClosedForms) -> Document:
+    witness = None
+    if forms.assumptions.features.verdict == "fails":
+        entries = (formulas.formula(entry).text for entry in forms.null_direction)
+        witness = f"θ = ({', '.join(entries)})"
+    return [
+        _headline(forms),
+        title(forms.family),
+        *findings(forms.assumptions, witness),
+        *_solution(forms),
+        *exceptions(forms.exceptions),
+        *notes(forms),
+    ]
+
+
+def title(family: Family, ranges: str | None = None) -> Paragraph:
+    problem, algorithm = family.model.problem, family.model.algorithm
+    free = [f"{formulas.symbol(k).text} in {formulas.bounds(*x)}" for k, x in family.ranges.items()]
+    fixed = [f"{k} = {number(x)}" for k, x in family.values.items() if k not in family.symbols]
+    given = algorithm.beta is not None and algorithm.beta != "beta"
+    parts = [
+        problem.name,
+        count(problem.n_states, "state") + ", " + count(problem.n_features, "feature"),
+        ", ".join([*([ranges] if ranges else free), *fixed]),
+        algorithm.label + (f" with β = {algorithm.beta}" if given else ""),
+    ]
+    return Paragraph(" | ".join(filter(None, parts)), "quiet")
+
+
+def entry_rows(forms: ClosedForms, name: str, most: int = _MOST_ROWS) -> list[list[Cell]]:
+    """A row for each entry of an array."""
+    entries, symbol = forms.exact.factored(name), OBJECTS[name][0]
+    places, more = shortened(list(np.ndindex(entries.shape)), most)
+    rows: list[list[Cell]] = []
+    for place in places:
+        index = "" if entries.size == 1 else f"[{', '.join(map(str, place))}]"
+        label = Math(f"{symbol.text}{index} =", f"{symbol.latex}{index} =")
+        rows.append([label, formulas.formula(entries[place], breakable=True)])
+    return rows + [["…", f"and {more:,} more"]] * bool(more)
+
+
+def exceptions(found: Sequence[SpecialValues]) -> Document:
+    if not found:
+        return []
+    shown, more = shortened(found, _MOST_ROWS)
+    rows: list[list[Cell]] = []
+    for each in shown:
+        doubt = "" if each.proven else " (if that happens within the ranges)"
+        rows.append([_where(each), "; ".join(each.reasons) + doubt])
+    rows += [["…", f"and {more:,} more"]] * bool(more)
+    return [Heading("Exceptions: values at which the above need not hold"), Table(rows)]
+
+
+def notes(forms: ClosedForms) -> Document:
+    said = [*problem_notes(forms.problem), *forms.family.notes]
+    if forms.problem.end is not None:
+        said.append("Episodes restart through an added state, `end`, which scales C, b and c.")
+    if not forms.assumptions.coverage.holds and forms.array("C") is not None:
+        said.append("Without coverage, C, b and θ* follow the paper's formulas, but runs do not.")
+    if not forms.family.symbols:
+        said.append(
+            "No parameter is free. For formulas in λ, γ or β, add --symbol lambda, gamma or beta."
+        )
+    trust = (
+        "All is exact, wherever in the ranges the numbers make a problem and no exception is "
+        "listed. --json has every formula in full."
+    )
+    return [*map(Paragraph, said), Paragraph(trust, "quiet")]
+
+
+def _headline(forms: ClosedForms) -> Headline:
+    found, label = forms.assumptions, forms.algorithm.label
+    start = "For generic values, " if forms.family.symbols else "Here "
+    if not (found.termination.holds and found.irreducibility.holds and found.coverage.holds):
+        return Headline(f"{start}Assumption 2.1 fails, so the theory does not apply.", "bad")
+    start += "every assumption holds" if found.hold else "Assumption 2.2 does not hold"
+    if forms.definite_on_span and found.hold:
+        return Headline(f"{start}, and the mean path of {label} leads to θ*.", "good")
+    if forms.definite_on_span:
+        return Headline(f"{start}, but {label} still leads to a solution (§5.1).", "unsure")
+    if forms.definite_on_span is None:
+        return Headline(f"{start}. Whether C is definite under {label} is undecided.", "unsure")
+    tone = "unsure" if forms.stable is not False else "bad"
+    return Headline(f"{start}. Under {label}, C is not definite.", tone)  # type: ignore[arg-type]
+
+
+def _solution(forms: ClosedForms) -> Document:
+    if forms.generic.solution is None:
+        return []
+    rows: list[list[Cell]] = [["θ*", "none: no θ solves the equation"]]
+    if forms.array("theta") is not None:
+        rows = entry_rows(forms, "theta")
+        if not (forms.generic.solution.unique and forms.assumptions.features.holds):
+            rows.append(["", "the shortest of many solutions"])
+    sign = _SIGNS[forms.definiteness]
+    if forms.definiteness != "definite":
+        sign += f", and {_STABILITY[forms.stable]}"
+    if forms.definiteness == "undecided" or forms.stable is None:
+        sign += ". That may change within the ranges: `scan --over NAME` finds where."
+    rows.append(["C is", sign])
+    if threshold := forms.threshold:
+        size = formulas.formula(threshold.size, breakable=True).text
+        where = "Where c > 0, above" if threshold.conditional else "Above"
+        rows += [
+            ["c =", formulas.formula(threshold.c, breakable=True)],
+            ["|b|/c =", f"|{size}|" if threshold.absolute else size],
+            ["", f"{where} this radius the condition of Lemma 2.1 is met."],
+        ]
+    return [Heading("Solution of Cθ + b = 0 (2.10)"), Table(rows)]
+
+
+def _where(special: SpecialValues) -> Math:
+    if special.parameter is None:
+        return formulas.is_zero(special.polynomial)
+    name, digits = formulas.symbol(special.parameter), formulas.digits_to_tell(special.values)
+    texts, latex = [], []
+    for value in special.values:
+        exact, rough = formulas.exactly(value), formulas.roughly(value, digits)
+        texts.append(f"{name.text} " + (f"= {exact.text}" if exact else f"≈ {rough}"))
+        latex.append(
+            f"{name.latex} " + (f"= {exact.latex}" if exact else rf"\approx \text{{{rough}}}")
+        )
+    return Math(", ".join(texts), r",\ ".join(latex))

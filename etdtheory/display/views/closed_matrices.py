@@ -1,0 +1,40 @@
+"""P^λ, r^λ, M̄, C, b and the rest, as formulas."""
+
+import numpy as np
+
+from etdtheory.display.document import Document, Matrix, Paragraph, Table
+from etdtheory.display.formulas import ONE_LINE, formula
+from etdtheory.display.views.closed_forms import entry_rows, exceptions, notes, title
+from etdtheory.display.views.matrices import MOST_SHOWN, OBJECTS
+from etdtheory.theory.assumptions import listed
+from etdtheory.theory.closed_forms import ClosedForms, ClosedMatrices
+
+_MOST_ROWS = 36
+
+
+def describe(result: ClosedMatrices) -> Document:
+    forms = result.forms
+    document: Document = [title(forms.family)]
+    document += [Paragraph(f"States, in order: {listed(forms.problem.states, MOST_SHOWN)}.")]
+    for name, (symbol, meaning) in OBJECTS.items():
+        if forms.array(name) is None:
+            document.append(Paragraph(f"There is no {symbol.text}, or it is undecided.", "unsure"))
+        elif matrix := _as_matrix(forms, name):
+            document.append(matrix)
+        else:
+            document += [Paragraph(f"{symbol.text}: {meaning}")]
+            document += [Table(entry_rows(forms, name, _MOST_ROWS))]
+    return [*document, *exceptions(result.exceptions), *notes(forms)]
+
+
+def _as_matrix(forms: ClosedForms, name: str) -> Matrix | None:
+    """None if it would be too wide to read, so that the entries are better listed."""
+    entries = forms.exact.factored(name)
+    if max(entries.shape) > MOST_SHOWN:
+        return None
+    rows = [[formula(entry) for entry in row] for row in np.reshape(entries, (len(entries), -1))]
+    widths = [max(len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
+    described = any(cell.latex is None for row in rows for cell in row)
+    if described or max(widths) > ONE_LINE or sum(widths) > 2 * ONE_LINE:
+        return None
+    return Matrix(OBJECTS[name][0], rows, OBJECTS[name][1])

@@ -1,0 +1,111 @@
+"""What `scan` shows: for each property, the exact intervals on which it holds."""
+
+from etdtheory.algebra.real_roots import Algebraic
+from etdtheory.display import formulas
+from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, Text
+from etdtheory.display.views.closed_forms import title
+from etdtheory.display.views.context import problem_notes
+from etdtheory.theory.intervals import Interval
+from etdtheory.theory.scan import Intervals, Scan
+
+LABELS = {
+    "defined": "the numbers make a problem",
+    "assumptions": "every assumption holds",
+    "termination": "2.1(i), returns end or are discounted",
+    "irreducibility": "2.1(ii), the behavior is irreducible",
+    "coverage": "2.1(ii), the behavior covers the target",
+    "features": "2.2, the features have full rank",
+    "definite": "C is negative definite",
+    "definite_on_span": "C is negative definite on W (§5.1)",
+    "stable": "C is stable",
+    "finite_variance": "F has finite variance",
+}
+_ASSUMPTIONS = ("termination", "irreducibility", "coverage", "features")
+
+
+def describe(result: Scan) -> Document:
+    name, ends = formulas.symbol(result.over).text, ends_of(result)
+    digits = formulas.digits_to_tell(ends)
+    rows: list[list[Cell]] = [
+        [("  " if key in _ASSUMPTIONS else "") + LABELS[key], _cell(result, key, digits)]
+        for key in shown(result)
+    ]
+    document: Document = [
+        _headline(result, name, digits),
+        title(result.family, f"{name} in {formulas.bounds(*result.range)}"),
+        Heading(f"The values of {name} at which"),
+        Table(rows),
+    ]
+    if explained := [row for end in ends if (row := _explained(end, result.over, digits))]:
+        document += [Heading("The ends"), Table(explained)]
+    said = [*problem_notes(result.family.model.problem), *result.notes]
+    trust = "The intervals are exact: [ and ] include an end, ( and ) leave it out."
+    return [*document, *map(Paragraph, said), Paragraph(trust, "quiet")]
+
+
+def shown(result: Scan) -> list[str]:
+    """The properties that say something which the others do not."""
+    left_out = {"defined"} if result.is_everywhere("defined") else set()
+    left_out |= {key for key in _ASSUMPTIONS if result.agree(key, "defined")}
+    # Assumption 2.2 is not asked where there is no emphasis.
+    left_out |= {"features"} if result.full_rank else set()
+    if result.definite_on_span is None or result.agree("definite_on_span", "definite"):
+        left_out.add("definite_on_span")
+    return [key for key in LABELS if key not in left_out]
+
+
+def ends_of(result: Scan) -> list[Algebraic]:
+    """Each once, in order."""
+    ends: list[Algebraic] = []
+    for key in LABELS:
+        for interval in getattr(result, key) or ():
+            for end in (interval.low, interval.high):
+                ends += [] if end is None or any(map(end.equals, ends)) else [end]
+    return sorted(ends, key=float)
+
+
+def union(intervals: Intervals, digits: int) -> str:
+    return " and ".join(_interval(each, digits) for each in intervals)
+
+
+def end_text(end: Algebraic, digits: int) -> str:
+    exact = formulas.exactly(end)
+    return exact.text if exact else formulas.roughly(end, digits) + "…"
+
+
+def _interval(interval: Interval, digits: int) -> str:
+    low = "-∞" if interval.low is None else end_text(interval.low, digits)
+    if interval.is_point:
+        return f"{{{low}}}"
+    high = "∞" if interval.high is None else end_text(interval.high, digits)
+    return f"{'(['[interval.low_closed]}{low}, {high}{')]'[interval.high_closed]}"
+
+
+def _cell(result: Scan, key: str, digits: int) -> Text:
+    intervals = getattr(result, key)
+    if intervals is None:
+        return Text("undecided", "unsure")
+    if not intervals:
+        return Text("none", "bad")
+    return Text(union(intervals, digits), "good" if result.is_everywhere(key) else "plain")
+
+
+def _headline(result: Scan, name: str, digits: int) -> Headline:
+    start = f"Under {result.family.model.algorithm.label}, C is negative definite"
+    if result.definite:
+        tone = "good" if result.agree("definite", "assumptions") else "plain"
+        return Headline(f"{start} for {name} in {union(result.definite, digits)}.", tone)  # type: ignore[arg-type]
+    if result.definite_on_span:
+        where = union(result.definite_on_span, digits)
+        return Headline(f"{start} only on W (§5.1), for {name} in {where}.", "unsure")
+    return Headline(f"{start} for no {name} in this range.", "bad")
+
+
+def _explained(end: Algebraic, name: str, digits: int) -> list[Cell] | None:
+    text, rough = end_text(end, digits), formulas.roughly(end, digits)
+    if formulas.exactly(end):
+        short = end.rational is not None and end.rational.q < 100
+        return None if short else [text, f"about {rough}"]
+    if end.rational is not None and end.rational.height_bits() < 300:
+        return [text, f"exactly {end.rational}"]
+    return [text, f"a value at which {formulas.minimal_equation(end, name).text}"]
