@@ -1,7 +1,8 @@
 """Sparse analyses of up to a million states, against one solve of (I − 0.9P)x = r.
 
 Each problem has 4 actions, 8 features, γ = 0.9, λ = 0.5 and a near-uniform behavior policy, and
-runs in a process of its own, whose peak memory includes the arrays and their `Problem`.
+runs in a process of its own, whose peak memory includes the arrays and their `Problem`. Reading
+the arrays is not timed. The baselines use one thread; we solve for the features on up to four.
 """
 
 import resource

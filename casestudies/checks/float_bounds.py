@@ -148,10 +148,9 @@ def _wrong_thresholds(floating: Analysis, exact: Analysis) -> list[str]:
         sound["c"] = is_at_most_c(_rational(floating.c))
     if radius.solution is not None:
         sound["solution"] = square(exact.array("theta")) <= _rational(radius.solution) ** 2
-    if radius.lemma:
-        squared = square(exact.array("b"))
+    if radius.lemma is not None and (squared := square(exact.array("b"))):
         length = fmpq((squared.p * squared.q * 4**100).isqrt() + 1, squared.q * 2**100)
-        sound["lemma"] = is_at_most_c(length / _rational(radius.lemma))
+        sound["lemma"] = radius.lemma > 0 and is_at_most_c(length / _rational(radius.lemma))
     if radius.no_reflection and exact.radius.no_reflection:
         # This one is not rational, and the exact analysis rounds it up by at most 1e-9.
         sound["no_reflection"] = radius.no_reflection >= exact.radius.no_reflection * (1 - 1e-9)

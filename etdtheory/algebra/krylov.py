@@ -6,6 +6,7 @@ as soon as its progress shows that a factorisation would be quicker.
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,9 @@ def bicgstab(W: Any, B: Floats, tolerance: float, is_worth: Callable[[float], bo
     X, direction, work = np.zeros_like(R), R.copy(), np.empty_like(R)
     # The usual shadow, B itself, breaks down when B is sparse.
     shadow = np.random.default_rng(0).random(len(B))
-    rho, best, count = shadow @ R, math.inf, 0
+    # BLAS would start threads for these products, and wait for them when the cores are busy.
+    against_shadow = partial(np.einsum, "i,ij->j", shadow)
+    rho, best, count = against_shadow(R), math.inf, 0
 
     def add(target: Floats, steps: Floats, source: Floats) -> None:
         target += np.multiply(source, steps, out=work)
@@ -44,7 +47,7 @@ def bicgstab(W: Any, B: Floats, tolerance: float, is_worth: Callable[[float], bo
 
     while True:
         V = apply(direction)
-        alpha = _ratio(rho, shadow @ V)
+        alpha = _ratio(rho, against_shadow(V))
         add(X, alpha, direction)
         add(R, -alpha, V)
         T = apply(R)
@@ -53,7 +56,7 @@ def bicgstab(W: Any, B: Floats, tolerance: float, is_worth: Callable[[float], bo
         add(R, -omega, T)
 
         count += 1
-        goal = tolerance + 8 * UNIT * _largest(X)
+        goal = tolerance + 8 * UNIT * max(_largest(X), 1 / 2)
         excess = _largest(R) / goal
         if excess <= 1:
             return X * sizes
@@ -68,7 +71,7 @@ def bicgstab(W: Any, B: Floats, tolerance: float, is_worth: Callable[[float], bo
             if not is_worth(min(count * math.log(first) / gained, 4 * count)):
                 raise Stalled
 
-        rho, previous = shadow @ R, rho
+        rho, previous = against_shadow(R), rho
         add(direction, -omega, V)
         direction *= _ratio(rho * alpha, previous * omega)
         direction += R

@@ -43,9 +43,9 @@ def _as_integers(X: Floats) -> Floats | None:
     """Each column as small whole numbers in about the same ratios, if there are such."""
     Z = np.rint(X)
     for k in np.flatnonzero(~(np.abs(X - Z) <= 1e-9 * np.abs(X)).all(axis=0)):
-        if not np.isfinite(X[:, k]).all():
-            return None
         ratios = X[:, k] / np.abs(X[:, k]).min(where=X[:, k] != 0, initial=1)
+        if not np.isfinite(ratios).all():
+            return None
         fractions = (Fraction(x).limit_denominator(_LARGEST_DENOMINATOR) for x in set(ratios))
         multiple = math.lcm(*(fraction.denominator for fraction in fractions))
         if multiple > 2**40:

@@ -11,7 +11,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 
 MOST_EXACT_STATES = 1000
-_AUTO_WORK = 1.5
+_AUTO_WORK = 1.0
 _MOST_EXACT_WORK = 600.0
 _SAMPLE = 500
 
@@ -42,10 +42,10 @@ def exact_work(problem: Problem) -> float:
     row += _shared_bits(problem.gamma) + _shared_bits(problem.lambda_)
     entry = N * row * (2 if problem.lambda_.support.any() else 1)
     entry += sum(map(_shared_bits, (problem.features.values, problem.interest, problem.reward)))
-    # With a feature for each state, θ* is as short as v.
-    theta = n * entry if n < N else N * entry / 3
+    # With a feature for each state but `end`, θ* is as short as v.
+    theta = 2e-11 * (n * entry) ** 2 if n < N - 1 else 2e-10 * N * entry**2
     reading, solves = 6e-6 * len(problem.successor), (1.2e-7 + 4e-10 * N) * N**2 * row
-    return reading + solves + 3e-8 * n**3 + 2e-11 * theta**2
+    return reading + solves + 3e-8 * n**3 + theta
 
 
 def _shared_bits(numbers: Numbers) -> int:

@@ -90,3 +90,10 @@ def test_a_gap_above_rounding_is_real(arithmetic):
     Phi = np.random.default_rng(0).normal(size=(20, 3))
     Phi[:, 2] = Phi[:, 0] + Phi[:, 1] + 1e-11 * Phi[:, 2]
     assert etd.analyze(with_features(Phi), arithmetic=arithmetic).assumptions.features.holds
+
+
+def test_dependent_columns_whose_ratio_no_float_holds():
+    column = np.arange(1, 7)
+    problem = with_features(np.array([[f"{k}e-300", f"{k}e90"] for k in column], dtype=object))
+    features = etd.analyze(problem, arithmetic="float").assumptions.features
+    assert features.verdict != "holds"
