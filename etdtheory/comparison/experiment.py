@@ -1,6 +1,6 @@
 """One learner on one problem: the settings that the theory and the runs have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,10 @@ class Experiment:
     variant: Variant
     seed: int = 0
     threads: int | None = None
+
+    def apart(self) -> "Experiment":
+        """The same, on trajectories that no everyday seed gives."""
+        return replace(self, seed=self.seed ^ 2**64)
 
     def run(self, **settings: Any) -> Runs:
         return self.sweep(**settings)[0]

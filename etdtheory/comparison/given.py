@@ -1,12 +1,16 @@
 """What a user hands to `verify`: a claimed point, or averaged iterates and how they were made."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.errors import ProblemError
+from etdtheory.problem import read_matrix
+from etdtheory.problem.files import reading
+from etdtheory.problem.numpy_files import read_npz
 from etdtheory.simulator import read_stepsize
 from etdtheory.simulator.reading import finite_array, whole
 
@@ -21,6 +25,7 @@ class Given:
     """A float if it is constant."""
     steps: int | None
     burn_in: int
+    radius_stated: bool
 
 
 def read_claim(expect: Any, n: int) -> Floats | None:
@@ -34,7 +39,23 @@ def read_claim(expect: Any, n: int) -> Floats | None:
     return point
 
 
-def read_given(runs: Any, n: int, stepsize: Any, steps: Any, burn_in: Any) -> Given | None:
+def read_averages(path: Path) -> Floats:
+    """A file's table of numbers, or the array called `average` in an .npz file."""
+    suffix = path.suffix.lower()
+    if suffix == ".npz":
+        with reading(path) as file:
+            arrays = read_npz(file)
+        if "average" in arrays:
+            return arrays["average"]
+    rows = read_matrix(path, finite=False)
+    # pandas names unnamed columns 0, 1, 2, …, which no run among inexact ones averages.
+    counts = (rows[0] == np.arange(rows.shape[1])).all() and (rows != rows.round()).any()
+    return rows[1:] if suffix in (".csv", ".tsv", ".txt") and counts else rows
+
+
+def read_given(
+    runs: Any, n: int, stepsize: Any, steps: Any, burn_in: Any, radius: Any
+) -> Given | None:
     if runs is None:
         if stepsize is not None or steps is not None or burn_in:
             raise ProblemError(
@@ -47,7 +68,7 @@ def read_given(runs: Any, n: int, stepsize: Any, steps: Any, burn_in: Any) -> Gi
     if stepsize is not None:
         stepsize = read_stepsize(stepsize)
         stepsize = float(stepsize) if isinstance(stepsize, float) else str(stepsize)
-    return Given(_averages(runs, n), stepsize, steps, burn_in)
+    return Given(_averages(runs, n), stepsize, steps, burn_in, radius is not None)
 
 
 def _averages(runs: Any, n: int) -> Floats:

@@ -7,6 +7,7 @@ at every x, so differences between points have little noise.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,15 @@ _NO_TRUNCATION = 1e150
 _ROUNDING = 1e-4
 
 
+class _Sample(NamedTuple):
+    updates: Floats
+    where: Floats
+    """The mean θ at which they were made."""
+
+    def at(self, x: Floats, slope: Floats) -> Floats:
+        return self.updates - (self.where - x) @ slope.T
+
+
 @dataclass(frozen=True, eq=False)
 class MeanUpdate:
     """Every estimate has a row for each of some independent runs, of `budget` steps in all."""
@@ -39,33 +49,36 @@ class MeanUpdate:
         return analysis.span if within else np.eye(analysis.problem.n_features)
 
     def at(self, x: Floats, budget: float) -> Floats:
-        return self._sample(x, budget, [self.experiment.variant.K], None)[0][0]
-
-    def precisely(self, x: Floats, budget: float, progress: Progress | None) -> Floats:
-        """With the untruncated update, whose mean is known, as a control variate."""
-        analysis, K = self.experiment.analysis, self.experiment.variant.K
-        assert analysis.traces is not None
-        if not analysis.traces.eligibility.finite_variance:
-            return self._sample(x, budget, [K], progress)[0][0]
-        (updates, _), (full, where) = self._sample(x, budget, [K, _NO_TRUNCATION], progress)
-        control = Estimate(full - where @ analysis.C.T - analysis.b)
-        # A control that misses its mean has not met the rare events that the truncation removes.
-        if not np.linalg.norm(control.mean) < control.margin(CERTAINTY):
-            return updates
-        centred = control.samples - control.mean
-        return updates - np.vdot(updates, centred) / np.vdot(centred, centred) * control.samples
+        """Off by up to a thousandth, as θ does move a little. The other methods take that out."""
+        return self._sample(x, budget)[0].updates
 
     def slope(self, x: Floats, width: float, budget: float) -> tuple[Floats, Floats]:
         """The Jacobian, runs × n × n, from points `width` away; and h̄_K(x) on the same traces."""
         affine, rows = self.experiment.variant.truncate == "trace", self.directions
         each = budget / (1 + len(rows) * (1 if affine else 2))
-        here = self.at(x, each)
-        ahead = np.array([self.at(x + width * row, each) for row in rows])
-        if affine:
-            changes = (ahead - here) / width
-        else:
-            changes = (ahead - [self.at(x - width * row, each) for row in rows]) / (2 * width)
-        return changes.transpose(1, 2, 0) @ rows, here
+        here = self._sample(x, each)[0]
+        ahead = [self._sample(x + width * row, each)[0] for row in rows]
+        behind = [here if affine else self._sample(x - width * row, each)[0] for row in rows]
+        changes, moves = np.subtract(ahead, behind).transpose(1, 2, 0, 3)
+        slopes = np.linalg.solve(moves @ rows.T, changes).mT @ rows
+        return slopes, here.at(x, slopes.mean(axis=0))
+
+    def precisely(
+        self, x: Floats, slope: Floats, budget: float, progress: Progress | None
+    ) -> Floats:
+        """With the untruncated update, whose mean is known, as a control variate."""
+        analysis = self.experiment.analysis
+        assert analysis.traces is not None
+        if not analysis.traces.eligibility.finite_variance:
+            return self._sample(x, budget, progress)[0].at(x, slope)
+        cut, full = self._sample(x, budget, progress, control=True)
+        updates = cut.at(x, slope)
+        control = Estimate(full.at(x, analysis.C) - analysis.C @ x - analysis.b)
+        # A control that misses its mean has not met the rare events that the truncation removes.
+        if not np.linalg.norm(control.mean) < control.margin(CERTAINTY):
+            return updates
+        centred = control.samples - control.mean
+        return updates - np.vdot(updates, centred) / np.vdot(centred, centred) * control.samples
 
     def confines(self, slope: Floats, update: Floats, scale: float) -> bool:
         """Whether the updates stay in W. Clipping by component can lead out of it."""
@@ -76,14 +89,13 @@ class MeanUpdate:
         return bool(np.linalg.norm(outside @ both) <= _ROUNDING * np.linalg.norm(both))
 
     def _sample(
-        self, x: Floats, budget: float, Ks: list[float | None], progress: Progress | None
-    ) -> list[tuple[Floats, Floats]]:
-        """For each K the mean updates, and the mean θ at which they were made."""
+        self, x: Floats, budget: float, progress: Progress | None = None, control: bool = False
+    ) -> list[_Sample]:
         experiment, steps = self.experiment, max(int(budget / RUNS), _SHORTEST)
         burn_in = steps // 10
         stepsize = _MOVE / steps / (experiment.gain + np.linalg.norm(experiment.analysis.C))
         results = experiment.sweep(
-            K=Ks,
+            K=[experiment.variant.K, *[_NO_TRUNCATION] * control],
             theta0=x,
             stepsize=stepsize,
             radius=None,
@@ -97,4 +109,4 @@ class MeanUpdate:
         if results[0].diverged.any():
             raise NoAnswer("The traces overflow, so their mean update cannot be estimated.")
         time = stepsize * (steps - burn_in)
-        return [((runs.final - runs.theta[:, 0]) / time, runs.average) for runs in results]
+        return [_Sample((runs.final - runs.theta[:, 0]) / time, runs.average) for runs in results]

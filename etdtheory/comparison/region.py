@@ -10,6 +10,9 @@ from etdtheory.comparison.estimates import CERTAINTY, Estimate
 from etdtheory.comparison.target import Target
 from etdtheory.errors import NoAnswer
 
+RESOLUTION = 1e-6
+"""Rounding in the sums of updates limits any estimate to about this share of the scale."""
+
 _LOST = (
     "In some direction the pull of the truncated update is lost in its noise, so its rest point "
     "cannot be placed. Take a larger budget, or another K."
@@ -27,18 +30,19 @@ def region(
     slopes: Floats,
     updates: Floats,
     correction: float,
+    scale: float,
     curved: Callable[[Floats], Floats] | None,
 ) -> Region:
     """By the delta method, widened for the error of the slope and for the last correction.
 
     `slopes` and `updates` have a row for each run. `curved` is the field, if it is not affine.
     """
-    rest, noise = target.main, Estimate(updates)
+    rest, noise, floor = target.main, Estimate(updates), RESOLUTION * scale
     if 0 < rest.multiplier * target.radius < noise.margin(CERTAINTY):
         rest = replace(rest, multiplier=0.0)  # The true point may lie just inside the sphere.
     free, J = target.linearized(rest)
     if not len(J):
-        return Region(np.zeros_like(target.C), 0.0)
+        return Region(np.zeros_like(target.C), floor)
     if np.linalg.matrix_rank(J) < len(J):
         raise NoAnswer(_LOST)
     inverse = free.T @ np.linalg.solve(J, free)
@@ -48,8 +52,8 @@ def region(
     shifts = Estimate((updates - noise.mean) @ inverse.T)
     covariance = shifts.samples.T @ shifts.samples / (len(updates) * (len(updates) - 1))
     margin = (shifts.margin() + correction * (1 if curved else slack)) / (1 - slack)
-    if curved is None or margin < 1e-6 * target.scale:
-        return Region(covariance, margin)
+    if curved is None or margin < floor:
+        return Region(covariance, margin + floor)
 
     # Past a kink the pull can be far weaker than the slope says. Go out along the weakest
     # direction, on both sides, until the field has changed by as much as the margin stands for.

@@ -130,7 +130,7 @@ def estimate(
     if variant.truncate == "increment":
         journey, x, width = settling.travel(field, start, scale, budget / 50)
     slopes, updates = field.slope(x, width, budget / 3)
-    slope, base = slopes.mean(axis=0), x
+    slope, base, done = slopes.mean(axis=0), x, 1 / 3
     for share in (1 / 9, 5 / 9, None):
         ode, confined = settling.affine(field, slope, updates.mean(axis=0), base, scale)
         if (end := settling.rest(ode, x)) is None:
@@ -138,7 +138,8 @@ def estimate(
         x = end
         if share:
             base = x
-            updates = field.precisely(x, budget * share, part(progress, 1 - 1.2 * share, share))
+            updates = field.precisely(x, slope, budget * share, part(progress, done, share))
+            done += share
 
     matrices = Estimate(slopes), Estimate(updates - slopes @ base)
     found = RestPoint(limit, variant, *(matrices if journey is None else (None, None)))
@@ -147,7 +148,7 @@ def estimate(
     target = _target(ode, start, x, experiment.analysis.span if confined else None, journey)
     curved = None if journey is None else lambda x: field.at(x, budget / 50).mean(axis=0)
     try:
-        around = region(target, slopes, updates, float(linalg.norm(x - base)), curved)
+        around = region(target, slopes, updates, float(linalg.norm(x - base)), scale, curved)
     except NoAnswer as reason:
         return replace(found, reason=str(reason))
     certain = around.margin * quantile(RUNS, CERTAINTY) / quantile(RUNS)

@@ -103,7 +103,7 @@ def verify(
     variant, seed = Variant.read(problem, truncate, K, psi, perturbation), read_seed(seed)
     problem = problem if theta0 is None else problem.replace(theta0=theta0)
     claimed = read_claim(expect, problem.n_features)
-    given = read_given(runs, problem.n_features, stepsize, steps, burn_in)
+    given = read_given(runs, problem.n_features, stepsize, steps, burn_in, radius)
     chosen = read_budget(budget)
     most: float = chosen or default_budget(problem, variant)
     analysis = analyze(problem, algorithm, beta, arithmetic)
@@ -114,8 +114,7 @@ def verify(
         experiment = Experiment(analysis, limit.radius, variant, seed, threads)
         if variant.truncate:
             # On the runs' own traces the estimate would share their errors, and hide them.
-            apart = replace(experiment, seed=seed ^ 2**64)
-            rest = estimate(apart, limit, most / 4, part(progress, 0, 1 / 3))
+            rest = estimate(experiment.apart(), limit, most / 4, part(progress, 0, 1 / 3))
             result, progress = replace(result, rest_point=rest), part(progress, 1 / 3, 2 / 3)
             if (target := rest.target) is None:
                 raise NoAnswer(rest.reason)

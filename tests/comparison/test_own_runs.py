@@ -44,6 +44,14 @@ def test_the_settings_expose_a_miss_that_a_large_stepsize_could_explain():
     assert judged(runs, uneven(), radius=10, **told).verdict == "disagrees"
 
 
+def test_runs_made_without_a_ball_are_not_held_to_the_recommended_one():
+    # θ* is 0.99, so the recommended ball, of radius 1, pushes noisy iterates well inward.
+    problem, made = coin(R=(-1, 2.98), features=[[1], [1]]), {"stepsize": 0.05, "steps": 5000}
+    runs = etd.simulate(problem, **made).average
+    assert judged(runs, problem, **made).verdict == "agrees"
+    assert judged(runs, problem, radius=1, **made).verdict == "disagrees"
+
+
 def test_a_diminishing_stepsize_is_repeated():
     made = {"stepsize": "0.01/(1+t/100)^0.7", "steps": 2000}
     runs = etd.simulate(coin(), radius=10, runs=20, seed=5, **made).average

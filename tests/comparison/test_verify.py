@@ -21,6 +21,20 @@ def test_five_state_agrees_by_default():
     assert coarse["steps"] * 4 == fine["steps"]
     assert fine["mean"] == pytest.approx(FIVE_STATE, abs=0.03)
     assert coarse["spread"] / fine["spread"] == pytest.approx(2, rel=0.15)  # It goes as √α.
+    assert fine["spread"] == pytest.approx(fine["predicted_spread"], rel=0.1)
+
+
+def test_a_quieter_problem_gets_shorter_runs():
+    quiet, noisy = (etd.verify(coin(R=R, features=[[1], [1]])) for R in [(9, 10), (-9, 15)])
+    assert quiet.verdict == noisy.verdict == "agrees"
+    assert 2 * quiet.ladder[-1].steps < noisy.ladder[-1].steps
+
+
+def test_the_scatter_of_perturbed_runs():
+    # With C = −I/2 and V = σ²I, Σ = σ²I.
+    finest = etd.verify(coin(), perturbation=2, budget=SMALL).ladder[-1]
+    assert finest.predicted_spread == pytest.approx((finest.stepsize * 8 / 10) ** 0.5)
+    assert finest.spread == pytest.approx(finest.predicted_spread, rel=0.1)
 
 
 @pytest.mark.parametrize("factor", [0.9, 1.1])

@@ -15,7 +15,7 @@ from etdtheory.cli.options import (
 )
 from etdtheory.cli.output import progress_bar, report, show
 from etdtheory.cli.variants import Bound, Budget, Perturbation, Psi, Truncate
-from etdtheory.problem import Problem, read_list, read_matrix
+from etdtheory.problem import Problem, read_list
 
 Expect = Annotated[
     str | None,
@@ -66,6 +66,7 @@ def command(
 
     The exit status is 1 unless the verdict is "agrees".
     """
+    from etdtheory.comparison.given import read_averages
     from etdtheory.comparison.verify import verify
 
     point = None if expect is None else read_list("--expect", expect.strip().strip("()"))
@@ -74,7 +75,7 @@ def command(
             problem,
             radius,
             point,
-            None if runs_from is None else read_matrix(runs_from, finite=False),
+            None if runs_from is None else read_averages(runs_from),
             algorithm=algorithm,
             beta=beta,
             arithmetic=arithmetic,

@@ -4,6 +4,7 @@ import numpy as np
 
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Variant
+from etdtheory.comparison.region import RESOLUTION
 from etdtheory.comparison.rest_point import RestPoint
 from etdtheory.display.document import Cell, Document, Heading, Matrix, Paragraph, Table
 from etdtheory.display.numbers import count, decimal, estimate, percent, rounded_up, vector
@@ -72,4 +73,4 @@ def _cells(matrix: Estimate) -> list[list[str]]:
 
 
 def _without_rounding(values: np.ndarray, size: float) -> np.ndarray:
-    return np.where(np.abs(values) > 1e-6 * size, values, 0.0)
+    return np.where(np.abs(values) > 3 * RESOLUTION * size, values, 0.0)

@@ -1,0 +1,162 @@
+"""Expected values are derived by hand, in the comments, unless another route is named."""
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from etdtheory.comparison.rest_point import rest_point
+from tests.cli.running import run
+from tests.comparison.problems import FIVE_STATE, coin
+
+BUDGET = 2e6
+
+
+def rest(problem, truncate, K, psi=None, radius=10, budget=BUDGET, seed=0):
+    return rest_point(etd.analyze(problem), truncate, K, psi, radius, budget=budget, seed=seed)
+
+
+def weighted():
+    # e is 1 or 4, and δ is 1 − θ or 6 − θ. With the trace cut to K in [1, 4],
+    # C_K = −(1 + K)/2 and b_K = (1 + 6K)/2. So θ* = 5, and the bias is 5/(1 + K) − 1.
+    return coin(R=(1, 6), features=[[1], [1]], interest=[1, 4])
+
+
+def three_states():
+    # The rest point is the mean of (4, −6, 2) under the weights (1, 2, 4) cut to K.
+    # For K = 1, 2 and 4 that is 0, −4/5 and 0.
+    same = {"target": [1], "behavior": [1], "features": [[1]] * 3, "gamma": 0}
+    return etd.Problem.from_arrays([[[1 / 3] * 3]] * 3, [4, -6, 2], interest=[1, 2, 4], **same)
+
+
+def assert_covers(found, point, most):
+    assert np.linalg.norm(found.point - point) <= found.margin < most
+
+
+@pytest.mark.parametrize("psi", ["scale", "clip"])
+def test_truncated_trace(psi):
+    found = rest(weighted(), "trace", 2, psi)
+    assert_covers(found, [13 / 3], 0.02)
+    assert found.bias == pytest.approx(2 / 3, abs=0.02)
+    assert found.C_K.mean == pytest.approx(np.array([[-1.5]]), abs=0.01)
+    assert found.b_K.mean == pytest.approx([6.5], abs=0.04)
+
+
+@pytest.mark.parametrize("psi", ["scale", "clip"])
+def test_truncated_increment(psi):
+    # Increments are −θ three times in four, and otherwise 8 − θ cut to 3: so θ = 1, not 2.
+    found = rest(coin(R=(0, 8), features=[[1], [1]], chance=0.25), "increment", 3, psi)
+    assert_covers(found, [1], 0.03)
+    assert found.C_K is None and found.b_K is None
+
+
+@pytest.mark.parametrize(("psi", "cut"), [("clip", [2, 2]), ("scale", 8**0.5 * np.r_[0.6, 0.8])])
+def test_the_two_forms_of_psi_differ(psi, cut):
+    # Only the second trace, (3, 4), is cut.
+    found = rest(coin(features=[[1, 0], [3, 4]]), "trace", 2, psi)
+    C = -(np.outer([1, 0], [1, 0]) + np.outer(cut, [3, 4])) / 2
+    assert found.C_K.mean == pytest.approx(C, abs=0.03)
+
+
+def test_the_follow_on_trace_of_two_states_is_cut_too_short_to_be_stable():
+    # The first state adds 0.8·e/2 with e = 1, and the second −0.2·e/2 with e ≥ 3.8 cut to 3.
+    found = rest(etd.load("two-state"), "trace", 3)
+    assert found.C_K.mean[0, 0] == pytest.approx(0.1, abs=0.01)
+    assert found.equilibrium.on_boundary and found.point == pytest.approx([10])
+
+
+def test_a_small_ball():
+    # C_K = −diag(0.9, 0.1)/2 and b_K = (0.9, 1)/2, so μ = 0.45 gives (1/2, 1).
+    found = rest(coin(R=(1, 10), chance=0.1), "trace", 0.5, "clip", radius=1.25**0.5)
+    assert_covers(found, [0.5, 1], 0.02)
+    assert found.equilibrium.on_boundary
+
+
+def test_scaling_keeps_a_flat_and_clipping_drifts_to_the_sphere():
+    problem = coin(R=(1, 6), features=[[1, 2], [2, 4]])
+    scaled = rest(problem, "trace", 1, "scale")  # Equal weights: (1 − v) + (6 − 2v) = 0.
+    assert_covers(scaled, np.array([1, 2]) * 7 / 15, 0.02)
+    assert scaled.distance(scaled.point + np.array([2, -1])) < 1e-6
+    clipped = rest(problem, "trace", 2, "clip")  # (1, 2) and (2, 2) need both errors to be 0.
+    assert clipped.equilibrium.on_boundary and not len(clipped.equilibrium.directions)
+
+
+def test_a_cycle_has_no_rest_point():
+    found = rest(etd.load("baird"), "trace", 3, radius=20)
+    assert found.point is None and "keeps moving" in found.reason
+    assert np.linalg.eigvals(found.C_K.mean).real.max() > 0.05
+    with pytest.raises(etd.NoAnswer):
+        found.distance(np.zeros(8))
+
+
+def test_it_matches_least_squares_on_five_states():
+    problem = etd.load("five-state")
+    found = rest(problem, "trace", 3, budget=1e7)
+    other = etd.least_squares(problem, steps=200_000, runs=32, seed=1, truncate="trace", K=3)
+    assert found.C_K.mean == pytest.approx(other.C, abs=0.02)
+    assert found.point == pytest.approx(other.theta, abs=0.02)
+
+
+def test_the_region_covers_without_being_wide():
+    # With two states the control variate would leave no noise. Weights (1, 2, 2) give −4/5.
+    found = [rest(three_states(), "trace", 2, budget=2e5, seed=seed) for seed in range(40)]
+    errors = np.array([abs(each.point[0] + 4 / 5) / each.margin for each in found])
+    assert (errors > 1).sum() <= 2
+    assert np.sqrt((errors**2).mean()) > 0.2  # An exact 99% interval gives about 0.38.
+
+
+def test_the_least_K():
+    result = etd.truncation(weighted(), delta=0.3, radius=10, budget=BUDGET)
+    assert 5 / 1.3 - 1 <= result.least_K <= 3.2
+    for point in result.points:
+        K = np.clip(point.variant.K, 1, 4)
+        assert point.bias == pytest.approx(5 / (1 + K) - 1, abs=0.02)
+    assert etd.truncation(weighted(), K=[2, 1], delta=0.3, radius=10, budget=BUDGET).least_K is None
+
+
+def test_a_K_that_passes_by_luck_below_one_that_fails_is_not_the_least():
+    result = etd.truncation(three_states(), K=[1, 2, 4], delta=0.1, radius=10, budget=BUDGET)
+    assert [point.bias < 0.1 for point in result.points] == [True, False, True]
+    assert result.least_K == 4
+
+
+@pytest.mark.parametrize("truncate", ["trace", "increment"])
+@pytest.mark.parametrize("more", [{}, {"psi": "clip", "perturbation": 0.5}, {"algorithm": "td"}])
+def test_verify_compares_truncated_runs_with_their_own_rest_point(truncate, more):
+    result = etd.verify(etd.load("five-state"), truncate=truncate, K=5, budget=2e7, **more)
+    assert result.verdict == "agrees"
+    assert result.to_dict()["rest_point"]["K"] == 5
+
+
+def test_verify_rejects_the_untruncated_solution_for_truncated_runs():
+    options = {"truncate": "trace", "K": 3, "budget": 2e7}
+    assert etd.verify(etd.load("five-state"), expect=FIVE_STATE, **options).verdict == "disagrees"
+
+
+def test_truncation_lets_heavy_tailed_runs_say_no():
+    options = {"truncate": "trace", "K": 20, "budget": 1e7}
+    assert etd.verify(etd.load("two-state"), expect=[0.5], **options).verdict == "disagrees"
+
+
+def test_the_command(tmp_path):
+    arguments = "truncation", "five-state", "--K", "2,50", "--budget", "2e6"
+    outcome = run(*arguments, "--plot", tmp_path / "bias.svg")
+    assert outcome.status == 0 and outcome.out.startswith("K = 50 keeps the bias under 0.12")
+    assert "<svg" in (tmp_path / "bias.svg").read_text()
+    record = run(*arguments, "--json").json
+    assert [point["K"] for point in record["points"]] == [2, 50] and record["least_K"] == 50
+
+
+@pytest.mark.parametrize(
+    ("options", "word"),
+    [
+        ({"K": -1}, "K"),
+        ({"K": []}, "K"),
+        ({"truncate": "both"}, "truncate"),
+        ({"psi": "squash"}, "psi"),
+        ({"delta": 0}, "delta"),
+        ({"budget": 0}, "budget"),
+    ],
+)
+def test_bad_input_is_refused_by_name(options, word):
+    with pytest.raises(etd.ProblemError, match=word):
+        etd.truncation(coin(), **options)
