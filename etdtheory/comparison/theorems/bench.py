@@ -1,0 +1,132 @@
+"""One problem and one set of settings, with the sizes that every measurement works from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison import ladder
+from etdtheory.comparison.experiment import Experiment, Variant
+from etdtheory.comparison.rest_point import RestPoint, estimate
+from etdtheory.comparison.target import Target
+from etdtheory.errors import NoAnswer
+from etdtheory.problem import Problem
+from etdtheory.result import Progress
+from etdtheory.simulator import Steps, Stepsize, stream
+from etdtheory.simulator.threads import Tally, in_threads, read_threads, split
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.limit import LimitSet
+
+_BATCHES = 4
+"""Fixed, so that sums are taken in the same order whatever the number of threads."""
+
+
+class Gatherer(Protocol):
+    """Keeps a few numbers for each run of a batch, as their steps go by."""
+
+    def add(self, piece: Steps) -> None: ...
+
+    def rows(self) -> Floats:
+        """What was gathered, with the runs on the first axis."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    analysis: Analysis
+    variant: Variant
+    given_radius: Any
+    given_delta: float | None
+    stepsize: Stepsize | None
+    m: int
+    runs: int
+    budget: int
+    """About how many steps of the kernel a measurement may cost."""
+    seed: int
+    threads: int | None
+    progress: Progress | None
+
+    @property
+    def problem(self) -> Problem:
+        return self.analysis.problem
+
+    @cached_property
+    def limit(self) -> LimitSet:
+        return self.analysis.limit_set(self.given_radius)
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        return Experiment(self.analysis, self.limit.radius, self.variant, self.seed, self.threads)
+
+    @cached_property
+    def untruncated(self) -> Target:
+        return Target.of(self.limit)
+
+    @cached_property
+    def target(self) -> Target:
+        """Where these runs go. It sets the time scales."""
+        if self.variant.truncate is None:
+            return self.untruncated
+        if self.rest.target is None:
+            raise NoAnswer(self.rest.reason)
+        return self.rest.target
+
+    @cached_property
+    def rest(self) -> RestPoint:
+        return self.rest_at(self.variant.K)
+
+    def rest_at(self, K: float | None) -> RestPoint:
+        # A seed of its own keeps the estimate independent of the runs that are held against it.
+        variant = replace(self.variant, K=K, perturbation=0)
+        experiment = replace(self.experiment, variant=variant, seed=self.seed + 2)
+        return estimate(experiment, self.limit, self.budget / 16)
+
+    @cached_property
+    def delta(self) -> float:
+        return self.given_delta or float(f"{self.untruncated.scale / 10:.2g}")
+
+    @cached_property
+    def settling(self) -> float:
+        """The time on the ODE's clock after which the start has left no mark."""
+        return ladder.settling_time(self.target) / 3
+
+    @cached_property
+    def largest_stepsize(self) -> float:
+        return ladder.largest_stepsize(self.experiment, self.target)
+
+    def distance(self, thetas: Floats) -> Floats:
+        """From θ*, or without Assumption 2.2 from the flat of solutions."""
+        if self.analysis.theta is None:
+            raise NoAnswer("Cθ + b = 0 has no solution to measure distances from.")
+        offsets = thetas - self.analysis.theta
+        if len(self.analysis.null_directions):
+            offsets = offsets @ self.analysis.span.T
+        return np.sqrt(np.einsum("...j,...j", offsets, offsets))
+
+    @property
+    def trace_settings(self) -> dict[str, Any]:
+        algorithm = self.analysis.algorithm
+        return {
+            "algorithm": algorithm.name,
+            "beta": algorithm.beta,
+            "seed": self.seed,
+            "runs": self.runs,
+        }
+
+    def gather(self, gatherer: Callable[[int], Gatherer], **settings: Any) -> Floats:
+        """Stream the runs past a gatherer for each batch. No trajectory is stored."""
+        settings = self.trace_settings | settings
+        batches = split(range(settings["runs"]), _BATCHES)
+        gatherers = {batch: gatherer(len(batch)) for batch in batches}
+
+        def work(batch: range) -> Tally:
+            for piece in stream(self.problem, only=batch, **settings):
+                with np.errstate(all="ignore"):  # Overflow shows in what is gathered.
+                    gatherers[batch].add(piece)
+                yield piece.F.size
+
+        watched = settings["runs"] * (settings["steps"] - settings.get("skip", 0))
+        in_threads(work, batches, read_threads(self.threads), self.progress, watched)
+        return np.concatenate([each.rows() for each in gatherers.values()])

@@ -1,0 +1,51 @@
+"""A panel for each measurement of a theorem's experiment."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from etdtheory.comparison.theorems import Trial
+from etdtheory.comparison.theorems.measurement import Curve, Measurement
+from etdtheory.display.figures import style
+
+
+def draw(trial: Trial, ax: Any = None) -> Axes:
+    drawn = [(each, each.curve) for each in trial.measurements if each.curve is not None]
+    rows = 1 if len(drawn) <= 3 else 2
+    columns = -(-len(drawn) // rows)
+    panels = style.panels(ax, columns, rows, size=(4.2, 3.4))
+    for panel, (measurement, curve) in zip(panels, drawn, strict=False):
+        _panel(panel, trial.name, measurement, curve)
+    for unused in panels[len(drawn) :]:
+        unused.set_axis_off()
+    return panels[0]
+
+
+def _panel(ax: Axes, name: str, measurement: Measurement, curve: Curve) -> None:
+    value, low, high = (
+        np.where(x < 1e100, x, np.nan) for x in (curve.value, curve.low, curve.high)
+    )
+    ax.plot(curve.x, value, color=style.BLUE, marker="o", ms=4.5, lw=1.3, label="measured")
+    if curve.sampled:
+        ax.fill_between(curve.x, low, high, color=style.BLUE, alpha=0.2, lw=0, label="99% interval")
+    if measurement.bound is not None:
+        label = "the bound" if np.ndim(measurement.bound) else "counts as near 0"
+        bound = np.broadcast_to(measurement.bound, curve.x.shape)
+        ax.plot(curve.x, bound, color=style.VERMILION, ls="--", lw=1.1, label=label)
+    if len(set(np.diff(curve.x))) > 1:
+        ax.set_xscale("log")
+    else:
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    if curve.x[0] > curve.x[-1]:
+        ax.invert_xaxis()
+    shown = value[np.isfinite(value)]
+    if len(shown) and 0 < 30 * shown.min() < shown.max() < 1e8 * shown.min():
+        ax.set_yscale("log", nonpositive="clip")
+    else:
+        ax.axhline(0, color=style.GREY, lw=0.6)
+    ax.grid(color=style.FAINT, lw=0.6)
+    title = textwrap.fill(f"{name}: {measurement.quantity} ({measurement.verdict})", 48)
+    style.label(ax, title, curve.over)
+    style.legend(ax)

@@ -1,0 +1,68 @@
+"""One of the paper's results, tried on a problem."""
+
+from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.comparison.theorems import Trial
+from etdtheory.comparison.theorems.measurement import Curve
+from etdtheory.display.document import (
+    Document,
+    Heading,
+    Headline,
+    Paragraph,
+    Table,
+    Text,
+    tone_of,
+)
+from etdtheory.display.numbers import decimal
+from etdtheory.display.views import context
+
+_HOLDS = {True: "holds", False: "fails", None: "undecided"}
+
+
+def describe(trial: Trial) -> Document:
+    hypotheses = [
+        (_word(_HOLDS[each.holds]), ". ".join(filter(None, [each.statement, each.detail])))
+        for each in trial.hypotheses
+    ]
+    document: Document = [
+        Headline(f"{trial.name}: {trial.verdict}. {trial.reason}", tone_of(trial.verdict)),
+        context.title(trial.analysis),
+        Heading("The claim"),
+        Paragraph(trial.claim),
+        Heading("Its hypotheses"),
+        Table(hypotheses),
+        Heading("Measured"),
+    ]
+    rows: list[tuple[Text | str, str]] = []
+    for each in trial.measurements:
+        rows.append((_word(each.verdict), f"{each.quantity} — {each.reason}"))
+        if each.curve and (each.curve.sampled or each.bound is not None):
+            rows.append(("", _ladder(each.curve)))
+    document.append(Table(rows))
+    document += map(Paragraph, context.problem_notes(trial.analysis.problem))
+    if "runs" in trial.settings:
+        settings = ", ".join(f"{key} {_setting(value)}" for key, value in trial.settings.items())
+        caution = trial.caution if trial.caution and trial.caution not in trial.reason else ""
+        closing = (
+            f"Settings: {settings}. Brackets are {CONFIDENCE:.0%} confidence intervals over "
+            f"independent runs. Runs can support a limit, but cannot prove it. {caution}"
+        )
+        document.append(Paragraph(closing.strip(), "quiet"))
+    return document
+
+
+def _word(verdict: str) -> Text:
+    return Text(verdict, "bad" if verdict == "not supported" else tone_of(verdict))
+
+
+def _setting(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:,}".removesuffix(".0")
+
+
+def _ladder(curve: Curve) -> str:
+    """The first and the last rung. The figure and the JSON have them all."""
+
+    def rung(k: int) -> str:
+        limits = f" [{decimal(curve.low[k], 2)}, {decimal(curve.high[k], 2)}]"
+        return f"{decimal(curve.value[k], 2)}{limits * curve.sampled} at {decimal(curve.x[k], 3)}"
+
+    return f"by {curve.over}: from {rung(0)} to {rung(-1)}"
