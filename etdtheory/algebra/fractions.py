@@ -17,7 +17,7 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rounding import TINY, UNIT
 
-Objects = NDArray[np.object_]
+Objects = NDArray[Any]
 
 
 def objects(items: Any, shape: tuple[int, ...]) -> Objects:
@@ -26,7 +26,7 @@ def objects(items: Any, shape: tuple[int, ...]) -> Objects:
 
 
 def to_flint(matrix: Objects) -> fmpz_mat:
-    return fmpz_mat(*matrix.shape, matrix.ravel().tolist())
+    return fmpz_mat(matrix.shape[0], matrix.shape[1], matrix.ravel().tolist())
 
 
 def from_flint(matrix: fmpz_mat) -> Objects:

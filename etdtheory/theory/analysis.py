@@ -268,7 +268,7 @@ def analyze(
     termination = assumptions.termination(problem, chosen)
     irreducibility = assumptions.irreducibility(problem)
     emphasized = graphs.emphasized(problem, chosen)
-    exists, undecided = _compute(model, termination, irreducibility)
+    exists, undecided = compute_arrays(model, termination, irreducibility)
 
     features, Z = Finding("undecided", reason="Emphasis needs Assumption 2.1."), None
     if termination.holds and irreducibility.holds:
@@ -279,14 +279,14 @@ def analyze(
     if "C" in exists and Z is not None:
         try:
             solution = solve(model, Z, emphasized)
-            undecided += [solution.undecided] if solution.undecided else []
+            undecided += solution.undecided
             c, radius = radii(model, solution, rank=Z.shape[0] - Z.shape[1])
         except Undecided as reason:
             undecided.append(f"c and the radii are undecided: {reason}.")
     return Analysis(model, found, emphasized, exists, Z, solution, c, radius, tuple(undecided))
 
 
-def _compute(
+def compute_arrays(
     model: Model, termination: Finding, irreducibility: Finding
 ) -> tuple[frozenset[str], list[str]]:
     """Compute the arrays that exist. Give their names, and the reasons for any left open."""

@@ -5,6 +5,7 @@ A norm is the root of a weighted mean square: the weights are scaled to sum to 1
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
@@ -51,9 +52,11 @@ def errors(model: Model, theta: Array) -> Errors:
     norms = []
     for weights in (model.d.floats(), model.m.floats()):
         root = np.sqrt(scaled_weights(model.problem, weights))
-        size = float(linalg.norm(root * miss, check_finite=False))
-        best = _distance_to_span(model.problem, root, root * miss) if 0 < size < np.inf else size
-        norms += [size, min(best, size)]
+        size = best = float(linalg.norm(root * miss, check_finite=False))
+        if 0 < size < np.inf:
+            rest = miss - model.problem.features.floats @ best_fit(model.problem, miss, weights)
+            best = min(size, float(linalg.norm(root * rest, check_finite=False)))
+        norms += [size, best]
     return Errors(*norms)
 
 
@@ -68,12 +71,13 @@ def amplification(model: Model) -> float:
     left = (visits - (model.P.T @ visits) * model.gamma[:, None]).floats()[m > 0]
     root = np.sqrt(m[m > 0])[:, None]
     features = np.linalg.qr(model.Phi.floats()[m > 0] * root, mode="r")
-    tests = np.linalg.qr(left / root, mode="r")
+    tests: Any = np.linalg.qr(left / root, mode="r")
     return float(linalg.norm(features @ linalg.pinv(model.C.floats()) @ tests.T, 2))
 
 
-def _distance_to_span(problem: Problem, root: Floats, target: Floats) -> float:
-    Phi = problem.features.floats
+def best_fit(problem: Problem, values: Floats, weights: Floats) -> Floats:
+    """A θ for which Φθ is nearest to the values, in the norm with these weights."""
+    Phi, root = problem.features.floats, np.sqrt(scaled_weights(problem, weights))
     if Phi.shape[0] * Phi.shape[1] <= 4 * Phi.nnz:
         A = Phi.toarray() * root[:, None]
         gram = A.T @ A
@@ -86,7 +90,6 @@ def _distance_to_span(problem: Problem, root: Floats, target: Floats) -> float:
     factor, order, rank, _ = linalg.lapack.dpstrf(gram * scale[:, None] * scale)
     basis, x = order[:rank] - 1, np.zeros(len(scale))
     for _ in range(3 if rank else 0):  # Refinement wins back what the normal equations lose.
-        slopes = (scale * (A.T @ target))[basis]
-        x[basis] = linalg.cho_solve((factor[:rank, :rank], False), slopes, check_finite=False)
-        target = target - A @ (scale * x)
-    return float(linalg.norm(target, check_finite=False))
+        slopes = (scale * (A.T @ (root * values - A @ (scale * x))))[basis]
+        x[basis] += linalg.cho_solve((factor[:rank, :rank], False), slopes, check_finite=False)
+    return scale * x

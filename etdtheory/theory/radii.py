@@ -48,7 +48,9 @@ def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Ra
     no_reflection = min(lemma, ellipsoid.reach)
     length = no_reflection if length is None else min(length, no_reflection)
     start = norm_above(model.arithmetic.vector(model.problem.theta0).enclosure())
-    bounds = length, no_reflection, lemma, round_above(max(lemma, start))
+    # Where b cannot be told from 0, a radius the size of its rounding would be of no use.
+    least = 0.5 if model.b.is_zero() is None and not start else 0
+    bounds = length, no_reflection, lemma, round_above(max(lemma, start, least))
     return c if rank else None, Radii(*map(_finite, bounds))
 
 

@@ -27,7 +27,7 @@ class Solution:
     theta: Array | None
     unique: bool | None
     """Whether W holds exactly one solution."""
-    undecided: str | None = None
+    undecided: tuple[str, ...] = ()
 
 
 def symmetric_part(C: Array) -> Array:
@@ -63,13 +63,18 @@ def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
     # Outside full rank C is singular, and a definite C is stable.
     stable = full_rank and (sign.sign == "definite" or arithmetic.stable(C))
 
-    theta, unique, undecided = None, None, None
+    theta, unique, undecided = None, None, []
+    if arithmetic.name == "float" and (sign.sign == "undecided" or stable is None):
+        undecided.append(
+            f"The {'stability' if sign.sign != 'undecided' else 'sign'} of C is undecided: it is "
+            "too near the boundary for floating point. Exact arithmetic always decides it."
+        )
     try:
         theta, unique = solve_on_span(model, C_on_span)
     except Undecided as reason:
-        undecided = f"θ* is undecided: {reason}."
+        undecided.append(f"θ* is undecided: {reason}.")
     return Solution(
-        C_on_span, zero_off_span, definite_on_span, sign, stable, theta, unique, undecided
+        C_on_span, zero_off_span, definite_on_span, sign, stable, theta, unique, tuple(undecided)
     )
 
 
