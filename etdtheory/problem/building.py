@@ -26,6 +26,7 @@ from etdtheory.problem.per_state import (
     tabular,
 )
 from etdtheory.problem.records import from_records
+from etdtheory.problem.sheet import Sheet
 from etdtheory.problem.source import DEFAULTS, DYNAMICS_KEYS, KEYS, source_of
 from etdtheory.problem.tables import read_vector
 
@@ -125,6 +126,8 @@ def _assemble(
         dynamics = replace(dynamics, notes=tuple(scope.notes))
     states = dynamics.states
     for key in _FUNCTIONS:
+        if isinstance(source.get(key), Sheet):
+            source |= source_of({key: source[key].value(dynamics.actions.names)})
         if callable(source.get(key)):
             source |= source_of({key: evaluated(source[key], states)})
     if form == "target_chain":

@@ -54,7 +54,9 @@ class Scope:
             if value.height_bits() > limits.BITS:
                 raise ProblemError(f"a number may have {limits.BITS * 3 // 10:,} digits at most.")
             return value
-        if isinstance(cell, str | Decimal | RationalFunction) or is_sympy(cell):
+        if is_sympy(cell) and hasattr(cell, "xreplace"):
+            cell = sympy_text("a float in it", cell)
+        if isinstance(cell, str | Decimal | RationalFunction):
             variables = RationalFunction.variables(self.free) if self.free else {}
             return evaluate(str(cell), {**self.values, **variables})
         raise ProblemError(f"got {shown(cell)}, expected a number.")
@@ -71,6 +73,14 @@ _IN_RANGE = f"a finite number: 0, or of size from 5e-324 to {limits.MAGNITUDE:g}
 
 def is_sympy(value: Any) -> bool:
     return hasattr(value, "free_symbols")
+
+
+def sympy_text(where: str, expression: Any) -> str:
+    """As a file would have it. SymPy prints only 15 digits of a float, so those are read first."""
+    import sympy
+
+    exact = {x: Scope().number(where, float(x)) for x in expression.atoms(sympy.Float)}
+    return str(expression.xreplace({x: sympy.Rational(str(q)) for x, q in exact.items()}))
 
 
 @dataclass(frozen=True)

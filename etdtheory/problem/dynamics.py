@@ -60,6 +60,8 @@ def from_matrices(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     depth = len(shape_of(R))
     if depth < 2:
         reward = read_vector("R", R, states, scope)[state[choice]]
+    elif action_first and shape_of(R) == (A, N) and A != N:  # pymdptoolbox's list of vectors.
+        reward = read_grid("R", R, [actions, states], scope).table().at(action, state)[choice]
     elif depth == 2 and not (sparse.issparse(R) and R.shape == (N * A, N)):
         reward = read_grid("R", R, [states, actions], scope).table().at(state, action)[choice]
     else:
@@ -101,7 +103,7 @@ def _from_pairs(source: Mapping[str, Any], scope: Scope) -> Dynamics:
 
 def _positions(key: str, source: Mapping[str, Any], count: int, size: int) -> Indices:
     value = source.get(key)
-    items = value.tolist() if isinstance(value, np.ndarray) else value
+    items: Any = value.tolist() if isinstance(value, np.ndarray) else value
     whole = isinstance(items, list) and len(items) == count and all(map(is_integer, items))
     if not whole or min(items) < 0 or max(items) >= size:
         raise unexpected(

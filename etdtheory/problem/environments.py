@@ -7,6 +7,7 @@ terminated).
 import json
 import warnings
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def keys_by_name(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     except Exception as error:  # An environment may raise anything at an argument that it dislikes.
         reason = repr(f"{type(error).__name__}: {error}")[1:-1][:400]
         raise ProblemError(f"Gymnasium cannot make {shown(name)}. {reason}") from None
-    with env:
+    with closing(env):
         return environment_keys(env)
 
 

@@ -95,12 +95,20 @@ def parse(text: str, kind: str) -> Any:
     except ProblemError:
         raise
     except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
-        raise ProblemError(
-            f"not valid {kind[1:].upper()}: {error}. "
-            'Names, fractions and expressions go in straight quotes, as in "1/3".'
-        ) from None
+        raise ProblemError(f"not valid {kind[1:].upper()}: {error}.{_fault(text, error)}") from None
     except ValueError:
         raise ProblemError(f"a number may have {limits.BITS * 3 // 10:,} digits at most.") from None
+
+
+def _fault(text: str, error: ValueError) -> str:
+    """The text at which a parser stopped, with invisible characters shown, and the likely cure."""
+    place = re.search(r"line (\d+),? column (\d+)", str(error))
+    if not place or not text.strip():
+        return ""
+    line, column = text.split("\n", int(place[1]))[int(place[1]) - 1], int(place[2]) - 1
+    unquoted = re.match(r"\s*(?:[-/*+^(“”‘’]|[A-Za-z])", line[column:])
+    cure = ' Names and fractions go in straight quotes, as in "1/3".' if unquoted else ""
+    return f" It reads {shown(line[max(column - 20, 0) : column + 20])}.{cure}"
 
 
 def float_or_text(literal: str) -> float | str:

@@ -1,6 +1,6 @@
 """Logged transitions, checked, with their states and actions numbered."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,7 +36,7 @@ def read_log(
     for name, column in columns.items():
         if column is None and name in ("terminated", "truncated"):
             continue
-        length = len(column) if hasattr(column, "__len__") and np.iterable(column) else 0
+        length = len(column) if isinstance(column, Sized) and getattr(column, "ndim", 1) else 0
         if not length or length != (size := size or length):
             raise unexpected(name, column, f"{size or 'some'} entries, one per transition")
     terminated, truncated = (_flags(k, columns[k], size) for k in ("terminated", "truncated"))
@@ -86,7 +86,9 @@ def _numbered(kind: str, columns: list[Any], given: Any, least: int) -> tuple[Ax
     if labels.dtype.kind not in "iU" or labels.ndim > 2:
         raise ProblemError(f"The {kind}s must be whole numbers, tuples of them, or names. {advice}")
     distinct, codes = np.unique(labels, axis=0 if labels.ndim == 2 else None, return_inverse=True)
-    own = [tuple(label) if isinstance(label, list) else label for label in distinct.tolist()]
+    own: list[Any] = [
+        tuple(label) if isinstance(label, list) else label for label in distinct.tolist()
+    ]
     axis = read_axis(kind, given)
     if axis is None and isinstance(own[0], int) and own[0] >= 0 and own[-1] < _LARGEST_NUMBER:
         axis = numbered(kind, max(own[-1] + 1, least))

@@ -13,6 +13,7 @@ from etdtheory.problem.files import PathLike, parse, read_text, reading
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.names import numbered
 from etdtheory.problem.numpy_files import read_npy, read_npz, sparse_from_parts
+from etdtheory.problem.sheet import Sheet
 from etdtheory.problem.source import private_copy
 from etdtheory.problem.tables import read_dense, shape_of
 
@@ -22,7 +23,7 @@ MATRIX_SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".txt", ".json")
 def read_table(path: PathLike) -> Any:
     """A file's numbers as the value of a key such as `target` or `features`, with nothing rounded.
 
-    It may be an array, a sparse matrix, lists, or a table by state name.
+    It may be an array, a sparse matrix, lists, a table by state name, or a `Sheet`.
     """
     with reading(path) as file:
         suffix = file.suffix.lower()
@@ -49,6 +50,8 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
     """
     value = read_table(path)
     with reading(path):
+        if isinstance(value, Sheet):
+            value = value.rows
         if isinstance(value, dict) and all(isinstance(row, list) for row in value.values()):
             value = list(value.values())
         shape = shape_of(value)

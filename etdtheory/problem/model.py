@@ -189,6 +189,8 @@ class Problem:
         truncated: Any = None,
         *,
         discretize: Callable[[Any], Any] | None = None,
+        all_states: int | Sequence[Any] | None = None,
+        all_actions: int | Sequence[Any] | None = None,
         untried: Literal["refuse", "renormalize"] = "refuse",
         **keys: Any,
     ) -> "Problem":
@@ -196,11 +198,13 @@ class Problem:
 
         `discretize` maps an observation to its state. `behavior` and `start` default to the logged
         frequencies. `untried` says what to do if a policy takes an action that the log lacks.
+        `all_states` and `all_actions` fix the names and their order, or give their number.
         """
         from etdtheory.problem.logged import estimated_keys
 
         columns = {"states": states, "actions": actions, "rewards": rewards}
         columns |= {"next_states": next_states, "terminated": terminated, "truncated": truncated}
+        keys |= {"states": all_states, "actions": all_actions}
         return cls.from_keys(estimated_keys(columns, discretize, untried, keys))
 
     def action_values(self, features: Any = "tabular", **keys: Any) -> "Problem":

@@ -8,9 +8,10 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.cells import is_sympy
+from etdtheory.problem.cells import is_sympy, sympy_text
 from etdtheory.problem.messages import unexpected, with_known_keys
 from etdtheory.problem.names import Numbered
+from etdtheory.problem.sheet import Sheet
 
 DYNAMICS_KEYS = (
     *("transitions", "target_chain", "behavior_chain"),
@@ -51,6 +52,8 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         return value.copy()
     if type(value) is dict and _SCALARS.issuperset(map(type, value.values())):
         return value.copy()
+    if isinstance(value, Sheet):  # A policy's columns wait for the names of the actions.
+        return value if key in ("target", "behavior") else private_copy(key, value.value())
     if isinstance(value, Mapping):
         return {name: private_copy(key, item, depth + 1) for name, item in value.items()}
     if isinstance(value, Numbered) and isinstance(value.numbers, range):
@@ -62,7 +65,11 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
     if sparse.issparse(value):
         return _canonical(key, value)
     if is_sympy(value):
-        return private_copy(key, value.tolist(), depth) if hasattr(value, "tolist") else str(value)
+        return (
+            private_copy(key, value.tolist(), depth)
+            if hasattr(value, "tolist")
+            else sympy_text(key, value)
+        )
     fields = getattr(getattr(value, "dtype", None), "names", getattr(value, "columns", None))
     if key == "transitions" and fields is not None:  # A structured array or a data frame.
         return {field: private_copy(key, value[field], depth + 1) for field in fields}

@@ -48,6 +48,13 @@ def test_a_continuing_log_gets_no_end():
     assert (list(problem.states), problem.end, problem.n_features) == (["1", "5"], None, 2)
 
 
+def test_named_actions_in_a_given_order():
+    named = LOG | {"actions": list("rllrrl"), "target": "uniform"}
+    assert Problem.from_transitions(**named).actions == ("l", "r")
+    ordered = Problem.from_transitions(**named, all_actions=["r", "l"])
+    assert outcomes(ordered) == outcomes(Problem.from_transitions(**LOG))
+
+
 def test_untried_actions():
     keys = LOG | {"target": [0.25, 0.75]}
     assert "action 1 in state 0" in refusal(Problem.from_transitions, **keys)

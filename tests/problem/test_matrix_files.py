@@ -38,8 +38,11 @@ def test_csv_dialects(tmp_path, text):
     assert exact(records(target=read_table(path)).target) == fractions("1/4 3/4 1 0")
 
 
-def test_rows_with_labels_go_by_name(tmp_path):
-    table = read_table(saved(tmp_path, "b,1,0\na,0.25,0.75\n"))
+@pytest.mark.parametrize(
+    "text", ["b,1,0\na,0.25,0.75\n", "Go,stay\n3/4,1/4\n0,1\n", ",go,stay\nb,0,1\na,.75,.25"]
+)
+def test_named_rows_and_columns_go_by_name(tmp_path, text):
+    table = read_table(saved(tmp_path, text))
     assert exact(records(target=table).target) == fractions("1/4 3/4 1 0")
 
 
@@ -54,6 +57,11 @@ def test_rows_with_labels_go_by_name(tmp_path):
         ('"1,250",2\n1,0\n', ["line 1", "decimals or thousands"]),
         ("phi\n0,5\n1,25\n", ["line 2", "decimals or columns"]),
         ("0,5\n1,05\n", ["line 2", "decimals or columns"]),
+        ("1,(0.5)\n1,0\n", ["line 1, column 2", "-0.25"]),
+        ("#DIV/0!,1\n1,0\n", ["line 1, column 1", "#DIV/0!"]),
+        ("x,y\n1,\n2,\n", ["line 2, column 2", "empty"]),
+        ("a,1\nb,2\nTotal,3\n", ["line 3", "totals"]),
+        ("1,1e-400\n1,0\n", ["line 1, column 2", "5e-324"]),
         ("1,nan\n1,0\n", ["row 1", "nan"]),
     ],
 )

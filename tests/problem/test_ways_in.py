@@ -45,6 +45,13 @@ def test_every_storage_form_is_the_same_problem(transitions, rewards, layout):
     assert Problem.from_arrays(transitions, rewards, **keys) == Problem.from_arrays(P, R, **SHARED)
 
 
+def test_pymdptoolbox_rewards_as_a_vector_per_action():
+    keys = {"target": [1, 0], "behavior": [1, 0], "gamma": 0.5, "features": "tabular"}
+    vectors = [[1, 2, 3], [4, 5, 6]]
+    problem = Problem.from_arrays([np.eye(3)] * 2, vectors, layout="action-first", **keys)
+    assert exact(problem.reward) == [1, 4, 2, 5, 3, 6]
+
+
 def test_quantecon_layouts():
     # The example in the docstring of quantecon.markov.DiscreteDP, after Puterman, section 3.1.
     keys = {"target": [[0, 1], [1, 0]], "behavior": "uniform", "gamma": 0.95, "features": "tabular"}
