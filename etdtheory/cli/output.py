@@ -21,16 +21,27 @@ if TYPE_CHECKING:
     from etdtheory.comparison.verify import Verification
 
 
-def show(result: Result, as_json: bool = False, plot: Path | None = None) -> None:
-    """Print the result, and then draw it if a file is named."""
+def show(
+    result: Result, as_json: bool = False, plot: Path | None = None, **appended: Result | None
+) -> None:
+    """Print the result, and then draw it if a file is named.
+
+    Further results on the same problem follow it, or go into its JSON under their keywords.
+    """
     if as_json:
-        print_json(result.to_dict())
+        print_json(result.to_dict() | {key: x.to_dict() for key, x in appended.items() if x})
     else:
-        print_document(display.describe(result))
+        print_document(document_of(result, *appended.values()))
     if plot is not None:
         from etdtheory.display.figures.style import save
 
         save(display.plot(result).figure, plot)
+
+
+def document_of(result: Result, *appended: Result | None) -> Document:
+    """The appended results lose their first block, which names the problem again."""
+    more = [block for each in appended if each for block in display.describe(each)[1:]]
+    return display.describe(result) + more
 
 
 def report(result: "Verification", path: Path | None, context: typer.Context) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from etdtheory.cli.loading import assignments
+from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 
@@ -31,6 +32,10 @@ def closed_forms_if_asked(problem: Problem, context: typer.Context) -> "ClosedFo
         return None
     if arithmetic not in ("auto", "exact", "symbolic"):
         raise unexpected("--arithmetic", arithmetic, "none, since closed forms are exact")
+    if options.get("plot"):
+        raise ProblemError("--plot: closed forms have no figure. Use `etdtheory scan --plot`.")
+    if options["truncate"] or options["K"] or options["psi"]:
+        raise ProblemError("A truncated variant has no closed form. Leave out --symbolic.")
     from etdtheory.theory.closed_forms import closed_forms
 
     fixed = list(assignments("--set", options["changes"]))

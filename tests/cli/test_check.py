@@ -95,3 +95,19 @@ def test_floats_say_how_far_to_trust_them():
 def test_json_has_floats_and_fractions():
     data = run("check", "two-state", "--json").json
     assert (data["C"], data["exact"]["C"]) == ([[-3.4]], [["-17/5"]])
+
+
+def test_a_truncation_adds_its_rest_point(check):
+    # On-policy at γ = 1/2, |e| ≤ 2, so this K never binds, and the rest point is v = (2, 2).
+    options = ("--truncate", "trace", "--K", 10)
+    assert "rest point" in check(*options).words
+    assert check(*options, "--json").json["rest_point"]["point"] == pytest.approx([2, 2], abs=0.01)
+    failed = check(*options, gamma=1)
+    assert failed.status == 1
+    assert "never leaves" in failed.words
+
+
+def test_closed_forms():
+    assert run("check", "kolter", "--symbolic", "--json").json["arithmetic"] == "symbolic"
+    for refused in (["--arithmetic", "float"], ["--plot", "x.png"], ["--truncate", "trace"]):
+        assert run("check", "kolter", "--symbolic", *refused).status == 2

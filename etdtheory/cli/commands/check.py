@@ -1,9 +1,10 @@
 import typer
 
-from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot
+from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Seed
 from etdtheory.cli.output import show
 from etdtheory.cli.symbolic import Symbolic, Symbols, closed_forms_if_asked
-from etdtheory.errors import ProblemError
+from etdtheory.cli.variants import Bound, Perturbation, Psi, Truncate, estimated_rest_point
+from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import analyze
 
@@ -16,17 +17,27 @@ def command(
     arithmetic: ArithmeticName = "auto",
     symbolic: Symbolic = False,
     symbols: Symbols = None,
+    truncate: Truncate = None,
+    K: Bound = None,
+    psi: Psi = None,
+    perturbation: Perturbation = 0,
+    seed: Seed = 0,
     plot: Plot = None,
     as_json: Json = False,
 ) -> int:
     """Decide the assumptions, and find θ* and the radius to use.
 
-    The exit status is 1 unless every assumption is shown to hold.
+    With --truncate, also estimate where the truncated variant comes to rest. The exit status is 1
+    unless every assumption is shown to hold.
     """
-    if plot and (symbolic or symbols or arithmetic == "symbolic"):
-        raise ProblemError("--plot: closed forms have no figure. Use `etdtheory scan --plot`.")
-    result = closed_forms_if_asked(problem, context) or analyze(
-        problem, algorithm, beta, arithmetic
-    )
-    show(result, as_json, plot)
-    return 0 if result.assumptions.hold else 1
+    if forms := closed_forms_if_asked(problem, context):
+        show(forms, as_json)
+        return 0 if forms.assumptions.hold else 1
+    analysis = analyze(problem, algorithm, beta, arithmetic)
+    try:
+        rest = estimated_rest_point(analysis, truncate, K, psi, perturbation, seed=seed)
+    except NoAnswer:
+        show(analysis, as_json, plot)
+        raise
+    show(analysis, as_json, plot, rest_point=rest)
+    return 0 if analysis.assumptions.hold else 1
