@@ -5,6 +5,7 @@ largest stepsize that biases trace Σ by 2%. It stops when its 95% interval is w
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from time import perf_counter
 
@@ -20,7 +21,7 @@ from etdtheory.theory.model import Model
 from etdtheory.theory.noise import Noise
 from etdtheory.theory.traces import trace_verdicts
 
-_PATIENCE = 15
+_PATIENCE = 20
 
 
 def _problem(states: int, **changes: object) -> Problem:
@@ -35,14 +36,19 @@ def _simulated(found: Noise) -> tuple[float, bool]:
     stepsize = 0.4 * largest_stepsize(found, {})
     etd.simulate(found.analysis.problem, stepsize=stepsize, steps=10, runs=32)
     start, traces = perf_counter(), np.empty(0)
-    for seed in count():
-        traces = np.append(traces, observed_traces(found, {}, stepsize, 32, 12, seed))
-        reached = 2 * traces.std(ddof=1) / np.sqrt(len(traces)) <= 0.02 * traces.mean()
-        if reached or perf_counter() - start > _PATIENCE:
-            break
-    elapsed = perf_counter() - start
-    assert not reached or abs(traces.mean() / np.trace(found.covariance) - 1) < 0.05
-    return elapsed, reached
+
+    def watch(done: int, total: int) -> None:
+        if perf_counter() - start > _PATIENCE:
+            raise TimeoutError
+
+    with suppress(TimeoutError):
+        for seed in count():
+            more = observed_traces(found, {}, stepsize, 32, 12, seed=seed, progress=watch)
+            traces = np.append(traces, more)
+            if 2 * traces.std(ddof=1) / np.sqrt(len(traces)) <= 0.02 * traces.mean():
+                assert abs(traces.mean() / np.trace(found.covariance) - 1) < 0.05
+                return perf_counter() - start, True
+    return perf_counter() - start, False
 
 
 def _against_check(work: str, problem: Problem, repeats: int = 5) -> Row:

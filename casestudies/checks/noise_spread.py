@@ -6,6 +6,7 @@ python -m casestudies.checks.noise_spread
 import sys
 from collections.abc import Iterator
 from itertools import count, islice
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def largest_stepsize(found: Noise, options: dict) -> float:
 
 
 def observed_traces(
-    found: Noise, options: dict, stepsize: float, runs: int, times: int, seed: int = 0
+    found: Noise, options: dict, stepsize: float, runs: int, times: int, **settings: Any
 ) -> np.ndarray:
     """The mean of |θ − θ*|²/α along each run. Runs last `times` slowest times."""
     steps = round(times * found.slowest_time / stepsize)
@@ -44,7 +45,7 @@ def observed_traces(
         runs=runs,
         theta0=theta,
         record=8 * times + 1,
-        seed=seed,
+        **settings,
         **options,
     )
     settled = done.theta[:, done.times >= 3 * found.slowest_time]

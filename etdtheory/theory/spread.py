@@ -11,6 +11,7 @@ from scipy.linalg import solve_continuous_lyapunov
 
 from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.elimination import LARGEST
 from etdtheory.algebra.floating import Floating
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
@@ -57,10 +58,12 @@ class NoiseSource:
     def _evaluate(self, theta: Array, rewards: bool = True) -> tuple[Updates, Ball]:
         """The updates at a θ in the analysis's arithmetic, and their V."""
         quick, careful = self._routes
+        # On a large chain, floats have nothing better to try.
+        helps = self.analysis.arithmetic == "exact" or self.analysis.problem.n_states <= LARGEST
         with suppress(Undecided):
             updates = Updates(quick, theta.enclosure(), rewards)
             V = updates.covariance().enclosure()
-            if V.is_finite() and V.rad.max() <= _TIGHT * np.abs(V.mid).max():
+            if V.is_finite() and (not helps or V.rad.max() <= _TIGHT * np.abs(V.mid).max()):
                 return updates, (V + V.T) / 2
         with _deciding("V"):
             updates = Updates(careful, theta, rewards)
