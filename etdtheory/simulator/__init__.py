@@ -5,6 +5,7 @@ from etdtheory.simulator.runs import Runs, Sweep
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simulation import simulate, sweep
 from etdtheory.simulator.stepsize import Stepsize, read_stepsize
+from etdtheory.simulator.storage import load_runs
 from etdtheory.simulator.streaming import Steps, stream
 from etdtheory.simulator.trajectory import Path, Trajectory, replay, sample
 
@@ -18,6 +19,7 @@ __all__ = [
     "Sweep",
     "Trajectory",
     "least_squares",
+    "load_runs",
     "psi",
     "read_stepsize",
     "replay",

@@ -11,9 +11,8 @@ from numba import njit
 # Kernels only borrow their arrays, so reference counting (`_nrt`) would be pure cost.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-HELPERS_DIGEST = sha256(
-    b"".join(Path(__file__).with_name(name).read_bytes() for name in ("simd.py", "compiling.py"))
-).hexdigest()[:12]
+_SHARED = (Path(__file__).with_stem(name) for name in ("compiling", "memory", "simd"))
+HELPERS_DIGEST = sha256(b"".join(path.read_bytes() for path in _SHARED)).hexdigest()[:12]
 """Numba's cache notices changes to a kernel's own file only. These are the others it depends on."""
 
 

@@ -1,5 +1,6 @@
 """Drives the sampler and the kernel: batches of runs, a stretch at a time, on all cores."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,11 +9,12 @@ from numpy.typing import NDArray
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
 from etdtheory.simulator.features import Features
-from etdtheory.simulator.learner import Family, Learner, Records, family_of
+from etdtheory.simulator.learner import Family, Learner, family_of
+from etdtheory.simulator.memory import Records
 from etdtheory.simulator.sampler import Sampler, Stretch, Walk
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simd import WIDTH
-from etdtheory.simulator.threads import Tally, in_threads, split
+from etdtheory.simulator.threads import Tally, in_threads, one_ahead, split
 
 Marks = NDArray[np.int64]
 
@@ -20,7 +22,7 @@ _STRETCH_STEPS = 2**17
 """Steps in a stretch, over its runs: few enough to stay in cache, enough to hide Python's share."""
 _STRETCH_BLOCKS = 2**25
 """Updates of a block in a stretch. They take a fraction of a second, which Ctrl-C waits for."""
-_STRETCH_FLOATS = 2**19
+_STRETCH_FLOATS = 2**18
 """The most floats that a stretch records of θ, or draws to perturb it."""
 _INTERLEAVED = 8
 """Runs that take turns step by step, so that the processor works on one while another waits."""
@@ -45,31 +47,35 @@ class Plan:
         ]
 
     def stretches(
-        self, runs: range, marks: Marks | range
+        self, runs: range, marks: Marks | range, spare_thread: bool = False
     ) -> Iterator[tuple[int, Stretch, slice, list[Records]]]:
         """Each stretch's first step, the stretch, the marks it reached, and the records."""
         shared = self.settings[0]
-        blocks = len(runs) * len(self.settings) * self.features.blocks
-        most_marks = max(_STRETCH_FLOATS // (blocks * WIDTH), 1)
-        longest = min(_STRETCH_STEPS // len(runs), _STRETCH_BLOCKS // blocks, shared.steps)
-        if any(family.perturbed for family in self.families):
-            longest = min(longest, most_marks * len(self.settings))
-        longest = max(longest, 1)
         start = None if shared.start is None else self.problem.index(shared.start)
-        walk = Walk(self.sampler, shared.seed, runs, longest, start)
+        walk = Walk(self.sampler, shared.seed, runs, start)
         learners = [Learner(family, runs, walk.states) for family in self.families]
-        reached = 0
-        while walk.step < shared.steps or reached < len(marks):
-            first, end = walk.step, min(walk.step + longest, shared.steps)
-            due = _array(marks[reached : reached + most_marks])
-            # A mark goes with the step that leaves it, so the last stretch has one mark more.
-            due = due[: np.searchsorted(due, end + (end == shared.steps))]
-            if len(due) == most_marks:
-                end = min(int(due[-1]) + 1, end)
-            stretch = walk.take(end - first)
-            records = [learner.learn(stretch, due - first) for learner in learners]
-            yield first, stretch, slice(reached, reached + len(due)), records
-            reached += len(due)
+        cuts = self._cuts(len(runs), marks)
+        sampled = ((walk.step, walk.take(end - walk.step), reached) for end, reached in cuts)
+        for first, stretch, reached in one_ahead(sampled) if spare_thread else sampled:
+            due = _array(marks[reached]) - first
+            yield first, stretch, reached, [learner.learn(stretch, due) for learner in learners]
+
+    def _cuts(self, n_runs: int, marks: Marks | range) -> Iterator[tuple[int, slice]]:
+        """Where each stretch ends, and its marks. A mark goes with the step that leaves it."""
+        steps = self.settings[0].steps
+        blocks = n_runs * len(self.settings) * self.features.blocks
+        most_marks = max(_STRETCH_FLOATS // (blocks * WIDTH), 1)
+        longest = max(min(_STRETCH_STEPS // n_runs, _STRETCH_BLOCKS // blocks), 1)
+        if any(family.rule.perturbed for family in self.families):
+            longest = min(longest, most_marks * len(self.settings))
+        end = reached = 0
+        while end < steps or reached < len(marks):
+            end = min(end + longest, steps)
+            count = bisect_left(marks, end + (end == steps), reached) - reached
+            if count > most_marks:
+                count, end = most_marks, int(marks[reached + most_marks])
+            yield end, slice(reached, reached + count)
+            reached += count
 
     def batches(self, runs: range, threads: int) -> list[range]:
         """The runs in equal batches, a multiple of `threads` of them where there are enough."""
@@ -85,10 +91,12 @@ def run(
 ) -> NDArray[np.float64]:
     """θ and the averaged iterate at the marks: [setting, θ or average, run, mark, feature]."""
     recorded = np.empty((len(plan.settings), 2, len(runs), len(marks), plan.features.n))
+    batches = plan.batches(runs, threads)
+    spare_thread = threads >= 2 * len(batches)
 
     def work(batch: range) -> Tally:
         rows = recorded[:, :, batch.start - runs.start : batch.stop - runs.start]
-        for _, stretch, reached, records in plan.stretches(batch, marks):
+        for _, stretch, reached, records in plan.stretches(batch, marks, spare_thread):
             if reached.stop > reached.start:
                 for positions, each in zip(plan.positions, records, strict=True):
                     rows[positions, 0, :, reached] = each.theta.transpose(2, 1, 0, 3)
@@ -96,7 +104,7 @@ def run(
             yield stretch.ratios.size
 
     in_all = len(runs) * plan.settings[0].steps
-    in_threads(work, plan.batches(runs, threads), threads, progress, in_all)
+    in_threads(work, batches, threads, progress, in_all)
     return recorded
 
 

@@ -5,17 +5,19 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
+from etdtheory.simulator.compiling import kernel
 from etdtheory.simulator.engine import Plan
 from etdtheory.simulator.learner import within
 from etdtheory.simulator.runs import mean_and_error
 from etdtheory.simulator.settings import Settings, choose_settings
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps, with_lambdas
-from etdtheory.simulator.streaming import Steps, pieces
+from etdtheory.simulator.streaming import pieces
 from etdtheory.simulator.threads import Tally, in_threads, read_threads
 
 Floats = NDArray[np.float64]
@@ -120,43 +122,51 @@ def least_squares(
             f"{shape[0]:,} runs × {shape[1]:,} records of C take over 8 GiB. Use fewer."
         )
     plan, threads = Plan(with_lambdas(problem, [chosen]), [chosen]), read_threads(threads)
-    sums = np.zeros((*shape, n, n + 1))
-    visits = np.zeros((*shape, N)) if chosen.runs * len(marks) * N <= _MOST_TALLIED else None
+    Phi, gamma = plan.features.matrix, plan.problem.gamma.floats.copy()
+    rows = Phi.indptr.astype(np.uint64), Phi.indices.astype(np.uint32), Phi.data.copy()
+    sums = np.zeros((*shape, n + 1, n))
+    visits = np.zeros((*shape, N if chosen.runs * len(marks) * N <= _MOST_TALLIED else 0))
 
     def work(runs: range) -> Tally:
-        rows = slice(runs.start, runs.stop)
+        own = slice(runs.start, runs.stop)
         for piece in pieces(plan, runs, chosen.burn_in):
-            with np.errstate(all="ignore"):  # A trace that overflows shows in the result.
-                _add(plan, piece, marks, sums[rows], None if visits is None else visits[rows])
+            e = piece.e if chosen.K is None else psi(piece.e, chosen.K, chosen.psi or "scale")
+            intervals = np.searchsorted(marks, piece.steps, side="right")
+            path = piece.states, piece.successors, piece.ratios, piece.rewards, piece.M
+            _add(rows, gamma, path, np.ascontiguousarray(e), intervals, sums[own], visits[own])
             yield piece.ratios.size
 
-    # A batch is one run, so that the order of each run's sums is the same on any machine.
-    batches = [range(run, run + 1) for run in range(chosen.runs)]
+    batches = plan.batches(range(chosen.runs), threads)
     in_threads(work, batches, threads, progress, chosen.runs * (chosen.steps - chosen.burn_in))
     counts = (marks - chosen.burn_in)[:, None]
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):  # A trace that overflowed shows in the result.
         means = np.cumsum(sums, axis=1, out=sums)
         means /= counts[..., None]
-        emphasis = None if visits is None else np.cumsum(visits, axis=1) / counts
-    return LeastSquares(plan.problem, chosen, marks, means[..., :n], means[..., n], emphasis)
+        emphasis = np.cumsum(visits, axis=1) / counts if visits.size else None
+    C, b = means[:, :, :n].swapaxes(2, 3), means[:, :, n]
+    return LeastSquares(plan.problem, chosen, marks, C, b, emphasis)
 
 
+@kernel
 def _add(
-    plan: Plan, piece: Steps, marks: NDArray[np.int64], sums: Floats, visits: Floats | None
+    rows: Any, gamma: Floats, path: Any, e: Floats, intervals: Any, sums: Floats, visits: Floats
 ) -> None:
-    """Add one run's terms to the sums of the intervals between the marks."""
-    settings, features = plan.settings[0], plan.features
-    states, successors, e = piece.states[:, 0], piece.successors[:, 0], piece.e[:, 0]
-    if settings.K is not None and settings.psi is not None:
-        e = psi(e, settings.K, settings.psi)
-    weighted = (e * piece.ratios).T
-    change = plan.problem.gamma.floats[successors, None] * features.of(successors)
-    change -= features.of(states)
-    first, last = np.searchsorted(marks, piece.steps[[0, -1]], side="right")
-    for interval in range(first, last + 1):
-        begin = marks[interval - 1] - piece.steps[0] if interval > first else 0
-        rows = slice(begin, marks[interval] - piece.steps[0])
-        sums[0, interval, :, :-1] += weighted[:, rows] @ change[rows]
-        sums[0, interval, :, -1] += np.einsum("jt,t", weighted[:, rows], piece.rewards[rows, 0])
-        if visits is not None:
-            visits[0, interval] += np.bincount(states[rows], piece.M[rows, 0], visits.shape[-1])
+    """Add each step's terms to its interval's sums: the columns of C, then b, and the emphasis."""
+    offsets, columns, values = rows
+    states, successors, ratios, rewards, M = path
+    steps, runs, n = e.shape
+    for t in range(steps):
+        interval = uint64(intervals[t])
+        for run in range(runs):
+            here, there, rho = states[t, run], successors[t, run], ratios[t, run]
+            if visits.size:
+                visits[run, interval, here] += M[t, run]
+            if rho == 0:
+                continue
+            for state, factor in (there, rho * gamma[there]), (here, -rho):
+                for at in range(offsets[state], offsets[state + 1]):
+                    column, weight = columns[at], factor * values[at]
+                    for i in range(n):
+                        sums[run, interval, column, i] += weight * e[t, run, i]
+            for i in range(n):
+                sums[run, interval, n, i] += rho * rewards[t, run] * e[t, run, i]

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.simulator.kernel import DENSE, NARROW, SPARSE
-from etdtheory.simulator.simd import WIDTH, zero_blocks
+from etdtheory.simulator.memory import Rows
+from etdtheory.simulator.simd import WIDTH, unblocked, zero_blocks
 
 
 class Features:
@@ -17,25 +18,22 @@ class Features:
         self.matrix = matrix = problem.features.floats
         N, self.n = matrix.shape
         self.blocks = -(-self.n // WIDTH)
-        self.layout = NARROW if self.blocks == 1 else DENSE
-        self.offsets = self.columns = np.zeros(0, np.uint32)
         padded = type(matrix)(
             (matrix.data, matrix.indices, matrix.indptr), shape=(N, self.blocks * WIDTH)
         )
-        if self.blocks > 8:
-            rows = padded.tobsr(blocksize=(1, WIDTH))
-            if 4 * len(rows.indices) <= N * self.blocks:
-                self.layout = SPARSE
-                self.offsets = rows.indptr.astype(np.uint32)
-                self.columns = rows.indices.astype(np.uint32)
-                self.phi = zero_blocks(len(rows.indices), 1)
-                self.phi[:] = rows.data
-                return
-        self.phi = zero_blocks(N, self.blocks)
-        padded.toarray(out=self.phi.reshape(N, -1))
+        filled = padded.tobsr(blocksize=(1, WIDTH)) if self.blocks > 8 else None
+        if filled is not None and 4 * len(filled.indices) <= N * self.blocks:
+            self.layout = SPARSE
+            indices = filled.indptr.astype(np.uint32), filled.indices.astype(np.uint32)
+            self.rows = Rows(zero_blocks(len(filled.indices), 1), *indices)
+            self.rows.phi[:] = filled.data
+        else:
+            self.layout = NARROW if self.blocks == 1 else DENSE
+            self.rows = Rows(zero_blocks(N, self.blocks), *np.zeros((2, 0), np.uint32))
+            padded.toarray(out=self.rows.phi.reshape(N, -1))
 
     def of(self, states: NDArray[Any]) -> NDArray[np.float64]:
         """φ for each of these states, a row each."""
         if self.layout == SPARSE:
             return self.matrix[states].toarray()
-        return self.phi[states].reshape(len(states), -1)[:, : self.n]
+        return unblocked(self.rows.phi.take(states, axis=0), self.n)

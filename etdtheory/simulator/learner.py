@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import inf, sqrt
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +10,11 @@ from numpy.typing import NDArray
 from etdtheory.problem import Problem, choose_algorithm
 from etdtheory.simulator.features import Features
 from etdtheory.simulator.kernel import SPARSE, TINY, emphasis, update_kernel
+from etdtheory.simulator.memory import RATES, Floats, Memory, Records, Rule, Support
 from etdtheory.simulator.sampler import PERTURBATIONS, Gaussians, Stretch
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simd import WIDTH, unblocked, zero_blocks
 from etdtheory.simulator.stepsize import Constant
-
-Floats = NDArray[np.float64]
-
-
-class Records(NamedTuple):
-    """The runs' memory at some steps. Overflow shows as entries that are not finite."""
-
-    theta: Floats
-    """[record, run, setting, feature], as is `average`."""
-    average: Floats
-    e: Floats
-    """[record, run, feature]."""
-    F: Floats
 
 
 def family_of(settings: Settings) -> str:
@@ -43,17 +31,21 @@ class Family:
         first = members[0]
         algorithm = choose_algorithm(problem, first.algorithm, first.beta)
         self.problem, self.features, self.members = problem, features, members
-        by_state = problem.gamma, algorithm.decay, problem.lambda_, algorithm.interest
-        self.by_state = np.column_stack([numbers.floats for numbers in by_state])
-        self.radii = np.array([each.radius or inf for each in members])
-        self.bounds = np.array([each.K or inf for each in members])
-        if first.psi == "scale":
-            self.bounds *= sqrt(features.n)
-        self.deviations = np.array([each.perturbation for each in members])
-        self.perturbed = first.perturbation > 0
-        scales, clips = first.psi == "scale", first.psi == "clip"
-        self.variant = scales, clips, first.truncate == "trace", self.perturbed
-        self.update = update_kernel(features.layout, any(self.variant))
+        rates = problem.gamma, algorithm.decay, problem.lambda_, algorithm.interest
+        self.rates = np.column_stack([numbers.floats for numbers in rates]).view(RATES)[:, 0]
+        unit = sqrt(features.n) if first.psi == "scale" else 1
+        self.rule = Rule(
+            radii=np.array([each.radius or inf for each in members]),
+            bounds=np.array([unit * (each.K or inf) for each in members]),
+            deviations=np.array([each.perturbation for each in members]),
+            scales=first.psi == "scale",
+            clips=first.psi == "clip",
+            on_trace=first.truncate == "trace",
+            perturbed=first.perturbation > 0,
+            burn_in=first.burn_in,
+        )
+        varied = bool(first.truncate or first.perturbation)
+        self.update = update_kernel(features.layout, varied, len(members) > 1)
 
     def alphas(self, first: int, length: int) -> Floats:
         """[step, setting]. The kernel repeats the last row, so constants need only one."""
@@ -64,7 +56,7 @@ class Family:
     def emphasis(self, states: NDArray[Any], F: Floats) -> Floats:
         """M, where the runs are in these states with these follow-on traces."""
         with np.errstate(invalid="ignore"):
-            return emphasis(self.by_state[states, 2], self.by_state[states, 3], F)
+            return emphasis(self.rates["lambda_"][states], self.rates["interest"][states], F)
 
 
 class Learner:
@@ -83,24 +75,26 @@ class Learner:
         def given(values: Floats, axes: int) -> Floats:
             return values[runs.start : runs.stop] if values.ndim > axes else values
 
-        F = family.by_state[states, 3]
+        F = family.rates["interest"][states]
         if settings.F0 is not None:
             F[:] = given(settings.F0, 0)
         M = family.emphasis(states, F)
         e0 = M[:, None] * features.of(states) if settings.e0 is None else given(settings.e0, 1)
         unblocked(e, features.n)[:, 0] = e0
         theta0 = family.problem.theta0.floats if settings.theta0 is None else settings.theta0
-        unblocked(theta, features.n)[:] = within(given(theta0, 1)[..., None, :], family.radii)
+        unblocked(theta, features.n)[:] = within(given(theta0, 1)[..., None, :], family.rule.radii)
 
-        self._memory = theta, sums, e, F
+        self._memory = Memory(theta, sums, e, F, np.empty(shape[:2]))
         tracked = slice(None if features.layout == SPARSE else 0)
         self._support = _support(theta[tracked], e[tracked], M[tracked])
-        self._noise = Gaussians(settings.seed, PERTURBATIONS, runs) if family.perturbed else None
+        self._noise = (
+            Gaussians(settings.seed, PERTURBATIONS, runs) if family.rule.perturbed else None
+        )
 
     def learn(self, stretch: Stretch, marks: NDArray[np.int64]) -> Records:
         """Take the stretch's steps, and record after each number of them in `marks`."""
         family, features, length = self.family, self.family.features, len(stretch.ratios)
-        runs, settings, blocks, _ = self._memory[0].shape
+        runs, settings, blocks, _ = self._memory.theta.shape
         noise = np.empty((runs, length if self._noise else 0, blocks, WIDTH))
         if self._noise:
             noise[:, :, -1] = 0
@@ -108,15 +102,18 @@ class Learner:
         vectors = len(marks), runs, settings, blocks, WIDTH
         theta, average = np.empty(vectors), np.empty(vectors)
         e, F = np.empty((len(marks), runs, blocks, WIDTH)), np.empty((len(marks), runs))
-        rule = family.alphas(self.step, length), family.radii, family.bounds, family.deviations
         family.update(
-            (features.phi, features.offsets, features.columns, family.by_state),
-            (*rule, noise, self.step, family.members[0].burn_in, family.variant),
+            features.rows,
+            family.rates,
+            family.rule,
             self._memory,
             self._support,
             (stretch.states, stretch.ratios, stretch.rewards),
+            self.step,
+            family.alphas(self.step, length),
+            noise,
             marks,
-            (theta, average, e, F),
+            Records(theta, average, e, F),
         )
         self.step += length
         n = features.n
@@ -133,12 +130,7 @@ def within(vectors: Floats, radius: Any) -> Floats:
         return vectors * np.minimum(radius * inverse, 1)[..., None]
 
 
-def _support(theta: Floats, e: Floats, M: Floats) -> tuple[NDArray[Any], ...]:
-    """What lets the kernel skip the zeros of sparse features. For each run:
-
-    the blocks in which e is not 0, and how many they are; the faded emphasis that each block has
-    received, and that all have; how many iterates each block's sum holds; and |θ|².
-    """
+def _support(theta: Floats, e: Floats, M: Floats) -> Support:
     runs, settings, blocks, _ = theta.shape
     filled = e[:, 0].any(axis=2)
     active = np.zeros((runs, blocks + 1), np.uint32)
@@ -147,4 +139,4 @@ def _support(theta: Floats, e: Floats, M: Floats) -> tuple[NDArray[Any], ...]:
     with np.errstate(over="ignore"):
         squared = np.square(theta).sum(axis=(2, 3))
     summed = np.zeros((runs, settings, blocks))
-    return active, filled.sum(axis=1), filled * weights[:, None], weights, summed, squared
+    return Support(active, filled.sum(axis=1), filled * weights[:, None], weights, summed, squared)

@@ -55,9 +55,7 @@ class Sampler:
 class Walk:
     """The trajectories of some of a seed's runs, made as they are asked for."""
 
-    def __init__(
-        self, sampler: Sampler, seed: int, runs: range, longest: int, start: int | None = None
-    ) -> None:
+    def __init__(self, sampler: Sampler, seed: int, runs: range, start: int | None = None) -> None:
         self._sampler = sampler
         draws = np.random.PCG64(seed).advance(2 * runs.start).random_raw((len(runs), 2))
         self._keys = draws[:, 0].copy()
@@ -65,19 +63,18 @@ class Walk:
         drawn = np.searchsorted(sampler.start_levels, levels, side="right")
         self.states = (drawn if start is None else np.full(len(runs), start)).astype(np.uint32)
         self.step = 0
-        shape = (longest, len(runs))
-        self._buffer = Stretch(
-            np.empty((longest + 1, len(runs)), np.uint32),
-            np.empty(shape, np.uint32),
-            np.empty(shape),
-            np.empty(shape),
-        )
+        self._buffers: list[Stretch | None] = [None, None]
         self._noise = None if sampler.reward_sd is None else Gaussians(seed, REWARDS, runs)
 
     def take(self, length: int) -> Stretch:
-        """The next steps, at most `longest`. The arrays are overwritten by the next call."""
-        sampler, (states, *rest) = self._sampler, self._buffer
-        stretch = Stretch(states[: length + 1], *(array[:length] for array in rest))
+        """The next steps. Fresh memory is slow, so the next call but one overwrites them."""
+        sampler, buffer = self._sampler, self._buffers.pop(0)
+        if buffer is None or len(buffer.states) <= length:
+            shape = length + 1, len(self._keys)
+            buffer = Stretch(*(np.empty(shape, kind) for kind in ("u4", "u4", "f8", "f8")))
+        self._buffers.append(buffer)
+        states = buffer.states[: length + 1]
+        stretch = Stretch(states, *(array[:length] for array in buffer[1:]))
         states[0] = self.states
         _walk(sampler.rows, sampler.table, self._keys, self.step, *stretch)
         self.states = states[length].copy()

@@ -58,13 +58,12 @@ def pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
     for first, stretch, reached, (records,) in plan.stretches(runs, marks):
         if due := marks[reached]:
             rows = slice(due.start - first, due.stop - first)
-            states, successors = stretch.states[rows].copy(), stretch.states[1:][rows].copy()
-            outcomes, ratios, rewards = (array[rows].copy() for array in stretch[1:])
+            states, outcomes, ratios, rewards = (array[rows].copy() for array in stretch)
             yield Steps(
                 np.arange(due.start, due.stop),
                 states,
                 outcomes,
-                successors,
+                stretch.states[1:][rows].copy(),
                 ratios,
                 rewards,
                 records.F,

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from itertools import pairwise
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 from etdtheory.result import Progress
 from etdtheory.simulator.reading import whole
 
+Item = TypeVar("Item")
 Tally = Iterator[int]
 """Work that pauses often, and says each time how many steps it has done since the last."""
 
@@ -24,6 +25,15 @@ def read_threads(threads: Any) -> int:
 def split(runs: range, parts: int) -> list[range]:
     parts = min(parts, len(runs))
     return [runs[a:b] for a, b in pairwise(len(runs) * k // parts for k in range(parts + 1))]
+
+
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The items, each made in another thread while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def in_threads(

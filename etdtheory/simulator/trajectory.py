@@ -77,7 +77,7 @@ def sample(
     require_problem(problem)
     steps, run = whole("steps", steps, 0, MOST_RECORDED // 4), whole("run", run, 0, MOST_RUNS)
     first = None if start is None else state_index(problem, "start", start)
-    walk = Walk(Sampler(problem), read_seed(seed), range(run, run + 1), min(steps, _PIECE), first)
+    walk = Walk(Sampler(problem), read_seed(seed), range(run, run + 1), first)
     states, actions = np.empty(steps + 1, np.int64), np.empty(steps, np.int64)
     rewards, ratios = np.empty(steps), np.empty(steps)
     states[0] = walk.states[0]

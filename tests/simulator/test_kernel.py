@@ -96,7 +96,7 @@ def test_the_bits_depend_on_no_division_of_the_work(layout, monkeypatch):
     whole = etd.simulate(problem, runs=21, threads=1, burn_in=100, **settings)
     monkeypatch.setattr(engine, "_STRETCH_STEPS", 100)
     monkeypatch.setattr(engine, "_STRETCH_FLOATS", 3000)
-    for threads, runs in (2, 21), (5, 13):
+    for threads, runs in (2, 21), (5, 13), (2, 1):
         part = etd.simulate(problem, runs=runs, threads=threads, burn_in=100, **settings)
         assert_array_equal(part.theta, whole.theta[:runs])
         assert_array_equal(part.averages, whole.averages[:runs])

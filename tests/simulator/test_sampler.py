@@ -36,12 +36,12 @@ def test_the_compiled_sampler_uses_those_outputs():
     key = np.random.PCG64(7).random_raw(6)[4]
     with np.errstate(over="ignore"):
         leading = [int(split_mix.py_func(key, t)) >> 60 for t in range(50)]
-    assert Walk(dice(16), 7, range(3), 50).take(50).states[1:, 2].tolist() == leading
+    assert Walk(dice(16), 7, range(3)).take(50).states[1:, 2].tolist() == leading
 
 
 def test_draws_are_independent_along_runs_across_runs_and_across_seeds():
     table = dice(16)
-    x, y = (Walk(table, seed, range(512), 4096).take(4096).states.astype(int) for seed in (0, 1))
+    x, y = (Walk(table, seed, range(512)).take(4096).states.astype(int) for seed in (0, 1))
     assert is_uniform(x[0], 16)
     for lag in 1, 2, 64, 1024:
         rows = x[:4096].reshape(-1, 2, lag, 512)
@@ -71,7 +71,7 @@ def test_alias_tables_give_the_chances(compiled, monkeypatch):
 
 def test_outcomes_come_at_the_problems_rates():
     problem = random_problem(4, states=4, actions=3)
-    stretch = Walk(Sampler(problem), 0, range(16), 50_000).take(50_000)
+    stretch = Walk(Sampler(problem), 0, range(16)).take(50_000)
     assert_array_equal(problem.outcome_state[stretch.outcomes], stretch.states[:-1])
     assert_array_equal(problem.successor[stretch.outcomes], stretch.states[1:])
     chances = problem.behavior.floats[problem.outcome_choice] * problem.probability.floats
@@ -89,7 +89,7 @@ def test_each_outcome_keeps_its_own_random_reward():
 
 
 def test_runs_start_from_the_start_distribution():
-    states = Walk(Sampler(random_problem(0, start=[0, 0.25, 0, 0.75, 0])), 0, range(9999), 1).states
+    states = Walk(Sampler(random_problem(0, start=[0, 0.25, 0, 0.75, 0])), 0, range(9999)).states
     assert set(states) == {1, 3}
     assert stats.binomtest(int((states == 1).sum()), 9999, 1 / 4).pvalue > RARE
 

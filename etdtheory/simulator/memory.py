@@ -1,0 +1,71 @@
+"""The arrays that the update kernel works on. Vectors are rows of blocks (see `simd`)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+RATES = np.dtype([(name, "f8") for name in ("gamma", "beta", "lambda_", "interest")], align=True)
+"""What a state contributes. β is γ for ETD(λ), and 0 for TD(λ)."""
+
+
+class Rows(NamedTuple):
+    """Φ as [state, block]. If sparse, it is [entry, 0], in compressed rows of blocks."""
+
+    phi: Floats
+    offsets: NDArray[np.uint32]
+    columns: NDArray[np.uint32]
+
+
+class Rule(NamedTuple):
+    """How θ moves. The arrays have an entry for each setting."""
+
+    radii: Floats
+    bounds: Floats
+    """K for clipping, and √n·K for scaling."""
+    deviations: Floats
+    scales: bool
+    clips: bool
+    on_trace: bool
+    perturbed: bool
+    burn_in: int
+
+
+class Memory(NamedTuple):
+    theta: Floats
+    """[run, setting, block], as is `sums`, the sum of the iterates since the burn-in."""
+    sums: Floats
+    e: Floats
+    """[run, 0, block]."""
+    F: Floats
+    gains: Floats
+    """ρδ of the present step: [run, setting]."""
+
+
+class Support(NamedTuple):
+    """What lets the kernel skip the zeros of sparse features. Each is indexed by run first."""
+
+    active: NDArray[np.uint32]
+    """The blocks in which e is not 0."""
+    n_active: NDArray[Any]
+    shares: Floats
+    """For each block, the emphasis that it has received, faded as e is. 0 unless it is active."""
+    weights: Floats
+    """The same, for all blocks together."""
+    summed: Floats
+    """How many iterates each block of `sums` holds. Since then, θ's block has stood still."""
+    squared: Floats
+    """A running total of |θ|²."""
+
+
+class Records(NamedTuple):
+    """The memory at some steps. Overflow shows as entries that are not finite."""
+
+    theta: Floats
+    """[record, run, setting, …], as is `average`."""
+    average: Floats
+    e: Floats
+    """[record, run, …]."""
+    F: Floats

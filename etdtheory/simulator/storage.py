@@ -1,0 +1,148 @@
+"""Runs on disk: NPZ, which loads back, and tidy CSV."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory import __version__
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem, limits, whole_file
+from etdtheory.problem.files import PathLike, parse, reading
+from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.numpy_files import read_npz
+from etdtheory.problem.stored import keys_from_arrays, keys_to_arrays
+from etdtheory.simulator.runs import Runs, Sweep
+from etdtheory.simulator.settings import choose_settings
+from etdtheory.simulator.simulation import with_lambdas
+
+FORMAT = 1
+"""The version of both files' layout."""
+
+_ARRAYS = ("final", "average", "steps", "theta", "averages", "diverged")
+_PROBLEM = "problem/"
+
+
+def save(result: Runs | Sweep, path: PathLike) -> None:
+    results = [result] if isinstance(result, Runs) else result
+    if (suffix := Path(path).suffix.lower()) not in (".npz", ".csv"):
+        raise unexpected("path", str(path), "a name that ends in .npz or .csv")
+    if not results:
+        raise ProblemError("The sweep is empty, so there is nothing to save.")
+    with whole_file(path) as file:
+        if suffix == ".npz":
+            _write_npz(results, isinstance(result, Sweep), file)
+        else:
+            _write_csv(results, file)
+
+
+def _write_npz(results: Sequence[Runs], is_sweep: bool, file: IO[bytes]) -> None:
+    header = {
+        "format": FORMAT,
+        "version": __version__,
+        "sweep": is_sweep,
+        "settings": [runs.settings.to_dict() for runs in results],
+    }
+    # The others differ from this problem in λ at most, which their settings hold.
+    problem = min(results, key=lambda runs: runs.settings.lambda_ is not None).problem
+    arrays: dict[str, Any] = {"runs": np.frombuffer(json.dumps(header).encode(), np.uint8)}
+    arrays |= {_PROBLEM + name: array for name, array in keys_to_arrays(problem.source).items()}
+    try:
+        arrays |= {name: np.stack([getattr(runs, name) for runs in results]) for name in _ARRAYS}
+    except ValueError:
+        raise ProblemError("These runs differ in size, so save them one by one.") from None
+    if (size := sum(array.nbytes for array in arrays.values())) > limits.ARRAY_BYTES - 2**20:
+        raise ProblemError(
+            f"The runs take {size / 2**30:.1f} GB, and a file of over {limits.ARRAY_BYTES >> 30} GB "
+            "would not load back. Record fewer steps, or save the settings one by one."
+        )
+    np.savez(file, **arrays)
+
+
+def load_runs(path: PathLike) -> Runs | Sweep:
+    """What `Runs.save` or `Sweep.save` wrote to an .npz file."""
+    with reading(path) as file:
+        arrays = read_npz(file)
+        if "runs" not in arrays:
+            raise ProblemError("it holds no saved runs. `simulate --save FILE.npz` writes some.")
+        try:
+            return _from_arrays(arrays)
+        except ProblemError:
+            raise
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise ProblemError(f"the saved runs are damaged ({shown(str(error))}).") from None
+
+
+def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Runs | Sweep:
+    header = parse(arrays["runs"].tobytes().decode(), ".json")
+    if header["format"] != FORMAT:
+        raise ProblemError(
+            f"its format is {shown(header['format'])}, and this release reads format {FORMAT}. "
+            "Upgrade etdtheory."
+        )
+    keys = {k.removeprefix(_PROBLEM): v for k, v in arrays.items() if k.startswith(_PROBLEM)}
+    problem = Problem.from_keys(keys_from_arrays(keys))
+    settings = [choose_settings(problem, **each) for each in header["settings"]]
+    count, runs, records = len(settings), settings[0].runs, arrays["steps"].shape[-1]
+    last, recorded = (count, runs, problem.n_features), (count, runs, records, problem.n_features)
+    shapes = last, last, (count, records), recorded, recorded, (count, runs)
+    for name, shape, kind in zip(_ARRAYS, shapes, "ffiffb", strict=True):
+        if (arrays[name].shape, arrays[name].dtype.kind) != (shape, kind):
+            raise ValueError(f"{name} does not fit the settings")
+    results = tuple(
+        Runs(each, settings[k], *(arrays[name][k] for name in _ARRAYS))
+        for k, each in enumerate(with_lambdas(problem, settings))
+    )
+    return Sweep(results) if header["sweep"] else results[0]
+
+
+def _write_csv(results: Sequence[Runs], file: IO[bytes]) -> None:
+    """A row for each setting, run, recorded step and feature. The last step is always there."""
+    names = [name.rstrip("_") for name in results[0].settings.to_dict()]
+    columns = ["setting", "problem", *names, "version", "format", "run", "diverged", "step"]
+    # The byte-order mark tells spreadsheets that names are in UTF-8.
+    file.write(_line([*columns, "feature", "theta", "average"]).encode("utf-8-sig") + b"\r\n")
+    for number, runs in enumerate(results):
+        steps, n = runs.steps.tolist(), runs.problem.n_features
+        ending = [] if runs.settings.steps in steps else [runs.settings.steps]
+        for run, lost in enumerate(runs.diverged):
+            cells = [number, runs.problem.name, *_settings_of(runs, run), __version__, FORMAT]
+            start = _line([*cells, run, int(lost)])
+            theta, averages = (
+                map(_number, np.append(recorded[run], last[run][: n * len(ending)]).tolist())
+                for recorded, last in ((runs.theta, runs.final), (runs.averages, runs.average))
+            )
+            places = (f"{step},{j}" for step in steps + ending for j in range(n))
+            rows = zip(places, theta, averages, strict=True)
+            file.writelines(f"{start},{place},{x},{mean}\r\n".encode() for place, x, mean in rows)
+
+
+def _settings_of(runs: Runs, run: int) -> Iterator[Any]:
+    """Long lists would be repeated on every row, and the NPZ has them."""
+    for name, value in vars(runs.settings).items():
+        if isinstance(value, np.ndarray):
+            value = (value[run] if value.ndim == (1 if name == "F0" else 2) else value).tolist()
+        if isinstance(value, list | dict):
+            value = json.dumps(value) if len(value) <= 16 else f"{len(value)} values"
+        yield value
+
+
+def _number(value: float) -> str:
+    return repr(value) if value == value else ""
+
+
+def _line(cells: Sequence[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_inert, cells))
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _inert(cell: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    is_live = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@"))
+    return f"'{cell}" if is_live else cell
