@@ -22,7 +22,7 @@ _STRETCH_STEPS = 2**17
 """Steps in a stretch, over its runs: few enough to stay in cache, enough to hide Python's share."""
 _STRETCH_BLOCKS = 2**25
 """Updates of a block in a stretch. They take a fraction of a second, which Ctrl-C waits for."""
-_STRETCH_FLOATS = 2**18
+_STRETCH_FLOATS = 2**17
 """The most floats that a stretch records of θ, or draws to perturb it."""
 _INTERLEAVED = 8
 """Runs that take turns step by step, so that the processor works on one while another waits."""

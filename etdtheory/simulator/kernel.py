@@ -39,7 +39,7 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
         first: int, alphas: Floats, noise: Floats, marks: Any, records: Records,
     ) -> None:  # fmt: skip
         states, ratios, rewards = stretch
-        theta, sums, e, F, gains = memory
+        theta, _, e, F, gains = memory
         n_runs, n_settings = len(gains), gains.shape[1] if several else 1
         blocks = 1 if narrow else theta.shape[2]
         begin = 0
@@ -110,7 +110,7 @@ def _change(
     phi: Floats, here: int, gamma: float, there: int, theta: Floats, run: int, k: int, blocks: int
 ) -> float:
     """(γ′φ′ − φ)ᵀθ."""
-    change = splat(-0.0)
+    change = splat(-0.0)  # Adding to −0 changes nothing, so the compiler skips the first sum.
     for j in range(blocks):
         x = splat(gamma) * load(phi, (there, j)) - load(phi, (here, j))
         change = change + x * load(theta, (run, k, j))
@@ -131,7 +131,7 @@ def _scale(
     rule: Rule, memory: Memory, support: Support, run: int, blocks: int, sparse: bool
 ) -> None:
     """The ψ_K that keeps directions changes nothing but the number that multiplies e."""
-    squares = splat(-0.0)
+    squares = splat(0.0)
     for a in range(support.n_active[run] if sparse else blocks):
         x = load(memory.e, (run, 0, support.active[run, a] if sparse else a))
         squares = squares + x * x
@@ -175,7 +175,7 @@ def _move(
 def _near_sphere(
     memory: Memory, support: Support, run: int, k: int, growth: float, radius: float, counted: float
 ) -> float:
-    """For sparse features: 0 if θ is well inside the ball. Otherwise |θ|², with the sums made up."""
+    """If sparse: 0 while θ is well inside the ball. Otherwise |θ|², with the sums made up."""
     theta, sums, blocks = memory.theta, memory.sums, memory.theta.shape[2]
     support.squared[run, k] += growth
     if not support.squared[run, k] > 0.999999 * radius * radius:

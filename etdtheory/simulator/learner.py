@@ -45,7 +45,8 @@ class Family:
             burn_in=first.burn_in,
         )
         varied = bool(first.truncate or first.perturbation)
-        self.update = update_kernel(features.layout, varied, len(members) > 1)
+        several = len(members) > 1 or features.layout == SPARSE  # There it costs nothing.
+        self.update = update_kernel(features.layout, varied, several)
 
     def alphas(self, first: int, length: int) -> Floats:
         """[step, setting]. The kernel repeats the last row, so constants need only one."""

@@ -108,7 +108,9 @@ def alias_tables(
     alias = np.arange(len(chances), dtype=np.uint32)
     pair = _pair_slots if len(chances) < _WORTH_COMPILING else _pair_slots_compiled
     pair(rows.astype(np.int64), kept, alias, np.empty(counts.max(), np.int64))
-    return (np.clip(kept, 0, 1 - 2.0**-53) * 2.0**64).astype(np.uint64), alias
+    kept.clip(0, 1 - 2.0**-53, out=kept)
+    kept *= 2.0**64
+    return kept.astype(np.uint64), alias
 
 
 def _pair_slots(rows: Any, kept: Any, alias: Any, stacks: Any) -> None:

@@ -58,7 +58,7 @@ def _write_npz(results: Sequence[Runs], is_sweep: bool, file: IO[bytes]) -> None
         raise ProblemError("These runs differ in size, so save them one by one.") from None
     if (size := sum(array.nbytes for array in arrays.values())) > limits.ARRAY_BYTES - 2**20:
         raise ProblemError(
-            f"The runs take {size / 2**30:.1f} GB, and a file of over {limits.ARRAY_BYTES >> 30} GB "
+            f"The runs take {size / 2**30:.1f} GB, and over {limits.ARRAY_BYTES >> 30} GB "
             "would not load back. Record fewer steps, or save the settings one by one."
         )
     np.savez(file, **arrays)

@@ -114,6 +114,14 @@ def test_a_huge_increment_is_projected_and_not_lost(layout):
     assert_allclose(huge, modest, atol=1e-15)
 
 
+@pytest.mark.parametrize("truncate", ["trace", "increment"])
+def test_a_trace_of_zero_survives_scaling(truncate):
+    settings = {"stepsize": 0.1, "perturbation": 1, "steps": 1, "start": 0}
+    runs = etd.simulate(with_layout("sparse"), truncate=truncate, K=1, **settings)
+    assert_array_equal(runs.final, etd.simulate(with_layout("sparse"), **settings).final)
+    assert not runs.diverged.any()
+
+
 def test_a_huge_trace_is_scaled_and_not_lost():
     path = etd.replay(uneven(), [0, 1], [1], stepsize=1, e0=[1e200], truncate="trace", K=2)
     assert path.theta[1, 0] == pytest.approx(2 * 1.5)
