@@ -1,8 +1,7 @@
 """Input numbers, stored as floats, that give their exact values on demand."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,11 +10,10 @@ from flint import fmpq
 from numpy.typing import NDArray
 from scipy import sparse
 
+from etdtheory.algebra import makers
+from etdtheory.algebra.groups import Indices, gather, index_type, owners
+from etdtheory.algebra.makers import Maker, Objects, objects
 from etdtheory.algebra.rational_function import RationalFunction
-
-Indices = NDArray[np.integer]
-Objects = NDArray[np.object_]
-Maker = Callable[[Indices], Objects]
 
 UNIT_ROUNDOFF = 2.0**-53
 _FEW = 2000
@@ -65,7 +63,7 @@ class Numbers:
             denominators = np.broadcast_to(np.int16(0), floats.shape)
         lossless = denominators.all() and not (denominators & (denominators - 1)).any()
         error = 0.0 if lossless else nearest_error(floats)
-        return cls(floats, error, rounding, partial(_fractions, floats, denominators))
+        return cls(floats, error, rounding, partial(makers.fractions, floats, denominators))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Numbers"]) -> "Numbers":
@@ -82,7 +80,7 @@ class Numbers:
             np.concatenate([part.floats for part in parts]),
             error,
             max(part.rounding for part in parts),
-            partial(_joined, [part.exact_at for part in parts], starts),
+            partial(makers.joined, [part.exact_at for part in parts], starts),
             any(part.symbolic for part in parts),
         )
 
@@ -120,7 +118,7 @@ class Numbers:
             np.broadcast_to(self.floats[0], size),
             float(np.ravel(self.relative_error)[0]),
             self.rounding,
-            partial(_repeated, value),
+            partial(makers.repeated, value),
             self.symbolic,
         )
 
@@ -143,7 +141,7 @@ class Numbers:
         _, first, inverse = np.unique(identities, return_index=True, return_inverse=True)
         accurate = Numbers.of(list(1 - exact[first]))[inverse]
         floats[redo], error[redo] = accurate.floats, accurate.relative_error
-        exact_at = partial(_complement, self.exact_at)
+        exact_at = partial(makers.complement, self.exact_at)
         return Numbers(floats, compact(error), self.rounding, exact_at, self.symbolic)
 
     def __mul__(self, other: "Numbers") -> "Numbers":
@@ -158,7 +156,7 @@ class Numbers:
             floats,
             error,
             max(self.rounding, other.rounding),
-            partial(_product, self.exact_at, other.exact_at),
+            partial(makers.product, self.exact_at, other.exact_at),
             self.symbolic or other.symbolic,
         )
 
@@ -185,7 +183,7 @@ class Numbers:
         error = self.relative_error
         if isinstance(error, np.ndarray):
             error = error[index]
-        exact_at = partial(_taken, self.exact_at, index)
+        exact_at = partial(makers.taken, self.exact_at, index)
         return Numbers(floats, error, self.rounding, exact_at, self.symbolic)
 
 
@@ -234,40 +232,6 @@ class Table:
         return Numbers.concatenate([Numbers.of([0]), self.values])[lookup[rows, columns]]
 
 
-def index_type(size: int) -> type[np.signedinteger]:
-    return np.int32 if size < 2**31 else np.int64
-
-
-def offsets_of(counts: Indices) -> Indices:
-    """Where consecutive groups of these sizes begin, and where the last one ends."""
-    offsets = np.zeros(len(counts) + 1, dtype=index_type(int(counts.sum())))
-    np.cumsum(counts, out=offsets[1:])
-    return offsets
-
-
-def owners(offsets: Indices) -> Indices:
-    """The group of each entry."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=index_type(len(offsets))), np.diff(offsets))
-
-
-def gather(offsets: Indices, groups: Indices) -> tuple[Indices, Indices]:
-    """The offsets of some groups laid end to end, and the old positions of their entries."""
-    starts = offsets[:-1][groups]
-    counts = offsets[1:][groups] - starts
-    packed = offsets_of(counts)
-    return packed, np.repeat(starts - packed[:-1], counts) + np.arange(
-        packed[-1], dtype=packed.dtype
-    )
-
-
-def objects(values: Sequence[Any]) -> Objects:
-    return np.fromiter(values, dtype=object, count=len(values))
-
-
-def shortest_decimal(x: float) -> fmpq:
-    return fmpq(*Decimal(repr(x)).as_integer_ratio())
-
-
 def nearest_error(floats: NDArray[np.float64]) -> float | NDArray[np.float64]:
     """The relative error of floats that are the nearest to what they stand for."""
     tiny = np.finfo(np.float64).smallest_normal
@@ -283,33 +247,3 @@ def compact(error: NDArray[np.float64]) -> float | NDArray[np.float64]:
     """One bound for all entries, where that costs little accuracy."""
     largest = float(error.max(initial=0))
     return largest if largest <= 8 * UNIT_ROUNDOFF else error
-
-
-def _fractions(floats: NDArray[np.float64], denominators: Indices, index: Indices) -> Objects:
-    distinct, inverse = np.unique(floats[index] + 1j * denominators[index], return_inverse=True)
-    pairs = zip(distinct.real.tolist(), distinct.imag.astype(int).tolist(), strict=True)
-    return objects([fmpq(round(x * q), q) if q else shortest_decimal(x) for x, q in pairs])[inverse]
-
-
-def _joined(parts: list[Maker], starts: Indices, index: Indices) -> Objects:
-    values = np.empty(len(index), dtype=object)
-    for part, start, stop in zip(parts, starts, starts[1:], strict=False):
-        inside = (index >= start) & (index < stop)
-        values[inside] = part(index[inside] - start)
-    return values
-
-
-def _repeated(value: Objects, index: Indices) -> Objects:
-    return np.repeat(value, len(index))
-
-
-def _taken(exact_at: Maker, positions: Indices, index: Indices) -> Objects:
-    return exact_at(positions[index])
-
-
-def _product(left: Maker, right: Maker, index: Indices) -> Objects:
-    return left(index) * right(index)
-
-
-def _complement(exact_at: Maker, index: Indices) -> Objects:
-    return 1 - exact_at(index)

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from etdtheory.algebra.numbers import Numbers, gather, index_type, owners
+from etdtheory.algebra.groups import gather, index_type, owners
+from etdtheory.algebra.numbers import Numbers
 from etdtheory.problem.dynamics import Dynamics
 from etdtheory.problem.model import Problem, fields_of
 from etdtheory.problem.names import Axis

@@ -10,7 +10,8 @@ import numpy as np
 from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
-from etdtheory.algebra.numbers import Indices, Numbers
+from etdtheory.algebra.groups import Indices
+from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits

@@ -9,7 +9,9 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from etdtheory.algebra.numbers import UNIT_ROUNDOFF, Indices, Numbers, Objects, compact, gather
+from etdtheory.algebra.groups import Indices, gather
+from etdtheory.algebra.makers import Objects
+from etdtheory.algebra.numbers import UNIT_ROUNDOFF, Numbers, compact
 from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Cells, Scope, Where
 from etdtheory.problem.messages import shown, unexpected

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from etdtheory.algebra.numbers import Indices, Numbers, Table, index_type, offsets_of, owners
+from etdtheory.algebra.groups import Indices, index_type, offsets_of, owners
+from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.cells import Scope

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from etdtheory.algebra.numbers import Indices, Numbers, gather
+from etdtheory.algebra.groups import Indices, gather
+from etdtheory.algebra.numbers import Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.model import Problem
 from etdtheory.problem.names import Numbered, selection

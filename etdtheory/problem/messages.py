@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from etdtheory.algebra.numbers import shortest_decimal
+from etdtheory.algebra.makers import shortest_decimal
 from etdtheory.errors import ProblemError
 
 

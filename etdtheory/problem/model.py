@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from etdtheory.algebra.numbers import Indices, Numbers, Table, offsets_of, owners
+from etdtheory.algebra.groups import Indices, offsets_of, owners
+from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem.files import PathLike
 from etdtheory.problem.messages import shown

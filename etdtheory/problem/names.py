@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from etdtheory.algebra.numbers import Indices
+from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import nearest, shown, unexpected

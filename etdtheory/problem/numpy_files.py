@@ -82,6 +82,11 @@ def sparse_from_parts(where: str, parts: Mapping[str, Any]) -> sparse.csr_array:
         shape = tuple(int(length) for length in parts["shape"])
         if len(shape) != 2 or max(shape) > limits.ENTRIES:
             raise ValueError(f"its shape is {shape}")
+        for part in parts.keys() & {"data", "indices", "indptr", "coords", "row", "col"}:
+            array = np.asarray(parts[part])
+            kinds = "biuf" if part == "data" else "iu"
+            if (array.size and array.dtype.kind not in kinds) or array.dtype == np.float16:
+                raise ValueError(f"{part} has the type {array.dtype}")
         if kind == "coo":
             coordinates = parts["coords"] if "coords" in parts else (parts["row"], parts["col"])
             matrix = sparse.coo_array((parts["data"], tuple(coordinates)), shape=shape)
@@ -94,7 +99,7 @@ def sparse_from_parts(where: str, parts: Mapping[str, Any]) -> sparse.csr_array:
         else:
             raise ValueError(f"its format is {kind}")
         return sparse.csr_array(matrix)
-    except (KeyError, ValueError, TypeError, OverflowError) as error:
+    except (KeyError, ValueError, TypeError, OverflowError, AttributeError) as error:
         raise ProblemError(
             f"{where} is not a sound CSR, CSC or COO matrix ({shown(str(error))})."
         ) from None

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from etdtheory.algebra.numbers import Numbers, Table, index_type
+from etdtheory.algebra.groups import index_type
+from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.dynamics import Dynamics

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from etdtheory.algebra.numbers import owners
+from etdtheory.algebra.groups import owners
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.messages import unexpected

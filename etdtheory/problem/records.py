@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from etdtheory.algebra.numbers import Indices, index_type, offsets_of, owners
+from etdtheory.algebra.groups import Indices, index_type, offsets_of, owners
 from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Cells, Scope, read_cells
 from etdtheory.problem.distributions import distributions

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from etdtheory.algebra.numbers import Indices, Numbers, gather
+from etdtheory.algebra.groups import Indices, gather
+from etdtheory.algebra.numbers import Numbers
 
 Floats = NDArray[np.float64]
 

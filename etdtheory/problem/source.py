@@ -81,6 +81,7 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
             array = np.char.decode(array, errors="replace")
         if array.dtype.kind not in "biuf" and array.size:
             return private_copy(key, array.tolist(), depth + 1)
+        array.flags.writeable = False
         return array if array.ndim else array[()]
     return value
 

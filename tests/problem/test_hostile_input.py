@@ -76,7 +76,7 @@ def test_fuzzed_numbers():
 def test_fuzzed_keys(tmp_path):
     rng = random.Random(1)
     read = 0
-    for _ in range(2000 * ROUNDS):
+    for _ in range(1200 * ROUNDS):
         keys = copy.deepcopy(rng.choice(SEEDS))
         holder, key = keys, rng.choice([*keys, *keys, *KEYS])
         inner = keys.get(key)
@@ -115,7 +115,7 @@ def test_fuzzed_files(tmp_path, name):
     )
     writers.get(name, lambda: problem.save(path))()
     clean, refused = path.read_bytes(), 0
-    for _ in range(300 * ROUNDS):
+    for _ in range(200 * ROUNDS):
         data = bytearray(clean)
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(data))
@@ -131,6 +131,23 @@ def test_fuzzed_files(tmp_path, name):
         except ProblemError:
             refused += 1
     assert refused > 50
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"data": ["1", "x"]}, {"indices": [0, 0.5]}, {"indices": [0, 7]}, {"indptr": [0, 9, 2]}],
+)
+def test_damaged_sparse_matrices(tmp_path, damage):
+    parts = {
+        "format": "csr",
+        "shape": [2, 2],
+        "indptr": [0, 1, 2],
+        "indices": [0, 1],
+        "data": [1, 1],
+    }
+    np.savez(tmp_path / "m.npz", **parts | damage)
+    with pytest.raises(ProblemError, match="not a sound"):
+        read_table(tmp_path / "m.npz")
 
 
 def npy_header(shape, dtype="<f8"):

@@ -136,6 +136,15 @@ def test_complements_are_accurate(size):
     assert_bounds_hold(complement)
 
 
+def test_products_keep_their_bounds_through_underflow():
+    rng = np.random.default_rng(3)
+    left, right = (Numbers.from_floats(10 ** rng.uniform(-180, 0, 500)) for _ in range(2))
+    product = left * right
+    assert exact(product) == [x * y for x, y in zip(exact(left), exact(right), strict=True)]
+    assert product.support.all()
+    assert_bounds_hold(product)
+
+
 def test_constants_take_no_room():
     N = 1000
     problem = Problem.from_arrays(

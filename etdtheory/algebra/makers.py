@@ -1,0 +1,52 @@
+"""How `Numbers` make exact values on demand. Each function takes the wanted positions last."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from etdtheory.algebra.groups import Indices
+
+Objects = NDArray[np.object_]
+Maker = Callable[[Indices], Objects]
+
+
+def objects(values: Sequence[Any]) -> Objects:
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def shortest_decimal(x: float) -> fmpq:
+    return fmpq(*Decimal(repr(x)).as_integer_ratio())
+
+
+def fractions(floats: NDArray[np.float64], denominators: Indices, index: Indices) -> Objects:
+    distinct, inverse = np.unique(floats[index] + 1j * denominators[index], return_inverse=True)
+    pairs = zip(distinct.real.tolist(), distinct.imag.astype(int).tolist(), strict=True)
+    return objects([fmpq(round(x * q), q) if q else shortest_decimal(x) for x, q in pairs])[inverse]
+
+
+def joined(parts: list[Maker], starts: Indices, index: Indices) -> Objects:
+    values = np.empty(len(index), dtype=object)
+    for part, start, stop in zip(parts, starts, starts[1:], strict=False):
+        inside = (index >= start) & (index < stop)
+        values[inside] = part(index[inside] - start)
+    return values
+
+
+def repeated(value: Objects, index: Indices) -> Objects:
+    return np.repeat(value, len(index))
+
+
+def taken(exact_at: Maker, positions: Indices, index: Indices) -> Objects:
+    return exact_at(positions[index])
+
+
+def product(left: Maker, right: Maker, index: Indices) -> Objects:
+    return left(index) * right(index)
+
+
+def complement(exact_at: Maker, index: Indices) -> Objects:
+    return 1 - exact_at(index)
