@@ -1,9 +1,12 @@
 """How often `verify` says "disagrees" when the theory is right, and when it is 10% off.
 
-    python -m casestudies.checks.false_alarms [--problems 200] [--first 0] [--claims]
+    python -m casestudies.checks.false_alarms [--problems 200] [--first 0] [--budget N] [MODE]
 
-Each problem is verified with the default settings. With `--claims`, the limit point is moved by
-10% of its length in a random direction and given as `expect`, so that "agrees" is the error.
+The modes:
+    theory     the default settings
+    claims     `expect` is 10% off, in a random direction, so that "agrees" is the error
+    own-runs   `runs` come from a correct learner with a random stepsize and length, left unstated
+    truncated  a random truncated variant
 """
 
 import argparse
@@ -15,11 +18,13 @@ from scipy.stats import beta
 
 import etdtheory as etd
 
+Options = dict[str, Any]
+
 ALGORITHMS = {"ETD(λ)": {}, "TD(λ)": {"algorithm": "td"}, "ETD(λ,β)": {"beta": 0.5}}
 FAMILIES = ("mild", "far off-policy", "sparse interest", "small ball", "rare rewards")
 
 
-def draw(seed: int) -> tuple[etd.Problem, dict[str, Any], list[str]]:
+def draw(seed: int) -> tuple[etd.Problem, Options, list[str]]:
     """A problem, the options to verify it with, and the groups that it is counted in."""
     rng = np.random.default_rng(seed)
     family, label = FAMILIES[seed % 5], list(ALGORITHMS)[seed % 3]
@@ -54,7 +59,7 @@ def draw(seed: int) -> tuple[etd.Problem, dict[str, Any], list[str]]:
         lambda_=lambda_,
         interest=interest.round(2),
     )
-    options: dict[str, Any] = dict(ALGORITHMS[label])
+    options: Options = dict(ALGORITHMS[label])
     analysis = etd.analyze(problem, **options)
     if family == "small ball" and analysis.theta is not None:
         options["radius"] = float(f"{rng.uniform(0.1, 1.05) * np.linalg.norm(analysis.theta):.3g}")
@@ -62,33 +67,62 @@ def draw(seed: int) -> tuple[etd.Problem, dict[str, Any], list[str]]:
     return problem, options, ["all", family, label, tails]
 
 
-def wrong_claim(problem: etd.Problem, options: dict[str, Any], seed: int) -> np.ndarray | None:
+def _limit(problem: etd.Problem, options: Options) -> Any:
     chosen = {key: value for key, value in options.items() if key != "radius"}
-    analysis = etd.analyze(problem, **chosen)
-    try:
-        limit = analysis.limit_set(options.get("radius"))
-    except etd.NoAnswer:
-        return None
+    return etd.analyze(problem, **chosen).limit_set(options.get("radius"))
+
+
+def wrong_claim(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options | None:
+    limit = _limit(problem, options)
     if not limit.proven or not limit.point.any():
         return None
-    direction = np.random.default_rng(seed).normal(size=len(analysis.span)) @ analysis.span
-    return limit.point + 0.1 * np.linalg.norm(limit.point) * direction / np.linalg.norm(direction)
+    direction = rng.normal(size=len(limit.analysis.span)) @ limit.analysis.span
+    length = 0.1 * np.linalg.norm(limit.point)
+    return {"expect": limit.point + length * direction / np.linalg.norm(direction)}
+
+
+def own_runs(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options:
+    steps = int(10 ** rng.uniform(3, 5))
+    runs = etd.simulate(
+        problem,
+        **{"radius": _limit(problem, options).radius} | options,
+        stepsize=10 ** rng.uniform(-4, -1),
+        steps=steps,
+        burn_in=rng.choice([0, steps // 2]),
+        runs=rng.choice([8, 32]),
+        seed=rng.integers(10**9),
+    )
+    return {"runs": runs.average}
+
+
+def truncated(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options:
+    truncate, psi = rng.choice(["trace", "increment"]), rng.choice(["scale", "clip"])
+    return {"truncate": str(truncate), "psi": str(psi), "K": round(10 ** rng.uniform(0, 1.5), 1)}
+
+
+MODES = {
+    "theory": lambda *_: {},
+    "claims": wrong_claim,
+    "own-runs": own_runs,
+    "truncated": truncated,
+}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--problems", type=int, default=200)
     parser.add_argument("--first", type=int, default=0, help="the seed of the first problem")
-    parser.add_argument("--claims", action="store_true")
+    parser.add_argument("--budget", type=float)
+    parser.add_argument("mode", nargs="?", default="theory", choices=MODES)
     arguments = parser.parse_args()
 
     tally: dict[str, Counter[str]] = defaultdict(Counter)
     for seed in range(arguments.first, arguments.first + arguments.problems):
         problem, options, groups = draw(seed)
-        expect = wrong_claim(problem, options, seed) if arguments.claims else None
-        if arguments.claims and expect is None:
+        more = MODES[arguments.mode](problem, options, np.random.default_rng([seed, 1]))
+        if more is None:
             continue
-        result = etd.verify(problem, expect=expect, seed=seed, **options)
+        result = etd.verify(problem, seed=seed, budget=arguments.budget, **options, **more)
         groups.append(result.limit.kind if result.limit else "no limit set")
         print(seed, ", ".join(groups[1:]), result.verdict, result.reason, sep=" | ", flush=True)
         for group in groups:
@@ -98,7 +132,7 @@ def main() -> int:
     print(f"\n{'':16}", *(f"{verdict:>12}" for verdict in verdicts))
     for group, counts in tally.items():
         print(f"{group:16}", *(f"{counts[verdict]:12}" for verdict in verdicts))
-    error, total = "agrees" if arguments.claims else "disagrees", tally["all"].total()
+    error, total = "agrees" if arguments.mode == "claims" else "disagrees", tally["all"].total()
     errors = tally["all"][error]
     bound = beta.ppf(0.95, errors + 1, total - errors) if errors < total else 1
     print(f"\nFalse '{error}': {errors} of {total}; below {bound:.1%} with 95% confidence.")

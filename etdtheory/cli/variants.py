@@ -41,6 +41,7 @@ def estimated_rest_point(
     perturbation: float = 0,
     radius: Any = None,
     seed: int = 0,
+    budget: str | None = None,
 ) -> "RestPoint | None":
     """None without a truncation: a perturbation has mean 0, and leaves the mean ODE as it is.
 
@@ -55,4 +56,6 @@ def estimated_rest_point(
     if variant.truncate is None:
         return None
     with progress_bar("Sampling traces") as progress:
-        return rest_point(analysis, variant.truncate, K, psi, radius, seed=seed, progress=progress)
+        return rest_point(
+            analysis, variant.truncate, K, psi, radius, budget=budget, seed=seed, progress=progress
+        )

@@ -1,19 +1,25 @@
 """One learner on one problem: the settings that the theory and the runs have in common."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
 from etdtheory.simulator import Runs, Sweep, sweep
 from etdtheory.simulator.reading import whole
+from etdtheory.simulator.sampler import Sampler, Walk
 from etdtheory.simulator.settings import choose_settings
 from etdtheory.theory.analysis import Analysis
 
 _WORK = 400_000_000
 """A default budget, in steps of a small problem."""
 _CACHED_OUTCOMES = 100_000
+_VISITS, _UNEVEN = 1000, 0.15
+"""The visits to each state that show coverage, and the share of them that may be misplaced."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,22 @@ class Experiment:
             "threads": self.threads,
         }
         return sweep(self.analysis.problem, **own | vars(self.variant) | settings)
+
+    def covers(self, steps: int, burn_in: int, runs: int) -> bool:
+        """Whether such runs visit the states about as often as the behavior chain does in the end.
+
+        On a long and nearly deterministic cycle, short runs all see the same part of it, and
+        neither their spread nor the predicted noise shows that anything is missing.
+        """
+        problem = self.analysis.problem
+        needed = math.ceil(_VISITS * problem.n_states / (steps - burn_in))
+        runs, visits = min(runs, needed), np.zeros(problem.n_states)
+        longest = max(2**20, problem.n_states) // runs
+        walk = Walk(Sampler(problem), self.seed, range(runs))
+        for first in range(0, steps, longest):
+            states = walk.take(min(longest, steps - first)).states[:-1][max(burn_in - first, 0) :]
+            visits += np.bincount(states.ravel(), minlength=problem.n_states)
+        return bool(np.abs(visits / visits.sum() - self.analysis.stationary).sum() / 2 <= _UNEVEN)
 
     @cached_property
     def gain(self) -> float:

@@ -11,7 +11,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import read_matrix
 from etdtheory.problem.files import reading
 from etdtheory.problem.numpy_files import read_npz
-from etdtheory.simulator import read_stepsize
+from etdtheory.simulator import Runs, read_stepsize
 from etdtheory.simulator.reading import finite_array, whole
 
 LARGEST = 1e100
@@ -46,7 +46,10 @@ def read_averages(path: Path) -> Floats:
         with reading(path) as file:
             arrays = read_npz(file)
         if "average" in arrays:
-            return arrays["average"]
+            saved = arrays["average"]  # `simulate` saves a table for each setting.
+            if saved.ndim == 3 and len(saved) > 1:
+                raise ProblemError(f"{path}: it holds {len(saved)} settings' runs, expected one.")
+            return saved[0] if saved.ndim == 3 and len(saved) else saved
     rows = read_matrix(path, finite=False)
     # pandas names unnamed columns 0, 1, 2, …, which no run among inexact ones averages.
     counts = (rows[0] == np.arange(rows.shape[1])).all() and (rows != rows.round()).any()
@@ -74,7 +77,7 @@ def read_given(
 def _averages(runs: Any, n: int) -> Floats:
     expected = f"expected a row of {n} for each run, its averaged iterate"
     try:
-        averages = np.asarray(runs)
+        averages = np.asarray(runs.average if isinstance(runs, Runs) else runs)
         if averages.dtype.kind not in "fiuO":
             raise TypeError
         averages = averages.astype(float)

@@ -26,6 +26,12 @@ _NO_TRUNCATION = 1e150
 _ROUNDING = 1e-4
 
 
+def lengths(budget: float) -> tuple[int, int]:
+    """The steps of each run, and how many of them the traces get to become stationary."""
+    steps = max(int(budget / RUNS), _SHORTEST)
+    return steps, steps // 10
+
+
 class _Sample(NamedTuple):
     updates: Floats
     where: Floats
@@ -91,8 +97,7 @@ class MeanUpdate:
     def _sample(
         self, x: Floats, budget: float, progress: Progress | None = None, control: bool = False
     ) -> list[_Sample]:
-        experiment, steps = self.experiment, max(int(budget / RUNS), _SHORTEST)
-        burn_in = steps // 10
+        experiment, (steps, burn_in) = self.experiment, lengths(budget)
         stepsize = _MOVE / steps / (experiment.gain + np.linalg.norm(experiment.analysis.C))
         results = experiment.sweep(
             K=[experiment.variant.K, *[_NO_TRUNCATION] * control],

@@ -10,7 +10,7 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison import settling
 from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, Estimate, quantile
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
-from etdtheory.comparison.mean_update import RUNS, MeanUpdate
+from etdtheory.comparison.mean_update import RUNS, MeanUpdate, lengths
 from etdtheory.comparison.region import region
 from etdtheory.comparison.target import Journey, Target
 from etdtheory.errors import NoAnswer, ProblemError
@@ -124,6 +124,9 @@ def estimate(
             f"A truncated variant's rest point is estimated for up to {MOST_DIRECTIONS} "
             f"independent features, and this problem has {size:,}."
         )
+    if not experiment.covers(*lengths(budget / 3), RUNS):
+        reason = "The runs are too short to see the whole chain. Take a larger budget."
+        return RestPoint(limit, variant, None, None, reason=reason)
     start = project(experiment.analysis.problem.theta0.floats, limit.radius)
     scale = scale_of(limit)
     x, width, journey = start, scale, None

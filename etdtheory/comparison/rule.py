@@ -15,6 +15,7 @@ from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.forecast import Forecast, forecast
 from etdtheory.comparison.ladder import MULTIPLES, Plan, Rung
 from etdtheory.comparison.target import Target
+from etdtheory.theory.radii import round_above
 
 Verdict = Literal["agrees", "disagrees", "inconclusive"]
 
@@ -24,6 +25,7 @@ GAP = 0.02
 """Runs disagree only by at least this much more than all allowances."""
 _CALM = 0.25
 """With iterates spread wider than this, the bias need not fall in step with the stepsize."""
+_OUT_OF_REACH = 1e13
 
 
 @dataclass(frozen=True)
@@ -156,37 +158,45 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
             "`etdtheory noise` says why not. Try --arithmetic exact.",
         )
     if excess > certain and spread <= _CALM:
+        if not evidence.experiment.covers(plan.steps, finest.burn_in, len(finest.averages)):
+            return Judgement(
+                "inconclusive",
+                f"{found} They are too short to have seen the whole chain.",
+                "Raise --budget until each run can pass through all the states many times.",
+            )
         return Judgement(
             "disagrees",
             f"The runs settle {share(miss)} away from {evidence.subject}. Noise explains at most "
             f"{share(certain)} of that, and a stepsize four times larger moves them by only "
             f"{share(moved)}.",
         )
-    noisy = "They are too noisy to tell at this budget."
-    if certain > 3 * finest.offset.margin(CERTAINTY):
+    return _undecided(found, finest, plan, certain, moved, known, explained)
+
+
+def _undecided(
+    found: str, finest: Rung, plan: Plan, noise: float, moved: float, known: float, explained: bool
+) -> Judgement:
+    """Name the cause that takes the most steps to remove."""
+    spread, noisy = finest.spread or 0.0, "They are too noisy to tell at this budget."
+    if noise > 3 * finest.offset.margin(CERTAINTY):
         noisy = "Rare events that they have hardly met could explain that."
-    causes = {
-        noisy: (certain / GAP) ** 2,
-        f"The stepsize still matters: four times larger, it moves them by {share(moved)}.": (
-            moved / GAP
-        ),
-        f"Single iterates still scatter by {share(spread)}, so the stepsize is too large.": (
-            2 * spread / _CALM
-        )
-        ** 2,
-        f"That point is itself known only to {share(known)}.": (known / GAP) ** 2,
-    }
-    cause = max(causes, key=causes.__getitem__)
-    if causes[cause] < 1 and not explained:
-        return Judgement(
-            "inconclusive",
-            f"{found} Noise and the stepsize do not explain that, but it is too small to call a "
-            "disagreement.",
-            _more(plan, 4) + " A miss that stays the same is real.",
-        )
-    return Judgement("inconclusive", f"{found} {cause}", _more(plan, max(causes[cause], 4)))
+    factor, cause = max(
+        ((noise / GAP) ** 2, noisy),
+        (moved / GAP, f"A stepsize four times larger still moves them by {share(moved)}."),
+        ((2 * spread / _CALM) ** 2, f"Single iterates still scatter by {share(spread)}."),
+        ((known / GAP) ** 2, f"That point is itself known only to {share(known)}."),
+    )
+    if factor < 1 and not explained:
+        cause = "Noise and the stepsize do not explain that, but it is too small to call a fault."
+        advice = _more(plan, 4) + " A miss that stays the same is real."
+        return Judgement("inconclusive", f"{found} {cause}", advice)
+    return Judgement("inconclusive", f"{found} {cause}", _more(plan, max(factor, 4)))
 
 
 def _more(plan: Plan, factor: float) -> str:
-    budget = f"{plan.total * factor:.0e}".replace("e+0", "e").replace("e+", "e")
-    return f"About {factor:,.0f} times as many steps should settle it (--budget {budget})."
+    budget = round_above(plan.total * factor)
+    written = f"{budget:.0e}".replace("e+0", "e").replace("e+", "e")
+    if budget > _OUT_OF_REACH:
+        return f"It would take about {written} steps to settle it, which is out of reach."
+    times = f"{budget / plan.total:,.0f} times as many steps"
+    return f"About {times} should settle it (--budget {written})."

@@ -1,6 +1,7 @@
 """Small problems whose answers are known by hand."""
 
 import numpy as np
+from scipy import sparse
 
 import etdtheory as etd
 
@@ -13,6 +14,16 @@ def coin(R=(1, 3), features=((1, 0), (0, 1)), chance=0.5, gamma=0, **more):
     row = [1 - chance, chance]
     return etd.Problem.from_arrays(
         [[row], [row]], list(R), target=[1], behavior=[1], features=features, gamma=gamma, **more
+    )
+
+
+def ring(states):
+    """One step forward each time from state 0, with all the reward at the last: θ* = 1."""
+    forward = sparse.csr_array((np.ones(states), np.roll(range(states), -1), range(states + 1)))
+    first = np.eye(1, states)[0]
+    same = {"target": [1], "behavior": [1], "features": np.ones((states, 1)), "gamma": 0}
+    return etd.Problem.from_arrays(
+        [forward], states * first[::-1], layout="action-first", start=first, **same
     )
 
 

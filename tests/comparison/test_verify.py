@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from tests.comparison.problems import FIVE_STATE, coin
+from tests.comparison.problems import FIVE_STATE, coin, ring
 from tests.random_problems import random_problem
 
 SMALL = 3e6
@@ -130,6 +130,14 @@ def test_a_rare_state_with_a_large_feature_is_no_disagreement():
     result = etd.verify(problem, budget=SMALL)
     assert result.ladder[-1].average.mean == pytest.approx([1, 0], abs=0.01)
     assert result.verdict == "inconclusive"
+
+
+def test_runs_shorter_than_a_deterministic_cycle_are_no_disagreement():
+    result = etd.verify(ring(3000), budget=1e5)
+    assert result.ladder[-1].miss == pytest.approx(1)
+    assert result.verdict == "inconclusive" and "whole chain" in result.reason
+    truncated = etd.verify(ring(3000), truncate="trace", K=5, budget=1e5)
+    assert truncated.rest_point.point is None and "whole chain" in truncated.reason
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.truncation import Truncation
@@ -25,6 +26,9 @@ def draw(result: Truncation, ax: Axes | None = None) -> Axes:
     if (least := result.least_K) is not None:
         ax.axvline(least, color=style.VERMILION, ls=":", label=f"least K = {decimal(least)}")
     ax.set_xscale("log")
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if K[-1] < 2000 * K[0] else (1,)))
+    ax.xaxis.set_major_formatter(lambda value, _: decimal(value, 3))
+    ax.xaxis.set_minor_formatter(NullFormatter())
     ax.grid(color=style.FAINT, lw=0.6)
     title = style.literal(result.limit.analysis.problem.name, 30)
     title += f", {result.limit.analysis.algorithm.label}\n{name(result.points[0].variant)}"

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from etdtheory.comparison.ladder import settling_time
 from etdtheory.comparison.verify import Verification
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.plane import Plane
@@ -105,6 +106,12 @@ def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
     if result.rest_point is not None and result.rest_point.equilibrium is not None:
         point = result.rest_point.equilibrium.nearest(result.ladder[-1].average.mean)
         _mark(ax, plane(point), "rest point with truncation", style.GREEN)
+        assert result.target is not None
+        one = len(plane.basis) == 1
+        times = np.linspace(0, ax.get_xlim()[1] if one else settling_time(result.target), 400)
+        path = plane(result.target.path(times)).T
+        line = (times, *path) if one else path
+        ax.plot(*line, color=style.GREEN, lw=1.2, zorder=5, label="mean ODE with truncation")
     style.legend(ax, below=True)
 
 

@@ -43,6 +43,8 @@ def summary(rest: RestPoint) -> Document:
 
 def matrices(rest: RestPoint) -> Document:
     if rest.C_K is None or rest.b_K is None:
+        if rest.variant.truncate == "trace":
+            return [Paragraph(f"C_K and b_K are unknown. {rest.reason}", "unsure")]
         return [Paragraph("A truncated increment's mean is not affine, so there is no C_K or b_K.")]
     if len(rest.b_K.mean) > _LARGEST_MATRIX:
         return [Paragraph("C_K and b_K are too large to show. --json gives them.")]
