@@ -82,7 +82,7 @@ def _solutions(analysis: "Analysis", radius: float, side: Side | None) -> Iterat
     free = int((sizes <= ROUNDING * sizes[0]).sum()) if nullity is None else nullity
     along = oriented(V[len(b) - free :])
 
-    point = np.linalg.lstsq(C, -b, rcond=ROUNDING)[0] if theta is None else theta.floats()
+    point: Any = np.linalg.lstsq(C, -b, rcond=ROUNDING)[0] if theta is None else theta.floats()
     if theta is None and linalg.norm(C @ point + b) > 1e-9 * linalg.norm(b):
         return
     # θ* is the solution in W, which need not be the shortest unless C is zero off W.

@@ -13,7 +13,7 @@ from scipy import linalg
 from scipy.sparse.csgraph import connected_components
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.algebra.ball import Ball, quietly
+from etdtheory.algebra.ball import UNIT, Ball, quietly
 from etdtheory.theory.boundary import rounded
 from etdtheory.theory.equilibrium import Equilibrium, half_chord, oriented
 from etdtheory.theory.sphere_point import polish, tangent_eigenvalues
@@ -44,13 +44,13 @@ def sphere_equilibria(
 def _from_large_matrix(A: Ball, p: Ball) -> Iterator[Equilibrium | None]:
     """μ is a real eigenvalue of [[A, ppᵀ], [I, Aᵀ]], and x = (μI − A)⁻¹p."""
     size, identity = linalg.norm(p.mid), np.eye(len(p.mid))
-    if size < ROUNDING:
+    if size < 100 * UNIT:
         return  # Then every μ is an eigenvalue of A, as far as floats can tell.
     # The two corners are balanced, which leaves the eigenvalues as they are.
     large = np.block([[A.mid, np.outer(p.mid, p.mid / size)], [size * identity, A.mid.T]])
     for mu in linalg.eigvals(large):
         if 0 <= mu.imag < _BLUR and mu.real > -ROUNDING:
-            x = np.linalg.lstsq(mu.real * identity - A.mid, p.mid)[0]
+            x = np.linalg.lstsq(mu.real * identity - A.mid, p.mid, rcond=UNIT)[0]
             yield polish(A, p, x / linalg.norm(x), mu.real)
 
 

@@ -151,3 +151,15 @@ def test_a_bad_start_is_refused(start):
 def test_there_is_no_limit_set_without_assumption_2_1():
     outcome = run("limit", "two-state", "--set", "gamma=1")
     assert outcome.status == 1 and "Assumption 2.1" in outcome.err
+
+
+def test_the_command_takes_a_truncation(tmp_path):
+    # By hand: a trace of 1 cut to K = 1/2 halves C and b, so the point stays and μ is halved.
+    one_step([3]).save(file := tmp_path / "one.json")
+    arguments = "limit", file, "--radius", 2, "--truncate", "trace", "--K", 0.5, "--budget", 1e6
+    found = run(*arguments, "--json").json
+    assert found["point"] == pytest.approx([2]) and found["rest_point"]["on_boundary"]
+    assert found["rest_point"]["b_K"]["mean"] == pytest.approx([1.5])
+    words = run(*arguments, "--plot", tmp_path / "one.png").words
+    assert "truncated variant settles near 2" in words and (tmp_path / "one.png").exists()
+    assert run("limit", file, "--K", 1).status == 2

@@ -95,6 +95,12 @@ def test_a_ball_so_large_that_b_hardly_matters(radius):
     assert on_sphere == [(2, True), (2, True), (1, False), (1, False)]
 
 
+def test_a_weak_push_along_a_nilpotent_c():
+    # By hand: x(μ) = (1/μ², 1/μ), so a radius of 10¹² has μ = 10⁻⁶.
+    (rest,) = limit_of([[0, 1], [0, 0]], [0, 1], 10**12).equilibria
+    assert (*rest.point, rest.multiplier) == pytest.approx((1e12, 1e6, 1e-6), rel=1e-4)
+
+
 def test_a_jordan_block_is_undecided():
     limit = limit_of([[2, 1], [-1, 0]], [0, 0], 1)  # The eigenvalue 1 has one eigenvector.
     half = round(0.5**0.5, 7)

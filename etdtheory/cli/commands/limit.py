@@ -1,9 +1,11 @@
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot
-from etdtheory.cli.output import show
+from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Seed
+from etdtheory.cli.output import print_document, print_json, show
+from etdtheory.cli.variants import Bound, Budget, Perturbation, Psi, Truncate, estimated_rest_point
 from etdtheory.problem import Problem, read_list
 from etdtheory.theory.analysis import analyze
 
@@ -30,13 +32,37 @@ def command(
     algorithm: AlgorithmName = "etd",
     beta: Beta = None,
     arithmetic: ArithmeticName = "auto",
+    truncate: Truncate = None,
+    K: Bound = None,
+    psi: Psi = None,
+    perturbation: Perturbation = 0,
+    budget: Budget = None,
+    seed: Seed = 0,
     plot: Plot = None,
     as_json: Json = False,
 ) -> int:
-    """Find the limit set: where the mean path ends up when θ is kept in a ball."""
-    from etdtheory.theory.limit import limit_set
+    """Find the limit set: where the mean path ends up when θ is kept in a ball.
+
+    With --truncate, also estimate where the truncated variant comes to rest.
+    """
+    from etdtheory.display.views.limit import describe_truncated
 
     points = [read_list("--start", start) for start in starts or ()]
-    limit = limit_set(analyze(problem, algorithm, beta, arithmetic), radius)
-    show(limit.starting_at(*points), as_json, plot)
+    analysis = analyze(problem, algorithm, beta, arithmetic)
+    limit = analysis.limit_set(radius).starting_at(*points)
+    rest = estimated_rest_point(
+        analysis, truncate, K, psi, perturbation, radius, seed, budget=budget
+    )
+    if rest is None:
+        show(limit, as_json, plot)
+        return 0
+    rest = replace(rest, limit=limit)
+    if as_json:
+        print_json(limit.to_dict() | {"rest_point": rest.to_dict()})
+    else:
+        print_document(describe_truncated(rest))
+    if plot is not None:
+        from etdtheory.display.figures.style import save
+
+        save(rest.plot().figure, plot)
     return 0

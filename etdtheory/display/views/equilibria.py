@@ -57,6 +57,8 @@ def equilibria(limit: LimitSet) -> Document:
         ]
         for index, rest in enumerate(shown)
     ]
+    if not rows:
+        rows += [["there is one (Brouwer), but floating point cannot place it", "", "", "", ""]]
     if left:
         rows += [[f"and {left:,} more", "", "", "", ""]]
     if moving := [ending for ending in limit.endings if ending.equilibrium is None]:

@@ -1,5 +1,7 @@
 """What `limit` shows. `verify` reuses `summary`."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from etdtheory.display.document import (
@@ -16,6 +18,9 @@ from etdtheory.display.views.context import entries, remarks, title
 from etdtheory.display.views.equilibria import equilibria, fate, tidy
 from etdtheory.theory.limit import LimitSet
 
+if TYPE_CHECKING:
+    from etdtheory.comparison.rest_point import RestPoint
+
 
 def describe(limit: LimitSet) -> Document:
     return [
@@ -26,6 +31,20 @@ def describe(limit: LimitSet) -> Document:
         *remarks(limit.analysis),
         Paragraph(_grounds(limit), "quiet"),
     ]
+
+
+def describe_truncated(rest: "RestPoint") -> Document:
+    """The estimate first, and then the limit set that its bias is measured from."""
+    from etdtheory.display.views import rest_point
+
+    ball = f"In a ball of radius {decimal(rest.limit.radius)}"
+    if rest.equilibrium is None or not rest.equilibrium.stable:
+        verdict = f"{ball}, no point was found at which the truncated variant settles."
+    else:
+        verdict = f"{ball}, the truncated variant settles near {rest_point.place(rest)}."
+    _, heading, *details = describe(rest.limit)
+    contrast: Document = [Heading("Without truncation"), Paragraph(headline(rest.limit).text)]
+    return [Headline(verdict, "unsure"), heading, *rest_point.summary(rest), *contrast, *details]
 
 
 def headline(limit: LimitSet) -> Headline:
