@@ -36,7 +36,7 @@ def read_log(
     for name, column in columns.items():
         if column is None and name in ("terminated", "truncated"):
             continue
-        length = len(column) if isinstance(column, Sized) and getattr(column, "ndim", 1) else 0
+        length = len(column) if isinstance(column, Sized) and getattr(column, "ndim", 1) > 0 else 0
         if not length or length != (size := size or length):
             raise unexpected(name, column, f"{size or 'some'} entries, one per transition")
     terminated, truncated = (_flags(k, columns[k], size) for k in ("terminated", "truncated"))
