@@ -14,7 +14,7 @@ import numpy as np
 from flint import fmpq, fmpz_mat, fmpz_mpoly, fmpz_poly
 
 from etdtheory.algebra.fractions import Objects, from_flint, to_flint
-from etdtheory.algebra.polynomial_matrices import univariate
+from etdtheory.algebra.polynomials import factors, univariate
 from etdtheory.algebra.real_roots import Algebraic, Range, roots
 
 _MOST_COEFFICIENTS = 100_000
@@ -30,7 +30,7 @@ class Box:
         """1 or −1 if it has that sign wherever it is not 0, and 0 if it is 0 everywhere."""
         if polynomial.is_zero():
             return 0
-        constant, parts = polynomial.factor_squarefree()
+        constant, parts = factors(polynomial, squarefree=True)
         sign = 1 if constant > 0 else -1
         for part in (part for part, power in parts if power % 2):
             signs, _, complete = self._survey(part)

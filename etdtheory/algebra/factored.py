@@ -11,7 +11,7 @@ import sympy
 from flint import fmpq, fmpz, fmpz_mpoly, fmpz_mpoly_ctx, fmpz_poly
 
 from etdtheory.algebra.fractions import Fractions, Objects, objects
-from etdtheory.algebra.polynomial_matrices import multivariate
+from etdtheory.algebra.polynomials import factors, multivariate
 from etdtheory.algebra.real_roots import Algebraic
 
 _GROUP = 50
@@ -29,13 +29,13 @@ class Factored:
 
     @classmethod
     def of(cls, polynomial: fmpz_mpoly) -> "Factored":
-        constant, factors = polynomial.factor()
+        constant, found = factors(polynomial)
         turned = []
-        for factor, power in factors:
+        for factor, power in found:
             # 1 − γ is read more easily than γ − 1.
             if factor.coefficient(len(factor) - 1) < 0:
                 factor, constant = -factor, constant * (-1) ** power
-            turned.append((factor, int(power)))
+            turned.append((factor, power))
         return cls(fmpq(constant), sorted(turned, key=lambda pair: len(pair[0])))
 
     def __neg__(self) -> "Factored":
@@ -44,14 +44,14 @@ class Factored:
     def __truediv__(self, other: "Factored") -> "Factored":
         if not self.constant:
             return self
-        factors = list(self.factors)
+        merged = list(self.factors)
         for factor, power in other.factors:
-            place = next((k for k, (own, _) in enumerate(factors) if own == factor), None)
+            place = next((k for k, (own, _) in enumerate(merged) if own == factor), None)
             if place is None:
-                factors.append((factor, -power))
+                merged.append((factor, -power))
             else:
-                factors[place] = factor, factors[place][1] - power
-        return Factored(self.constant / other.constant, [pair for pair in factors if pair[1]])
+                merged[place] = factor, merged[place][1] - power
+        return Factored(self.constant / other.constant, [pair for pair in merged if pair[1]])
 
     def expression(self) -> Any:
         constant = sympy.Rational(int(self.constant.p), int(self.constant.q))
@@ -148,9 +148,15 @@ def _name(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _monomial(powers: tuple[tuple[str, int], ...]) -> Any:
-    return sympy.Mul(*(sympy.Symbol(name) ** power for name, power in powers))
+def _monomial(powers: tuple[tuple[str, int], ...]) -> tuple[Any, ...]:
+    product = sympy.Mul(*(sympy.Symbol(name) ** power for name, power in powers))
+    return sympy.Mul.make_args(product) if powers else ()
 
 
 def _expression(polynomial: fmpz_mpoly) -> Any:
-    return sympy.Add(*(int(c) * _monomial(tuple(powers)) for c, powers in terms(polynomial)))
+    summands = []
+    for coefficient, powers in terms(polynomial):
+        number = [sympy.Integer(int(coefficient))] * (coefficient != 1)
+        # These are in SymPy's own order already, and its sorting takes most of the time.
+        summands.append(sympy.Mul(*number, *_monomial(tuple(powers)), evaluate=False))
+    return sympy.Add(*summands)

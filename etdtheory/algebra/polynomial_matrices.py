@@ -1,30 +1,28 @@
 """Linear algebra on arrays of `fmpz_mpoly`, by Bareiss's elimination, whose divisions are exact."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from flint import fmpz_mpoly, fmpz_mpoly_ctx, fmpz_poly
+from flint import fmpz_mat, fmpz_mpoly
 
 from etdtheory.algebra.fractions import Objects, objects
+from etdtheory.algebra.growth import Size
+from etdtheory.algebra.polynomials import interpolated, multivariate, univariate
 
 Rows = list[list[Any]]
-
-
-def univariate(polynomial: fmpz_mpoly) -> fmpz_poly:
-    """A polynomial in one variable, in FLINT's dense form."""
-    coefficients = [0] * (polynomial.total_degree() + 1)
-    for powers, coefficient in polynomial.terms():
-        coefficients[sum(powers)] = coefficient
-    return fmpz_poly(coefficients)
-
-
-def multivariate(polynomial: fmpz_poly, context: fmpz_mpoly_ctx) -> fmpz_mpoly:
-    return context.from_dict({(k,): c for k, c in enumerate(polynomial.coeffs()) if c})
+_MANY_ROWS = 10
+"""From here on, a determinant in one variable is found faster from its values."""
 
 
 def determinant(A: Objects) -> fmpz_mpoly:
-    rows, restore = _working(A)
+    size = Size.of_minors(A)
+    rows, restore = _working(A, size)
+    if len(rows) >= _MANY_ROWS and len(size.degrees) == 1 and size.total_degree:
+        points = range(size.total_degree + 1)
+        values = [fmpz_mat([[entry(x) for entry in row] for row in rows]).det() for x in points]
+        return restore(interpolated(values))
     pivots, sign = _eliminate(rows, len(rows))
     return restore(rows[-1][-1]) * (sign if len(pivots) == len(rows) else 0)
 
@@ -74,8 +72,8 @@ def symmetric_pivots(S: Objects) -> Iterator[fmpz_mpoly | None]:
 
 def characteristic(A: Objects) -> list[fmpz_mpoly]:
     """The coefficients of det(xI − A), highest power first (Faddeev and LeVerrier)."""
-    rows, restore = _working(A)
-    n = len(rows)
+    n = len(A)
+    rows, restore = _working(A, Size.of(A.flat) * n)
     A = objects((entry for row in rows for entry in row), (n, n))
     coefficients, M = [rows[0][0] * 0 + 1], A.copy()
     for k in range(1, n + 1):
@@ -91,7 +89,8 @@ def hurwitz_minors(coefficients: list[fmpz_mpoly]) -> Iterator[fmpz_mpoly]:
 
     Δₙ₋₁ is, up to sign, the product of the sums of all pairs of roots (Orlando's formula).
     """
-    (row,), restore = _working(objects(coefficients, (1, len(coefficients))))
+    size = Size.of(coefficients) * len(coefficients)
+    (row,), restore = _working(objects(coefficients, (1, len(coefficients))), size)
     upper, lower = row[0::2], row[1::2]
     divisors = [row[0], row[0]]
     for k in range(len(row) - 2):
@@ -104,15 +103,18 @@ def hurwitz_minors(coefficients: list[fmpz_mpoly]) -> Iterator[fmpz_mpoly]:
         upper, lower = lower, following
 
 
-def _working(A: Objects) -> tuple[Rows, Callable[[Any], fmpz_mpoly]]:
-    """The rows in the quickest of FLINT's types that holds them, and the way back."""
-    context = A[0, 0].context()
-    if all(entry.is_constant() for entry in A.flat):
+def _working(A: Objects, size: Size | None = None) -> tuple[Rows, Callable[[Any], fmpz_mpoly]]:
+    """The rows in the quickest of FLINT's types, and the way back for results within the size."""
+    context, size = A[0, 0].context(), size or Size.of_minors(A)
+    if size.total_degree == 0:
         return [[entry.leading_coefficient() for entry in row] for row in A], context.constant
-    if context.nvars() == 1:
-        rows = [[univariate(entry) for entry in row] for row in A]
-        return rows, lambda entry: multivariate(entry, context)
-    return A.tolist(), lambda entry: entry
+    if not size.dense:
+        return A.tolist(), lambda entry: entry
+    # Kronecker's substitution keeps sums and products, and tells apart all that is within the size.
+    counts = [degree + 1 for degree in size.degrees]
+    strides = [math.prod(counts[k + 1 :]) for k in range(len(counts))]
+    rows = [[univariate(entry, strides) for entry in row] for row in A]
+    return rows, lambda entry: multivariate(entry, context, strides)
 
 
 def _eliminate(rows: Rows, width: int) -> tuple[list[int], int]:

@@ -72,9 +72,6 @@ class Algebraic:
         except OverflowError:
             return math.inf if middle > 0 else -math.inf
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return _restore, (self.polynomial.coeffs(), self.low, self.high)
-
 
 def roots(polynomials: Iterable[fmpz_poly], within: Range) -> list[Algebraic]:
     """Their distinct real roots in order, with intervals that do not touch. 0 counts as none."""
@@ -148,7 +145,3 @@ def _root_bound(polynomial: fmpz_poly) -> fmpq:
     lead, *others = (c.bit_length() for c in reversed(polynomial.coeffs()))
     exponents = (math.ceil((bits - lead + 1) / k) for k, bits in enumerate(others, 1))
     return fmpq(2 ** (max(0, *exponents) + 1))
-
-
-def _restore(coefficients: list[int], low: fmpq, high: fmpq) -> Algebraic:
-    return Algebraic(fmpz_poly(coefficients), low, high)

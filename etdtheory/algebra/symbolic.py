@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly, fmpz_mpoly_ctx
+from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
 
 from etdtheory.algebra import polynomial_matrices
 from etdtheory.algebra.arithmetic import Definiteness, Floats, Undecided
@@ -19,6 +19,7 @@ from etdtheory.algebra.box import Box
 from etdtheory.algebra.exact import Exact, ExactMMatrix
 from etdtheory.algebra.fractions import Fractions, Objects, common_multiple, content, objects
 from etdtheory.algebra.growth import Size
+from etdtheory.algebra.polynomials import over_rationals
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.algebra.real_roots import Range
 
@@ -35,8 +36,8 @@ class TooLarge(Exception):
         self.size = size
 
 
-def afford(size: Size, rows: int, columns: int = 0) -> None:
-    if size.work(rows, columns) > MOST_WORK:
+def afford(size: Size, rows: int, columns: int = 0, slack: float = 1) -> None:
+    if size.work(rows, columns) > MOST_WORK * slack:
         raise TooLarge(size)
 
 
@@ -55,13 +56,12 @@ class Polynomials(Fractions):
 
     def at(self, values: Mapping[str, fmpq]) -> Floats:
         """The nearest floats at a point, and NaN at a pole."""
-        context = fmpq_mpoly_ctx.get(self.denominator.context().names(), "lex")
-        point = [values[name] for name in context.names()]
+        point = [values[name] for name in self.denominator.context().names()]
 
         def value(top: fmpz_mpoly, bottom: fmpz_mpoly) -> float:
-            below = fmpq_mpoly(bottom, context)(*point)
+            below = over_rationals(bottom)(*point)
             if below:
-                exact = fmpq_mpoly(top, context)(*point) / below
+                exact = over_rationals(top)(*point) / below
                 return float(Fractions.of(objects([exact], ())).floats())
             lowest = RationalFunction(top, bottom)
             same = lowest.denominator.total_degree() == bottom.total_degree()
@@ -75,9 +75,7 @@ class Polynomials(Fractions):
 
     def rows(self) -> Objects:
         """The numerators, each row divided by what its entries share."""
-        zero = self.denominator * 0
-        divisors = (content(row, zero) or zero + 1 for row in self.numerators)
-        return self.numerators // objects(divisors, (self.shape[0], 1))
+        return self.numerators // _contents(self.numerators)[:, None]
 
     def __matmul__(self, other: Any) -> Self:
         # Common factors that stay make every later elimination longer.
@@ -102,6 +100,16 @@ class Symbolic(Exact):
 
     def m_matrix(self, W: Any, leak: Any = None) -> "SymbolicMMatrix":
         return SymbolicMMatrix(self, W.reduced())
+
+    def stationary(self, P: Any) -> Any:
+        # Each row of P keeps its own short denominator, which the equation Σd = 1 would spoil.
+        A = self.identity_minus(P)
+        balance = A.rows().T
+        afford(Size.of_minors(balance), len(balance))
+        one = self.context.constant(1)
+        scales = Polynomials(_contents(A.numerators), one)
+        d = Polynomials(polynomial_matrices.kernel(balance)[:, 0], one) / scales
+        return Polynomials(d.numerators, d.sum().numerators[()]).reduced()
 
     def singular(self, A: Polynomials) -> list[fmpz_mpoly]:
         """Polynomials of which one is 0 exactly where A, if it is defined, is singular."""
@@ -173,12 +181,14 @@ class Symbolic(Exact):
 
     def _solve(self, A: Objects, B: Objects) -> Polynomials | None:
         # What a whole column shares would be carried through every step.
-        zero = A[0, 0] * 0
-        shared = objects((content(column, zero) or zero + 1 for column in B.T), (B.shape[1],))
-        B = B // shared
+        scales, shared = _contents(A.T), _contents(B.T)
+        A, B = A // scales, B // shared
         afford(Size.of_minors(A) + Size.of(B.flat), *B.shape)
         solved = polynomial_matrices.solve(A, B)
-        return None if solved is None else Polynomials(solved[0] * shared, solved[1])
+        if solved is None:
+            return None
+        X = Polynomials(solved[0] * shared, solved[1])
+        return X / Polynomials(scales[:, None], self.context.constant(1))
 
     def _kernel(self, A: Objects) -> Objects:
         # At any one point the rank is at most the generic rank, and it is nearly always equal.
@@ -189,6 +199,11 @@ class Symbolic(Exact):
         rank = min(A.shape)
         afford(Size.of(A.flat) * rank, rank, max(A.shape) - rank)
         return polynomial_matrices.kernel(A)
+
+
+def _contents(rows: Objects) -> Objects:
+    zero = rows[0, 0] * 0
+    return objects((content(row, zero) or zero + 1 for row in rows), (len(rows),))
 
 
 def _hurwitz_size(A: Polynomials) -> Size:

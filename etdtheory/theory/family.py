@@ -9,7 +9,7 @@ from typing import Any
 from flint import fmpq, fmpq_poly
 
 from etdtheory.algebra.exact import Exact
-from etdtheory.algebra.polynomial_matrices import multivariate, univariate
+from etdtheory.algebra.polynomials import multivariate, univariate
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.algebra.real_roots import Algebraic, Range
 from etdtheory.algebra.symbolic import Symbolic

@@ -7,7 +7,7 @@ from etdtheory.algebra.arithmetic import Definiteness, Mask
 from etdtheory.algebra.exact import Exact
 from etdtheory.algebra.factored import factored
 from etdtheory.theory import assumptions, graphs
-from etdtheory.theory.analysis import Analysis, _compute
+from etdtheory.theory.analysis import Analysis, compute_arrays
 from etdtheory.theory.assumptions import Assumptions, Finding
 from etdtheory.theory.crossings import Crossings
 from etdtheory.theory.model import Model
@@ -27,7 +27,7 @@ def generic_analysis(crossings: Crossings) -> Analysis:
         features, Z = _features(model, emphasized)
     fits = crossings.tabular and features.holds
     foresee(crossings.family, determinant=Z is not None and not fits)
-    exists, _ = _compute(model, termination, irreducibility)
+    exists, _ = compute_arrays(model, termination, irreducibility)
 
     solution = None
     if Z is not None:

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from flint import fmpq, fmpz_poly
 
-from etdtheory.algebra.polynomial_matrices import univariate
+from etdtheory.algebra.polynomials import univariate
 from etdtheory.algebra.real_roots import Algebraic, Range, between, roots
 from etdtheory.errors import ProblemError
 from etdtheory.theory import assumptions, graphs

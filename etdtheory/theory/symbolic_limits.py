@@ -2,15 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import reduce
+from operator import add
 from typing import Any
+
+from flint import fmpz_mpoly
 
 from etdtheory.algebra.growth import Size
 from etdtheory.algebra.symbolic import TooLarge, afford
 from etdtheory.errors import ProblemError
+from etdtheory.theory.assumptions import listed
 from etdtheory.theory.family import Family
 
 MOST_STATES = 200
 MOST_FEATURES = 200
+_MOST_INPUT_TERMS = 10**6
 
 
 @contextmanager
@@ -27,14 +33,14 @@ def limited(family: Family) -> Iterator[None]:
             "with --set, and use `check` at each value."
         )
     try:
+        _check_inputs(family)
         yield
     except TooLarge as error:
         size = error.size
         raise ProblemError(
-            f"With {problem.n_states} states, {problem.n_features} features and "
-            f"{', '.join(symbols) or 'nothing'} left free, the formulas would reach degree "
-            f"{size.total_degree:,}, with up to {size.terms:,} terms of {size.bits * 3 // 10:,} "
-            f"digits, which is past the limit. {advice}"
+            f"For this problem, with {listed(symbols) or 'nothing'} left free, the formulas would "
+            f"reach degree {size.total_degree:,}, with about {size.terms:,} terms of "
+            f"{size.bits * 3 // 10:,} digits, which is past the limit. {advice}"
         ) from None
 
 
@@ -57,4 +63,19 @@ def foresee(family: Family, determinant: bool) -> None:
     afford(minors(P * model.gamma), N, 1)
     afford(bootstrap, N, n + 1)
     if determinant:
-        afford((m + bootstrap + entries(model.Phi) * 2 + entries(P * model.gamma)) * n, n, 1)
+        C = m + bootstrap + entries(model.Phi) * 2 + entries(P * model.gamma)
+        # This can be well above the true size, which is checked again once C is known.
+        afford(C * n, n, 1, slack=3)
+
+
+def _check_inputs(family: Family) -> None:
+    """Inputs are multiplied together over one denominator, which alone can be too much."""
+    if not family.inputs:
+        return
+    by_key: dict[str, list[fmpz_mpoly]] = {}
+    for key, function in family.inputs:
+        by_key.setdefault(key, []).append(function.numerator)
+    bottoms = {str(x.denominator.primitive()[1]): x.denominator for _, x in family.inputs}
+    size = reduce(add, map(Size.of, [*by_key.values(), *([each] for each in bottoms.values())]))
+    if size.terms > _MOST_INPUT_TERMS:
+        raise TooLarge(size)

@@ -70,7 +70,7 @@ def union(intervals: Intervals, digits: int) -> str:
 
 def end_text(end: Algebraic, digits: int) -> str:
     exact = formulas.exactly(end)
-    return exact.text if exact else formulas.roughly(end, digits) + "…"
+    return exact.text if exact else "≈" + formulas.roughly(end, digits)
 
 
 def _interval(interval: Interval, digits: int) -> str:
