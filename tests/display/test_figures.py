@@ -5,6 +5,7 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from scipy import sparse
 
 import etdtheory as etd
 from etdtheory.display.figures import curves, style
@@ -109,3 +110,55 @@ def test_drawing_does_not_start_pyplot():
         "sys.exit('matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def legend_of(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_an_analysis_shows_emphasis_and_fits():
+    analysis = etd.analyze(etd.load("five-state"))
+    states, shares, values = analysis.plot(style.blank()).figure.axes
+    # v is from Sutton, Mahmood and White; the rest was computed for this project.
+    d, m, v = np.array([[16, 8, 4, 2, 1], [16, 24, 28, 30, 1], [4, 3, 2, 1, 1]])
+    areas = states.collections[0].get_sizes()
+    assert areas / areas.max() == pytest.approx(m / 30)
+    assert [bar.get_height() for bar in shares.patches] == pytest.approx([*d / 31, *m / 99])
+    Phi = analysis.problem.features.floats.toarray()
+    best = np.linalg.solve(Phi.T * d @ Phi, Phi.T * d @ v)
+    solutions = [4655 / 2049, 620 / 683, 83 / 683], np.array([63, -12, 37]) / 29, best
+    for label, theta in zip(("ETD", "TD", "best"), solutions, strict=True):
+        assert line(values, label)[:, 1] == pytest.approx(Phi @ theta)
+
+
+def test_witnesses_are_marked():
+    chain = [[0, 0.5, 0.5], [0, 1, 0], [0, 0, 1]]
+    keys = {"target_chain": chain, "behavior_chain": chain, "R": 1, "features": "tabular"}
+    problem = etd.Problem.from_keys(keys | {"gamma": [1, 1, 0.5], "states": ["a", "$b", "$c$"]})
+    (ax,) = etd.analyze(problem).plot(style.blank()).figure.axes
+    states, _, undiscounted, _, stuck, _ = (each.get_offsets().data for each in ax.collections)
+    assert undiscounted == pytest.approx(states[1:2]) and stuck == pytest.approx(states[1:])
+    assert sum("fails" in text for text in legend_of(ax)) == 2
+    assert style.render(ax.figure).startswith(b"\x89PNG")
+
+
+def test_the_cycle_and_tds_instability_are_named():
+    states, _, values = etd.analyze(etd.load("two-state")).plot(style.blank()).figure.axes
+    assert "a cycle on which F grows" in legend_of(states)
+    assert any(text.startswith("TD(λ), unstable") for text in legend_of(values))
+
+
+def test_a_large_problem_is_summed_up():
+    size = 5000
+    ahead = sparse.eye_array(size, k=1) + sparse.eye_array(size, k=1 - size)
+    keys = {"target": [1], "behavior": [1], "gamma": 0.5, "features": np.ones((size, 1))}
+    problem = etd.Problem.from_arrays([ahead], np.arange(size), layout="action-first", **keys)
+    states, _, values = etd.analyze(problem).plot(style.blank()).figure.axes
+    assert "150 of 5,000 states" in states.get_title("left")
+    assert len(line(values, "true values")) == 300
+
+
+@pytest.mark.parametrize(("name", "stable"), [("two-state", 2), ("baird", 2), ("interest", 0)])
+def test_equilibria_are_drawn_by_their_stability(name, stable):
+    ax = limit_of(name, 20, algorithm="td").plot(style.blank())
+    assert sum(each.get_label() == "stable equilibrium" for each in ax.lines) == stable

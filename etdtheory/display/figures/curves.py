@@ -13,6 +13,16 @@ _LARGEST = 1e100
 """Beyond this a run has plainly diverged, and a logarithmic axis would overflow."""
 
 
+def band(ax: Axes, times: ArrayLike, rows: np.ndarray, label: str, index: int = 0) -> np.ndarray:
+    """Draw and return the 10th percentile, the median and the 90th percentile of the rows."""
+    levels = _drawable(np.quantile(rows, [0.1, 0.5, 0.9], axis=0, method="nearest"))
+    ax.plot(times, levels[1], color=style.color(index), lw=1.5, label=label)
+    ax.fill_between(times, levels[0], levels[2], color=style.color(index), alpha=0.2, lw=0)
+    if ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", nbins=5)  # Counts of steps are long, and would collide.
+    return levels
+
+
 def distance_against_time(
     ax: Axes,
     times: ArrayLike,
@@ -29,19 +39,17 @@ def distance_against_time(
     """
     times, color = np.asarray(times, dtype=float), style.color(index)
     rows = np.atleast_2d(np.asarray(distances, dtype=float))
-    rows = np.where(rows < _LARGEST, rows, 2 * _LARGEST)
-    low, median, high = _drawable(np.quantile(rows, [0.1, 0.5, 0.9], axis=0, method="nearest"))
-    ax.plot(times, median, color=color, lw=1.5, label=label)
+    low, median, _ = band(ax, times, np.where(rows < _LARGEST, rows, 2 * _LARGEST), label, index)
     if len(rows) > 1:
-        ax.fill_between(times, low, high, color=color, alpha=0.2, lw=0)
         y += "\n(median of runs, and 10th to 90th percentile)"
     if (median > 0).any():
         ax.set_yscale("log", nonpositive="mask")
     if ode is not None:
         # The ODE falls for ever, and would flatten the runs if the axis followed it.
-        floor = np.min(low, where=low > 0, initial=np.inf) / 3
+        floor = np.nan_to_num(np.min(low, where=low > 0, initial=np.inf), posinf=0) / 5
         mean = _drawable(np.asarray(ode, dtype=float))
-        shown = np.where(mean >= (floor if np.isfinite(floor) else 0), mean, np.nan)
+        above = mean >= floor
+        shown = np.where(above | np.r_[False, above[:-1]], np.maximum(mean, floor), np.nan)
         ax.plot(times, shown, color=color, lw=1.1, ls="--")
         ax.plot([], [], color=style.GREY, lw=1.1, ls="--", label="mean ODE")
     _finish(ax, x, y)

@@ -10,6 +10,6 @@ from etdtheory.theory.limit import LimitSet
 def draw(limit: LimitSet, ax: Axes | None = None) -> Axes:
     ax = style.axes(ax, (5.2, 5.8))
     portrait(ax, limit)
-    name = style.literal(limit.analysis.problem.name, 30)
-    style.label(ax, f"{name}: the mean ODE of {limit.analysis.algorithm.label}")
+    subject = f"the mean ODE of {limit.analysis.algorithm.label}"
+    style.label(ax, style.titled(limit.analysis.problem.name, subject))
     return ax

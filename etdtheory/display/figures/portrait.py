@@ -1,23 +1,20 @@
 """The phase portrait of the projected ODE: the ball, the three radii, the limit set and runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Polygon
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.display.figures import style
+from etdtheory.display.figures.marks import draw_equilibrium, draw_path, equilibrium_look, spheres
 from etdtheory.display.figures.plane import Plane, choose_plane, circle
-from etdtheory.display.numbers import decimal, rounded_up
-from etdtheory.theory.equilibrium import Equilibrium
 from etdtheory.theory.limit import LimitSet
 from etdtheory.theory.ode import MANY_FEATURES, OdePath
 
 _PATHS_SHOWN = 6
-_STABILITY = {True: ("stable", style.INK), False: ("unstable", "white")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,28 +67,27 @@ def _in_plane(
     plane: Plane,
     around: bool,
 ) -> None:
-    for radius, look in _spheres(limit, reach):
-        ax.plot(*(radius * circle()).T, **look)
+    for radius, look in spheres(limit, reach):
+        ax.plot(*(radius * circle()).T, zorder=2.5, **look)
     if around and plane.basis.shape[1] <= MANY_FEATURES:
         turn = np.array([[0.99, 0.14], [-0.14, 0.99]])  # Off the axes, where equilibria lie.
         ring = circle(13)[:-1] @ turn @ plane.basis * min(reach, limit.radius)
         inner = ring[::2] / 8 if limit.kind == "numerical" else ring[:0]
         for first in (*ring, *inner):
             path = plane(limit.path(first).theta)
-            _arrowed(ax, path, reach, color="#B4B4B4", lw=0.7, label="mean ODE")
+            draw_path(ax, path, reach, color="#B4B4B4", lw=0.7, label="mean ODE")
     for index, sampled in enumerate(runs):
         points, color = plane(sampled.records), style.color(index)
         for path in points[: _PATHS_SHOWN if around else 0]:
             ax.plot(*path.T, color=color, lw=0.5, alpha=0.45, zorder=3)
-        dots: dict[str, Any] = {"color": color, "ms": 3, "alpha": 0.75, "mew": 0, "zorder": 4}
-        ax.plot(*points[:, -1].T, style.marker(index), label=sampled.label, **dots)
+        ax.plot(*points[:, -1].T, **_dots(sampled, index))
     look = {"color": style.INK, "lw": 1.2, "zorder": 5}
     for solution in main:
-        _arrowed(ax, plane(solution.theta), reach, label=_from(limit), **look)
+        draw_path(ax, plane(solution.theta), reach, label=_from(limit), **look)
     for orbit in [ending.orbit for ending in limit.endings if len(ending.orbit)][:4]:
         ax.plot(*plane(orbit).T, color=style.VERMILION, lw=1.4, zorder=5.5, label="still moving")
     for rest in limit.equilibria:
-        _equilibrium(ax, limit, rest, plane)
+        draw_equilibrium(ax, limit, rest, plane)
     if limit.solution_side == "outside":
         ax.plot(*plane(limit.analysis.theta), "x", color=style.INK, label="θ*, outside the ball")
     ax.set(xlim=(-1.06 * reach, 1.06 * reach), ylim=(-1.06 * reach, 1.06 * reach), aspect="equal")
@@ -108,25 +104,29 @@ def _against_time(
 ) -> None:
     ends = [sampled.times[-1] for sampled in runs if sampled.times is not None]
     times = np.linspace(0, max(ends, default=0) or _transient(main[0]), 400)
-    for radius, look in _spheres(limit, reach):
-        ax.hlines([-radius, radius], 0, times[-1], **look)
+    for radius, look in spheres(limit, reach):
+        ax.hlines([-radius, radius], 0, times[-1], zorder=2.5, **look)
     for first in np.linspace(-1, 1, 8) * min(reach, limit.radius):
         ax.plot(times, limit.path([first], times).theta, color="#B4B4B4", lw=0.7, label="mean ODE")
     for index, sampled in enumerate(runs):
         values, color = plane(sampled.records)[..., 0], style.color(index)
         if sampled.times is not None:
             ax.plot(sampled.times, values[:_PATHS_SHOWN].T, color=color, lw=0.5, alpha=0.5)
-        dots: dict[str, Any] = {"color": color, "ms": 3, "alpha": 0.75, "mew": 0, "zorder": 4}
-        last = np.full(len(values), times[-1])
-        ax.plot(last, values[:, -1], style.marker(index), label=sampled.label, **dots)
+        ax.plot(np.full(len(values), times[-1]), values[:, -1], **_dots(sampled, index))
     for solution in main:
         path = limit.path(solution.theta[0], times).theta
         ax.plot(times, path, color=style.INK, lw=1.2, zorder=5, label=_from(limit))
     for rest in limit.equilibria:
         where = rest.center[0] + np.array([-rest.extent, rest.extent])
-        ax.plot([1.04 * times[-1]] * 2, where, **_rest_look(limit, rest))
+        ax.plot([1.04 * times[-1]] * 2, where, **equilibrium_look(limit, rest))
     ax.set(xlim=(0, 1.08 * times[-1]), ylim=(-1.08 * reach, 1.08 * reach))
     style.label(ax, x="time on the ODE's clock (the sum of the stepsizes)", y="θ")
+
+
+def _dots(sampled: Sampled, index: int) -> dict[str, Any]:
+    look = {"marker": style.marker(index), "color": style.color(index), "label": sampled.label}
+    size = 3 if len(sampled.theta) > _PATHS_SHOWN else 7
+    return look | {"ls": "none", "ms": size, "alpha": 0.75, "mew": 0, "zorder": 4}
 
 
 def _transient(path: OdePath) -> float:
@@ -148,66 +148,6 @@ def _reach(limit: LimitSet, points: Floats) -> float:
         return 3 * content
     solution = 0.0 if theta is None else float(np.linalg.norm(theta))
     return max(limit.radius, solution if solution <= 4 * limit.radius else 0.0)
-
-
-def _spheres(limit: LimitSet, reach: float) -> Iterator[tuple[float, dict[str, Any]]]:
-    radii = limit.analysis.radius
-    for name, radius, write, color, dashes in (
-        ("ball", limit.radius, decimal, style.GREY, "-"),
-        ("|θ*|", radii.solution, rounded_up, style.GREEN, ":"),
-        ("no reflection", radii.no_reflection, rounded_up, style.ORANGE, "--"),
-        ("Lemma 2.1", radii.lemma, rounded_up, style.PURPLE, "-."),
-    ):
-        if radius:
-            corner = 1.08 if limit.analysis.problem.n_features == 1 else 1.45
-            beyond = " (out of view)" if radius > corner * reach else ""
-            label = f"{name}: {write(radius, 4)}{beyond}"
-            width = 2.2 if name == "ball" else 1.1
-            drawn = min(radius, 2 * reach)  # A huge circle would be dashed along all its length.
-            yield drawn, {"color": color, "linestyle": dashes, "lw": width, "label": label}
-
-
-def _rest_look(limit: LimitSet, rest: Equilibrium) -> dict[str, Any]:
-    word, fill = _STABILITY.get(rest.stable, ("undecided", style.GREY))  # type: ignore[arg-type]
-    look = {"ls": "none", "marker": "o", "ms": 6, "mfc": fill, "label": f"{word} equilibrium"}
-    if limit.proven:
-        look |= {"marker": "*", "ms": 11, "mfc": style.VERMILION, "label": "limit set"}
-    if len(rest.directions) and rest.extent > 0:
-        color = style.VERMILION if limit.proven else style.GREY if fill == "white" else fill
-        name = "limit set" if limit.proven else f"{word} equilibria"
-        dashes = "--" if rest.stable is False else "-"
-        return {"color": color, "lw": 2.2, "ls": dashes, "zorder": 4.5, "label": name}
-    return look | {"mec": style.INK, "mew": 0.7, "zorder": 7}
-
-
-def _equilibrium(ax: Axes, limit: LimitSet, rest: Equilibrium, plane: Plane) -> None:
-    look, center = _rest_look(limit, rest), plane(rest.center)
-    if "marker" in look:
-        ax.plot(*center, **look)
-        return
-    turn, stretch, _ = np.linalg.svd(plane.basis @ rest.directions.T, full_matrices=False)
-    spokes = rest.extent * (turn * stretch).T[stretch > 1e-9]
-    if len(spokes) == 0:
-        ax.plot(*center, marker="o", ms=4, **look)
-    elif len(spokes) == 1:
-        ax.plot(*(center + np.array([[-1], [1]]) * spokes).T, **look)
-    else:
-        outline = center + circle() @ spokes
-        ax.plot(*outline.T, **look)
-        if rest.multiplier == 0:
-            ax.add_patch(Polygon(outline, color=look["color"], alpha=0.12, lw=0))
-
-
-def _arrowed(ax: Axes, path: Floats, reach: float, **look: Any) -> None:
-    """A path, with an arrowhead a third of the way along."""
-    ax.plot(*path.T, **look)
-    travelled = np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1))
-    if travelled[-1] > reach / 10:
-        k = np.searchsorted(travelled, min(travelled[-1] / 3, reach))
-        head = {"arrowstyle": "-|>", "color": look["color"], "lw": 0, "mutation_scale": 11}
-        tail = path[k + 1] - (path[k + 1] - path[k]) / 100
-        arrow = head | {"shrinkA": 0, "shrinkB": 0}
-        ax.annotate("", path[k + 1], tail, arrowprops=arrow, zorder=look.get("zorder", 2))
 
 
 def _frame(ax: Axes, points: Floats, reach: float) -> None:

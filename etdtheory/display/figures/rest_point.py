@@ -19,6 +19,6 @@ def draw(rest: RestPoint, ax: Axes | None = None) -> Axes:
         outline = plane(rest.point) + rest.margin * circle()
         ax.plot(*outline.T, color=style.BLUE, lw=1, label=f"its {percent(CONFIDENCE)} region")
         style.legend(ax, below=True)
-    name = style.literal(analysis.problem.name, 30)
-    style.label(ax, f"{name}: untruncated {analysis.algorithm.label}, and the rest point")
+    subject = f"untruncated {analysis.algorithm.label}, and the rest point"
+    style.label(ax, style.titled(analysis.problem.name, subject))
     return ax

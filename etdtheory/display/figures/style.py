@@ -45,6 +45,11 @@ def literal(text: str, most: int = 60) -> str:
     return ("\N{ZERO WIDTH SPACE}" if text[:1] == "_" else "") + text.replace("$", r"\$")
 
 
+def titled(name: str, subject: str) -> str:
+    """A title that starts with the problem's name, if it has one."""
+    return f"{literal(name, 30)}: {subject}" if name else subject[:1].upper() + subject[1:]
+
+
 def blank(size: tuple[float, float] = PANEL) -> Axes:
     """Axes on a figure that pyplot does not know, and that therefore needs no closing."""
     return Figure(figsize=size, layout="constrained").add_subplot()

@@ -104,10 +104,11 @@ def _solutions(limit: LimitSet) -> Document:
         met, end = path.first_reflection, path.theta[-1]
         pushed = "never" if met is None else f"first at time {decimal(met, 3)}"
         ends = [vector(tidy(point), 3) for point in (path.theta[0], end)]
-        rows += [[*ends, decimal(path.times[-1], 3), decimal(limit.distance(end), 2), pushed]]
+        distance = min((float(rest.distance(end)) for rest in limit.equilibria), default=None)
+        rows += [[*ends, decimal(path.times[-1], 3), decimal(distance, 2), pushed]]
     if not rows:
         return []
-    header = ["from", "to", "by time", "distance", "reflection"]
+    header = ["from", "to", "by time", "distance from rest", "reflection"]
     return [Heading("Solutions of the mean ODE (2.12)"), Table(rows, header)]
 
 

@@ -1,0 +1,155 @@
+"""The MDP as a graph, with states sized by emphasis and the witnesses marked."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patches import FancyArrowPatch
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import ScaledTranslation
+
+from etdtheory.algebra.arithmetic import Floats, Indices
+from etdtheory.display.figures import style
+from etdtheory.display.figures.graph_layout import RING, SHOWN, chances_among, layout, shown_states
+from etdtheory.theory.analysis import Analysis
+
+_NAMED = 50
+"""Up to this many states have names and arrows."""
+_EDGES_EACH = 4
+_FAINT = "#C8C8C8"
+
+
+def graph(ax: Axes, analysis: Analysis) -> None:
+    """Of a large problem, the part around a witness or around the most emphasized state."""
+    problem, witnesses = analysis.problem, list(_witnesses(analysis))
+    shown = shown_states(analysis, [state for _, states in witnesses for state in states])
+    target, behavior = (
+        chances_among(problem, p, shown) for p in (problem.target, problem.behavior)
+    )
+    places = layout((target + behavior > 0) & np.outer(*[shown != problem.end] * 2))
+    largest = min(900, 7000 / len(shown))
+    areas = _states(ax, analysis, shown, places, largest)
+    thinned = _transitions(ax, places, np.sqrt(areas) / 2, target, behavior)
+    if cycle := _cycle(analysis):
+        for edge in zip(cycle, np.roll(cycle, -1), strict=True):
+            _arrow(ax, places, np.sqrt(areas) / 2, edge, color=style.ORANGE, lw=4.5, glow=True)
+        ax.plot([], [], color=style.ORANGE, lw=4, alpha=0.6, label="a cycle on which F grows")
+    for k, (label, states) in enumerate(witnesses):
+        marked = np.isin(shown, states)
+        ring: dict[str, Any] = {"facecolors": "none", "lw": 1.6, "marker": "osD"[k % 3]}
+        ring["edgecolors"] = (style.VERMILION, style.PURPLE, style.GREEN)[k % 3]
+        x, y = places[marked].T
+        ax.scatter(x, y, (np.sqrt(areas[marked]) + 6) ** 2, zorder=4, **ring)
+        ax.scatter([], [], 50, label=label, **ring)
+    margin = 1.55 if len(shown) <= RING else 1.12
+    ax.set(xlim=(-margin, margin), ylim=(-margin, margin), aspect="equal")
+    ax.set_axis_off()
+    notes = [f"{len(shown)} of {problem.n_states:,} states"] * (len(shown) < problem.n_states)
+    notes += ["likeliest moves only"] * thinned
+    style.label(ax, "States and transitions" + (f" ({', '.join(notes)})" if notes else ""))
+    style.legend(ax, below=True)
+
+
+def _witnesses(analysis: Analysis) -> Iterator[tuple[str, list[int]]]:
+    found, problem = analysis.assumptions, analysis.problem
+
+    def states(names: list[str]) -> list[int]:
+        return [problem.index(name) for name in names[:SHOWN] if name not in problem.dropped]
+
+    if witness := found.termination.witness:
+        yield "2.1(i) fails: never discounted", states(witness["closed_class"])
+    if witness := found.irreducibility.witness:
+        stuck = [name for names in witness["closed_classes"] for name in names]
+        yield "2.1(ii) fails: behavior gets stuck", states(stuck)
+    if witness := found.coverage.witness:
+        yield "2.1(ii) fails: an action is never tried", states([s for s, _ in witness["pairs"]])
+    if found.features.verdict == "fails" and problem.n_states <= SHOWN:
+        yield "2.2 fails: dependent features", np.flatnonzero(analysis.emphasized).tolist()
+
+
+def _cycle(analysis: Analysis) -> list[int]:
+    if analysis.problem.n_states > _NAMED or analysis.traces is None:
+        return []
+    cycle = analysis.traces.follow_on.cycle
+    return [analysis.problem.index(name) for name in cycle.states] if cycle else []
+
+
+def _states(ax: Axes, analysis: Analysis, shown: Indices, places: Floats, largest: float) -> Floats:
+    """Draw and name them, and give their areas in points."""
+    m, weighed = analysis.emphasis, analysis.emphasized[shown]
+    if m is None:
+        areas, weighed, label = np.full(len(shown), largest / 4), weighed | True, "state"
+    else:
+        areas = np.maximum(largest * m[shown] / (m[shown].max() or 1), min(14, largest / 10))
+        label = "state, with area by emphasis"
+    for mask, fill, name in ((weighed, style.SKY, label), (~weighed, "white", "no emphasis")):
+        if mask.any():
+            look: dict[str, Any] = {"facecolors": fill, "edgecolors": style.BLUE, "lw": 0.8}
+            ax.scatter(places[mask, 0], places[mask, 1], areas[mask], zorder=3, **look)
+            ax.scatter([], [], 40, label=name, **look)
+    for state, place, area in zip(shown.tolist(), places, areas, strict=True):
+        if len(shown) <= _NAMED:
+            side = _outward(place) if len(shown) <= RING else np.array([0, 1])
+            ax.annotate(
+                style.literal(analysis.problem.states[state], 14),
+                place,
+                side * (np.sqrt(area) / 2 + (17 if len(shown) <= RING else 2)),
+                textcoords="offset points",
+                ha=("right", "center", "left")[round(side[0] * 1.4) + 1],
+                va=("top", "center", "bottom")[round(side[1] * 1.4) + 1],
+                fontsize=8 if len(shown) <= RING else 6,
+                path_effects=[withStroke(linewidth=2, foreground="white")],
+                zorder=5,
+            )
+    return areas
+
+
+def _transitions(ax: Axes, places: Floats, radii: Floats, target: Floats, other: Floats) -> bool:
+    """Draw them, and say whether unlikely ones had to be left out."""
+    thinned = False
+    for chances, color, label in (
+        (other * (target == 0), _FAINT, "behavior only"),
+        (target, style.INK, "target policy"),
+    ):
+        if np.count_nonzero(chances) > (_EDGES_EACH + 1) * max(len(chances), 10):
+            rank = np.argsort(np.argsort(-chances, kind="stable"))
+            chances, thinned = chances * (rank < _EDGES_EACH // 2), True
+        edges = np.argwhere(chances > 0)
+        widths = 0.4 + 1.3 * chances[chances > 0]
+        if len(places) > _NAMED:
+            ax.add_collection(LineCollection(list(places[edges]), color=color, lw=widths / 2))
+        else:
+            for edge, width in zip(edges.tolist(), widths, strict=True):
+                _arrow(ax, places, radii, edge, color=color, lw=width)
+        if len(edges):
+            ax.plot([], [], color=color, lw=1.2, label=label)
+    return thinned
+
+
+def _arrow(
+    ax: Axes, places: Floats, radii: Floats, edge: Any, color: str, lw: float, glow: bool = False
+) -> None:
+    start, end = edge
+    look: dict[str, Any] = {"color": color, "lw": lw, "alpha": 0.6 if glow else 1}
+    look["zorder"] = 1 if glow else 1.5 if color == _FAINT else 2
+    if start == end:
+        # A ring that the state half hides, with a size in points as the state's is.
+        size = 6 if len(places) <= RING else 3
+        x, y = _outward(places[start]) * (radii[start] + size * 0.7) / 72
+        beside = ax.transData + ScaledTranslation(x, y, ax.figure.dpi_scale_trans)
+        look |= {"mew": look.pop("lw"), "mfc": "none", "ms": 2 * size}
+        ax.plot(*places[start], "o", transform=beside, **look)
+        return
+    look |= {"shrinkA": radii[start] + 1, "shrinkB": radii[end] + 1.5}
+    look |= {
+        "arrowstyle": "-" if glow else "-|>",
+        "mutation_scale": 9 if len(places) <= RING else 5,
+    }
+    ends = tuple(places[start]), tuple(places[end])
+    ax.add_patch(FancyArrowPatch(*ends, connectionstyle="arc3,rad=0.16", **look))
+
+
+def _outward(place: Floats) -> Floats:
+    return place / (np.linalg.norm(place) or 1)

@@ -1,0 +1,116 @@
+"""Figures with a number for each state: d beside m, and v beside its fits."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.display.figures import style
+from etdtheory.display.numbers import decimal
+from etdtheory.errors import NoAnswer
+from etdtheory.problem import Problem
+from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.approximation import best_fit
+from etdtheory.theory.sphere_point import is_stable
+
+_NAMED = 24
+"""Up to this many states are drawn one by one, with their names."""
+_BINS = 300
+
+
+def weights(ax: Axes, analysis: Analysis) -> None:
+    """How often the behavior policy visits each state, beside how much the algorithm weighs it."""
+    d, m, problem = analysis.stationary, analysis.emphasis, analysis.problem
+    if d is None:
+        raise NoAnswer("The behavior policy's stationary distribution is not known.")
+    series = [("visits d", d, style.GREY)]
+    if m is not None and m.sum() > 0:
+        series += [(f"emphasis m, which sums to {decimal(m.sum(), 3)}", m / m.sum(), style.BLUE)]
+    width = 0.8 / len(series)
+    for k, (label, shares, color) in enumerate(series):
+        if problem.n_states <= _NAMED:
+            places = np.arange(len(d)) - 0.4 + (k + 0.5) * width
+            ax.bar(places, shares, width, color=color, label=label)
+        else:
+            _sorted_curve(ax, shares, series[-1][1], color=color, label=label, zorder=3 - k)
+    if len(d) > _NAMED and any(s.max() > 100 * np.median(s) for _, s, _ in series):
+        ax.set_yscale("log", nonpositive="mask")
+    _finish(ax, problem, len(d), "dm"[len(series) - 1])
+    style.label(ax, f"Visits, and emphasis under {analysis.algorithm.label}", y="share")
+
+
+def fits(ax: Axes, analysis: Analysis) -> None:
+    """v beside the values Φθ* of ETD and TD, and beside the best that the features allow."""
+    v, d, problem = analysis.values, analysis.stationary, analysis.problem
+    if v is None:
+        raise NoAnswer("The true values are not known.")
+    size = problem.n_states if problem.end is None else problem.end
+    truth: dict[str, Any] = {"color": style.INK, "label": "true values v"}
+    if size <= _NAMED:
+        ax.hlines(v[:size], np.arange(size) - 0.38, np.arange(size) + 0.38, lw=1.6, **truth)
+    else:
+        _sorted_curve(ax, v[:size], v[:size], zorder=4, **truth)
+    found = _solutions(analysis)
+    if d is not None:
+        found += [("best fit", best_fit(problem, v, d), 2)]
+    for k, (name, theta, index) in enumerate(found):
+        fit, miss = (problem.features.floats @ theta)[:size], float(analysis.value_error(theta))
+        miss = 0.0 if miss < 1e-12 * np.abs(v).max() else miss
+        label = f"{name}: error {decimal(miss, 3)}"
+        look: dict[str, Any] = {"color": style.color(index), "label": label}
+        if size <= _NAMED:
+            places = np.arange(size) + 0.2 * (k - (len(found) - 1) / 2)
+            ax.plot(places, fit, style.marker(index), ms=5.5 if size < 12 else 3.5, **look)
+        else:
+            _sorted_curve(ax, fit, v[:size], ls=("-", "--", ":", "-.")[index], **look)
+    _finish(ax, problem, size, "v")
+    style.label(ax, "Values and fits, with errors weighted by visits", y="value")
+
+
+def _solutions(analysis: Analysis) -> list[tuple[str, Floats, int]]:
+    """A name, θ* and a colour for ETD, TD and, if it is neither, the analysis's own algorithm."""
+    own, problem = analysis.algorithm, analysis.problem
+    analyses = [
+        analysis
+        if own.name == name and own.beta is None
+        else analyze(problem, name, arithmetic=analysis.arithmetic)
+        for name in ("etd", "td")
+    ] + ([] if own.beta is None else [analysis])
+    found = []
+    for each, index in zip(analyses, (0, 1, 3), strict=False):
+        if each.theta is not None:
+            unstable = not (each.definite_on_span or each.stable) and _grows(each)
+            found += [(each.algorithm.label + ", unstable" * unstable, each.theta, index)]
+    return found
+
+
+def _grows(analysis: Analysis) -> bool:
+    return is_stable(analysis.model.C.enclosure()) is False
+
+
+def _sorted_curve(ax: Axes, values: Floats, by: Floats, **look: Any) -> None:
+    """With many states, the mean of each of some groups, in a band from its least to its most."""
+    values = values[np.argsort(-by, kind="stable")]
+    firsts = np.unique(np.linspace(0, len(values), _BINS, endpoint=False).astype(int))
+    sizes = np.diff(firsts, append=len(values))
+    places = firsts + (sizes + 1) / 2
+    ax.plot(places, np.add.reduceat(values, firsts) / sizes, lw=1.2, **look)
+    if len(values) > _BINS:
+        low, high = np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
+        ax.fill_between(places, low, high, color=look["color"], alpha=0.15, lw=0)
+
+
+def _finish(ax: Axes, problem: Problem, size: int, order: str) -> None:
+    if size <= _NAMED:
+        names = [style.literal(name, 14) for name in problem.states[:size]]
+        crowded = size * (max(map(len, names)) + 1) > 60
+        turned: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        ax.set_xticks(range(size), names, **(turned if crowded else {}))
+        style.label(ax, x="state")
+    else:
+        groups = f" (mean and range of {_BINS} groups)" if size > _BINS else ""
+        style.label(ax, x=f"states, by falling {order}{groups}")
+        ax.locator_params(axis="x", nbins=5)
+    ax.grid(axis="y", color=style.FAINT, lw=0.6)
+    style.legend(ax, below=True)
