@@ -63,10 +63,11 @@ def study() -> Study:
             "falls. The chance that all of it lies within δ of θ* tends to 1: by Theorem 3.2 for a "
             "constant α, and by Theorem 3.1 for a diminishing one.",
             f"On the five-state chain with δ = {DELTA}, the share of {RUNS} runs that stay rises "
-            f"from {steady[0]:.0%} at α = {constants[0]:g} to {steady[-1]:.0%} at "
-            f"α = {constants[-1]:.5f}, where the segment has {int(LENGTH / constants[-1]):,} steps "
+            f"from {steady[0]:.0%} at α = {constants[0]:g} to {steady[-1]:.0%} at α = "
+            f"{constants[-1]:.5f}, where the segment has {int(LENGTH / constants[-1]):,} steps "
             "(right). A diminishing stepsize does about as well as a constant one of its present "
-            "size. A finite experiment supports these limits, and cannot prove them.",
+            "size. A finite experiment supports these limits, and cannot prove them. `etdtheory "
+            "theorem 3.2 PROBLEM` and `theorem 3.1` make such measurements on any problem.",
         ],
         [
             Comparison(

@@ -28,8 +28,8 @@ def graph(ax: Axes, analysis: Analysis) -> None:
     target, behavior = (
         chances_among(problem, p, shown) for p in (problem.target, problem.behavior)
     )
-    places = layout((target + behavior > 0) & np.outer(*[shown != problem.end] * 2))
-    largest = min(900, 7000 / len(shown))
+    places = layout(target + behavior > 0)
+    largest = min(900, (7000 if len(shown) <= _NAMED else 4000) / len(shown))
     areas = _states(ax, analysis, shown, places, largest)
     thinned = _transitions(ax, places, np.sqrt(areas) / 2, target, behavior)
     if cycle := _cycle(analysis):
@@ -47,6 +47,7 @@ def graph(ax: Axes, analysis: Analysis) -> None:
     ax.set(xlim=(-margin, margin), ylim=(-margin, margin), aspect="equal")
     ax.set_axis_off()
     notes = [f"{len(shown)} of {problem.n_states:,} states"] * (len(shown) < problem.n_states)
+    notes = ["without end"] if len(shown) == problem.end else notes
     notes += ["likeliest moves only"] * thinned
     style.label(ax, "States and transitions" + (f" ({', '.join(notes)})" if notes else ""))
     style.legend(ax, below=True)

@@ -17,12 +17,13 @@ RING, SHOWN = 16, 150
 
 def shown_states(analysis: Analysis, marked: list[int]) -> Indices:
     problem, m = analysis.problem, analysis.emphasis
-    if problem.n_states <= SHOWN:
+    if problem.n_states <= RING:
         return np.arange(problem.n_states)
-    first = marked[0] if marked else 0 if m is None else int(m.argmax())
     # `end` touches states that are far apart, and would make neighbours of them all.
-    moves = problem.graph(problem.behavior, np.arange(problem.n_states) != problem.end)
-    moves = moves[: problem.end, : problem.end]
+    moves = problem.graph(problem.behavior)[: problem.end, : problem.end]
+    if moves.shape[0] <= SHOWN:
+        return np.arange(moves.shape[0])
+    first = marked[0] if marked else 0 if m is None else int(m.argmax())
     first = min(first, moves.shape[0] - 1)
     near = csgraph.breadth_first_order(moves, first, directed=False, return_predecessors=False)
     return np.sort(near[:SHOWN])

@@ -33,7 +33,7 @@ def weights(ax: Axes, analysis: Analysis) -> None:
             places = np.arange(len(d)) - 0.4 + (k + 0.5) * width
             ax.bar(places, shares, width, color=color, label=label)
         else:
-            _sorted_curve(ax, shares, series[-1][1], color=color, label=label, zorder=3 - k)
+            _sorted_curve(ax, shares, series[-1][1], color=color, label=label, lw=2.4 - 1.2 * k)
     if len(d) > _NAMED and any(s.max() > 100 * np.median(s) for _, s, _ in series):
         ax.set_yscale("log", nonpositive="mask")
     _finish(ax, problem, len(d), "dm"[len(series) - 1])
@@ -50,7 +50,7 @@ def fits(ax: Axes, analysis: Analysis) -> None:
     if size <= _NAMED:
         ax.hlines(v[:size], np.arange(size) - 0.38, np.arange(size) + 0.38, lw=1.6, **truth)
     else:
-        _sorted_curve(ax, v[:size], v[:size], zorder=4, **truth)
+        _sorted_curve(ax, v[:size], v[:size], lw=2.4, **truth)
     found = _solutions(analysis)
     if d is not None:
         found += [("best fit", best_fit(problem, v, d), 2)]
@@ -95,7 +95,7 @@ def _sorted_curve(ax: Axes, values: Floats, by: Floats, **look: Any) -> None:
     firsts = np.unique(np.linspace(0, len(values), _BINS, endpoint=False).astype(int))
     sizes = np.diff(firsts, append=len(values))
     places = firsts + (sizes + 1) / 2
-    ax.plot(places, np.add.reduceat(values, firsts) / sizes, lw=1.2, **look)
+    ax.plot(places, np.add.reduceat(values, firsts) / sizes, **{"lw": 1.2} | look)
     if len(values) > _BINS:
         low, high = np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
         ax.fill_between(places, low, high, color=look["color"], alpha=0.15, lw=0)
