@@ -48,6 +48,11 @@ class Noise(Result):
     seed: int = field(default=0, kw_only=True)
     """Of the runs that `plot` samples. Nothing else is random."""
 
+    def __post_init__(self) -> None:
+        for array in (self.V, self.covariance, self.averaged_covariance, self.bias):
+            if array is not None:
+                array.flags.writeable = False
+
     @property
     def follow_on(self) -> FollowOn:
         return self.traces.follow_on

@@ -100,7 +100,7 @@ def _traces(result: Noise) -> Document:
         blocks.append(Paragraph(_witness("e grows", e.cycle)))
     if F.finite_variance is False and F.spectral_radius is not None:
         factor = decimal(F.spectral_radius)
-        blocks.append(Paragraph(f"Each step multiplies E[F²] by {factor}, which must be below 1."))
+        blocks.append(Paragraph(f"Steps carry E[F²] by a factor {factor}, which must be below 1."))
     if None in (F.finite_variance, F.bounded, e.finite_variance, e.bounded):
         reason = "A spectral radius or a cycle's product is too close to 1 for floating point."
         if None not in (F.finite_variance, F.bounded, e.own.finite_variance, e.own.bounded):
