@@ -95,7 +95,8 @@ def _sorted_curve(ax: Axes, values: Floats, by: Floats, **look: Any) -> None:
     firsts = np.unique(np.linspace(0, len(values), _BINS, endpoint=False).astype(int))
     sizes = np.diff(firsts, append=len(values))
     places = firsts + (sizes + 1) / 2
-    ax.plot(places, np.add.reduceat(values, firsts) / sizes, **{"lw": 1.2} | look)
+    look.setdefault("lw", 1.2)
+    ax.plot(places, np.add.reduceat(values, firsts) / sizes, **look)
     if len(values) > _BINS:
         low, high = np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
         ax.fill_between(places, low, high, color=look["color"], alpha=0.15, lw=0)
