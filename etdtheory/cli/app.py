@@ -49,7 +49,8 @@ def _app(arguments: list[str]) -> typer.Typer:
     # Only the command that runs is imported, so that none pays for another's libraries.
     for name in [name for name in names if [name] == arguments[:1]] or names:
         command = import_module(f"{commands.__name__}.{name}").command
-        app.command(name)(_exiting(with_problem(command)))
+        summary = " ".join((command.__doc__ or "").split("\n\n")[0].split())
+        app.command(name, short_help=summary)(_exiting(with_problem(command)))
     return app
 
 
@@ -72,7 +73,7 @@ def _exiting(command: Callable[..., int | None]) -> Callable[..., None]:
     @wraps(command)
     def exiting(**options: Any) -> None:
         status = command(**options)
-        sys.stdout.flush()  # Here Typer ends quietly if the reader has closed the pipe.
+        print(end="", flush=True)  # Here Typer ends quietly if the reader has closed the pipe.
         raise typer.Exit(status or 0)
 
     return exiting

@@ -2,12 +2,14 @@
 
 import inspect
 import os
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
+from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, load, read_table, read_value
 from etdtheory.problem.files import parse
 from etdtheory.problem.messages import unexpected
@@ -65,6 +67,8 @@ def load_problem(
     settings = {name: _value(name, text) for name, text in typed.items()}
     tables = {"target": target, "behavior": behavior, "features": features}
     keys = {key: _value(key, text) for key, text in tables.items() if text is not None}
+    if twice := keys.keys() & settings.keys():
+        raise ProblemError(f"got both --{min(twice)} and --set {min(twice)}=…, expected one.")
     if env_args:
         keys["env_args"] = assignments("--env-arg", env_args)
     return load(source, settings=settings, **keys)
@@ -107,5 +111,10 @@ def _value(name: str, text: str) -> Any:
     if os.path.splitext(text)[1][1:].isalpha():  # No number or expression ends so.
         return read_table(text)
     if text.startswith("{"):
-        return parse(f"value = {text}", ".toml")["value"]
+        try:
+            return parse(f"value = {text}", ".toml")["value"]
+        except ProblemError:
+            raise unexpected(name, text, 'a table such as {left = 0.5, right = "1/3"}') from None
+    if re.fullmatch(r"-?\d+,\d+", text):
+        raise unexpected(name, text, "a decimal point, as in 0.9, or a list in brackets")
     return read_value(name, text)

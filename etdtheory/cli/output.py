@@ -68,9 +68,9 @@ def print_json(data: dict[str, Any]) -> None:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Progress | None]:
+def progress_bar(label: str, wanted: bool = True) -> Iterator[Progress | None]:
     """A `progress` argument that draws a bar on standard error, or None off a terminal."""
-    if not sys.stderr.isatty():
+    if not (wanted and sys.stderr.isatty()):
         yield None
         return
     import rich.progress

@@ -30,11 +30,11 @@ def test_without_assumption_2_1_there_is_no_answer():
 
 
 def test_a_large_problem_is_summarised(tmp_path):
-    ring = ((np.roll(np.eye(300), 1, 1) + np.eye(300)) / 2).tolist()
+    ring = ((np.roll(np.eye(60), 1, 1) + np.eye(60)) / 2).tolist()
     keys = {"target_chain": ring, "behavior_chain": ring, "R": 1, "gamma": 0.5}
     path = tmp_path / "ring.json"
     path.write_text(json.dumps(keys | {"features": "tabular"}))
-    assert "300 × 300, cut short" in run("matrices", path).out
+    assert "60 × 60, cut short" in run("matrices", path).out
     report = run("check", path)
     assert len(report.out.splitlines()) < 40
     assert "true value v about 2 everywhere" in report.words

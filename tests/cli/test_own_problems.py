@@ -34,7 +34,7 @@ def test_a_file_that_will_not_do(tmp_path, name):
     (tmp_path / "short.csv").write_text("1\n2\n3\n")
     outcome = run("check", "two-state", "--features", tmp_path / name)
     assert outcome.status == 2
-    assert name in outcome.err or "features: got 3" in outcome.err
+    assert name in outcome.err or "features: got shape (3,)" in outcome.err
 
 
 def test_gym_says_its_defaults_and_what_it_dropped():

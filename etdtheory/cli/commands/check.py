@@ -1,12 +1,15 @@
 import typer
 
 from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Seed
-from etdtheory.cli.output import show
+from etdtheory.cli.output import progress_bar, show
 from etdtheory.cli.symbolic import Symbolic, Symbols, closed_forms_if_asked
 from etdtheory.cli.variants import Bound, Perturbation, Psi, Truncate, estimated_rest_point
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import analyze
+
+_QUICK = 100
+"""Up to so many states, a progress bar would only flicker."""
 
 
 def command(
@@ -33,7 +36,8 @@ def command(
     if forms := closed_forms_if_asked(problem, context):
         show(forms, as_json)
         return 0 if forms.assumptions.hold else 1
-    analysis = analyze(problem, algorithm, beta, arithmetic)
+    with progress_bar("Analysing", wanted=problem.n_states > _QUICK):
+        analysis = analyze(problem, algorithm, beta, arithmetic)
     try:
         rest = estimated_rest_point(analysis, truncate, K, psi, perturbation, seed=seed)
     except NoAnswer:
