@@ -16,13 +16,14 @@ from etdtheory.display.document import Document, Paragraph
 from etdtheory.display.figures import style, verification
 from etdtheory.display.figures.graph import graph
 from etdtheory.display.figures.states import fits, weights
+from etdtheory.display.views.matrices import MOST_SHOWN, OBJECTS, arrays
 from etdtheory.display.views.states import states
-from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.errors import NoAnswer
 from etdtheory.problem.files import PathLike, write_whole
 from etdtheory.result import Result
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.noise import noise
 
-_MOST_STATES = 16
 _MOST_TAIL_STATES = 1000
 _SIZE = (5.0, 4.8)
 
@@ -49,7 +50,7 @@ def page(result: Verification, command: str | None = None) -> str:
         verdict=result.verdict,
         findings=hypertext.render(describe(result)),
         pictures=list(_pictures(result)),
-        matrices=hypertext.render([*states(theory, _MOST_STATES), *_matrices(result)]),
+        matrices=hypertext.render(_matrices(theory)),
         command=command and visible(command),
         seed=result.seed,
         version=__version__,
@@ -102,8 +103,8 @@ def _plot(ax: Any, result: Result) -> None:
     result.plot(ax)
 
 
-def _matrices(result: Verification) -> Document:
-    try:
-        return describe(result.theory.matrices())[1:]
-    except (NoAnswer, ProblemError) as reason:
-        return [Paragraph(str(reason), "unsure")]
+def _matrices(theory: Analysis) -> Document:
+    if theory.array("C") is None:
+        return [*states(theory, MOST_SHOWN), Paragraph("C and b do not exist, or are undecided.")]
+    names = OBJECTS if theory.problem.n_states <= MOST_SHOWN else ("C", "b", "theta")
+    return [*states(theory, MOST_SHOWN), *arrays(theory, names)]

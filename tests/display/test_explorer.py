@@ -3,6 +3,7 @@ ETD(0,β) iff β > 1/3 (computed in exact arithmetic)."""
 
 import re
 import signal
+import socket
 import subprocess
 import sys
 from dataclasses import replace
@@ -13,6 +14,7 @@ import pytest
 import etdtheory as etd
 from etdtheory.display.explorer import controls
 from etdtheory.display.explorer.serving import Opening
+from tests.cli.running import run
 
 
 def scene(name, **changes):
@@ -62,6 +64,21 @@ def test_the_runs_take_the_controls():
     assert (settings["beta"], settings["truncate"], settings["K"]) == (0.5, "trace", 10)
 
 
+def test_a_port_that_is_taken_is_refused():
+    pytest.importorskip("marimo")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        outcome = run("explore", "two-state", "--no-browser", "--port", taken.getsockname()[1])
+    assert outcome.status == 2
+    assert "is taken" in outcome.err
+
+
+def test_without_marimo_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "marimo", None)
+    outcome = run("explore", "two-state")
+    assert outcome.status == 2
+    assert "pip install" in outcome.err
+
+
 @pytest.fixture
 def address(browser):
     pytest.importorskip("marimo")
@@ -69,7 +86,13 @@ def address(browser):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(command, **pipes) as server:
         try:
-            yield next(found[0] for line in server.stdout if (found := re.search(r"http\S+", line)))
+            address = next(
+                found[0] for line in server.stdout if (found := re.search(r"http\S+", line))
+            )
+            yield address
+            psutil = pytest.importorskip("psutil")
+            sockets = psutil.Process(server.pid).net_connections()
+            assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
             server.send_signal(signal.SIGINT)
             assert server.wait(timeout=20) in (0, 130)
         finally:

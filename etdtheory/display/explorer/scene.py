@@ -56,6 +56,8 @@ class Scene:
     @cached_property
     def runs(self) -> Runs:
         stepsize, algorithm = self.positions["stepsize"], self.analysis.algorithm
+        # Runs that leave for the sphere get there long before they would have settled.
+        duration = self.limit.horizon / (2 if self.limit.proven or self.analysis.stable else 8)
         return simulate(
             self.analysis.problem,
             algorithm=algorithm.name,
@@ -64,7 +66,7 @@ class Scene:
             radius=self.limit.radius,
             truncate=self.truncate,
             K=self.positions["K"] if self.truncate else None,
-            steps=int(np.clip(self.limit.horizon / 2 / stepsize, _RECORDS, _MOST_STEPS)),
+            steps=int(np.clip(duration / stepsize, _RECORDS, _MOST_STEPS)),
             runs=RUNS,
             record=_RECORDS,
             seed=self.seed,
@@ -76,7 +78,7 @@ class Scene:
             try:
                 headline, title, *rest = analysis_view.describe(self.analysis)
             except ProblemError as error:
-                refusal = [
+                refusal: Document = [
                     Headline("These settings make no problem.", "bad"),
                     Paragraph(str(error)),
                 ]
@@ -98,6 +100,8 @@ class Scene:
             address = embedded(_figure(limit, runs), "png")
         text = f"{count(RUNS, 'run')} of {count(int(runs.steps[-1]), 'step')}"
         text += f" at α = {decimal(self.positions['stepsize'])}."
+        if runs.steps[-1] == _MOST_STEPS:
+            text += " That is the most that are run here: a larger α gets further."
         if self.truncate:
             text += " The runs are truncated, and the mean ODE that is drawn is not."
         image = f'<img src="{address}" alt="The phase portrait and the runs" style="width:58rem">'

@@ -1,6 +1,7 @@
 """Serves the explorer from this process, on loopback and behind a token."""
 
 import runpy
+import socket
 import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -12,6 +13,8 @@ from etdtheory.display.explorer.scene import Scene
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
+
+_HOST = "127.0.0.1"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +59,20 @@ def serve(start: Opening, port: int | None = None, browser: bool = True) -> None
     """Until Ctrl-C."""
     if find_spec("marimo") is None:
         raise ProblemError('The explorer needs marimo: pip install "marimo>=0.18"')
+    if port is not None:
+        _check_free(port)
     start.scene().picture()  # Compiles the simulator, so that the first page does not wait.
     _served.append(start)
     notebook = Path(__file__).with_name("notebook.py")
-    sys.argv = ["marimo", "run", str(notebook), "--host", "127.0.0.1", "--token", "--no-sandbox"]
+    sys.argv = ["marimo", "run", str(notebook), "--host", _HOST, "--token", "--no-sandbox"]
     sys.argv += [] if port is None else ["--port", str(port)]
     sys.argv += [] if browser else ["--headless"]
     runpy.run_module("marimo", run_name="__main__")
+
+
+def _check_free(port: int) -> None:
+    """marimo would print the address, token and all, before it found the port taken."""
+    try:
+        socket.create_server((_HOST, port)).close()
+    except OSError:
+        raise ProblemError(f"port {port} is taken or not allowed. Choose another.") from None

@@ -53,8 +53,11 @@ def headline(analysis: Analysis) -> Headline:
         text = f"{start}, and {label} is stable, though C is not negative definite."
         return Headline(text, "unsure")
     if analysis.stable is False and found.hold:
-        return Headline(f"{start}, but {label} is not stable: it does not settle at θ*.", "bad")
-    return Headline(f"Nothing keeps {label} from diverging: C is not definite. {start}.", "bad")
+        text = f"{start}, but {label} is not stable: its mean path does not lead to one solution."
+        return Headline(text, "bad")
+    if found.hold:
+        return Headline(f"{start}, but {label} may not be stable: C is not definite.", "unsure")
+    return Headline(f"{label} may diverge: {start}, and §5.1 does not apply to this C.", "bad")
 
 
 def assumptions(analysis: Analysis) -> Document:

@@ -1,5 +1,6 @@
 """P^λ, r^λ, M̄, C, b and the rest, themselves."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from etdtheory.display.document import Document, Math, Matrix, Paragraph
 from etdtheory.display.numbers import decimal, is_short, number
 from etdtheory.display.views.context import entries, error_bounds, remarks, title
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.assumptions import listed
 from etdtheory.theory.matrices import Matrices
 
@@ -37,9 +39,15 @@ OBJECTS = {
 
 def describe(result: Matrices) -> Document:
     analysis = result.analysis
-    document: Document = [title(analysis)]
-    document += [Paragraph(f"States, in order: {listed(analysis.problem.states, MOST_SHOWN)}.")]
-    for name, (symbol, meaning) in OBJECTS.items():
+    order = Paragraph(f"States, in order: {listed(analysis.problem.states, MOST_SHOWN)}.")
+    return [title(analysis), order, *arrays(analysis, OBJECTS), *remarks(analysis)]
+
+
+def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
+    """The named arrays, and a line on how far to trust their digits."""
+    document: Document = []
+    for name in names:
+        symbol, meaning = OBJECTS[name]
         if (array := analysis.array(name)) is None:
             document.append(Paragraph(f"There is no {symbol.text}, or it is undecided.", "unsure"))
             continue
@@ -52,7 +60,7 @@ def describe(result: Matrices) -> Document:
     trust = error_bounds(analysis)
     if analysis.arithmetic == "exact":
         trust = "Fractions are exact, and decimals are long fractions rounded."
-    return [*document, *remarks(analysis), Paragraph(f"{trust} The JSON has all in full.", "quiet")]
+    return [*document, Paragraph(f"{trust} The JSON has all in full.", "quiet")]
 
 
 def _cells(values: Any) -> list[list[str]]:
