@@ -1,5 +1,6 @@
 """Integer polynomials: between FLINT's sparse and dense forms, and into factors."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from operator import mul
@@ -13,7 +14,7 @@ def univariate(polynomial: fmpz_mpoly, strides: Sequence[int] | None = None) -> 
         sum(map(mul, monomial, strides)) if strides else sum(monomial)
         for monomial in polynomial.monoms()
     ]
-    coefficients = [0] * (max(powers, default=0) + 1)
+    coefficients = [fmpz(0)] * (max(powers, default=0) + 1)
     for power, coefficient in zip(powers, polynomial.coeffs(), strict=True):
         coefficients[power] = coefficient
     return fmpz_poly(coefficients)
@@ -35,7 +36,7 @@ def interpolated(values: Sequence[fmpz]) -> fmpz_poly:
     """The integer polynomial with these values at 0, 1, 2, …, by Newton's differences."""
     newton = []
     for order in range(len(values)):
-        newton.append(values[0] // fmpz.fac_ui(order))
+        newton.append(values[0] // math.factorial(order))
         values = [b - a for a, b in pairwise(values)]
     polynomial = fmpz_poly()
     for point, coefficient in reversed(list(enumerate(newton))):

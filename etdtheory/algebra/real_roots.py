@@ -75,7 +75,7 @@ class Algebraic:
 
 def roots(polynomials: Iterable[fmpz_poly], within: Range) -> list[Algebraic]:
     """Their distinct real roots in order, with intervals that do not touch. 0 counts as none."""
-    factors = {}
+    factors: dict[tuple[object, ...], fmpz_poly] = {}
     for polynomial in polynomials:
         for part, _ in polynomial.factor_squarefree()[1] if polynomial.degree() > 0 else ():
             # Factoring is the costly step, and most polynomials have no root in the range.

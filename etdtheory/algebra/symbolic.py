@@ -7,7 +7,7 @@ apart from the zeros of some polynomials, or else it is undecided.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
@@ -92,7 +92,7 @@ def is_small(A: Polynomials) -> bool:
 
 
 class Symbolic(Exact):
-    name = "symbolic"
+    name: Literal["exact", "float", "symbolic"] = "symbolic"
 
     def __init__(self, ranges: Mapping[str, Range]) -> None:
         self.context = fmpz_mpoly_ctx.get(tuple(ranges), "lex")

@@ -21,7 +21,7 @@ from etdtheory.theory.generic import generic_analysis
 from etdtheory.theory.radii import Radii
 from etdtheory.theory.solution import symmetric_part
 from etdtheory.theory.special_values import SpecialValues, special_values
-from etdtheory.theory.symbolic_limits import limited
+from etdtheory.theory.symbolic_limits import check_size, limited
 from etdtheory.theory.symbolic_values import SymbolicValues, Threshold
 
 REPORTED = ("stationary", "emphasis", "values", "C", "b", "theta")
@@ -234,6 +234,7 @@ def closed_forms(
     if symbols is None:
         kept = {fixed} if isinstance(fixed, str) else set(fixed)
         symbols = [name for name in problem.free or problem.parameters if name not in kept]
+    check_size(problem)
     family = Family.of(problem, symbols, algorithm, beta)
     # A range of one point leaves no generic value.
     wide = (name for name, (low, high) in family.ranges.items() if low is None or low != high)

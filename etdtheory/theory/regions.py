@@ -7,7 +7,6 @@ for a whole interval, and at a rational value the problem is built anew and anal
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 
 from flint import fmpq, fmpz_poly
 
@@ -43,17 +42,16 @@ class Regions:
         ends = [Algebraic.of(end).polynomial for end in self.within if end is not None]
         points = roots([*ends, *self._inputs, *own], self.within)
         before, after = ([None] * (end is None) for end in self.within)
+        stops: list[Algebraic | None] = [*before, *points, *after]
         pieces = []
-        # An unbounded side has a last interval with no point beyond it.
-        for left, right in pairwise([*before, *points, *after, ...]):
-            if isinstance(left, Algebraic):
-                held = self._holds_at(claim, left)
-                if held is None:
+        for k, stop in enumerate(stops):
+            if k > 0:
+                gap = Interval(stops[k - 1], stop, False, False)
+                pieces.append((gap, claim in self._at(between(gap.low, gap.high))))
+            if stop is not None:
+                if (held := self._holds_at(claim, stop)) is None:
                     return None
-                pieces.append((Interval(left, left, True, True), held))
-            if right is not ...:
-                held = claim in self._at(between(left, right))
-                pieces.append((Interval(left, right, False, False), held))
+                pieces.append((Interval(stop, stop, True, True), held))
         return merged(pieces)
 
     @cached_property
@@ -116,7 +114,7 @@ def claims(model: Model) -> set[str]:
     }
     if found["termination"] and found["irreducibility"]:
         emphasized = graphs.emphasized(problem, algorithm)
-        Z = model.arithmetic.null_space(problem.features.rows(emphasized))
+        Z = model.arithmetic.null_space(problem.features.rows(emphasized.nonzero()[0]))
         solution = solve(model, Z, emphasized)
         F = trace_verdicts(model).follow_on
         found |= {

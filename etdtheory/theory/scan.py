@@ -17,7 +17,7 @@ from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.family import Family
 from etdtheory.theory.intervals import Interval
 from etdtheory.theory.regions import Regions, at_value
-from etdtheory.theory.symbolic_limits import foresee, limited
+from etdtheory.theory.symbolic_limits import check_size, foresee, limited
 
 Intervals = tuple[Interval, ...]
 PROPERTIES = (
@@ -110,6 +110,7 @@ def scan(
     progress: Progress | None = None,
 ) -> Scan:
     """Along a parameter, or gamma, lambda or beta. The other parameters keep their values."""
+    check_size(problem)
     family = Family.of(problem, [over], algorithm, beta)
     regions = Regions(family, _range(family, from_, to))
     found: dict[str, Any] = {}
@@ -117,6 +118,8 @@ def scan(
         notes = _notes(family)
         if regions.crossings.exists and not regions.crossings.emphatic:
             foresee(family, determinant=True)
+        # First, so that a refusal of its determinant comes before any other work.
+        variance = regions.where("finite_variance")
         exists = regions.where("C")
         full_rank = _same(regions.where("features"), exists)
         for done, name in enumerate(PROPERTIES):
@@ -128,7 +131,7 @@ def scan(
             elif name == "definite_on_span" and full_rank:
                 found[name] = found["definite"]
             else:
-                found[name] = regions.where(name)
+                found[name] = variance if name == "finite_variance" else regions.where(name)
     if not found["defined"]:
         raise NoAnswer(f"No value of {family.symbols[0]} in this range makes a valid problem.")
     return Scan(family, regions.within, tuple(notes), full_rank=full_rank, **found)

@@ -9,8 +9,10 @@ from typing import Any
 from flint import fmpz_mpoly
 
 from etdtheory.algebra.growth import Size
-from etdtheory.algebra.symbolic import TooLarge, afford
+from etdtheory.algebra.symbolic import MOST_WORK, TooLarge, afford
 from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem
+from etdtheory.theory.arithmetics import exact_work
 from etdtheory.theory.assumptions import listed
 from etdtheory.theory.family import Family
 
@@ -19,19 +21,27 @@ MOST_FEATURES = 200
 _MOST_INPUT_TERMS = 10**6
 
 
-@contextmanager
-def limited(family: Family) -> Iterator[None]:
-    """Refuses a problem that is too large at once, and explains a later `TooLarge`."""
-    problem, symbols = family.problem, family.symbols
-    advice = "Use fewer states or features, or shorter fractions, or compute at single values."
-    if len(symbols) > 1:
-        advice = f"Fix a parameter, as with --set {symbols[-1]}={family.values[symbols[-1]]}."
+def check_size(problem: Problem) -> None:
     if problem.n_states > MOST_STATES or problem.n_features > MOST_FEATURES:
         raise ProblemError(
             f"Symbols are kept for at most {MOST_STATES} states and {MOST_FEATURES} features, and "
             f"this problem has {problem.n_states:,} and {problem.n_features:,}. Fix the parameters "
             "with --set, and use `check` at each value."
         )
+    if exact_work(problem.symbolic(()) if problem.free else problem) > MOST_WORK:
+        raise ProblemError(
+            "Closed forms and scans are exact, and with so many states and features, and numbers "
+            "this long, exact arithmetic is too slow. Use `check` at single values."
+        )
+
+
+@contextmanager
+def limited(family: Family) -> Iterator[None]:
+    """Turns `TooLarge` into a refusal that says what to do."""
+    symbols = family.symbols
+    advice = "Use fewer states or features, or shorter fractions, or compute at single values."
+    if len(symbols) > 1:
+        advice = f"Fix a parameter, as with --set {symbols[-1]}={family.values[symbols[-1]]}."
     try:
         _check_inputs(family)
         yield

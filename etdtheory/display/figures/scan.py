@@ -158,7 +158,7 @@ def _bars(panel: Axes, result: Scan, low: float, high: float) -> None:
             panel.axvline(float(end), color=style.FAINT, lw=1, zorder=0)
             text = end_text(end, 4)
             text = text if len(text) < 12 else f"≈{formulas.roughly(end, 4)}"
-            if last == low or float(end) - last > (high - low) / 7:
+            if last == low or float(end) - last > (high - low) / 8:
                 panel.text(float(end), -0.55, text, ha="center", size=8)
                 last = float(end)
 

@@ -106,8 +106,8 @@ def _headline(forms: ClosedForms) -> Headline:
         return Headline(f"{start}, but {label} still leads to a solution (§5.1).", "unsure")
     if forms.definite_on_span is None:
         return Headline(f"{start}. Whether C is definite under {label} is undecided.", "unsure")
-    tone = "unsure" if forms.stable is not False else "bad"
-    return Headline(f"{start}. Under {label}, C is not definite.", tone)  # type: ignore[arg-type]
+    text = f"{start}. Under {label}, C is not definite."
+    return Headline(text, "bad" if forms.stable is False else "unsure")
 
 
 def _solution(forms: ClosedForms) -> Document:

@@ -93,8 +93,8 @@ def _cell(result: Scan, key: str, digits: int) -> Text:
 def _headline(result: Scan, name: str, digits: int) -> Headline:
     start = f"Under {result.family.model.algorithm.label}, C is negative definite"
     if result.definite:
-        tone = "good" if result.agree("definite", "assumptions") else "plain"
-        return Headline(f"{start} for {name} in {union(result.definite, digits)}.", tone)  # type: ignore[arg-type]
+        text = f"{start} for {name} in {union(result.definite, digits)}."
+        return Headline(text, "good" if result.agree("definite", "assumptions") else "plain")
     if result.definite_on_span:
         where = union(result.definite_on_span, digits)
         return Headline(f"{start} only on W (§5.1), for {name} in {where}.", "unsure")
