@@ -54,6 +54,15 @@ class MeanUpdate:
         within = graphs.bootstraps_within(analysis.problem, analysis.emphasized)
         return analysis.span if within else np.eye(analysis.problem.n_features)
 
+    def kept(self, scale: float = 1) -> float:
+        """Roughly the share of an update that truncation leaves, with θ off by `scale`."""
+        experiment, variant = self.experiment, self.experiment.variant
+        analysis = experiment.analysis
+        size = experiment.gain * scale
+        if variant.truncate == "trace":
+            size = np.sqrt(experiment.gain * analysis.emphasis.sum())
+        return float(min((variant.K or np.inf) * np.sqrt(analysis.problem.n_features) / size, 1))
+
     def at(self, x: Floats, budget: float) -> Floats:
         """Off by up to a thousandth, as θ does move a little. The other methods take that out."""
         return self._sample(x, budget)[0].updates
@@ -75,7 +84,7 @@ class MeanUpdate:
         """With the untruncated update, whose mean is known, as a control variate."""
         analysis = self.experiment.analysis
         assert analysis.traces is not None
-        if not analysis.traces.eligibility.finite_variance:
+        if not analysis.traces.eligibility.finite_variance or self._boost > 1:
             return self._sample(x, budget, progress)[0].at(x, slope)
         cut, full = self._sample(x, budget, progress, control=True)
         updates = cut.at(x, slope)
@@ -94,11 +103,17 @@ class MeanUpdate:
         both = np.column_stack([slope * scale, update])
         return bool(np.linalg.norm(outside @ both) <= _ROUNDING * np.linalg.norm(both))
 
+    @property
+    def _boost(self) -> float:
+        """On the stepsize, so that a very short trace still moves θ by more than its rounding."""
+        return max(0.1 / self.kept(), 1) if self.experiment.variant.truncate == "trace" else 1
+
     def _sample(
         self, x: Floats, budget: float, progress: Progress | None = None, control: bool = False
     ) -> list[_Sample]:
         experiment, (steps, burn_in) = self.experiment, lengths(budget)
         stepsize = _MOVE / steps / (experiment.gain + np.linalg.norm(experiment.analysis.C))
+        stepsize *= self._boost
         results = experiment.sweep(
             K=[experiment.variant.K, *[_NO_TRUNCATION] * control],
             theta0=x,

@@ -30,14 +30,15 @@ def region(
     slopes: Floats,
     updates: Floats,
     correction: float,
-    scale: float,
+    floor: float,
     curved: Callable[[Floats], Floats] | None,
 ) -> Region:
     """By the delta method, widened for the error of the slope and for the last correction.
 
     `slopes` and `updates` have a row for each run. `curved` is the field, if it is not affine.
+    No margin is below `floor`.
     """
-    rest, noise, floor = target.main, Estimate(updates), RESOLUTION * scale
+    rest, noise = target.main, Estimate(updates)
     if 0 < rest.multiplier * target.radius < noise.margin(CERTAINTY):
         rest = replace(rest, multiplier=0.0)  # The true point may lie just inside the sphere.
     free, J = target.linearized(rest)

@@ -11,7 +11,7 @@ from etdtheory.comparison import settling
 from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, Estimate, quantile
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
 from etdtheory.comparison.mean_update import RUNS, MeanUpdate, lengths
-from etdtheory.comparison.region import region
+from etdtheory.comparison.region import RESOLUTION, region
 from etdtheory.comparison.target import Journey, Target
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.result import Progress, Result, plain
@@ -150,8 +150,9 @@ def estimate(
         return replace(found, reason="The estimated mean ODE keeps moving, and comes to no rest.")
     target = _target(ode, start, x, experiment.analysis.span if confined else None, journey)
     curved = None if journey is None else lambda x: field.at(x, budget / 50).mean(axis=0)
+    floor = RESOLUTION * scale * (1 if journey is None else max(0.1 / field.kept(scale), 1))
     try:
-        around = region(target, slopes, updates, float(linalg.norm(x - base)), scale, curved)
+        around = region(target, slopes, updates, float(linalg.norm(x - base)), floor, curved)
     except NoAnswer as reason:
         return replace(found, reason=str(reason))
     certain = around.margin * quantile(RUNS, CERTAINTY) / quantile(RUNS)

@@ -75,7 +75,9 @@ class Evidence:
 def share(value: float) -> str:
     if value < 1e-6:
         return "0%"
-    digits = max(1 - int(np.floor(np.log10(100 * value))), 0) if np.isfinite(value) else 0
+    if not value < 1e4:
+        return "over a million percent"
+    digits = max(1 - int(np.floor(np.log10(100 * value))), 0)
     return f"{100 * value:,.{digits}f}%"
 
 
@@ -121,22 +123,23 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
     bias = moved / (MULTIPLES[0] - 1)
     found = f"The runs average {share(miss)} ± {share(noise)} away from {evidence.subject}."
 
-    if plan.horizon < plan.needed / 2:
+    short = plan.horizon < plan.needed / 2
+    if short and target.lag(plan.needed / 3, plan.needed) <= GAP * target.scale:
         return Judgement(
             "inconclusive",
-            f"{found} They lasted {plan.horizon * target.rate:.2g} times the decay time of the "
+            f"{found} They lasted {plan.horizon * target.rate:.3g} times the decay time of the "
             "slowest direction, too short to settle in it.",
             _more(plan, plan.needed / plan.horizon)
             + " Better scaled, less correlated features would shorten that.",
         )
     explained = miss <= finest.offset.margin(CERTAINTY) + 2 * moved + known + 1e-3
-    if explained and miss + noise + bias + known <= TOLERANCE:
+    if explained and not short and miss + noise + bias + known <= TOLERANCE:
         return Judgement(
             "agrees",
             f"The runs settle {share(miss)} ± {share(noise)} from {evidence.subject}, "
             f"inside the tolerance of {TOLERANCE:.0%}.",
         )
-    if lag > GAP:
+    if short or lag > GAP:
         return Judgement(
             "inconclusive",
             f"{found} In that time the mean ODE itself comes no nearer than {share(lag)} to a "
@@ -178,7 +181,7 @@ def _undecided(
 ) -> Judgement:
     """Name the cause that takes the most steps to remove."""
     spread, noisy = finest.spread or 0.0, "They are too noisy to tell at this budget."
-    if noise > 3 * finest.offset.margin(CERTAINTY):
+    if noise > 3 * finest.offset.margin(CERTAINTY) and spread <= _CALM:
         noisy = "Rare events that they have hardly met could explain that."
     factor, cause = max(
         ((noise / GAP) ** 2, noisy),

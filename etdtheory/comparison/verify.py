@@ -21,7 +21,7 @@ from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.limit import LimitSet
 
 _FORECAST_UP_TO = 2_000_000
-"""With more states × features, the noise is predicted only if a "no" depends on it."""
+"""With more work, about states × features, the noise is predicted only if a "no" depends on it."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,7 +128,8 @@ def verify(
     if given is not None:
         rungs, judgement = own_runs.compare(given, claim, evidence, most, progress)
         return replace(result, **vars(judgement), target=target, ladder=rungs)
-    noise = evidence.forecast if problem.n_states * problem.n_features <= _FORECAST_UP_TO else None
+    n = problem.n_features
+    noise = evidence.forecast if n * max(problem.n_states, n**2 / 20) <= _FORECAST_UP_TO else None
     needed = ladder.settling_time(target)
     budgets = [most] if chosen else _budgets(noise, target.scale, needed, most)
     rungs, judgement = _compare(claim, evidence, needed, budgets, progress)

@@ -64,6 +64,11 @@ def test_the_follow_on_trace_of_two_states_is_cut_too_short_to_be_stable():
     assert found.equilibrium.on_boundary and found.point == pytest.approx([10])
 
 
+def test_a_tiny_K_weighs_all_states_alike():
+    assert_covers(rest(three_states().replace(theta0=[1]), "trace", 1e-12), [0], 0.03)
+    assert_covers(rest(weighted(), "trace", 1e-12), [3.5], 0.03)
+
+
 def test_a_small_ball():
     # C_K = −diag(0.9, 0.1)/2 and b_K = (0.9, 1)/2, so μ = 0.45 gives (1/2, 1).
     found = rest(coin(R=(1, 10), chance=0.1), "trace", 0.5, "clip", radius=1.25**0.5)

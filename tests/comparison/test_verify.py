@@ -102,6 +102,11 @@ def test_unstable_td_ends_on_the_sphere_and_another_attractor_is_not_rejected():
     assert other.verdict == "inconclusive"
 
 
+def test_a_start_on_an_unstable_rest_point_is_not_called_slow():
+    result = etd.verify(etd.load("two-state"), theta0=[0], algorithm="td", budget=1e6)
+    assert result.verdict == "inconclusive" and "another start" in result.advice
+
+
 def test_heavy_tails_never_disagree():
     result = etd.verify(etd.load("two-state"), expect=[0.5], budget=SMALL)
     assert result.verdict == "inconclusive"
