@@ -75,6 +75,12 @@ def test_undiscounted_traces_cannot_be_cut_short():
     assert error.verdict != "supported" and error.curve.low[-1] > 0.8
 
 
+def test_heavy_tails_are_not_held_against_a_theorem():
+    trial = etd.theorem("2.3", etd.load("baird"), budget=BUDGET)
+    assert "not supported" in verdicts(trial)
+    assert trial.verdict == "inconclusive" and "variance" in trial.reason
+
+
 def test_two_attractors_have_two_laws():
     problem, settings = DIVERGENT_TD
     gap = etd.theorem("3.7", problem, budget=BUDGET / 4, **settings).measurements[0]
@@ -119,7 +125,7 @@ def test_streamed_statistics_equal_those_of_the_stored_trajectory():
         distance(means[:, -m - 1 : -1]).max(axis=1),
     ]
     assert 0.1 < expected[2].mean() < 0.9
-    assert watcher.rows()[:, 0].T == pytest.approx(np.array(expected))
+    assert pytest.approx(np.array(expected)) == watcher.rows()[:, 0].T
 
 
 def test_no_event_in_100_runs_has_the_textbook_interval():

@@ -70,7 +70,7 @@ class Bench:
         if self.variant.truncate is None:
             return self.untruncated
         if self.rest.target is None:
-            raise NoAnswer(self.rest.reason)
+            raise NoAnswer(f"With K = {self.variant.K:g}: {self.rest.reason}")
         return self.rest.target
 
     @cached_property
@@ -80,7 +80,7 @@ class Bench:
     def rest_at(self, K: float | None) -> RestPoint:
         # A seed of its own keeps the estimate independent of the runs that are held against it.
         variant = replace(self.variant, K=K, perturbation=0)
-        experiment = replace(self.experiment, variant=variant, seed=self.seed + 2)
+        experiment = replace(self.experiment, variant=variant).apart()
         return estimate(experiment, self.limit, self.budget / 16)
 
     @cached_property

@@ -46,7 +46,9 @@ class Trial(Result):
         verdicts = {measurement.verdict for measurement in self.measurements}
         if verdicts == {"supported"} and all(each.holds for each in self.hypotheses):
             return "supported"
-        return "not supported" if "not supported" in verdicts else "inconclusive"
+        # With heavy tails, runs of any affordable length may look nothing like their limit.
+        doubted = "not supported" in verdicts and not self.caution
+        return "not supported" if doubted else "inconclusive"
 
     @property
     def reason(self) -> str:
@@ -171,7 +173,7 @@ def _refuse_what_has_no_part(name: str, statement: Statement, given: dict[str, A
 
 
 def _large_K(bench: Bench) -> float:
-    """One whose bias is under a tenth of δ, or else the largest that was tried."""
+    """One whose bias is under a tenth of δ, or else the largest tried that has a rest point."""
     algorithm, variant = bench.analysis.algorithm, bench.variant
     assert variant.truncate and variant.psi
     searched = truncation(
@@ -188,7 +190,8 @@ def _large_K(bench: Bench) -> float:
         threads=bench.threads,
         progress=bench.progress,
     )
-    K = searched.least_K or searched.points[-1].variant.K
+    resting = [rest for rest in searched.points if rest.target] or searched.points
+    K = searched.least_K or resting[-1].variant.K
     assert K is not None
     return K
 

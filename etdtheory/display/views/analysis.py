@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 
 from etdtheory.display.document import Cell, Document, Heading, Headline, Table, Text, tone_of
-from etdtheory.display.numbers import count, decimal, rounded_down, rounded_up, vector
+from etdtheory.display.numbers import (
+    count,
+    decimal,
+    is_short,
+    number,
+    rounded_down,
+    rounded_up,
+    vector,
+)
 from etdtheory.display.views.context import entries, notes, title
 from etdtheory.display.views.states import states
 from etdtheory.theory.analysis import Analysis
@@ -86,7 +94,11 @@ def solution(analysis: Analysis) -> Document:
     rows: list[list[Cell]] = [["θ*", _theta(analysis)], ["C", _sign(analysis)]]
     if analysis.c is not None:
         where = "" if analysis.assumptions.features.holds else " on W"
-        rows += [["c", f"at least {rounded_down(analysis.c)}{where}: how hard C pulls toward θ*"]]
+        size = f"at least {rounded_down(analysis.c)}"
+        if analysis.exact and analysis.problem.n_features == 1:
+            c = -analysis.exact.fractions("C")[0, 0]
+            size = number(c) if is_short(c) else size
+        rows += [["c", f"{size}{where}: how hard C pulls toward θ*"]]
     if not analysis.assumptions.features.holds:
         rows += [["§5.1", _span(analysis)]]
     if analysis.errors is not None:
