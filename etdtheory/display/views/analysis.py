@@ -78,8 +78,8 @@ def assumptions(analysis: Analysis) -> Document:
 def findings(found: Assumptions, null_direction: str | None = None) -> Document:
     """A row for each assumption, and under one that does not hold, the reason and the repair."""
     rows: list[list[Cell]] = []
-    for (number, claim), finding in zip(_ASSUMPTIONS, found, strict=True):
-        rows.append([Text(finding.verdict, tone_of(finding.verdict)), number, claim])
+    for (label, claim), finding in zip(_ASSUMPTIONS, found, strict=True):
+        rows.append([Text(finding.verdict, tone_of(finding.verdict)), label, claim])
         reason = finding.reason
         if finding is found.features and null_direction:
             reason = f"{reason} They all have the value 0 at {null_direction}."
