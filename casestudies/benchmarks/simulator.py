@@ -143,4 +143,6 @@ def run() -> Iterator[Row]:
     for name, features in ("tabular", "tabular"), ("tile-coded", tiles(2000, 8, 250)):
         problem = problem_with(features, 2000)
         yield Row(f"64 runs, 2,000 {name} features", NUMBA, *against_numba(problem, 10_000, 64))
+    large = against_numba(problem_with(8, 10**6), 200_000, 64)
+    yield Row("64 runs, a million states, 8 features, tables included", NUMBA, *large)
     yield from _variants()

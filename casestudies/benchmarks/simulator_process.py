@@ -19,10 +19,12 @@ for n in 3, 5, 32, 100:
 """
 _OURS = _TIMED.format("ours(problem, 10)")
 _THEIRS = _TIMED.format("numba_loop(tables(problem), ALPHA, RADIUS, 10, RUNS)")
+# A process inherits its parent's peak memory, so a small one in between starts the measured one.
 _MEMORY = """
-import resource, sys, etdtheory as etd
-etd.simulate(etd.load("five-state"), stepsize=0.001, radius=10, steps={}, runs=1)
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+import resource, subprocess, sys
+options = "five-state --stepsize 0.001 --radius 10 --runs 1 --steps {}".split()
+subprocess.check_output([sys.executable, "-m", "etdtheory", "simulate", *options])
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(peak / (2**20 if sys.platform == "darwin" else 2**10))
 """
 

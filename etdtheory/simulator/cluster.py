@@ -69,9 +69,11 @@ def dask_executor(address: str) -> Iterator[Executor]:
     """The executor of the Dask scheduler at this address."""
     try:
         from distributed import Client
+        from distributed.comm import get_address_host
     except ImportError:
         raise ProblemError("A scheduler needs Dask: pip install 'etdtheory[dask]'") from None
     try:
+        get_address_host(address)  # A client that fails on a malformed address hangs at exit.
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ProblemError(f"No Dask scheduler answers at {shown(address)}: {error}") from None

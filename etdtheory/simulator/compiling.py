@@ -6,13 +6,18 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+from numba import extending, njit
+
+intrinsic: Any = extending.intrinsic
+"""Untyped, since an intrinsic is not called with the arguments that define it."""
 
 # Kernels only borrow their arrays, so reference counting (`_nrt`) would be pure cost.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-_SHARED = (Path(__file__).with_stem(name) for name in ("compiling", "memory", "simd"))
-HELPERS_DIGEST = sha256(b"".join(path.read_bytes() for path in _SHARED)).hexdigest()[:12]
+_SHARED = "compiling", "memory", "norms", "simd", "skipping"
+HELPERS_DIGEST = sha256(
+    b"".join(Path(__file__).with_stem(name).read_bytes() for name in _SHARED)
+).hexdigest()[:12]
 """Numba's cache notices changes to a kernel's own file only. These are the others it depends on."""
 
 
@@ -30,5 +35,6 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Callable[..., Any
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Make `function` callable from the kernels in its own file, at no cost per call."""
-    return njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    """Make `function` callable from kernels, at no cost per call."""
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+    return njit(**options, **_OPTIONS)(function)

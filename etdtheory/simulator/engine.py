@@ -24,7 +24,7 @@ _STRETCH_BLOCKS = 2**25
 """Updates of a block in a stretch. They take a fraction of a second, which Ctrl-C waits for."""
 _STRETCH_FLOATS = 2**17
 """The most floats that a stretch records of θ, or draws to perturb it."""
-_INTERLEAVED = 8
+_INTERLEAVED = 32
 """Runs that take turns step by step, so that the processor works on one while another waits."""
 _CACHED_BLOCKS = 128
 """Blocks of θ that fit a core's first cache, beside their sums, traces and features."""
@@ -80,7 +80,7 @@ class Plan:
     def batches(self, runs: range, threads: int) -> list[range]:
         """The runs in equal batches, a multiple of `threads` of them where there are enough."""
         blocks = len(self.settings) * self.features.blocks
-        size = min(max(_CACHED_BLOCKS // blocks, 2), 2 * _INTERLEAVED)
+        size = min(max(_CACHED_BLOCKS // blocks, 2), _INTERLEAVED)
         # Short runs go in larger batches, or setting each batch up would take longer than it.
         size = max(size, min(_STRETCH_STEPS // ((self.settings[0].steps + 1) * blocks), 4096))
         return split(runs, -(-len(runs) // (size * threads)) * threads)

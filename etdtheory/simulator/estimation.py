@@ -13,14 +13,13 @@ from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
 from etdtheory.simulator.compiling import kernel
 from etdtheory.simulator.engine import Plan
-from etdtheory.simulator.learner import within
+from etdtheory.simulator.memory import Floats
+from etdtheory.simulator.norms import within
 from etdtheory.simulator.runs import mean_and_error
 from etdtheory.simulator.settings import Settings, choose_settings
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps, with_lambdas
 from etdtheory.simulator.streaming import pieces
 from etdtheory.simulator.threads import Tally, in_threads, read_threads
-
-Floats = NDArray[np.float64]
 
 _MOST_TALLIED = 2**22
 """The emphasis is estimated if its records have at most this many entries."""

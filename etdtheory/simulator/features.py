@@ -21,8 +21,9 @@ class Features:
         padded = type(matrix)(
             (matrix.data, matrix.indices, matrix.indptr), shape=(N, self.blocks * WIDTH)
         )
-        filled = padded.tobsr(blocksize=(1, WIDTH)) if self.blocks > 8 else None
-        if filled is not None and 4 * len(filled.indices) <= N * self.blocks:
+        most = N * self.blocks // 4
+        may_be_sparse = self.blocks > 8 and matrix.nnz <= most * WIDTH
+        if may_be_sparse and len((filled := padded.tobsr((1, WIDTH))).indices) <= most:
             self.layout = SPARSE
             indices = filled.indptr.astype(np.uint32), filled.indices.astype(np.uint32)
             self.rows = Rows(zero_blocks(len(filled.indices), 1), *indices)

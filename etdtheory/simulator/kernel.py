@@ -10,21 +10,16 @@ No run's arithmetic depends on which others are computed beside it.
 
 from collections.abc import Callable
 from functools import cache
-from math import inf, sqrt
 from typing import Any
 
 from etdtheory.simulator.compiling import helper, kernel
 from etdtheory.simulator.memory import Floats, Memory, Records, Rows, Rule, Support
+from etdtheory.simulator.norms import inverse_norm
 from etdtheory.simulator.simd import clip, fma, load, splat, store, total
+from etdtheory.simulator.skipping import near_sphere, sparse_trace, sparse_value
 
 NARROW, DENSE, SPARSE = "narrow", "dense", "sparse"
 """How features are stored: one block a state, every block, or only the blocks that are not 0."""
-
-NEGLIGIBLE = 2.0**-60
-"""With sparse features, a block leaves the trace when its share of the weight falls below this."""
-
-TINY = 2.0**-600
-"""Scales down a vector whose squares would overflow."""
 
 
 @cache
@@ -53,8 +48,8 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
                     gamma, rho, reward = rates[there].gamma, ratios[t, run], rewards[t, run]
                     for k in range(n_settings):
                         if sparse:
-                            change = gamma * _value(rows, there, theta, run, k)
-                            change -= _value(rows, here, theta, run, k)
+                            change = gamma * sparse_value(rows, there, theta, run, k)
+                            change -= sparse_value(rows, here, theta, run, k)
                         else:
                             change = _change(rows.phi, here, gamma, there, theta, run, k, blocks)
                         gains[run, k] = rho * (reward + change)
@@ -70,11 +65,9 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
                         )  # fmt: skip
                         radius = rule.radii[k]
                         if sparse:
-                            squares = _near_sphere(
-                                memory, support, run, k, squares, radius, counted
-                            )
+                            squares = near_sphere(memory, support, run, k, squares, radius, counted)
                         if squares > radius * radius:
-                            shrink = splat(radius * _inverse_norm(squares, theta, run, k, blocks))
+                            shrink = splat(radius * inverse_norm(squares, theta, run, k, blocks))
                             for j in range(blocks):
                                 store(theta, (run, k, j), shrink * load(theta, (run, k, j)))
                 for run in range(n_runs):
@@ -84,7 +77,7 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
                     M = _emphasis(rate.lambda_, rate.interest, follow_on)
                     fade = rate.lambda_ * rate.gamma * rho
                     if sparse:
-                        _sparse_trace(rows, there, fade, M, e, support, run)
+                        sparse_trace(rows, there, fade, M, e, support, run)
                     else:
                         for j in range(blocks):
                             faded = splat(fade) * load(e, (run, 0, j))
@@ -118,15 +111,6 @@ def _change(
 
 
 @helper
-def _value(rows: Rows, state: int, theta: Floats, run: int, k: int) -> float:
-    """φᵀθ, for sparse features."""
-    value = splat(0.0)
-    for at in range(rows.offsets[state], rows.offsets[state + 1]):
-        value = value + load(rows.phi, (at, 0)) * load(theta, (run, k, rows.columns[at]))
-    return total(value)
-
-
-@helper
 def _scale(
     rule: Rule, memory: Memory, support: Support, run: int, blocks: int, sparse: bool
 ) -> None:
@@ -135,7 +119,7 @@ def _scale(
     for a in range(support.n_active[run] if sparse else blocks):
         x = load(memory.e, (run, 0, support.active[run, a] if sparse else a))
         squares = squares + x * x
-    inverse = _inverse_norm(total(squares), memory.e, run, 0, blocks)
+    inverse = inverse_norm(total(squares), memory.e, run, 0, blocks)
     for k in range(len(rule.bounds)):
         gain, most = memory.gains[run, k], rule.bounds[k] * inverse
         memory.gains[run, k] = (
@@ -169,70 +153,6 @@ def _move(
         store(theta, (run, k, j), new)
         squares = squares + ((new - old) * (new + old) if sparse else new * new)
     return total(squares)
-
-
-@helper
-def _near_sphere(
-    memory: Memory, support: Support, run: int, k: int, growth: float, radius: float, counted: float
-) -> float:
-    """If sparse: 0 while θ is well inside the ball. Otherwise |θ|², with the sums made up."""
-    theta, sums, blocks = memory.theta, memory.sums, memory.theta.shape[2]
-    support.squared[run, k] += growth
-    if not support.squared[run, k] > 0.999999 * radius * radius:
-        return 0.0
-    for j in range(blocks):
-        missing, support.summed[run, k, j] = counted - support.summed[run, k, j], counted
-        store(
-            sums,
-            (run, k, j),
-            fma(splat(missing), load(theta, (run, k, j)), load(sums, (run, k, j))),
-        )
-    squares = _squares(theta, run, k, blocks, 1.0)
-    support.squared[run, k] = min(squares, radius * radius)
-    return squares
-
-
-@helper
-def _squares(vectors: Floats, run: int, k: int, blocks: int, scale: float) -> float:
-    squares = splat(0.0)
-    for j in range(blocks):
-        x = splat(scale) * load(vectors, (run, k, j))
-        squares = squares + x * x
-    return total(squares)
-
-
-@helper
-def _inverse_norm(squares: float, vectors: Floats, run: int, k: int, blocks: int) -> float:
-    """1/√squares, also for a finite vector whose sum of squares overflowed."""
-    if squares < inf:
-        return 1 / sqrt(squares)
-    return TINY / sqrt(_squares(vectors, run, k, blocks, TINY))
-
-
-@helper
-def _sparse_trace(
-    rows: Rows, there: int, fade: float, M: float, e: Floats, support: Support, run: int
-) -> None:
-    """e′ = fade · e + M φ′, on the active blocks alone."""
-    active, n_active, shares, weights, _, _ = support
-    weights[run] = weight = fade * weights[run] + M
-    kept = 0
-    for a in range(n_active[run]):
-        j = active[run, a]
-        share = fade * shares[run, j]
-        if share > NEGLIGIBLE * weight:
-            shares[run, j], active[run, kept] = share, j
-            store(e, (run, 0, j), splat(fade) * load(e, (run, 0, j)))
-            kept += 1
-        else:
-            shares[run, j] = 0.0
-            store(e, (run, 0, j), splat(0.0))
-    for at in range(rows.offsets[there], rows.offsets[there + 1]):
-        j = active[run, kept] = rows.columns[at]
-        kept += shares[run, j] == 0 and M != 0
-        shares[run, j] += M
-        store(e, (run, 0, j), fma(splat(M), load(rows.phi, (at, 0)), load(e, (run, 0, j))))
-    n_active[run] = kept
 
 
 @helper

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem, choose_algorithm
 from etdtheory.simulator.features import Features
-from etdtheory.simulator.kernel import SPARSE, TINY, emphasis, update_kernel
-from etdtheory.simulator.memory import RATES, Floats, Memory, Records, Rule, Support
+from etdtheory.simulator.kernel import SPARSE, emphasis, update_kernel
+from etdtheory.simulator.memory import RATES, Floats, Memory, Records, Rule
+from etdtheory.simulator.norms import within
 from etdtheory.simulator.sampler import PERTURBATIONS, Gaussians, Stretch
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simd import WIDTH, unblocked, zero_blocks
+from etdtheory.simulator.skipping import first_support
 from etdtheory.simulator.stepsize import Constant
 
 
@@ -87,7 +89,7 @@ class Learner:
 
         self._memory = Memory(theta, sums, e, F, np.empty(shape[:2]))
         tracked = slice(None if features.layout == SPARSE else 0)
-        self._support = _support(theta[tracked], e[tracked], M[tracked])
+        self._support = first_support(theta[tracked], e[tracked], M[tracked])
         self._noise = (
             Gaussians(settings.seed, PERTURBATIONS, runs) if family.rule.perturbed else None
         )
@@ -119,25 +121,3 @@ class Learner:
         self.step += length
         n = features.n
         return Records(unblocked(theta, n), unblocked(average, n), unblocked(e, n), F)
-
-
-def within(vectors: Floats, radius: Any) -> Floats:
-    """Each vector on the last axis, scaled down to the radius if it is longer."""
-    with np.errstate(all="ignore"):
-        inverse = 1 / np.sqrt(np.einsum("...j,...j", vectors, vectors))
-        if not inverse.all():  # Some squares overflowed.
-            scaled = TINY / np.linalg.norm(TINY * vectors, axis=-1)
-            inverse = np.where(inverse == 0, scaled, inverse)
-        return vectors * np.minimum(radius * inverse, 1)[..., None]
-
-
-def _support(theta: Floats, e: Floats, M: Floats) -> Support:
-    runs, settings, blocks, _ = theta.shape
-    filled = e[:, 0].any(axis=2)
-    active = np.zeros((runs, blocks + 1), np.uint32)
-    active[:, :blocks] = np.argsort(~filled, axis=1, kind="stable")
-    weights = np.where(M > 0, M, 1.0)
-    with np.errstate(over="ignore"):
-        squared = np.square(theta).sum(axis=(2, 3))
-    summed = np.zeros((runs, settings, blocks))
-    return Support(active, filled.sum(axis=1), filled * weights[:, None], weights, summed, squared)

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
+from etdtheory.simulator.memory import Floats
 from etdtheory.simulator.settings import Settings
 
 if TYPE_CHECKING:
     from etdtheory.problem.files import PathLike
-
-Floats = NDArray[np.float64]
 
 
 def mean_and_error(values: Floats) -> tuple[Floats | None, Floats | None]:

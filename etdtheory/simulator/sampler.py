@@ -10,18 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types, uint64
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
-from etdtheory.simulator.compiling import helper, kernel
+from etdtheory.simulator.alias import alias_tables
+from etdtheory.simulator.compiling import helper, intrinsic, kernel
 
 _OUTCOME = np.dtype(
     [("cut", "u8"), ("alias", "u4"), ("successor", "u4"), ("ratio", "f8"), ("reward", "f8")],
     align=True,
 )
-_WORTH_COMPILING = 20_000
-"""With fewer outcomes, the interpreter builds the alias tables sooner than Numba could start."""
 
 REWARDS, PERTURBATIONS = 1, 2
 """The two Gaussian streams of a run."""
@@ -74,7 +72,7 @@ class Walk:
             buffer = Stretch(*(np.empty(shape, kind) for kind in ("u4", "u4", "f8", "f8")))
         self._buffers.append(buffer)
         states = buffer.states[: length + 1]
-        stretch = Stretch(states, *(array[:length] for array in buffer[1:]))
+        stretch = Stretch._make([states, *(array[:length] for array in buffer[1:])])
         states[0] = self.states
         _walk(sampler.rows, sampler.table, self._keys, self.step, *stretch)
         self.states = states[length].copy()
@@ -97,46 +95,6 @@ class Gaussians:
         for generator, row in zip(self._generators, numbers, strict=True):
             generator.standard_normal(out=row)
         return numbers
-
-
-def alias_tables(
-    rows: NDArray[np.uint32], chances: NDArray[np.float64]
-) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
-    """For each row, slots that give their own outcome with chance cut / 2⁶⁴, or else the alias."""
-    counts = np.diff(rows)
-    kept = chances * np.repeat(counts / np.add.reduceat(chances, rows[:-1]), counts)
-    alias = np.arange(len(chances), dtype=np.uint32)
-    pair = _pair_slots if len(chances) < _WORTH_COMPILING else _pair_slots_compiled
-    pair(rows.astype(np.int64), kept, alias, np.empty(counts.max(), np.int64))
-    kept.clip(0, 1 - 2.0**-53, out=kept)
-    kept *= 2.0**64
-    return kept.astype(np.uint64), alias
-
-
-def _pair_slots(rows: Any, kept: Any, alias: Any, stacks: Any) -> None:
-    """Vose's method. `stacks` holds the underfull slots at its foot, the others at its top."""
-    top = len(stacks)
-    for row in range(len(rows) - 1):
-        under, over = 0, top
-        for slot in range(rows[row], rows[row + 1]):
-            if kept[slot] < 1:
-                stacks[under] = slot
-                under += 1
-            else:
-                over -= 1
-                stacks[over] = slot
-        while under > 0 and over < top:
-            slot, donor = stacks[under - 1], stacks[over]
-            alias[slot] = donor
-            kept[donor] = (kept[donor] - 1) + kept[slot]
-            if kept[donor] < 1:
-                stacks[under - 1] = donor
-                over += 1
-            else:
-                under -= 1
-
-
-_pair_slots_compiled = kernel(_pair_slots)
 
 
 @intrinsic

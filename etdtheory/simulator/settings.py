@@ -94,7 +94,7 @@ def choose_settings(
             raise unexpected("F0", F0.min(), "a follow-on trace that is 0 or more")
     return Settings(
         algorithm=chosen.name,
-        beta=chosen.beta,
+        beta=_plain_rate(chosen.beta),
         lambda_=_plain_rate(lambda_),
         stepsize=read_stepsize(stepsize),
         radius=None if radius is None or real(radius) == inf else positive("radius", radius),
@@ -131,8 +131,16 @@ def state_index(problem: Problem, where: str, state: Any) -> int:
 
 
 def _plain_rate(rate: Any) -> Any:
-    rate = plain(rate)
-    return rate if isinstance(rate, int | float | list | dict | None) else str(rate)
+    """Plain data with the same exact value. Text stays text only where no float says the same."""
+    if isinstance(rate, np.ndarray | np.generic):
+        rate = rate.tolist()
+    if isinstance(rate, list | tuple):
+        return [_plain_rate(item) for item in rate]
+    if isinstance(rate, dict):
+        return {str(name): _plain_rate(item) for name, item in rate.items()}
+    if isinstance(rate, int | float | None):
+        return rate
+    return real(rate) if str(rate) in (repr(real(rate)), "0", "1") else str(rate)
 
 
 def _truncation(truncate: Any, K: Any, psi: Any) -> dict[str, Any]:

@@ -167,7 +167,7 @@ def _finished(
     problem: Problem, settings: Settings, steps: Marks, recorded: NDArray[np.float64]
 ) -> Runs:
     # What has overflowed never becomes finite again, so the last mark tells.
-    diverged = ~np.isfinite(recorded[:, :, -1]).all(axis=(0, 2))
+    diverged = np.asarray(~np.isfinite(recorded[:, :, -1]).all(axis=(0, 2)))
     for run_number in np.flatnonzero(diverged):
         rows = recorded[:, run_number]
         rows[:, ~np.isfinite(rows).all(axis=(0, 2))] = np.nan

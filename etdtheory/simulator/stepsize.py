@@ -7,12 +7,11 @@ from math import isnan
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from etdtheory.problem.messages import unexpected
+from etdtheory.simulator.memory import Floats
 from etdtheory.simulator.reading import positive, real, whole
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.simulator.engine import Plan
+from etdtheory.simulator.memory import Floats
 from etdtheory.simulator.reading import whole
+from etdtheory.simulator.sampler import Stretch
 from etdtheory.simulator.settings import choose_settings
 from etdtheory.simulator.simulation import with_lambdas
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
     for first, stretch, reached, (records,) in plan.stretches(runs, marks):
         if due := marks[reached]:
             rows = slice(due.start - first, due.stop - first)
-            states, outcomes, ratios, rewards = (array[rows].copy() for array in stretch)
+            states, outcomes, ratios, rewards = Stretch._make(each[rows].copy() for each in stretch)
             yield Steps(
                 np.arange(due.start, due.stop),
                 states,

@@ -12,6 +12,7 @@ from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.result import Result, plain
 from etdtheory.simulator.features import Features
 from etdtheory.simulator.learner import Family, Learner
+from etdtheory.simulator.memory import Floats
 from etdtheory.simulator.reading import finite_array, whole
 from etdtheory.simulator.sampler import Sampler, Stretch, Walk
 from etdtheory.simulator.settings import (
@@ -24,7 +25,7 @@ from etdtheory.simulator.settings import (
 )
 from etdtheory.simulator.simulation import MOST_RECORDED, with_lambdas
 
-Floats, Indices = NDArray[np.float64], NDArray[np.int64]
+Indices = NDArray[np.int64]
 
 _PIECE = 2**16
 """Steps, or entries of θ, that are made at a time."""
@@ -91,7 +92,13 @@ def sample(
 
 
 def replay(
-    problem: Problem, states: Any, actions: Any, rewards: Any = None, **settings: Any
+    problem: Problem,
+    states: Any,
+    actions: Any,
+    rewards: Any = None,
+    *,
+    stepsize: Any,
+    **settings: Any,
 ) -> Path:
     """Learn along a given trajectory, with the kernel and the settings of `simulate`.
 
@@ -108,7 +115,7 @@ def replay(
         raise ProblemError(
             f"Got {len(states):,} states and {steps:,} actions, expected one more state."
         )
-    chosen = choose_settings(problem, steps=steps, runs=1, **settings)
+    chosen = choose_settings(problem, stepsize=stepsize, steps=steps, runs=1, **settings)
     problem = with_lambdas(problem, [chosen])[0]
     ratios, means = _steps_of(problem, states, actions)
     rewards = means if rewards is None else finite_array("rewards", rewards, (steps,)).copy()
@@ -176,7 +183,8 @@ def _steps_of(problem: Problem, states: Indices, actions: Indices) -> tuple[Floa
     refuse(~found, "action {1} in state {0} never leads to state {2}")
     chances = problem.probability.floats
     shares = chances / np.bincount(merged, chances)[merged]
-    return problem.ratios[choices], np.bincount(merged, shares * problem.reward.floats)[places]
+    means: Any = np.bincount(merged, shares * problem.reward.floats)
+    return problem.ratios[choices], means[places]
 
 
 def _find(ordered: Indices, wanted: Indices) -> tuple[Indices, NDArray[np.bool_]]:

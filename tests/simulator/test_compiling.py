@@ -1,7 +1,10 @@
 import subprocess
 import sys
+from importlib import import_module
 
 from numba.core import caching
+from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
 
 import etdtheory as etd
 from etdtheory.simulator import compiling
@@ -27,6 +30,18 @@ def test_the_next_process_finds_the_kernel_on_disk():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "0", done.stderr
+
+
+def test_the_cache_watches_every_file_that_lends_code_to_a_kernel():
+    """Numba alone would serve a stale kernel after such a file changed."""
+    lenders = set()
+    for name in "kernel", "sampler", "alias", "estimation", *compiling._SHARED:
+        module = import_module(f"etdtheory.simulator.{name}")
+        for value in vars(module).values():
+            if isinstance(value, Dispatcher | _Intrinsic) and value.__module__ != module.__name__:
+                lenders.add(value.__module__.rpartition(".")[2])
+    assert {"simd", "norms"} <= lenders <= set(compiling._SHARED)
+    assert compiling.HELPERS_DIGEST in update_kernel("narrow", False, False).py_func.__qualname__
 
 
 def test_kernels_work_without_a_writable_folder(monkeypatch):

@@ -1,6 +1,7 @@
 import json
 import signal
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -36,7 +37,8 @@ def test_shapes_and_records():
 
 
 def test_settings_reproduce_the_runs():
-    runs = etd.simulate(FIVE, stepsize="1/(t+50)", steps=99, beta="1/2", e0=[1, 2, 3], start="2")
+    rates = {"beta": "1/2", "lambda_": [Fraction(1, 3)] * 5}
+    runs = etd.simulate(FIVE, stepsize="1/(t+50)", steps=99, e0=[1, 2, 3], start="2", **rates)
     settings = json.loads(json.dumps(runs.to_dict()))["results"][0]["settings"]
     again = etd.simulate(FIVE, **settings)
     assert again.settings == runs.settings
@@ -136,6 +138,7 @@ def test_ctrl_c_stops_a_run_that_would_take_days():
         ({"start": "nowhere"}, "start: .*nowhere"),
         ({"algorithm": "td", "beta": 0.5}, "beta"),
         ({"lambda_": 2}, "lambda"),
+        ({"lambda_": np.float64("nan")}, "lambda"),
         ({"burnin": 3}, "Did you mean 'burn_in'"),
         ({"executor": "tcp://127.0.0.1:1"}, "executor"),
     ],

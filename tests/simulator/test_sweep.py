@@ -98,6 +98,12 @@ def test_the_command_runs_on_a_scheduler(dask_cluster):
     assert dask_cluster.scheduler.n_tasks > finished
 
 
+def test_a_malformed_address_is_refused():
+    pytest.importorskip("distributed")
+    outcome = run("simulate", "five-state", "--stepsize", 0.1, "--scheduler", "nonsense://")
+    assert outcome.status == 2 and "scheduler" in outcome.err
+
+
 def test_a_sweep_survives_a_worker_killed_half_way(dask_cluster, monkeypatch):
     monkeypatch.setattr(cluster, "_FEWEST_TASKS", 32)
     settings = {"stepsize": [0.01, 0.001], "radius": 10, "steps": 1_000_000, "runs": 32}

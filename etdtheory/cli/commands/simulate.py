@@ -85,9 +85,11 @@ def command(
         progress_bar("Simulating") as progress,
     ):
         results = sweep(problem, executor=executor, progress=progress, **settings)
-    for file in filter(None, files):
-        results.save(file)
-    show(results, as_json, plot)
+    try:
+        for file in filter(None, files):
+            results.save(file)
+    finally:  # A full disk should not cost the answer too.
+        show(results, as_json, plot)
     return 0
 
 

@@ -17,6 +17,7 @@ from etdtheory.theory.ode import solve_ode
 
 _LARGEST = 1e100
 """Beyond this a run has plainly diverged, and its squares would overflow."""
+_HEADROOM = 1e4
 
 
 def draw(result: Runs | Sweep, ax: Axes | None = None) -> Axes:
@@ -31,13 +32,14 @@ def draw(result: Runs | Sweep, ax: Axes | None = None) -> Axes:
     has_values = judge.values is not None and judge.stationary is not None
 
     def error(theta: Floats) -> Floats:
-        tame = (np.abs(theta) < _LARGEST).all(axis=-1)
+        tame = np.abs(theta).max(axis=-1) < _LARGEST
         theta = np.where(tame[..., None], theta, 0)
         size = judge.value_error(theta) if has_values else np.linalg.norm(theta, axis=-1)
         return np.where(tame, size, np.inf)
 
     ax = style.axes(ax, (6.4, 4.6 + 0.1 * min(len(results), 40)))
     y = "error of the values Φθ (root mean square under d)" if has_values else "|θ|"
+    peaks = []
     for index, (runs, label, path) in enumerate(zip(results, labels, paths, strict=True)):
         if lost := int(runs.diverged.sum()):
             label += f" ({lost} of {len(runs.diverged)} diverged)"
@@ -45,13 +47,21 @@ def draw(result: Runs | Sweep, ax: Axes | None = None) -> Axes:
         if ode is not None:  # Further down, the integrator's own error would show.
             ode[ode < 1e-10 * ode[0]] = 0
         label = style.literal(label, 80)
-        distance_against_time(ax, runs.steps, error(runs.theta), label, index, ode, y=y)
+        errors, drawn = error(runs.theta), len(ax.lines)
+        distance_against_time(ax, runs.steps, errors, label, index, ode, y=y)
+        if index >= len(style.COLORS):  # The colours have come round again.
+            marker = style.marker(index // len(style.COLORS))
+            ax.lines[drawn].set(marker=marker, markersize=4, markevery=0.1)
+        peaks.append(np.quantile(errors, 0.5, axis=0, method="nearest").max())
+    # A setting that diverges leaves by the top, and does not flatten those that do not.
+    ceiling = _HEADROOM * min(peaks)
+    if 0 < ceiling < max(peaks):
+        ax.set_ylim(min(ax.dataLim.minposy, min(peaks)) / 2, ceiling)
     title = ", ".join([style.literal(problem.name, 30), *map(style.literal, common)])
     if any(runs.settings.truncate for runs in results):
         title += "\nThe mean ODE is that of the algorithm without truncation"
     style.label(ax, title)
-    if len(results) > 4:
-        style.legend(ax, below=True)
+    style.legend(ax, below=len(results) > 4)
     return ax
 
 

@@ -27,7 +27,7 @@ def describe(result: Runs | Sweep) -> Document:
     outcome = f"{lost:,} diverged" if lost else "none overflowed"
     document: Document = [
         Headline(f"{problem.name}: {size}; {outcome}.", "bad" if lost else "plain"),
-        Paragraph(", ".join([*common, f"seed {first.seed}"]) + "."),
+        Paragraph(f"With {', '.join([*common, f'seed {first.seed}'])}."),
     ]
     if len(results) > 1:
         document.append(_by_setting(results, labels))
@@ -79,7 +79,7 @@ def descriptions(results: Sequence[Runs]) -> tuple[list[str], list[str]]:
     own = [
         [text for text, apart in zip(row, varies, strict=True) if text and apart] for row in rows
     ]
-    return common, [", ".join(texts) or row[0] for texts, row in zip(own, rows, strict=True)]
+    return common, [", ".join(texts) or ("plain" if any(varies) else rows[0][0]) for texts in own]
 
 
 def _rate(rate: object) -> str:

@@ -1,0 +1,86 @@
+"""How the kernel skips the zeros of sparse features: it keeps a list of the blocks where e ≠ 0."""
+
+import numpy as np
+
+from etdtheory.simulator.compiling import helper
+from etdtheory.simulator.memory import Floats, Memory, Rows, Support
+from etdtheory.simulator.norms import sum_of_squares
+from etdtheory.simulator.simd import fma, load, splat, store, total
+
+NEGLIGIBLE = 2.0**-60
+"""A block leaves the trace when its share of the weight falls below this."""
+
+
+def first_support(theta: Floats, e: Floats, M: Floats) -> Support:
+    runs, settings, blocks, _ = theta.shape
+    filled = e[:, 0].any(axis=2)
+    active = np.zeros((runs, blocks + 1), np.uint32)
+    active[:, :blocks] = np.argsort(~filled, axis=1, kind="stable")
+    weights = np.where(M > 0, M, 1.0)
+    with np.errstate(over="ignore"):
+        squared = np.square(theta).sum(axis=(2, 3))
+    summed = np.zeros((runs, settings, blocks))
+    return Support(
+        active,
+        filled.sum(axis=1),
+        np.where(filled, weights[:, None], 0.0),
+        weights,
+        summed,
+        squared,
+    )
+
+
+@helper
+def sparse_value(rows: Rows, state: int, theta: Floats, run: int, k: int) -> float:
+    """φᵀθ."""
+    value = splat(0.0)
+    for at in range(rows.offsets[state], rows.offsets[state + 1]):
+        value = value + load(rows.phi, (at, 0)) * load(theta, (run, k, rows.columns[at]))
+    return total(value)
+
+
+@helper
+def near_sphere(
+    memory: Memory, support: Support, run: int, k: int, growth: float, radius: float, counted: float
+) -> float:
+    """0 while θ is well inside the ball. Otherwise |θ|², with the sums made up."""
+    theta, sums, blocks = memory.theta, memory.sums, memory.theta.shape[2]
+    support.squared[run, k] += growth  # A running total drifts, so look closely a little early.
+    if not support.squared[run, k] > 0.999999 * radius * radius:
+        return 0.0
+    for j in range(blocks):
+        missing, support.summed[run, k, j] = counted - support.summed[run, k, j], counted
+        store(
+            sums,
+            (run, k, j),
+            fma(splat(missing), load(theta, (run, k, j)), load(sums, (run, k, j))),
+        )
+    squares = sum_of_squares(theta, run, k, blocks, 1.0)
+    support.squared[run, k] = min(squares, radius * radius)
+    return squares
+
+
+@helper
+def sparse_trace(
+    rows: Rows, there: int, fade: float, M: float, e: Floats, support: Support, run: int
+) -> None:
+    """e′ = fade · e + M φ′, on the active blocks alone."""
+    active, n_active, shares, weights, _, _ = support
+    weights[run] = weight = fade * weights[run] + M
+    kept = 0
+    for a in range(n_active[run]):
+        j = active[run, a]
+        share = fade * shares[run, j]
+        if share > NEGLIGIBLE * weight:
+            shares[run, j], active[run, kept] = share, j
+            store(e, (run, 0, j), splat(fade) * load(e, (run, 0, j)))
+            kept += 1
+        else:
+            shares[run, j] = 0.0
+            store(e, (run, 0, j), splat(0.0))
+    for at in range(rows.offsets[there], rows.offsets[there + 1]):
+        j = active[run, kept] = rows.columns[at]
+        kept += shares[run, j] == 0 and M != 0
+        shares[run, j] += M
+        store(e, (run, 0, j), fma(splat(M), load(rows.phi, (at, 0)), load(e, (run, 0, j))))
+    n_active[run] = kept
