@@ -21,13 +21,28 @@ import etdtheory as etd
 Options = dict[str, Any]
 
 ALGORITHMS = {"ETD(λ)": {}, "TD(λ)": {"algorithm": "td"}, "ETD(λ,β)": {"beta": 0.5}}
-FAMILIES = ("mild", "far off-policy", "sparse interest", "small ball", "rare rewards")
+FAMILIES = ("mild", "far off-policy", "sparse interest", "small ball", "rare rewards", "indefinite")
 
 
 def draw(seed: int) -> tuple[etd.Problem, Options, list[str]]:
     """A problem, the options to verify it with, and the groups that it is counted in."""
     rng = np.random.default_rng(seed)
-    family, label = FAMILIES[seed % 5], list(ALGORITHMS)[seed % 3]
+    family, label = FAMILIES[seed % 6], list(ALGORITHMS)[seed // 6 % 3]
+    if family == "indefinite":  # ETD(λ) never is.
+        label = list(ALGORITHMS)[1 + seed // 6 % 2]
+    options: Options = dict(ALGORITHMS[label])
+    while True:
+        problem = _indefinite(rng) if family == "indefinite" else _random(family, rng)
+        analysis = etd.analyze(problem, **options)
+        if family != "indefinite" or analysis.definiteness == "neither":
+            break
+    if family == "small ball" and analysis.theta is not None:
+        options["radius"] = float(f"{rng.uniform(0.1, 1.05) * np.linalg.norm(analysis.theta):.3g}")
+    tails = "light tails" if analysis.traces.eligibility.finite_variance else "heavy tails"
+    return problem, options, ["all", family, label, tails]
+
+
+def _random(family: str, rng: np.random.Generator) -> etd.Problem:
     N, A = rng.integers(2, 13), rng.integers(2, 4)
     n = rng.integers(1, min(N, 5) + 1)
 
@@ -49,7 +64,7 @@ def draw(seed: int) -> tuple[etd.Problem, Options, list[str]]:
     if family == "sparse interest":
         interest *= np.arange(N) < rng.integers(1, 3)
         gamma *= rng.random(N) < 0.6
-    problem = etd.Problem.from_arrays(
+    return etd.Problem.from_arrays(
         P,
         R,
         target=target,
@@ -59,12 +74,21 @@ def draw(seed: int) -> tuple[etd.Problem, Options, list[str]]:
         lambda_=lambda_,
         interest=interest.round(2),
     )
-    options: Options = dict(ALGORITHMS[label])
-    analysis = etd.analyze(problem, **options)
-    if family == "small ball" and analysis.theta is not None:
-        options["radius"] = float(f"{rng.uniform(0.1, 1.05) * np.linalg.norm(analysis.theta):.3g}")
-    tails = "light tails" if analysis.traces.eligibility.finite_variance else "heavy tails"
-    return problem, options, ["all", family, label, tails]
+
+
+def _indefinite(rng: np.random.Generator) -> etd.Problem:
+    """Actions choose the next state, and the target prefers those with large features."""
+    N, n = rng.integers(3, 7), rng.integers(1, 4)
+    features = (rng.normal(0.5, 1, (N, n)) * rng.uniform(0.3, 3, (N, 1))).round(2)
+    weights = rng.dirichlet(np.ones(N), N) * (features**2).sum(axis=1) + 1e-3
+    return etd.Problem.from_arrays(
+        [np.eye(N)] * N,
+        rng.normal(size=(N, N)),
+        target=weights / weights.sum(axis=1, keepdims=True),
+        behavior=0.7 * rng.dirichlet(np.ones(N), N) + 0.3 / N,
+        features=features,
+        gamma=round(rng.uniform(0.85, 0.99), 2),
+    )
 
 
 def _limit(problem: etd.Problem, options: Options) -> Any:

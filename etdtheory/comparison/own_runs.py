@@ -9,6 +9,7 @@ from etdtheory.comparison.reference import Reference, reference
 from etdtheory.comparison.rule import (
     GAP,
     TOLERANCE,
+    WIDER,
     Evidence,
     Judgement,
     obstacle,
@@ -73,7 +74,11 @@ def _judge(rung: Rung, ours: Reference, evidence: Evidence) -> Judgement:
         allowed = certain + blur + _HULL_ERROR * miss
         peer = "anything that our learner averages, at any "
         peer += "length" if isinstance(rung.stepsize, float) else "stepsize and length"
-    if apart > allowed + known + GAP and not blocked and (ours.like_for_like or miss > TOLERANCE):
+    if (
+        apart > allowed + WIDER * known + GAP
+        and not blocked
+        and (ours.like_for_like or miss > TOLERANCE)
+    ):
         return Judgement("disagrees", f"{found} They are {share(apart)} away from {peer}.")
     if miss + noise + known <= TOLERANCE:
         return Judgement("agrees", f"{found} That is inside the tolerance of {TOLERANCE:.0%}.")

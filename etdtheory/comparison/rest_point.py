@@ -8,7 +8,7 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison import settling
-from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, Estimate, quantile
+from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
 from etdtheory.comparison.mean_update import RUNS, MeanUpdate, lengths
 from etdtheory.comparison.region import RESOLUTION, region
@@ -155,8 +155,7 @@ def estimate(
         around = region(target, slopes, updates, float(linalg.norm(x - base)), floor, curved)
     except NoAnswer as reason:
         return replace(found, reason=str(reason))
-    certain = around.margin * quantile(RUNS, CERTAINTY) / quantile(RUNS)
-    return replace(found, target=replace(target, uncertainty=certain), **vars(around))
+    return replace(found, target=replace(target, uncertainty=around.margin), **vars(around))
 
 
 def scale_of(limit: LimitSet) -> float:

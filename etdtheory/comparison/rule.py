@@ -13,7 +13,7 @@ import numpy as np
 from etdtheory.comparison.estimates import CERTAINTY, quantile
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.forecast import Forecast, forecast
-from etdtheory.comparison.ladder import MULTIPLES, Plan, Rung
+from etdtheory.comparison.ladder import MULTIPLES, RUNS, Plan, Rung
 from etdtheory.comparison.target import Target
 from etdtheory.theory.radii import round_above
 
@@ -26,6 +26,8 @@ GAP = 0.02
 _CALM = 0.25
 """With iterates spread wider than this, the bias need not fall in step with the stepsize."""
 _OUT_OF_REACH = 1e13
+WIDER = quantile(RUNS, CERTAINTY) / quantile(RUNS)
+"""For a "no", on the uncertainty of the limit point."""
 
 
 @dataclass(frozen=True)
@@ -151,7 +153,7 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
         return blocked
 
     certain, spread = finest.offset.margin(CERTAINTY), finest.spread or 0.0
-    excess = miss - 3 * moved - known - GAP
+    excess = miss - 3 * moved - WIDER * known - GAP
     if excess > certain:
         certain = evidence.noise(finest)
     if not np.isfinite(certain):

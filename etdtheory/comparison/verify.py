@@ -114,7 +114,7 @@ def verify(
         experiment = Experiment(analysis, limit.radius, variant, seed, threads)
         if variant.truncate:
             # On the runs' own traces the estimate would share their errors, and hide them.
-            rest = estimate(experiment.apart(), limit, most / 4, part(progress, 0, 1 / 3))
+            rest = estimate(experiment.apart(), limit, most / 2, part(progress, 0, 1 / 3))
             result, progress = replace(result, rest_point=rest), part(progress, 1 / 3, 2 / 3)
             if (target := rest.target) is None:
                 raise NoAnswer(rest.reason)
