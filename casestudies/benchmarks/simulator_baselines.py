@@ -5,10 +5,12 @@ float64 on all cores, and return each run's averaged iterate.
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from math import gcd
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
+from numba import get_num_threads, njit, prange
 
 from etdtheory import Problem
 
@@ -72,6 +74,7 @@ def jax_scan(arrays: Any, alpha: float, radius: float, steps: int, runs: int) ->
     import jax.numpy as jnp
 
     jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # Run in the calling thread.
     levels, successor, ratio, reward, gamma, lambda_, interest, Phi = map(jnp.asarray, arrays)
 
     def step(carry: Any, u: Any) -> Any:
@@ -92,6 +95,13 @@ def jax_scan(arrays: Any, alpha: float, radius: float, steps: int, runs: int) ->
         start = jax.random.randint(first, (), 0, len(Phi)), 0.0, 0.0, zeros, zeros, zeros
         return jax.lax.scan(step, start, jax.random.uniform(rest, (steps,)))[0][-1] / steps
 
-    keys = jax.random.split(jax.random.key(0), runs)
-    program = jax.jit(jax.vmap(one_run)).lower(keys).compile()
-    return lambda: np.asarray(program(keys))
+    # One call of a scan keeps little more than one core busy, so each thread gets a share.
+    threads = gcd(get_num_threads(), runs)
+    shares = list(jax.random.split(jax.random.key(0), (threads, runs // threads)))
+    program = jax.jit(jax.vmap(one_run)).lower(shares[0]).compile()
+
+    def all_runs() -> np.ndarray:
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(lambda keys: np.asarray(program(keys)), shares)))
+
+    return all_runs

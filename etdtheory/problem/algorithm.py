@@ -1,5 +1,6 @@
 """The choice between ETD(λ), ETD(λ,β) and off-policy TD(λ), which are one family."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -51,14 +52,20 @@ def choose_algorithm(problem: Problem, algorithm: str = "etd", beta: Any = None)
         decay = read_rate("beta", beta, Axis("state", problem.states), scope)
     if not shape and not (discounted := problem.gamma.support).all():
         decay = Numbers.concatenate([Numbers.of([0]), decay[0]])[discounted.astype(np.int8)]
-    return Algorithm("etd", _plain(beta), "ETD(λ,β)", decay, problem.interest)
+    return Algorithm("etd", plain_rate(beta), "ETD(λ,β)", decay, problem.interest)
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, dict):
-        return {str(name): _plain(item) for name, item in value.items()}
-    return value if isinstance(value, int | float) else str(value)
+def plain_rate(rate: Any) -> Any:
+    """β or λ as JSON data with the same exact value. Text stays only where no float says it."""
+    if isinstance(rate, np.ndarray | np.generic):
+        rate = rate.tolist()
+    if isinstance(rate, list | tuple):
+        return [plain_rate(item) for item in rate]
+    if isinstance(rate, dict):
+        return {str(name): plain_rate(item) for name, item in rate.items()}
+    if isinstance(rate, int | float | None):
+        return rate
+    with suppress(ValueError):
+        if str(rate) in (repr(float(str(rate))), "0", "1"):
+            return float(str(rate))
+    return str(rate)

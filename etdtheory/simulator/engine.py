@@ -26,7 +26,7 @@ _STRETCH_FLOATS = 2**17
 """The most floats that a stretch records of θ, or draws to perturb it."""
 _INTERLEAVED = 32
 """Runs that take turns step by step, so that the processor works on one while another waits."""
-_CACHED_BLOCKS = 128
+_CACHED_BLOCKS = 64
 """Blocks of θ that fit a core's first cache, beside their sums, traces and features."""
 
 

@@ -34,9 +34,17 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
         first: int, alphas: Floats, noise: Floats, marks: Any, records: Records,
     ) -> None:  # fmt: skip
         states, ratios, rewards = stretch
-        theta, _, e, F, gains = memory
+        theta, sums, e, F, gains = memory
         n_runs, n_settings = len(gains), gains.shape[1] if several else 1
         blocks = 1 if narrow else theta.shape[2]
+        # This also tells the compiler that the arrays share their strides, which frees registers.
+        if not (
+            0 < blocks == theta.shape[2] == sums.shape[2] == e.shape[2]
+            and n_settings == theta.shape[1] == sums.shape[1] == gains.shape[1]
+            and e.shape[1] == 1
+            and rows.phi.shape[1] == (1 if sparse else blocks)
+        ):
+            raise ValueError("The kernel's arrays do not fit together.")
         begin = 0
         for mark in range(len(marks) + 1):
             end = marks[mark] if mark < len(marks) else len(ratios)

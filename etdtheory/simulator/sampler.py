@@ -133,6 +133,8 @@ def _walk(
 ) -> None:
     # Runs are innermost, so that one run's look-ups overlap with the next one's.
     for t in range(len(outcomes)):
+        for run in range(len(keys)):  # On its own, this loop is vectorised.
+            draws[run] = split_mix(keys[run], first + t)
         for run in range(len(keys)):
             state = states[t, run]
             row = uint64(rows[state])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, choose_algorithm
+from etdtheory.problem.algorithm import plain_rate
 from etdtheory.problem.messages import nearest, unexpected
 from etdtheory.result import plain
 from etdtheory.simulator.reading import finite_array, positive, real, whole
@@ -94,8 +95,8 @@ def choose_settings(
             raise unexpected("F0", F0.min(), "a follow-on trace that is 0 or more")
     return Settings(
         algorithm=chosen.name,
-        beta=_plain_rate(chosen.beta),
-        lambda_=_plain_rate(lambda_),
+        beta=chosen.beta,
+        lambda_=plain_rate(lambda_),
         stepsize=read_stepsize(stepsize),
         radius=None if radius is None or real(radius) == inf else positive("radius", radius),
         **_truncation(truncate, K, psi),
@@ -128,19 +129,6 @@ def state_index(problem: Problem, where: str, state: Any) -> int:
         except ProblemError as error:
             raise ProblemError(f"{where}: {str(error).removeprefix('index: ')}") from None
     return whole(where, state, 0, problem.n_states - 1)
-
-
-def _plain_rate(rate: Any) -> Any:
-    """Plain data with the same exact value. Text stays text only where no float says the same."""
-    if isinstance(rate, np.ndarray | np.generic):
-        rate = rate.tolist()
-    if isinstance(rate, list | tuple):
-        return [_plain_rate(item) for item in rate]
-    if isinstance(rate, dict):
-        return {str(name): _plain_rate(item) for name, item in rate.items()}
-    if isinstance(rate, int | float | None):
-        return rate
-    return real(rate) if str(rate) in (repr(real(rate)), "0", "1") else str(rate)
 
 
 def _truncation(truncate: Any, K: Any, psi: Any) -> dict[str, Any]:
