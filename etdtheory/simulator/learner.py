@@ -98,10 +98,7 @@ class Learner:
         """Take the stretch's steps, and record after each number of them in `marks`."""
         family, features, length = self.family, self.family.features, len(stretch.ratios)
         runs, settings, blocks, _ = self._memory.theta.shape
-        noise = np.empty((runs, length if self._noise else 0, blocks, WIDTH))
-        if self._noise:
-            noise[:, :, -1] = 0
-            unblocked(noise, features.n)[:] = self._noise.take(length, features.n)
+        noise = self._perturbations(runs, length if self._noise else 0)
         vectors = len(marks), runs, settings, blocks, WIDTH
         theta, average = np.empty(vectors), np.empty(vectors)
         e, F = np.empty((len(marks), runs, blocks, WIDTH)), np.empty((len(marks), runs))
@@ -121,3 +118,13 @@ class Learner:
         self.step += length
         n = features.n
         return Records(unblocked(theta, n), unblocked(average, n), unblocked(e, n), F)
+
+    def _perturbations(self, runs: int, length: int) -> Floats:
+        """Standard normal vectors: [run, step, block]."""
+        n, blocks = self.family.features.n, self.family.features.blocks
+        if self._noise and n == blocks * WIDTH:
+            return self._noise.take(length, blocks, WIDTH)
+        noise = np.zeros((runs, length, blocks, WIDTH))
+        if self._noise:
+            unblocked(noise, n)[:] = self._noise.take(length, n)
+        return noise

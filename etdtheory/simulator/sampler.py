@@ -74,7 +74,9 @@ class Walk:
         states = buffer.states[: length + 1]
         stretch = Stretch._make([states, *(array[:length] for array in buffer[1:])])
         states[0] = self.states
-        _walk(sampler.rows, sampler.table, self._keys, self.step, *stretch)
+        _walk(
+            sampler.rows, sampler.table, self._keys, np.empty_like(self._keys), self.step, *stretch
+        )
         self.states = states[length].copy()
         self.step += length
         if self._noise is not None and sampler.reward_sd is not None:
@@ -125,6 +127,7 @@ def _walk(
     rows: Any,
     table: Any,
     keys: Any,
+    draws: Any,
     first: int,
     states: Any,
     outcomes: Any,
@@ -138,7 +141,7 @@ def _walk(
         for run in range(len(keys)):
             state = states[t, run]
             row = uint64(rows[state])
-            column, fraction = _wide_product(split_mix(keys[run], first + t), rows[state + 1] - row)
+            column, fraction = _wide_product(draws[run], rows[state + 1] - row)
             slot = row + column
             # Arithmetic in place of a branch that no processor could predict.
             outcome = slot + uint64(fraction >= table[slot].cut) * (table[slot].alias - slot)

@@ -83,8 +83,9 @@ def test_the_perturbation_is_independent_noise_inside_the_stepsize(layout):
     assert_allclose(np.cov(noise.T), np.eye(problem.n_features), atol=6 * np.sqrt(2 / 1500))
 
 
-def test_perturbed_runs_without_features_are_random_walks():
-    problem = uneven(features=[[0], [0]])
+@pytest.mark.parametrize("n", [1, 8])
+def test_perturbed_runs_without_features_are_random_walks(n):
+    problem = uneven(features=np.zeros((2, n)))
     runs = etd.simulate(problem, stepsize=0.1, perturbation=2, steps=100, runs=2000)
     assert runs.final.var() == pytest.approx(100 * 0.2**2, rel=4.5 * np.sqrt(2 / 2000))
 
