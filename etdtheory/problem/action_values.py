@@ -15,8 +15,9 @@ from etdtheory.problem.dynamics import Dynamics
 from etdtheory.problem.model import Problem, fields_of
 from etdtheory.problem.names import Axis
 from etdtheory.problem.per_state import evaluated, tabular
+from etdtheory.problem.sheet import Sheet
 from etdtheory.problem.source import private_copy
-from etdtheory.problem.tables import shape_of
+from etdtheory.problem.tables import check_order, shape_of
 
 
 def over_pairs(draft: Problem) -> Problem:
@@ -70,7 +71,11 @@ def features_by_pair(value: Any, own: Dynamics, pairs: Axis, kept: Any) -> Any:
     """
     if callable(value):
         return private_copy("features", evaluated(lambda pair: value(*pair), pairs))
+    if isinstance(value, Sheet):
+        value = value.value("features", pairs)
     shape = shape_of(value)
+    if shape and not isinstance(value, dict):
+        check_order("features", [own.states, own.actions])
     N, A, K = len(own.states), len(own.actions), len(pairs)
     if shape[:2] == (N, A) and len(shape) == 3 and isinstance(value, np.ndarray):
         return value[own.choice_state, own.choice_action]

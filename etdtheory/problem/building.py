@@ -1,6 +1,6 @@
 """From a problem's keys to the `Problem`."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,18 +17,18 @@ from etdtheory.problem.model import Problem, fields_of
 from etdtheory.problem.names import numbered, text_of
 from etdtheory.problem.parameters import read_parameters, updated
 from etdtheory.problem.per_state import (
-    evaluated,
     read_features,
     read_interest,
     read_policy,
     read_rate,
     read_start,
+    resolved,
     tabular,
 )
 from etdtheory.problem.records import from_records
-from etdtheory.problem.sheet import Sheet
+from etdtheory.problem.sheet import of_dynamics
 from etdtheory.problem.source import DEFAULTS, DYNAMICS_KEYS, KEYS, source_of
-from etdtheory.problem.tables import read_vector
+from etdtheory.problem.tables import read_vector, shape_of
 
 # For each form of the dynamics: the keys that it needs, and those that it may have.
 _FORMS = {
@@ -36,8 +36,13 @@ _FORMS = {
     "P": (("target", "behavior"), ("actions", "R", "layout", "s_indices", "a_indices")),
     "target_chain": (("behavior_chain",), ("R",)),
 }
+_INSTEAD = {
+    ("target", "target_chain"): "The policy is the chain, so give `target_chain`",
+    ("behavior", "target_chain"): "The policy is the chain, so give `behavior_chain`",
+    ("R", "transitions"): "Give each record its `reward`",
+}
 _SHAPING = {*DYNAMICS_KEYS, "states", "actions", "parameters", "values"}
-_FUNCTIONS = ("target", "behavior", "gamma", "lambda", "interest", "start")
+_PER_STATE = ("target", "behavior", "gamma", "lambda", "interest", "start")
 _PROBABILITIES = {
     "transitions",
     "P",
@@ -51,9 +56,12 @@ _PROBABILITIES = {
 
 def build(keys: Mapping[str, Any], *changes: Mapping[str, Any]) -> Problem:
     source = source_of(keys)
+    _check_nothing_strayed(source)
+    changed: set[str] = set()
     for each in changes:
-        source |= _changes(source, each)
-    problem = _assemble(source, ())
+        source |= (new := _changes(source, each))
+        changed.update(new)
+    problem = _assemble(source, (), changed=changed)
     _check_identities(problem)
     return problem
 
@@ -62,7 +70,8 @@ def rebuild(problem: Problem, keys: Mapping[str, Any], free: tuple[str, ...]) ->
     changes = _changes(problem.source, keys)
     same = free == problem.free and _SHAPING.isdisjoint(changes)
     same = same and not _about_actions(problem.source)
-    changed = _assemble({**problem.source, **changes}, free, problem.dynamics if same else None)
+    dynamics = problem.dynamics if same else None
+    changed = _assemble({**problem.source, **changes}, free, dynamics, changes)
     if not _PROBABILITIES.isdisjoint(changes):
         _check_identities(changed)
     return changed
@@ -84,6 +93,21 @@ def _changes(source: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, An
     return {key: x for key, x in changes.items() if x is not None or key not in DEFAULTS}
 
 
+def _check_nothing_strayed(source: Mapping[str, Any]) -> None:
+    """In TOML, a key that is typed below a heading belongs to that heading's table."""
+    records = source.get("transitions")
+    last = records[-1] if isinstance(records, list) and records else None
+    for heading, table in (("[parameters]", source.get("parameters")), ("[[transitions]]", last)):
+        for name, value in table.items() if isinstance(table, dict) else ():
+            key = "R" if name == "R" and not records else str(name).lower()
+            bare = isinstance(value, int | float | str | list)
+            if bare and key in (*_PER_STATE, "features", "theta0", "R") and key not in source:
+                raise ProblemError(
+                    f"`{name}` is inside {heading}. Move it above that heading"
+                    + (", or declare a parameter as { value = … }." if table is not last else ".")
+                )
+
+
 def _check_identities(problem: Problem) -> None:
     """Rows must sum to 1 for all values of the parameters, and not just for the given ones."""
     if len(problem.free) < len(problem.parameters):
@@ -101,17 +125,22 @@ def _form(source: Mapping[str, Any]) -> str:
     needed, allowed = _FORMS[forms[0]]
     for key in (*DYNAMICS_KEYS, "actions", "target", "behavior"):
         if key in source and key not in (*forms, *needed, *allowed):
-            raise ProblemError(f"`{key}` does not go with `{forms[0]}`. Remove it.")
+            cure = _INSTEAD.get((key, forms[0]), "Remove it")
+            raise ProblemError(f"`{key}` does not go with `{forms[0]}`. {cure}.")
     if missing := [f"`{key}`" for key in ("gamma", "features", *needed) if key not in source]:
         raise ProblemError(f"The problem lacks {' and '.join(missing)}.")
     return forms[0]
 
 
 def _assemble(
-    given: Mapping[str, Any], free: tuple[str, ...], dynamics: Dynamics | None = None
+    given: Mapping[str, Any],
+    free: tuple[str, ...],
+    dynamics: Dynamics | None = None,
+    changed: Container[str] = (),
 ) -> Problem:
     source = {key: value for key, value in given.items() if value is not None}
     form = _form(source)
+    source |= of_dynamics(source)
     parameters = read_parameters(source.get("parameters", {}))
     for name in free:
         if name not in parameters:
@@ -125,11 +154,9 @@ def _assemble(
         dynamics = (from_matrices if form == "P" else from_records)(source, scope)
         dynamics = replace(dynamics, notes=tuple(scope.notes))
     states = dynamics.states
-    for key in _FUNCTIONS:
-        if isinstance(source.get(key), Sheet):
-            source |= source_of({key: source[key].value(dynamics.actions.names)})
-        if callable(source.get(key)):
-            source |= source_of({key: evaluated(source[key], states)})
+    for key in _PER_STATE:
+        if key in source:
+            source[key] = resolved(key, source[key], states, dynamics.actions)
     if form == "target_chain":
         target, behavior = (c.at(dynamics.choice_state, dynamics.choice_action) for c in chains)
     else:
@@ -151,15 +178,16 @@ def _assemble(
         free=free,
         source=source,
     )
+    used = None
     if _about_actions(source):
-        kept = joined(problem).kept
+        kept, used = joined(problem).kept, target.support | behavior.support
         problem = over_pairs(problem)
         pairs = problem.dynamics.states
         source["features"] = features_by_pair(source["features"], dynamics, pairs, kept)
-    elif callable(source["features"]):
-        source |= source_of({"features": evaluated(source["features"], states)})
+    else:
+        source["features"] = resolved("features", source["features"], states, dynamics.actions)
     features = read_features(source["features"], problem.dynamics.states, scope)
-    problem = joined(replace(problem, features=features or problem.features))
+    problem = joined(replace(problem, features=features or problem.features), used)
     if features is None:
         problem = replace(
             problem, features=tabular(problem.n_states, problem.end or problem.n_states)
@@ -169,6 +197,9 @@ def _assemble(
             "interest: got 0 in every state that runs visit, expected a positive interest in one."
         )
     columns = numbered("feature", problem.n_features)
+    fits = shape_of(source.get("theta0"))[:1] in ((), (len(columns),))
+    if not fits and "features" in changed and "theta0" not in changed:
+        del source["theta0"]  # It was for the old features.
     theta0 = read_vector("theta0", source.get("theta0", 0), columns, scope)
     stated = source.get("notes", [])
     if not isinstance(stated, list):

@@ -1,9 +1,9 @@
 """A matrix in CSV text, as programs and spreadsheets write it."""
 
 import csv
-import io
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ import numpy as np
 from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.sheet import Sheet
+from etdtheory.problem.sheet import Labels, Sheet, as_labels
 from etdtheory.problem.typed import FLOAT, literal
 
-Line = tuple[int, list[str]]
+# Tuples, since the garbage collector stops tracking them: lists made long files ever slower.
+Row = tuple[str, ...]
+Line = tuple[int, Row]
 
 _LABEL_HEADINGS = ("", "state", "states", "s", "name", "index", "id", "run", "seed", "unnamed: 0")
 _SUMMARIES = {"total", "sum", "mean", "average"}
@@ -25,9 +27,38 @@ _NUMBER = re.compile(
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}")
 # A spreadsheet's errors, such as #DIV/0!, are not comments.
 _COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A)|sep=|```)")
+# As floats, these would become 0 or 1.
+_UNDERFLOW, _NEARLY_ONE = re.compile(r"-(?<=[eE]-)0*[0-9]{3}(?<!-[012]..)"), "9" * 17
+_HEAD = 200
+"""So many lines show how a long file is laid out."""
 
 
 def read_csv(text: str) -> Sheet:
+    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
+    floats = _NEARLY_ONE not in text and not _UNDERFLOW.search(text)
+    if floats and len(lines) > 2 * _HEAD and any(map(str.strip, lines[_HEAD:])):
+        with suppress(ValueError):  # Reading cell by cell will name the fault, if it is one.
+            return _continued(*_by_cells(lines[:_HEAD], floats), lines[_HEAD:])
+    return _by_cells(lines, floats)[0]
+
+
+def _continued(head: Sheet, delimiter: str, lines: list[str]) -> Sheet:
+    """The quick way: the remaining lines are floats, laid out as those of the head."""
+    rows, labels = head.rows, head.labels
+    if not isinstance(rows, np.ndarray) or isinstance(labels, list) or head.doubt:
+        raise ValueError
+    rest = np.loadtxt(lines, delimiter=delimiter.strip(" ") or None, comments=None, ndmin=2)
+    if labels is not None:
+        if not np.array_equal(rest[:, 0], labels.stop + np.arange(len(rest))):
+            raise ValueError
+        labels, rest = range(labels.start, labels.stop + len(rest)), rest[:, 1:]
+    rows = np.concatenate([rows, rest.reshape(len(rest), *rows.shape[1:])])
+    if rows.shape[1:] == (2,) and rows.max() > 1 and not (rows % 1).any():
+        raise ValueError  # The commas may mark decimals.
+    return replace(head, rows=rows, labels=labels)
+
+
+def _by_cells(text: list[str], floats: bool) -> tuple[Sheet, str]:
     lines, delimiter = _split(text)
     # A title and a header hold no numbers, unless the header just counts the columns.
     first = next((k for k, (_, row) in enumerate(lines) if any(map(_NUMBER.fullmatch, row))), None)
@@ -35,25 +66,37 @@ def read_csv(text: str) -> Sheet:
         first += 1
     if first is None or first == len(lines):
         raise ProblemError("it has no rows of numbers.")
-    header, lines = lines[first - 1][1] if first else [], lines[first:]
+    header, lines = lines[first - 1][1] if first else (), lines[first:]
     width = _width(lines, header, delimiter)
     labelled = width > 1 and (
         (len(header) >= width and header[0].casefold() in _LABEL_HEADINGS)
         or all(re.search(r"[^\W\d]", row[0]) and not _NUMBER.fullmatch(row[0]) for _, row in lines)
     )
+    short = not labelled and len(header) == width - 1 > 1 and len(lines) > 1
+    if short and isinstance(as_labels([row[0] for _, row in lines]), range):
+        raise ProblemError(
+            "the header is one name short, and the first column could number the rows. "
+            "If it does, head it `state`; if not, name it."
+        )
     cells = [(line, row[labelled:width]) for line, row in lines]
-    if delimiter == ",":
+    doubt = None
+    if delimiter == "," and all(c.lstrip("+-").isdigit() for _, row in cells for c in row):
         _refuse_split_decimals(cells, split=width == 2 * len(header))
-    rows = _plain_floats(cells, text)
+        if len(header) < width == 2 + labelled:
+            doubt = _doubt(cells, text)
+    rows = _plain_floats(cells) if floats else None
     if rows is None:
         rows = _numbers(cells, delimiter, labelled)
     if width - labelled == 1:
         rows = rows[:, 0] if isinstance(rows, np.ndarray) else [row[0] for row in rows]
-    return Sheet(rows, _labels(lines) if labelled else None, header[labelled:width])
+    counted = not header and len(lines) > 1 and _counts_columns(("", *lines[0][1]))
+    counted = counted and not any(c.lstrip("+-").isdigit() for _, row in cells[1:] for c in row)
+    labels = _labels(lines) if labelled else None
+    return Sheet(rows, labels, list(header[labelled:width]), doubt, counted), delimiter
 
 
-def _split(text: str) -> tuple[list[Line], str]:
-    lines = ["" if _COMMENT.match(line) else line for line in io.StringIO(text, newline=None)]
+def _split(text: list[str]) -> tuple[list[Line], str]:
+    lines = ["" if _COMMENT.match(line) else line for line in text]
     sample = [line.strip() for line in lines if not line.isspace() and line][-20:]
     common = (mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) >= len(sample))
     delimiter = next(common, " ")
@@ -61,21 +104,21 @@ def _split(text: str) -> tuple[list[Line], str]:
         lines = [line.replace(" /", "/").replace("/ ", "/").strip() for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [(reader.line_num, list(map(str.strip, row))) for row in reader]
+        rows = [(reader.line_num, tuple(map(str.strip, row))) for row in reader]
     except csv.Error as error:
         raise ProblemError(f"line {reader.line_num}: {error}.") from None
     return [(line, row) for line, row in rows if any(row)], delimiter
 
 
-def _counts_columns(row: list[str]) -> bool:
-    return row[0].casefold() in _LABEL_HEADINGS and row[1:] == list(map(str, range(len(row) - 1)))
+def _counts_columns(row: Row) -> bool:
+    return row[0].casefold() in _LABEL_HEADINGS and row[1:] == tuple(map(str, range(len(row) - 1)))
 
 
-def _filled(row: list[str]) -> int:
+def _filled(row: Row) -> int:
     return max((k for k, cell in enumerate(row, 1) if cell), default=0)
 
 
-def _width(lines: list[Line], header: list[str], delimiter: str) -> int:
+def _width(lines: list[Line], header: Row, delimiter: str) -> int:
     """The number of columns, without unnamed empty ones at the right."""
     first, row = lines[0]
     width = max(_filled(row), min(_filled(header), len(row)))
@@ -88,32 +131,41 @@ def _width(lines: list[Line], header: list[str], delimiter: str) -> int:
     return width
 
 
-def _labels(lines: list[Line]) -> list[str] | None:
-    """The names of the rows, or None if they only count from 0."""
+def _labels(lines: list[Line]) -> Labels:
     labels: dict[str, None] = {}
     for line, (label, *_) in lines:
         if label in labels or not label or label.casefold() in _SUMMARIES:
             raise unexpected(f"line {line}, column 1", label, "a new name, and no row of totals")
         labels[label] = None
-    return None if list(labels) == list(map(str, range(len(labels)))) else list(labels)
+    return as_labels(list(labels))
 
 
 def _refuse_split_decimals(lines: list[Line], split: bool) -> None:
     """Unquoted, 0,05 would be the two numbers 0 and 5."""
-    if all(cell.lstrip("+-").isdigit() for _, row in lines for cell in row):
+    for line, row in lines:
+        if split or any(len(cell) > 1 and cell[0] == "0" for cell in row):
+            raise ProblemError(_two_readings(line, row))
+
+
+def _doubt(lines: list[Line], text: list[str]) -> str | None:
+    """Two columns of whole numbers could be one of decimals. Indicators are taken as they look."""
+    if all(",".join(row) in text[line - 1] and row[1].isdigit() for line, row in lines):
         for line, row in lines:
-            if split or any(len(cell) > 1 and cell[0] == "0" for cell in row):
-                raise ProblemError(
-                    f"line {line}: the commas in {shown(','.join(row))} could mark decimals or "
-                    "columns. Write decimals with a point, and name every column or none."
-                )
+            if not {"0", "1"}.issuperset(row):
+                return _two_readings(line, row)
+    return None
 
 
-def _plain_floats(lines: list[Line], text: str) -> Any:
-    """The quick way, for a file of nothing but floats, none so small that it might become 0."""
+def _two_readings(line: int, row: Row) -> str:
+    return (
+        f"line {line}: the commas in {shown(','.join(row))} could mark decimals or columns. "
+        "Write decimals with a point, or name every column in a header."
+    )
+
+
+def _plain_floats(lines: list[Line]) -> Any:
     with suppress(ValueError):
-        if not re.search(r"[eE]-0*[0-9]{3}(?<!-[012]..)", text):
-            return np.array([row for _, row in lines], dtype=np.float64)
+        return np.array([row for _, row in lines], dtype=np.float64)
     return None
 
 

@@ -83,7 +83,7 @@ def distributions(
 def _wrong_sum(where: str, total: fmpq, advice: str | None) -> ProblemError:
     if hasattr(total, "simplified") and not isinstance(total := total.simplified(), fmpq):
         advice = 'The sum must be 1 for all values of the parameters, as in ["p", "1 - p"].'
-    elif advice is None and abs(total - 1) < fmpq(1, 50):
+    elif abs(total - 1) < fmpq(1, 50 if advice is None else 10**4):
         advice = 'Write fractions in quotes, as in "1/3", or divide the row by its sum.'
     advice = advice or "Correct the row: probabilities are never rescaled."
     return ProblemError(f"{where}: the probabilities sum to {shown(total)}, expected 1. {advice}")

@@ -63,6 +63,8 @@ def _argument(key: str, value: Any) -> Any:
 
 def environment_keys(env: Any) -> dict[str, Any]:
     """The dynamics and the start, with uniform policies and tabular features until others come."""
+    if isinstance(env, str):
+        return keys_by_name(env, {})
     base = getattr(env, "unwrapped", env)
     name = getattr(getattr(env, "spec", None), "id", type(base).__name__)
     table = getattr(base, "P", None)

@@ -14,28 +14,30 @@ from etdtheory.problem.model import Problem
 from etdtheory.problem.names import Numbered, selection
 
 
-def joined(problem: Problem) -> Problem:
+def joined(problem: Problem, used: NDArray[np.bool_] | None = None) -> Problem:
     """Takes a draft in which the successor N ends an episode.
 
-    A continuing task keeps its states, unless it has a start and some of them have no transitions.
+    A continuing task keeps its states, unless it has a start and some of them have no transitions,
+    or `used` marks only some.
     """
     N, start = problem.n_states, problem.start
     episodic = problem.successor.max(initial=0) == N
     if start is None and episodic:
         raise ProblemError("Some transitions end the episode, so the problem needs `start`.")
     if start is None or (not episodic and np.diff(problem.choice_offsets).all()):
-        _check_acting(problem, np.ones(N, dtype=bool))
-        return problem
-    reached = _reached(problem, start)
+        if used is None or used.all():
+            _check_acting(problem, np.ones(N, dtype=bool))
+            return problem
+        reached = np.append(used, True)
+    else:
+        reached = _reached(problem, start)
     _check_acting(problem, reached[:N])
-    kept = np.flatnonzero(reached[:N])
-    problem = _restricted(problem, start, reached, kept)
-    return _with_end(problem, start[kept]) if episodic else problem
+    problem = _restricted(problem, reached)
+    return _with_end(problem, problem.start) if episodic and problem.start else problem
 
 
-def _restricted(
-    problem: Problem, start: Numbers, reached: NDArray[np.bool_], kept: Indices
-) -> Problem:
+def _restricted(problem: Problem, reached: NDArray[np.bool_]) -> Problem:
+    kept = np.flatnonzero(reached[:-1])
     position = (np.cumsum(reached) - 1).astype(problem.successor.dtype)
     # An action that neither policy takes goes too, if it can lead to a dropped state.
     inside = np.logical_and.reduceat(reached[problem.successor], problem.outcome_offsets[:-1])
@@ -57,7 +59,7 @@ def _restricted(
         lambda_=problem.lambda_[kept],
         interest=problem.interest[kept],
         features=problem.features.rows(kept),
-        start=start[kept],
+        start=None if problem.start is None else problem.start[kept],
         kept=kept,
         dropped=selection(problem.states, np.flatnonzero(~reached)),
     )

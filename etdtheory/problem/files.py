@@ -106,8 +106,11 @@ def _fault(text: str, error: ValueError) -> str:
     if not place or not text.strip():
         return ""
     line, column = text.split("\n", int(place[1]))[int(place[1]) - 1], int(place[2]) - 1
-    unquoted = re.match(r"\s*(?:[-/*+^(“”‘’]|[A-Za-z])", line[column:])
-    cure = ' Names and fractions go in straight quotes, as in "1/3".' if unquoted else ""
+    cure = ""
+    if re.match(r"\.\d|,\d", line[column:]):
+        cure = " Write decimals with a digit on each side of a point, as in 0.5."
+    elif re.match(r"\s*(?:[-/*+^(“”‘’]|[A-Za-z])", line[column:]):
+        cure = ' Names and fractions go in straight quotes, as in "1/3".'
     return f" It reads {shown(line[max(column - 20, 0) : column + 20])}.{cure}"
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Scope, read_cells
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import Axis, name_of, numbered, read_axis
+from etdtheory.problem.names import Axis, is_missing, name_of, numbered, read_axis
 from etdtheory.problem.tables import shape_of
 
 _LARGEST_NUMBER = 10**6
@@ -42,6 +42,10 @@ def read_log(
     terminated, truncated = (_flags(k, columns[k], size) for k in ("terminated", "truncated"))
 
     both = [columns["states"], columns["next_states"]]
+    if terminated.any() and getattr(getattr(both[1], "dtype", None), "kind", "O") in "Of":
+        # Logs often leave a gap for the state after the end.
+        steps = zip(*both, terminated, strict=True)
+        both[1] = [state if over and is_missing(after) else after for state, after, over in steps]
     if discretize is not None:
         both = [[discretize(observation) for observation in column] for column in both]
     rows = shape_of(keys.get("features"))[:1]
@@ -92,6 +96,9 @@ def _numbered(kind: str, columns: list[Any], given: Any, least: int) -> tuple[Ax
     axis = read_axis(kind, given)
     if axis is None and isinstance(own[0], int) and own[0] >= 0 and own[-1] < _LARGEST_NUMBER:
         axis = numbered(kind, max(own[-1] + 1, least))
-    axis = axis or Axis(kind, tuple(name_of(f"{kind}s", label) for label in own), labels=own)
+    if axis is None:
+        digits = all(isinstance(label, str) and label.isdecimal() for label in own)
+        listed = sorted(own, key=len) if digits else own  # So that "2" comes before "10".
+        axis = Axis(kind, tuple(name_of(f"{kind}s", label) for label in listed), labels=listed)
     positions = np.array([axis.position(f"{kind}s", label) for label in own])
     return axis, np.split(positions[codes.ravel()], len(columns))

@@ -12,7 +12,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.log import Log, read_log
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.per_state import evaluated
+from etdtheory.problem.per_state import resolved, with_named_actions
 from etdtheory.problem.source import source_of
 from etdtheory.problem.tables import read_grid, shape_of
 
@@ -45,10 +45,9 @@ def estimated_keys(
         notes.append(f"Logged transitions into dead ends were left out: {(~used).sum():,}.")
 
     for key in ("target", "behavior"):
-        if callable(keys.get(key)):
-            keys |= source_of({key: evaluated(keys[key], log.states)})
-        if shape_of(keys.get(key)):
-            keys[key] = _on_tried(key, keys[key], log, visits > 0, untried, notes)
+        policy = resolved(key, keys.get(key), log.states, log.actions)
+        if shape_of(policy := with_named_actions(policy, log.actions, Scope())):
+            keys[key] = _on_tried(key, policy, log, visits > 0, untried, notes)
     if "behavior" not in keys:
         keys["behavior"] = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1)
         notes.append("The behavior policy is the logged frequency of each action.")

@@ -51,6 +51,12 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
     value = read_table(path)
     with reading(path):
         if isinstance(value, Sheet):
+            if value.doubt or value.counted:
+                raise ProblemError(
+                    value.doubt
+                    or "its first row could be a header that counts the columns. Remove the "
+                    "header, or write that row's numbers with a decimal point."
+                )
             value = value.rows
         if isinstance(value, dict) and all(isinstance(row, list) for row in value.values()):
             value = list(value.values())

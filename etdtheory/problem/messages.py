@@ -38,12 +38,30 @@ def unexpected(where: str, got: Any, expected: str) -> ProblemError:
     return ProblemError(f"{where}: got {shown(got)}, expected {expected}.")
 
 
+# Offered, but never taken for the key.
+_SYNONYMS = {
+    "gamma": ("γ", "discount", "discount_factor"),
+    "lambda": ("λ",),
+    "target": ("π", "pi", "policy"),
+    "behavior": ("μ", "mu"),
+    "features": ("φ", "phi"),
+    "r": ("reward", "rewards"),
+    "p": ("prob", "probability"),
+    "from": ("state",),
+    "to": ("next", "next_state"),
+    "terminated": ("done",),
+}
+
+
 def nearest(name: Any, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to a misspelt one, or lists a few."""
     names = list(islice(known, 2000))
     folded = {each.casefold(): each for each in names}
-    if isinstance(name, str) and (close := get_close_matches(name[:80].casefold(), folded, n=1)):
-        return f"Did you mean {shown(folded[close[0]])}?"
+    if isinstance(name, str):
+        typed = name[:80].casefold()
+        meant = [key for key in folded if typed in _SYNONYMS.get(key, ())]
+        if close := meant or get_close_matches(typed, folded, n=1):
+            return f"Did you mean {shown(folded[close[0]])}?"
     return f"Expected one of {', '.join(map(shown, names[:24]))}{', …' * (len(names) > 24)}."
 
 

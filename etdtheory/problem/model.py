@@ -77,6 +77,10 @@ class Problem:
             if isinstance(value, np.ndarray):
                 _frozen(value)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # Unpickled arrays are writable.
+
     @property
     def n_states(self) -> int:
         return len(self.states)
@@ -124,7 +128,7 @@ class Problem:
         """Our position of the state that the user calls `name`."""
         text = name_of("state", name)
         if self._state_axis.find(text) is None and text in self.dropped:
-            raise ProblemError(f"State {shown(name)} was dropped: no episode reaches it.")
+            raise ProblemError(f"State {shown(name)} was dropped: no run reaches it.")
         return self._state_axis.position("index", name)
 
     def expand(self, vector: ArrayLike, fill: float = np.nan) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """The names of states and actions, and the axes of tables that they label."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -64,6 +65,8 @@ class Axis:
     """Whether a table by name may leave some out, which are then 0."""
     labels: Sequence[Any] | None = None
     """The names as the user gave them, where some were not text."""
+    unordered: bool = False
+    """Whether the names are numbers that first appear out of order, so that lists are ambiguous."""
 
     @property
     def arguments(self) -> Sequence[Any]:
@@ -98,12 +101,26 @@ class Axis:
         return found
 
 
+def found_axis(kind: str, labels: dict[str, Any]) -> Axis:
+    """From names in order of first appearance, each with the label that the user gave."""
+    numbers = [int(name) for name in labels if re.fullmatch(r"-?[0-9]{1,18}", name)]
+    unordered = len(numbers) == len(labels) and numbers != sorted(numbers)
+    return Axis(kind, tuple(labels), labels=list(labels.values()), unordered=unordered)
+
+
 def numbered(kind: str, count: int) -> Axis:
     return Axis(kind, Numbered(range(positive_count(f"The number of {kind}s", count))))
 
 
 def is_integer(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def is_missing(value: Any) -> bool:
+    """None, or what NumPy and pandas put in a gap."""
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ == "NAType"
 
 
 def positive_count(where: str, value: Any) -> int:
@@ -115,8 +132,9 @@ def positive_count(where: str, value: Any) -> int:
 def name_of(where: str, name: Any) -> str:
     if isinstance(name, str) and name.strip():
         return text_of(where, name).strip()
-    if is_integer(name) and abs(int(name)) < 10**18:
-        return str(name)
+    whole = is_integer(name) or (isinstance(name, float | np.floating) and name.is_integer())
+    if whole and abs(int(name)) < 10**18:
+        return str(int(name))
     if isinstance(name, tuple) and name and not any(isinstance(x, tuple) for x in name):
         return f"({', '.join(name_of(where, part) for part in name)})"
     raise unexpected(where, name, "a name or a whole number")

@@ -12,13 +12,27 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.dynamics import Dynamics
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import Axis, numbered
+from etdtheory.problem.names import Axis, name_of, numbered
+from etdtheory.problem.sheet import Sheet
+from etdtheory.problem.source import private_copy
 from etdtheory.problem.tables import read_grid, read_vector, shape_of
 
 
-def evaluated(function: Callable[[Any], Any], states: Axis) -> list[Any]:
+def evaluated(function: Callable[[Any], Any], states: Axis) -> Any:
     """A function of the state at each state: at its number or its name, as the user gave it."""
-    return [_owned(function(state)) for state in states.arguments]
+    rows = [_owned(function(state)) for state in states.arguments]
+    return dict(zip(states.names, rows, strict=True)) if states.unordered else rows
+
+
+def resolved(key: str, value: Any, states: Axis, actions: Axis) -> Any:
+    """A function or a sheet as plain data, now that the names are known."""
+    if isinstance(value, Sheet):
+        value = value.value(key, states, actions if key in ("target", "behavior") else None)
+    elif callable(value):
+        value = evaluated(value, states)
+    else:
+        return value
+    return private_copy(key, value)
 
 
 def _owned(row: Any) -> Any:
@@ -66,7 +80,15 @@ def _refuse(key: str, numbers: Numbers, wrong: Any, states: Axis, expected: str)
         raise unexpected(where, got, expected)
 
 
+def _is_word(value: Any, word: str) -> bool:
+    return isinstance(value, str) and value.strip().lower() == word
+
+
 def read_start(value: Any, states: Axis, scope: Scope) -> Numbers:
+    if not shape_of(value):
+        if _is_word(value, "uniform") and states.find(value) is None:
+            return Numbers.constant(scope.exact(f"1/{len(states)}"), len(states))
+        value = {name_of("start", value): 1}
     table = read_grid("start", value, [replace(states, partial=True)], scope).distributions(scope)
     if not len(table.values):
         raise ProblemError("start: the probabilities sum to 0, expected 1.")
@@ -78,9 +100,10 @@ def read_policy(key: str, value: Any, dynamics: Dynamics, scope: Scope) -> Numbe
     states, actions = dynamics.states, replace(dynamics.actions, partial=True)
     state, action = dynamics.choice_state, dynamics.choice_action
     available = np.bincount(state, minlength=len(states))
-    if isinstance(value, str) and value.strip().lower() == "uniform":
+    if _is_word(value, "uniform"):
         counts, inverse = np.unique(available[state], return_inverse=True)
         return Numbers.of([scope.exact(f"1/{count}") for count in counts])[inverse]
+    value = with_named_actions(value, actions, scope)
     shape = shape_of(value)
     if not shape:
         raise unexpected(key, value, 'a row of probabilities, a row per state, or "uniform"')
@@ -106,9 +129,21 @@ def read_policy(key: str, value: Any, dynamics: Dynamics, scope: Scope) -> Numbe
     return numbers
 
 
+def with_named_actions(policy: Any, actions: Axis, scope: Scope) -> Any:
+    """An action's name in place of a row stands for taking it always. A number never does."""
+
+    def row(item: Any) -> Any:
+        word = isinstance(item, str) and item[:1].isalpha() and item not in scope.values
+        return {item: 1} if word and actions.find(item) is not None else item
+
+    if isinstance(policy, dict):
+        return {name: row(item) for name, item in policy.items()}
+    return [row(item) for item in policy] if isinstance(policy, list) else row(policy)
+
+
 def read_features(value: Any, states: Axis, scope: Scope) -> Table | None:
     """None for tabular features, which wait until it is known which states are kept."""
-    if isinstance(value, str) and value.strip().lower() == "tabular":
+    if _is_word(value, "tabular"):
         return None
     shape = shape_of(value)
     if not shape or not shape[-1]:

@@ -1,6 +1,7 @@
 """Dynamics from `transitions`: a list of records, or a table of equally long columns."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,15 @@ from etdtheory.problem.cells import Cells, Scope, read_cells
 from etdtheory.problem.distributions import distributions
 from etdtheory.problem.dynamics import Dynamics
 from etdtheory.problem.messages import spelt, unexpected, with_known_keys
-from etdtheory.problem.names import Axis, is_integer, name_of, numbered, read_axis
+from etdtheory.problem.names import (
+    Axis,
+    found_axis,
+    is_integer,
+    is_missing,
+    name_of,
+    numbered,
+    read_axis,
+)
 
 DEFAULTS = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
 FIELDS = ("from", "action", *DEFAULTS)
@@ -22,7 +31,10 @@ def from_records(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     size = len(columns["from"])
     ended = _flags(columns.get("terminated", np.zeros(size, dtype=bool)))
     to = columns.get("to", [None] * size)
+    if isinstance(to, np.ndarray) and to.dtype.kind == "f":
+        to = to.tolist()
     if isinstance(to, list):
+        to = [None if is_missing(name) else name for name in to]
         for record in [k for k, name in enumerate(to) if name is None and not ended[k]][:1]:
             raise ProblemError(
                 f"{_where(record)}: `to` is missing. Name the next state, or set terminated = true."
@@ -137,7 +149,7 @@ def _named(
         axis = numbered(kind, len(names))
     if axis is None:
         listed = {name_of(where(k), names[k]): names[k] for k in np.argsort(first).tolist()}
-        axis = Axis(kind, tuple(listed), labels=list(listed.values()))
+        axis = found_axis(kind, listed)
     if counted and hasattr(axis.names, "numbers") and names[-1] < len(axis):
         positions = np.asarray(names)
     else:
@@ -171,9 +183,14 @@ def _distinct(columns: list[Any], fields: list[str]) -> tuple[Any, Any, Indices]
 
 
 def _integers(column: Any) -> Any:
-    if isinstance(column, np.ndarray):
-        return column.astype(np.int64) if column.dtype.kind in "iu" else column.tolist()
+    """As an array if all are whole numbers, which a table with gaps holds as floats."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
+        return column.astype(np.int64)
+    column = column.tolist() if isinstance(column, np.ndarray) else column
     kinds = set(map(type, column))
-    if all(kind is int or issubclass(kind, np.integer) for kind in kinds):
-        return np.array(column, np.int64) if max(column) < 2**59 > -int(min(column)) else column
+    if all(kind in (int, float) or issubclass(kind, np.integer | np.floating) for kind in kinds):
+        with suppress(OverflowError):
+            numbers = np.array(column, np.float64)
+            if (np.abs(numbers) < 2**53).all() and not (numbers % 1).any():
+                return numbers.astype(np.int64)
     return column

@@ -11,7 +11,7 @@ from etdtheory.problem import limits
 from etdtheory.problem.cells import is_sympy, sympy_text
 from etdtheory.problem.messages import unexpected, with_known_keys
 from etdtheory.problem.names import Numbered
-from etdtheory.problem.sheet import Sheet
+from etdtheory.problem.sheet import Sheet, as_labels, label_texts
 
 DYNAMICS_KEYS = (
     *("transitions", "target_chain", "behavior_chain"),
@@ -29,6 +29,10 @@ DEFAULTS = {
     "features": ("tabular", "No features were given, so they are tabular."),
 }
 """For sources that lack these keys: a value, and the note that stands until it is replaced."""
+_BY_STATE = (
+    *("target", "behavior", "gamma", "lambda", "interest", "start", "features"),
+    *("target_chain", "behavior_chain", "R"),
+)
 _SCALARS = frozenset({int, float, str, bool, type(None)})
 
 
@@ -48,12 +52,17 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         return value
     if depth > limits.NESTING:
         raise ProblemError(f"{key}: lists and tables are nested more than {limits.NESTING} deep.")
-    if type(value) is list and _SCALARS.issuperset(map(type, value)):
-        return value.copy()
+    if type(value) is list and (kinds := set(map(type, value))) <= _SCALARS:
+        indicators = bool in kinds and key in ("interest", "features")
+        return [int(x) if type(x) is bool else x for x in value] if indicators else value.copy()
     if type(value) is dict and _SCALARS.issuperset(map(type, value.values())):
         return value.copy()
-    if isinstance(value, Sheet):  # A policy's columns wait for the names of the actions.
-        return value if key in ("target", "behavior") else private_copy(key, value.value())
+    if isinstance(value, Sheet):
+        return value if key in _BY_STATE else _unlabelled(key, value)
+    if sparse.issparse(value):  # Before mappings, since a DOK matrix is one.
+        return _canonical(key, value)
+    if hasattr(value, "iloc") and (key in _BY_STATE or (key == "P" and depth)) and len(value):
+        return _from_pandas(key, value, depth)
     if isinstance(value, Mapping):
         return {name: private_copy(key, item, depth + 1) for name, item in value.items()}
     if isinstance(value, Numbered) and isinstance(value.numbers, range):
@@ -62,8 +71,6 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         items = [private_copy(key, item, depth + 1) for item in value]
         alike = {(x.shape, x.dtype) if isinstance(x, np.ndarray) else None for x in items}
         return np.stack(items) if len(alike) == 1 and None not in alike else items
-    if sparse.issparse(value):
-        return _canonical(key, value)
     if is_sympy(value):
         return (
             private_copy(key, value.tolist(), depth)
@@ -84,6 +91,27 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         array.flags.writeable = False
         return array if array.ndim else array[()]
     return value
+
+
+def _unlabelled(key: str, sheet: Sheet) -> Any:
+    if sheet.doubt:
+        raise ProblemError(f"{key}: {sheet.doubt}")
+    one_row = len(sheet.rows) == 1 and np.ndim(sheet.rows) == 2
+    return private_copy(key, sheet.rows[0] if one_row else sheet.rows)
+
+
+def _from_pandas(key: str, table: Any, depth: int) -> Any:
+    """A series or a data frame, with its labels: pandas users do not keep rows in order."""
+    rows = private_copy(key, table.to_numpy(), depth + 1)
+    labels = as_labels(label_texts(table.index.tolist()))
+    header = label_texts(getattr(table, "columns", ()))
+    if not depth:
+        return Sheet(rows, labels, header)
+    if key != "features" and not isinstance(as_labels(header), range):
+        rows = [dict(zip(header, row, strict=True)) for row in rows]
+    # Part of a larger table. Its labels name states or actions, but features have no names.
+    by_position = isinstance(labels, range) or (key == "features" and table.ndim == 1)
+    return rows if by_position else dict(zip(labels, rows, strict=True))
 
 
 def _canonical(key: str, matrix: Any) -> Any:

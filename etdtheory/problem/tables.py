@@ -15,11 +15,14 @@ from etdtheory.problem import limits
 from etdtheory.problem.cells import Cells, Scope, read_cells
 from etdtheory.problem.distributions import distributions
 from etdtheory.problem.messages import shown
-from etdtheory.problem.names import Axis
+from etdtheory.problem.names import Axis, numbered
+from etdtheory.problem.sheet import Sheet
 
 
 def shape_of(value: Any) -> tuple[int, ...]:
     """The shape that the first entries suggest."""
+    if isinstance(value, Sheet):
+        return shape_of(value.rows)
     if isinstance(value, np.ndarray) or sparse.issparse(value):
         return tuple(value.shape)
     if isinstance(value, list | Mapping):
@@ -119,7 +122,11 @@ def read_dense(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Cell
 
 def read_vector(key: str, value: Any, axis: Axis, scope: Scope) -> Numbers:
     """One number for all, or one each."""
-    axes = [axis] if shape_of(value) else []
+    shape = shape_of(value)
+    if shape == (len(axis), 1) and not isinstance(value, Mapping):  # A column, as SymPy's are.
+        cells = read_dense(key, value, [axis, numbered("column", 1)], scope)
+        return cells.numbers(np.array([0, len(axis)]))[0]
+    axes = [axis] if shape else []
     cells = read_dense(key, value, axes, scope)
     numbers = cells.numbers(np.array([0, len(cells.data)]))[0]
     return numbers if axes else numbers.broadcast(len(axis))
@@ -139,6 +146,7 @@ def _stacked(key: str, value: Any, axes: Sequence[Axis]) -> sparse.csr_array:
         return sparse.vstack(value, format="csr")
     if value.shape != (prod(map(len, axes[:-1])), len(axes[-1])):
         _check_shape(key, value.shape, axes)
+    check_order(key, axes)
     return value
 
 
@@ -146,8 +154,22 @@ def _check_shape(key: str, shape: tuple[int, ...], axes: Sequence[Axis]) -> None
     expected = tuple(map(len, axes))
     if shape != expected:
         order = "".join(f"[{axis.kind}]" for axis in axes)
-        hint = " It looks transposed." if shape[::-1] == expected else ""
-        raise ProblemError(f"{key}: got shape {shape}, expected {expected}, indexed {order}.{hint}")
+        free = axes[-1].kind == "feature" and len(shape) == len(axes) == 2
+        transposed = shape[1] == expected[0] if free else shape[::-1] == expected
+        wanted = f"{expected[0]} rows" if free else expected
+        hint = f" It {'may be' if free else 'looks'} transposed." * transposed
+        raise ProblemError(f"{key}: got shape {shape}, expected {wanted}, indexed {order}.{hint}")
+    check_order(key, axes)
+
+
+def check_order(where: str, axes: Sequence[Axis]) -> None:
+    for axis in axes:
+        if axis.unordered:
+            raise ProblemError(
+                f"{where}: the {axis.kind}s first appear as {shown(list(axis.names))}, so a list "
+                f"could follow that order or their numbers. List `{axis.kind}s` in the order "
+                "that you mean, or give a table by name."
+            )
 
 
 def _flatten(where: Callable[[], str], value: Any, axes: Sequence[Axis], flat: list[Any]) -> None:
@@ -160,13 +182,17 @@ def _flatten(where: Callable[[], str], value: Any, axes: Sequence[Axis], flat: l
     elif sparse.issparse(value):
         _check_shape(where(), value.shape, axes)
         value = value.toarray()
+    elif axis.unordered:
+        check_order(where(), [axis])
     if not isinstance(value, list | np.ndarray) or len(value) != len(axis):
-        got = f"{len(value)} entries" if isinstance(value, list | np.ndarray) else shown(value)
+        got = shown(value)
+        if isinstance(value, list | np.ndarray):
+            got = "1 entry" if len(value) == 1 else f"{len(value)} entries"
         raise ProblemError(f"{where()}: got {got}, expected {len(axis)}, one per {axis.kind}.")
     if not inner:
         flat.extend(value)
         return
-    width = len(inner[0]) if len(inner) == 1 else None
+    width = len(inner[0]) if len(inner) == 1 and not inner[0].unordered else None
     for position, row in enumerate(value):
         if type(row) is list and len(row) == width:
             flat.extend(row)

@@ -57,6 +57,10 @@ def test_named_rows_and_columns_go_by_name(tmp_path, text):
         ('"1,250",2\n1,0\n', ["line 1", "decimals or thousands"]),
         ("phi\n0,5\n1,25\n", ["line 2", "decimals or columns"]),
         ("0,5\n1,05\n", ["line 2", "decimals or columns"]),
+        ("0,5\n1,5\n", ["line 1", "decimals or columns"]),
+        ("# one, two\n-1,5\n1,25\n", ["line 2", "decimals or columns"]),
+        ("0,1\n0.5,0.25\n", ["first row", "header"]),
+        ("x,y\n1,0.5,2\n2,0.5,3\n", ["one name short"]),
         ("1,(0.5)\n1,0\n", ["line 1, column 2", "-0.25"]),
         ("#DIV/0!,1\n1,0\n", ["line 1, column 1", "#DIV/0!"]),
         ("x,y\n1,\n2,\n", ["line 2, column 2", "empty"]),
@@ -68,6 +72,61 @@ def test_named_rows_and_columns_go_by_name(tmp_path, text):
 def test_csv_is_refused_by_cause(tmp_path, text, words):
     message = refusal(read_matrix, saved(tmp_path, text))
     assert all(word in message for word in ["matrix.csv", *words]), message
+
+
+@pytest.mark.parametrize(
+    ("text", "features"),
+    [
+        ("0,1\n1,1\n", [[0, 1], [1, 1]]),
+        ("x,y\n0,5\n1,5\n", [[0, 5], [1, 5]]),
+        ("0, 5\n1, 5\n", [[0, 5], [1, 5]]),
+        ("0,5\n1,-5\n", [[0, 5], [1, -5]]),
+        ('"0,5"\n"1,5"\n', [[0.5], [1.5]]),
+        ("0,1\n1.0,0.5\n2.0,3.0\n", [[1, 0.5], [2, 3]]),  # pandas, with index=False
+        ('"","V1","V2"\n"1",1,2\n"2",3,4\n', [[1, 2], [3, 4]]),  # R
+    ],
+)
+def test_features_whose_reading_is_plain(tmp_path, text, features):
+    problem = records(features=read_table(saved(tmp_path, text)))
+    assert problem.features.floats.toarray().tolist() == features
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "words"),
+    [
+        ("features", "0,5\n1,5\n", "decimals or columns"),
+        ("gamma", "0,5\n0,25\n", "decimals or columns"),
+        ("theta0", "0,5\n", "decimals or columns"),
+        ("target", "go,sty\n0.25,0.75\n1,0\n", "each action once"),
+        ("features", "a,1.5\nc,2\n", "no state 'c'"),
+    ],
+)
+def test_csv_that_does_not_fit_its_key(tmp_path, key, text, words):
+    assert words in refusal(records, **{key: read_table(saved(tmp_path, text))})
+
+
+def test_one_row_is_for_every_state(tmp_path):
+    table = read_table(saved(tmp_path, "go,stay\n0.75,0.25\n"))
+    assert records(target=table) == records(target=[0.25, 0.75])
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", " "])
+@pytest.mark.parametrize("width", [1, 3])
+@pytest.mark.parametrize("index", [False, True])
+def test_long_files_read_as_short_ones(tmp_path, delimiter, width, index):
+    matrix = np.random.default_rng(0).normal(size=(600, width))
+    rows = [["state", *"xyz"[:width]], *([k, *row] for k, row in enumerate(matrix.tolist()))]
+    lines = [delimiter.join(map(str, row[not index :])) for row in rows]
+    assert (read_matrix(saved(tmp_path, "\r\n".join(lines))) == matrix).all()
+    lines[500] += "x"
+    assert "line 501" in refusal(read_matrix, saved(tmp_path, "\n".join(lines)))
+
+
+def test_late_lines_of_a_long_file_count(tmp_path):
+    assert "line 501" in refusal(read_matrix, saved(tmp_path, "0,1\n" * 500 + "2,5\n"))
+    assert "line 501" in refusal(read_matrix, saved(tmp_path, "0.5\n" * 500 + "1e-400\n"))
+    text = "state,x\n" + "".join(f"{k},0.5\n" for k in [*range(499), 500, 499])
+    assert read_table(saved(tmp_path, text)).labels[-2:] == ["500", "499"]
 
 
 def test_other_formats(tmp_path):

@@ -33,7 +33,7 @@ def first_move(**fields):
         ({"features": [[1], [np.inf]]}, ["features, state 'b'", "inf"]),
         ({"features": [[1], [10**400]]}, ["features, state 'b'", "finite"]),
         ({"features": [[], []]}, ["features"]),
-        ({"features": np.ones((3, 2))}, ["features", "(3, 2)", "(2, 2)"]),
+        ({"features": np.ones((3, 2))}, ["features", "(3, 2)", "expected 2 rows"]),
         ({"features": np.ones((2, 1), complex)}, ["features", "a number"]),
         ({"features": "table"}, ["features", "tabular"]),
         ({"theta0": [1, 2, 3]}, ["theta0", "3 entries", "expected 2"]),
