@@ -10,6 +10,7 @@ No run's arithmetic depends on which others are computed beside it.
 
 from collections.abc import Callable
 from functools import cache
+from math import inf, sqrt
 from typing import Any
 
 from etdtheory.simulator.compiling import helper, kernel
@@ -34,7 +35,7 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
         first: int, alphas: Floats, noise: Floats, marks: Any, records: Records,
     ) -> None:  # fmt: skip
         states, ratios, rewards = stretch
-        theta, sums, e, F, gains = memory
+        theta, sums, e, F, gains, _ = memory
         n_runs, n_settings = len(gains), gains.shape[1] if several else 1
         blocks = 1 if narrow else theta.shape[2]
         # This also tells the compiler that the arrays share their strides, which frees registers.
@@ -62,8 +63,7 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
                             change = _change(rows.phi, here, gamma, there, theta, run, k, blocks)
                         gains[run, k] = rho * (reward + change)
                 if varied and rule.scales:
-                    for run in range(n_runs):
-                        _scale(rule, memory, support, run, blocks, sparse)
+                    _scale(rule, memory, support, blocks, sparse)
                 for run in range(n_runs):
                     for k in range(n_settings):
                         alpha = alphas[min(t, len(alphas) - 1), k]
@@ -119,20 +119,22 @@ def _change(
 
 
 @helper
-def _scale(
-    rule: Rule, memory: Memory, support: Support, run: int, blocks: int, sparse: bool
-) -> None:
+def _scale(rule: Rule, memory: Memory, support: Support, blocks: int, sparse: bool) -> None:
     """The ψ_K that keeps directions changes nothing but the number that multiplies e."""
-    squares = splat(0.0)
-    for a in range(support.n_active[run] if sparse else blocks):
-        x = load(memory.e, (run, 0, support.active[run, a] if sparse else a))
-        squares = squares + x * x
-    inverse = inverse_norm(total(squares), memory.e, run, 0, blocks)
+    e, gains, inverses = memory.e, memory.gains, memory.inverses
+    for run in range(len(inverses)):
+        squares = splat(0.0)
+        for a in range(support.n_active[run] if sparse else blocks):
+            x = load(e, (run, 0, support.active[run, a] if sparse else a))
+            squares = squares + x * x
+        inverses[run] = total(squares)
+    for run in range(len(inverses)):  # On its own, this slow step is vectorised.
+        inverses[run] = 1 / sqrt(inverses[run])
     for k in range(len(rule.bounds)):
-        gain, most = memory.gains[run, k], rule.bounds[k] * inverse
-        memory.gains[run, k] = (
-            gain * min(most, 1.0) if rule.on_trace else max(min(gain, most), -most)
-        )
+        for run in range(len(inverses)):
+            inverse = inverses[run] or inverse_norm(inf, e, run, 0, blocks)
+            gain, most = gains[run, k], rule.bounds[k] * inverse
+            gains[run, k] = gain * min(most, 1.0) if rule.on_trace else max(min(gain, most), -most)
 
 
 @helper
@@ -141,7 +143,7 @@ def _move(
     alpha: float, counted: float, blocks: int, sparse: bool, varied: bool,
 ) -> float:  # fmt: skip
     """Add θ to its sum, and α (Y + noise) to θ. Gives |θ|², or if sparse how much that grew."""
-    theta, sums, e, _, gains = memory
+    theta, sums, e, _, gains, _ = memory
     clips, perturbed = varied and rule.clips, varied and rule.perturbed
     # With clipping, Y = outside · clip(inside · e).
     outside, inside = (1.0, gains[run, k]) if clips and not rule.on_trace else (gains[run, k], 1.0)
@@ -168,7 +170,7 @@ def _record(
     records: Records, mark: int, memory: Memory, support: Support, counted: float,
     blocks: int, sparse: bool,
 ) -> None:  # fmt: skip
-    theta, sums, e, F, gains = memory
+    theta, sums, e, F, gains, _ = memory
     for run in range(len(F)):
         records.F[mark, run] = F[run]
         for j in range(blocks):

@@ -87,7 +87,7 @@ class Learner:
         theta0 = family.problem.theta0.floats if settings.theta0 is None else settings.theta0
         unblocked(theta, features.n)[:] = within(given(theta0, 1)[..., None, :], family.rule.radii)
 
-        self._memory = Memory(theta, sums, e, F, np.empty(shape[:2]))
+        self._memory = Memory(theta, sums, e, F, np.empty(shape[:2]), np.empty(len(runs)))
         tracked = slice(None if features.layout == SPARSE else 0)
         self._support = first_support(theta[tracked], e[tracked], M[tracked])
         self._noise = (

@@ -42,6 +42,8 @@ class Memory(NamedTuple):
     F: Floats
     gains: Floats
     """ρδ of the present step: [run, setting]."""
+    inverses: Floats
+    """Room for 1/|e| of each run."""
 
 
 class Support(NamedTuple):
