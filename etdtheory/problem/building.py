@@ -12,10 +12,10 @@ from etdtheory.problem.action_values import features_by_pair, over_pairs
 from etdtheory.problem.cells import Scope
 from etdtheory.problem.dynamics import Dynamics, from_chains, from_matrices
 from etdtheory.problem.episodes import joined
-from etdtheory.problem.messages import nearest, shown, spelt, unexpected
+from etdtheory.problem.messages import spelt, unexpected
 from etdtheory.problem.model import Problem, fields_of
 from etdtheory.problem.names import numbered, text_of
-from etdtheory.problem.parameters import read_parameters, updated
+from etdtheory.problem.parameters import read_parameters, undeclared, updated
 from etdtheory.problem.per_state import (
     read_features,
     read_interest,
@@ -144,8 +144,7 @@ def _assemble(
     parameters = read_parameters(source.get("parameters", {}))
     for name in free:
         if name not in parameters:
-            hint = nearest(name, parameters) if parameters else "The problem declares none."
-            raise ProblemError(f"There is no parameter {shown(name)}. {hint}")
+            raise undeclared(name, parameters)
     scope = Scope({name: parameter.value for name, parameter in parameters.items()}, free)
 
     if form == "target_chain":

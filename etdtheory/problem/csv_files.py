@@ -24,6 +24,8 @@ _DECIMAL = r"[-+−]?[.,]?[0-9][-+−0-9.,eE]*"
 _NUMBER = re.compile(
     rf"{_DECIMAL}(?:[ \xa0]*/[ \xa0]*{_DECIMAL})?|[-+]?(?:nan|inf|infinity)", re.I | re.ASCII
 )
+# What stands in for a number, and must not pass for a header.
+_GAP = re.compile(r"#.*|n/?a|null|none|[-?]|[-+]?\d[\d.,%]*", re.I)
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}")
 # A spreadsheet's errors, such as #DIV/0!, are not comments.
 _COMMENT = re.compile(r"\s*(?:#(?![A-Z/0]+[!?]|N/A)|sep=|```)")
@@ -61,7 +63,7 @@ def _continued(head: Sheet, delimiter: str, lines: list[str]) -> Sheet:
 def _by_cells(text: list[str], floats: bool) -> tuple[Sheet, str]:
     lines, delimiter = _split(text)
     # A title and a header hold no numbers, unless the header just counts the columns.
-    first = next((k for k, (_, row) in enumerate(lines) if any(map(_NUMBER.fullmatch, row))), None)
+    first = next((k for k, (_, row) in enumerate(lines) if _is_data(row)), None)
     if first is not None and _counts_columns(lines[first][1]):
         first += 1
     if first is None or first == len(lines):
@@ -108,6 +110,10 @@ def _split(text: list[str]) -> tuple[list[Line], str]:
     except csv.Error as error:
         raise ProblemError(f"line {reader.line_num}: {error}.") from None
     return [(line, row) for line, row in rows if any(row)], delimiter
+
+
+def _is_data(row: Row) -> bool:
+    return any(map(_NUMBER.fullmatch, row)) or all(map(_GAP.fullmatch, row))
 
 
 def _counts_columns(row: Row) -> bool:

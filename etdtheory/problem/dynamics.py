@@ -67,10 +67,7 @@ def from_matrices(source: Mapping[str, Any], scope: Scope) -> Dynamics:
         reward = read_grid("R", R, [states, actions], scope).table().at(state, action)[choice]
     else:
         reward = read_grid("R", R, axes, scope).table().at(rows[choice], table.columns)
-    no_noise = Numbers.constant(0, len(reward))
-    return Dynamics(
-        states, actions, state, action, table.offsets, table.columns, table.values, reward, no_noise
-    )
+    return _without_noise(states, actions, state, action, table, reward)
 
 
 def _from_pairs(source: Mapping[str, Any], scope: Scope) -> Dynamics:
@@ -96,6 +93,12 @@ def _from_pairs(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     grid = read_grid("P", source["P"], axes, scope)
     table = _full_rows(grid).distributions(scope, order)
     reward = read_vector("R", source.get("R", 0), pairs, scope)[order[owners(table.offsets)]]
+    return _without_noise(states, actions, state, action, table, reward)
+
+
+def _without_noise(
+    states: Axis, actions: Axis, state: Indices, action: Indices, table: Table, reward: Numbers
+) -> Dynamics:
     no_noise = Numbers.constant(0, len(reward))
     return Dynamics(
         states, actions, state, action, table.offsets, table.columns, table.values, reward, no_noise

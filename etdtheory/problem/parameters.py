@@ -56,10 +56,14 @@ def updated(declared: Mapping[str, Parameter], changes: Any) -> dict[str, Any]:
     for key, change in changes.items():
         name = str(key)
         if name not in table and not isinstance(change, Mapping | Parameter):
-            hint = nearest(name, table) if table else "The problem declares none."
-            raise ProblemError(f"There is no parameter {shown(name)}. {hint}")
+            raise undeclared(name, table)
         table[name] = table.get(name, {}) | _fields(f"parameter {name}", change)
     return table
+
+
+def undeclared(name: str, declared: Mapping[str, Any]) -> ProblemError:
+    hint = nearest(name, declared) if declared else "The problem declares none."
+    return ProblemError(f"There is no parameter {shown(name)}. {hint}")
 
 
 def _fields(where: str, entry: Any) -> dict[str, Any]:

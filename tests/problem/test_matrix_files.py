@@ -61,6 +61,8 @@ def test_named_rows_and_columns_go_by_name(tmp_path, text):
         ("# one, two\n-1,5\n1,25\n", ["line 2", "decimals or columns"]),
         ("0,1\n0.5,0.25\n", ["first row", "header"]),
         ("x,y\n1,0.5,2\n2,0.5,3\n", ["one name short"]),
+        ("n/a\n1.5\n", ["line 1", "'n/a'"]),
+        ("#DIV/0!\n1.5\n", ["line 1", "#DIV/0!"]),
         ("1,(0.5)\n1,0\n", ["line 1, column 2", "-0.25"]),
         ("#DIV/0!,1\n1,0\n", ["line 1, column 1", "#DIV/0!"]),
         ("x,y\n1,\n2,\n", ["line 2, column 2", "empty"]),
