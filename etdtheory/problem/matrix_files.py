@@ -46,18 +46,15 @@ def read_table(path: PathLike) -> Any:
 def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
     """A file's numbers as a dense matrix of floats. A vector becomes one column.
 
-    With `finite` off, NaN and infinities pass, as diverged runs need.
+    With `finite` off, NaN and infinities pass, as diverged runs need. In CSV, a first line
+    0, 1, 2, … above nothing but decimals is the header that pandas writes.
     """
     value = read_table(path)
     with reading(path):
         if isinstance(value, Sheet):
-            if value.doubt or value.counted:
-                raise ProblemError(
-                    value.doubt
-                    or "its first row could be a header that counts the columns. Remove the "
-                    "header, or write that row's numbers with a decimal point."
-                )
-            value = value.rows
+            if value.doubt:
+                raise ProblemError(value.doubt)
+            value = value.rows[value.counted :]
         if isinstance(value, dict) and all(isinstance(row, list) for row in value.values()):
             value = list(value.values())
         shape = shape_of(value)

@@ -30,6 +30,7 @@ def saved(tmp_path, text, name="matrix.csv"):
         ",0,1\n0,0.25,0.75\n1,1.0,0.0\n",
         "state,stay,go\na,0.25,0.75\nb,1,0\n",
         "a,0.25,0.75\nb,1,0\n",
+        "0,1\n0.25,0.75\n1.0,0.0\n",
     ],
 )
 def test_csv_dialects(tmp_path, text):
@@ -59,7 +60,6 @@ def test_named_rows_and_columns_go_by_name(tmp_path, text):
         ("0,5\n1,05\n", ["line 2", "decimals or columns"]),
         ("0,5\n1,5\n", ["line 1", "decimals or columns"]),
         ("# one, two\n-1,5\n1,25\n", ["line 2", "decimals or columns"]),
-        ("0,1\n0.5,0.25\n", ["first row", "header"]),
         ("x,y\n1,0.5,2\n2,0.5,3\n", ["one name short"]),
         ("n/a\n1.5\n", ["line 1", "'n/a'"]),
         ("#DIV/0!\n1.5\n", ["line 1", "#DIV/0!"]),
