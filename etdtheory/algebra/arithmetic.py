@@ -103,6 +103,9 @@ class Arithmetic(Protocol):
     def expectations(self, offsets: Indices, chances: Numbers, values: Numbers) -> Array:
         """Σ chance·value over each stretch between offsets. In each, the chances sum to 1."""
 
+    def shared(self, offsets: Indices, values: Numbers) -> Array | None:
+        """The one value in each stretch between offsets, if one is quickly seen."""
+
     def m_matrix(self, W: Array, leak: Array | None = None) -> MMatrix:
         """I − W. `leak` is 1 − W·1, if that is ≥ 0 and known without a subtraction."""
 

@@ -8,6 +8,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from flint import fmpq
 from scipy.sparse import csgraph
 
 from etdtheory.algebra.arithmetic import Floats, Indices, Mask, Undecided
-from etdtheory.algebra.perron import on_cycles, row_matrix
+from etdtheory.algebra.perron import on_cycles, row_matrix, row_offsets
 from etdtheory.algebra.rounding import UNIT
 
 _MOST_EXACT_STEPS = 20_000_000
@@ -39,6 +40,10 @@ class GainGraph:
         """A cycle whose product is above 1, or is 1 and that visits a marked node."""
         if self.log_gains.max(initial=-np.inf) < -self.log_error:
             return None
+        rising = self._cyclic(np.flatnonzero(self.log_gains > self.log_error))
+        if len(rising):  # A cycle that gains at every step needs no search.
+            steepest = self.columns[rising[self.log_gains[rising].argmax()]]
+            return self._cycle_through(rising, np.arange(self.size) == steepest)
         if (height := self._longest_paths()) is None:
             cycle, height = self.best_cycle(enough=1e-9 + self.log_error)
             if self.log_gains[cycle].mean() > -self.log_error and self.product(cycle) > 1:
@@ -61,16 +66,14 @@ class GainGraph:
         Also heights, relative to which no edge gains more than that mean. This is Howard's policy
         iteration, in floats: each node follows one edge, and switches when another is better.
         """
-        firsts = np.flatnonzero(np.diff(self.rows, prepend=-1))
-        nodes = self.rows[firsts]
-        owner = np.repeat(np.arange(len(nodes)), np.diff(firsts, append=len(self.rows)))
-        number = np.zeros(self.size, dtype=np.intp)
+        nodes, firsts, counts = self._stretches
+        number = np.zeros(self.size, dtype=self.columns.dtype)
         number[nodes] = np.arange(len(nodes))
-        ends = number[self.columns]
+        ends = self.columns if len(nodes) == self.size else number[self.columns]
 
         def best_edges(scores: Floats) -> Indices:
-            ties = np.flatnonzero(scores == np.maximum.reduceat(scores, firsts)[owner])
-            return ties[np.diff(owner[ties], prepend=-1) > 0]
+            ties = np.flatnonzero(scores == np.repeat(np.maximum.reduceat(scores, firsts), counts))
+            return ties[np.searchsorted(ties, firsts)]
 
         policy = best_edges(self.log_gains)
         for _ in range(200):
@@ -83,7 +86,7 @@ class GainGraph:
             rivals = best_edges(scores)
             if not (better := scores[rivals] > mean + slack).any():
                 scores = np.where(
-                    scores < mean[owner] - slack, -np.inf, self.log_gains + height[ends]
+                    scores < np.repeat(mean - slack, counts), -np.inf, self.log_gains + height[ends]
                 )
                 rivals = best_edges(scores)
                 if not (better := scores[rivals] > scores[policy] + slack).any():
@@ -96,10 +99,16 @@ class GainGraph:
             cycle.append(followed[ends[cycle[-1]]])
         return np.array(cycle), height[number]
 
+    @cached_property
+    def _stretches(self) -> tuple[Indices, Indices, Indices]:
+        """The nodes that have edges, with the first edge and the number of edges of each."""
+        offsets = row_offsets(self.rows, self.size)
+        nodes = np.flatnonzero(np.diff(offsets))
+        return nodes, offsets[nodes], np.diff(offsets)[nodes]
+
     def _longest_paths(self) -> Floats | None:
         """The greatest log gain of a path from each node, if no such path is long."""
-        firsts = np.flatnonzero(np.diff(self.rows, prepend=-1))
-        nodes, height = self.rows[firsts], np.zeros(self.size)
+        (nodes, firsts, _), height = self._stretches, np.zeros(self.size)
         for _ in range(12):
             best = np.maximum.reduceat(self.log_gains + height[self.columns], firsts)
             if (best <= height[nodes]).all():

@@ -52,6 +52,9 @@ class Exact:
         terms = self.vector(chances) * self.vector(values)
         return self.sum_by(owners(offsets), terms, len(offsets) - 1)
 
+    def shared(self, offsets: Indices, values: Numbers) -> Any:
+        return None
+
     def m_matrix(self, W: Any, leak: Any = None) -> "ExactMMatrix":
         return ExactMMatrix(self, W)
 

@@ -55,6 +55,9 @@ class Floating:
     def expectations(self, offsets: Indices, chances: Numbers, values: Numbers) -> Any:
         return lifting.expectations(offsets, chances, values)
 
+    def shared(self, offsets: Indices, values: Numbers) -> Any:
+        return lifting.shared(offsets, values)
+
     def m_matrix(self, W: Any, leak: Any = None) -> FloatMMatrix:
         return FloatMMatrix(lifting.as_weights(W), leak)
 

@@ -98,17 +98,24 @@ def mixture(groups: Indices, shares: Ball, table: Table) -> Weights:
     return replace(W, outliers=(compound(share.error, 2 * UNIT, roundoff(repeats)), outliers))
 
 
+def shared(offsets: Indices, values: Numbers) -> Ball | None:
+    """A ball for each stretch between offsets that holds all its values, if they are one float."""
+    starts = offsets[:-1]
+    if values.is_constant:
+        return lift_vector(values.broadcast(len(starts)))
+    if np.ndim(values.relative_error):
+        return None
+    changes = values.floats[1:] != values.floats[:-1]
+    changes[starts[1:] - 1] = False
+    return None if changes.any() else lift_vector(values[starts])
+
+
 @quietly
 def expectations(offsets: Indices, chances: Numbers, values: Numbers) -> Ball:
     """Σ chance·value over each stretch between offsets. In each, the chances sum to 1."""
+    if (each := shared(offsets, values)) is not None:
+        return each
     starts, counts = offsets[:-1], np.diff(offsets)
-    if values.is_constant:
-        return lift_vector(values.broadcast(len(starts)))
-    if not np.ndim(values.relative_error):
-        changes = values.floats[1:] != values.floats[:-1]
-        changes[starts[1:] - 1] = False
-        if not changes.any():
-            return lift_vector(values[starts])
     parts = chances.floats * values.floats
     mid = np.add.reduceat(parts, starts)
     sizes = np.abs(parts, out=parts)

@@ -6,6 +6,7 @@ greatest of the radii of the strongly connected classes.
 
 import math
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 from scipy import sparse
@@ -19,22 +20,31 @@ _SOLVES = 8
 _MOST_FACTORED = 2000
 
 
+def row_offsets(rows: Indices, size: int) -> Indices:
+    """Where each row starts, among entries sorted by row."""
+    # Keys of another type would have all the rows converted.
+    return np.searchsorted(rows, np.arange(size + 1, dtype=rows.dtype))
+
+
 def row_matrix(rows: Indices, columns: Indices, values: Floats, size: int) -> sparse.csr_array:
     """The matrix with these entries, which are sorted by row. Repeats stay apart, and add."""
-    offsets = np.searchsorted(rows, np.arange(size + 1)).astype(columns.dtype)
+    offsets = row_offsets(rows, size).astype(columns.dtype)
     return sparse.csr_array((values, columns, offsets), shape=(size, size))
 
 
 def classes(rows: Indices, columns: Indices, size: int) -> Indices:
     """The strongly connected class of each node."""
-    graph = row_matrix(rows, columns.copy(), np.ones(len(rows)), size)
-    graph.sum_duplicates()
+    # A product merges repeats, which the search cannot take, without sorting any row.
+    graph = row_matrix(rows, columns, np.ones(len(rows), dtype=bool), size)
+    graph = sparse.eye_array(size, dtype=bool, format="csr") @ graph
     return csgraph.connected_components(graph, connection="strong")[1]
 
 
 def on_cycles(rows: Indices, columns: Indices, size: int) -> Mask:
     """Which edges lie on some cycle."""
     labels = classes(rows, columns, size)
+    if not labels.any():
+        return np.ones(len(rows), dtype=bool)
     return labels[rows] == labels[columns]
 
 
@@ -46,14 +56,24 @@ class Perron:
     """
 
     def __init__(self, rows: Indices, columns: Indices) -> None:
-        used = np.bincount(rows) > 0
+        counts = np.bincount(rows)
+        used = counts > 0
         number = (np.cumsum(used) - 1).astype(columns.dtype)
-        self._rows, self._columns, self._size = number[rows], number[columns], int(used.sum())
+        self._rows, self._columns = (
+            (rows, columns) if used.all() else (number[rows], number[columns])
+        )
+        self._size, self._counts = int(used.sum()), counts[used]
         self._log_x = np.zeros(self._size)
         if self._size:
             self._labels = classes(self._rows, self._columns, self._size)
             self._order = np.argsort(self._labels, kind="stable")
             self._firsts = np.flatnonzero(np.diff(self._labels[self._order], prepend=-1))
+
+    def restarted(self) -> "Perron":
+        """For the same pattern, with no memory of earlier estimates."""
+        fresh = copy(self)
+        fresh._log_x = np.zeros(self._size)
+        return fresh
 
     def log_radius(self, log_entries: Floats) -> float:
         """By power steps where the chain mixes fast, and by Arnoldi or factoring where not."""
@@ -64,15 +84,19 @@ class Perron:
         if self._log_x.min() < -20:  # So peaked a vector is a bad start for another matrix.
             self._log_x[:] = 0
         for attempt in range(200):
-            logs = log_entries + self._log_x[self._columns] - self._log_x[self._rows]
+            logs = self._log_x[self._columns]
+            logs += log_entries
+            logs -= np.repeat(self._log_x, self._counts)
             shift = logs.max()
-            entries = np.exp(np.maximum(logs - shift, -600))
-            W = row_matrix(self._rows, self._columns.copy(), entries, self._size)
+            logs -= shift
+            entries = np.exp(np.maximum(logs, -600, out=logs), out=logs)
+            W = row_matrix(self._rows, self._columns, entries, self._size)
             tolerance = 1e-12 * max(1, np.abs(self._log_x).max())
             x, low, high = self._power_steps(W, 1 if attempt else _POWER_STEPS, tolerance)
             if high - low <= tolerance * high:
                 self._log_x += np.log(x)
                 return float(shift + math.log((low + high) / 2))
+            W = W.copy()  # Solvers may sort its entries, and so the columns that it shares.
             if attempt:
                 # Noda's iteration, which needs no gap between the eigenvalues.
                 solver = Guesses(W / (high * (1 + 1e-13)))
@@ -92,7 +116,7 @@ class Perron:
     def _power_steps(
         self, W: sparse.csr_array, steps: int, tolerance: float
     ) -> tuple[Floats, float, float]:
-        x = np.ones(self._size)
+        x, gap, damping = np.ones(self._size), math.inf, 0.0
         for _ in range(steps):
             y = W @ x
             ratios = y / x
@@ -100,7 +124,10 @@ class Perron:
             high = ratios.max()
             if high - low <= tolerance * high:
                 break
-            x = self._normalized(y + x * (math.sqrt(low) * math.sqrt(high) / 4))
+            # Damping stops the swings of a periodic chain, but slows one that mixes fast.
+            gap, before = high - low, gap
+            damping = damping if gap < 0.7 * before else 1 / 4
+            x = self._normalized(y + x * (math.sqrt(low) * math.sqrt(high) * damping))
         return x, low, high
 
     def _normalized(self, x: Floats) -> Floats:

@@ -108,7 +108,9 @@ class Carry:
         problem, outcomes = self.model.problem, self.outcomes
         rows, columns = problem.outcome_state[outcomes], problem.successor[outcomes]
         kept = perron.on_cycles(rows, columns, len(self.states))
-        return outcomes[kept], rows[kept], columns[kept]
+        return (
+            (outcomes, rows, columns) if kept.all() else (outcomes[kept], rows[kept], columns[kept])
+        )
 
     @property
     def looping(self) -> Indices:
@@ -120,9 +122,9 @@ class Carry:
         problem, (outcomes, rows, columns) = self.model.problem, self._loops
         choices = problem.outcome_choice[outcomes]
         parts = [(problem.target, choices), *((factor, columns) for factor in self.decay)]
-        logs = [np.log(numbers.floats[index]) for numbers, index in parts]
-        logs.append(-np.log(problem.behavior.floats[choices]))
         inputs = (problem.target, problem.behavior, *self.decay)
+        target, behavior, *decay = logs = [_logs(numbers) for numbers in inputs]
+        log_gains = (target - behavior)[choices] + reduce(np.add, decay)[columns]
         error = sum(2 * float(np.max(x.relative_error)) for x in inputs)
         error += sum(32 * UNIT * float(np.abs(log).max(initial=0)) for log in logs)
 
@@ -130,13 +132,13 @@ class Carry:
             above = reduce(mul, (numbers[index[edges]].exact() for numbers, index in parts))
             return above / problem.behavior[choices[edges]].exact()
 
-        return GainGraph(len(self.states), rows, columns, reduce(np.add, logs), error, exact_gains)
+        return GainGraph(len(self.states), rows, columns, log_gains, error, exact_gains)
 
     @cached_property
     def _log_chances(self) -> Floats:
         problem, outcomes = self.model.problem, self.looping
-        behavior = problem.behavior.floats[problem.outcome_choice[outcomes]]
-        return np.log(behavior) + np.log(problem.probability.floats[outcomes])
+        behavior = _logs(problem.behavior)[problem.outcome_choice[outcomes]]
+        return behavior + np.log(problem.probability.floats[outcomes])
 
     @cached_property
     def _perron(self) -> perron.Perron:
@@ -171,7 +173,7 @@ class Carry:
     def tail_index(self) -> float:
         """An estimate of the p > 1 at which W_p has radius 1. Some cycle must gain more than 1."""
         gains = self.gains
-        logs, estimator = gains.log_gains, perron.Perron(gains.rows, gains.columns)
+        logs, estimator = gains.log_gains, self._perron.restarted()
 
         @cache
         def log_radius(power: float) -> float:
@@ -184,7 +186,7 @@ class Carry:
                 # Heights leave every radius as it is, and keep high powers within range.
                 height = gains.best_cycle()[1]
                 logs = logs + height[gains.columns] - height[gains.rows]
-                estimator = perron.Perron(gains.rows, gains.columns)
+                estimator = estimator.restarted()
             if power > 2**30:
                 raise Undecided("it is above 10⁹")
         return max(perron.convex_root(log_radius, power * 1.001, power), 1.0)
@@ -196,6 +198,11 @@ class Carry:
     def _within(self, states: Mask) -> "Carry":
         states = states & self.states
         return self if (states == self.states).all() else replace(self, states=states)
+
+
+def _logs(numbers: Numbers) -> Floats:
+    """With 0 where there is none."""
+    return np.log(np.where(numbers.floats > 0, numbers.floats, 1))
 
 
 def ratio_weights(model: Model, power: int) -> Array:

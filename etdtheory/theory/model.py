@@ -25,11 +25,6 @@ class Model:
     algorithm: Algorithm
     arithmetic: Arithmetic
 
-    def weights(self, policy: Numbers) -> Array:
-        """The chance of each outcome, given its state, under this policy."""
-        lift = self.arithmetic.vector
-        return lift(policy)[self.problem.outcome_choice] * lift(self.problem.probability)
-
     def transitions(self, weights: Array) -> Array:
         """The N×N matrix that has a weight for each outcome."""
         problem = self.problem

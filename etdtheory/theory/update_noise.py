@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, MMatrix
-from etdtheory.theory.carry import ratio_weights
+from etdtheory.theory.td_errors import Rewards, TdErrors, squared_errors
 from etdtheory.theory.trace_moments import TraceMoments
 
 
@@ -24,12 +24,8 @@ class UpdateNoise:
     """Whether to take the slower solve that a nearly reducible chain needs in floats."""
 
     @cached_property
-    def weights(self) -> tuple[Array, Array]:
-        """The chance of each outcome under the behavior policy, times ρ and times ρ²."""
-        model = self.moments.model
-        choices = model.problem.outcome_choice
-        chances = model.arithmetic.vector(model.problem.probability)
-        return model.target[choices] * chances, ratio_weights(model, 2)[choices] * chances
+    def rewards(self) -> Rewards:
+        return Rewards(self.moments.model)
 
     @cached_property
     def poisson(self) -> MMatrix:
@@ -50,42 +46,20 @@ class UpdateNoise:
         return here + (ahead * (W.T @ q)[:, None]).T @ ahead - cross - cross.T
 
 
-@dataclass(frozen=True)
-class _Signed:
-    """The matrix `lifted` − level·`base`. An arithmetic's own matrices hold only weights ≥ 0."""
-
-    lifted: Array
-    base: Array
-    level: Array
-
-    @property
-    def T(self) -> "_Signed":
-        return _Signed(self.lifted.T, self.base.T, self.level)
-
-    def __matmul__(self, Y: Array) -> Array:
-        return self.lifted @ Y - (self.base @ Y) * self.level
-
-
 class Updates:
     """The updates at θ. Without rewards, they are what being θ away from a point adds."""
 
     def __init__(self, noise: UpdateNoise, theta: Array, rewards: bool = True) -> None:
-        moments, model, problem = noise.moments, noise.moments.model, noise.moments.model.problem
+        moments, model = noise.moments, noise.moments.model
         self.noise, self.moments, self.model, self.rewards = noise, moments, model, rewards
-        values = model.Phi @ theta
-        delta = (model.gamma * values)[problem.successor] - values[problem.outcome_state]
-        self.delta = delta + model.arithmetic.vector(problem.reward) if rewards else delta
-
-        largest = float(self.delta.enclosure().magnitude().max())
-        level = model.arithmetic.constant(np.ldexp(2.0 * (largest > 0), np.frexp(largest)[1]))
-        ends, lifted = (problem.outcome_state, problem.successor), self.delta + level
+        here = model.Phi @ theta
+        ahead = model.gamma * here
+        paid = noise.rewards.matrices if rewards else ((), ())
         # Σ π°·p·ρδ and Σ π°·p·ρ²δ, from each state to each next.
-        self.D1, self.D2 = (
-            _Signed(model.arithmetic.square(*ends, weights * lifted, problem.n_states), base, level)
-            for weights, base in zip(noise.weights, (model.P, moments.W), strict=True)
-        )
+        self.D1 = TdErrors(paid[0], model.P, ahead, here)
+        self.D2 = TdErrors(paid[1], moments.W, ahead, here)
 
-        expected = model.P @ (model.gamma * values) - values
+        expected = model.P @ ahead - here
         self.a = model.bootstrap.solve(expected + model.r if rewards else expected)
         a_Phi = model.Phi * self.a[:, None]
         fed = a_Phi * moments.feed[:, None]
@@ -100,15 +74,10 @@ class Updates:
 
     def covariance(self) -> Array:
         """V, the long-run covariance of g."""
-        moments, problem, arithmetic = self.moments, self.model.problem, self.model.arithmetic
+        moments = self.moments
         X = moments.eF.T @ (self.D2 @ self.J) + moments.e.T @ (self.D1 @ self.h)
         X = X - self.mean[:, None] * self.mean_G[None, :]
-        squares = self.delta * self.delta
-        if self.rewards and problem.reward_sd.support.any():
-            deviations = arithmetic.vector(problem.reward_sd)
-            squares = squares + deviations * deviations
-        squares = self.noise.weights[1] * squares
-        weights = arithmetic.sum_by(problem.outcome_state, squares, problem.n_states)
+        weights = squared_errors(self.model, self.D2.ahead, self.D2.here, self.rewards)
         weights = weights + self.D2 @ (self.a * moments.decay * 2)
         return moments.ee(weights) - self.mean[:, None] * self.mean[None, :] + X + X.T
 
