@@ -27,6 +27,8 @@ class Ellipsoid:
 @quietly
 def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
     n = b.shape[0]
+    if arithmetic.name == "float":
+        S = _below_all(S.enclosure())
     both = arithmetic.hstack([arithmetic.constant(np.eye(n, dtype=int)), b[:, None]])
     solved = arithmetic.enclose_solution(S, both)
     if not solved.is_finite():
@@ -53,6 +55,19 @@ def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
     # yᵀH⁻¹y = xᵀ(y + residual) + residualᵀH⁻¹residual, and H's eigenvalues exceed 1 − s.
     square = q / s + x @ (y + residual) + residual @ residual / (Ball.of(1) - s)
     return Ellipsoid(c, float(above(np.sqrt(square.magnitude()) * size / 2, 2)))
+
+
+def _below_all(S: Ball) -> Ball:
+    """One matrix below every symmetric one in S, whose ellipsoid so holds all of theirs.
+
+    Inverting it loses less than inverting the whole ball. For |E| ≤ rad and any s > 0,
+    |xᵀEx| ≤ Σᵢ xᵢ² Σⱼ radᵢⱼ·sᵢ/sⱼ.
+    """
+    sizes = np.sqrt(np.diag(S.mid))
+    spread = (Ball.of(np.maximum(S.rad, S.rad.T)) / sizes).sum(1) * sizes
+    lowest = np.tril(S.mid) + np.tril(S.mid, -1).T
+    np.fill_diagonal(lowest, np.nextafter(np.diag(S.mid) - spread.magnitude(), -np.inf))
+    return Ball.of(lowest) if is_positive_definite(Ball.of(lowest)) else S
 
 
 def _largest_eigenvalue_above(T: Ball, guess: float) -> float:

@@ -1,7 +1,17 @@
-"""c and the three radii of the ball, each proven and rounded to its safe side."""
+"""c and the three radii of the ball, each proven and rounded to its safe side.
+
+JSON prints a float as its shortest decimal, and `limit_set` reads a radius as that. So each bound
+is safe both as a binary number and as that decimal.
+"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from flint import fmpq
 
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
@@ -35,23 +45,61 @@ def round_above(value: float) -> float:
 def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Radii]:
     """A lower bound on c, and the radii, both on W."""
     theta = solution.theta
-    length = None if theta is None else _finite(norm_above(theta.enclosure()))
+    length = math.inf if theta is None else _length(model, theta)
     if not solution.definite_on_span:
         # LaSalle's principle still gives θ* as the limit set, but no radius stops reflection.
         attracts = solution.definiteness.sign == "semidefinite" and solution.stable
-        return None, Radii(solution=length if attracts else None)
+        return None, Radii(solution=_finite(length) if attracts else None)
 
     ellipsoid = bound_ellipsoid(model.arithmetic, symmetric_part(solution.C_on_span), model.b)
-    c = ellipsoid.least_eigenvalue
+    c = _rounded(ellipsoid.least_eigenvalue, toward=0)
     lemma = float((Ball.of(norm_above(model.b.enclosure())) / c).magnitude())
+    lemma = _rounded(lemma, toward=math.inf)
+    if rank == 1:  # On a line, c = −C and the three radii are one.
+        lemma = min(lemma, length)
+        if model.arithmetic.name == "exact":
+            c = _exact_c(model.C)
     # The true radii are in this order, so a bound on one is a bound on those before it.
-    no_reflection = min(lemma, ellipsoid.reach)
-    length = no_reflection if length is None else min(length, no_reflection)
+    no_reflection = lemma if rank == 1 else min(lemma, _rounded(ellipsoid.reach, toward=math.inf))
+    length = min(length, no_reflection)
     start = norm_above(model.arithmetic.vector(model.problem.theta0).enclosure())
     # Where b cannot be told from 0, a radius the size of its rounding would be of no use.
     least = 0.5 if model.b.is_zero() is None and not start else 0
     bounds = length, no_reflection, lemma, round_above(max(lemma, start, least))
     return c if rank else None, Radii(*map(_finite, bounds))
+
+
+def _length(model: Model, x: Any) -> float:
+    """|x| from above: under exact arithmetic, the least safe float."""
+    bound = norm_above(x.enclosure())
+    if model.arithmetic.name != "exact" or not bound < 1e308:
+        return _rounded(bound, toward=math.inf)
+    square, guess = (x @ x).entries()[()], math.hypot(*x.floats())
+    short = max(guess - 4 * math.ulp(guess), 0.0)
+    return _first_safe(short, math.inf, lambda value: value**2 >= square)
+
+
+def _exact_c(C: Any) -> float:
+    """The greatest safe float, where W is a line."""
+    c = -C[np.diag_indices(C.shape[0])].sum()
+    exact = c.entries()[()]
+    return _first_safe(min(float(c.floats()), 1e308), 0, lambda value: value <= exact)
+
+
+def _rounded(bound: float, toward: float) -> float:
+    """The bound, or the next float if its shortest decimal falls on the wrong side."""
+    if not math.isfinite(bound):
+        return math.inf
+    exact = fmpq(*bound.as_integer_ratio())
+    return _first_safe(bound, toward, lambda value: value >= exact if toward else value <= exact)
+
+
+def _first_safe(value: float, toward: float, is_safe: Callable[[fmpq], bool]) -> float:
+    while math.isfinite(value) and not all(
+        is_safe(fmpq(*reading.as_integer_ratio())) for reading in (value, Decimal(repr(value)))
+    ):
+        value = math.nextafter(value, toward)
+    return value
 
 
 def _finite(bound: float) -> float | None:

@@ -1,5 +1,6 @@
 """c and the radii against 150-digit eigenvalues from mpmath."""
 
+import math
 from fractions import Fraction
 
 import mpmath as mp
@@ -87,6 +88,35 @@ def test_the_no_reflection_radius_by_hand():
     radius = etd.analyze(bandit([1, 100], [0, 1])).radius
     assert radius.no_reflection == pytest.approx(50 / 99**0.5, rel=1e-9)
     assert radius.solution == 1
+
+
+@pytest.mark.parametrize("reward", ["15", "1/10", "3/10", "-1/3", "1/7", f"1/{2**70}", "2e22"])
+@pytest.mark.parametrize("row", [[1], [Fraction(3, 5), Fraction(4, 5)]])
+def test_on_a_line_the_radii_are_one_and_the_tightest_safe_floats(reward, row):
+    # One state with γ = 0 and |φ| = 1 has c = i and |θ*| = |r|.
+    size, weight = abs(Fraction(reward)), Fraction(7, 10)
+    problem = bandit([weight], [Fraction(reward)]).replace(features=[row])
+    found = etd.analyze(problem)
+
+    def readings(value):
+        return Fraction(value), Fraction(repr(value))
+
+    bound = found.radius.solution
+    assert bound == found.radius.no_reflection == found.radius.lemma
+    assert min(readings(math.nextafter(bound, 0))) < size <= min(readings(bound))
+    assert max(readings(found.c)) <= weight < max(readings(math.nextafter(found.c, 1)))
+    assert found.limit_set(bound).kind != "boundary point"
+
+    floats = etd.analyze(problem, arithmetic="float").radius
+    assert bound <= floats.solution == floats.no_reflection == floats.lemma < bound * (1 + 1e-12)
+
+
+def test_float_c_loses_no_more_than_the_error_in_C_forces():
+    # By Weyl's inequality, an error E in C moves c by at most the norm of E.
+    found = etd.analyze(random_problem(0, 60, features=8), arithmetic="float")
+    C = found.array("C")
+    c = np.linalg.eigvalsh(-(C.mid + C.mid.T) / 2)[0]
+    assert 0 < c - found.c < 1.5 * np.linalg.norm(C.rad, 2)
 
 
 def test_no_reward_means_no_threshold():
