@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
+from etdtheory.algebra.rounding import SMALL
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Algorithm, Problem, choose_algorithm
 from etdtheory.result import Result, plain
@@ -169,12 +170,17 @@ class Analysis(Result):
 
     @cached_property
     def amplification(self) -> float | None:
-        """The m-norm error of θ* is at most this many times the best. In floating point."""
+        """The m-norm error of θ* is at most this many times the best. An estimate."""
         if self.problem.n_states * self.problem.n_features > 10**7:  # It needs dense N×n arrays.
             return None
         if not self.definite_on_span or not graphs.bootstraps_within(self.problem, self.emphasized):
             return None
-        return approximation.amplification(self.model)
+        assert self.off_span is not None
+        n, missing = self.off_span.shape
+        try:
+            return approximation.amplification(self.model, rank=n - missing)
+        except Undecided:
+            return None
 
     @cached_property
     def error_bounds(self) -> dict[str, float | None] | None:
@@ -269,6 +275,8 @@ def analyze(
     irreducibility = assumptions.irreducibility(problem)
     emphasized = graphs.emphasized(problem, chosen)
     exists, undecided = compute_arrays(model, termination, irreducibility)
+    if model.arithmetic.name == "float" and "values" in exists:
+        undecided += _doubts_on_values(model)
 
     features, Z = Finding("undecided", reason="Emphasis needs Assumption 2.1."), None
     if termination.holds and irreducibility.holds:
@@ -284,6 +292,15 @@ def analyze(
         except Undecided as reason:
             undecided.append(f"c and the radii are undecided: {reason}.")
     return Analysis(model, found, emphasized, exists, Z, solution, c, radius, tuple(undecided))
+
+
+def _doubts_on_values(model: Model) -> list[str]:
+    """Rewards of both signs can cancel in v, and leave none of its digits when γ is near 1."""
+    v = model.v.enclosure()
+    scale = max(np.abs(v.mid).max(), np.abs(model.r.floats()).max())
+    if v.rad.max() <= max(approximation.LOOSE * scale, SMALL):
+        return []
+    return [f"v is unreliable: rounding may have moved it by about {v.rad.max():.1g}."]
 
 
 def compute_arrays(

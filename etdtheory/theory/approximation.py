@@ -5,16 +5,19 @@ A norm is the root of a weighted mean square: the weights are scaled to sum to 1
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
 from etdtheory.algebra.arithmetic import Array, Floats
+from etdtheory.algebra.columns import column_sizes
+from etdtheory.algebra.rounding import SMALL, UNIT, quietly
 from etdtheory.problem import Problem
 from etdtheory.theory.model import Model
 
 _BLOCK = 2**22
+LOOSE = 1e-3
+"""A figure is not trusted if rounding may account for more than this share of it."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,15 @@ def value_error(problem: Problem, values: Floats, weights: Floats, theta: Floats
     return np.sqrt(squares).reshape(theta.shape[:-1])
 
 
-def errors(model: Model, theta: Array) -> Errors:
+@quietly
+def errors(model: Model, theta: Array) -> Errors | None:
+    """None if rounding has left little of v or of Φθ."""
     # The miss is taken in the model's arithmetic, so that an exact fit has an error of 0.
-    miss = (model.Phi @ theta - model.v).floats()
+    difference = (model.Phi @ theta - model.v).enclosure()
+    miss = difference.mid
+    scale = max(np.abs(x).max() for x in (miss, model.v.floats(), model.r.floats()))
+    if not difference.rad.max() <= max(LOOSE * scale, SMALL) < np.inf:
+        return None
     norms = []
     for weights in (model.d.floats(), model.m.floats()):
         root = np.sqrt(scaled_weights(model.problem, weights))
@@ -60,36 +69,58 @@ def errors(model: Model, theta: Array) -> Errors:
     return Errors(*norms)
 
 
-def amplification(model: Model) -> float:
-    """The m-norm of the oblique projection Φ(−C)⁺ΦᵀM̄(I − P^λ).
+@quietly
+def amplification(model: Model, rank: int) -> float | None:
+    """The m-norm of the oblique projection Φ(−C)⁺ΦᵀM̄(I − P^λ), or None if rounding hides it.
 
     The m-norm error of θ* is at most this many times the best, if P^λ keeps to the emphasized
-    states.
+    states. It is 1/cos of the widest angle between two spans, so the features' scale is no matter.
     """
+    if not rank:
+        return 1.0
     m = model.m.floats()
     visits = model.bootstrap.solve_transposed(model.Phi * model.m[:, None])
-    left = (visits - (model.P.T @ visits) * model.gamma[:, None]).floats()[m > 0]
+    left = (visits - (model.P.T @ visits) * model.gamma[:, None]).enclosure()[m > 0]
     root = np.sqrt(m[m > 0])[:, None]
-    features = np.linalg.qr(model.Phi.floats()[m > 0] * root, mode="r")
-    tests: Any = np.linalg.qr(left / root, mode="r")
-    return float(linalg.norm(features @ linalg.pinv(model.C.floats()) @ tests.T, 2))
+    features, tests = model.Phi.floats()[m > 0] * root, left.mid / root
+    if len(root) < rank or not (np.isfinite(features).all() and np.isfinite(tests).all()):
+        return None
+    doubt = column_sizes(left.rad / root) / column_sizes(tests)
+    U, R, order = linalg.qr(_levelled(features), mode="economic", pivoting=True)
+    V, L = linalg.qr(_levelled(tests[:, order[:rank]]), mode="economic")
+    cosine = linalg.svdvals(U[:, :rank].T @ V)[-1]
+    independence = min(np.abs(np.diag(R)[:rank]).min(), np.abs(np.diag(L)).min())
+    trusted = doubt[order[:rank]].max() + UNIT < LOOSE * independence * cosine
+    return float(max(1 / cosine, 1)) if trusted else None
+
+
+def _levelled(A: Floats) -> Floats:
+    sizes = column_sizes(A)
+    return A / np.where(sizes > 0, sizes, 1)
 
 
 def best_fit(problem: Problem, values: Floats, weights: Floats) -> Floats:
     """A θ for which Φθ is nearest to the values, in the norm with these weights."""
     Phi, root = problem.features.floats, np.sqrt(scaled_weights(problem, weights))
+    # Squares of the features themselves could underflow.
+    units = 1 / np.maximum(abs(Phi).max(axis=0).toarray().ravel(), 1e-300)
     if Phi.shape[0] * Phi.shape[1] <= 4 * Phi.nnz:
-        A = Phi.toarray() * root[:, None]
+        A = Phi.toarray() * units
+        A *= root[:, None]
         gram = A.T @ A
     else:
-        A = sparse.diags_array(root) @ Phi
+        A = sparse.diags_array(root) @ (Phi @ sparse.diags_array(units))
         gram = (A.T @ A).toarray()
     squares = np.diag(gram)
     scale = (squares > 1e-290) / np.sqrt(np.maximum(squares, 1e-290))
     # Pivoting picks independent columns, which have the same span.
     factor, order, rank, _ = linalg.lapack.dpstrf(gram * scale[:, None] * scale)
+    if rank < len(scale) and not sparse.issparse(A) and A.size * len(scale) <= 10**10:
+        # The Gram matrix takes columns for dependent that differ by 10⁻⁸, as high powers do.
+        x = linalg.lstsq(A * scale, root * values, 1e-13, check_finite=False)[0]
+        return units * (scale * x)
     basis, x = order[:rank] - 1, np.zeros(len(scale))
     for _ in range(3 if rank else 0):  # Refinement wins back what the normal equations lose.
         slopes = (scale * (A.T @ (root * values - A @ (scale * x))))[basis]
         x[basis] += linalg.cho_solve((factor[:rank, :rank], False), slopes, check_finite=False)
-    return scale * x
+    return units * (scale * x)

@@ -1,5 +1,6 @@
 """The limit set L_B of the projected mean ODE, for a ball of any radius."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -13,7 +14,7 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
-from etdtheory.errors import ProblemError
+from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem.expressions import evaluate
 from etdtheory.problem.messages import shown
 from etdtheory.result import Result, plain
@@ -182,10 +183,15 @@ def limit_set(analysis: "Analysis", radius: float | Fraction | str | None = None
 
 def default_radius(analysis: "Analysis") -> float:
     """The recommended radius, or where there is none a round one well above |θ*| and |θ₀|."""
-    if analysis.radius.recommended is not None:
-        return analysis.radius.recommended
     points = analysis.theta, analysis.problem.theta0.floats
-    return round_above(2 * max(linalg.norm(point) for point in points if point is not None))
+    longest = max(math.hypot(*point) for point in points if point is not None)
+    radius = analysis.radius.recommended or round_above(2 * longest)
+    if radius > 1e100:
+        raise NoAnswer(
+            "This problem needs a radius above 1e100, which is the largest taken. Rescale the "
+            "rewards or the features, or give a smaller radius."
+        )
+    return max(radius, 1e-100)
 
 
 def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:

@@ -181,6 +181,8 @@ def _slowest_time(analysis: Analysis) -> float:
             "The slowest direction is too slow beside the fastest for floating point. "
             "Rescale the features, or drop those that nearly repeat others."
         )
+    if rate < 1e-300:
+        raise NoAnswer("C is too small for floating point. Rescale the features or the interest.")
     return float(1 / rate)
 
 

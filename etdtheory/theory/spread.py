@@ -64,11 +64,11 @@ class NoiseSource:
             updates = Updates(quick, theta.enclosure(), rewards)
             V = updates.covariance().enclosure()
             if V.is_finite() and (not helps or V.rad.max() <= _TIGHT * np.abs(V.mid).max()):
-                return updates, (V + V.T) / 2
+                return updates, _as_covariance(V)
         with _deciding("V"):
             updates = Updates(careful, theta, rewards)
             V = _finite(updates.covariance())
-            return updates, (V + V.T) / 2
+            return updates, _as_covariance(V)
 
     @cached_property
     def _at_solution(self) -> tuple[Updates, Ball]:
@@ -122,6 +122,16 @@ def _finite(array: Array) -> Ball:
     return ball
 
 
+def _as_covariance(V: Ball) -> Ball:
+    V = (V + V.T) / 2
+    return Ball(_no_negative_variance(V.mid), V.rad)
+
+
+def _no_negative_variance(X: Floats) -> Floats:
+    """Rounding can take a variance of 0 below it, and 0 is then nearer to the truth."""
+    return X - np.diag(np.minimum(np.diag(X), 0))
+
+
 def long_run_covariance(analysis: Analysis, theta: ArrayLike | None = None) -> Floats:
     """V at θ, or at θ*. Raises `NoAnswer` unless it is proven finite."""
     return NoiseSource(analysis).at(theta).mid
@@ -142,4 +152,5 @@ def covariances(J: Floats, V: Floats, span: Floats | None = None) -> tuple[Float
     Q = np.eye(len(J)) if span is None else span
     J, V = Q @ J @ Q.T, Q @ V @ Q.T
     averaged = np.linalg.solve(J, np.linalg.solve(J, V).T)
-    return Q.T @ lyapunov(J, V) @ Q, Q.T @ ((averaged + averaged.T) / 2) @ Q
+    Sigma, averaged = Q.T @ lyapunov(J, V) @ Q, Q.T @ ((averaged + averaged.T) / 2) @ Q
+    return _no_negative_variance(Sigma), _no_negative_variance(averaged)
