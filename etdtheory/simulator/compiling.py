@@ -14,7 +14,7 @@ intrinsic: Any = extending.intrinsic
 # Kernels only borrow their arrays, so reference counting (`_nrt`) would be pure cost.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-_SHARED = "compiling", "memory", "norms", "simd", "skipping"
+_SHARED = "compiling", "draws", "memory", "norms", "simd", "skipping"
 HELPERS_DIGEST = sha256(
     b"".join(Path(__file__).with_stem(name).read_bytes() for name in _SHARED)
 ).hexdigest()[:12]

@@ -132,7 +132,8 @@ def least_squares(
             e = piece.e if chosen.K is None else psi(piece.e, chosen.K, chosen.psi or "scale")
             intervals = np.searchsorted(marks, piece.steps, side="right")
             path = piece.states, piece.successors, piece.ratios, piece.rewards, piece.M
-            _add(rows, gamma, path, np.ascontiguousarray(e), intervals, sums[own], visits[own])
+            e = np.ascontiguousarray(e)
+            _add(rows, gamma, path, e, intervals, np.zeros(n), sums[own], visits[own])
             yield piece.ratios.size
 
     batches = plan.batches(range(chosen.runs), threads)
@@ -148,15 +149,19 @@ def least_squares(
 
 @kernel
 def _add(
-    rows: Any, gamma: Floats, path: Any, e: Floats, intervals: Any, sums: Floats, visits: Floats
-) -> None:
-    """Add each step's terms to its interval's sums: the columns of C, then b, and the emphasis."""
+    rows: Any, gamma: Floats, path: Any, e: Floats, intervals: Any, change: Floats,
+    sums: Floats, visits: Floats,
+) -> None:  # fmt: skip
+    """Add each step's terms to its interval's sums: the columns of C, then b, and the emphasis.
+
+    `change` is room for ρ(γ′φ′ − φ), and is 0 between steps.
+    """
     offsets, columns, values = rows
     states, successors, ratios, rewards, M = path
     steps, runs, n = e.shape
-    for t in range(steps):
-        interval = uint64(intervals[t])
-        for run in range(runs):
+    for run in range(runs):  # Outermost, so that a run's sums stay in cache.
+        for t in range(steps):
+            interval = uint64(intervals[t])
             here, there, rho = states[t, run], successors[t, run], ratios[t, run]
             if visits.size:
                 visits[run, interval, here] += M[t, run]
@@ -164,8 +169,13 @@ def _add(
                 continue
             for state, factor in (there, rho * gamma[there]), (here, -rho):
                 for at in range(offsets[state], offsets[state + 1]):
-                    column, weight = columns[at], factor * values[at]
-                    for i in range(n):
-                        sums[run, interval, column, i] += weight * e[t, run, i]
+                    change[columns[at]] += factor * values[at]
+            for end in there, here:
+                for at in range(offsets[end], offsets[end + 1]):
+                    column = columns[at]
+                    weight, change[column] = change[column], 0.0
+                    if weight != 0:
+                        for i in range(n):
+                            sums[run, interval, column, i] += weight * e[t, run, i]
             for i in range(n):
                 sums[run, interval, n, i] += rho * rewards[t, run] * e[t, run, i]

@@ -156,7 +156,7 @@ def _move(
             x = clip(splat(inside) * x, splat(rule.bounds[k]))
         new = fma(splat(alpha * outside), x, old)
         if perturbed:
-            new = fma(splat(alpha * rule.deviations[k]), load(noise, (run, t, j)), new)
+            new = fma(splat(alpha * rule.deviations[k]), load(noise, (t, run, j)), new)
         if sparse:
             weight, support.summed[run, k, j] = counted - support.summed[run, k, j], counted
         store(sums, (run, k, j), fma(splat(weight), old, load(sums, (run, k, j))))

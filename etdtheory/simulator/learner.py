@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.problem import Problem, choose_algorithm
+from etdtheory.simulator.draws import PERTURBATIONS, Gaussians
 from etdtheory.simulator.features import Features
 from etdtheory.simulator.kernel import SPARSE, emphasis, update_kernel
 from etdtheory.simulator.memory import RATES, Floats, Memory, Records, Rule
 from etdtheory.simulator.norms import within
-from etdtheory.simulator.sampler import PERTURBATIONS, Gaussians, Stretch
+from etdtheory.simulator.sampler import Stretch
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simd import WIDTH, unblocked, zero_blocks
 from etdtheory.simulator.skipping import first_support
@@ -90,15 +91,16 @@ class Learner:
         self._memory = Memory(theta, sums, e, F, np.empty(shape[:2]), np.empty(len(runs)))
         tracked = slice(None if features.layout == SPARSE else 0)
         self._support = first_support(theta[tracked], e[tracked], M[tracked])
-        self._noise = (
-            Gaussians(settings.seed, PERTURBATIONS, runs) if family.rule.perturbed else None
-        )
+        self._noise = None
+        if family.rule.perturbed:
+            width = features.blocks * WIDTH
+            self._noise = Gaussians(settings.seed, PERTURBATIONS, runs, features.n, width)
 
     def learn(self, stretch: Stretch, marks: NDArray[np.int64]) -> Records:
         """Take the stretch's steps, and record after each number of them in `marks`."""
         family, features, length = self.family, self.family.features, len(stretch.ratios)
         runs, settings, blocks, _ = self._memory.theta.shape
-        noise = self._perturbations(runs, length if self._noise else 0)
+        noise = self._noise.at(self.step, length) if self._noise else np.empty(0)
         vectors = len(marks), runs, settings, blocks, WIDTH
         theta, average = np.empty(vectors), np.empty(vectors)
         e, F = np.empty((len(marks), runs, blocks, WIDTH)), np.empty((len(marks), runs))
@@ -111,20 +113,10 @@ class Learner:
             (stretch.states, stretch.ratios, stretch.rewards),
             self.step,
             family.alphas(self.step, length),
-            noise,
+            noise.reshape(-1, runs, blocks, WIDTH),
             marks,
             Records(theta, average, e, F),
         )
         self.step += length
         n = features.n
         return Records(unblocked(theta, n), unblocked(average, n), unblocked(e, n), F)
-
-    def _perturbations(self, runs: int, length: int) -> Floats:
-        """Standard normal vectors: [run, step, block]."""
-        n, blocks = self.family.features.n, self.family.features.blocks
-        if self._noise and n == blocks * WIDTH:
-            return self._noise.take(length, blocks, WIDTH)
-        noise = np.zeros((runs, length, blocks, WIDTH))
-        if self._noise:
-            unblocked(noise, n)[:] = self._noise.take(length, n)
-        return noise

@@ -1,8 +1,8 @@
 """The one sampler: trajectories of the behavior policy, a stretch at a time.
 
 A step draws one outcome, an action and its result together, from the state's alias table. The
-draw for step t of a run is output t of SplitMix64 (Steele, Lea and Flood, 2014) from that run's
-key. So a trajectory depends on the seed and the run's number alone, however the work is divided.
+draw for step t of a run is output t of SplitMix64 from that run's key. So a trajectory depends on
+the seed and the run's number alone, however the work is divided.
 """
 
 from typing import Any, NamedTuple
@@ -14,15 +14,13 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.simulator.alias import alias_tables
-from etdtheory.simulator.compiling import helper, intrinsic, kernel
+from etdtheory.simulator.compiling import intrinsic, kernel
+from etdtheory.simulator.draws import REWARDS, Gaussians, split_mix
 
 _OUTCOME = np.dtype(
     [("cut", "u8"), ("alias", "u4"), ("successor", "u4"), ("ratio", "f8"), ("reward", "f8")],
     align=True,
 )
-
-REWARDS, PERTURBATIONS = 1, 2
-"""The two Gaussian streams of a run."""
 
 
 class Stretch(NamedTuple):
@@ -62,7 +60,7 @@ class Walk:
         self.states = (drawn if start is None else np.full(len(runs), start)).astype(np.uint32)
         self.step = 0
         self._buffers: list[Stretch | None] = [None, None]
-        self._noise = None if sampler.reward_sd is None else Gaussians(seed, REWARDS, runs)
+        self._noise = None if sampler.reward_sd is None else Gaussians(seed, REWARDS, runs, 1, 1)
 
     def take(self, length: int) -> Stretch:
         """The next steps. Fresh memory is slow, so the next call but one overwrites them."""
@@ -78,25 +76,12 @@ class Walk:
             sampler.rows, sampler.table, self._keys, np.empty_like(self._keys), self.step, *stretch
         )
         self.states = states[length].copy()
-        self.step += length
         if self._noise is not None and sampler.reward_sd is not None:
-            stretch.rewards[:] += sampler.reward_sd[stretch.outcomes] * self._noise.take(length).T
+            noise = self._noise.at(self.step, length)[..., 0]
+            noise *= sampler.reward_sd.take(stretch.outcomes)
+            stretch.rewards[:] += noise
+        self.step += length
         return stretch
-
-
-class Gaussians:
-    """Standard normal numbers, from a NumPy generator for each run."""
-
-    def __init__(self, seed: int, purpose: int, runs: range) -> None:
-        seeds = (np.random.SeedSequence(seed, spawn_key=(purpose, run)) for run in runs)
-        self._generators = [np.random.Generator(np.random.SFC64(each)) for each in seeds]
-
-    def take(self, *shape: int) -> NDArray[np.float64]:
-        """The next numbers, with an axis for the run in front."""
-        numbers = np.empty((len(self._generators), *shape))
-        for generator, row in zip(self._generators, numbers, strict=True):
-            generator.standard_normal(out=row)
-        return numbers
 
 
 @intrinsic
@@ -111,15 +96,6 @@ def _wide_product(typing: Any, x: Any, y: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, halves)
 
     return types.UniTuple(uint64, 2)(uint64, uint64), emit
-
-
-@helper
-def split_mix(key: Any, step: Any) -> Any:
-    """Output number `step`, from 0, of SplitMix64 seeded with `key`."""
-    z = key + uint64(step + 1) * uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> uint64(27))) * uint64(0x94D049BB133111EB)
-    return z ^ (z >> uint64(31))
 
 
 @kernel

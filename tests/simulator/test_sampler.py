@@ -5,7 +5,8 @@ from scipy import stats
 
 import etdtheory as etd
 from etdtheory.simulator.alias import alias_tables
-from etdtheory.simulator.sampler import Sampler, Walk, split_mix
+from etdtheory.simulator.draws import split_mix
+from etdtheory.simulator.sampler import Sampler, Walk
 from tests.random_problems import random_problem
 from tests.simulator.problems import two_rewards, uneven
 
