@@ -41,8 +41,7 @@ def read_claim(expect: Any, n: int) -> Floats | None:
 
 def read_averages(path: Path) -> Floats:
     """A file's table of numbers, or the array called `average` in an .npz file."""
-    suffix = path.suffix.lower()
-    if suffix == ".npz":
+    if path.suffix.lower() == ".npz":
         with reading(path) as file:
             arrays = read_npz(file)
         if "average" in arrays:
@@ -50,10 +49,7 @@ def read_averages(path: Path) -> Floats:
             if saved.ndim == 3 and len(saved) > 1:
                 raise ProblemError(f"{path}: it holds {len(saved)} settings' runs, expected one.")
             return saved[0] if saved.ndim == 3 and len(saved) else saved
-    rows = read_matrix(path, finite=False)
-    # pandas names unnamed columns 0, 1, 2, …, which no run among inexact ones averages.
-    counts = (rows[0] == np.arange(rows.shape[1])).all() and (rows != rows.round()).any()
-    return rows[1:] if suffix in (".csv", ".tsv", ".txt") and counts else rows
+    return read_matrix(path, finite=False)
 
 
 def read_given(

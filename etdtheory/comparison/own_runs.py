@@ -65,6 +65,8 @@ def _judge(rung: Rung, ours: Reference, evidence: Evidence) -> Judgement:
     known = rung.claim.uncertainty / rung.scale
     found = f"Your runs average {share(miss)} ± {share(noise)} away from {evidence.subject}."
     (apart, blur), blocked = ours.distance(rung.offset.mean), obstacle(evidence, found)
+    if ours.like_for_like and evidence.experiment.variant.truncate == "increment":
+        blocked = None  # Our runs can go to any rest point that theirs can.
     if apart > certain and not blocked:
         certain = evidence.noise(rung)
     if ours.like_for_like:

@@ -178,5 +178,7 @@ def _target(
     target = Target(ode.C, ode.b, ode.radius, start, (rest,), journey=journey)
     stable = bool((linalg.eigvals(target.linearized(rest)[1]).real < 0).all())
     on_span = ode.C if span is None else span @ ode.C @ span.T
-    sole = stable and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
+    # Only an affine field shows here what it does elsewhere.
+    affine = journey is None
+    sole = affine and stable and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
     return replace(target, attractors=(replace(rest, stable=stable),), sole=bool(sole))

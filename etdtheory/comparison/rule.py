@@ -100,6 +100,12 @@ def obstacle(evidence: Evidence, found: str) -> Judgement | None:
             "Truncate the traces (--truncate trace --K K) or let them decay faster (--beta B). "
             "`etdtheory truncation` finds a K, and `etdtheory noise` a B.",
         )
+    if evidence.experiment.variant.truncate == "increment":
+        return Judgement(
+            "inconclusive",
+            f"{found} A truncated increment can have several rest points, and only one was found.",
+            "Raise --budget, or start where the runs ended (--set theta0=…) to look for one there.",
+        )
     if not evidence.target.sole:
         return Judgement(
             "inconclusive",
@@ -129,8 +135,8 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
     if short and target.lag(plan.needed / 3, plan.needed) <= GAP * target.scale:
         return Judgement(
             "inconclusive",
-            f"{found} They lasted {plan.horizon * target.rate:.3g} times the decay time of the "
-            "slowest direction, too short to settle in it.",
+            f"{found} They lasted only {share(plan.horizon / plan.needed)} of the time that the "
+            "slowest direction needs to settle.",
             _more(plan, plan.needed / plan.horizon)
             + " Better scaled, less correlated features would shorten that.",
         )
@@ -149,11 +155,11 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
             "See where it goes with `etdtheory limit --plot`, and try another start "
             "(--set theta0=…) or radius.",
         )
-    if blocked := obstacle(evidence, found):
-        return blocked
-
     certain, spread = finest.offset.margin(CERTAINTY), finest.spread or 0.0
     excess = miss - 3 * moved - WIDER * known - GAP
+    # Other rest points matter only if the runs are clearly not at this one.
+    if (excess > certain or not evidence.light_tails) and (blocked := obstacle(evidence, found)):
+        return blocked
     if excess > certain:
         certain = evidence.noise(finest)
     if not np.isfinite(certain):

@@ -4,11 +4,12 @@ import numpy as np
 from scipy.linalg import norm
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.mean_update import MeanUpdate
+from etdtheory.comparison.mean_update import RUNS, MeanUpdate, lengths
 from etdtheory.comparison.target import Journey
 from etdtheory.theory.ode import Ode, project
 
 _LEGS = 40
+_ASTRAY = 0.05
 _FINEST = 0.004
 """The shortest leg, as a share of the scale."""
 
@@ -45,14 +46,37 @@ def rest(ode: Ode, x: Floats) -> Floats | None:
 
 
 def travel(
-    field: MeanUpdate, x: Floats, scale: float, budget: float
+    field: MeanUpdate, start: Floats, scale: float, budget: float
 ) -> tuple[Journey, Floats, float]:
-    """Follow a field that is not affine, in legs short enough for its linearization to hold.
+    """Follow a field that is not affine. Gives the way, its end, and the length of the last leg.
 
-    Gives the legs that were cut short, the end, and the length of the last leg.
+    Such a field can have several rest points, and a leg can step over a narrow basin. So a few
+    real runs go the same way, and if they stop elsewhere the search goes on from there.
     """
-    times, points, heading = [0.0], [x], np.zeros_like(x)
-    finest, reach = _FINEST * scale, max(scale, norm(x)) / 4
+    journey, end, last = _legs(field, start, scale, max(scale, norm(start)) / 4, budget)
+    if not (time := 3 * journey.times[-1]):
+        return journey, end, last
+    steps = lengths(40 * budget)[0]
+    pilot = field.experiment.run(
+        stepsize=time / steps, steps=steps, runs=RUNS // 4, burn_in=steps // 2, perturbation=0
+    )
+    stop = np.median(pilot.average, axis=0)
+    if not norm(stop - end, check_finite=False) > _ASTRAY * scale:
+        return journey, end, last
+    onward, end, last = _legs(field, stop, scale, 2 * _FINEST * scale, budget)
+    times = np.r_[pilot.times[:-1], time + onward.times]
+    return (
+        Journey(times, np.vstack([np.median(pilot.theta[:, :-1], axis=0), onward.points])),
+        end,
+        last,
+    )
+
+
+def _legs(
+    field: MeanUpdate, x: Floats, scale: float, reach: float, budget: float
+) -> tuple[Journey, Floats, float]:
+    """Legs are short enough for a linearization to hold. The journey has those cut short."""
+    times, points, heading, finest = [0.0], [x], np.zeros_like(x), _FINEST * scale
     for _ in range(_LEGS):
         slope, update = field.slope(x, max(reach / 2, finest), budget)
         ode = affine(field, slope.mean(axis=0), update.mean(axis=0), x, scale)[0]

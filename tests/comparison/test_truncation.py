@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
+from casestudies.checks.false_alarms import draw
 from etdtheory.comparison.rest_point import rest_point
 from tests.cli.running import run
 from tests.comparison.problems import FIVE_STATE, coin
@@ -135,6 +136,20 @@ def test_verify_compares_truncated_runs_with_their_own_rest_point(truncate, more
 def test_verify_rejects_the_untruncated_solution_for_truncated_runs():
     options = {"truncate": "trace", "K": 3, "budget": 2e7}
     assert etd.verify(etd.load("five-state"), expect=FIVE_STATE, **options).verdict == "disagrees"
+
+
+def test_a_narrow_basin_of_the_truncated_increment_is_not_stepped_over():
+    # Here h̄_K also vanishes near (64.7, −7.2, −24.1). Long runs end at the point below.
+    problem, options, _ = draw(79)
+    variant = {"truncate": "increment", "psi": "clip", "K": 1.5, "budget": 2e7}
+    result = etd.verify(problem, **options, **variant)
+    assert_covers(result.rest_point, [48.8, -7.9, -18.9], 8)  # Half the way to the other.
+    assert result.verdict != "disagrees"
+
+
+def test_a_claim_may_be_another_rest_point_of_a_truncated_increment():
+    result = etd.verify(weighted(), expect=[1], truncate="increment", K=3, budget=BUDGET)
+    assert result.verdict == "inconclusive" and "several rest points" in result.reason
 
 
 def test_truncation_lets_heavy_tailed_runs_say_no():
