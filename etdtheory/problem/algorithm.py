@@ -28,8 +28,16 @@ class Algorithm:
     interest: Numbers
 
 
+def require_problem(problem: Any) -> None:
+    if not isinstance(problem, Problem):
+        raise unexpected(
+            "problem", problem, "a Problem, such as etdtheory.load('five-state') gives"
+        )
+
+
 def choose_algorithm(problem: Problem, algorithm: str = "etd", beta: Any = None) -> Algorithm:
     """`beta` is one number or expression, which applies where γ > 0, or one for each state."""
+    require_problem(problem)
     name = algorithm.strip().lower() if isinstance(algorithm, str) else None
     N = problem.n_states
     if name == "td":

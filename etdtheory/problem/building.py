@@ -82,6 +82,8 @@ def _changes(source: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, An
     declared = read_parameters(source.get("parameters") or {})
     values = {name: value for name, value in keys.items() if name in declared and name not in KEYS}
     rest = {name: value for name, value in keys.items() if name not in values}
+    if isinstance(rest.get("p"), str | float | int):  # One number is no transition array P.
+        raise undeclared("p", declared)
     spelt("The changes", rest, [*declared, *KEYS])
     changes = source_of(rest)
     if values or "parameters" in changes:

@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 
 import sympy
 
-from etdtheory.algebra.arithmetic import Floats, Sign
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.factored import factored
 from etdtheory.algebra.symbolic import is_small
-from etdtheory.problem import Algorithm, Problem
+from etdtheory.problem import Problem
+from etdtheory.problem.parameters import undeclared
 from etdtheory.result import Result, plain
 from etdtheory.theory.analysis import Analysis, analyze
-from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.crossings import Crossings
 from etdtheory.theory.exact_values import NAMES
-from etdtheory.theory.family import Family
+from etdtheory.theory.family import RATES, Family
 from etdtheory.theory.generic import generic_analysis
 from etdtheory.theory.radii import Radii
 from etdtheory.theory.solution import symmetric_part
@@ -25,7 +25,12 @@ from etdtheory.theory.symbolic_limits import check_size, limited
 from etdtheory.theory.symbolic_values import SymbolicValues, Threshold
 
 REPORTED = ("stationary", "emphasis", "values", "C", "b", "theta")
+POLE = " divides by 0"
 _LETTERS = dict(zip(NAMES, ("d", "m", "v", "C", "b", "θ*", "P^λ", "r^λ"), strict=True))
+
+
+def _generic(name: str) -> Any:
+    return property(lambda forms: getattr(forms.generic, name), doc="For generic values.")
 
 
 def _floats(name: str) -> Any:
@@ -46,6 +51,15 @@ class ClosedForms(Result):
     crossings: Crossings
     generic: Analysis
 
+    problem = _generic("problem")
+    algorithm = _generic("algorithm")
+    states = _generic("states")
+    assumptions = _generic("assumptions")
+    # These hold over the whole of the ranges. One that changes within them is undecided.
+    definiteness = _generic("definiteness")
+    definite_on_span = _generic("definite_on_span")
+    stable = _generic("stable")
+
     stationary = _floats("stationary")
     emphasis = _floats("emphasis")
     values = _floats("values")
@@ -64,18 +78,6 @@ class ClosedForms(Result):
         return self.crossings.family
 
     @property
-    def problem(self) -> Problem:
-        return self.generic.problem
-
-    @property
-    def algorithm(self) -> Algorithm:
-        return self.generic.algorithm
-
-    @property
-    def states(self) -> list[str]:
-        return self.generic.states
-
-    @property
     def symbols(self) -> dict[str, Any]:
         """Each is a plain `sympy.Symbol` with the parameter's name."""
         return {name: sympy.Symbol(name) for name in self.family.symbols}
@@ -83,23 +85,6 @@ class ClosedForms(Result):
     @cached_property
     def exact(self) -> SymbolicValues:
         return SymbolicValues(self.array, lambda: self.threshold)
-
-    @property
-    def assumptions(self) -> Assumptions:
-        return self.generic.assumptions
-
-    @property
-    def definiteness(self) -> Sign:
-        """Over the whole of the ranges. A sign that changes within them is undecided."""
-        return self.generic.definiteness
-
-    @property
-    def definite_on_span(self) -> bool | None:
-        return self.generic.definite_on_span
-
-    @property
-    def stable(self) -> bool | None:
-        return self.generic.stable
 
     @property
     def null_direction(self) -> Any:
@@ -137,7 +122,7 @@ class ClosedForms(Result):
                     zeros += [(zero, "C is not stable") for zero in crossings.stable]
         for name in names:
             if (array := self.array(name)) is not None:
-                zeros.append((array.reduced().denominator, f"{_LETTERS[name]} divides by 0"))
+                zeros.append((array.reduced().denominator, _LETTERS[name] + POLE))
         return special_values(self.family.arithmetic.box, zeros)
 
     def at(self, values: Any = None, /, **named: Any) -> Analysis:
@@ -229,12 +214,14 @@ def closed_forms(
     fixed: Iterable[str] = (),
 ) -> ClosedForms:
     """`symbols` names parameters, or gamma, lambda or beta. By default, all but the `fixed`."""
+    check_size(problem)
     if isinstance(symbols, str | sympy.Symbol):
         symbols = [symbols]
     if symbols is None:
-        kept = {fixed} if isinstance(fixed, str) else set(fixed)
+        kept = {fixed} if isinstance(fixed, str) else set(map(str, fixed))
+        if unknown := kept - problem.parameters.keys() - RATES.keys():
+            raise undeclared(min(unknown), problem.parameters)
         symbols = [name for name in problem.free or problem.parameters if name not in kept]
-    check_size(problem)
     family = Family.of(problem, symbols, algorithm, beta)
     # A range of one point leaves no generic value.
     wide = (name for name, (low, high) in family.ranges.items() if low is None or low != high)

@@ -12,6 +12,7 @@ from etdtheory.algebra.growth import Size
 from etdtheory.algebra.symbolic import MOST_WORK, TooLarge, afford
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
+from etdtheory.problem.algorithm import require_problem
 from etdtheory.theory.arithmetics import exact_work
 from etdtheory.theory.assumptions import listed
 from etdtheory.theory.family import Family
@@ -22,6 +23,7 @@ _MOST_INPUT_TERMS = 10**6
 
 
 def check_size(problem: Problem) -> None:
+    require_problem(problem)
     if problem.n_states > MOST_STATES or problem.n_features > MOST_FEATURES:
         raise ProblemError(
             f"Symbols are kept for at most {MOST_STATES} states and {MOST_FEATURES} features, and "

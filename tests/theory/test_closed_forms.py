@@ -157,3 +157,14 @@ def test_what_is_too_large_is_refused_before_any_solve(monkeypatch):
     keys = {"target_chain": ring, "behavior_chain": ring, "gamma": 0.5, "features": np.ones(201)}
     with pytest.raises(etd.ProblemError, match="at most 200 states"):
         etd.closed_forms(etd.Problem.from_keys(keys), symbols="gamma")
+
+
+def test_a_misspelt_fixed_parameter_is_refused():
+    with pytest.raises(etd.ProblemError, match="Did you mean 'eps'"):
+        etd.closed_forms(etd.load("kolter"), fixed=["epss"])
+
+
+@pytest.mark.parametrize("call", [etd.analyze, etd.closed_forms, lambda name: etd.scan(name, "p")])
+def test_a_name_in_place_of_a_problem_is_refused(call):
+    with pytest.raises(etd.ProblemError, match="expected a Problem"):
+        call("kolter")
