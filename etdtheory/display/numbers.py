@@ -79,6 +79,18 @@ def estimate(mean: float | None, error: float | None) -> str:
     return f"{decimal(mean, min(digits, 12))} ± {decimal(error, 2)}"
 
 
+def valued(letter: str, given: Any) -> str:
+    """β or λ as it was given: "β = 1/3", or "a β for each state"."""
+    if isinstance(given, list | dict):
+        return f"a {letter} for each state"
+    return f"{letter} = {repr(given).removesuffix('.0') if isinstance(given, float) else given}"
+
+
+def labelled(label: str, beta: Any) -> str:
+    """An algorithm's label, with its β if it has one."""
+    return label if beta is None else f"{label} with {valued('β', beta)}"
+
+
 def percent(share: float | None, digits: int = 3) -> str:
     return MISSING if share is None else f"{decimal(100 * share, digits)}%"
 

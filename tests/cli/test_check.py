@@ -111,3 +111,9 @@ def test_closed_forms():
     assert run("check", "kolter", "--symbolic", "--json").json["arithmetic"] == "symbolic"
     for refused in (["--arithmetic", "float"], ["--plot", "x.png"], ["--truncate", "trace"]):
         assert run("check", "kolter", "--symbolic", *refused).status == 2
+
+
+def test_the_headline_keeps_what_floats_have_decided():
+    # TD's C is stable and exactly semidefinite here, and floats can show only the first.
+    headline = run("check", "five-state", "--algorithm=td", "--arithmetic=float").out.split("\n")[0]
+    assert "TD(λ) is stable" in headline and "sign of C undecided" in headline

@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from math import isnan
 
 import pytest
 import sympy as sp
@@ -84,3 +85,28 @@ def test_the_figure_shades_the_exact_intervals(tmp_path):
     assert curve[0.7] == pytest.approx(1.311059, abs=1e-6)
     assert run("scan", "two-state", "--over=gamma", "--plot", tmp_path / "a.svg").status == 0
     assert (tmp_path / "a.svg").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("behavior", ["[1, 0]", "[[1, 0], [0, 1]]", "[[0, 1], [1, 0]]"])
+def test_a_scan_leads_with_an_assumption_that_fails_throughout(behavior):
+    outcome = run("scan", "two-state", "--over=lambda", "--set", f"behavior={behavior}")
+    assert outcome.out.startswith("Assumption 2.1 fails for every λ")
+
+
+def test_a_scan_does_not_pass_off_the_follow_on_trace_for_both():
+    # Under TD(1), e is multiplied by 1.8 with chance 1/2, so its second moment grows by 1.62.
+    assert "eligibility trace" in run("scan", "two-state", "--over=lambda", "--algorithm=td").words
+    assert "eligibility trace" not in run("scan", "two-state", "--over=lambda").words
+
+
+def test_curves_are_not_joined_where_the_rank_drops():
+    # At λ = 1 only the state of interest is emphasized, and θ*[1] jumps from 3/2 to 0.
+    theta = etd.scan(etd.load("interest"), "lambda").plot().figure.axes[1]
+    before, gap, at_one = theta.lines[1].get_ydata()[-3:]
+    assert before == pytest.approx(1.5, abs=0.01) and isnan(gap) and at_one == 0
+
+
+def test_arrays_with_one_pole_are_named_together():
+    # One state with reward 1 has m = v = θ* = 1/(1 − γ), and b = m.
+    loop = etd.Problem.from_arrays([[[1]]], 1, target=[1], behavior=[1], features=[[1]], gamma=0)
+    assert "m, v, b and θ* divide by 0" in str(etd.closed_forms(loop, symbols="gamma"))

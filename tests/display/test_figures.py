@@ -162,3 +162,11 @@ def test_a_large_problem_is_summed_up():
 def test_equilibria_are_drawn_by_their_stability(name, stable):
     ax = limit_of(name, 20, algorithm="td").plot(style.blank())
     assert sum(each.get_label() == "stable equilibrium" for each in ax.lines) == stable
+
+
+def test_a_mean_ode_below_the_integrators_error_ends_without_a_plunge():
+    # By hand, θ falls as exp(−17t/5), which is one straight line on a logarithmic axis.
+    runs = etd.simulate(etd.load("two-state"), stepsize=0.01, radius=10, steps=2000, runs=4)
+    ode = next(line for line in runs.plot().lines if line.get_linestyle() == "--")
+    steps, error = ode.get_xydata()[np.isfinite(ode.get_ydata())].T
+    assert np.diff(np.log(error)) / np.diff(steps) == pytest.approx(-0.034, rel=0.05)

@@ -45,7 +45,7 @@ def draw(result: Runs | Sweep, ax: Axes | None = None) -> Axes:
             label += f" ({lost} of {len(runs.diverged)} diverged)"
         ode = None if path is None else error(path)
         if ode is not None:  # Further down, the integrator's own error would show.
-            ode[ode < 1e-10 * ode[0]] = 0
+            ode[ode < 1e-10 * ode[0]] = np.nan
         label = style.literal(label, 80)
         errors, drawn = error(runs.theta), len(ax.lines)
         distance_against_time(ax, runs.steps, errors, label, index, ode, y=y)

@@ -21,7 +21,7 @@ _BARS = {
     "definite": ("C definite", style.GREEN),
     "definite_on_span": ("definite on W", style.GREEN),
     "stable": ("C stable", style.SKY),
-    "finite_variance": ("finite variance", style.PURPLE),
+    "finite_variance": ("Var(F) finite", style.PURPLE),
 }
 
 
@@ -30,6 +30,12 @@ def draw(result: Scan, ax: Any = None) -> Axes:
     low, high = _window(result)
     x = _values(result, low, high)
     found = [_analysis(result, value) for value in x]
+    # θ* jumps where the features' rank changes, so curves are not joined across such a place.
+    ranks = [each and each.assumptions.features.holds for each in found]
+    jumps = [k for k in range(1, len(x)) if {ranks[k - 1], ranks[k]} == {True, False}]
+    for k in reversed(jumps):
+        x = np.insert(x, k, (x[k - 1] + x[k]) / 2)
+        found.insert(k, None)
     name = style.literal(formulas.symbol(result.over).text)
 
     def curve(panel: Axes, read: Any, label: str, index: int, line: str = "-") -> None:
@@ -118,7 +124,8 @@ def _fit(panel: Axes, signed: bool) -> None:
             jumps = np.flatnonzero(side[1:] * side[:-1] < 0) + 1
             line.set_data(np.insert(x, jumps, np.nan), np.insert(row, jumps, np.nan))
     elif not signed:
-        panel.set_ylim(0, 1.1 * np.nanmax(y) or 1)
+        top = 1.1 * np.nanmax(y) or 1
+        panel.set_ylim(-top / 30, top)  # A curve at 0 would hide behind the axis.
 
 
 def _shading(result: Scan) -> list[tuple[Any, str, str]]:

@@ -65,7 +65,8 @@ def fits(ax: Axes, analysis: Analysis) -> None:
         else:
             _sorted_curve(ax, fit, v[:size], ls=("-", "--", ":", "-.")[index], **look)
     _finish(ax, problem, size, "v")
-    style.label(ax, "Values and fits, with errors weighted by visits", y="value")
+    title = "Values and fits, with errors weighted by visits" if found else "Values"
+    style.label(ax, title, y="value")
 
 
 def _solutions(analysis: Analysis) -> list[tuple[str, Floats, int]]:

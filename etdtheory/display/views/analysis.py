@@ -25,13 +25,13 @@ _ASSUMPTIONS = (
     ("2.1(ii)", "the behavior policy must sometimes take every action that the target takes"),
     ("2.2", "the features must be linearly independent on the emphasized states"),
 )
-_SIGNS = {
+SIGNS = {
     "definite": "negative definite",
     "semidefinite": "negative semidefinite, not definite",
     "neither": "not negative semidefinite",
     "undecided": "of undecided sign",
 }
-_STABILITY = {True: "stable", False: "not stable", None: "of undecided stability"}
+STABILITY = {True: "stable", False: "not stable", None: "of undecided stability"}
 # Past this many feature entries, a side remark would cost more than the analysis.
 _CHEAP = 50_000
 
@@ -44,12 +44,16 @@ def describe(analysis: Analysis) -> Document:
 def headline(analysis: Analysis) -> Headline:
     found, label = analysis.assumptions, analysis.algorithm.label
     if not (found.termination.holds and found.irreducibility.holds and found.coverage.holds):
-        return Headline("Assumption 2.1 fails, so the theory does not apply to these runs.", "bad")
+        return Headline("Assumption 2.1 fails, so the theory does not apply here.", "bad")
     if analysis.theorem_2_1 is False:
         return Headline("C contradicts Theorem 2.1. This is a fault in etdtheory.", "bad")
     start = {"holds": "Every assumption holds", "fails": "Assumption 2.2 fails"}.get(
         found.features.verdict
     )
+    if found.hold and analysis.definite_on_span is None and analysis.stable is not None:
+        stability = f"{label} is {STABILITY[analysis.stable]}"
+        text = f"{start}. {stability}, and rounding leaves the sign of C undecided."
+        return Headline(text, "unsure" if analysis.stable else "bad")
     if start is None or analysis.definite_on_span is None:
         return Headline(f"Rounding leaves it undecided whether {label} settles here.", "unsure")
     if analysis.definite_on_span and found.hold:
@@ -147,7 +151,7 @@ def _theta(analysis: Analysis) -> str:
 
 def _sign(analysis: Analysis) -> str:
     assert analysis.solution is not None
-    text = _SIGNS[analysis.definiteness]
+    text = SIGNS[analysis.definiteness]
     if analysis.theorem_2_1 is not None:
         agreement = "as Theorem 2.1 says" if analysis.theorem_2_1 else "against Theorem 2.1"
         return f"{text}, {agreement}"
@@ -157,7 +161,7 @@ def _sign(analysis: Analysis) -> str:
     if witness is not None:
         relation = "=" if analysis.definiteness == "semidefinite" else ">"
         text += f": θᵀCθ {relation} 0 at {_direction(witness)}"
-    text += f". It is {_STABILITY[analysis.stable]}"
+    text += f". It is {STABILITY[analysis.stable]}"
     C = analysis.C
     if analysis.stable is False and C is not None and C.size < _CHEAP and np.isfinite(C).all():
         growth = np.linalg.eigvals(C).real.max()

@@ -6,22 +6,15 @@ import numpy as np
 
 from etdtheory.display import formulas
 from etdtheory.display.document import Cell, Document, Heading, Headline, Math, Paragraph, Table
-from etdtheory.display.numbers import count, number, shortened
-from etdtheory.display.views.analysis import findings
-from etdtheory.display.views.context import problem_notes
+from etdtheory.display.numbers import count, labelled, number, shortened
+from etdtheory.display.views.analysis import SIGNS, STABILITY, findings
+from etdtheory.display.views.context import UNCOVERED, problem_notes
 from etdtheory.display.views.matrices import OBJECTS
-from etdtheory.theory.closed_forms import ClosedForms
+from etdtheory.theory.closed_forms import POLE, ClosedForms
 from etdtheory.theory.family import Family
 from etdtheory.theory.special_values import SpecialValues
 
 _MOST_ROWS = 24
-_SIGNS = {
-    "definite": "negative definite",
-    "semidefinite": "negative semidefinite, not definite",
-    "neither": "not negative semidefinite",
-    "undecided": "of undecided sign",
-}
-_STABILITY = {True: "stable", False: "not stable", None: "of undecided stability"}
 
 
 def describe(forms: ClosedForms) -> Document:
@@ -43,12 +36,11 @@ def title(family: Family, ranges: str | None = None) -> Paragraph:
     problem, algorithm = family.model.problem, family.model.algorithm
     free = [f"{formulas.symbol(k).text} in {formulas.bounds(*x)}" for k, x in family.ranges.items()]
     fixed = [f"{k} = {number(x)}" for k, x in family.values.items() if k not in family.symbols]
-    given = algorithm.beta is not None and algorithm.beta != "beta"
     parts = [
         problem.name,
         count(problem.n_states, "state") + ", " + count(problem.n_features, "feature"),
         ", ".join([*([ranges] if ranges else free), *fixed]),
-        algorithm.label + (f" with β = {algorithm.beta}" if given else ""),
+        labelled(algorithm.label, None if algorithm.beta == "beta" else algorithm.beta),
     ]
     return Paragraph(" | ".join(filter(None, parts)), "quiet")
 
@@ -72,7 +64,7 @@ def exceptions(found: Sequence[SpecialValues]) -> Document:
     rows: list[list[Cell]] = []
     for each in shown:
         doubt = "" if each.proven else " (if that happens within the ranges)"
-        rows.append([_where(each), "; ".join(each.reasons) + doubt])
+        rows.append([_where(each), _reasons(each) + doubt])
     rows += [["…", f"and {more:,} more"]] * bool(more)
     return [Heading("Exceptions: values at which the above need not hold"), Table(rows)]
 
@@ -82,7 +74,7 @@ def notes(forms: ClosedForms) -> Document:
     if forms.problem.end is not None:
         said.append("Episodes restart through an added state, `end`, which scales C, b and c.")
     if not forms.assumptions.coverage.holds and forms.array("C") is not None:
-        said.append("Without coverage, C, b and θ* follow the paper's formulas, but runs do not.")
+        said.append(UNCOVERED)
     if not forms.family.symbols:
         said.append(
             "No parameter is free. For formulas in λ, γ or β, add --symbol lambda, gamma or beta."
@@ -118,9 +110,9 @@ def _solution(forms: ClosedForms) -> Document:
         rows = entry_rows(forms, "theta")
         if not (forms.generic.solution.unique and forms.assumptions.features.holds):
             rows.append(["", "the shortest of many solutions"])
-    sign = _SIGNS[forms.definiteness]
+    sign = SIGNS[forms.definiteness]
     if forms.definiteness != "definite":
-        sign += f", and {_STABILITY[forms.stable]}"
+        sign += f", and {STABILITY[forms.stable]}"
     if forms.definiteness == "undecided" or forms.stable is None:
         sign += ". That may change within the ranges: `scan --over NAME` finds where."
     rows.append(["C is", sign])
@@ -133,6 +125,15 @@ def _solution(forms: ClosedForms) -> Document:
             ["", f"{where} this radius the condition of Lemma 2.1 is met."],
         ]
     return [Heading("Solution of Cθ + b = 0 (2.10)"), Table(rows)]
+
+
+def _reasons(special: SpecialValues) -> str:
+    """With the arrays that divide by 0 named together."""
+    poles = [why.removesuffix(POLE) for why in special.reasons if why.endswith(POLE)]
+    said = [why for why in special.reasons if not why.endswith(POLE)]
+    if len(poles) > 1:
+        return "; ".join([*said, f"{', '.join(poles[:-1])} and {poles[-1]} divide by 0"])
+    return "; ".join(special.reasons)
 
 
 def _where(special: SpecialValues) -> Math:

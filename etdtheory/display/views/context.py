@@ -4,10 +4,12 @@ from typing import Any
 
 from etdtheory.algebra.arithmetic import Array
 from etdtheory.display.document import Document, Paragraph
-from etdtheory.display.numbers import count, decimal, number, rounded_up
+from etdtheory.display.numbers import count, decimal, labelled, number, rounded_up
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.assumptions import listed
+
+UNCOVERED = "Without coverage, C, b and θ* follow the paper's formulas, but runs do not."
 
 
 def entries(analysis: Analysis, array: Array | None) -> Any:
@@ -23,7 +25,7 @@ def title(analysis: Analysis) -> Paragraph:
         problem.name,
         count(problem.n_states, "state") + ", " + count(problem.n_features, "feature"),
         ", ".join(f"{name} = {number(p.value)}" for name, p in problem.parameters.items()),
-        algorithm.label + ("" if algorithm.beta is None else f" with β = {algorithm.beta}"),
+        labelled(algorithm.label, algorithm.beta),
         f"{analysis.arithmetic} arithmetic",
     ]
     return Paragraph(" | ".join(filter(None, parts)), "quiet")
@@ -34,8 +36,8 @@ def problem_notes(problem: Problem) -> list[str]:
     said = list(problem.notes)
     if len(problem.dropped):
         said.append(
-            f"Dropped {count(len(problem.dropped), 'state')} that the behavior policy never "
-            f"reaches from the start: {listed(problem.dropped)}."
+            f"Dropped {count(len(problem.dropped), 'state')} that no run reaches: "
+            f"{listed(problem.dropped)}."
         )
     return said
 
@@ -44,7 +46,7 @@ def remarks(analysis: Analysis) -> Document:
     """What was left open, what was done to the input, and what episodes change."""
     said = problem_notes(analysis.problem)
     if not analysis.assumptions.coverage.holds and analysis.array("C") is not None:
-        said.append("Without coverage, C, b and θ* follow the paper's formulas, but runs do not.")
+        said.append(UNCOVERED)
     if (factor := analysis.episode_factor) is not None:
         said.append(
             f"Episodes restart through an added state, `end`. That scales C, b and c by "

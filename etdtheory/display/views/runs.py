@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from etdtheory.display.document import Document, Headline, Paragraph, Table, Text
-from etdtheory.display.numbers import count, decimal, estimate, shortened, vector
+from etdtheory.display.numbers import count, decimal, estimate, labelled, shortened, valued, vector
 from etdtheory.simulator import Runs, Settings, Sweep
 from etdtheory.simulator.stepsize import Constant
 
@@ -57,10 +57,10 @@ def members(result: Runs | Sweep) -> Sequence[Runs]:
 
 def phrases(settings: Settings) -> list[str]:
     """A phrase for each thing that a sweep can vary, empty where there is nothing to say."""
-    stepsize, rate = settings.stepsize, settings.lambda_
+    stepsize = settings.stepsize
     return [
-        settings.label + ("" if settings.beta is None else f" with β = {_rate(settings.beta)}"),
-        "" if rate is None else f"λ = {_rate(rate)}",
+        labelled(settings.label, settings.beta),
+        "" if settings.lambda_ is None else valued("λ", settings.lambda_),
         f"{settings.truncate} {'scaled' if settings.psi == 'scale' else 'clipped'}"
         if settings.truncate
         else "",
@@ -80,10 +80,6 @@ def descriptions(results: Sequence[Runs]) -> tuple[list[str], list[str]]:
         [text for text, apart in zip(row, varies, strict=True) if text and apart] for row in rows
     ]
     return common, [", ".join(texts) or ("plain" if any(varies) else rows[0][0]) for texts in own]
-
-
-def _rate(rate: object) -> str:
-    return "one per state" if isinstance(rate, list | dict) else str(rate)
 
 
 def _by_feature(runs: Runs) -> Table:

@@ -4,7 +4,7 @@ from etdtheory.algebra.real_roots import Algebraic
 from etdtheory.display import formulas
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, Text
 from etdtheory.display.views.closed_forms import title
-from etdtheory.display.views.context import problem_notes
+from etdtheory.display.views.context import UNCOVERED, problem_notes
 from etdtheory.theory.intervals import Interval
 from etdtheory.theory.scan import Intervals, Scan
 
@@ -38,7 +38,7 @@ def describe(result: Scan) -> Document:
     ]
     if explained := [row for end in ends if (row := _explained(end, result.over, digits))]:
         document += [Heading("The ends"), Table(explained)]
-    said = [*problem_notes(result.family.model.problem), *result.notes]
+    said = [*problem_notes(result.family.model.problem), *result.notes, *_caveats(result)]
     trust = "The intervals are exact: [ and ] include an end, ( and ) leave it out."
     return [*document, *map(Paragraph, said), Paragraph(trust, "quiet")]
 
@@ -90,7 +90,26 @@ def _cell(result: Scan, key: str, digits: int) -> Text:
     return Text(union(intervals, digits), "good" if result.is_everywhere(key) else "plain")
 
 
+def _caveats(result: Scan) -> list[str]:
+    model, said = result.family.model, []
+    if not result.termination or not result.irreducibility:
+        said += ["Without 2.1(i) and irreducibility, there is no C and no stationary F."]
+    elif not result.coverage:
+        said += [UNCOVERED]
+    if model.algorithm.beta is not None and not result.agree("termination", "defined"):
+        said += ["For ETD(λ,β), 2.1(i) must also hold with β in place of γ."]
+    if model.algorithm.decay is not model.problem.gamma and model.problem.lambda_.support.any():
+        said += [
+            f"Under {model.algorithm.label}, the eligibility trace e can have infinite variance "
+            "where F's is finite. `etdtheory noise` decides that at one value."
+        ]
+    return said
+
+
 def _headline(result: Scan, name: str, digits: int) -> Headline:
+    if not (result.termination and result.irreducibility and result.coverage):
+        text = f"Assumption 2.1 fails for every {name} in this range, so the theory does not apply."
+        return Headline(text, "bad")
     start = f"Under {result.family.model.algorithm.label}, C is negative definite"
     if result.definite:
         text = f"{start} for {name} in {union(result.definite, digits)}."
