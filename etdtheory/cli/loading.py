@@ -64,9 +64,9 @@ def load_problem(
     env_args: EnvArguments = None,
 ) -> Problem:
     typed = assignments("--set", changes)
-    settings = {name: _value(name, text) for name, text in typed.items()}
+    settings = {name: typed_value(name, text) for name, text in typed.items()}
     tables = {"target": target, "behavior": behavior, "features": features}
-    keys = {key: _value(key, text) for key, text in tables.items() if text is not None}
+    keys = {key: typed_value(key, text) for key, text in tables.items() if text is not None}
     if twice := keys.keys() & settings.keys():
         raise ProblemError(f"got both --{min(twice)} and --set {min(twice)}=…, expected one.")
     if env_args:
@@ -105,7 +105,8 @@ def assignments(option: str, given: list[str] | None) -> dict[str, str]:
     return found
 
 
-def _value(name: str, text: str) -> Any:
+def typed_value(name: str, text: str) -> Any:
+    """A number, an expression, a list, a table by state name, or what a file holds."""
     if name.lower() in ("name", "description"):
         return text
     if os.path.splitext(text)[1][1:].isalpha():  # No number or expression ends so.

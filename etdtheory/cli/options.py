@@ -1,11 +1,13 @@
 """The options that several commands share. Each command gives the default."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from etdtheory.cli.loading import typed_value
 from etdtheory.errors import ProblemError
+from etdtheory.problem.messages import unexpected
 
 
 def writable(path: Path | None, option: str, suffixes: tuple[str, ...]) -> Path | None:
@@ -32,6 +34,21 @@ def _page_file(path: Path | None) -> Path | None:
     return writable(path, "--report", (".html", ".htm"))
 
 
+def _decay(text: str | None) -> Any:
+    if text is None:
+        return None
+    # Without brackets, a list would look like one of `simulate`'s sweeps.
+    if not text.strip() or ("," in text and not text.lstrip().startswith(("[", "{"))):
+        raise unexpected("--beta", text, "one number, as in 0.9, or one for each state in brackets")
+    return typed_value("beta", text.strip())
+
+
+def _known_arithmetic(name: str) -> str:
+    if name not in ("auto", "exact", "float"):
+        raise unexpected("arithmetic", name, "'auto', 'exact' or 'float'")
+    return name
+
+
 Json = Annotated[bool, typer.Option("--json", help="Print strict JSON in place of the report.")]
 AlgorithmName = Annotated[
     str,
@@ -39,7 +56,12 @@ AlgorithmName = Annotated[
 ]
 Beta = Annotated[
     str | None,
-    typer.Option("--beta", metavar="B", help="ETD(λ,β): the follow-on trace decays by B, not γ."),
+    typer.Option(
+        "--beta",
+        metavar="B",
+        callback=_decay,
+        help="ETD(λ,β): the follow-on trace decays by B, not γ. A number, or [one for each state].",
+    ),
 ]
 ArithmeticName = Annotated[
     str,
@@ -48,6 +70,10 @@ ArithmeticName = Annotated[
         metavar="auto|exact|float",
         help="Fractions, or floats with proven bounds. auto goes by the problem's size.",
     ),
+]
+# So that a script may pass the same options to every command.
+UnusedArithmetic = Annotated[
+    str, typer.Option("--arithmetic", hidden=True, callback=_known_arithmetic)
 ]
 Seed = Annotated[
     int, typer.Option("--seed", metavar="N", help="The same seed gives the same runs.")

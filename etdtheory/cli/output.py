@@ -1,8 +1,10 @@
 """What a command writes: the report or its JSON, the figure, and progress."""
 
 import io
+import re
 import shlex
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +22,8 @@ from etdtheory.result import Progress, Result
 if TYPE_CHECKING:
     from etdtheory.comparison.verify import Verification
 
+_NO_GLYPH = r"Glyph \d+ .* missing from"
+
 
 def show(
     result: Result, as_json: bool = False, plot: Path | None = None, **appended: Result | None
@@ -32,10 +36,16 @@ def show(
         print_json(result.to_dict() | {key: x.to_dict() for key, x in appended.items() if x})
     else:
         print_document(document_of(result, *appended.values()))
-    if plot is not None:
+    draw(result, plot)
+
+
+def draw(result: Result, path: Path | None) -> None:
+    """Save the result's figure if a file is named."""
+    if path is not None:
         from etdtheory.display.figures.style import save
 
-        save(display.plot(result).figure, plot)
+        with _one_note_on_fonts():
+            save(display.plot(result).figure, path)
 
 
 def document_of(result: Result, *appended: Result | None) -> Document:
@@ -49,7 +59,25 @@ def report(result: "Verification", path: Path | None, context: typer.Context) ->
     if path is not None:
         from etdtheory.display.report import write_report
 
-        write_report(result, path, shlex.join(["etdtheory", *context.obj]))
+        with _one_note_on_fonts():
+            write_report(result, path, shlex.join(["etdtheory", *context.obj]))
+
+
+@contextmanager
+def _one_note_on_fonts() -> Iterator[None]:
+    """Matplotlib warns, with a line of our source, of each character that its font lacks."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _NO_GLYPH)
+        yield
+    others = [each for each in caught if not re.match(_NO_GLYPH, str(each.message))]
+    for each in others:
+        warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+    if len(others) < len(caught):
+        print(
+            "Note: the figure's font lacks some characters of your names. "
+            "Set font.family in a matplotlibrc file to one that has them.",
+            file=sys.stderr,
+        )
 
 
 def print_document(document: Document) -> None:

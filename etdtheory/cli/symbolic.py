@@ -31,14 +31,14 @@ def closed_forms_if_asked(problem: Problem, context: typer.Context) -> "ClosedFo
     if not (options["symbolic"] or symbols or arithmetic == "symbolic"):
         return None
     if arithmetic not in ("auto", "exact", "symbolic"):
-        raise unexpected("--arithmetic", arithmetic, "none, since closed forms are exact")
+        raise unexpected("--arithmetic", arithmetic, "auto or exact, as closed forms are exact")
     if options.get("plot"):
         raise ProblemError("--plot: closed forms have no figure. Use `etdtheory scan --plot`.")
     if options["truncate"] or options["K"] or options["psi"]:
         raise ProblemError("A truncated variant has no closed form. Leave out --symbolic.")
     from etdtheory.theory.closed_forms import closed_forms
 
-    fixed = list(assignments("--set", options["changes"]))
+    fixed = assignments("--set", options["changes"]).keys() & problem.parameters.keys()
     return closed_forms(
         problem, options["algorithm"], options["beta"], symbols=symbols or None, fixed=fixed
     )

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Seed
-from etdtheory.cli.output import print_document, print_json, show
+from etdtheory.cli.output import draw, print_document, show
 from etdtheory.cli.variants import Bound, Budget, Perturbation, Psi, Truncate, estimated_rest_point
 from etdtheory.problem import Problem, read_list
 from etdtheory.theory.analysis import analyze
@@ -40,7 +40,7 @@ def command(
     seed: Seed = 0,
     plot: Plot = None,
     as_json: Json = False,
-) -> int:
+) -> None:
     """Find the limit set: where the mean path ends up when θ is kept in a ball.
 
     With --truncate, also estimate where the truncated variant comes to rest.
@@ -53,16 +53,9 @@ def command(
     rest = estimated_rest_point(
         analysis, truncate, K, psi, perturbation, radius, seed, budget=budget
     )
-    if rest is None:
-        show(limit, as_json, plot)
-        return 0
-    rest = replace(rest, limit=limit)
-    if as_json:
-        print_json(limit.to_dict() | {"rest_point": rest.to_dict()})
-    else:
+    rest = rest and replace(rest, limit=limit)
+    if rest and not as_json:
         print_document(describe_truncated(rest))
-    if plot is not None:
-        from etdtheory.display.figures.style import save
-
-        save(rest.plot().figure, plot)
-    return 0
+    else:
+        show(limit, as_json, rest_point=rest)
+    draw(rest or limit, plot)

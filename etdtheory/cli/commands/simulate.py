@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from etdtheory.cli.options import Beta, Json, Plot, Seed, writable
+from etdtheory.cli.options import Beta, Json, Plot, Seed, UnusedArithmetic, writable
 from etdtheory.cli.output import progress_bar, show
 from etdtheory.problem import Problem, read_list
 
@@ -61,7 +61,7 @@ def command(
     ] = None,
     plot: Plot = None,
     as_json: Json = False,
-    arithmetic: Annotated[str, typer.Option("--arithmetic", hidden=True)] = "auto",
+    arithmetic: UnusedArithmetic = "auto",
 ) -> int:
     """Sample runs. Lists, such as --stepsize 0.01,0.001, make a sweep on shared trajectories."""
     from etdtheory.simulator import sweep
