@@ -25,12 +25,6 @@ class Model:
     algorithm: Algorithm
     arithmetic: Arithmetic
 
-    def transitions(self, weights: Array) -> Array:
-        """The N×N matrix that has a weight for each outcome."""
-        problem = self.problem
-        rows, columns = problem.outcome_state, problem.successor
-        return self.arithmetic.square(rows, columns, weights, problem.n_states)
-
     def chain(self, shares: Array) -> Array:
         """Σₐ share(s, a)·p(s′|s, a), which for a policy's shares is its transition matrix."""
         problem = self.problem

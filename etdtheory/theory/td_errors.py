@@ -5,7 +5,6 @@ In a matrix of them only the rewards need a pass over the transitions, and that 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -19,45 +18,29 @@ Signed = tuple[tuple[int, Array], ...]
 _CACHED_OUTCOMES = 2**15
 
 
-@dataclass(frozen=True, eq=False)
-class Rewards:
-    model: Model
+def reward_matrices(model: Model) -> tuple[Signed, Signed]:
+    """Σ π°·p·ρ·r and Σ π°·p·ρ²·r, from each state to each next."""
+    problem, arithmetic = model.problem, model.arithmetic
+    by_choice = arithmetic.shared(problem.outcome_offsets, problem.reward)
 
-    @cached_property
-    def _by_choice(self) -> Array | None:
-        problem = self.model.problem
-        return self.model.arithmetic.shared(problem.outcome_offsets, problem.reward)
-
-    @cached_property
-    def _values(self) -> Array:
-        """One for each choice if the next state makes no difference, and else for each outcome."""
-        each = self._by_choice
-        return self.model.arithmetic.vector(self.model.problem.reward) if each is None else each
-
-    def _weighted(self, shares: Array, values: Array) -> Array:
-        model, problem = self.model, self.model.problem
-        if self._by_choice is not None:
-            return model.chain(shares * values)
-        chances = model.arithmetic.vector(problem.probability)
-        return model.transitions(shares[problem.outcome_choice] * chances * values)
-
-    @cached_property
-    def matrices(self) -> tuple[Signed, Signed]:
-        """Σ π°·p·ρ·r and Σ π°·p·ρ²·r."""
-        model, problem = self.model, self.model.problem
-        floats = problem.reward.floats
-        if self._by_choice is not None:
-            floats = floats[problem.outcome_offsets[:-1]]
-        parts = [
-            (sign, self._values * model.arithmetic.constant(sign * where))
-            for sign in (1, -1)
-            if (where := sign * floats > 0).any()
-        ]
-        first, second = (
-            tuple((sign, self._weighted(shares, part)) for sign, part in parts)
-            for shares in (model.target, ratio_weights(model, 2))
+    def of_sign(sign: int, *shares: Array) -> list[Array]:
+        paid = problem.reward.floats > 0 if sign > 0 else problem.reward.floats < 0
+        if not paid.any():
+            return []
+        if by_choice is not None:
+            sizes = by_choice * arithmetic.constant(sign * paid[problem.outcome_offsets[:-1]])
+            return [model.chain(share * sizes) for share in shares]
+        kept = np.flatnonzero(paid)
+        sizes = arithmetic.vector(problem.probability[kept]) * arithmetic.vector(
+            problem.reward[kept]
         )
-        return first, second
+        sizes, choices = sizes if sign > 0 else -sizes, problem.outcome_choice[kept]
+        ends = problem.outcome_state[kept], problem.successor[kept]
+        return [arithmetic.square(*ends, x[choices] * sizes, problem.n_states) for x in shares]
+
+    parts = {sign: of_sign(sign, model.target, ratio_weights(model, 2)) for sign in (1, -1)}
+    first, second = (tuple((sign, both[k]) for sign, both in parts.items() if both) for k in (0, 1))
+    return first, second
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, MMatrix
-from etdtheory.theory.td_errors import Rewards, TdErrors, squared_errors
+from etdtheory.theory.td_errors import Signed, TdErrors, reward_matrices, squared_errors
 from etdtheory.theory.trace_moments import TraceMoments
 
 
@@ -24,8 +24,8 @@ class UpdateNoise:
     """Whether to take the slower solve that a nearly reducible chain needs in floats."""
 
     @cached_property
-    def rewards(self) -> Rewards:
-        return Rewards(self.moments.model)
+    def rewards(self) -> tuple[Signed, Signed]:
+        return reward_matrices(self.moments.model)
 
     @cached_property
     def poisson(self) -> MMatrix:
@@ -54,7 +54,7 @@ class Updates:
         self.noise, self.moments, self.model, self.rewards = noise, moments, model, rewards
         here = model.Phi @ theta
         ahead = model.gamma * here
-        paid = noise.rewards.matrices if rewards else ((), ())
+        paid = noise.rewards if rewards else ((), ())
         # Σ π°·p·ρδ and Σ π°·p·ρ²δ, from each state to each next.
         self.D1 = TdErrors(paid[0], model.P, ahead, here)
         self.D2 = TdErrors(paid[1], moments.W, ahead, here)
