@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
-from etdtheory.simulator.features import Features
 from etdtheory.simulator.learner import Family, Learner, family_of
 from etdtheory.simulator.memory import Records
-from etdtheory.simulator.sampler import Sampler, Stretch, Walk
+from etdtheory.simulator.sampler import Stretch, Walk
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.simd import WIDTH
+from etdtheory.simulator.tables import features_of, sampler_of
 from etdtheory.simulator.threads import Tally, in_threads, one_ahead, split
 
 Marks = NDArray[np.int64]
@@ -36,7 +36,7 @@ class Plan:
     def __init__(self, problems: Sequence[Problem], settings: Sequence[Settings]) -> None:
         """`problems` has the problem with each setting's λ."""
         self.problem, self.settings = problems[0], settings
-        self.sampler, self.features = Sampler(self.problem), Features(self.problem)
+        self.sampler, self.features = sampler_of(self.problem), features_of(self.problem)
         groups: dict[str, list[int]] = {}
         for position, each in enumerate(settings):
             groups.setdefault(family_of(each), []).append(position)

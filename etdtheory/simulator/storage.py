@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -52,15 +53,18 @@ def _write_npz(results: Sequence[Runs], is_sweep: bool, file: IO[bytes]) -> None
     problem = min(results, key=lambda runs: runs.settings.lambda_ is not None).problem
     arrays: dict[str, Any] = {"runs": np.frombuffer(json.dumps(header).encode(), np.uint8)}
     arrays |= {_PROBLEM + name: array for name, array in keys_to_arrays(problem.source).items()}
-    try:
-        arrays |= {name: np.stack([getattr(runs, name) for runs in results]) for name in _ARRAYS}
-    except ValueError:
-        raise ProblemError("These runs differ in size, so save them one by one.") from None
-    if (size := sum(array.nbytes for array in arrays.values())) > limits.ARRAY_BYTES - 2**20:
+    parts = {name: [getattr(runs, name) for runs in results] for name in _ARRAYS}
+    size = sum(array.nbytes for array in chain(arrays.values(), *parts.values()))
+    if size > limits.ARRAY_BYTES - 2**20:
         raise ProblemError(
             f"The runs take {size / 2**30:.1f} GB, and over {limits.ARRAY_BYTES >> 30} GB "
             "would not load back. Record fewer steps, or save the settings one by one."
         )
+    try:
+        for name, each in parts.items():  # Stacking copies, which one setting does not need.
+            arrays[name] = np.stack(each) if len(each) > 1 else each[0][None]
+    except ValueError:
+        raise ProblemError("These runs differ in size, so save them one by one.") from None
     np.savez(file, **arrays)
 
 

@@ -10,11 +10,10 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.result import Result, plain
-from etdtheory.simulator.features import Features
 from etdtheory.simulator.learner import Family, Learner
 from etdtheory.simulator.memory import Floats
 from etdtheory.simulator.reading import finite_array, whole
-from etdtheory.simulator.sampler import Sampler, Stretch, Walk
+from etdtheory.simulator.sampler import Stretch, Walk
 from etdtheory.simulator.settings import (
     MOST_RUNS,
     Settings,
@@ -24,6 +23,7 @@ from etdtheory.simulator.settings import (
     state_index,
 )
 from etdtheory.simulator.simulation import MOST_RECORDED, with_lambdas
+from etdtheory.simulator.tables import features_of, sampler_of
 
 Indices = NDArray[np.int64]
 
@@ -78,7 +78,7 @@ def sample(
     require_problem(problem)
     steps, run = whole("steps", steps, 0, MOST_RECORDED // 4), whole("run", run, 0, MOST_RUNS)
     first = None if start is None else state_index(problem, "start", start)
-    walk = Walk(Sampler(problem), read_seed(seed), range(run, run + 1), first)
+    walk = Walk(sampler_of(problem), read_seed(seed), range(run, run + 1), first)
     states, actions = np.empty(steps + 1, np.int64), np.empty(steps, np.int64)
     rewards, ratios = np.empty(steps), np.empty(steps)
     states[0] = walk.states[0]
@@ -120,7 +120,7 @@ def replay(
     ratios, means = _steps_of(problem, states, actions)
     rewards = means if rewards is None else finite_array("rewards", rewards, (steps,)).copy()
 
-    family = Family(problem, Features(problem), [chosen])
+    family = Family(problem, features_of(problem), [chosen])
     visited = states.astype(np.uint32)[:, None]
     learner = Learner(family, range(1), visited[0])
     F, (e, theta, average) = np.empty(steps + 1), np.empty((3, steps + 1, problem.n_features))

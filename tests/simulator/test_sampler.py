@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -7,6 +10,7 @@ import etdtheory as etd
 from etdtheory.simulator.alias import alias_tables
 from etdtheory.simulator.draws import split_mix
 from etdtheory.simulator.sampler import Sampler, Walk
+from etdtheory.simulator.tables import sampler_of
 from tests.random_problems import random_problem
 from tests.simulator.problems import two_rewards, uneven
 
@@ -103,3 +107,14 @@ def test_a_sample_feeds_a_learner():
     assert_array_equal(data.ratios, np.array([0.5, 1.5])[data.actions])
     assert_array_equal(data.discounts, np.array([0.5, 0.9])[data.states[1:]])
     assert "50 steps" in str(data)
+
+
+def test_tables_are_kept_for_the_latest_problem_while_it_lives():
+    first, second = random_problem(0), random_problem(1)
+    kept = sampler_of(first)
+    assert sampler_of(first) is kept
+    assert_array_equal(sampler_of(second).table, Sampler(second).table)
+    watched = weakref.ref(sampler_of(second))
+    del second
+    gc.collect()
+    assert watched() is None

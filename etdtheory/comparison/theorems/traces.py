@@ -46,9 +46,9 @@ def _sums(
     return bench.gather(lambda _: Sums(marks, summed), **settings)
 
 
-def _marks(bench: Bench, cost: int) -> Indices:
+def _marks(bench: Bench, cost: int, least: int = 64) -> Indices:
     """Five times, each four times the last, for a statistic that costs so many steps a step."""
-    return max(bench.budget // (cost * bench.runs * 4**4), 64) * 4 ** np.arange(5)
+    return max(bench.budget // (cost * bench.runs * 4**4), least) * 4 ** np.arange(5)
 
 
 def _unit(bench: Bench) -> float:
@@ -89,7 +89,9 @@ def one_law(bench: Bench) -> Iterator[Measurement]:
 
 
 def running_means(bench: Bench) -> Iterator[Measurement]:
-    analysis, marks = bench.analysis, _marks(bench, cost=15)
+    analysis, Phi = bench.analysis, bench.problem.features.floats
+    # A step adds the trace to a column of C for each feature that is not 0.
+    marks = _marks(bench, cost=15 + Phi.nnz // Phi.shape[0] // 2, least=4)
     if analysis.C is None:
         analysis.require_dynamics()
     found = least_squares(
@@ -107,7 +109,7 @@ def running_means(bench: Bench) -> Iterator[Measurement]:
     ]:
         if means is not None:
             with np.errstate(all="ignore"):
-                misses = np.linalg.norm((means - truth).reshape(*means.shape[:2], -1), axis=-1)
+                misses = np.array([[np.linalg.norm(mean - truth) for mean in run] for run in means])
             size = np.linalg.norm(truth) or np.linalg.norm(analysis.C) or 1
             curve = Curve.of_means(_STEP, marks, misses / size)
             yield vanishing(f"relative distance of the running mean of {name}", curve, SMALL)

@@ -1,6 +1,7 @@
 """`theorem`: check a result's hypotheses, measure what it is about, and say what that supports."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
@@ -11,7 +12,7 @@ from etdtheory.comparison.theorems.catalogue import STATEMENTS, Statement, find
 from etdtheory.comparison.theorems.hypotheses import Hypothesis, assumption_2_1, large_ball
 from etdtheory.comparison.theorems.measurement import Measurement
 from etdtheory.comparison.truncation import truncation
-from etdtheory.errors import ProblemError
+from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
 from etdtheory.simulator.reading import positive, whole
@@ -144,9 +145,11 @@ def theorem(
     if statement.stepsize == "constant" and not isinstance(bench.stepsize, Constant | None):
         raise ProblemError(f"stepsize: {name} is about constant stepsizes, so expected a number.")
     if budget is None and statement.sampled:
-        first = _attempt(name, replace(bench, budget=bench.budget // _FIRST_LOOK), K, perturbation)
-        if first.verdict in ("supported", "does not apply"):
-            return first
+        brief = replace(bench, budget=bench.budget // _FIRST_LOOK)
+        with suppress(NoAnswer):  # Longer runs may have an answer.
+            first = _attempt(name, brief, K, perturbation)
+            if first.verdict in ("supported", "does not apply"):
+                return first
     return _attempt(name, bench, K, perturbation)
 
 
