@@ -1,9 +1,13 @@
-"""What every benchmark shares: a timer, and a row of the table."""
+"""What every benchmark shares: a timer, a gauge of memory, and a row of the table."""
 
+import resource
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from multiprocessing import get_context
 from time import perf_counter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Answer = TypeVar("Answer")
 
@@ -34,3 +38,30 @@ def seconds(work: Callable[[], Answer], repeats: int = 3) -> tuple[float, Answer
         answer = work()
         times.append(perf_counter() - start)
     return min(times), answer
+
+
+def in_fresh_process(
+    work: Callable[..., Answer], *arguments: Any, patience: float | None = None
+) -> tuple[Answer, float]:
+    """The answer, and the peak memory in MB of that process or of one that it started.
+
+    A process inherits the peak of the one that starts it, so a small fork server does the starting.
+    After `patience` seconds this raises `multiprocessing.TimeoutError`.
+    """
+    with get_context("forkserver").Pool(1) as pool:
+        return pool.apply_async(_with_peak, (work, *arguments)).get(patience)
+
+
+def _with_peak(work: Callable[..., Answer], *arguments: Any) -> tuple[Answer, float]:
+    answer = work(*arguments)
+    whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak = max(resource.getrusage(who).ru_maxrss for who in whose)
+    return answer, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def command_seconds(line: str, folder: str | None = None) -> float:
+    """The whole process of `etdtheory LINE`, which must succeed."""
+    command = [sys.executable, "-m", "etdtheory", *line.split()]
+    start = perf_counter()
+    subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL)
+    return perf_counter() - start

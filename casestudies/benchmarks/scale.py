@@ -5,12 +5,8 @@ runs in a process of its own, whose peak memory includes the arrays and their `P
 the arrays is not timed. The baselines use one thread; we solve for the features on up to four.
 """
 
-import resource
-import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from math import isqrt
-from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
@@ -18,7 +14,7 @@ from scipy import sparse
 from scipy.sparse.linalg import bicgstab, splu
 
 import etdtheory as etd
-from casestudies.benchmarks.measure import Row, seconds
+from casestudies.benchmarks.measure import Row, in_fresh_process, seconds
 
 ACTIONS = 4
 
@@ -66,14 +62,16 @@ def sparse_arrays(dynamics: Any, states: int) -> dict[str, Any]:
     }
 
 
-def _measure(dynamics: Any, states: int) -> tuple[float, float, float]:
-    """Our seconds, the baseline's, and our peak in MB."""
+def _ours(dynamics: Any, states: int) -> tuple[float, np.ndarray]:
     arrays = sparse_arrays(dynamics, states)
     problem = etd.Problem.from_arrays(**arrays)
     ours, analysis = seconds(lambda: etd.analyze(problem), repeats=1 if states > 10**5 else 2)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     assert analysis.assumptions.hold and analysis.radius.lemma
+    return ours, analysis.values
 
+
+def _theirs(dynamics: Any, states: int) -> tuple[float, np.ndarray]:
+    arrays = sparse_arrays(dynamics, states)
     target = arrays["target"]
     P = sum(sparse.diags_array(target[:, a]) @ arrays["P"][a] for a in range(ACTIONS))
     A, r = sparse.eye_array(states, format="csr") - 0.9 * P, (target * arrays["R"]).sum(axis=1)
@@ -83,8 +81,7 @@ def _measure(dynamics: Any, states: int) -> tuple[float, float, float]:
         values = factors.solve(r)
     else:
         theirs, (values, _) = seconds(lambda: bicgstab(A, r, rtol=1e-13))
-    np.testing.assert_allclose(analysis.values, values, rtol=1e-9)
-    return ours, theirs, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return theirs, values
 
 
 def run() -> Iterator[Row]:
@@ -94,8 +91,9 @@ def run() -> Iterator[Row]:
     )
     for dynamics, name, sizes, baseline, goal in cases:
         for states in sizes:
-            with ProcessPoolExecutor(1, get_context("forkserver")) as process:
-                ours, theirs, peak = process.submit(_measure, dynamics, states).result()
+            (ours, values), peak = in_fresh_process(_ours, dynamics, states)
+            (theirs, expected), _ = in_fresh_process(_theirs, dynamics, states)
+            np.testing.assert_allclose(values, expected, rtol=1e-9)
             work, largest = f"Float analysis, {name}, {states:,} states", states == sizes[-1]
             yield Row(work, baseline, ours, theirs, goal if largest else None)
             yield Row(f"{work}: peak memory", "4 GB", peak, 4000, 1 if largest else None, "MB")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 
-from casestudies.benchmarks.measure import Row
+from casestudies.benchmarks.measure import Row, command_seconds, in_fresh_process
 
 _TIMED = """
 from time import perf_counter
@@ -19,14 +19,7 @@ for n in 3, 5, 32, 100:
 """
 _OURS = _TIMED.format("ours(problem, 10)")
 _THEIRS = _TIMED.format("numba_loop(tables(problem), ALPHA, RADIUS, 10, RUNS)")
-# A process inherits its parent's peak memory, so a small one in between starts the measured one.
-_MEMORY = """
-import resource, subprocess, sys
-options = "five-state --stepsize 0.001 --radius 10 --runs 1 --steps {}".split()
-subprocess.check_output([sys.executable, "-m", "etdtheory", "simulate", *options])
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(peak / (2**20 if sys.platform == "darwin" else 2**10))
-"""
+_ONE_RUN = "simulate five-state --stepsize 0.001 --radius 10 --runs 1 --steps {}"
 
 
 def _printed(script: str, cache: str) -> list[float]:
@@ -42,5 +35,6 @@ def run() -> Iterator[Row]:
         yield Row("First simulation after installing", baseline, cold[0], theirs[0])
         yield Row("The same, then three other sizes", baseline, sum(cold), sum(theirs))
         yield Row("First simulation of a later process", baseline, warm[0], theirs[0])
-        (long,), (short,) = (_printed(_MEMORY.format(steps), cache) for steps in (10**9, 10**6))
-        yield Row("Peak memory, one run of 1e9 steps", "one of 1e6", long, short, 0.95, "MB")
+    command_seconds(_ONE_RUN.format(1))  # Compiling takes memory too.
+    long, short = (in_fresh_process(command_seconds, _ONE_RUN.format(n))[1] for n in (1e9, 1e6))
+    yield Row("Peak memory, one run of 1e9 steps", "one of 1e6", long, short, 0.95, "MB")
