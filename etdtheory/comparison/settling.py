@@ -64,12 +64,10 @@ def travel(
     if not norm(stop - end, check_finite=False) > _ASTRAY * scale:
         return journey, end, last
     onward, end, last = _legs(field, stop, scale, 2 * _FINEST * scale, budget)
-    times = np.r_[pilot.times[:-1], time + onward.times]
-    return (
-        Journey(times, np.vstack([np.median(pilot.theta[:, :-1], axis=0), onward.points])),
-        end,
-        last,
-    )
+    way = np.median(pilot.theta, axis=0)
+    there = int(norm(way - stop, axis=1).argmin())
+    times = np.r_[pilot.times[:there], pilot.times[there] + onward.times]
+    return Journey(times, np.vstack([way[:there], onward.points])), end, last
 
 
 def _legs(
