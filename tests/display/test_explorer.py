@@ -45,6 +45,15 @@ def test_a_slider_left_alone_keeps_the_exact_number():
     assert start.scene().analysis.C[0, 0] == 0
 
 
+def test_beta_stays_as_given_until_its_slider_is_moved():
+    start = Opening.of(etd.analyze(etd.load("two-state"), beta="1/3"))
+    assert start.scene().analysis.C[0, 0] == 0
+    assert start.scene(positions={"beta": 0.34}).analysis.definiteness == "definite"
+    assert start.scene("TD(λ)").analysis.algorithm.beta is None
+    listed = Opening.of(etd.analyze(etd.load("two-state"), beta=[0.9, 0]))
+    assert listed.scene().analysis.algorithm.decay.floats.tolist() == [0.9, 0]
+
+
 def test_every_stop_of_a_parameter_is_in_its_range():
     problem = etd.load("kolter", {"p": {"value": "1/2", "min": "1/3", "max": "2/3"}})
     stops = controls.parameter_sliders(problem)["p"].stops

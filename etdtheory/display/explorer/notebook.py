@@ -12,11 +12,10 @@ def _():
     import marimo as mo
 
     from etdtheory.display.explorer import controls
-    from etdtheory.display.explorer.scene import Scene
     from etdtheory.display.explorer.serving import opening
 
     start = opening()
-    return Scene, controls, mo, start
+    return controls, mo, start
 
 
 @app.cell
@@ -69,17 +68,8 @@ def _(algorithm, common, mo, own, truncation):
 
 
 @app.cell
-def _(Scene, algorithm, common, controls, mo, own, start, truncation):
-    scene = Scene(
-        start.problem,
-        algorithm.value,
-        common.value,
-        controls.moved(start.sliders, common.value),
-        controls.moved(start.parameters, own.value),
-        truncation.value,
-        start.arithmetic,
-        start.seed,
-    )
+def _(algorithm, common, mo, own, start, truncation):
+    scene = start.scene(algorithm.value, common.value, own.value, truncation.value)
     _headline, details = scene.verdicts()
     mo.Html(_headline)
     return details, scene

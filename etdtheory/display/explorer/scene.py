@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ RUNS = 16
 _MOST_STEPS = 200_000
 _RECORDS = 200
 # Each browser tab has a thread, and neither Matplotlib nor FLINT's precision can be shared.
-_ONE_AT_A_TIME = Lock()
+ONE_AT_A_TIME = Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +43,16 @@ class Scene:
     truncate: str | None = None
     arithmetic: str = "auto"
     seed: int = 0
+    beta: Any = None
+    """As it was given, which holds until its slider is moved."""
 
     @cached_property
     def analysis(self) -> Analysis:
         problem = controls.changed(self.problem, self.rates, self.parameters)
-        beta = self.positions["beta"] if self.algorithm == "ETD(λ,β)" else None
+        beta = None
+        if self.algorithm == "ETD(λ,β)":
+            given = self.beta is not None and "beta" not in self.rates
+            beta = self.beta if given else self.positions["beta"]
         return analyze(problem, "td" if self.algorithm == "TD(λ)" else "etd", beta, self.arithmetic)
 
     @cached_property
@@ -74,7 +80,7 @@ class Scene:
 
     def verdicts(self) -> tuple[str, str]:
         """The first lines, which go above the figure, and the rest, which goes below."""
-        with _ONE_AT_A_TIME:
+        with ONE_AT_A_TIME:
             try:
                 headline, title, *rest = analysis_view.describe(self.analysis)
             except ProblemError as error:
@@ -92,7 +98,7 @@ class Scene:
             return hypertext.render(top), hypertext.render(rest)
 
     def picture(self) -> str:
-        with _ONE_AT_A_TIME:
+        with ONE_AT_A_TIME:
             try:
                 limit, runs = self.limit, self.runs
             except (NoAnswer, ProblemError) as reason:

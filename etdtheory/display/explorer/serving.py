@@ -3,13 +3,15 @@
 import runpy
 import socket
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from etdtheory.display.explorer import controls
 from etdtheory.display.explorer.controls import Slider
-from etdtheory.display.explorer.scene import Scene
+from etdtheory.display.explorer.scene import ONE_AT_A_TIME, Scene
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
@@ -27,6 +29,7 @@ class Opening:
     parameters: dict[str, Slider]
     arithmetic: str
     seed: int
+    beta: Any
 
     @classmethod
     def of(
@@ -38,12 +41,28 @@ class Opening:
     ) -> "Opening":
         problem, label = analysis.problem, analysis.algorithm.label
         common, own = controls.sliders(analysis, radius), controls.parameter_sliders(problem)
-        return cls(problem, label, common, own, arithmetic, seed)
+        return cls(problem, label, common, own, arithmetic, seed, analysis.algorithm.beta)
 
-    def scene(self) -> Scene:
-        positions = {name: slider.start for name, slider in self.sliders.items()}
+    def scene(
+        self,
+        algorithm: str | None = None,
+        positions: Mapping[str, float] | None = None,
+        parameters: Mapping[str, float] | None = None,
+        truncate: str | None = None,
+    ) -> Scene:
+        """With the controls at these positions, and otherwise where they start."""
+        starts = {name: slider.start for name, slider in self.sliders.items()}
+        positions = {**starts, **(positions or {})}
         return Scene(
-            self.problem, self.algorithm, positions, {}, {}, None, self.arithmetic, self.seed
+            self.problem,
+            algorithm or self.algorithm,
+            positions,
+            controls.moved(self.sliders, positions),
+            controls.moved(self.parameters, parameters or {}),
+            truncate,
+            self.arithmetic,
+            self.seed,
+            self.beta,
         )
 
 
@@ -61,13 +80,18 @@ def serve(start: Opening, port: int | None = None, browser: bool = True) -> None
         raise ProblemError('The explorer needs marimo: pip install "marimo>=0.18"')
     if port is not None:
         _check_free(port)
-    start.scene().picture()  # Compiles the simulator, so that the first page does not wait.
+    for truncate in (None, "trace"):  # Compiles both kernels, so that no control has to wait.
+        start.scene(truncate=truncate).picture()
     _served.append(start)
     notebook = Path(__file__).with_name("notebook.py")
     sys.argv = ["marimo", "run", str(notebook), "--host", _HOST, "--token", "--no-sandbox"]
     sys.argv += [] if port is None else ["--port", str(port)]
     sys.argv += [] if browser else ["--headless"]
-    runpy.run_module("marimo", run_name="__main__")
+    try:
+        runpy.run_module("marimo", run_name="__main__")
+    finally:
+        # A tab's thread that is still inside Matplotlib would abort the process as Python exits.
+        ONE_AT_A_TIME.acquire(timeout=10)
 
 
 def _check_free(port: int) -> None:
