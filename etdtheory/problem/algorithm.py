@@ -30,9 +30,7 @@ class Algorithm:
 
 def require_problem(problem: Any) -> None:
     if not isinstance(problem, Problem):
-        raise unexpected(
-            "problem", problem, "a Problem, such as etdtheory.load('five-state') gives"
-        )
+        raise unexpected("problem", problem, "a Problem, such as load('five-state') gives")
 
 
 def choose_algorithm(problem: Problem, algorithm: str = "etd", beta: Any = None) -> Algorithm:

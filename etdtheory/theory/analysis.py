@@ -12,11 +12,12 @@ from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
 from etdtheory.algebra.rounding import SMALL
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Algorithm, Problem, choose_algorithm
+from etdtheory.problem.algorithm import require_problem
 from etdtheory.result import Result, plain
 from etdtheory.theory import approximation, assumptions, graphs
 from etdtheory.theory.arithmetics import choose_arithmetic
 from etdtheory.theory.assumptions import Assumptions, Finding
-from etdtheory.theory.exact_values import ExactValues
+from etdtheory.theory.exact_values import REPORTED, ExactValues
 from etdtheory.theory.matrices import Matrices
 from etdtheory.theory.model import Model
 from etdtheory.theory.radii import Radii, radii
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from etdtheory.theory.limit import LimitSet
     from etdtheory.theory.traces import Traces
 
-_REPORTED = ("stationary", "emphasis", "values", "C", "b", "theta")
 _LETTERS = {"stationary": "d", "emphasis": "m", "values": "v"}
 
 
@@ -187,7 +187,7 @@ class Analysis(Result):
         """Under floats, a proven bound on the largest absolute error in each array."""
         if self.arithmetic != "float":
             return None
-        arrays = {name: self.array(name) for name in _REPORTED}
+        arrays = {name: self.array(name) for name in REPORTED}
         bounds = {k: None if x is None else x.enclosure().rad.max() for k, x in arrays.items()}
         return plain(bounds)
 
@@ -244,7 +244,7 @@ class Analysis(Result):
                 "definite_on_span": self.definite_on_span,
                 "stable": self.stable,
                 "theorem_2_1": self.theorem_2_1,
-                **{name: getattr(self, name) for name in _REPORTED},
+                **{name: getattr(self, name) for name in REPORTED},
                 "c": self.c,
                 "radius": vars(self.radius),
                 "errors": errors and vars(errors),
@@ -255,7 +255,7 @@ class Analysis(Result):
                 "undecided": self.undecided,
                 "notes": self.problem.notes,
                 "dropped": list(self.problem.dropped),
-                "exact": exact and {name: exact.strings(name) for name in _REPORTED},
+                "exact": exact and {name: exact.strings(name) for name in REPORTED},
             }
         ) | {"states": self.states}
 
@@ -269,6 +269,9 @@ def analyze(
     problem: Problem, algorithm: str = "etd", beta: Any = None, arithmetic: str = "auto"
 ) -> Analysis:
     """Decide the assumptions, and compute all that exists. A failed assumption is no error."""
+    require_problem(problem)
+    if problem.free:  # Symbols are for `closed_forms`. Here, as in runs, their values count.
+        problem = problem.symbolic(())
     chosen = choose_algorithm(problem, algorithm, beta)
     model = Model(problem, chosen, choose_arithmetic(problem, arithmetic))
     termination = assumptions.termination(problem, chosen)

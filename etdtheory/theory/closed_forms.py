@@ -15,7 +15,7 @@ from etdtheory.problem.parameters import undeclared
 from etdtheory.result import Result, plain
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.crossings import Crossings
-from etdtheory.theory.exact_values import NAMES
+from etdtheory.theory.exact_values import NAMES, REPORTED
 from etdtheory.theory.family import RATES, Family
 from etdtheory.theory.generic import generic_analysis
 from etdtheory.theory.radii import Radii
@@ -24,7 +24,6 @@ from etdtheory.theory.special_values import SpecialValues, special_values
 from etdtheory.theory.symbolic_limits import check_size, limited
 from etdtheory.theory.symbolic_values import SymbolicValues, Threshold
 
-REPORTED = ("stationary", "emphasis", "values", "C", "b", "theta")
 POLE = " divides by 0"
 _LETTERS = dict(zip(NAMES, ("d", "m", "v", "C", "b", "θ*", "P^λ", "r^λ"), strict=True))
 

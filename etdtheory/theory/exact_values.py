@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-NAMES = ("stationary", "emphasis", "values", "C", "b", "theta", "P_lambda", "r_lambda")
+REPORTED = ("stationary", "emphasis", "values", "C", "b", "theta")
+"""What `check` gives. `matrices` gives all of `NAMES`."""
+NAMES = (*REPORTED, "P_lambda", "r_lambda")
 
 
 @dataclass(frozen=True)

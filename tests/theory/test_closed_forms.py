@@ -168,3 +168,8 @@ def test_a_misspelt_fixed_parameter_is_refused():
 def test_a_name_in_place_of_a_problem_is_refused(call):
     with pytest.raises(etd.ProblemError, match="expected a Problem"):
         call("kolter")
+
+
+def test_a_problem_with_free_symbols_is_analysed_at_their_values():
+    found = etd.analyze(etd.load("kolter").symbolic(), "td")
+    assert found.theta == pytest.approx([1.311059], abs=1e-6)  # Computed in exact arithmetic.
