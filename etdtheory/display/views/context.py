@@ -35,10 +35,9 @@ def problem_notes(problem: Problem) -> list[str]:
     """What every report on this problem says."""
     said = list(problem.notes)
     if len(problem.dropped):
-        said.append(
-            f"Dropped {count(len(problem.dropped), 'state')} that no run reaches: "
-            f"{listed(problem.dropped)}."
-        )
+        states = count(len(problem.dropped), "state")
+        terminal = "" if problem.end is None else ", except as an episode ends"
+        said.append(f"Dropped {states} that no run reaches{terminal}: {listed(problem.dropped)}.")
     return said
 
 
