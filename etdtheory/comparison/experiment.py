@@ -11,8 +11,9 @@ from etdtheory.problem import Problem
 from etdtheory.result import Progress
 from etdtheory.simulator import Runs, Sweep, sweep
 from etdtheory.simulator.reading import whole
-from etdtheory.simulator.sampler import Sampler, Walk
+from etdtheory.simulator.sampler import Walk
 from etdtheory.simulator.settings import choose_settings
+from etdtheory.simulator.tables import sampler_of
 from etdtheory.theory.analysis import Analysis
 
 _WORK = 400_000_000
@@ -75,7 +76,7 @@ class Experiment:
         needed = math.ceil(_VISITS * problem.n_states / (steps - burn_in))
         runs, visits = min(runs, needed), np.zeros(problem.n_states)
         longest = max(2**20, problem.n_states) // runs
-        walk = Walk(Sampler(problem), self.seed, range(runs))
+        walk = Walk(sampler_of(problem), self.seed, range(runs))
         for first in range(0, steps, longest):
             states = walk.take(min(longest, steps - first)).states[:-1][max(burn_in - first, 0) :]
             visits += np.bincount(states.ravel(), minlength=problem.n_states)
