@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, choose_algorithm
-from etdtheory.problem.algorithm import plain_rate
+from etdtheory.problem.algorithm import plain_rate, require_problem
 from etdtheory.problem.messages import nearest, unexpected
 from etdtheory.result import plain
 from etdtheory.simulator.reading import finite_array, positive, real, whole
@@ -110,11 +110,6 @@ def choose_settings(
         e0=None if e0 is None else finite_array("e0", e0, *vectors),
         F0=F0,
     )
-
-
-def require_problem(problem: Any) -> None:
-    if not isinstance(problem, Problem):
-        raise unexpected("problem", problem, "a Problem, such as load('five-state') gives")
 
 
 def read_seed(seed: Any) -> int:

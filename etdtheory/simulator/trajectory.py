@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
+from etdtheory.problem.algorithm import require_problem
 from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.result import Result, plain
 from etdtheory.simulator.learner import Family, Learner
@@ -19,7 +20,6 @@ from etdtheory.simulator.settings import (
     Settings,
     choose_settings,
     read_seed,
-    require_problem,
     state_index,
 )
 from etdtheory.simulator.simulation import MOST_RECORDED, with_lambdas

@@ -127,7 +127,8 @@ def bounded_in_mean(bench: Bench) -> Iterator[Measurement]:
         verdict = "supported"
     elif power - margin <= 0.1:
         verdict = "inconclusive"
-    reason = f"at the end it grows like t to the power {power:.2g} ± {margin:.1g}; 0.1 counts as 0"
+    found = f"{power:z.3f} ± {margin:.3f}"
+    reason = f"at the end it grows like t to the power {found}; under 0.1 counts as 0"
     reason = reason if np.isfinite(power) else "it overflows, or is still 0"
     yield Measurement("mean of |(e, F)|", verdict, reason, Curve.of_means(_STEP, marks, means))
 
