@@ -40,7 +40,12 @@ def value_error(problem: Problem, values: Floats, weights: Floats, theta: Floats
     """The norm of Φθ − v, for each θ along the last axis."""
     Phi, weights = problem.features.floats, scaled_weights(problem, weights)
     thetas = theta.reshape(-1, problem.n_features)
-    block = max(1, _BLOCK // problem.n_states)
+    N, n = Phi.shape
+    if min(N, len(thetas)) > 4 * n and N * n <= 4 * Phi.nnz:
+        # A rotation keeps lengths, and leaves n + 1 rows for each θ to pass through in place of N.
+        R = np.linalg.qr(np.sqrt(weights)[:, None] * np.c_[Phi.toarray(), values], mode="r")
+        Phi, values, weights = R[:, :n], R[:, n], np.ones(len(R))
+    block = max(1, _BLOCK // len(values))
     squares = np.empty(len(thetas))
     with np.errstate(over="ignore", invalid="ignore"):  # A diverged run has no finite error.
         for first in range(0, len(thetas), block):

@@ -7,7 +7,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.result import plain
-from etdtheory.theory.ode import project
+from etdtheory.theory.ode import lengths, project
 
 Side = Literal["inside", "on", "outside", "undecided"]
 """Where a point lies against the sphere."""
@@ -49,7 +49,7 @@ class Equilibrium:
         return self.center + project(along, self.extent) @ self.directions
 
     def distance(self, thetas: Floats) -> Floats:
-        return np.hypot.reduce(thetas - self.nearest(thetas), axis=-1, initial=0)
+        return lengths(thetas - (self.nearest(thetas) if len(self.directions) else self.center))[()]
 
     def to_dict(self) -> dict[str, Any]:
         return plain({"point": self.point, **vars(self), "proven": self.error_bound is not None})

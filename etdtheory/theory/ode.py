@@ -127,9 +127,18 @@ class Ode:
         return OdePath(times, theta, reflection, met)
 
 
+def lengths(x: Floats) -> Floats:
+    """Of each vector on the last axis, also where its squares overflow or underflow."""
+    with np.errstate(over="ignore", under="ignore"):
+        found = np.asarray(np.sqrt(np.einsum("...j,...j", x, x, dtype=float)))
+    if (extreme := ~((found > 1e-140) & (found < 1e140))).any():
+        found[extreme] = np.hypot.reduce(x[extreme], axis=-1, initial=0)
+    return found
+
+
 def project(x: Floats, radius: float) -> Floats:
     """Π_B, for each point on the last axis."""
-    length = np.hypot.reduce(x, axis=-1, keepdims=True, initial=0)
+    length = lengths(x)[..., None]
     return x * np.divide(radius, length, out=np.ones_like(length), where=length > radius)
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import linalg
 
 import etdtheory as etd
-from etdtheory.theory.ode import Ode, project, solve_ode
+from etdtheory.theory.ode import Ode, lengths, project, solve_ode
 from tests.random_problems import random_problem
 
 
@@ -110,3 +110,10 @@ def test_bad_input_is_named(change, named):
     given = {"C": [[-1]], "b": [0], "radius": 1, "start": [0], "times": [0, 1]}
     with pytest.raises(etd.ProblemError, match=f"^{named}:"):
         solve_ode(**given | change)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-200, 1, 1e200])
+def test_lengths_hold_where_squares_leave_the_range_of_floats(scale):
+    x = scale * np.array([3.0, -4.0])
+    np.testing.assert_allclose(lengths(x), 5 * scale)
+    np.testing.assert_allclose(lengths(np.array([x, [0, 2]])), [5 * scale, 2])

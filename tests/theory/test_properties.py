@@ -97,3 +97,11 @@ def test_fractions_longer_than_python_prints():
     exact = etd.analyze(random_problem(0, states=70, features=8), arithmetic="exact").exact
     assert len(exact.strings("theta")[0]) > 2 * 4300
     assert float(exact.theta[0]) == pytest.approx(float(exact.fractions("theta")[0]))
+
+
+def test_value_errors_of_many_thetas_are_the_weighted_means():
+    problem = random_problem(3, states=30, features=3)
+    found, thetas = etd.analyze(problem), np.random.default_rng(0).normal(size=(5, 8, 3))
+    thetas[0, 0] = np.nan
+    misses = thetas @ problem.features.floats.toarray().T - found.values
+    np.testing.assert_allclose(found.value_error(thetas), np.sqrt(misses**2 @ found.stationary))
