@@ -32,10 +32,12 @@ def distance_against_time(
     ode: ArrayLike | None = None,
     x: str = "step",
     y: str = DISTANCE,
+    legend: bool = True,
 ) -> None:
     """The median of runs × records, in a band from the 10th to the 90th percentile.
 
     `ode` is the mean ODE's distance at the same times. A diverged run counts as the farthest.
+    The legend is made anew each time, so a caller with many curves makes it once, after them.
     """
     times, color = np.asarray(times, dtype=float), style.color(index)
     rows = np.atleast_2d(np.asarray(distances, dtype=float))
@@ -52,7 +54,7 @@ def distance_against_time(
         shown = np.where(above | np.r_[False, above[:-1]], np.maximum(mean, floor), np.nan)
         ax.plot(times, shown, color=color, lw=1.1, ls="--")
         ax.plot([], [], color=style.GREY, lw=1.1, ls="--", label="mean ODE")
-    _finish(ax, x, y)
+    _finish(ax, x, y, legend)
 
 
 def distance_against_stepsize(
@@ -94,7 +96,8 @@ def _drawable(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
-def _finish(ax: Axes, x: str, y: str) -> None:
+def _finish(ax: Axes, x: str, y: str, legend: bool = True) -> None:
     ax.grid(color=style.FAINT, lw=0.6)
     style.label(ax, x=x, y=y)
-    style.legend(ax)
+    if legend:
+        style.legend(ax)

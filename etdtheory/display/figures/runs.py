@@ -37,7 +37,7 @@ def draw(result: Runs | Sweep, ax: Axes | None = None) -> Axes:
         size = judge.value_error(theta) if has_values else np.linalg.norm(theta, axis=-1)
         return np.where(tame, size, np.inf)
 
-    ax = style.axes(ax, (6.4, 4.6 + 0.1 * min(len(results), 40)))
+    ax = style.axes(ax, (6.4, 4.6 + 0.1 * min(len(results), style.MOST_LABELS)))
     y = "error of the values Φθ (root mean square under d)" if has_values else "|θ|"
     peaks = []
     for index, (runs, label, path) in enumerate(zip(results, labels, paths, strict=True)):
@@ -48,7 +48,7 @@ def draw(result: Runs | Sweep, ax: Axes | None = None) -> Axes:
             ode[ode < 1e-10 * ode[0]] = np.nan
         label = style.literal(label, 80)
         errors, drawn = error(runs.theta), len(ax.lines)
-        distance_against_time(ax, runs.steps, errors, label, index, ode, y=y)
+        distance_against_time(ax, runs.steps, errors, label, index, ode, y=y, legend=False)
         if index >= len(style.COLORS):  # The colours have come round again.
             marker = style.marker(index // len(style.COLORS))
             ax.lines[drawn].set(marker=marker, markersize=4, markevery=0.1)

@@ -26,6 +26,9 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 PANEL = (4.8, 4.2)
 """The size of one panel, in inches."""
 
+MOST_LABELS = 40
+"""In a legend. More would crowd out the axes."""
+
 _UNDATED: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
@@ -110,7 +113,10 @@ def legend(ax: Axes, below: bool = False, columns: int = 2) -> None:
         gap = 4.5 + 1.5 * ax.get_xlabel().count("\n")
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": gap}
         place |= {"ncols": columns, "frameon": False, "columnspacing": 1.2}
-    ax.legend(entries.values(), entries.keys(), fontsize=8, **place)
+    if len(entries) > MOST_LABELS:
+        place |= {"title": f"the first {MOST_LABELS} of {len(entries):,}", "title_fontsize": 8}
+    shown = list(entries)[:MOST_LABELS]
+    ax.legend([entries[name] for name in shown], shown, fontsize=8, **place)
 
 
 def render(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
