@@ -97,7 +97,7 @@ def default_budget(problem: Problem, variant: Variant) -> int:
     """Steps, over all runs, that make about the same work whatever the problem."""
     cost = 1 + (problem.n_features - 1) // 8 / 3
     if variant.perturbation:
-        cost += problem.n_features / 2
+        cost += problem.n_features / 4
     if len(problem.successor) > _CACHED_OUTCOMES:
         cost *= 3
     return int(_WORK / cost)

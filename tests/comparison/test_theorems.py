@@ -168,3 +168,22 @@ def test_the_command(tmp_path):
     assert len(done.json["measurements"][0]["curve"]["high"]) == 4
     assert "<svg" in (tmp_path / "it.svg").read_text()
     assert run("theorem", "A.2", "two-state", "--set", "gamma=1").status == 1
+
+
+def test_the_default_noise_shrinks_with_the_truncated_update():
+    """While every trace is cut, the mean update is proportional to K."""
+    problem = etd.load("random-walk")
+    small, large = (
+        etd.theorem("3.8", problem, K=K, budget=1e6, runs=4).settings["perturbation"]
+        for K in (0.001, 0.01)
+    )
+    assert large == pytest.approx(10 * small)
+
+
+def test_a_first_look_that_finds_no_rest_point_leaves_it_to_the_full_budget(monkeypatch):
+    """An eighth of this budget cannot cover so many states."""
+    monkeypatch.setattr("etdtheory.comparison.experiment._WORK", 8_000_000)
+    problem = etd.garnet(8000, features=2, target="uniform", gamma=0.5)
+    with pytest.raises(etd.NoAnswer, match="too short"):
+        etd.theorem("3.6", problem, K=10, budget=1e6)
+    assert etd.theorem("3.6", problem, K=10).settings["budget"] == 8_000_000

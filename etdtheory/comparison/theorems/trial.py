@@ -129,6 +129,8 @@ def theorem(
     analysis = analyze(problem, algorithm, beta, arithmetic)
     truncate = truncate or ("trace" if statement.truncated else None)
     variant = Variant.read(problem, truncate, 1 if truncate and K is None else K, psi, perturbation)
+    # The default perturbation is chosen later, but any size costs the same.
+    costed = replace(variant, perturbation=1) if statement.perturbed else variant
     bench = Bench(
         analysis,
         variant,
@@ -137,7 +139,7 @@ def theorem(
         None if stepsize is None else read_stepsize(stepsize),
         whole("m", m, 1, 10**6),
         whole("runs", runs, 4, 10**5),
-        read_budget(budget) or default_budget(problem, variant),
+        read_budget(budget) or default_budget(problem, costed),
         read_seed(seed),
         threads,
         progress,
@@ -200,8 +202,8 @@ def _large_K(bench: Bench) -> float:
 
 
 def _modest_noise(bench: Bench) -> float:
-    """About the mean update at a distance of δ."""
-    size = bench.untruncated.speed * bench.delta / math.sqrt(bench.problem.n_features)
+    """About the mean update at a distance of δ. A small K shrinks that, and so the noise too."""
+    size = bench.target.speed * bench.delta / math.sqrt(bench.problem.n_features)
     return float(f"{size:.1g}")
 
 
