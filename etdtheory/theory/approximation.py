@@ -43,7 +43,8 @@ def value_error(problem: Problem, values: Floats, weights: Floats, theta: Floats
     N, n = Phi.shape
     if min(N, len(thetas)) > 4 * n and N * n <= 4 * Phi.nnz:
         # A rotation keeps lengths, and leaves n + 1 rows for each θ to pass through in place of N.
-        R = np.linalg.qr(np.sqrt(weights)[:, None] * np.c_[Phi.toarray(), values], mode="r")
+        weighted = np.sqrt(weights)[:, None] * np.c_[Phi.toarray(), values]
+        R = np.asarray(np.linalg.qr(weighted, mode="r"))
         Phi, values, weights = R[:, :n], R[:, n], np.ones(len(R))
     block = max(1, _BLOCK // len(values))
     squares = np.empty(len(thetas))
