@@ -15,11 +15,11 @@ import etdtheory as etd
 from casestudies.benchmarks.measure import Row, seconds
 from casestudies.benchmarks.scale import random_graph, sparse_arrays
 from casestudies.checks.noise_spread import largest_stepsize, observed_traces
-from etdtheory.algebra.floating import Floating
+from etdtheory.algebra.floats.floating import Floating
 from etdtheory.problem import Problem, choose_algorithm
 from etdtheory.theory.model import Model
-from etdtheory.theory.noise import Noise
-from etdtheory.theory.traces import trace_verdicts
+from etdtheory.theory.variance.noise import Noise
+from etdtheory.theory.variance.traces import trace_verdicts
 
 _PATIENCE = 20
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import etdtheory as etd
 from casestudies.checks.noise_spread import light_tailed
-from etdtheory.theory.noise import Noise
+from etdtheory.theory.variance.noise import Noise
 
 RUNS = 400
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import etdtheory as etd
-from etdtheory.theory.noise import Noise
+from etdtheory.theory.variance.noise import Noise
 from tests.random_problems import random_problem
 
 ALGORITHMS = [{}, {"beta": "1/2"}, {}, {"algorithm": "td"}]

@@ -77,7 +77,7 @@ class Perron:
 
     def log_radius(self, log_entries: Floats) -> float:
         """By power steps where the chain mixes fast, and by Arnoldi or factoring where not."""
-        from etdtheory.algebra.guesses import Guesses
+        from etdtheory.algebra.floats.guesses import Guesses
 
         if not self._size:
             return -math.inf

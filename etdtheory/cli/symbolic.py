@@ -10,7 +10,7 @@ from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 
 if TYPE_CHECKING:
-    from etdtheory.theory.closed_forms import ClosedForms
+    from etdtheory.theory.parametric.closed_forms import ClosedForms
 
 Symbolic = Annotated[
     bool, typer.Option("--symbolic", help="Keep as symbols the parameters that --set leaves alone.")
@@ -36,7 +36,7 @@ def closed_forms_if_asked(problem: Problem, context: typer.Context) -> "ClosedFo
         raise ProblemError("--plot: closed forms have no figure. Use `etdtheory scan --plot`.")
     if options["truncate"] or options["K"] or options["psi"]:
         raise ProblemError("A truncated variant has no closed form. Leave out --symbolic.")
-    from etdtheory.theory.closed_forms import closed_forms
+    from etdtheory.theory.parametric.closed_forms import closed_forms
 
     fixed = assignments("--set", options["changes"]).keys() & problem.parameters.keys()
     return closed_forms(

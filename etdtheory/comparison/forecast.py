@@ -8,7 +8,7 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.target import Target
 from etdtheory.errors import NoAnswer
-from etdtheory.theory.spread import covariances, long_run_covariance
+from etdtheory.theory.variance.spread import covariances, long_run_covariance
 
 
 @dataclass(frozen=True, eq=False)

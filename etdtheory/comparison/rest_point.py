@@ -16,9 +16,9 @@ from etdtheory.comparison.target import Journey, Target
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.result import Progress, Result, plain
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.equilibrium import Equilibrium, half_chord
-from etdtheory.theory.limit import LimitSet
-from etdtheory.theory.ode import Ode, project
+from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord
+from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.dynamics.ode import Ode, project
 
 MOST_DIRECTIONS = 200
 """Each direction takes runs of its own."""

@@ -6,7 +6,7 @@ from scipy.linalg import norm
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.mean_update import RUNS, MeanUpdate, lengths
 from etdtheory.comparison.target import Journey
-from etdtheory.theory.ode import Ode, project
+from etdtheory.theory.dynamics.ode import Ode, project
 
 _LEGS = 40
 _ASTRAY = 0.05

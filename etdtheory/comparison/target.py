@@ -8,9 +8,9 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.errors import NoAnswer
-from etdtheory.theory.equilibrium import Equilibrium
-from etdtheory.theory.limit import LimitSet
-from etdtheory.theory.ode import project, solve_ode
+from etdtheory.theory.dynamics.equilibrium import Equilibrium
+from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.dynamics.ode import project, solve_ode
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
 from etdtheory.simulator.reading import positive
 from etdtheory.theory.analysis import analyze
-from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.radii import round_above
 
 _UP, _DOWN, _BISECTIONS = 12, 6, 3

@@ -18,7 +18,7 @@ from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
 from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis, analyze
-from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.dynamics.limit import LimitSet
 
 _FORECAST_UP_TO = 2_000_000
 """With more work, about states × features, the noise is predicted only if a "no" depends on it."""

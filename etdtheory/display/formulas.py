@@ -5,11 +5,11 @@ from itertools import count
 
 from flint import fmpq, fmpz_mpoly
 
-from etdtheory.algebra.factored import Factored, named, surd, terms
-from etdtheory.algebra.real_roots import Algebraic
+from etdtheory.algebra.symbols.factored import Factored, named, surd, terms
+from etdtheory.algebra.symbols.real_roots import Algebraic
 from etdtheory.display.document import Math
 from etdtheory.display.numbers import DIGITS, decimal
-from etdtheory.theory.family import RATES
+from etdtheory.theory.parametric.family import RATES
 
 LONGEST = 1200
 """A formula with more characters is described, and left to --json."""

@@ -22,7 +22,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.problem.files import PathLike, write_whole
 from etdtheory.result import Result
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.noise import noise
+from etdtheory.theory.variance.noise import noise
 
 _MOST_TAIL_STATES = 1000
 _SIZE = (5.0, 4.8)

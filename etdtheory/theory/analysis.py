@@ -24,8 +24,8 @@ from etdtheory.theory.radii import Radii, radii
 from etdtheory.theory.solution import Solution, solve
 
 if TYPE_CHECKING:
-    from etdtheory.theory.limit import LimitSet
-    from etdtheory.theory.traces import Traces
+    from etdtheory.theory.dynamics.limit import LimitSet
+    from etdtheory.theory.variance.traces import Traces
 
 _LETTERS = {"stationary": "d", "emphasis": "m", "values": "v"}
 
@@ -193,7 +193,7 @@ class Analysis(Result):
 
     @cached_property
     def traces(self) -> "Traces | None":
-        from etdtheory.theory.traces import trace_verdicts
+        from etdtheory.theory.variance.traces import trace_verdicts
 
         possible = "emphasis" in self.exists and self.assumptions.coverage.holds
         return trace_verdicts(self.model) if possible else None
@@ -226,7 +226,7 @@ class Analysis(Result):
         return Matrices(self)
 
     def limit_set(self, radius: float | Fraction | str | None = None) -> "LimitSet":
-        from etdtheory.theory.limit import limit_set
+        from etdtheory.theory.dynamics.limit import limit_set
 
         return limit_set(self, radius)
 

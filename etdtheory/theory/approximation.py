@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from etdtheory.algebra.arithmetic import Array, Floats
-from etdtheory.algebra.columns import column_sizes
+from etdtheory.algebra.floats.columns import column_sizes
 from etdtheory.algebra.rounding import SMALL, UNIT, quietly
 from etdtheory.problem import Problem
 from etdtheory.theory.model import Model

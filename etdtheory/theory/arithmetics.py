@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Arithmetic
-from etdtheory.algebra.exact import Exact
 from etdtheory.algebra.numbers import Numbers
+from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 
@@ -23,7 +23,7 @@ def choose_arithmetic(problem: Problem, name: str) -> Arithmetic:
         _refuse_if_hopeless(problem)
     if name == "exact" or (name == "auto" and exact_work(problem) <= _AUTO_WORK):
         return Exact()
-    from etdtheory.algebra.floating import Floating
+    from etdtheory.algebra.floats.floating import Floating
 
     return Floating()
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
-from etdtheory.algebra.dependence import rounded_dependence
+from etdtheory.algebra.floats.dependence import rounded_dependence
 from etdtheory.algebra.numbers import Table
 from etdtheory.problem import Algorithm, Problem
 from etdtheory.result import plain

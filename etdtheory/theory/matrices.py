@@ -24,8 +24,8 @@ class Matrices(Result):
     def check_size(problem: Problem) -> None:
         if problem.n_states > MOST_STATES:
             raise ProblemError(
-                f"P^λ is dense, so it is built for at most {MOST_STATES:,} states, and this problem "
-                f"has {problem.n_states:,}. `check --json` gives m, C and b at any size."
+                f"P^λ is dense, so it is built for at most {MOST_STATES:,} states, and this "
+                f"problem has {problem.n_states:,}. `check --json` gives m, C and b at any size."
             )
 
     def to_dict(self) -> dict[str, Any]:

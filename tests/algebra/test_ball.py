@@ -12,8 +12,8 @@ from casestudies.checks.float_bounds import encloses
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.lifting import as_weights
-from etdtheory.algebra.sparse_ball import SparseBall
+from etdtheory.algebra.floats.lifting import as_weights
+from etdtheory.algebra.floats.sparse_ball import SparseBall
 
 exactly = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
 SCALES = [(1, 1), (1e-160, 1e-160), (1e-318, 1e290), (1e290, 1e-318), (1e-305, 1e-9), (1e-320, 1)]
@@ -34,7 +34,7 @@ def drawn(rng, shape, scale, form="dense"):
 @pytest.mark.parametrize("form", ["dense", "sparse", "weights", "sparse weights"])
 @pytest.mark.parametrize(("left", "right"), SCALES)
 def test_operations_enclose_the_exact_result_even_under_underflow(form, left, right, monkeypatch):
-    monkeypatch.setattr("etdtheory.algebra.lifting.suits_dense", lambda shape, stored: False)
+    monkeypatch.setattr("etdtheory.algebra.floats.lifting.suits_dense", lambda shape, stored: False)
     rng = np.random.default_rng(0)
     cases = [(operator.matmul, shape, "dense") for shape in [(5,), (5, 3)]]
     cases += [(operator.matmul, (5, 5), other) for other in ["sparse", "weights"]]

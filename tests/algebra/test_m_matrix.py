@@ -7,11 +7,11 @@ from flint import fmpq
 from casestudies.checks.float_bounds import encloses
 from etdtheory.algebra.arithmetic import Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.elimination import eliminate
-from etdtheory.algebra.exact import Exact
-from etdtheory.algebra.floating import Floating
-from etdtheory.algebra.guesses import Guesses
+from etdtheory.algebra.floats.elimination import eliminate
+from etdtheory.algebra.floats.floating import Floating
+from etdtheory.algebra.floats.guesses import Guesses
 from etdtheory.algebra.numbers import Numbers
+from etdtheory.algebra.rationals.exact import Exact
 
 
 def square(arithmetic, rows, columns, weights, size):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from flint import fmpq
 
-from etdtheory.algebra.exact import Exact
-from etdtheory.algebra.fractions import Fractions
+from etdtheory.algebra.rationals.exact import Exact
+from etdtheory.algebra.rationals.fractions import Fractions
 
 EXACT = Exact()
 TINY = fmpq(1, 10**400)

@@ -7,12 +7,12 @@ import pytest
 import sympy as sp
 from flint import fmpq, fmpz_mpoly_ctx
 
-from etdtheory.algebra import polynomial_matrices
-from etdtheory.algebra.box import Box
-from etdtheory.algebra.factored import Factored
-from etdtheory.algebra.fractions import objects
-from etdtheory.algebra.growth import Size
-from etdtheory.algebra.symbolic import Polynomials, Symbolic
+from etdtheory.algebra.rationals.fractions import objects
+from etdtheory.algebra.symbols import polynomial_matrices
+from etdtheory.algebra.symbols.box import Box
+from etdtheory.algebra.symbols.factored import Factored
+from etdtheory.algebra.symbols.growth import Size
+from etdtheory.algebra.symbols.symbolic import Polynomials, Symbolic
 
 PLANE = fmpz_mpoly_ctx.get(("x", "y"), "lex")
 x, y = PLANE.gens()

@@ -4,8 +4,8 @@ import pytest
 import sympy as sp
 from flint import fmpq, fmpz_poly
 
-from etdtheory.algebra.factored import algebraic_text
-from etdtheory.algebra.real_roots import between, roots
+from etdtheory.algebra.symbols.factored import algebraic_text
+from etdtheory.algebra.symbols.real_roots import between, roots
 from etdtheory.display.formulas import exactly
 
 t = fmpz_poly([0, 1])

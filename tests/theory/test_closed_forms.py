@@ -150,7 +150,7 @@ def test_which_parameters_stay_free():
 
 
 def test_what_is_too_large_is_refused_before_any_solve(monkeypatch):
-    monkeypatch.delattr("etdtheory.algebra.polynomial_matrices._eliminate")
+    monkeypatch.delattr("etdtheory.algebra.symbols.polynomial_matrices._eliminate")
     with pytest.raises(etd.ProblemError, match=r"degree .* Fix a parameter"):
         etd.closed_forms(random_problem(0, 30, features=8), symbols=["gamma", "lambda", "beta"])
     ring = np.roll(np.eye(201), 1, axis=1)

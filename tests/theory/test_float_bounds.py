@@ -17,16 +17,20 @@ BUILT_IN = ["two-state", "five-state", "baird", "kolter", "interest", "boyan", "
 def route(request, monkeypatch):
     """Send problems small enough for exact arithmetic down the routes of large ones."""
     if request.param != "dense":
-        monkeypatch.setattr("etdtheory.algebra.lifting.suits_dense", lambda shape, stored: False)
-        monkeypatch.setattr("etdtheory.algebra.guesses._WIDEST", 0)
-        monkeypatch.setattr("etdtheory.algebra.columns._CACHED_ENTRIES", 1)
+        monkeypatch.setattr(
+            "etdtheory.algebra.floats.lifting.suits_dense", lambda shape, stored: False
+        )
+        monkeypatch.setattr("etdtheory.algebra.floats.guesses._WIDEST", 0)
+        monkeypatch.setattr("etdtheory.algebra.floats.columns._CACHED_ENTRIES", 1)
         monkeypatch.setattr("etdtheory.theory.model._ENTRIES_AT_ONCE", 0)
         monkeypatch.setattr("etdtheory.theory.model._FEWEST_COLUMNS", 3)
     if request.param == "sparse factors":
-        monkeypatch.setattr("etdtheory.algebra.guesses.Guesses.prefers_factors", lambda *_: True)
+        monkeypatch.setattr(
+            "etdtheory.algebra.floats.guesses.Guesses.prefers_factors", lambda *_: True
+        )
     if request.param == "sparse iteration":
-        monkeypatch.setattr("etdtheory.algebra.guesses.ALWAYS_FACTORED", 0)
-        monkeypatch.setattr("etdtheory.algebra.guesses._MOST_ITERATIONS", 100)
+        monkeypatch.setattr("etdtheory.algebra.floats.guesses.ALWAYS_FACTORED", 0)
+        monkeypatch.setattr("etdtheory.algebra.floats.guesses._MOST_ITERATIONS", 100)
 
 
 def both(problem, algorithm="etd", beta=None):

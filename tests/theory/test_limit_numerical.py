@@ -8,7 +8,7 @@ import sympy
 
 import etdtheory as etd
 from etdtheory.algebra.ball import Ball
-from etdtheory.theory.sphere import sphere_equilibria
+from etdtheory.theory.dynamics.sphere import sphere_equilibria
 from tests.cli.running import run
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from etdtheory.theory.advice import squared_length_quantile
-from etdtheory.theory.spread import NoiseSource, long_run_covariance
-from etdtheory.theory.update_noise import Updates
+from etdtheory.theory.variance.advice import squared_length_quantile
+from etdtheory.theory.variance.spread import NoiseSource, long_run_covariance
+from etdtheory.theory.variance.update_noise import Updates
 from tests.random_problems import random_arrays, random_problem
 
 ALGORITHMS = [{}, {"algorithm": "td"}, {"beta": "1/2"}]

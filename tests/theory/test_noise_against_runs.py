@@ -8,7 +8,7 @@ import pytest
 import etdtheory as etd
 from casestudies.checks.noise_advice import share_within
 from casestudies.checks.noise_spread import largest_stepsize, light_tailed, observed_traces
-from etdtheory.theory.spread import NoiseSource
+from etdtheory.theory.variance.spread import NoiseSource
 from tests.cli.running import run
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import linalg
 
 import etdtheory as etd
-from etdtheory.theory.ode import Ode, lengths, project, solve_ode
+from etdtheory.theory.dynamics.ode import Ode, lengths, project, solve_ode
 from tests.random_problems import random_problem
 
 

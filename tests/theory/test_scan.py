@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 import etdtheory as etd
-from etdtheory.algebra import symbolic
+from etdtheory.algebra.symbols import symbolic
 from tests.parametric import PLACES, UNIT, parametric, two_state
 
 R = sp.Rational

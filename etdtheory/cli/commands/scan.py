@@ -32,7 +32,7 @@ def command(
     """Find exactly where along a parameter C is definite or stable, and the assumptions hold."""
     if arithmetic == "float":
         raise ProblemError("A scan is always exact. Leave out --arithmetic float.")
-    from etdtheory.theory.scan import scan
+    from etdtheory.theory.parametric.scan import scan
 
     with progress_bar("Scanning") as progress:
         result = scan(problem, over, from_, to, algorithm, beta, progress)

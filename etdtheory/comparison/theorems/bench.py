@@ -18,7 +18,7 @@ from etdtheory.result import Progress
 from etdtheory.simulator import Steps, Stepsize, stream
 from etdtheory.simulator.threads import Tally, in_threads, read_threads, split
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.dynamics.limit import LimitSet
 
 _BATCHES = 4
 """Fixed, so that sums are taken in the same order whatever the number of threads."""

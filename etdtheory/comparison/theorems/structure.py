@@ -11,7 +11,7 @@ from etdtheory.comparison.theorems.measurement import Curve, Measurement, identi
 from etdtheory.errors import NoAnswer
 from etdtheory.theory import graphs
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.ode import Ode
+from etdtheory.theory.dynamics.ode import Ode
 from etdtheory.theory.solution import Solution, symmetric_part
 
 _STARTS = 24

@@ -8,7 +8,7 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.problem import Parameter, Problem
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.limit import default_radius
+from etdtheory.theory.dynamics.limit import default_radius
 from etdtheory.theory.radii import round_above
 
 ALGORITHMS = ("ETD(λ)", "ETD(λ,β)", "TD(λ)")

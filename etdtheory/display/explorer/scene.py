@@ -21,7 +21,7 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.simulator import Runs, simulate
 from etdtheory.theory.analysis import Analysis, analyze
-from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.dynamics.limit import LimitSet
 
 RUNS = 16
 _MOST_STEPS = 200_000

@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 
 from etdtheory.display.figures import style
 from etdtheory.display.figures.portrait import portrait
-from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.dynamics.limit import LimitSet
 
 
 def draw(limit: LimitSet, ax: Axes | None = None) -> Axes:

@@ -11,8 +11,8 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.display.figures import style
 from etdtheory.display.figures.plane import Plane, circle
 from etdtheory.display.numbers import decimal, rounded_up
-from etdtheory.theory.equilibrium import Equilibrium
-from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.dynamics.equilibrium import Equilibrium
+from etdtheory.theory.dynamics.limit import LimitSet
 
 _STABILITY = {True: ("stable", style.INK), False: ("unstable", "white")}
 

@@ -11,7 +11,7 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.display.figures import style
 from etdtheory.display.numbers import decimal
 from etdtheory.simulator import replay, sample
-from etdtheory.theory.noise import Noise
+from etdtheory.theory.variance.noise import Noise
 
 _MOST_STEPS = 10**6
 _MOST_ENTRIES = 2**23

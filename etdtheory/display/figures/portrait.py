@@ -11,8 +11,8 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.display.figures import style
 from etdtheory.display.figures.marks import draw_equilibrium, draw_path, equilibrium_look, spheres
 from etdtheory.display.figures.plane import Plane, choose_plane, circle
-from etdtheory.theory.limit import LimitSet
-from etdtheory.theory.ode import MANY_FEATURES, OdePath
+from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.dynamics.ode import MANY_FEATURES, OdePath
 
 _PATHS_SHOWN = 6
 

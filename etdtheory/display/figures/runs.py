@@ -13,7 +13,7 @@ from etdtheory.display.views.runs import descriptions, members
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import Runs, Sweep
 from etdtheory.theory.analysis import Analysis, analyze
-from etdtheory.theory.ode import solve_ode
+from etdtheory.theory.dynamics.ode import solve_ode
 
 _LARGEST = 1e100
 """Beyond this a run has plainly diverged, and its squares would overflow."""

@@ -12,7 +12,7 @@ from etdtheory.display.figures import style
 from etdtheory.display.views.scan import end_text, ends_of
 from etdtheory.errors import ProblemError
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.scan import Scan
+from etdtheory.theory.parametric.scan import Scan
 
 _POINTS = 81
 _MOST_COMPONENTS = 6

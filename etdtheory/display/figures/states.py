@@ -12,7 +12,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.approximation import best_fit
-from etdtheory.theory.sphere_point import is_stable
+from etdtheory.theory.dynamics.sphere_point import is_stable
 
 _NAMED = 24
 """Up to this many states are drawn one by one, with their names."""

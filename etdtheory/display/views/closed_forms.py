@@ -10,9 +10,9 @@ from etdtheory.display.numbers import count, labelled, number, shortened
 from etdtheory.display.views.analysis import SIGNS, STABILITY, findings
 from etdtheory.display.views.context import UNCOVERED, problem_notes
 from etdtheory.display.views.matrices import OBJECTS
-from etdtheory.theory.closed_forms import POLE, ClosedForms
-from etdtheory.theory.family import Family
-from etdtheory.theory.special_values import SpecialValues
+from etdtheory.theory.parametric.closed_forms import POLE, ClosedForms
+from etdtheory.theory.parametric.family import Family
+from etdtheory.theory.parametric.special_values import SpecialValues
 
 _MOST_ROWS = 24
 

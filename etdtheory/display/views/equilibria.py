@@ -12,9 +12,9 @@ from etdtheory.display.document import (
     answer,
 )
 from etdtheory.display.numbers import decimal, shortened, vector
-from etdtheory.theory.equilibrium import Equilibrium
-from etdtheory.theory.exploration import Ending
-from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.dynamics.equilibrium import Equilibrium
+from etdtheory.theory.dynamics.exploration import Ending
+from etdtheory.theory.dynamics.limit import LimitSet
 
 _DEFINITE = {"definite": True, "undecided": None}
 

@@ -16,7 +16,7 @@ from etdtheory.display.document import (
 from etdtheory.display.numbers import count, decimal, rounded_up, shortened, vector
 from etdtheory.display.views.context import entries, remarks, title
 from etdtheory.display.views.equilibria import equilibria, fate, tidy
-from etdtheory.theory.limit import LimitSet
+from etdtheory.theory.dynamics.limit import LimitSet
 
 if TYPE_CHECKING:
     from etdtheory.comparison.rest_point import RestPoint

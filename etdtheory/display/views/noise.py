@@ -15,8 +15,8 @@ from etdtheory.display.numbers import (
     vector,
 )
 from etdtheory.display.views.context import entries, problem_notes, title
-from etdtheory.theory.noise import Noise
-from etdtheory.theory.traces import Cycle
+from etdtheory.theory.variance.noise import Noise
+from etdtheory.theory.variance.traces import Cycle
 
 _MOST_SHOWN = 6
 

@@ -1,12 +1,12 @@
 """What `scan` shows: for each property, the exact intervals on which it holds."""
 
-from etdtheory.algebra.real_roots import Algebraic
+from etdtheory.algebra.symbols.real_roots import Algebraic
 from etdtheory.display import formulas
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, Text
 from etdtheory.display.views.closed_forms import title
 from etdtheory.display.views.context import UNCOVERED, problem_notes
-from etdtheory.theory.intervals import Interval
-from etdtheory.theory.scan import Intervals, Scan
+from etdtheory.theory.parametric.intervals import Interval
+from etdtheory.theory.parametric.scan import Intervals, Scan
 
 LABELS = {
     "defined": "the numbers make a problem",

@@ -1,6 +1,6 @@
 """The traces in one line, for `check`."""
 
-from etdtheory.theory.traces import Traces
+from etdtheory.theory.variance.traces import Traces
 
 
 def traces_line(traces: Traces) -> str:

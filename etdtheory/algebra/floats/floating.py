@@ -1,0 +1,92 @@
+"""Floating-point arithmetic in which every value carries a proven error bound.
+
+Vectors and full matrices are `Ball`s, matrices that are mostly 0 are `SparseBall`s, and the large
+matrices of transition weights are `Weights`. They mix freely in formulas.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from etdtheory.algebra import certificates
+from etdtheory.algebra.arithmetic import Definiteness, Indices, Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.floats import lifting, rank
+from etdtheory.algebra.floats.accuracy import Accuracy
+from etdtheory.algebra.floats.m_matrix import FloatMMatrix
+from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
+from etdtheory.algebra.floats.stationary import stationary
+from etdtheory.algebra.floats.weights import Weights
+from etdtheory.algebra.numbers import Numbers, Table
+
+
+class Floating:
+    name: Literal["exact", "float", "symbolic"] = "float"
+
+    def vector(self, numbers: Numbers) -> Any:
+        return lifting.lift_vector(numbers)
+
+    def matrix(self, table: Table) -> Any:
+        return lifting.lift_table(table)
+
+    def constant(self, values: NDArray[Any]) -> Any:
+        return Ball.of(values)
+
+    def hstack(self, matrices: Sequence[Any]) -> Any:
+        balls = [plain_ball(matrix) for matrix in matrices]
+        parts = [ball.mid for ball in balls], [ball.rad for ball in balls]
+        if all(isinstance(ball, Ball) for ball in balls):
+            return Ball(*map(np.hstack, parts))
+        return SparseBall(*(sparse.hstack(list(map(sparse.csr_array, part))) for part in parts))
+
+    def sum_by(self, index: Indices, values: Any, size: int) -> Any:
+        count = len(index)
+        adder = sparse.csc_array((np.ones(count), index, np.arange(count + 1)), (size, count))
+        return Weights(adder, Accuracy(error=0, floor=0, least=1, most=1)) @ values
+
+    def square(self, rows: Indices, columns: Indices, weights: Any, size: int) -> Any:
+        return lifting.scatter(rows, columns, weights, size)
+
+    def mixture(self, groups: Indices, shares: Any, table: Table) -> Any:
+        return lifting.mixture(groups, shares, table)
+
+    def expectations(self, offsets: Indices, chances: Numbers, values: Numbers) -> Any:
+        return lifting.expectations(offsets, chances, values)
+
+    def shared(self, offsets: Indices, values: Numbers) -> Any:
+        return lifting.shared(offsets, values)
+
+    def m_matrix(self, W: Any, leak: Any = None) -> FloatMMatrix:
+        return FloatMMatrix(lifting.as_weights(W), leak)
+
+    def stationary(self, P: Any) -> Any:
+        return stationary(lifting.as_weights(P))
+
+    def null_space(self, table: Table) -> Any:
+        return rank.null_space(table)
+
+    def solve(self, A: Any, B: Any) -> Any:
+        return None if A.shape[0] and A.is_zero() else self.enclose_solution(A, B)
+
+    def least_norm_solution(self, A: Any, b: Any) -> Any:
+        vanishes = b.is_zero()
+        if vanishes:
+            return Ball.of(np.zeros(A.shape[1]))
+        if vanishes is False and A.is_zero():
+            return None
+        raise Undecided("floating point cannot tell whether a singular system has a solution")
+
+    def enclose_solution(self, A: Any, B: Any) -> Ball:
+        X = certificates.solve(A.enclosure(), B.enclosure())
+        if not X.is_finite():
+            raise Undecided("it lies outside the range of floating point")
+        return X
+
+    def definiteness(self, S: Any) -> Definiteness:
+        return certificates.definiteness(S.enclosure())
+
+    def stable(self, A: Any) -> bool | None:
+        return certificates.stable(A.enclosure())

@@ -1,0 +1,163 @@
+"""From input numbers to floats with error bounds, stored densely or sparsely as suits them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.algebra.arithmetic import Floats, Indices, Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.floats.accuracy import Accuracy
+from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
+from etdtheory.algebra.floats.weights import Weights
+from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.rounding import (
+    TINY,
+    UNIT,
+    above,
+    clear_of_underflow,
+    compound,
+    entries,
+    least,
+    portion,
+    quietly,
+    roundoff,
+)
+
+ALWAYS_DENSE = 64 * 64
+"""With so few entries, sparse storage costs more than it saves."""
+
+
+def suits_dense(shape: tuple[int, ...], stored: int) -> bool:
+    return shape[0] * shape[1] <= max(4 * stored, ALWAYS_DENSE)
+
+
+@quietly
+def lift_vector(numbers: Numbers) -> Ball:
+    if numbers.is_constant and len(numbers) > 1:
+        one, size = lift_vector(numbers[0]), len(numbers)
+        return Ball(np.broadcast_to(one.mid, size), np.broadcast_to(one.rad, size))
+    return Ball(numbers.floats, portion(numbers.relative_error, np.abs(numbers.floats)))
+
+
+def lift_table(table: Table) -> Any:
+    values = lift_vector(table.values)
+    if len(table.values) == table.shape[0] * table.shape[1]:
+        return Ball(values.mid.reshape(table.shape), values.rad.reshape(table.shape))
+    parts = (
+        sparse.csr_array((part, table.columns, table.offsets), table.shape, copy=True)
+        for part in (values.mid, values.rad)
+    )
+    matrix = SparseBall(*parts)
+    return matrix.enclosure() if suits_dense(table.shape, len(table.values)) else matrix
+
+
+def as_weights(matrix: Any) -> Weights:
+    """A matrix whose true entries are ≥ 0."""
+    if isinstance(matrix, Weights):
+        return matrix
+    ball = plain_ball(matrix)
+    if isinstance(ball, Ball):
+        return Weights(*_nonnegative(ball))
+    rows, columns = (abs(ball.mid) + ball.rad).nonzero()
+    return scatter(rows, columns, ball[rows, columns], ball.shape[0])
+
+
+def scatter(rows: Indices, columns: Indices, weights: Ball, size: int) -> Weights:
+    """The square matrix with these entries, which are ≥ 0. Repeats add."""
+    values, accuracy = _nonnegative(weights)
+    return _summed(sparse.coo_array((values, (rows, columns)), (size, size)), accuracy)
+
+
+@quietly
+def mixture(groups: Indices, shares: Ball, table: Table) -> Weights:
+    """Row k is the sum of the table's rows in group k, each times its share."""
+    count, size = table.shape
+    factors, share = _nonnegative(shares)
+    accuracy = share.times(_accuracy(table.values))
+    starts = np.searchsorted(groups, np.arange(size + 1))
+    rows = table.floats
+    repeats = int(np.diff(starts).max()) if rows.has_canonical_format else None
+    if repeats and rows.nnz == count * size:
+        mixer = sparse.csr_array((factors, np.arange(count), starts), (size, count))
+        W = Weights(mixer @ rows.data.reshape(table.shape), accuracy.summed(repeats))
+    else:
+        values = np.repeat(factors, np.diff(table.offsets))
+        values *= table.values.floats
+        parts = values, table.columns.copy(), table.offsets[starts].astype(table.columns.dtype)
+        W = _summed(sparse.csr_array(parts, (size, size)), accuracy, repeats)
+    if W.accuracy.floor or not repeats or np.max(table.values.relative_error) < 64 * UNIT:
+        return W
+
+    errors = np.broadcast_to(table.values.relative_error, rows.nnz)
+    rough = np.flatnonzero(errors > 2 * UNIT)
+    row = np.searchsorted(table.offsets, rough, side="right") - 1
+    excess = shares[row] * table.values.floats[rough] * errors[rough]
+    outliers = scatter(groups[row], table.columns[rough], excess, size)
+    return replace(W, outliers=(compound(share.error, 2 * UNIT, roundoff(repeats)), outliers))
+
+
+def shared(offsets: Indices, values: Numbers) -> Ball | None:
+    """A ball for each stretch between offsets that holds all its values, if they are one float."""
+    starts = offsets[:-1]
+    if values.is_constant:
+        return lift_vector(values.broadcast(len(starts)))
+    if np.ndim(values.relative_error):
+        return None
+    changes = values.floats[1:] != values.floats[:-1]
+    changes[starts[1:] - 1] = False
+    return None if changes.any() else lift_vector(values[starts])
+
+
+@quietly
+def expectations(offsets: Indices, chances: Numbers, values: Numbers) -> Ball:
+    """Σ chance·value over each stretch between offsets. In each, the chances sum to 1."""
+    if (each := shared(offsets, values)) is not None:
+        return each
+    starts, counts = offsets[:-1], np.diff(offsets)
+    parts = chances.floats * values.floats
+    mid = np.add.reduceat(parts, starts)
+    sizes = np.abs(parts, out=parts)
+    errors = portion(compound(chances.relative_error, values.relative_error, UNIT), sizes)
+    rad = np.add.reduceat(errors, starts) + portion(
+        roundoff(counts), np.add.reduceat(sizes, starts)
+    )
+    if not clear_of_underflow(rad):
+        rad += TINY * np.logical_or.reduceat(values.floats != 0, starts)
+    return Ball(mid, above(rad, counts + 4))
+
+
+def _accuracy(numbers: Numbers) -> Accuracy:
+    """Of probabilities."""
+    error = float(np.max(numbers.relative_error))
+    if error > 1e-9:
+        return Accuracy.of(lift_vector(numbers))
+    return Accuracy(error, 0, least(numbers.floats), 1)
+
+
+def _nonnegative(values: Ball) -> tuple[Floats, Accuracy]:
+    if not values.is_finite():
+        raise Undecided("a weight lies outside the range of floating point")
+    mid = np.maximum(values.mid, 0)
+    return mid, Accuracy.of(Ball(mid, values.rad))
+
+
+def _summed(matrix: Any, accuracy: Accuracy, repeats: int | None = None) -> Weights:
+    """From a sparse matrix of our own in which an entry is stored at most `repeats` times."""
+
+    def gathered(terms: Any) -> Any:
+        if suits_dense(terms.shape, terms.nnz):
+            return terms.toarray()
+        terms = terms.tocsr()
+        terms.sum_duplicates()
+        return terms
+
+    if repeats is None:
+        counts = matrix.copy()
+        counts.data = np.ones(counts.nnz)
+        repeats = int(entries(gathered(counts)).max(initial=1))
+    matrix = gathered(matrix)
+    if sparse.issparse(matrix) and not accuracy.floor:
+        matrix.eliminate_zeros()
+    return Weights(matrix, accuracy.summed(repeats))

@@ -1,0 +1,124 @@
+"""Solves with I − W in floating point, for W ≥ 0, by the cheapest method that proves enough."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Floats, Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.floats.columns import column_sizes
+from etdtheory.algebra.floats.contraction import contracts
+from etdtheory.algebra.floats.elimination import Elimination, eliminate
+from etdtheory.algebra.floats.guesses import Guesses
+from etdtheory.algebra.floats.residuals import NEGLIGIBLE, enclose
+from etdtheory.algebra.floats.weights import Weights
+from etdtheory.algebra.rounding import SMALL, UNIT, quietly
+
+Guess = Callable[[Floats, bool, float], Floats | None]
+
+
+class FloatMMatrix:
+    def __init__(self, W: Weights, leak: Ball | None = None) -> None:
+        self.W, self.leak = W, leak
+
+    def contracts(self) -> bool | None:
+        if self.leak is not None and (self.leak.mid > self.leak.rad).all():
+            return True
+        return contracts(self.W)
+
+    def solve(self, B: Any) -> Any:
+        return self._solve(B, transposed=False)
+
+    def solve_transposed(self, B: Any) -> Any:
+        return self._solve(B, transposed=True)
+
+    @cached_property
+    def _jumps(self) -> tuple[Weights, Ball | None]:
+        """J and D with I − W = D(I − J), where 1 − W[s, s] would lose digits. None is for D = I."""
+        if self.leak is None or self.W.mid.diagonal().max() <= 0.5:
+            return self.W, None
+        others = self.W.off_diagonal()
+        D = (self.leak + others.sum(axis=1))[:, None]
+        return others / D, D
+
+    @cached_property
+    def _guesses(self) -> Guesses:
+        return Guesses(self._jumps[0].mid)
+
+    @cached_property
+    def _elimination(self) -> Elimination | None:
+        return None if self.leak is None else eliminate(self.W, self.leak)
+
+    @cached_property
+    def _is_identity(self) -> bool | None:
+        return self.W.is_zero()
+
+    @quietly
+    def _solve(self, B: Any, transposed: bool) -> Any:
+        if self._is_identity:
+            return B
+        B = B.enclosure()
+        if len(B.shape) == 1:
+            return self._solve(B[:, None], transposed)[:, 0]
+        live = B.mid.any(axis=0) | B.rad.any(axis=0)
+        if live.all() and live.size:
+            return self._enclose(B, transposed)
+        X = Ball.of(np.zeros(B.shape))
+        if live.any():
+            part = self._enclose(B[:, live], transposed)
+            X.mid[:, live], X.rad[:, live] = part.mid, part.rad
+        return X
+
+    def _enclose(self, B: Ball, transposed: bool) -> Ball:
+        """Try the methods from the cheapest on, until one gives a tight bound."""
+        if not B.is_finite():
+            raise Undecided("it lies outside the range of floating point")
+        size, columns = B.shape
+        # The small entries of a distribution matter, since features may single them out.
+        entrywise = transposed and columns == 1 and B.mid.min() >= 0
+
+        def is_loose(X: Ball) -> bool:
+            width = _width(X, entrywise) - 50 * (size + 4) ** 2 * UNIT
+            return width > 0 and width > 100 * _width(B, entrywise)
+
+        guesses, X = self._guesses, None
+        factored = guesses.prefers_factors(columns)
+        if not factored:
+            X = self._prove(guesses.iterated, B, transposed, by_entry=False)
+            factored = guesses.can_factor if X is None else is_loose(X) and guesses.factors_cheaply
+        if factored:
+            X = _tighter(X, self._prove(guesses.factored, B, transposed, by_entry=True))
+        if (X is None or is_loose(X)) and self._elimination:
+            X = _tighter(X, self._elimination.solve(B, transposed))
+        if X is None:
+            raise Undecided(
+                "its equations are too close to singular for floating point"
+                if factored
+                else "iteration does not settle its equations, and they are too large to factor"
+            )
+        return X
+
+    def _prove(self, guess: Guess, B: Ball, transposed: bool, by_entry: bool) -> Ball | None:
+        J, D = self._jumps
+        if D is not None and not transposed:
+            B = B / D
+        X = enclose(J.T if transposed else J, B, lambda B, aim: guess(B, transposed, aim), by_entry)
+        return X / D if X is not None and D is not None and transposed else X
+
+
+def _width(X: Ball, entrywise: bool) -> float:
+    """The largest relative error, of an entry or of a column."""
+    if entrywise:
+        return float(np.where(X.mid > 1e20 * NEGLIGIBLE, X.rad / X.mid, 0).max())
+    return float((column_sizes(X.rad) / (column_sizes(X.mid) + SMALL)).max())
+
+
+def _tighter(X: Ball | None, Y: Ball | None) -> Ball | None:
+    if Y is None or not Y.is_finite():
+        return X
+    if X is None:
+        return Y
+    first = X.rad < Y.rad
+    return Ball(np.where(first, X.mid, Y.mid), np.where(first, X.rad, Y.rad))

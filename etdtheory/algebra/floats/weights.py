@@ -1,0 +1,164 @@
+"""Large matrices with entries ≥ 0, dense or sparse, that share one relative error bound.
+
+A ball would store a second matrix, and multiply by it. This holds one matrix and two numbers.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.ball import Ball, dense
+from etdtheory.algebra.floats.accuracy import Accuracy
+from etdtheory.algebra.floats.columns import by_columns
+from etdtheory.algebra.floats.sparse_ball import SparseBall, ball_of_parts, plain_ball
+from etdtheory.algebra.rounding import (
+    SMALL,
+    TINY,
+    above,
+    clear_of_underflow,
+    compound,
+    entries,
+    least,
+    portion,
+    product,
+    quietly,
+    roundoff,
+    stored_terms,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    mid: Any
+    """Dense, or compressed with sorted indices and no repeats, since copies share the indices."""
+    accuracy: Accuracy
+    """Of every stored entry. What is not stored is exactly 0."""
+    outliers: "tuple[float, Weights] | None" = None
+    """A smaller relative error that holds but for a few entries, and a bound on the rest there.
+
+    The entry that makes a long row sum to 1 is such an outlier.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.mid.shape
+
+    @cached_property
+    def T(self) -> "Weights":
+        outliers = self.outliers and (self.outliers[0], self.outliers[1].T)
+        return Weights(self.mid.T, self.accuracy, outliers)
+
+    def is_zero(self) -> bool | None:
+        if self.accuracy.floor:
+            return self.ball().is_zero()
+        return not entries(self.mid).max(initial=0)
+
+    def floats(self) -> Floats:
+        return dense(self.mid)
+
+    @quietly
+    def ball(self) -> Any:
+        rad = above(portion(self.accuracy.error, entries(self.mid)) + self.accuracy.floor, 1)
+        return ball_of_parts(self.mid, self._holding(rad))
+
+    def enclosure(self) -> Ball:
+        return self.ball().enclosure()
+
+    def off_diagonal(self) -> "Weights":
+        if sparse.issparse(self.mid):
+            return self.keeping(np.not_equal(*self.mid.tocoo().coords))
+        return self.keeping(~np.eye(self.shape[0], dtype=bool))
+
+    def keeping(self, kept: Any) -> "Weights":
+        """With 0 for each stored entry that is not marked."""
+        return Weights(self._holding(entries(self.mid) * kept), self.accuracy)
+
+    def __getitem__(self, index: Any) -> Any:
+        part = self.mid[index]
+        if part.ndim != 2:
+            return self.ball()[index]
+        return Weights(part.sorted_indices() if sparse.issparse(part) else part, self.accuracy)
+
+    def __neg__(self) -> Any:
+        return -self.ball()
+
+    def __add__(self, other: Any) -> Any:
+        return self.ball() + other
+
+    def __sub__(self, other: Any) -> Any:
+        return self.ball() - other
+
+    @quietly
+    def __mul__(self, other: Any) -> Any:
+        other = Ball.of(other)
+        rows, columns = self.shape
+        by_row = other.shape == (rows, 1)
+        if not (by_row or other.shape in ((), (columns,))) or not (other.mid >= 0).all():
+            return self.ball() * other
+        accuracy = Accuracy.of(other)
+        if not accuracy.most and not accuracy.floor:
+            return Weights(sparse.csr_array(self.shape), accuracy)
+        factors = other.mid
+        if factors.min() == accuracy.most:
+            factors = factors.flat[0]
+        elif sparse.issparse(self.mid) and by_row == (self.mid.format == "csr"):
+            factors = np.repeat(factors.ravel(), np.diff(self.mid.indptr))
+        elif sparse.issparse(self.mid):
+            factors = factors.ravel()[self.mid.indices]
+        outliers = self.outliers and (
+            compound(self.outliers[0], accuracy.error, roundoff(1)),
+            self.outliers[1] * other,
+        )
+        mid = self._holding(entries(self.mid) * factors)
+        return Weights(mid, self.accuracy.times(accuracy), outliers)
+
+    def __truediv__(self, other: Any) -> Any:
+        return self * Ball.of(other).reciprocal()
+
+    @quietly
+    def __matmul__(self, other: Any) -> Any:
+        X = plain_ball(other)
+        if isinstance(X, SparseBall):
+            return self.ball() @ X
+        accuracy = self.accuracy
+        error, outliers = self.outliers or (accuracy.error, None)
+        mid, terms = self._product(X.mid)
+        signed = not X.mid.min(initial=0) >= 0
+        size = np.abs(X.mid) if signed else X.mid
+        slack = above(1 + accuracy.error, 2 * self.shape[1] + 6)
+        rad = (self._product(size)[0] if signed else mid) * ((error + roundoff(terms)) * slack)
+        if X.rad.any():
+            rad += self._product(X.rad)[0] * slack
+        if outliers is not None:
+            rad += (outliers @ size).magnitude() * slack
+        if accuracy.floor:
+            rad += portion(accuracy.floor * slack, (size + X.rad).sum(axis=0))
+        if not clear_of_underflow(rad) and not accuracy.least * least(size, X.rad) >= SMALL:
+            rad += TINY * (size + X.rad).any(axis=0)
+        return Ball(mid, rad)
+
+    def sum(self, axis: int | None = None) -> Ball:
+        if axis is None:
+            return self.sum(1).sum()
+        return (self if axis else self.T) @ np.ones(self.shape[axis])
+
+    def _product(self, X: Floats) -> tuple[Floats, Any]:
+        """The rounded product, and how many roundings each of its rows took."""
+        if not sparse.issparse(self.mid):
+            return product(self.mid, X)
+        if X.ndim == 1:
+            return self.mid @ X, self._terms
+        return by_columns(self.mid, self.mid.__matmul__, X), self._terms[:, None]
+
+    @cached_property
+    def _terms(self) -> Any:
+        return stored_terms(self.mid, 1)
+
+    def _holding(self, values: Floats) -> Any:
+        if not sparse.issparse(self.mid):
+            return values
+        return type(self.mid)((values, self.mid.indices, self.mid.indptr), shape=self.shape)

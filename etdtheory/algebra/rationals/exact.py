@@ -1,0 +1,159 @@
+"""Exact rational arithmetic, on FLINT.
+
+Only `_fractions`, `_solve` and `_kernel` know that the numerators are integers,
+apart from the questions about signs, so a subclass can work over polynomials.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz
+from numpy.typing import NDArray
+
+from etdtheory.algebra.arithmetic import Definiteness, Indices
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.numbers import Numbers, Table, owners
+from etdtheory.algebra.rationals import signs
+from etdtheory.algebra.rationals.fractions import (
+    Fractions,
+    Objects,
+    content,
+    from_flint,
+    objects,
+    to_flint,
+)
+
+
+class Exact:
+    name: Literal["exact", "float", "symbolic"] = "exact"
+
+    def vector(self, numbers: Numbers) -> Any:
+        return self._fractions(numbers.exact())
+
+    def matrix(self, table: Table) -> Any:
+        places = table.entry_rows, table.columns
+        return self._scatter(places, self.vector(table.values), table.shape)
+
+    def constant(self, values: NDArray[Any]) -> Any:
+        distinct, index = np.unique(values, return_inverse=True)
+        exact = (fmpq(*value.as_integer_ratio()) for value in distinct.tolist())
+        return self._fractions(objects(exact, distinct.shape))[index.reshape(values.shape)]
+
+    def hstack(self, matrices: Sequence[Any]) -> Any:
+        return type(matrices[0]).hstack(matrices)
+
+    def sum_by(self, index: Indices, values: Any, size: int) -> Any:
+        return self._scatter(index, values, (size, *values.shape[1:]))
+
+    def square(self, rows: Indices, columns: Indices, weights: Any, size: int) -> Any:
+        return self._scatter((rows, columns), weights.reduced(), (size, size))
+
+    def mixture(self, groups: Indices, shares: Any, table: Table) -> Any:
+        rows = table.entry_rows
+        weights = shares[rows] * self.vector(table.values)
+        return self.square(groups[rows], table.columns, weights, table.shape[1])
+
+    def expectations(self, offsets: Indices, chances: Numbers, values: Numbers) -> Any:
+        terms = self.vector(chances) * self.vector(values)
+        return self.sum_by(owners(offsets), terms, len(offsets) - 1)
+
+    def shared(self, offsets: Indices, values: Numbers) -> Any:
+        return None
+
+    def m_matrix(self, W: Any, leak: Any = None) -> "ExactMMatrix":
+        return ExactMMatrix(self, W)
+
+    def stationary(self, P: Any) -> Any:
+        # One balance equation is redundant, so Σd = 1 takes its place.
+        A = self.identity_minus(P).T
+        numerators = A.numerators.copy()
+        numerators[0] = objects([A.denominator], ())
+        first = self.constant(np.arange(P.shape[0]) == 0)
+        return self.solve(type(A)(numerators, A.denominator), first)
+
+    def null_space(self, table: Table) -> Any:
+        return self._null_space(self.matrix(table))
+
+    def solve(self, A: Any, B: Any) -> Any:
+        if len(B.shape) == 1:
+            X = self.solve(A, B[:, None])
+            return None if X is None else X[:, 0]
+        # A shared denominator makes each row longer than it need be, and the solve much slower.
+        zero = A.denominator * 0
+        divisors = objects((content(row, zero) for row in A.numerators), (A.shape[0], 1))
+        if not all(divisors.flat):
+            return None
+        one = zero + 1
+        B = (B * type(A)(A.denominator, one)) / type(A)(divisors, one)
+        X = self._solve(A.numerators // divisors, B.numerators)
+        return None if X is None else type(X)(X.numerators, X.denominator * B.denominator).reduced()
+
+    def least_norm_solution(self, A: Any, b: Any) -> Any:
+        Z = self._null_space(A)
+        x = self.solve(A.T @ A + Z @ Z.T, A.T @ b)
+        return x if (A @ x - b).is_zero() else None
+
+    def enclose_solution(self, A: Any, B: Any) -> Ball:
+        return signs.enclose_solution(A, B)
+
+    def definiteness(self, S: Any) -> Definiteness:
+        return signs.definiteness(S)
+
+    def stable(self, A: Any) -> bool | None:
+        return signs.stable(A)
+
+    def identity_minus(self, W: Any) -> Any:
+        numerators = -W.numerators
+        numerators[np.diag_indices(W.shape[0])] += objects([W.denominator], ())
+        return type(W)(numerators, W.denominator)
+
+    def _null_space(self, A: Any) -> Any:
+        basis = self._kernel(A.numerators)
+        zero = A.denominator * 0
+        divisors = objects((content(column, zero) for column in basis.T), (basis.shape[1],))
+        return type(A)(basis // divisors, zero + 1)
+
+    def _scatter(self, index: Any, values: Any, shape: tuple[int, ...]) -> Any:
+        numerators = np.empty(shape, dtype=object)
+        numerators.fill(values.denominator * 0)
+        np.add.at(numerators, index, values.numerators)
+        return type(values)(numerators, values.denominator)
+
+    def _fractions(self, values: Objects) -> Fractions:
+        return Fractions.of(values)
+
+    def _solve(self, A: Objects, B: Objects) -> Fractions | None:
+        try:
+            X = fmpq_mat(to_flint(A)).solve(fmpq_mat(to_flint(B)))
+        except ZeroDivisionError:
+            return None
+        numerators, denominator = X.numer_denom()
+        return Fractions(from_flint(numerators), fmpz(denominator))
+
+    def _kernel(self, A: Objects) -> Objects:
+        basis, nullity = to_flint(A).nullspace()
+        return from_flint(basis)[:, :nullity]
+
+
+@dataclass(frozen=True)
+class ExactMMatrix:
+    arithmetic: Exact
+    W: Fractions
+
+    def contracts(self) -> bool | None:
+        # The radius is below 1 exactly when (I − W)x = 1 has a positive solution.
+        x = self.solve(self.arithmetic.constant(np.ones(self.W.shape[0], dtype=int)))
+        return x is not None and all(top * x.denominator > 0 for top in x.numerators)
+
+    def solve(self, B: Any) -> Any:
+        return self._solve(self.W, B)
+
+    def solve_transposed(self, B: Any) -> Any:
+        return self._solve(self.W.T, B)
+
+    def _solve(self, W: Fractions, B: Any) -> Any:
+        if W.is_zero():
+            return B
+        return self.arithmetic.solve(self.arithmetic.identity_minus(W), B)

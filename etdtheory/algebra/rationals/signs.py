@@ -1,0 +1,127 @@
+"""Definiteness, stability and tight enclosures for rational matrices. Never undecided.
+
+A floating-point certificate is tried first, then balls of growing precision, and last exact
+elimination, which only the boundary cases need.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+
+from etdtheory.algebra import certificates
+from etdtheory.algebra.arithmetic import Definiteness, Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.rationals.fractions import Fractions, Objects, objects, to_flint
+from etdtheory.algebra.rounding import TINY, UNIT, above
+
+_TIGHT = 1e-12
+
+
+def enclose_solution(A: Fractions, B: Fractions) -> Ball:
+    """A⁻¹B, each column to 10⁻¹² of its size. A must be invertible."""
+    with suppress(Undecided):
+        X = certificates.solve(A.enclosure(), B.enclosure())
+        if X.is_finite() and _is_tight(X):
+            return X
+    for doublings in count():
+        with ctx.workprec(128 << doublings), suppress(ZeroDivisionError):
+            solved = arb_mat(_balls(A).tolist()).solve(arb_mat(_balls(B).tolist()))
+            entries = objects(solved.entries(), B.shape)
+            if all(_is_accurate(column) for column in entries.T):
+                break
+    mid = np.array([float(entry.mid()) for entry in entries.flat]).reshape(B.shape)
+    rad = np.array([float(entry.rad()) for entry in entries.flat]).reshape(B.shape)
+    return Ball(mid, above(rad + 2 * UNIT * np.abs(mid), 4) + TINY)
+
+
+def definiteness(S: Fractions) -> Definiteness:
+    quick = certificates.definiteness(S.enclosure())
+    if quick.sign == "definite":
+        return quick
+    if quick.witness is not None and quick.sign == "neither":
+        return Definiteness("neither", _short_witness(S, quick.witness.floats()))
+    for precision in (256, 1024):
+        with ctx.workprec(precision):
+            if len(list(_eliminate(_balls(S)))) == S.shape[0]:
+                return Definiteness("definite")
+    return _exact_definiteness(S)
+
+
+def stable(A: Fractions) -> bool:
+    quick = certificates.stable(A.enclosure())
+    if quick is not None:
+        return quick
+    polynomial = (fmpq_mat(to_flint(A.numerators)) / A.denominator).charpoly()
+    return _is_hurwitz(polynomial.coeffs()[::-1])
+
+
+def _is_hurwitz(coefficients: list[Any]) -> bool:
+    """Routh's test of a monic polynomial, highest power first."""
+    upper, lower = coefficients[0::2], coefficients[1::2]
+    while lower:
+        if not lower[0] > 0:
+            return False
+        ratio = upper[0] / lower[0]
+        pairs = zip(upper[1:], [*lower[1:], 0], strict=False)
+        upper, lower = lower, [high - ratio * low for high, low in pairs]
+    return True
+
+
+def _eliminate(S: Objects) -> Iterator[int]:
+    """Take out positive pivots in place, while there are any, and yield the index of each."""
+    remaining = list(range(len(S)))
+    while (pivot := next((k for k in remaining if S[k, k] > 0), None)) is not None:
+        remaining.remove(pivot)
+        column = S[remaining, pivot]
+        S[np.ix_(remaining, remaining)] -= np.outer(column / S[pivot, [pivot]], column)
+        yield pivot
+
+
+def _exact_definiteness(S: Fractions) -> Definiteness:
+    n = S.shape[0]
+    reduced = S.entries()
+    pivots = list(_eliminate(reduced))
+    rest = [k for k in range(n) if k not in pivots]
+    if not rest:
+        return Definiteness("definite")
+    # What is left has no positive diagonal entry, so it is semidefinite only if it is 0.
+    negative = [k for k in rest if reduced[k, k] < 0]
+    coupled = [(j, k) for j in rest for k in rest if reduced[j, k] != 0]
+    x = objects([fmpq(0)] * n, (n,))
+    if negative or not coupled:
+        x[(negative or rest)[0]] = fmpq(1)
+    else:
+        j, k = coupled[0]
+        x[j], x[k] = fmpq(1), fmpq(-1 if reduced[j, k] > 0 else 1)
+    for pivot in reversed(pivots):
+        x[pivot] = -(reduced[:, pivot] * x).sum() / reduced[pivot, pivot]
+    x = x / objects([max(abs(x))], ())
+    return Definiteness("neither" if coupled else "semidefinite", Fractions.of(x))
+
+
+def _short_witness(S: Fractions, x: np.ndarray) -> Fractions:
+    """x rounded to as few decimals as keep xᵀSx negative."""
+    for digits in range(17):
+        rounded = (fmpq(round(value * 10**digits), 10**digits) for value in x.tolist())
+        short = Fractions.of(objects(rounded, x.shape))
+        if (short @ (S @ short)).entries()[()] < 0:
+            return short
+    return Fractions.of(objects((fmpq(*value.as_integer_ratio()) for value in x), x.shape))
+
+
+def _balls(A: Fractions) -> Objects:
+    bottom = arb(A.denominator)
+    return objects((arb(top) / bottom for top in A.numerators.flat), A.shape)
+
+
+def _is_tight(X: Ball) -> bool:
+    return bool((X.rad.sum(axis=0) <= _TIGHT * np.abs(X.mid).max(axis=0)).all())
+
+
+def _is_accurate(column: Objects) -> bool:
+    size = max(abs(entry.mid()) for entry in column)
+    return all(entry.rad() <= size * UNIT for entry in column)

@@ -1,0 +1,1 @@
+"""Arithmetic on rational functions of parameters, and the signs and roots of polynomials."""

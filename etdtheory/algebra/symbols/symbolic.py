@@ -1,0 +1,235 @@
+"""Exact arithmetic on rational functions of named parameters.
+
+A rank or a solution is the one for generic values. A sign holds over the whole box of values,
+apart from the zeros of some polynomials, or else it is undecided.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
+
+from etdtheory.algebra.arithmetic import Definiteness, Floats, Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.rational_function import RationalFunction
+from etdtheory.algebra.rationals.exact import Exact, ExactMMatrix
+from etdtheory.algebra.rationals.fractions import (
+    Fractions,
+    Objects,
+    common_multiple,
+    content,
+    objects,
+)
+from etdtheory.algebra.symbols import polynomial_matrices
+from etdtheory.algebra.symbols.box import Box
+from etdtheory.algebra.symbols.growth import Size
+from etdtheory.algebra.symbols.polynomials import over_rationals
+from etdtheory.algebra.symbols.real_roots import Range
+
+MOST_WORK = 60.0
+"""For one elimination, in the units of `Size.work`."""
+_MOST_SIGN_WORK = 2.0
+
+
+class TooLarge(Exception):
+    """An elimination was refused before it began."""
+
+    def __init__(self, size: Size) -> None:
+        super().__init__(f"polynomials of degree {size.total_degree:,}")
+        self.size = size
+
+
+def afford(size: Size, rows: int, columns: int = 0, slack: float = 1) -> None:
+    if size.work(rows, columns) > MOST_WORK * slack:
+        raise TooLarge(size)
+
+
+class Polynomials(Fractions):
+    """Integer polynomials over one shared polynomial."""
+
+    def entries(self) -> Objects:
+        pairs = (RationalFunction(top, self.denominator) for top in self.numerators.flat)
+        return objects(pairs, self.shape)
+
+    def floats(self) -> Floats:
+        """NaN where an entry depends on a parameter."""
+        values = (entry.simplified() for entry in self.entries().flat)
+        nearest = [float(x) if isinstance(x, fmpq) else math.nan for x in values]
+        return np.reshape(nearest, self.shape)
+
+    def at(self, values: Mapping[str, fmpq]) -> Floats:
+        """The nearest floats at a point, and NaN at a pole."""
+        point = [values[name] for name in self.denominator.context().names()]
+
+        def value(top: fmpz_mpoly, bottom: fmpz_mpoly) -> float:
+            below = over_rationals(bottom)(*point)
+            if below:
+                exact = over_rationals(top)(*point) / below
+                return float(Fractions.of(objects([exact], ())).floats())
+            lowest = RationalFunction(top, bottom)
+            same = lowest.denominator.total_degree() == bottom.total_degree()
+            return math.nan if same else value(lowest.numerator, lowest.denominator)
+
+        found = [value(top, self.denominator) for top in self.numerators.flat]
+        return np.reshape(found, self.shape)
+
+    def enclosure(self) -> Ball:
+        raise Undecided("a function of parameters has no one value")
+
+    def rows(self) -> Objects:
+        """The numerators, each row divided by what its entries share."""
+        return self.numerators // _contents(self.numerators)[:, None]
+
+    def __matmul__(self, other: Any) -> Self:
+        # Common factors that stay make every later elimination longer.
+        return super().__matmul__(other).reduced()
+
+    @staticmethod
+    def _product(left: Objects, right: Objects) -> Objects:
+        return left @ right
+
+
+def is_small(A: Polynomials) -> bool:
+    """Whether the minors of a square matrix are cheap enough to be looked at for their signs."""
+    return Size.of_minors(A.reduced().numerators).work(A.shape[0]) <= _MOST_SIGN_WORK
+
+
+class Symbolic(Exact):
+    name: Literal["exact", "float", "symbolic"] = "symbolic"
+
+    def __init__(self, ranges: Mapping[str, Range]) -> None:
+        self.context = fmpz_mpoly_ctx.get(tuple(ranges), "lex")
+        self.box = Box(tuple(ranges.values()))
+
+    def m_matrix(self, W: Any, leak: Any = None) -> "SymbolicMMatrix":
+        return SymbolicMMatrix(self, W.reduced())
+
+    def stationary(self, P: Any) -> Any:
+        # Each row of P keeps its own short denominator, which the equation Σd = 1 would spoil.
+        A = self.identity_minus(P)
+        balance = A.rows().T
+        afford(Size.of_minors(balance), len(balance))
+        one = self.context.constant(1)
+        scales = Polynomials(_contents(A.numerators), one)
+        d = Polynomials(polynomial_matrices.kernel(balance)[:, 0], one) / scales
+        return Polynomials(d.numerators, d.sum().numerators[()]).reduced()
+
+    def singular(self, A: Polynomials) -> list[fmpz_mpoly]:
+        """Polynomials of which one is 0 exactly where A, if it is defined, is singular."""
+        A = A.reduced()
+        rows, zero = A.rows(), A.denominator * 0
+        afford(Size.of_minors(rows), len(rows))
+        shared = (content(row, zero) for row in A.numerators)
+        numerators = (RationalFunction(each, A.denominator).numerator for each in shared)
+        return [*numerators, polynomial_matrices.determinant(rows)]
+
+    def principal_sum(self, A: Polynomials, order: int) -> fmpz_mpoly:
+        """Up to sign, the numerator of the sum of A's principal minors of this order."""
+        n = A.shape[0]
+        afford(Size.of(A.numerators.flat) * n, n, n * n // 4)
+        return polynomial_matrices.characteristic(A.numerators)[order]
+
+    def opposed(self, A: Polynomials) -> list[fmpz_mpoly]:
+        """Polynomials of which one is 0 where two eigenvalues sum to 0, and none if A is stable."""
+        A = A.reduced()
+        if _hurwitz_work(A) > MOST_WORK:
+            raise TooLarge(_hurwitz_size(A))
+        coefficients = polynomial_matrices.characteristic(A.numerators)
+        return list(polynomial_matrices.hurwitz_minors(coefficients))[-1:]
+
+    def definiteness(self, S: Any) -> Definiteness:
+        S, n = S.reduced(), S.shape[0]
+        flip = self.box.sign(S.denominator)
+        if flip is None or not is_small(S):
+            return Definiteness("undecided")
+        numerators = S.numerators * flip
+        if any(self.box.sign(entry) == -1 for entry in numerators.diagonal()):
+            return Definiteness("neither")
+        signs = []
+        for minor in polynomial_matrices.symmetric_pivots(numerators):
+            signs.append(-1 if minor is None else self.box.sign(minor))
+            if signs[-1] == -1:
+                return Definiteness("neither")
+        if None in signs:
+            return Definiteness("undecided")
+        return Definiteness("definite" if len(signs) == n else "semidefinite")
+
+    def stable(self, A: Any) -> bool | None:
+        A = A.reduced()
+        flip = self.box.sign(A.denominator)
+        if flip is None or _hurwitz_work(A) > _MOST_SIGN_WORK:
+            return None
+        coefficients = polynomial_matrices.characteristic(A.numerators * flip)
+        signs = [self.box.sign(coefficient) for coefficient in coefficients]
+        if {0, -1}.isdisjoint(signs):
+            signs += map(self.box.sign, polynomial_matrices.hurwitz_minors(coefficients))
+        return False if not {0, -1}.isdisjoint(signs) else None if None in signs else True
+
+    def sign(self, top: fmpz_mpoly, bottom: fmpz_mpoly) -> int | None:
+        """Of a quotient."""
+        quotient = RationalFunction(top, bottom)
+        above = self.box.sign(quotient.numerator)
+        below = above and self.box.sign(quotient.denominator)
+        return below and above and above * below
+
+    def _fractions(self, values: Objects) -> Polynomials:
+        constant = self.context.constant
+        pairs = [
+            (constant(x.p), constant(x.q)) if isinstance(x, fmpq) else (x.numerator, x.denominator)
+            for x in values.flat
+        ]
+        denominator = common_multiple([constant(1), *(bottom for _, bottom in pairs)])
+        numerators = (top * (denominator // bottom) for top, bottom in pairs)
+        return Polynomials(objects(numerators, values.shape), denominator)
+
+    def _solve(self, A: Objects, B: Objects) -> Polynomials | None:
+        # What a whole column shares would be carried through every step.
+        scales, shared = _contents(A.T), _contents(B.T)
+        A, B = A // scales, B // shared
+        afford(Size.of_minors(A) + Size.of(B.flat), *B.shape)
+        solved = polynomial_matrices.solve(A, B)
+        if solved is None:
+            return None
+        X = Polynomials(solved[0] * shared, solved[1])
+        return X / Polynomials(scales[:, None], self.context.constant(1))
+
+    def _kernel(self, A: Objects) -> Objects:
+        # At any one point the rank is at most the generic rank, and it is nearly always equal.
+        point = [1009 * k + 10007 for k in range(self.context.nvars())]
+        at_point = objects((entry(*point) for entry in A.flat), A.shape)
+        if super()._kernel(at_point).shape[1] == 0:
+            return A[:1].T[:, :0]
+        rank = min(A.shape)
+        afford(Size.of(A.flat) * rank, rank, max(A.shape) - rank)
+        return polynomial_matrices.kernel(A)
+
+
+def _contents(rows: Objects) -> Objects:
+    zero = rows[0, 0] * 0
+    return objects((content(row, zero) or zero + 1 for row in rows), (len(rows),))
+
+
+def _hurwitz_size(A: Polynomials) -> Size:
+    """Of the last Hurwitz determinant of A's numerators."""
+    n = A.shape[0]
+    return Size.of(A.numerators.flat) * max(1, n * (n - 1) // 2)
+
+
+def _hurwitz_work(A: Polynomials) -> float:
+    n = A.shape[0]
+    return _hurwitz_size(A).work(n) / n + (Size.of(A.numerators.flat) * n).work(n) * n / 4
+
+
+@dataclass(frozen=True)
+class SymbolicMMatrix(ExactMMatrix):
+    arithmetic: Symbolic
+
+    def contracts(self) -> bool | None:
+        x = self.solve(self.arithmetic.constant(np.ones(self.W.shape[0], dtype=int)))
+        if x is None:
+            return False
+        signs = {self.arithmetic.sign(top, x.denominator) for top in x.numerators}
+        return False if not {0, -1}.isdisjoint(signs) else None if None in signs else True

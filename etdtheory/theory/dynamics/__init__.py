@@ -1,0 +1,1 @@
+"""The projected mean ODE: its solutions, its equilibria and its limit set."""

@@ -1,0 +1,66 @@
+"""A rest point of the projected ODE, or a connected set of them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.result import plain
+from etdtheory.theory.dynamics.ode import lengths, project
+
+Side = Literal["inside", "on", "outside", "undecided"]
+"""Where a point lies against the sphere."""
+
+
+@dataclass(frozen=True, eq=False)
+class Equilibrium:
+    """The points center + y, for y in the span of `directions`.
+
+    Where the multiplier is 0 that is a disc, |y| ≤ extent, and otherwise a sphere, |y| = extent.
+    An isolated point has no directions.
+    """
+
+    center: Floats
+    directions: Floats
+    """Orthonormal rows."""
+    extent: float
+    on_boundary: bool
+    multiplier: float
+    """The μ ≥ 0 with Cx + b = μx. The reflection term is −μx."""
+    stable: bool | None
+    """Whether every solution that starts near it tends to it. None is undecided."""
+    error_bound: float | None = None
+    """Proven, on the distance of `center` from the true one. With None, all here is an estimate."""
+
+    @property
+    def point(self) -> Floats:
+        """One of its points: the center of a disc."""
+        if self.multiplier > 0 and len(self.directions):
+            return self.center + self.extent * self.directions[0]
+        return self.center
+
+    def nearest(self, thetas: Floats) -> Floats:
+        """Its point nearest to each θ on the last axis."""
+        along = (thetas - self.center) @ self.directions.T
+        if self.multiplier > 0 and len(self.directions):
+            along[~along.any(axis=-1), 0] = 1
+            along = along / np.linalg.norm(along, axis=-1, keepdims=True) * self.extent
+        return self.center + project(along, self.extent) @ self.directions
+
+    def distance(self, thetas: Floats) -> Floats:
+        return lengths(thetas - (self.nearest(thetas) if len(self.directions) else self.center))[()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain({"point": self.point, **vars(self), "proven": self.error_bound is not None})
+
+
+def half_chord(radius: float, distance: float) -> float:
+    """How far a flat at this distance from the origin runs before it meets the sphere."""
+    return float(np.sqrt(max(radius - distance, 0) * (radius + distance)))
+
+
+def oriented(directions: Floats) -> Floats:
+    """The rows, each turned so that its largest entry is positive."""
+    largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], axis=1)
+    return directions * np.sign(largest) + 0.0

@@ -1,0 +1,236 @@
+"""The limit set L_B of the projected mean ODE, for a ball of any radius."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.certificates import norm_above
+from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.problem.expressions import evaluate
+from etdtheory.problem.messages import shown
+from etdtheory.result import Result, plain
+from etdtheory.theory.dynamics.boundary import boundary_point, length, rounded
+from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side, half_chord, oriented
+from etdtheory.theory.dynamics.exploration import Ending, endings, equilibria
+from etdtheory.theory.dynamics.ode import MANY_FEATURES, Ode, OdePath, checked_start
+from etdtheory.theory.radii import round_above
+
+if TYPE_CHECKING:
+    from etdtheory.theory.analysis import Analysis
+
+Kind = Literal["interior point", "boundary point", "flat", "numerical"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LimitSet(Result):
+    """Where the mean ODE ends up, from anywhere in the ball. Proven, unless `numerical`."""
+
+    view: ClassVar[str] = "limit"
+
+    analysis: "Analysis"
+    radius: float
+    kind: Kind
+    solution_side: Side | None
+    """Where θ* lies against the sphere. None if there is no θ*."""
+    equilibria: tuple[Equilibrium, ...]
+    starts: tuple[Floats, ...] = ()
+    """Where `solutions` start. With none given, at θ₀."""
+
+    @property
+    def proven(self) -> bool:
+        return self.kind != "numerical"
+
+    @property
+    def point(self) -> Floats | None:
+        """The limit, or θ* for a flat. If `numerical`, the one point that every start led to."""
+        if self.proven:
+            return self.equilibria[0].point
+        index, *others = {ending.equilibrium for ending in self.endings}
+        if others or index is None or len(self.equilibria[index].directions):
+            return None
+        return self.equilibria[index].point
+
+    @property
+    def directions(self) -> Floats:
+        """Orthonormal rows along the flat. There are none for the other kinds."""
+        return self.equilibria[0].directions if self.proven else np.empty((0, len(self.ode.b)))
+
+    @property
+    def error_bound(self) -> float | None:
+        """Proven, on the distance of `point` from the true one."""
+        return self.equilibria[0].error_bound if self.proven else None
+
+    @cached_property
+    def endings(self) -> tuple[Ending, ...]:
+        """If `numerical`, what became of the solutions from θ₀ and from many other starts."""
+        if self.proven:
+            return ()
+        return tuple(endings(self.ode, self.equilibria, self._theta0, self.horizon))
+
+    @property
+    def _theta0(self) -> Floats:
+        return self.analysis.problem.theta0.floats
+
+    def distance(self, thetas: ArrayLike) -> Floats:
+        """From the limit set, for each θ on the last axis.
+
+        If it is `numerical`, from the part that was found: its equilibria, and the solutions that
+        kept moving. The orbits that join equilibria are left out.
+        """
+        points, n = np.asarray(thetas, dtype=float), self.analysis.problem.n_features
+        if points.shape[-1:] != (n,):
+            raise ProblemError(f"thetas: got shape {points.shape}, expected a last axis of {n}.")
+        with np.errstate(invalid="ignore"):  # A diverged run is infinitely far.
+            each = [rest.distance(points) for rest in self.equilibria]
+        if orbits := [ending.orbit for ending in self.endings if len(ending.orbit)]:
+            from scipy.spatial import KDTree
+
+            finite = np.isfinite(points).all(axis=-1)
+            nearest = KDTree(np.vstack(orbits)).query(np.where(finite[..., None], points, 0))[0]
+            each.append(np.where(finite, nearest, np.nan))
+        distances = np.min(each, axis=0)
+        return np.where(np.isinf(points).any(axis=-1), np.inf, distances)[()]
+
+    def path(self, start: ArrayLike | None = None, times: ArrayLike | None = None) -> OdePath:
+        """A solution of the ODE in this ball: by default from θ₀, until it has settled."""
+        start = self._theta0 if start is None else start
+        if times is None:
+            return self.ode.follow(start, self.horizon)
+        return self.ode.solve(start, times)
+
+    @cached_property
+    def ode(self) -> Ode:
+        model = self.analysis.model
+        return Ode(model.C.floats(), model.b.floats(), self.radius)
+
+    @cached_property
+    def horizon(self) -> float:
+        """A time by which solutions have settled, if they do."""
+        multipliers = [rest.multiplier for rest in self.equilibria]
+        return self.ode.settling_time(multipliers if self.proven else [0.0, *multipliers])
+
+    def starting_at(self, *starts: ArrayLike) -> "LimitSet":
+        """The same limit set, reported and drawn with the solutions from these starts."""
+        n = self.analysis.problem.n_features
+        return replace(self, starts=tuple(checked_start(start, n) for start in starts))
+
+    @cached_property
+    def solutions(self) -> tuple[OdePath, ...]:
+        """A second route to the limit set. With many features, only from starts asked for."""
+        if not self.starts and self.analysis.problem.n_features <= MANY_FEATURES:
+            return (self.path(),)
+        return tuple(self.path(start) for start in self.starts)
+
+    def to_dict(self) -> dict[str, Any]:
+        analysis = self.analysis
+        return plain(
+            {
+                "name": analysis.problem.name,
+                "algorithm": analysis.algorithm.name,
+                "beta": analysis.algorithm.beta,
+                "arithmetic": analysis.arithmetic,
+                "radius": self.radius,
+                "kind": self.kind,
+                "proven": self.proven,
+                "point": self.point,
+                "error_bound": self.error_bound,
+                "directions": self.directions,
+                "equilibria": [rest.to_dict() for rest in self.equilibria],
+                "endings": [ending.to_dict() for ending in self.endings],
+                "solutions": [
+                    {
+                        "start": path.theta[0],
+                        "end": path.theta[-1],
+                        "time": path.times[-1],
+                        "distance": self.distance(path.theta[-1]),
+                        "first_reflection": path.first_reflection,
+                    }
+                    for path in self.solutions
+                ],
+                "solution_side": self.solution_side,
+                "definiteness": analysis.definiteness,
+                "stable": analysis.stable,
+            }
+        )
+
+    def __repr__(self) -> str:
+        return f"<LimitSet at radius {self.radius:g}: {self.kind}, point = {self.point}>"
+
+
+def limit_set(analysis: "Analysis", radius: float | Fraction | str | None = None) -> LimitSet:
+    """L_B. A float radius is its shortest decimal, and None is the recommended radius."""
+    exact_radius = None if radius is None else _read_radius(radius)
+    analysis.require_dynamics()
+    exact_radius = exact_radius or _read_radius(default_radius(analysis))
+    r, side = float(exact_radius), _solution_side(analysis, exact_radius)
+    if analysis.definite_on_span and side in ("inside", "on"):
+        return _solutions(analysis, r, side)
+    if analysis.definite_on_span and side is not None and analysis.c:
+        return _boundary(analysis, r, side)
+    if analysis.definiteness == "semidefinite" and analysis.stable and side == "inside":
+        return _solutions(analysis, r, side)  # LaSalle's principle.
+    return LimitSet(analysis, r, "numerical", side, tuple(equilibria(analysis, r, side)))
+
+
+def default_radius(analysis: "Analysis") -> float:
+    """The recommended radius, or where there is none a round one well above |θ*| and |θ₀|."""
+    points = analysis.theta, analysis.problem.theta0.floats
+    longest = max(math.hypot(*point) for point in points if point is not None)
+    radius = analysis.radius.recommended or round_above(2 * longest)
+    if radius > 1e100:
+        raise NoAnswer(
+            "This problem needs a radius above 1e100, which is the largest taken. Rescale the "
+            "rewards or the features, or give a smaller radius."
+        )
+    return max(radius, 1e-100)
+
+
+def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
+    theta: Any = analysis.array("theta")
+    point, directions = theta.floats(), oriented(analysis.null_directions)
+    extent = half_chord(radius, linalg.norm(point)) if len(directions) and side != "on" else 0.0
+    bound = norm_above(Ball.of(theta.enclosure().rad))
+    rest = Equilibrium(point, directions, extent, side == "on", 0.0, True, bound)
+    kind: Kind = "flat" if len(directions) else "interior point"
+    return LimitSet(analysis, radius, kind, side, (rest,))
+
+
+def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
+    model, solution, c = analysis.model, analysis.solution, analysis.c
+    assert solution is not None and c is not None
+    found = boundary_point(model.arithmetic, solution.C_on_span, model.b, c, radius)
+    none = np.empty((0, len(found.point)))
+    rest = Equilibrium(found.point, none, 0.0, True, found.multiplier, True, found.error_bound)
+    return LimitSet(analysis, radius, "boundary point", side, (rest,))
+
+
+def _solution_side(analysis: "Analysis", radius: Any) -> Side | None:
+    theta: Any = analysis.array("theta")
+    if theta is None:
+        return None
+    excess = length(theta.enclosure()) - rounded(float(radius))
+    if abs(excess.mid) > excess.rad:
+        return "outside" if excess.mid > 0 else "inside"
+    if analysis.arithmetic != "exact":
+        return "undecided"
+    square = (theta @ theta).entries()[()] - radius**2
+    return "on" if square == 0 else "outside" if square > 0 else "inside"
+
+
+def _read_radius(radius: Any) -> Any:
+    with suppress(ProblemError):
+        exact = evaluate(str(radius), {})
+        if 1 <= exact * 10**100 <= 10**200:
+            return exact
+    raise ProblemError(
+        f"radius: got {shown(radius)}, expected a positive number, from 1e-100 to 1e100."
+    )

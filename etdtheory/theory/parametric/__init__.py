@@ -1,0 +1,1 @@
+"""Problems with parameters: closed forms, and scans along one parameter."""

@@ -1,0 +1,229 @@
+"""`closed_forms`: the paper's objects as rational functions of a problem's parameters."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import sympy
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.symbols.factored import factored
+from etdtheory.algebra.symbols.symbolic import is_small
+from etdtheory.problem import Problem
+from etdtheory.problem.parameters import undeclared
+from etdtheory.result import Result, plain
+from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.exact_values import NAMES, REPORTED
+from etdtheory.theory.parametric.crossings import Crossings
+from etdtheory.theory.parametric.family import RATES, Family
+from etdtheory.theory.parametric.generic import generic_analysis
+from etdtheory.theory.parametric.special_values import SpecialValues, special_values
+from etdtheory.theory.parametric.symbolic_limits import check_size, limited
+from etdtheory.theory.parametric.symbolic_values import SymbolicValues, Threshold
+from etdtheory.theory.radii import Radii
+from etdtheory.theory.solution import symmetric_part
+
+POLE = " divides by 0"
+_LETTERS = dict(zip(NAMES, ("d", "m", "v", "C", "b", "θ*", "P^λ", "r^λ"), strict=True))
+
+
+def _generic(name: str) -> Any:
+    return property(lambda forms: getattr(forms.generic, name), doc="For generic values.")
+
+
+def _floats(name: str) -> Any:
+    def get(forms: "ClosedForms") -> Floats | None:
+        array = forms.array(name)
+        return None if array is None else array.at(forms.family.values)
+
+    return property(get, doc="Floats at the parameters' values, with NaN at a pole.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClosedForms(Result):
+    """Formulas and verdicts for generic values. They hold wherever `exceptions` lists nothing."""
+
+    view: ClassVar[str] = "closed_forms"
+    arithmetic: ClassVar[str] = "symbolic"
+
+    crossings: Crossings
+    generic: Analysis
+
+    problem = _generic("problem")
+    algorithm = _generic("algorithm")
+    states = _generic("states")
+    assumptions = _generic("assumptions")
+    # These hold over the whole of the ranges. One that changes within them is undecided.
+    definiteness = _generic("definiteness")
+    definite_on_span = _generic("definite_on_span")
+    stable = _generic("stable")
+
+    stationary = _floats("stationary")
+    emphasis = _floats("emphasis")
+    values = _floats("values")
+    C = _floats("C")
+    b = _floats("b")
+    theta = _floats("theta")
+    P_lambda = _floats("P_lambda")
+    r_lambda = _floats("r_lambda")
+
+    def array(self, name: str) -> Any:
+        with limited(self.family):
+            return self.generic.array(name)
+
+    @property
+    def family(self) -> Family:
+        return self.crossings.family
+
+    @property
+    def symbols(self) -> dict[str, Any]:
+        """Each is a plain `sympy.Symbol` with the parameter's name."""
+        return {name: sympy.Symbol(name) for name in self.family.symbols}
+
+    @cached_property
+    def exact(self) -> SymbolicValues:
+        return SymbolicValues(self.array, lambda: self.threshold)
+
+    @property
+    def null_direction(self) -> Any:
+        """If Assumption 2.2 fails, a θ ≠ 0 that gives every emphasized state the value 0."""
+        Z: Any = self.generic.off_span
+        return None if Z is None or Z.shape[1] == 0 else factored(Z[:, 0])
+
+    @cached_property
+    def threshold(self) -> Threshold | None:
+        """With one feature, unless C is nowhere negative."""
+        theta = self.array("theta")
+        single = self.problem.n_features == 1 and self.assumptions.features.holds
+        if not single or theta is None or self.definiteness in ("semidefinite", "neither"):
+            return None
+        sign = self.family.arithmetic.sign(theta.numerators[0], theta.denominator)
+        size, C = self.exact.factored("theta")[0], self.exact.factored("C")[0, 0]
+        unsure = self.definiteness != "definite"
+        return Threshold(-C, -size if sign == -1 else size, sign is None, unsure)
+
+    @cached_property
+    def exceptions(self) -> list[SpecialValues]:
+        return self.exceptions_of(REPORTED)
+
+    def exceptions_of(self, names: Iterable[str]) -> list[SpecialValues]:
+        """Of the verdicts, and of the named closed forms."""
+        crossings, zeros = self.crossings, list(self.crossings.inputs)
+        with limited(self.family):
+            zeros += [(zero, "the features' rank drops") for zero in crossings.rank]
+            if self.generic.solution and not crossings.emphatic:
+                zeros += [(zero, "C is singular") for zero in crossings.singular]
+                S: Any = symmetric_part(crossings.C_on_span)
+                if S.shape[0] > 1 and is_small(S):
+                    zeros += [(zero, "C + Cᵀ is singular") for zero in crossings.symmetric]
+                if self.stable and self.definiteness != "definite":
+                    zeros += [(zero, "C is not stable") for zero in crossings.stable]
+        for name in names:
+            if (array := self.array(name)) is not None:
+                zeros.append((array.reduced().denominator, _LETTERS[name] + POLE))
+        return special_values(self.family.arithmetic.box, zeros)
+
+    def at(self, values: Any = None, /, **named: Any) -> Analysis:
+        """The analysis at some values. A parameter that is left out keeps its own."""
+        given = {str(name): value for name, value in {**(values or {}), **named}.items()}
+        if "lambda_" in given and "lambda_" not in self.family.values:
+            given["lambda"] = given.pop("lambda_")
+        family = self.family
+        return analyze(family.problem.replace(parameters=given), family.algorithm, family.beta)
+
+    @cached_property
+    def _at_values(self) -> Analysis:
+        return self.at()
+
+    @property
+    def c(self) -> float | None:
+        """At the parameters' values, as the radii are."""
+        return self._at_values.c
+
+    @property
+    def radius(self) -> Radii:
+        return self._at_values.radius
+
+    def matrices(self) -> "ClosedMatrices":
+        self.generic.require_dynamics()
+        return ClosedMatrices(self)
+
+    def shared_keys(self, names: Iterable[str]) -> dict[str, Any]:
+        """What the JSON of `check` and of `matrices` have in common."""
+        family, names = self.family, tuple(names)
+        parameters = {
+            name: {key: None if x is None else str(x) for key, x in vars(parameter).items()}
+            for name, parameter in family.problem.parameters.items()
+        }
+        return {
+            "states": self.states,
+            "arithmetic": self.arithmetic,
+            "symbols": family.symbols,
+            "parameters": parameters,
+            **{name: getattr(self, name) for name in names},
+            "error_bounds": None,
+            "notes": (*self.problem.notes, *family.notes),
+            "exact": {name: self.exact.strings(name) for name in (*names, "c", "lemma")},
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(
+            {
+                "name": self.problem.name,
+                "algorithm": self.algorithm.name,
+                "beta": self.algorithm.beta,
+                "assumptions": self.assumptions.to_dict(),
+                "definiteness": self.definiteness,
+                "definite_on_span": self.definite_on_span,
+                "stable": self.stable,
+                "exceptions": [each.to_dict() for each in self.exceptions],
+                "c": self.c,
+                "radius": vars(self.radius),
+                "dropped": list(self.problem.dropped),
+                **self.shared_keys(REPORTED),
+            }
+        )
+
+    def __repr__(self) -> str:
+        symbols = ", ".join(self.family.symbols) or "no symbols"
+        return f"<ClosedForms of {self.problem.name!r} under {self.algorithm.label}, in {symbols}>"
+
+
+@dataclass(frozen=True, eq=False)
+class ClosedMatrices(Result):
+    view: ClassVar[str] = "closed_matrices"
+
+    forms: ClosedForms
+
+    @cached_property
+    def exceptions(self) -> list[SpecialValues]:
+        return self.forms.exceptions_of(NAMES)
+
+    def to_dict(self) -> dict[str, Any]:
+        exceptions = [each.to_dict() for each in self.exceptions]
+        return plain(self.forms.shared_keys(NAMES) | {"exceptions": exceptions})
+
+
+def closed_forms(
+    problem: Problem,
+    algorithm: str = "etd",
+    beta: Any = None,
+    symbols: Iterable[Any] | str | None = None,
+    fixed: Iterable[str] = (),
+) -> ClosedForms:
+    """`symbols` names parameters, or gamma, lambda or beta. By default, all but the `fixed`."""
+    check_size(problem)
+    if isinstance(symbols, str | sympy.Symbol):
+        symbols = [symbols]
+    if symbols is None:
+        kept = {fixed} if isinstance(fixed, str) else set(map(str, fixed))
+        if unknown := kept - problem.parameters.keys() - RATES.keys():
+            raise undeclared(min(unknown), problem.parameters)
+        symbols = [name for name in problem.free or problem.parameters if name not in kept]
+    family = Family.of(problem, symbols, algorithm, beta)
+    # A range of one point leaves no generic value.
+    wide = (name for name, (low, high) in family.ranges.items() if low is None or low != high)
+    crossings = Crossings(replace(family, symbols=tuple(wide)))
+    with limited(crossings.family):
+        return ClosedForms(crossings, generic_analysis(crossings))

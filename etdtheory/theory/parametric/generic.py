@@ -1,0 +1,67 @@
+"""The assumptions, the arrays and the signs of a family, for generic values of its symbols."""
+
+from dataclasses import replace
+from typing import Any
+
+from etdtheory.algebra.arithmetic import Definiteness, Mask
+from etdtheory.algebra.rationals.exact import Exact
+from etdtheory.algebra.symbols.factored import factored
+from etdtheory.theory import assumptions, graphs
+from etdtheory.theory.analysis import Analysis, compute_arrays
+from etdtheory.theory.assumptions import Assumptions, Finding
+from etdtheory.theory.model import Model
+from etdtheory.theory.parametric.crossings import Crossings
+from etdtheory.theory.parametric.symbolic_limits import foresee
+from etdtheory.theory.solution import Solution, solve, symmetric_part
+
+
+def generic_analysis(crossings: Crossings) -> Analysis:
+    """An `Analysis` with no c and no radii, whose arrays hold rational functions."""
+    model = crossings.family.model
+    problem, algorithm = model.problem, model.algorithm
+    termination = assumptions.termination(problem, algorithm)
+    irreducibility = assumptions.irreducibility(problem)
+    emphasized = graphs.emphasized(problem, algorithm)
+    features, Z = Finding("undecided", reason="Emphasis needs Assumption 2.1."), None
+    if crossings.exists:
+        features, Z = _features(model, emphasized)
+    fits = crossings.tabular and features.holds
+    foresee(crossings.family, determinant=Z is not None and not fits)
+    exists, _ = compute_arrays(model, termination, irreducibility)
+
+    solution = None
+    if Z is not None:
+        solution = _exact_fit(model) if fits else solve(model, Z, emphasized)
+        if crossings.emphatic and solution.definite_on_span is None:
+            # Where C itself leaves its sign open, Theorem 2.1 and §5.1 give it.
+            sign = Definiteness("definite" if features.holds else "semidefinite")
+            solution = replace(
+                solution, definite_on_span=True, definiteness=sign, stable=features.holds
+            )
+    found = Assumptions(termination, irreducibility, assumptions.coverage(problem), features)
+    return Analysis(model, found, emphasized, exists, Z, solution)
+
+
+def _features(model: Model, emphasized: Mask) -> tuple[Finding, Any]:
+    if not model.problem.features.values.symbolic:
+        # Only there is a rank that is an accident of rounding noticed.
+        finding, _ = assumptions.features(replace(model, arithmetic=Exact()), emphasized)
+        if finding.verdict == "undecided":
+            return finding, None
+    finding, basis = assumptions.features(model, emphasized)
+    Z: Any = basis
+    if finding.witness:
+        exact = [str(entry) for entry in factored(Z[:, 0])]
+        theta = Z[:, 0].at({name: each.value for name, each in model.problem.parameters.items()})
+        finding = replace(finding, witness=finding.witness | {"theta": theta, "exact": exact})
+    return finding, Z
+
+
+def _exact_fit(model: Model) -> Solution:
+    """With an independent feature for each state, Φθ* = v, which is far cheaper to solve."""
+    arithmetic, states = model.arithmetic, slice(model.problem.end)
+    theta = arithmetic.solve(model.Phi[states], model.v[states])
+    sign = arithmetic.definiteness(symmetric_part(model.C))
+    definite = None if sign.sign == "undecided" else sign.sign == "definite"
+    stable = definite or arithmetic.stable(model.C)
+    return Solution(model.C, True, definite, sign, stable, theta, unique=True)

@@ -1,0 +1,199 @@
+"""`noise`: the traces' tails, the spread of the iterates, and a stepsize to use.
+
+The paper leaves variance and rates open, so all of this goes beyond it.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Floats, Undecided
+from etdtheory.algebra.rounding import UNIT
+from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.problem import Problem
+from etdtheory.result import Result, plain
+from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.variance.advice import Advice, advise
+from etdtheory.theory.variance.remedies import Remedies, remedies
+from etdtheory.theory.variance.spread import NoiseSource, covariances
+from etdtheory.theory.variance.traces import Eligibility, FollowOn, Traces
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Noise(Result):
+    """Whatever does not exist is None, and `reason` says why."""
+
+    view: ClassVar[str] = "noise"
+
+    analysis: Analysis
+    traces: Traces
+    V: Floats | None = None
+    """The long-run covariance of the update eρδ at θ*."""
+    V_error: float | None = None
+    """A proven bound on the largest absolute error in V, at θ* as it is reported."""
+    covariance: Floats | None = None
+    """Σ. Under a small constant stepsize α, Cov(θ) ≈ αΣ."""
+    averaged_covariance: Floats | None = None
+    """The mean of t iterates has about this covariance, divided by t."""
+    bias: Floats | None = None
+    """Under a small constant stepsize α, the mean of θ is about θ* + α·bias. So is any average."""
+    slowest_time: float | None = None
+    """The slowest direction in W shrinks by a factor e in this time divided by α steps."""
+    advice: Advice | None = None
+    reason: str | None = None
+    seed: int = field(default=0, kw_only=True)
+    """Of the runs that `plot` samples. Nothing else is random."""
+
+    def __post_init__(self) -> None:
+        for array in (self.V, self.covariance, self.averaged_covariance, self.bias):
+            if array is not None:
+                array.flags.writeable = False
+
+    @property
+    def follow_on(self) -> FollowOn:
+        return self.traces.follow_on
+
+    @property
+    def eligibility(self) -> Eligibility:
+        return self.traces.eligibility
+
+    @cached_property
+    def remedies(self) -> Remedies | None:
+        return remedies(self.traces)
+
+    def to_dict(self) -> dict[str, Any]:
+        analysis, F = self.analysis, self.follow_on
+        moments = dict(zip(("mean", "second_moment"), F.moments, strict=True))
+        exact = analysis.arithmetic == "exact"
+        errors = {k: None if x is None else x.enclosure().rad for k, x in moments.items()}
+        return plain(
+            {
+                "name": analysis.problem.name,
+                "algorithm": analysis.algorithm.name,
+                "beta": analysis.algorithm.beta,
+                "arithmetic": analysis.arithmetic,
+                "follow_on": {name: getattr(F, name) for name in moments}
+                | _verdicts(F)
+                | {"spectral_radius": F.spectral_radius},
+                "eligibility": _verdicts(self.eligibility),
+                "remedies": self.remedies and vars(self.remedies),
+                "theta": analysis.theta,
+                "V": self.V,
+                "covariance": self.covariance,
+                "averaged_covariance": self.averaged_covariance,
+                "bias": self.bias,
+                "slowest_time": self.slowest_time,
+                "advice": self.advice and vars(self.advice),
+                "reason": self.reason,
+                "error_bounds": errors | {"V": self.V_error},
+                "episode_factor": analysis.episode_factor,
+                "notes": analysis.problem.notes,
+                "exact": {name: _fraction(x) for name, x in moments.items()} if exact else None,
+            }
+        )
+
+    def __repr__(self) -> str:
+        problem, algorithm = self.analysis.problem, self.analysis.algorithm
+        return f"<Noise of {problem.name!r} under {algorithm.label}: {self.advice or self.reason}>"
+
+
+def _verdicts(trace: FollowOn | Eligibility) -> dict[str, Any]:
+    verdicts = {name: getattr(trace, name) for name in ("finite_variance", "bounded", "tail_index")}
+    return verdicts | {"cycle": trace.cycle and vars(trace.cycle)}
+
+
+def _fraction(value: Any) -> str | None:
+    return None if value is None else str(value.entries().item())
+
+
+def noise(
+    problem: Problem,
+    algorithm: str = "etd",
+    beta: Any = None,
+    arithmetic: str = "auto",
+    accuracy: float | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+) -> Noise:
+    """How noisy runs on this problem are, and how to get within `accuracy` of θ*.
+
+    The default accuracy is about 5% of |θ*|, or of |θ₀| if θ* is 0. Raises `NoAnswer` if
+    Assumption 2.1 fails.
+    """
+    if accuracy is not None and not (_is_number(accuracy) and 0 < accuracy < 1e150):
+        raise ProblemError(f"accuracy: got {accuracy!r}, expected a distance above 0, such as 0.1.")
+    if not (_is_number(confidence) and 0.5 <= confidence < 1):
+        raise ProblemError(
+            f"confidence: got {confidence!r}, expected a chance of at least 0.5 and below 1, "
+            "such as 0.95."
+        )
+    analysis = analyze(problem, algorithm, beta, arithmetic)
+    analysis.require_dynamics()
+    assert analysis.traces is not None
+    result = Noise(analysis, analysis.traces, seed=seed)
+    try:
+        source = NoiseSource(analysis)
+        V = source.at()
+        result = replace(result, V=V.mid, V_error=float(V.rad.max()))
+        slowest = _slowest_time(analysis)
+        Sigma, averaged = covariances(analysis.C, V.mid, analysis.span)
+        result = replace(
+            result, covariance=Sigma, averaged_covariance=averaged, slowest_time=slowest
+        )
+        result = replace(result, bias=(bias := source.bias()))
+        wanted = float(accuracy or _default_accuracy(analysis))
+        return replace(
+            result, advice=advise(source, Sigma, averaged, bias, wanted, float(confidence))
+        )
+    except NoAnswer as reason:
+        return replace(result, reason=str(reason))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _slowest_time(analysis: Analysis) -> float:
+    """Raises `NoAnswer` unless runs from θ₀ settle at θ*, up to a part outside W."""
+    solution, Q = analysis.solution, analysis.span
+    assert solution is not None
+    if not len(Q):
+        raise NoAnswer("No emphasized state has features other than 0, so θ never moves.")
+    stable = solution.stable or solution.definite_on_span
+    if not stable:
+        with_span = len(analysis.null_directions) > 0
+        stable = _stable_on_span(analysis) if with_span else solution.stable
+    if stable is None:
+        raise NoAnswer("Whether C is stable is undecided, so the iterates may not settle.")
+    if not stable:
+        raise NoAnswer("C is not stable, so the iterates do not settle at θ*.")
+    start = analysis.problem.theta0.floats
+    aside = np.linalg.norm(analysis.null_directions @ start)
+    if not solution.zero_off_span and aside > 1e-12 * np.linalg.norm(start):
+        raise NoAnswer("The part of θ₀ outside W moves the limit away from θ*. Start at θ₀ = 0.")
+    rate = -np.linalg.eigvals(Q @ analysis.C @ Q.T).real.max()
+    if not rate > 1e4 * UNIT * np.linalg.norm(analysis.C, 1):
+        raise NoAnswer(
+            "The slowest direction is too slow beside the fastest for floating point. "
+            "Rescale the features, or drop those that nearly repeat others."
+        )
+    if rate < 1e-300:
+        raise NoAnswer("C is too small for floating point. Rescale the features or the interest.")
+    return float(1 / rate)
+
+
+def _stable_on_span(analysis: Analysis) -> bool | None:
+    assert analysis.solution is not None
+    try:
+        return analysis.model.arithmetic.stable(analysis.solution.C_on_span)
+    except Undecided:
+        return None
+
+
+def _default_accuracy(analysis: Analysis) -> float:
+    sizes = math.hypot(*analysis.theta), math.hypot(*analysis.problem.theta0.floats)
+    return float(f"{0.05 * (sizes[0] or sizes[1] or 1):.1g}")

@@ -1,0 +1,156 @@
+"""How the iterates spread about their limit under a small constant stepsize. Beyond the paper."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import solve_continuous_lyapunov
+
+from etdtheory.algebra.arithmetic import Array, Floats, Undecided
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.floats.elimination import LARGEST
+from etdtheory.algebra.floats.floating import Floating
+from etdtheory.errors import NoAnswer
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.variance.trace_moments import TraceMoments
+from etdtheory.theory.variance.update_noise import UpdateNoise, Updates
+
+_TIGHT = 1e-3
+MOST_ENTRIES = 10**7
+"""States times features, which is the size of each moment."""
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseSource:
+    """The noise of the updates: in floats with proven bounds, or exactly where those are loose."""
+
+    analysis: Analysis
+
+    def __post_init__(self) -> None:
+        self.analysis.require_dynamics()
+        assert self.analysis.traces is not None
+        finite = self.analysis.traces.eligibility.finite_variance
+        if finite is None:
+            raise NoAnswer("Whether the eligibility trace has finite variance is undecided.")
+        if not finite:
+            raise NoAnswer("The eligibility trace has infinite variance.")
+        problem = self.analysis.problem
+        if (entries := problem.n_states * problem.n_features) > MOST_ENTRIES:
+            raise NoAnswer(
+                f"V is computed where states times features is at most {MOST_ENTRIES:,}, and here "
+                f"it is {entries:,}."
+            )
+
+    @cached_property
+    def _routes(self) -> tuple[UpdateNoise, UpdateNoise]:
+        """A quick one in floats, and a careful one in the analysis's own arithmetic."""
+        model, traces = self.analysis.model, self.analysis.traces
+        assert traces is not None
+        states = traces.eligibility.inherited.carry.states, traces.eligibility.own.carry.states
+        own = quick = TraceMoments(model, *states)
+        if model.arithmetic.name != "float":
+            quick = replace(own, model=replace(model, arithmetic=Floating()))
+        return UpdateNoise(quick), UpdateNoise(own, careful=True)
+
+    def _evaluate(self, theta: Array, rewards: bool = True) -> tuple[Updates, Ball]:
+        """The updates at a θ in the analysis's arithmetic, and their V."""
+        quick, careful = self._routes
+        # On a large chain, floats have nothing better to try.
+        helps = self.analysis.arithmetic == "exact" or self.analysis.problem.n_states <= LARGEST
+        with suppress(Undecided):
+            updates = Updates(quick, theta.enclosure(), rewards)
+            V = updates.covariance().enclosure()
+            if V.is_finite() and (not helps or V.rad.max() <= _TIGHT * np.abs(V.mid).max()):
+                return updates, _as_covariance(V)
+        with _deciding("V"):
+            updates = Updates(careful, theta, rewards)
+            V = _finite(updates.covariance())
+            return updates, _as_covariance(V)
+
+    @cached_property
+    def _at_solution(self) -> tuple[Updates, Ball]:
+        theta = self.analysis.array("theta")
+        if theta is None:
+            raise NoAnswer(" ".join(self.analysis.undecided) or "Cθ + b = 0 has no solution.")
+        exact = self.analysis.arithmetic == "exact"
+        return self._evaluate(theta if exact else self._lift(theta.floats()))
+
+    def _lift(self, values: ArrayLike) -> Array:
+        return self.analysis.model.arithmetic.constant(np.asarray(values, dtype=float))
+
+    def at(self, theta: ArrayLike | None = None) -> Ball:
+        """V at θ, or at θ*: under float arithmetic, at θ* as it is reported."""
+        return (self._at_solution if theta is None else self._evaluate(self._lift(theta)))[1]
+
+    def from_offset(self, offset: Floats) -> Floats:
+        """The long-run covariance of (A − C)·offset, where A is the random matrix with mean C."""
+        return self._evaluate(self._lift(offset), rewards=False)[1].mid
+
+    def gain_squares(self, metric: Floats) -> Floats:
+        """E[Aᵀ·metric·A]."""
+        noise = self._at_solution[0].noise
+        with _deciding("The largest stable stepsize"):
+            return _finite(noise.gain_squares(noise.moments.model.arithmetic.constant(metric))).mid
+
+    def ripple(self) -> float:
+        """Beside αΣ, θ has a fast wobble whose mean square is α² times this."""
+        with _deciding("The wobble of θ"):
+            return max(float(_finite(self._at_solution[0].ripple()).mid), 0)
+
+    def bias(self) -> Floats:
+        """The stationary mean of θ is about θ* plus α times this. C must be stable on W."""
+        Q = self.analysis.span
+        with _deciding("The bias"):
+            drift = _finite(self._at_solution[0].drift()).mid
+        return 0 - Q.T @ np.linalg.solve(Q @ self.analysis.C @ Q.T, Q @ drift)
+
+
+@contextmanager
+def _deciding(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except Undecided as reason:
+        raise NoAnswer(f"{subject} is undecided: {reason}.") from None
+
+
+def _finite(array: Array) -> Ball:
+    if not (ball := array.enclosure()).is_finite():
+        raise Undecided("it lies outside the range of floating point")
+    return ball
+
+
+def _as_covariance(V: Ball) -> Ball:
+    V = (V + V.T) / 2
+    return Ball(_no_negative_variance(V.mid), V.rad)
+
+
+def _no_negative_variance(X: Floats) -> Floats:
+    """Rounding can take a variance of 0 below it, and 0 is then nearer to the truth."""
+    return X - np.diag(np.minimum(np.diag(X), 0))
+
+
+def long_run_covariance(analysis: Analysis, theta: ArrayLike | None = None) -> Floats:
+    """V at θ, or at θ*. Raises `NoAnswer` unless it is proven finite."""
+    return NoiseSource(analysis).at(theta).mid
+
+
+def lyapunov(J: Floats, V: Floats) -> Floats:
+    """The X with JX + XJᵀ + V = 0."""
+    scale = np.abs(J).max(initial=0)
+    X = solve_continuous_lyapunov(J / scale, -V) / scale if len(J) else V
+    return (X + X.T) / 2
+
+
+def covariances(J: Floats, V: Floats, span: Floats | None = None) -> tuple[Floats, Floats]:
+    """Σ and the averaged covariance, for a drift J that is stable on the orthonormal rows `span`.
+
+    Cov(θ) ≈ αΣ, and the mean of t iterates has covariance about (averaged covariance)/t.
+    """
+    Q = np.eye(len(J)) if span is None else span
+    J, V = Q @ J @ Q.T, Q @ V @ Q.T
+    averaged = np.linalg.solve(J, np.linalg.solve(J, V).T)
+    Sigma, averaged = Q.T @ lyapunov(J, V) @ Q, Q.T @ ((averaged + averaged.T) / 2) @ Q
+    return _no_negative_variance(Sigma), _no_negative_variance(averaged)

@@ -1,0 +1,116 @@
+"""Stationary moments of the traces, state by state. Beyond the paper.
+
+E[X; s] stands for E[X·1{S = s}]. On arrival in s, F ← βρF + i, M = λi + (1 − λ)F and
+e ← γλρe + Mφ, so each moment solves a linear system that involves only those before it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from etdtheory.algebra.arithmetic import Array, Mask, MMatrix
+from etdtheory.theory.model import Model
+from etdtheory.theory.variance.carry import ratio_weights
+
+
+def follow_on_squares(model: Model, system: MMatrix, states: Mask) -> Array:
+    """E[F²; s] on these states, and 0 elsewhere. `system` is I − W₂ there, and must contract."""
+    i, inside = model.interest, model.arithmetic.constant(states)
+    return system.solve_transposed(inside * i * (model.f * 2 - i * model.d))
+
+
+def eligibility_means(model: Model, Phi: Array) -> Array:
+    """E[e; s] for these features, a row per state."""
+    return model.bootstrap.solve_transposed(Phi * model.m[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class TraceMoments:
+    """Each trace's W₂ must contract on its states. Moments with F in them hold only on F's."""
+
+    model: Model
+    follow_on_states: Mask
+    eligibility_states: Mask
+
+    @cached_property
+    def W(self) -> Array:
+        """Σ π°·p·ρ², which is W₂ with no decay."""
+        return self.model.chain(ratio_weights(self.model, 2))
+
+    def _system(self, decays: Array, states: Mask) -> MMatrix:
+        """I − W·diag(decays), on these states."""
+        arithmetic = self.model.arithmetic
+        return arithmetic.m_matrix(self.W * (decays * arithmetic.constant(states)))
+
+    @cached_property
+    def _e_system(self) -> MMatrix:
+        return self._system(self.decay * self.decay, self.eligibility_states)
+
+    @cached_property
+    def decay(self) -> Array:
+        return self.model.gamma * self.model.lambda_
+
+    @cached_property
+    def beta(self) -> Array:
+        return self.model.arithmetic.vector(self.model.algorithm.decay)
+
+    @cached_property
+    def _rest(self) -> Array:
+        return self.model.one_minus(self.model.problem.lambda_)
+
+    @cached_property
+    def feed(self) -> Array:
+        """(1 − λ)β. On arrival, M = i + feed·ρF, with the F of the step before."""
+        return self._rest * self.beta
+
+    @cached_property
+    def FF(self) -> Array:
+        """E[F²; s]."""
+        states = self.follow_on_states
+        return follow_on_squares(self.model, self._system(self.beta * self.beta, states), states)
+
+    @cached_property
+    def e(self) -> Array:
+        """E[e; s]."""
+        return eligibility_means(self.model, self.model.Phi)
+
+    @cached_property
+    def _carried(self) -> Array:
+        """i·E[γλρe; s], with the e of the step before."""
+        return (self.model.P.T @ self.e) * (self.decay * self.model.interest)[:, None]
+
+    @cached_property
+    def eF(self) -> Array:
+        """E[eF; s]."""
+        model = self.model
+        states = self.follow_on_states & self.eligibility_states
+        MF = model.lambda_ * model.interest * model.f + self._rest * self.FF
+        added = (self._carried + model.Phi * MF[:, None]) * model.arithmetic.constant(states)[
+            :, None
+        ]
+        return self._system(self.decay * self.beta, states).solve_transposed(added)
+
+    @cached_property
+    def _added(self) -> Array:
+        """The x for which a step into s adds φxᵀ + xφᵀ to E[eeᵀ; s]."""
+        model = self.model
+        steady = model.lambda_ * model.interest
+        MM = steady * (steady * model.d + self._rest * model.f * 2)
+        MM = MM + self._rest * self._rest * self.FF
+        crossed = self._carried + (self.W.T @ self.eF) * (self.decay * self.feed)[:, None]
+        return crossed + model.Phi * (MM / 2)[:, None]
+
+    def ee(self, weights: Array) -> Array:
+        """Σ weights(s)·E[eeᵀ; s]."""
+        adjoint = self._e_system.solve(weights)
+        half = (self.model.Phi * adjoint[:, None]).T @ self._added
+        return half + half.T
+
+    def ee_times(self, vectors: Array) -> Array:
+        """Σ E[eeᵀ; s]·vectors(s)."""
+        adjoint, Phi, x = self._e_system.solve(vectors), self.model.Phi, self._added
+        return Phi.T @ (x * adjoint).sum(1) + x.T @ (Phi * adjoint).sum(1)
+
+    def e_squared(self, metric: Array) -> Array:
+        """E[eᵀQe; s], for a symmetric Q."""
+        added = ((self.model.Phi @ metric) * self._added).sum(1) * 2
+        return self._e_system.solve_transposed(added)

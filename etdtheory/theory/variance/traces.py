@@ -1,0 +1,227 @@
+"""Whether the traces F and e are bounded, and whether their variance is finite. Beyond the paper.
+
+Verdicts are proven, or None. Tail indices and spectral radii are floating-point estimates.
+Nothing is computed until it is asked for. All of it needs Assumption 2.1.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Array, Mask, Undecided
+from etdtheory.theory import graphs
+from etdtheory.theory.model import Model
+from etdtheory.theory.variance import cancellation
+from etdtheory.theory.variance.carry import Carry
+from etdtheory.theory.variance.trace_moments import follow_on_squares
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """Transitions that can repeat for ever, and make a trace grow without bound if they do."""
+
+    states: tuple[str, ...]
+    actions: tuple[str, ...]
+    """The action taken in each state. The last leads back to the first state."""
+    product: float
+    """Of the gains along the cycle."""
+    grows: bool
+    """Whether the product is above 1. If not it is exactly 1, and each round adds to the trace."""
+
+
+@dataclass(frozen=True, eq=False)
+class PositiveTrace:
+    """A trace to which the sources add positive amounts, so that nothing cancels."""
+
+    carry: Carry
+    sources: Mask
+
+    @property
+    def finite_variance(self) -> bool | None:
+        return self.carry.contracts
+
+    @cached_property
+    def _search(self) -> tuple[bool | None, Cycle | None]:
+        gains, problem = self.carry.gains, self.carry.model.problem
+        try:
+            edges = gains.growing_cycle(self.sources)
+        except Undecided:
+            return None, None
+        if edges is None:
+            return True, None
+        choices = problem.outcome_choice[self.carry.looping[edges]]
+        product = gains.product(edges)
+        return False, Cycle(
+            tuple(problem.states[s] for s in problem.choice_state[choices].tolist()),
+            tuple(problem.actions[a] for a in problem.choice_action[choices].tolist()),
+            float(product) if product < 10**300 else math.inf,
+            product > 1,
+        )
+
+    @property
+    def bounded(self) -> bool | None:
+        return False if self.finite_variance is False else self._search[0]
+
+    @property
+    def cycle(self) -> Cycle | None:
+        """The witness, if the trace is unbounded."""
+        return self._search[1]
+
+    @cached_property
+    def tail_index(self) -> float | None:
+        """Moments below this order are finite: inf if all are, and None if it was not found."""
+        if self.bounded:
+            return math.inf
+        try:
+            if self.cycle is None:
+                return None
+            # A cycle that only adds can hide another that multiplies.
+            nowhere = np.zeros_like(self.sources)
+            if not self.cycle.grows and self.carry.gains.growing_cycle(nowhere) is None:
+                return math.inf
+            return self.carry.tail_index()
+        except Undecided:
+            return None
+
+    @cached_property
+    def spectral_radius(self) -> float | None:
+        """Of W₂."""
+        try:
+            return self.carry.radius
+        except Undecided:
+            return None
+
+
+class FollowOn(PositiveTrace):
+    """The follow-on trace F."""
+
+    @cached_property
+    def moments(self) -> tuple[Array, Array | None]:
+        """E[F], and E[F²] if it is finite, in the model's arithmetic."""
+        carry, second = self.carry, None
+        if self.finite_variance:
+            with suppress(Undecided):
+                second = follow_on_squares(carry.model, carry.second_moments, carry.states).sum()
+        return carry.model.f.sum(), second
+
+    @property
+    def mean(self) -> float:
+        return float(self.moments[0].floats())
+
+    @property
+    def second_moment(self) -> float | None:
+        return None if self.moments[1] is None else float(self.moments[1].floats())
+
+
+@dataclass(frozen=True, eq=False)
+class Eligibility:
+    """The eligibility trace e, which inherits the tail of F, and has gains ργλ of its own."""
+
+    model: Model
+    follow_on: FollowOn
+
+    @cached_property
+    def featured(self) -> Mask:
+        features = self.model.problem.features
+        counts = np.concatenate([[0], np.cumsum(features.values.support)])
+        return np.diff(counts[features.offsets]) > 0
+
+    @cached_property
+    def inherited(self) -> PositiveTrace:
+        """The part of F that enters e, which it does where λ < 1 and φ ≠ 0."""
+        F = self.follow_on
+        carry = F.carry.upstream(self.featured & self.model.problem.lambda_.complement().support)
+        return F if carry is F.carry else PositiveTrace(carry, F.sources)
+
+    @cached_property
+    def own(self) -> PositiveTrace:
+        """What e would be if M were bounded and no terms cancelled."""
+        problem = self.model.problem
+        sources = self.featured & graphs.emphasized(problem, self.model.algorithm)
+        everywhere = Carry(self.model, (problem.gamma, problem.lambda_), np.ones_like(sources))
+        return PositiveTrace(everywhere.downstream(sources), sources)
+
+    @cached_property
+    def _one_signed(self) -> PositiveTrace:
+        own = self.own
+        sources = cancellation.one_signed(self.model, own.sources)
+        # Without interest, what a source adds can fade from one round of a cycle to the next.
+        steady = sources & self.model.algorithm.interest.support
+        same = (steady == own.sources).all()
+        return own if same else PositiveTrace(own.carry.downstream(sources), steady)
+
+    @cached_property
+    def _scattered(self) -> PositiveTrace:
+        carry = self.own.carry.downstream(cancellation.scattered(self.model))
+        return PositiveTrace(carry, np.zeros_like(carry.states))
+
+    def _verdict(self, question: str) -> bool | None:
+        # Under ETD(λ), |e| ≤ F·max|φ|.
+        emphatic = self.model.algorithm.decay is self.model.problem.gamma
+        if emphatic and getattr(self.follow_on, question):
+            return True
+        inherited = getattr(self.inherited, question)
+        if inherited is False:
+            return False
+        own = getattr(self.own, question)
+        if own is not False:
+            return inherited and own
+        if self.model.arithmetic.name == "symbolic":
+            return None
+        if getattr(self._one_signed, question) is False:
+            return False
+        return False if getattr(self._scattered, question) is False else None
+
+    @cached_property
+    def finite_variance(self) -> bool | None:
+        return self._verdict("finite_variance")
+
+    @cached_property
+    def bounded(self) -> bool | None:
+        return self._verdict("bounded")
+
+    @property
+    def cycle(self) -> Cycle | None:
+        """The witness, if e is unbounded."""
+        if self.bounded is not False:
+            return None
+        return self.inherited.cycle or self._one_signed.cycle or self._scattered.cycle
+
+    @cached_property
+    def tail_index(self) -> float | None:
+        """Moments below this order are finite. If terms cancel, higher ones may be too."""
+        if self.bounded:
+            return math.inf
+        index = self.inherited.tail_index
+        if index is None:
+            return None
+        # Under ETD(λ) e's gains are at most F's, so they matter only where F does not enter e.
+        emphatic = self.model.algorithm.decay is self.model.problem.gamma
+        if emphatic and self.inherited is self.follow_on:
+            return index
+        return None if self.own.tail_index is None else min(index, self.own.tail_index)
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    follow_on: FollowOn
+    eligibility: Eligibility
+
+    @property
+    def finite_variance(self) -> bool | None:
+        """Of the two traces together."""
+        first = self.follow_on.finite_variance
+        if first is False:
+            return False
+        second = self.eligibility.finite_variance
+        return False if second is False else first and second
+
+
+def trace_verdicts(model: Model) -> Traces:
+    problem, algorithm = model.problem, model.algorithm
+    carry = Carry(model, (algorithm.decay,), graphs.followed(problem, algorithm))
+    follow_on = FollowOn(carry, algorithm.interest.support)
+    return Traces(follow_on, Eligibility(model, follow_on))
