@@ -44,3 +44,12 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.S)
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)[^)\s]*\)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_shows_real_output():
+    (shown,) = re.findall(r"```output\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.S)
+    headline, *theory = filter(None, shown.splitlines())
+    done = run("verify", "five-state")
+    # The headline's figures come from runs, whose last bits depend on the processor.
+    assert done.out.split()[:4] == headline.split()[:4]
+    assert [line for line in theory if " ".join(line.split()) not in done.words] == []

@@ -13,7 +13,7 @@ def _line(row: Row) -> str:
     goal = ""
     if row.goal is not None:
         goal = f"{row.goal:.3g}×, {'met' if row.ratio >= row.goal else '**missed**'}"
-    costs = [f"{cost:.3g} {row.unit}" for cost in (row.ours, row.theirs)]
+    costs = [f"{float(f'{cost:.3g}'):,g} {row.unit}" for cost in (row.ours, row.theirs)]
     return "| " + " | ".join([row.work, row.baseline, *costs, ratio, goal]) + " |"
 
 
