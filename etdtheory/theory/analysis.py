@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
-from etdtheory.algebra.rounding import SMALL
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Algorithm, Problem, choose_algorithm
 from etdtheory.problem.algorithm import require_problem
 from etdtheory.result import Result, plain
 from etdtheory.theory import approximation, assumptions, graphs
 from etdtheory.theory.arithmetics import choose_arithmetic
-from etdtheory.theory.assumptions import Assumptions, Finding
+from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.exact_values import REPORTED, ExactValues
+from etdtheory.theory.existence import compute_arrays, model_array
 from etdtheory.theory.matrices import Matrices
 from etdtheory.theory.model import Model
 from etdtheory.theory.radii import Radii, radii
@@ -26,8 +26,6 @@ from etdtheory.theory.solution import Solution, solve
 if TYPE_CHECKING:
     from etdtheory.theory.dynamics.limit import LimitSet
     from etdtheory.theory.variance.traces import Traces
-
-_LETTERS = {"stationary": "d", "emphasis": "m", "values": "v"}
 
 
 def _floats(name: str) -> Any:
@@ -78,7 +76,7 @@ class Analysis(Result):
             return self.solution.theta if self.solution else None
         if name == "P_lambda":
             Matrices.check_size(self.problem)
-        return getattr(self.model, _LETTERS.get(name, name)) if name in self.exists else None
+        return model_array(self.model, name) if name in self.exists else None
 
     @property
     def problem(self) -> Problem:
@@ -274,17 +272,8 @@ def analyze(
         problem = problem.symbolic(())
     chosen = choose_algorithm(problem, algorithm, beta)
     model = Model(problem, chosen, choose_arithmetic(problem, arithmetic))
-    termination = assumptions.termination(problem, chosen)
-    irreducibility = assumptions.irreducibility(problem)
-    emphasized = graphs.emphasized(problem, chosen)
-    exists, undecided = compute_arrays(model, termination, irreducibility)
-    if model.arithmetic.name == "float" and "values" in exists:
-        undecided += _doubts_on_values(model)
-
-    features, Z = Finding("undecided", reason="Emphasis needs Assumption 2.1."), None
-    if termination.holds and irreducibility.holds:
-        features, Z = assumptions.features(model, emphasized)
-    found = Assumptions(termination, irreducibility, assumptions.coverage(problem), features)
+    found, emphasized, Z = assumptions.decide(model)
+    exists, undecided = compute_arrays(model, found)
 
     solution, c, radius = None, None, Radii()
     if "C" in exists and Z is not None:
@@ -295,35 +284,3 @@ def analyze(
         except Undecided as reason:
             undecided.append(f"c and the radii are undecided: {reason}.")
     return Analysis(model, found, emphasized, exists, Z, solution, c, radius, tuple(undecided))
-
-
-def _doubts_on_values(model: Model) -> list[str]:
-    """Rewards of both signs can cancel in v, and leave none of its digits when γ is near 1."""
-    v = model.v.enclosure()
-    scale = max(np.abs(v.mid).max(), np.abs(model.r.floats()).max())
-    if v.rad.max() <= max(approximation.LOOSE * scale, SMALL):
-        return []
-    return [f"v is unreliable: rounding may have moved it by about {v.rad.max():.1g}."]
-
-
-def compute_arrays(
-    model: Model, termination: Finding, irreducibility: Finding
-) -> tuple[frozenset[str], list[str]]:
-    """Compute the arrays that exist. Give their names, and the reasons for any left open."""
-    chains = []
-    if (termination.witness or {}).get("undamped") != "gamma":
-        chains.append(["values"])
-    if irreducibility.holds or len((irreducibility.witness or {})["closed_classes"]) == 1:
-        everything = termination.holds and irreducibility.holds
-        chains.append(["stationary", "emphasis", "C", "b"] if everything else ["stationary"])
-    exists, undecided = set(), []
-    for chain in chains:
-        try:
-            for name in chain:
-                getattr(model, _LETTERS.get(name, name))
-                exists.add(name)
-        except Undecided as reason:
-            undecided.append(f"{_LETTERS.get(name, name)} is undecided: {reason}.")
-    if "values" in exists:
-        exists |= {"P_lambda", "r_lambda"}
-    return frozenset(exists), undecided

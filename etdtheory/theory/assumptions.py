@@ -1,6 +1,6 @@
 """Assumptions 2.1 and 2.2, each with a witness and a repair when it fails."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -125,6 +125,19 @@ def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
     repair = "Drop a feature that the others determine"
     repair += "." if emphasized.all() else ", or take an interest in more states."
     return Finding("fails", witness, reason, repair), Z
+
+
+def decide(
+    model: Model, rank: Callable[[Model, Mask], tuple[Finding, Array | None]] = features
+) -> tuple[Assumptions, Mask, Array | None]:
+    """The verdicts, the emphasized states, and a basis of W^⊥ if there is one."""
+    problem, algorithm = model.problem, model.algorithm
+    ends, mixes = termination(problem, algorithm), irreducibility(problem)
+    emphasized = graphs.emphasized(problem, algorithm)
+    spans, Z = Finding("undecided", reason="Emphasis needs Assumption 2.1."), None
+    if ends.holds and mixes.holds:
+        spans, Z = rank(model, emphasized)
+    return Assumptions(ends, mixes, coverage(problem), spans), emphasized, Z
 
 
 def _dependent_up_to_rounding(table: Table, Z: Array | None) -> Finding | None:

@@ -191,6 +191,11 @@ def _errors(analysis: Analysis) -> str:
     assert errors is not None
     if errors.d_norm == errors.m_norm == 0:
         return "0: Φθ* gives the true values v"
+    if (
+        analysis.exact is None
+        and max(errors.d_norm, errors.m_norm) <= 1e-12 * abs(analysis.values).max()
+    ):
+        return "0 up to rounding: Φθ* gives the true values v"
     text = (
         f"Φθ* misses the true values v by {decimal(errors.d_norm, 4)} weighted by visits d "
         f"(best possible {decimal(errors.best_d_norm, 4)}), and by {decimal(errors.m_norm, 4)} "

@@ -6,9 +6,10 @@ from typing import Any
 from etdtheory.algebra.arithmetic import Definiteness, Mask
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.symbols.factored import factored
-from etdtheory.theory import assumptions, graphs
-from etdtheory.theory.analysis import Analysis, compute_arrays
-from etdtheory.theory.assumptions import Assumptions, Finding
+from etdtheory.theory import assumptions
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.assumptions import Finding
+from etdtheory.theory.existence import compute_arrays
 from etdtheory.theory.model import Model
 from etdtheory.theory.parametric.crossings import Crossings
 from etdtheory.theory.parametric.symbolic_limits import foresee
@@ -18,16 +19,11 @@ from etdtheory.theory.solution import Solution, solve, symmetric_part
 def generic_analysis(crossings: Crossings) -> Analysis:
     """An `Analysis` with no c and no radii, whose arrays hold rational functions."""
     model = crossings.family.model
-    problem, algorithm = model.problem, model.algorithm
-    termination = assumptions.termination(problem, algorithm)
-    irreducibility = assumptions.irreducibility(problem)
-    emphasized = graphs.emphasized(problem, algorithm)
-    features, Z = Finding("undecided", reason="Emphasis needs Assumption 2.1."), None
-    if crossings.exists:
-        features, Z = _features(model, emphasized)
+    found, emphasized, Z = assumptions.decide(model, _features)
+    features = found.features
     fits = crossings.tabular and features.holds
     foresee(crossings.family, determinant=Z is not None and not fits)
-    exists, _ = compute_arrays(model, termination, irreducibility)
+    exists, _ = compute_arrays(model, found)
 
     solution = None
     if Z is not None:
@@ -38,7 +34,6 @@ def generic_analysis(crossings: Crossings) -> Analysis:
             solution = replace(
                 solution, definite_on_span=True, definiteness=sign, stable=features.holds
             )
-    found = Assumptions(termination, irreducibility, assumptions.coverage(problem), features)
     return Analysis(model, found, emphasized, exists, Z, solution)
 
 
