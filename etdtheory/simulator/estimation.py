@@ -59,7 +59,14 @@ class LeastSquares(Result):
         if not (np.isfinite(self.C).all() and np.isfinite(self.b).all()):
             return None, None
         # Sums of many terms round far more than one product does.
-        inverse = np.linalg.pinv(self.C, rcond=1e-11)
+        # Each feature is in its own unit, or a small one would be taken for such rounding.
+        unit = np.asarray(abs(self.problem.features.floats).max(axis=0).todense()).ravel()
+        unit[unit == 0] = 1
+        left, sizes, right = np.linalg.svd(self.C / unit / unit[:, None])
+        kept = sizes > 1e-11 * sizes[0]
+        inverse = (right[kept] / unit).T @ (left[:, kept] / sizes[kept]).T / unit
+        free = np.linalg.qr((right[~kept] / unit).T)[0]
+        inverse -= free @ (free.T @ inverse)
         theta = -inverse @ self.b
         residuals = self.running_C[:, -1] @ theta + self.running_b[:, -1]
         return theta, mean_and_error(residuals @ inverse.T)[1]

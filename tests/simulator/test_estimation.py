@@ -60,3 +60,16 @@ def test_the_bits_do_not_depend_on_the_threads():
 def test_what_has_no_meaning_is_refused(settings):
     with pytest.raises(etd.ProblemError, match=next(iter(settings))):
         etd.least_squares(uneven(), **settings)
+
+
+def test_a_small_feature_is_not_taken_for_rounding():
+    problem, units = etd.load("five-state"), np.array([1, 1e-8, 1e5])
+    Phi = problem.features.floats.toarray()
+    usual, scaled, repeated = (
+        etd.least_squares(problem.replace(features=features), steps=1000)
+        for features in (Phi, Phi * units, np.c_[Phi, 2 * Phi[:, 2]])
+    )
+    assert_allclose(scaled.theta * units, usual.theta)
+    assert_allclose(scaled.theta_error * units, usual.theta_error)
+    # The shortest (x, y) with x + 2y = θ₂ is (1, 2)·θ₂/5.
+    assert_allclose(repeated.theta, usual.theta[[0, 1, 2, 2]] * [1, 1, 1 / 5, 2 / 5])

@@ -172,3 +172,9 @@ def test_replay_takes_names_and_mean_rewards():
 def test_replay_refuses_what_the_behavior_cannot_produce(states, actions, more, words):
     with pytest.raises(etd.ProblemError, match=words):
         etd.replay(two_rewards(), states, actions, stepsize=0.1, **more)
+
+
+def test_small_features_with_a_large_solution_are_not_called_diverging():
+    problem = FIVE.replace(features=FIVE.features.floats.toarray() * 1e-9)
+    runs = etd.simulate(problem, stepsize=1e15, steps=10_000)
+    assert runs.final.max() > 1e9 and "enormous" not in str(runs)

@@ -132,7 +132,11 @@ def _warnings(results: Sequence[Runs], labels: Sequence[str]) -> list[str]:
 
 def _is_enormous(runs: Runs) -> bool:
     problem, theta0 = runs.problem, runs.settings.theta0
-    scales = problem.reward.floats, problem.theta0.floats if theta0 is None else theta0
+    # As values, since small features make even the right θ large.
+    unit = np.asarray(abs(problem.features.floats).max(axis=0).todense()).ravel()
+    start = problem.theta0.floats if theta0 is None else theta0
+    scales = problem.reward.floats, problem.reward_sd.floats, start * unit
     scale = max(float(np.abs(values).max(initial=1)) for values in scales)
-    largest = np.abs(runs.final[~runs.diverged]).max(initial=0)
+    with np.errstate(over="ignore"):
+        largest = np.abs(runs.final[~runs.diverged] * unit).max(initial=0)
     return runs.settings.radius is None and bool(largest > _ENORMOUS * scale)
