@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
 from etdtheory.simulator import Runs, Sweep, sweep
@@ -19,6 +20,8 @@ from etdtheory.theory.analysis import Analysis
 _WORK = 400_000_000
 """A default budget, in steps of a small problem."""
 _CACHED_OUTCOMES = 100_000
+_EXTREME = 1e130
+"""Past it, the stepsizes to choose, or the squares of distances, would be no floats."""
 _VISITS, _UNEVEN = 1000, 0.15
 """The visits to each state that show coverage, and the share of them that may be misplaced."""
 
@@ -47,6 +50,17 @@ class Experiment:
     variant: Variant
     seed: int = 0
     threads: int | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.analysis.span) and not 1 / _EXTREME < self.gain < _EXTREME:
+            size = "large" if self.gain > 1 else "small"
+            raise NoAnswer(
+                f"The features, weighted by the interest, are too {size} to choose a stepsize for. "
+                "Rescale them to be nearer to 1."
+            )
+        theta = self.analysis.theta
+        if theta is not None and 0 < np.abs(theta).max() < 1 / _EXTREME:
+            raise NoAnswer("θ* is too small to measure distances from. Rescale the rewards.")
 
     def apart(self) -> "Experiment":
         """The same, on trajectories that no everyday seed gives."""

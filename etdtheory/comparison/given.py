@@ -56,7 +56,7 @@ def read_given(
     runs: Any, n: int, stepsize: Any, steps: Any, burn_in: Any, radius: Any
 ) -> Given | None:
     if runs is None:
-        if stepsize is not None or steps is not None or burn_in:
+        if stepsize is not None or steps is not None or whole("burn_in", burn_in, 0):
             raise ProblemError(
                 "stepsize, steps and burn-in say how your own runs were made, but none were given. "
                 "To lengthen ours, raise the budget."

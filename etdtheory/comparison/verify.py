@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison import ladder, own_runs, rule
 from etdtheory.comparison.estimates import CONFIDENCE
@@ -86,8 +88,8 @@ def verify(
     perturbation: float = 0,
     theta0: Any = None,
     stepsize: float | str | None = None,
-    steps: int | None = None,
-    burn_in: int = 0,
+    steps: int | str | None = None,
+    burn_in: int | str = 0,
     budget: Any = None,
     seed: int = 0,
     threads: int | None = None,
@@ -127,7 +129,7 @@ def verify(
     evidence = Evidence(experiment, target, _subject(result, target))
     if given is not None:
         rungs, judgement = own_runs.compare(given, claim, evidence, most, progress)
-        return replace(result, **vars(judgement), target=target, ladder=rungs)
+        return _judged(result, judgement, target, rungs)
     n = problem.n_features
     noise = evidence.forecast if n * max(problem.n_states, n**2 / 20) <= _FORECAST_UP_TO else None
     needed = ladder.settling_time(target)
@@ -138,7 +140,20 @@ def verify(
             replace(rung, predicted_spread=noise.spread(float(rung.stepsize or 0)) / target.scale)
             for rung in rungs
         )
-    return replace(result, **vars(judgement), target=target, ladder=rungs, forecast=noise)
+    return _judged(replace(result, forecast=noise), judgement, target, rungs)
+
+
+def _judged(
+    result: Verification, judgement: Judgement, target: Target, rungs: tuple[Rung, ...]
+) -> Verification:
+    moved = np.abs(rungs[-1].averages - target.start).max(initial=0)
+    if judgement.verdict == "agrees" and moved <= 1e-12 * target.scale:
+        judgement = Judgement(
+            "inconclusive",
+            "The runs start at the limit and never move, as those of a faulty learner might.",
+            "Start them elsewhere (--set theta0=…).",
+        )
+    return replace(result, **vars(judgement), target=target, ladder=rungs)
 
 
 def _budgets(noise: Forecast | None, scale: float, needed: float, most: float) -> list[float]:

@@ -81,6 +81,67 @@ def test_heavy_tails_are_not_held_against_a_theorem():
     assert trial.verdict == "inconclusive" and "variance" in trial.reason
 
 
+@pytest.mark.parametrize("name", ["4.2", "A.1", "A.3"])
+def test_a_mean_that_no_run_meets_is_not_taken_for_small(name):
+    # E[F] = 1/(1 − γ) = 100, and all but 1 of it needs an action with a chance of 10⁻⁹.
+    rare = chains([[1 - 1e-9, 1e-9]] * 2, [[0, 1]] * 2, gamma=0.99)
+    trial = etd.theorem(name, rare, budget=1e6)
+    assert trial.verdict == "inconclusive"
+    assert "known mean of F" in trial.measurements[0].reason
+
+
+@pytest.mark.parametrize("name", ["4.2", "A.2", "A.3"])
+def test_a_larger_budget_reaches_a_longer_memory(name):
+    slow = chains(EVEN, gamma=0.999)
+    short, long = (etd.theorem(name, slow, budget=budget, runs=64) for budget in (1e6, 3e8))
+    assert short.verdict != "supported" and long.verdict == "supported"
+
+
+def test_looking_back_leaves_out_the_tail_of_a_geometric_series():
+    curve = etd.theorem("A.3", chains(EVEN, gamma=0.9), budget=1e6).measurements[0].curve
+    assert curve.value == pytest.approx(0.9 ** (curve.x + 1), abs=1e-12)
+
+
+def test_looking_back_sees_every_phase_of_a_periodic_chain():
+    curve = etd.theorem("A.3", etd.load("interest"), budget=1e6).measurements[0].curve
+    assert curve.value[0] > 0 == curve.value[-1]
+
+
+@pytest.mark.parametrize("name", ["2.2", "2.3", "4.2", "A.1", "A.3"])
+def test_the_unit_of_the_features_changes_no_measurement_of_the_traces(name):
+    usual, *others = (
+        etd.theorem(name, LIGHT.replace(features=[[unit], [2 * unit]]), budget=1e6, runs=8)
+        for unit in (1, 1e-90, 1e90)
+    )
+    for trial in others:
+        for own, expected in zip(trial.measurements, usual.measurements, strict=True):
+            assert own.curve.value == pytest.approx(expected.curve.value)
+
+
+@pytest.mark.parametrize("theta0", [0, 0.001])
+def test_runs_do_not_start_where_they_should_end(theta0):
+    idle = etd.load("two-state").replace(theta0=[theta0])
+    trial = etd.theorem("3.2", idle, radius=1, delta=0.1, stepsize=1e-12, budget=1e5)
+    assert trial.settings["theta0"] == [-1] and "theta0" in str(trial)
+    assert trial.measurements[0].curve.value[-1] == 1
+
+
+@pytest.mark.parametrize("name", ["3.1", "3.2", "3.5", "3.7"])
+def test_runs_too_short_to_settle_are_not_held_against_a_theorem(name):
+    trial = etd.theorem(name, etd.load("five-state"), budget=1000)
+    assert trial.verdict == "inconclusive" and "lasted only" in trial.reason
+
+
+def test_a_chance_of_1_is_not_flat_while_the_iterates_close_in():
+    trial = etd.theorem("3.2", LIGHT, delta=0.01, budget=BUDGET / 4)
+    assert trial.verdict == "inconclusive" and "closing in" in trial.measurements[1].reason
+
+
+def test_a_truncated_ode_that_cycles_is_explained():
+    with pytest.raises(etd.NoAnswer, match=r"keeps moving.*etdtheory truncation"):
+        etd.theorem("3.4", etd.load("baird"), K=20, budget=BUDGET)
+
+
 def test_two_attractors_have_two_laws():
     problem, settings = DIVERGENT_TD
     gap = etd.theorem("3.7", problem, budget=BUDGET / 4, **settings).measurements[0]
@@ -155,6 +216,7 @@ def test_names(typed, name):
         ("3.2", {"K": 3}, "K has no part"),
         ("3.2", {"stepsize": "1/(1+t)"}, "constant"),
         ("3.1", {"delta": -1}, "delta"),
+        ("3.2", {"delta": 1000}, "no run could fail"),
     ],
 )
 def test_impossible_settings_are_refused_by_name(name, settings, named):

@@ -196,3 +196,23 @@ def test_progress_only_rises():
 def test_bad_input_is_refused_by_name(options, word):
     with pytest.raises(etd.ProblemError, match=word):
         etd.verify(coin(), **options)
+
+
+@pytest.mark.parametrize("runs", [None, np.zeros((8, 1))])
+def test_runs_that_never_move_show_nothing(runs):
+    result = etd.verify(etd.load("two-state"), theta0=[0], runs=runs, budget=1e6)
+    assert result.verdict == "inconclusive" and "theta0" in result.advice
+
+
+def test_a_tiny_limit_is_not_shown_as_0():
+    result = etd.verify(etd.load("interest").replace(features=[[1e20]] * 4), budget=1e5)
+    assert re.search(r"theory +\d.*e-20", str(result))
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
+def test_features_beyond_any_stepsize_are_named(unit):
+    problem = etd.load("two-state").replace(features=[[unit], [2 * unit]])
+    assert re.search("features.*Rescale", etd.verify(problem).reason)
+    for call in etd.truncation, lambda problem: etd.theorem("3.2", problem):
+        with pytest.raises(etd.NoAnswer, match=r"features.*Rescale"):
+            call(problem)

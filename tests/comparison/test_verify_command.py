@@ -112,3 +112,13 @@ def test_every_kind_of_result_is_shown_and_drawn(name, options):
     result = etd.verify(etd.load(name), budget=1e6, **options)
     assert result.reason.split(".")[0] in " ".join(str(result).split())
     assert result.plot(style.blank()).lines
+
+
+def test_counts_may_be_written_with_an_exponent(tmp_path):
+    (file := tmp_path / "mine.csv").write_text("1\n2\n")
+    counts = "--stepsize", "0.01", "--steps", "3e4", "--burn-in", "1e4"
+    rung = run("verify", "two-state", "--runs-from", file, *counts, "--json").json["ladder"][0]
+    assert (rung["steps"], rung["burn_in"]) == (30_000, 10_000)
+    counts = "--runs", "1e1", "--m", "2e1", "--budget", "1e4"
+    settings = run("theorem", "3.5", "two-state", *counts, "--json").json["settings"]
+    assert (settings["runs"], settings["m"]) == (10, 20)

@@ -22,8 +22,8 @@ Perturbation = Annotated[
     float | None,
     typer.Option(metavar="SD", help="The noise of (3.7). Theorems 3.7 and 3.8 choose one."),
 ]
-InARow = Annotated[int, typer.Option("--m", metavar="M", help="How many iterates in a row.")]
-Runs = Annotated[int, typer.Option(metavar="N", help="Independent runs for each point.")]
+InARow = Annotated[str, typer.Option("--m", metavar="M", help="How many iterates in a row.")]
+Runs = Annotated[str, typer.Option(metavar="N", help="Independent runs for each point.")]
 
 
 def command(
@@ -36,8 +36,8 @@ def command(
     K: Bound = None,
     psi: Psi = None,
     perturbation: Perturbation = None,
-    m: InARow = 10,
-    runs: Runs = 100,
+    m: InARow = "10",
+    runs: Runs = "100",
     budget: Budget = None,
     algorithm: AlgorithmName = "etd",
     beta: Beta = None,

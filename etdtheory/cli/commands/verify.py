@@ -33,10 +33,10 @@ Stepsize = Annotated[
     str | None, typer.Option(metavar="A", help="With --runs-from: the stepsize that you used.")
 ]
 Steps = Annotated[
-    int | None, typer.Option(metavar="N", help="With --runs-from: the steps in each run.")
+    str | None, typer.Option(metavar="N", help="With --runs-from: the steps in each run.")
 ]
 BurnIn = Annotated[
-    int, typer.Option(metavar="N", help="With --runs-from: the steps left out of each average.")
+    str, typer.Option(metavar="N", help="With --runs-from: the steps left out of each average.")
 ]
 
 
@@ -48,7 +48,7 @@ def command(
     runs_from: RunsFrom = None,
     stepsize: Stepsize = None,
     steps: Steps = None,
-    burn_in: BurnIn = 0,
+    burn_in: BurnIn = "0",
     budget: Budget = None,
     algorithm: AlgorithmName = "etd",
     beta: Beta = None,

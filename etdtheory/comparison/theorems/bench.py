@@ -12,7 +12,7 @@ from etdtheory.comparison import ladder
 from etdtheory.comparison.experiment import Experiment, Variant
 from etdtheory.comparison.rest_point import RestPoint, estimate
 from etdtheory.comparison.target import Target
-from etdtheory.errors import NoAnswer
+from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
 from etdtheory.simulator import Steps, Stepsize, stream
@@ -70,7 +70,12 @@ class Bench:
         if self.variant.truncate is None:
             return self.untruncated
         if self.rest.target is None:
-            raise NoAnswer(f"With K = {self.variant.K:g}: {self.rest.reason}")
+            raise NoAnswer(
+                f"With K = {self.variant.K:g} the truncated variant has no known rest point, so "
+                f"there is nothing to measure its runs against. {self.rest.reason} The result "
+                "holds only for a large enough K, which with heavy-tailed traces can be beyond any "
+                "run. `etdtheory truncation` shows what each K does."
+            )
         return self.rest.target
 
     @cached_property
@@ -86,6 +91,25 @@ class Bench:
     @cached_property
     def delta(self) -> float:
         return self.given_delta or float(f"{self.untruncated.scale / 10:.2g}")
+
+    @cached_property
+    def far_starts(self) -> Floats:
+        """The two ends of a diameter of the ball, in W, and through θ* where that is not 0."""
+        theta, span = self.analysis.theta, self.analysis.span
+        direction = theta if theta is not None and theta.any() else span.sum(axis=0)
+        return np.outer([1, -1], direction / np.linalg.norm(direction) * self.limit.radius)
+
+    @cached_property
+    def start(self) -> Floats:
+        """θ₀, unless that is near θ* already: runs that never moved would then pass."""
+        given = self.untruncated.start
+        for start in given, np.zeros_like(given), self.far_starts[1]:
+            if self.distance(start) > self.delta:
+                return start
+        raise ProblemError(
+            f"delta: the whole ball is within {self.delta:g} of θ*, so no run could fail. "
+            "Take a smaller one."
+        )
 
     @cached_property
     def settling(self) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from etdtheory.comparison.theorems import hypotheses, iterates, structure, traces
+from etdtheory.comparison.theorems import hypotheses, iterates, looking_back, structure, traces
 from etdtheory.comparison.theorems.bench import Bench
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
 from etdtheory.comparison.theorems.measurement import Measurement
@@ -131,7 +131,7 @@ STATEMENTS = {
     ),
     "Proposition A.3": Statement(
         "Traces that look back only 2K steps approach the full ones as K grows.",
-        (traces.short_memory,),
+        (looking_back.short_memory,),
     ),
 }
 

@@ -34,11 +34,13 @@ def _stepsizes(windows: Sequence[Window]) -> list[float]:
     return [float(window.stepsize.at(0)) for window in windows]
 
 
-def _far_starts(bench: Bench) -> Floats:
-    """The two ends of a diameter of the ball, in W, and through θ* where that is not 0."""
-    theta, span = bench.analysis.theta, bench.analysis.span
-    direction = theta if theta is not None and theta.any() else span.sum(axis=0)
-    return np.outer([1, -1], direction * bench.limit.radius / np.linalg.norm(direction))
+def _rare(quantity: str, chance: Curve, distances: Floats) -> Measurement:
+    """A chance stays at 1 until the iterates are near, so their distance shows the trend."""
+    found = vanishing(quantity, chance, RARE)
+    if found.verdict == "not supported" and Curve.of_means("", chance.x, distances).falling:
+        reason = f"ends at {chance.value[-1]:.2g}: above {RARE}, but the iterates are closing in"
+        return replace(found, verdict="inconclusive", reason=reason)
+    return found
 
 
 def late_segments(bench: Bench) -> Iterator[Measurement]:
@@ -46,7 +48,8 @@ def late_segments(bench: Bench) -> Iterator[Measurement]:
     over, starts = f"step k, for α = {windows[0].stepsize}", [window.first for window in windows]
     for name, seen in zip(centers, watch(bench, windows, [*centers.values()]), strict=True):
         left = Curve.of_shares(over, starts, seen.outside > 0)
-        yield vanishing(f"chance that a whole segment does not stay within δ of {name}", left, RARE)
+        quantity = f"chance that a whole segment does not stay within δ of {name}"
+        yield _rare(quantity, left, seen.distance)
         if bench.variant.truncate is None:
             distance = Curve.of_means(over, starts, seen.distance)
             yield vanishing(f"mean distance from {name}", distance, bench.delta / 2)
@@ -57,9 +60,10 @@ def small_stepsizes(bench: Bench) -> Iterator[Measurement]:
     alphas = _stepsizes(windows)
     for name, seen in zip(centers, watch(bench, windows, [*centers.values()]), strict=True):
         outside = Curve.of_shares(_STEPSIZE, alphas, seen.outside)
-        yield vanishing(f"(i) share of a window's iterates beyond δ of {name}", outside, RARE)
+        yield _rare(f"(i) share of a window's iterates beyond δ of {name}", outside, seen.distance)
         left = Curve.of_shares(_STEPSIZE, alphas, seen.outside > 0)
-        yield vanishing(f"(ii) chance that a window does not stay within δ of {name}", left, RARE)
+        quantity = f"(ii) chance that a window does not stay within δ of {name}"
+        yield _rare(quantity, left, seen.distance)
 
 
 def consecutive_iterates(bench: Bench) -> Iterator[Measurement]:
@@ -68,13 +72,14 @@ def consecutive_iterates(bench: Bench) -> Iterator[Measurement]:
     alphas = _stepsizes(windows)
     first, second = (
         watch(bench, windows, [bench.distance], theta0=start, seed=bench.seed + k)[0]
-        for k, start in enumerate(_far_starts(bench))
+        for k, start in enumerate(bench.far_starts)
     )
     lesser = first.together.mean(axis=0) <= second.together.mean(axis=0)
     apart = Curve.of_shares(
         _STEPSIZE, alphas, 1 - np.where(lesser, first.together, second.together)
     )
-    yield vanishing(f"1 − κ: chance that {m} iterates in a row are not all within δ", apart, RARE)
+    quantity = f"1 − κ: chance that {m} iterates in a row are not all within δ"
+    yield _rare(quantity, apart, np.where(lesser, first.distance, second.distance))
 
     bound = bench.delta * (1 - apart.value) + 2 * radius * apart.value
     deviations = np.vstack([first.deviation, second.deviation])
@@ -91,7 +96,7 @@ def one_invariant_law(bench: Bench) -> Iterator[Measurement]:
     finest = constant_windows(bench, share=0.25)[-1]
     marks = [max(2 * finest.last // 4**k, 1) for k in reversed(range(RUNGS))]
     averages = []
-    for k, start in enumerate(_far_starts(bench)):
+    for k, start in enumerate(bench.far_starts):
         experiment = replace(bench.experiment, seed=bench.seed + k)
         runs = experiment.run(
             stepsize=finest.stepsize,

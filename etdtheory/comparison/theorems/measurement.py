@@ -25,6 +25,10 @@ class Curve:
     high: Floats
     sampled: bool = True
 
+    @property
+    def falling(self) -> bool:
+        return bool(self.high[-1] < self.low.max() and self.value[-1] < 0.9 * self.value[-2])
+
     @staticmethod
     def of_means(over: str, x: ArrayLike, samples: Floats) -> "Curve":
         """Student's intervals. `samples` has a row for each run and a column for each x."""
@@ -74,7 +78,7 @@ def vanishing(quantity: str, curve: Curve, small: float) -> Measurement:
     verdict: Support
     if high <= small:
         verdict, trend = "supported", f"at most {high:.2g}, so under {small:.2g}"
-    elif high < curve.low.max() and value < 0.9 * curve.value[-2]:
+    elif curve.falling:
         verdict, trend = "inconclusive", f"falling, but not yet surely under {small:.2g}"
     elif curve.low[-1] <= small:
         verdict, trend = "inconclusive", f"too uncertain to tell from {small:.2g}"

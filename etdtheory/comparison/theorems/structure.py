@@ -35,7 +35,7 @@ def definite_exactly_with_rank(bench: Bench) -> Iterator[Measurement]:
     sign, rank = _solution(analysis).definiteness.sign, analysis.assumptions.features
     expected = "definite" if rank.holds else "semidefinite"
     statement = f"Assumption 2.2 {rank.verdict}, and −C is positive {expected}"
-    truth = None if sign == "undecided" else sign == expected
+    truth = None if "undecided" in (sign, rank.verdict) else sign == expected
     yield identity(statement, truth, _spectrum(symmetric_part(analysis.model.C)))
 
 

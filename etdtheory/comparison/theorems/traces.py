@@ -1,16 +1,16 @@
 """Measurements of the traces (e, F), for Section 2.4 and Appendix A."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.comparison.estimates import Estimate
 from etdtheory.comparison.theorems.bench import Bench
 from etdtheory.comparison.theorems.measurement import Curve, Measurement, Support, vanishing
-from etdtheory.errors import NoAnswer
 from etdtheory.simulator import Steps, least_squares
 from etdtheory.theory import graphs
 
@@ -51,26 +51,46 @@ def _marks(bench: Bench, cost: int, least: int = 64) -> Indices:
     return max(bench.budget // (cost * bench.runs * 4**4), least) * 4 ** np.arange(5)
 
 
-def _unit(bench: Bench) -> float:
-    """The largest size of (e, F) at the first step."""
+def trace_units(bench: Bench) -> tuple[float, float]:
+    """The largest first F, and the length of the longest first e. Traces are measured in these.
+
+    In a common unit, the scale of the features would decide which of the two is seen at all.
+    """
+    interest = float(bench.analysis.algorithm.interest.floats.max())
     longest = bench.problem.features.floats.power(2).sum(axis=1).max()
-    return float(bench.analysis.algorithm.interest.floats.max() * np.sqrt(1 + longest))
+    return interest, interest * float(np.sqrt(longest) or 1)
 
 
-def _sizes(piece: Steps, rows: slice) -> Floats:
-    return np.sqrt(np.einsum("trj,trj->tr", piece.e[rows], piece.e[rows]) + piece.F[rows] ** 2)
+def scaled(e: Floats, F: Floats, units: tuple[float, float]) -> Floats:
+    return np.concatenate([e / units[1], F[..., None] / units[0]], axis=-1)
+
+
+def _sizes(piece: Steps, rows: slice, units: tuple[float, float]) -> Floats:
+    e = piece.e[rows] / units[1]
+    return np.sqrt(np.einsum("trj,trj->tr", e, e) + (piece.F[rows] / units[0]) ** 2)
 
 
 def _far_start(bench: Bench) -> dict[str, Any]:
-    n, size = bench.problem.n_features, 100 * _unit(bench)
-    return {"F0": size, "e0": np.full(n, size / np.sqrt(n))}
+    n, (F, e) = bench.problem.n_features, trace_units(bench)
+    return {"F0": 100 * F, "e0": np.full(n, 100 * e / np.sqrt(n))}
+
+
+def _unless_unseen(found: Measurement, bench: Bench, mean_F: float, least: float) -> Measurement:
+    """Runs that have met too little of the known mean of F say nothing of the rest of it."""
+    if found.verdict != "supported" or bench.analysis.emphasis is None:
+        return found
+    met = mean_F / bench.analysis.model.f.floats().sum()
+    if met >= least:
+        return found
+    reason = f"{found.reason}, but the runs have met only {met:.0%} of the known mean of F"
+    return replace(found, verdict="inconclusive", reason=reason)
 
 
 def one_law(bench: Bench) -> Iterator[Measurement]:
     """Weak convergence, tried with bounded continuous functions on groups of (S, A)."""
-    problem, unit, marks = bench.problem, _unit(bench), _marks(bench, cost=40)
+    problem, (unit, length), marks = bench.problem, trace_units(bench), _marks(bench, cost=40)
     group = problem.outcome_choice.astype(np.intp) * _GROUPS // len(problem.choice_state)
-    wave = np.random.default_rng(bench.seed).normal(size=problem.n_features) / unit
+    wave = np.random.default_rng(bench.seed).normal(size=problem.n_features) / length
 
     def summed(piece: Steps, rows: slice) -> Floats:
         runs, along = piece.F.shape[1], piece.e[rows] @ wave
@@ -108,17 +128,20 @@ def running_means(bench: Bench) -> Iterator[Measurement]:
         ("M·1{S = s} from m(s)", found.running_emphasis, analysis.emphasis),
     ]:
         if means is not None:
+            size = linalg.norm(truth.ravel()) or linalg.norm(analysis.C.ravel()) or 1
             with np.errstate(all="ignore"):
-                misses = np.array([[np.linalg.norm(mean - truth) for mean in run] for run in means])
-            size = np.linalg.norm(truth) or np.linalg.norm(analysis.C) or 1
-            curve = Curve.of_means(_STEP, marks, misses / size)
+                misses = [[np.linalg.norm((mean - truth) / size) for mean in run] for run in means]
+            curve = Curve.of_means(_STEP, marks, np.array(misses))
             yield vanishing(f"relative distance of the running mean of {name}", curve, SMALL)
 
 
 def bounded_in_mean(bench: Bench) -> Iterator[Measurement]:
-    marks = _marks(bench, cost=20)
-    sums = _sums(bench, marks, lambda piece, rows: _sizes(piece, rows).sum(axis=0))
-    means = sums / np.diff(marks, prepend=0)
+    marks, units = _marks(bench, cost=20), trace_units(bench)
+
+    def summed(piece: Steps, rows: slice) -> Floats:
+        return np.c_[_sizes(piece, rows, units).sum(axis=0), piece.F[rows].sum(axis=0)]
+
+    means, F = np.moveaxis(_sums(bench, marks, summed), -1, 0) / np.diff(marks, prepend=0)
     with np.errstate(all="ignore"):
         growth = Estimate(np.log(means[:, -1] / means[:, -2]) / np.log(4))
         power, margin = float(growth.mean), growth.margin()
@@ -130,77 +153,42 @@ def bounded_in_mean(bench: Bench) -> Iterator[Measurement]:
     found = f"{power:z.3f} ± {margin:.3f}"
     reason = f"at the end it grows like t to the power {found}; under 0.1 counts as 0"
     reason = reason if np.isfinite(power) else "it overflows, or is still 0"
-    yield Measurement("mean of |(e, F)|", verdict, reason, Curve.of_means(_STEP, marks, means))
+    curve = Curve.of_means(_STEP, marks, means)
+    measured = Measurement("mean of |(e, F)|", verdict, reason, curve)
+    yield _unless_unseen(measured, bench, F[:, -1].mean(), least=0.5)
 
 
 def uniformly_integrable(bench: Bench) -> Iterator[Measurement]:
-    marks, levels = _marks(bench, cost=30), _unit(bench) * 4.0 ** np.arange(5)
+    """Longer runs try higher levels, but a trace that grows by 1 a step still passes them all."""
+    marks, units = _marks(bench, cost=30), trace_units(bench)
+    levels = np.geomspace(1, marks[-1] / 64, 5).round()
 
     def summed(piece: Steps, rows: slice) -> Floats:
-        sizes = _sizes(piece, rows)
-        return np.stack([sizes.sum(axis=0, where=~(sizes <= level)) for level in (-1, *levels)], 1)
+        sizes = _sizes(piece, rows, units)
+        above = [sizes.sum(axis=0, where=~(sizes <= level)) for level in (-1, *levels)]
+        return np.stack([*above, piece.F[rows].sum(axis=0)], 1)
 
     sums = _sums(bench, marks, summed)
     with np.errstate(all="ignore"):
-        shares = np.nan_to_num(sums[..., 1:] / np.maximum(sums[..., :1], 1e-300), nan=1)
+        shares = np.nan_to_num(sums[..., 1:-1] / np.maximum(sums[..., :1], 1e-300), nan=1)
+        mean_F = sums[:, -1, -1].mean() / (marks[-1] - marks[-2])
     worst = shares.mean(axis=0).argmax(axis=0)
     curve = Curve.of_means("level", levels, shares[:, worst, np.arange(len(levels))])
-    yield vanishing("share of the mean of |(e, F)| above a level, at the worst time", curve, SMALL)
+    quantity = "share of the mean of |(e, F)| above a level, at the worst time"
+    yield _unless_unseen(vanishing(quantity, curve, SMALL), bench, mean_F, least=1 - SMALL)
 
 
 def forgetting(bench: Bench) -> Iterator[Measurement]:
     """The same seed gives the same trajectory, whatever the first traces."""
-    times = np.append(0, 8 ** np.arange(5))
+    last, units = _marks(bench, cost=80, least=16)[-1], trace_units(bench)
+    times = np.append(0, np.geomspace(1, last, 5).round().astype(int))
 
     def at_times(piece: Steps, rows: slice) -> Floats:
         chosen = np.isin(piece.steps[rows], times)
-        return np.dstack([piece.e[rows][chosen], piece.F[rows][chosen]]).sum(axis=0)
+        return scaled(piece.e[rows][chosen], piece.F[rows][chosen], units).sum(axis=0)
 
     near, far = (_sums(bench, times + 1, at_times, **start) for start in ({}, _far_start(bench)))
     with np.errstate(all="ignore"):
         gaps = np.linalg.norm(near - far, axis=-1)
     curve = Curve.of_shares(_STEP, times[1:], ~(gaps[:, 1:] <= 1e-3 * gaps[:, :1]))
     yield vanishing("chance that 0.1% of a change in (e₀, F₀) is left at step t", curve, 0.1)
-
-
-class Recent:
-    """The states, ratios and F of a short stretch, and then its last e."""
-
-    def __init__(self) -> None:
-        self.kept: list[Floats] = []
-
-    def add(self, piece: Steps) -> None:
-        self.kept.append(np.stack([piece.states, piece.ratios, piece.F]).transpose(2, 0, 1))
-        self.e = piece.e[-1]
-
-    def rows(self) -> Floats:
-        return np.hstack([np.concatenate(self.kept, axis=2).reshape(len(self.e), -1), self.e])
-
-
-def short_memory(bench: Bench) -> Iterator[Measurement]:
-    """The sums that define F and e, each cut to K + 1 terms, against the full traces."""
-    problem, algorithm, Ks = bench.problem, bench.analysis.algorithm, 4 ** np.arange(5)
-    length, n = 2 * int(Ks[-1]) + 1, problem.n_features
-    rows = bench.gather(lambda _: Recent(), stepsize=1e-150, skip=4 * length, steps=5 * length)
-    visited, ratios, F = rows[:, :-n].reshape(-1, 3, length).swapaxes(0, 1)
-    states, full = visited.astype(np.intp), np.c_[rows[:, -n:], F[:, -1]]
-    interest, lambda_ = algorithm.interest.floats[states], problem.lambda_.floats[states]
-    before = np.roll(ratios, 1, axis=1)
-    follow = algorithm.decay.floats[states] * before
-    carry = lambda_ * problem.gamma.floats[states] * before
-    misses = []
-    with np.errstate(all="ignore"):
-        for K in Ks:
-            short_F = interest
-            for _ in range(K):
-                short_F = interest + follow * np.roll(short_F, 1, axis=1)
-            M = (lambda_ * interest + (1 - lambda_) * short_F)[:, -K - 1 :]
-            kept = np.c_[np.cumprod(carry[:, : -K - 1 : -1], axis=1)[:, ::-1], np.ones(len(M))]
-            places = np.repeat(np.arange(len(M)), K + 1), states[:, -K - 1 :].ravel()
-            visits = sparse.csr_array(((M * kept).ravel(), places), (len(M), problem.n_states))
-            short = np.c_[(visits @ problem.features.floats).toarray(), short_F[:, -1]]
-            misses.append(np.linalg.norm(full - short, axis=1))
-        if not (size := np.linalg.norm(full, axis=1).mean()):
-            raise NoAnswer("The traces were 0 in every run, so there is nothing to approximate.")
-        curve = Curve.of_means("K", Ks, np.transpose(misses) / size)
-    yield vanishing("relative error of traces that look back 2K steps", curve, SMALL)

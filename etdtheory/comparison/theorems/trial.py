@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Literal
 
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.experiment import Variant, default_budget, read_budget
+from etdtheory.comparison.rule import share
+from etdtheory.comparison.theorems import iterates, windows
 from etdtheory.comparison.theorems.bench import Bench
 from etdtheory.comparison.theorems.catalogue import STATEMENTS, Statement, find
 from etdtheory.comparison.theorems.hypotheses import Hypothesis, assumption_2_1, large_ball
@@ -39,6 +41,8 @@ class Trial(Result):
     measurements: tuple[Measurement, ...]
     """Taken even where a hypothesis fails, so that its failure can be seen."""
     settings: dict[str, Any]
+    lasted: float = math.inf
+    """The runs' time before they were measured, as a share of what their start needs to fade."""
 
     @property
     def verdict(self) -> Verdict:
@@ -48,7 +52,7 @@ class Trial(Result):
         if verdicts == {"supported"} and all(each.holds for each in self.hypotheses):
             return "supported"
         # With heavy tails, runs of any affordable length may look nothing like their limit.
-        doubted = "not supported" in verdicts and not self.caution
+        doubted = "not supported" in verdicts and not self.caution and self.lasted >= 1
         return "not supported" if doubted else "inconclusive"
 
     @property
@@ -64,6 +68,11 @@ class Trial(Result):
         cause = (
             "The result is a limit, and these runs may be too short: a larger budget goes further."
         )
+        if self.lasted < 1:
+            cause = (
+                f"The runs lasted only {share(self.lasted)} of the time that the slowest direction "
+                "needs to settle: a larger budget goes further."
+            )
         return f"{self.caution} {cause}" if self.caution else cause
 
     @property
@@ -110,8 +119,8 @@ def theorem(
     K: float | str | None = None,
     psi: str | None = None,
     perturbation: float | None = None,
-    m: int = 10,
-    runs: int = 100,
+    m: int | str = 10,
+    runs: int | str = 100,
     budget: float | str | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -164,7 +173,12 @@ def _attempt(name: str, bench: Bench, K: Any, perturbation: Any) -> Trial:
 
     found = tuple(check(bench) for check in (assumption_2_1, *statement.hypotheses))
     measured = tuple(each for measure in statement.measures for each in measure(bench))
-    return Trial(name, statement.claim, bench.analysis, found, measured, _used(statement, bench))
+    trial = Trial(name, statement.claim, bench.analysis, found, measured, _used(statement, bench))
+    if statement.stepsize is None:
+        return trial
+    constant = statement.stepsize == "constant"
+    ladder = windows.constant_windows(bench) if constant else windows.diminishing_windows(bench)
+    return replace(trial, lasted=windows.lasting(bench, ladder))
 
 
 def _refuse_what_has_no_part(name: str, statement: Statement, given: dict[str, Any]) -> None:
@@ -213,6 +227,10 @@ def _used(statement: Statement, bench: Bench) -> dict[str, Any]:
         used["radius"] = bench.limit.radius
     if statement.stepsize:
         used |= {"delta": bench.delta, **{k: v for k, v in vars(bench.variant).items() if v}}
+        if iterates.consecutive_iterates in statement.measures:
+            used["m"] = bench.m
+        elif bench.start is not bench.untruncated.start:
+            used["theta0"] = bench.start.tolist()
     if statement.sampled:
         used |= {"runs": bench.runs, "budget": bench.budget, "seed": bench.seed}
     return used

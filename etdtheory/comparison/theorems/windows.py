@@ -78,7 +78,7 @@ def watch(
             skip=window.first,
             burn_in=window.first,
             radius=bench.limit.radius,
-            **vars(bench.variant) | settings,
+            **vars(bench.variant) | {"theta0": bench.start} | settings,
         )
         for window in windows
     ]
@@ -117,6 +117,11 @@ def diminishing_windows(bench: Bench) -> list[Window]:
         length = bisect_left(range(first, first + latest // 2), end, key=stepsize.elapsed)
         windows.append(Window(stepsize, first, first + max(length, 2 * bench.m)))
     return windows
+
+
+def lasting(bench: Bench, windows: Sequence[Window]) -> float:
+    """When the last window begins, as a share of the time that the start needs to fade."""
+    return float(windows[-1].stepsize.elapsed(windows[-1].first)) / bench.settling
 
 
 def _slowly_diminishing(bench: Bench, steps: int) -> Stepsize:

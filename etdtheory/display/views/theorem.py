@@ -12,7 +12,7 @@ from etdtheory.display.document import (
     Text,
     tone_of,
 )
-from etdtheory.display.numbers import decimal
+from etdtheory.display.numbers import decimal, vector
 from etdtheory.display.views import context
 
 _HOLDS = {True: "holds", False: "fails", None: "undecided"}
@@ -54,7 +54,9 @@ def _word(verdict: str) -> Text:
     return Text(verdict, "bad" if verdict == "not supported" else tone_of(verdict))
 
 
-def _setting(value: float | str) -> str:
+def _setting(value: float | str | list[float]) -> str:
+    if isinstance(value, list):
+        return vector(value)
     return value if isinstance(value, str) else f"{value:,}".removesuffix(".0")
 
 

@@ -51,8 +51,9 @@ def runs(result: Verification) -> Document:
     if len(finest.averages) and result.target is not None:
         rows: list[list[Cell]] = [["average", _average(finest)]]
         nearest = finest.average.mean - result.target.offsets(finest.averages).mean(axis=0)
+        nearest[np.abs(nearest) < 1e-14 * result.target.scale] = 0
         if len(result.target.attractors) == 1:
-            rows += [["theory", vector(nearest.round(14) + 0.0, most=2 * _COMPONENTS_SHOWN)]]
+            rows += [["theory", vector(nearest, most=2 * _COMPONENTS_SHOWN)]]
         if result.expect is not None:
             rows += [["expected", vector(result.expect, most=2 * _COMPONENTS_SHOWN)]]
         document += [Table(rows)]

@@ -1,0 +1,100 @@
+"""Proposition A.3: the traces against those that look back only 2K steps."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from etdtheory.algebra.arithmetic import Floats, Indices
+from etdtheory.comparison.theorems.bench import Bench
+from etdtheory.comparison.theorems.measurement import Curve, Measurement, vanishing
+from etdtheory.comparison.theorems.traces import SMALL, scaled, trace_units
+from etdtheory.errors import NoAnswer
+from etdtheory.simulator import Steps
+
+_MOST_KEPT = 2**21
+"""Of K times the runs, since their last steps are stored."""
+
+
+class Recent:
+    """The states, ratios and F of `length` steps, up to each run's own end, and then its e."""
+
+    def __init__(self, ends: Indices, length: int, n: int) -> None:
+        self.first, self.ends = ends - length + 1, ends
+        self.kept, self.e = np.zeros((len(ends), 3, length)), np.zeros((len(ends), n))
+
+    def add(self, piece: Steps) -> None:
+        steps = piece.steps[:, None]
+        t, run = np.nonzero((self.first <= steps) & (steps <= self.ends))
+        values = [each[t, run] for each in (piece.states, piece.ratios, piece.F)]
+        self.kept[run, :, piece.steps[t] - self.first[run]] = np.transpose(values)
+        t, run = np.nonzero(steps == self.ends)
+        self.e[run] = piece.e[t, run]
+
+    def rows(self) -> Floats:
+        return np.hstack([self.kept.reshape(len(self.e), -1), self.e])
+
+
+def short_memory(bench: Bench) -> Iterator[Measurement]:
+    """The sums that define F and e, each cut to K + 1 terms, against the full traces."""
+    problem, algorithm, units = bench.problem, bench.analysis.algorithm, trace_units(bench)
+    most = max(min(bench.budget // 1000, _MOST_KEPT) // bench.runs, 256)
+    doublings = np.linspace(1, int(np.log2(most)), 5).round().astype(int)
+    Ks = 2**doublings - 1
+    length, n = 2 * int(Ks[-1]) + 1, problem.n_features
+    # At one time for all, a periodic chain would show only one of its phases.
+    rng = np.random.default_rng(bench.seed)
+    rows = bench.gather(
+        lambda runs: Recent(rng.integers(4 * length, 5 * length, runs), length, n),
+        stepsize=1e-150,
+        skip=3 * length,
+        steps=5 * length,
+    )
+    visited, ratios, F = rows[:, :-n].reshape(-1, 3, length).swapaxes(0, 1)
+    states = visited.astype(np.intp)
+    interest, lambda_ = algorithm.interest.floats[states], problem.lambda_.floats[states]
+    before = np.roll(ratios, 1, axis=1)
+    carry = lambda_ * problem.gamma.floats[states] * before
+    misses = []
+    with np.errstate(all="ignore"):
+        full = scaled(rows[:, -n:], F[:, -1], units)
+        for K, count in zip(Ks, doublings, strict=True):
+            short_F, follow = interest, algorithm.decay.floats[states] * before
+            for terms in 2 ** np.arange(count):
+                short_F = short_F + follow * np.roll(short_F, terms, axis=1)
+                follow = follow * np.roll(follow, terms, axis=1)
+            M = (lambda_ * interest + (1 - lambda_) * short_F)[:, -K - 1 :]
+            kept = np.c_[np.cumprod(carry[:, : -K - 1 : -1], axis=1)[:, ::-1], np.ones(len(M))]
+            places = np.repeat(np.arange(len(M)), K + 1), states[:, -K - 1 :].ravel()
+            visits = sparse.csr_array(((M * kept).ravel(), places), (len(M), problem.n_states))
+            short = scaled((visits @ problem.features.floats).toarray(), short_F[:, -1], units)
+            misses.append(np.linalg.norm(full - short, axis=1))
+        if not (size := np.linalg.norm(full, axis=1).mean()):
+            raise NoAnswer("The traces were 0 in every run, so there is nothing to approximate.")
+        curve = Curve.of_means("K", Ks, np.transpose(misses) / size)
+    found = vanishing("relative error of traces that look back 2K steps", curve, SMALL)
+    if found.verdict == "supported" and (older := _older_than(bench, Ks[-1])) > SMALL:
+        reason = f"{found.reason}, but {older:.0%} of the known mean of F is older than K steps"
+        found = replace(found, verdict="inconclusive", reason=reason)
+    yield found
+
+
+def _older_than(bench: Bench, K: int) -> float:
+    """The share of the mean of F that K + 1 terms leave out, unless it is small.
+
+    With heavy tails it comes from paths so rare that no run takes them.
+    """
+    problem, analysis = bench.problem, bench.analysis
+    if analysis.emphasis is None:
+        return 0.0
+    chances = problem.target.floats[problem.outcome_choice] * problem.probability.floats
+    weights = chances * analysis.algorithm.decay.floats[problem.successor]
+    left = analysis.model.f.floats()
+    left = left / left.sum()
+    for _ in range(K + 1):
+        moved = weights * left[problem.outcome_state]
+        left = np.bincount(problem.successor, moved, len(left)).astype(float)
+        if left.sum() <= SMALL:
+            break
+    return float(left.sum())
