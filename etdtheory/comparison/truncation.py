@@ -1,7 +1,7 @@
 """`truncation`: the bias of a truncated variant against K, and the least K that keeps it small."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -96,8 +96,20 @@ def truncation(
     steps = read_budget(budget) or default_budget(problem, variant) / max(16, 2 * len(Ks))
     limit = analyze(problem, algorithm, beta, arithmetic).limit_set(radius)
     experiment = Experiment(limit.analysis, limit.radius, variant, seed, threads)
-    scale = scale_of(limit)
-    wanted = wanted or float(f"{TOLERANCE * scale:.2g}")
+    wanted = wanted or float(f"{TOLERANCE * scale_of(limit):.2g}")
+    return rest_points(experiment, limit, wanted, steps, Ks, progress)
+
+
+def rest_points(
+    experiment: Experiment,
+    limit: LimitSet,
+    wanted: float,
+    steps: float,
+    Ks: Sequence[float] = (),
+    progress: Progress | None = None,
+) -> Truncation:
+    """At each of `Ks`, or with none along a search for the least K whose bias is under `wanted`."""
+    variant = experiment.variant
     points: dict[float, RestPoint] = {}
 
     def at(K: float) -> RestPoint:
@@ -113,7 +125,7 @@ def truncation(
         for each in Ks:
             at(each)
         return so_far()
-    _bracket(at, _typical(experiment, scale), wanted)
+    _bracket(at, _typical(experiment, scale_of(limit)), wanted)
     for _ in range(_BISECTIONS):
         least = so_far().least_K or 0
         below = max((each for each in points if each < least), default=0)

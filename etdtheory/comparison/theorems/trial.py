@@ -13,7 +13,7 @@ from etdtheory.comparison.theorems.bench import Bench
 from etdtheory.comparison.theorems.catalogue import STATEMENTS, Statement, find
 from etdtheory.comparison.theorems.hypotheses import Hypothesis, assumption_2_1, large_ball
 from etdtheory.comparison.theorems.measurement import Measurement
-from etdtheory.comparison.truncation import truncation
+from etdtheory.comparison.truncation import rest_points
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
@@ -193,21 +193,10 @@ def _refuse_what_has_no_part(name: str, statement: Statement, given: dict[str, A
 
 def _large_K(bench: Bench) -> float:
     """One whose bias is under a tenth of δ, or else the largest tried that has a rest point."""
-    algorithm, variant = bench.analysis.algorithm, bench.variant
-    assert variant.truncate and variant.psi
-    searched = truncation(
-        bench.problem,
-        variant.truncate,
-        psi=variant.psi,
-        delta=bench.delta / 10,
-        radius=bench.limit.radius,
-        algorithm=algorithm.name,
-        beta=algorithm.beta,
-        arithmetic=bench.analysis.arithmetic,
-        budget=bench.budget // 32 + 1,
-        seed=bench.seed,
-        threads=bench.threads,
-        progress=bench.progress,
+    unperturbed = replace(bench.experiment, variant=replace(bench.variant, perturbation=0))
+    steps = bench.budget // 32 + 1
+    searched = rest_points(
+        unperturbed, bench.limit, bench.delta / 10, steps, progress=bench.progress
     )
     resting = [rest for rest in searched.points if rest.target] or searched.points
     K = searched.least_K or resting[-1].variant.K
