@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.numbers import Numbers, Table
 
 if TYPE_CHECKING:
     from etdtheory.algebra.ball import Ball
 
 Floats = NDArray[np.float64]
-Indices = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 Sign = Literal["definite", "semidefinite", "neither", "undecided"]
 

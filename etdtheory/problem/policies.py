@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.groups import owners
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem.cells import Scope
@@ -13,8 +14,6 @@ from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.per_state import read_rate
 from etdtheory.problem.typed import read_number
-
-Floats = NDArray[np.float64]
 
 _DIRECT_SOLVE = 2000
 """With more states than this, an LU factorisation may fill in."""

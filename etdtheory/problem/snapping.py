@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.groups import Indices, gather
 from etdtheory.algebra.numbers import Numbers
-
-Floats = NDArray[np.float64]
 
 # By the bytes of the type: the largest denominator, the relative distance that counts as
 # rounding, and the most digits of a decimal that was typed rather than computed.
