@@ -27,6 +27,11 @@ class Algorithm:
     """What the follow-on trace is multiplied by on entering each state: γ, β or 0."""
     interest: Numbers
 
+    @property
+    def is_plain_etd(self) -> bool:
+        """ETD(λ) itself, whose follow-on trace decays by γ."""
+        return self.name == "etd" and self.beta is None
+
 
 def require_problem(problem: Any) -> None:
     if not isinstance(problem, Problem):

@@ -121,7 +121,7 @@ class Analysis(Result):
     @property
     def theorem_2_1(self) -> bool | None:
         """For ETD(λ): whether C's sign and Assumption 2.2, decided apart, agree as they must."""
-        if self.algorithm.decay is not self.problem.gamma or self.definiteness == "undecided":
+        if not self.algorithm.is_plain_etd or self.definiteness == "undecided":
             return None
         expected = "definite" if self.assumptions.features.holds else "semidefinite"
         return self.definiteness == expected

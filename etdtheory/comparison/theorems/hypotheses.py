@@ -21,7 +21,7 @@ def assumption_2_1(bench: Bench) -> Hypothesis:
 
 def emphatic(bench: Bench) -> Hypothesis:
     algorithm = bench.analysis.algorithm
-    holds = algorithm.label == "ETD(λ)"
+    holds = algorithm.is_plain_etd
     return Hypothesis(
         "the algorithm is ETD(λ)", holds, "" if holds else f"It is {algorithm.label}."
     )
@@ -30,7 +30,7 @@ def emphatic(bench: Bench) -> Hypothesis:
 def definite(bench: Bench) -> Hypothesis:
     """Assumption 2.2, or what Section 5 puts in its place."""
     analysis = bench.analysis
-    if analysis.algorithm.label == "ETD(λ)" and analysis.assumptions.features.holds:
+    if analysis.algorithm.is_plain_etd and analysis.assumptions.features.holds:
         return Hypothesis("Assumption 2.2", True)
     if analysis.assumptions.features.holds:
         return Hypothesis("C is negative definite (§5.2)", analysis.definite_on_span)

@@ -98,7 +98,7 @@ def _caveats(result: Scan) -> list[str]:
         said += [UNCOVERED]
     if model.algorithm.beta is not None and not result.agree("termination", "defined"):
         said += ["For ETD(λ,β), 2.1(i) must also hold with β in place of γ."]
-    if model.algorithm.decay is not model.problem.gamma and model.problem.lambda_.support.any():
+    if not model.algorithm.is_plain_etd and model.problem.lambda_.support.any():
         said += [
             f"Under {model.algorithm.label}, the eligibility trace e can have infinite variance "
             "where F's is finite. `etdtheory noise` decides that at one value."

@@ -55,7 +55,7 @@ class Crossings:
     @property
     def emphatic(self) -> bool:
         """Whether Theorem 2.1 applies, by which C changes only where Assumption 2.2 does."""
-        return self.family.algorithm == "etd" and self.family.beta is None
+        return self.family.model.algorithm.is_plain_etd
 
     @property
     def tabular(self) -> bool:

@@ -160,7 +160,7 @@ class Eligibility:
 
     def _verdict(self, question: str) -> bool | None:
         # Under ETD(λ), |e| ≤ F·max|φ|.
-        emphatic = self.model.algorithm.decay is self.model.problem.gamma
+        emphatic = self.model.algorithm.is_plain_etd
         if emphatic and getattr(self.follow_on, question):
             return True
         inherited = getattr(self.inherited, question)
@@ -199,7 +199,7 @@ class Eligibility:
         if index is None:
             return None
         # Under ETD(λ) e's gains are at most F's, so they matter only where F does not enter e.
-        emphatic = self.model.algorithm.decay is self.model.problem.gamma
+        emphatic = self.model.algorithm.is_plain_etd
         if emphatic and self.inherited is self.follow_on:
             return index
         return None if self.own.tail_index is None else min(index, self.own.tail_index)
