@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from etdtheory.answer import Answer
+
 Progress = Callable[[int, int], None]
 """Called now and then with the work done and the work in all."""
 
@@ -37,6 +39,8 @@ def plain(value: Any) -> Any:
     """`value` as strict JSON data, in which a number that is not finite is None."""
     if isinstance(value, Result):
         return value.to_dict()
+    if isinstance(value, Answer):
+        return value.value
     if isinstance(value, np.ndarray | np.generic):
         if value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all()):
             return value.tolist()
