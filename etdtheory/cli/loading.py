@@ -10,8 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem, load, read_table, read_value
-from etdtheory.problem.files import parse
+from etdtheory.problem import Problem, load, parse, read_table, read_value
 from etdtheory.problem.messages import unexpected
 
 Source = Annotated[

@@ -8,9 +8,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.errors import ProblemError
-from etdtheory.problem import read_matrix
-from etdtheory.problem.files import reading
-from etdtheory.problem.numpy_files import read_npz
+from etdtheory.problem import read_matrix, read_npz, reading
 from etdtheory.simulator import Runs, read_stepsize
 from etdtheory.simulator.reading import finite_array, whole
 

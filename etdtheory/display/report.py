@@ -19,7 +19,7 @@ from etdtheory.display.figures.states import fits, weights
 from etdtheory.display.views.matrices import MOST_SHOWN, OBJECTS, arrays
 from etdtheory.display.views.states import states
 from etdtheory.errors import NoAnswer
-from etdtheory.problem.files import PathLike, write_whole
+from etdtheory.problem import PathLike, write_whole
 from etdtheory.result import Result
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.variance.noise import noise

@@ -1,20 +1,26 @@
-"""One immutable, validated `Problem`, its readers, and the built-in problems."""
+"""One immutable, validated `Problem`, its readers, and the built-in problems.
+
+Other packages import from here, or from `algorithm`, `limits` and `messages`.
+"""
 
 from etdtheory.problem.algorithm import Algorithm, choose_algorithm
 from etdtheory.problem.feature_maps import aggregation, tile_coding
-from etdtheory.problem.files import whole_file, write_whole
+from etdtheory.problem.files import PathLike, parse, reading, whole_file, write_whole
 from etdtheory.problem.garnets import garnet
 from etdtheory.problem.loading import example_text, examples, load
 from etdtheory.problem.matrix_files import MATRIX_SUFFIXES, read_matrix, read_table
 from etdtheory.problem.model import Problem
-from etdtheory.problem.parameters import Parameter
+from etdtheory.problem.numpy_files import read_npz
+from etdtheory.problem.parameters import Parameter, undeclared
 from etdtheory.problem.policies import epsilon_greedy, epsilon_mixed, greedy_optimal
-from etdtheory.problem.typed import read_list, read_number, read_value
+from etdtheory.problem.stored import keys_from_arrays, keys_to_arrays
+from etdtheory.problem.typed import read_exact, read_list, read_number, read_value
 
 __all__ = [
     "MATRIX_SUFFIXES",
     "Algorithm",
     "Parameter",
+    "PathLike",
     "Problem",
     "aggregation",
     "choose_algorithm",
@@ -24,13 +30,20 @@ __all__ = [
     "examples",
     "garnet",
     "greedy_optimal",
+    "keys_from_arrays",
+    "keys_to_arrays",
     "load",
+    "parse",
+    "read_exact",
     "read_list",
     "read_matrix",
+    "read_npz",
     "read_number",
     "read_table",
     "read_value",
+    "reading",
     "tile_coding",
+    "undeclared",
     "whole_file",
     "write_whole",
 ]

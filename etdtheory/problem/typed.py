@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
@@ -15,9 +16,14 @@ from etdtheory.problem.messages import shown, unexpected
 FLOAT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
+def read_exact(where: str, value: Any) -> fmpq:
+    """A number, or text such as `0.1`, `1e-3` or `1/3`, as a fraction. Errors name `where`."""
+    return Scope().number(where, value)
+
+
 def read_number(where: str, text: Any) -> float:
-    """A number such as `0.1`, `1e-3` or `1/3`, as the nearest float."""
-    value = Scope().number(where, text)
+    """The float nearest to `read_exact`."""
+    value = read_exact(where, text)
     return int(value.p) / int(value.q)
 
 

@@ -13,7 +13,7 @@ from etdtheory.simulator.memory import Floats
 from etdtheory.simulator.settings import Settings
 
 if TYPE_CHECKING:
-    from etdtheory.problem.files import PathLike
+    from etdtheory.problem import PathLike
 
 
 def mean_and_error(values: Floats) -> tuple[Floats | None, Floats | None]:

@@ -13,11 +13,18 @@ from numpy.typing import NDArray
 
 from etdtheory import __version__
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem, limits, whole_file
-from etdtheory.problem.files import PathLike, parse, reading
+from etdtheory.problem import (
+    PathLike,
+    Problem,
+    keys_from_arrays,
+    keys_to_arrays,
+    limits,
+    parse,
+    read_npz,
+    reading,
+    whole_file,
+)
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.numpy_files import read_npz
-from etdtheory.problem.stored import keys_from_arrays, keys_to_arrays
 from etdtheory.simulator.runs import Runs, Sweep
 from etdtheory.simulator.settings import choose_settings
 from etdtheory.simulator.simulation import with_lambdas

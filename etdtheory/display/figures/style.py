@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from etdtheory.display.characters import visible
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files import write_whole
+from etdtheory.problem import write_whole
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"

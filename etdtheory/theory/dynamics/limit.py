@@ -15,7 +15,7 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
 from etdtheory.errors import NoAnswer, ProblemError
-from etdtheory.problem.expressions import evaluate
+from etdtheory.problem import read_exact
 from etdtheory.problem.messages import shown
 from etdtheory.result import Result, plain
 from etdtheory.theory.dynamics.boundary import boundary_point, length, rounded
@@ -228,7 +228,7 @@ def _solution_side(analysis: "Analysis", radius: Any) -> Side | None:
 
 def _read_radius(radius: Any) -> Any:
     with suppress(ProblemError):
-        exact = evaluate(str(radius), {})
+        exact = read_exact("radius", str(radius))
         if 1 <= exact * 10**100 <= 10**200:
             return exact
     raise ProblemError(

@@ -10,8 +10,7 @@ import sympy
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.symbols.factored import factored
 from etdtheory.algebra.symbols.symbolic import is_small
-from etdtheory.problem import Problem
-from etdtheory.problem.parameters import undeclared
+from etdtheory.problem import Problem, undeclared
 from etdtheory.result import Result, plain
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.exact_values import NAMES, REPORTED

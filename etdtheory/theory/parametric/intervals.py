@@ -9,7 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from etdtheory.algebra.symbols.real_roots import Algebraic
-from etdtheory.problem.cells import Scope
+from etdtheory.problem import read_exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Interval:
 
     def __contains__(self, value: Any) -> bool:
         """Exactly, for an int, a `Fraction` or an `fmpq`, and for a float's shortest decimal."""
-        x = Scope().number("value", value)
+        x = read_exact("value", value)
         above = 1 if self.low is None else _compare(x, self.low)
         below = 1 if self.high is None else -_compare(x, self.high)
         return above + self.low_closed > 0 and below + self.high_closed > 0

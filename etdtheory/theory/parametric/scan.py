@@ -8,8 +8,7 @@ from flint import fmpq
 from etdtheory.algebra.symbols.real_roots import Algebraic, Range
 from etdtheory.algebra.symbols.symbolic import TooLarge
 from etdtheory.errors import NoAnswer, ProblemError
-from etdtheory.problem import Problem
-from etdtheory.problem.cells import Scope
+from etdtheory.problem import Problem, read_exact
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.result import Progress, Result, plain
 from etdtheory.theory import assumptions, graphs
@@ -71,7 +70,7 @@ class Scan(Result):
 
     def at(self, value: Any, arithmetic: str = "auto") -> Analysis:
         """The analysis at one value."""
-        number = Scope().number(self.over, value)
+        number = read_exact(self.over, value)
         family = at_value(self.family, number) or self.family.at({self.over: number})
         return analyze(family.problem, family.algorithm, family.beta, arithmetic)
 
@@ -160,7 +159,7 @@ def _range(family: Family, from_: Any, to: Any) -> Range:
     def end(option: str, given: Any, default: fmpq | None) -> fmpq | None:
         if given is None:
             return default
-        value = Scope().number(option, given)
+        value = read_exact(option, given)
         if (least is not None and value < least) or (most is not None and value > most):
             ends = "−∞" if least is None else shown(least), "∞" if most is None else shown(most)
             raise unexpected(option, value, "a value of {} from {} to {}".format(name, *ends))
