@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that a program pays for Numba or SymPy only if it needs them.
 _HOMES = {
+    "Answer": "answer",
     "NoAnswer": "errors",
     "ProblemError": "errors",
     "Problem": "problem",

@@ -29,3 +29,6 @@ class Answer(Enum):
 
     def __or__(self, other: "Answer") -> "Answer":
         return ~(~self & ~other)
+
+
+YES, NO, UNDECIDED = Answer.YES, Answer.NO, Answer.UNDECIDED

@@ -1,6 +1,6 @@
 """The seam between the theory and its arithmetics: exact, floating-point and symbolic.
 
-A question is answered True, False, or None for undecided, and never by a guess. An operation
+A question gets an `Answer`, which may be undecided but is never a guess. An operation
 whose result cannot be enclosed raises `Undecided`, with the reason.
 """
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.answer import UNDECIDED, Answer
 
 if TYPE_CHECKING:
     from etdtheory.algebra.ball import Ball
@@ -45,7 +46,7 @@ class Array(Protocol):
     def __matmul__(self, other: Any) -> Self: ...
     def sum(self, axis: int | None = None) -> Self: ...
 
-    def is_zero(self) -> bool | None:
+    def is_zero(self) -> Answer:
         """Whether every entry is 0."""
 
     def floats(self) -> Floats:
@@ -58,7 +59,7 @@ class Array(Protocol):
 class MMatrix(Protocol):
     """I − W, for a square W ≥ 0."""
 
-    def contracts(self) -> bool | None:
+    def contracts(self) -> Answer:
         """Whether the spectral radius of W is below 1. The solves need that."""
 
     def solve(self, B: Array) -> Array:
@@ -75,6 +76,10 @@ class Definiteness:
     sign: Sign
     witness: Array | None = None
     """An x ≠ 0 with xᵀSx = 0 if semidefinite, and xᵀSx < 0 if neither."""
+
+    @property
+    def definite(self) -> Answer:
+        return UNDECIDED if self.sign == "undecided" else Answer(self.sign == "definite")
 
 
 class Arithmetic(Protocol):
@@ -126,5 +131,5 @@ class Arithmetic(Protocol):
 
     def definiteness(self, S: Array) -> Definiteness: ...
 
-    def stable(self, A: Array) -> bool | None:
+    def stable(self, A: Array) -> Answer:
         """Whether every eigenvalue of A has a negative real part."""

@@ -24,6 +24,7 @@ from etdtheory.algebra.rounding import (
     quietly,
     roundoff,
 )
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +57,10 @@ class Ball:
     def is_finite(self) -> bool:
         return bool(np.isfinite(self.mid).all() and np.isfinite(self.rad).all())
 
-    def is_zero(self) -> bool | None:
+    def is_zero(self) -> Answer:
         if (np.abs(self.mid) > self.rad).any():
-            return False
-        return None if self.rad.any() or self.mid.any() else True
+            return NO
+        return UNDECIDED if self.rad.any() or self.mid.any() else YES
 
     def floats(self) -> Floats:
         return self.mid

@@ -13,6 +13,7 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Definiteness, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rounding import TINY, UNIT, above, portion, quietly
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 _LARGEST_LYAPUNOV = 1500
 """LAPACK solves that equation one entry at a time, which takes minutes beyond this size."""
@@ -52,7 +53,7 @@ def definiteness(S: Ball) -> Definiteness:
     """Floats can prove `definite` and `neither`, but not the boundary between them."""
     if is_positive_definite(S):
         return Definiteness("definite")
-    if S.is_zero():
+    if S.is_zero() is YES:
         return Definiteness("semidefinite", Ball.of(np.eye(S.shape[0])[0]))
     scale = _reciprocal_power_of_two(np.sqrt(np.abs(np.diag(S.mid))))
     scaled = S.mid * scale[:, None] * scale
@@ -89,25 +90,25 @@ def solve(A: Ball, B: Ball) -> Ball:
 
 
 @quietly
-def stable(A: Ball) -> bool | None:
+def stable(A: Ball) -> Answer:
     """If −(AᵀX + XA) is positive definite, then A is stable exactly when X is (Lyapunov)."""
     if not A.is_finite():
-        return None
+        return UNDECIDED
     if _has_dominant_negative_diagonal(A):
-        return True
+        return YES
     trace = A[np.diag_indices(A.shape[0])].sum()
     if trace.mid >= trace.rad:
-        return False
+        return NO
     if A.shape[0] > _LARGEST_LYAPUNOV:
-        return None
+        return UNDECIDED
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A poor X fails the proof below.
         guess = linalg.solve_continuous_lyapunov(A.mid.T, -np.eye(A.shape[0]))
     X = Ball.of((guess + guess.T) / 2)
     XA = X @ A
     if not is_positive_definite(-(XA + XA.T)):
-        return None
-    return {"definite": True, "neither": False}.get(definiteness(X).sign)
+        return UNDECIDED
+    return definiteness(X).definite
 
 
 def _has_dominant_negative_diagonal(A: Ball) -> bool:

@@ -14,6 +14,7 @@ from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import is_positive_definite, norm_above
 from etdtheory.algebra.rounding import UNIT, above, quietly
+from etdtheory.answer import YES
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
     eigenvalues, eigenvectors = linalg.eigh(T.mid)
     largest = _largest_eigenvalue_above(T, eigenvalues[-1])
     c = math.nextafter(1 / largest, 0)
-    if b.is_zero():
+    if b.is_zero() is YES:
         return Ellipsoid(c, 0.0)
 
     # Rescaled so that the eigenvalues of T are below 1 and |y| is near 1.

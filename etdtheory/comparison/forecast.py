@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import YES
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.target import Target
 from etdtheory.errors import NoAnswer
@@ -34,7 +35,7 @@ def forecast(experiment: Experiment, target: Target, at: Floats | None = None) -
     not decay. On the sphere only the motion along it counts, as the rest is of a smaller order.
     """
     rest, variant = target.main, experiment.variant
-    if variant.truncate or not rest.stable or target.rate < 1e-12 * target.speed:
+    if variant.truncate or rest.attracts is not YES or target.rate < 1e-12 * target.speed:
         return None
     try:
         V = long_run_covariance(experiment.analysis, rest.point if at is None else at)

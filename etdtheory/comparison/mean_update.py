@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import YES
 from etdtheory.comparison.estimates import CERTAINTY, Estimate
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.errors import NoAnswer
@@ -84,7 +85,7 @@ class MeanUpdate:
         """With the untruncated update, whose mean is known, as a control variate."""
         analysis = self.experiment.analysis
         assert analysis.traces is not None
-        if not analysis.traces.eligibility.finite_variance or self._boost > 1:
+        if analysis.traces.eligibility.has_finite_variance is not YES or self._boost > 1:
             return self._sample(x, budget, progress)[0].at(x, slope)
         cut, full = self._sample(x, budget, progress, control=True)
         updates = cut.at(x, slope)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import YES, Answer
 from etdtheory.comparison import settling
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
@@ -73,7 +74,9 @@ class RestPoint(Result):
                 "radius": self.limit.radius,
                 "point": self.point,
                 **{
-                    key: getattr(rest, key, None) for key in ("directions", "on_boundary", "stable")
+                    "directions": rest and rest.directions,
+                    "on_boundary": rest and rest.on_boundary,
+                    "stable": rest and rest.attracts,
                 },
                 "bias": self.bias,
                 "margin": self.margin,
@@ -174,11 +177,11 @@ def _target(
     flat = linalg.svd(ode.C)[2][rank:]
     center = x - x @ flat.T @ flat
     extent = half_chord(ode.radius, float(linalg.norm(center))) if len(flat) else 0.0
-    rest = Equilibrium(center, flat, extent, mu > 0, mu, True)
+    rest = Equilibrium(center, flat, extent, mu > 0, mu, YES)
     target = Target(ode.C, ode.b, ode.radius, start, (rest,), journey=journey)
     stable = bool((linalg.eigvals(target.linearized(rest)[1]).real < 0).all())
     on_span = ode.C if span is None else span @ ode.C @ span.T
     # Only an affine field shows here what it does elsewhere.
     affine = journey is None
     sole = affine and stable and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
-    return replace(target, attractors=(replace(rest, stable=stable),), sole=bool(sole))
+    return replace(target, attractors=(replace(rest, attracts=Answer(stable)),), sole=bool(sole))

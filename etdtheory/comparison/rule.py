@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from etdtheory.answer import NO, YES, Answer
 from etdtheory.comparison.estimates import CERTAINTY, quantile
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.forecast import Forecast, forecast
@@ -52,11 +53,11 @@ class Evidence:
         return forecast(self.experiment, self.target)
 
     @property
-    def light_tails(self) -> bool | None:
+    def light_tails(self) -> Answer:
         """Whether the updates have finite variance."""
         traces = self.experiment.analysis.traces
         assert traces is not None
-        return bool(self.experiment.variant.truncate) or traces.eligibility.finite_variance
+        return YES if self.experiment.variant.truncate else traces.eligibility.has_finite_variance
 
     def noise(self, rung: Rung) -> float:
         """The margin that a "no" must clear: from the runs or the theory, whichever is wider.
@@ -91,8 +92,8 @@ def drift(rungs: tuple[Rung, ...]) -> float:
 
 def obstacle(evidence: Evidence, found: str) -> Judgement | None:
     """Why no miss, however large, could count against the claim."""
-    if not evidence.light_tails:
-        known = "have" if evidence.light_tails is False else "may have"
+    if evidence.light_tails is not YES:
+        known = "have" if evidence.light_tails is NO else "may have"
         return Judgement(
             "inconclusive",
             f"{found} The traces {known} infinite variance, so rare huge updates decide the mean, "
@@ -158,7 +159,9 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
     certain, spread = finest.offset.margin(CERTAINTY), finest.spread or 0.0
     excess = miss - 3 * moved - WIDER * known - GAP
     # Other rest points matter only if the runs are clearly not at this one.
-    if (excess > certain or not evidence.light_tails) and (blocked := obstacle(evidence, found)):
+    if (excess > certain or evidence.light_tails is not YES) and (
+        blocked := obstacle(evidence, found)
+    ):
         return blocked
     if excess > certain:
         certain = evidence.noise(finest)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.limit import LimitSet
@@ -40,8 +41,8 @@ class Target:
         """Raises `NoAnswer` if the limit set has no point at which runs should come to rest."""
         C, b = limit.analysis.C, limit.analysis.b
         rests = limit.equilibria
-        attractors = tuple(rest for rest in rests if rest.stable) or tuple(
-            rest for rest in rests if rest.stable is None
+        attractors = tuple(rest for rest in rests if rest.attracts is YES) or tuple(
+            rest for rest in rests if rest.attracts is UNDECIDED
         )
         if not attractors:
             raise NoAnswer(
@@ -50,7 +51,7 @@ class Target:
             )
         if any(len(rest.directions) == len(b) and not rest.multiplier for rest in attractors):
             raise NoAnswer("The mean update is 0 everywhere, so every point is a limit.")
-        sole = len(rests) == 1 and rests[0].stable is True
+        sole = len(rests) == 1 and rests[0].attracts is YES
         start = project(limit.analysis.problem.theta0.floats, limit.radius)
         return Target(C, b, limit.radius, start, attractors, sole, limit.error_bound or 0.0)
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from etdtheory.answer import YES
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, read_budget
 from etdtheory.comparison.rest_point import RestPoint, estimate, scale_of
 from etdtheory.comparison.rule import TOLERANCE
@@ -63,7 +64,7 @@ def is_within(point: RestPoint, delta: float) -> bool:
     rest, bias, margin = point.equilibrium, point.bias, point.margin
     if rest is None or bias is None or margin is None:
         return False
-    return bool(rest.stable) and bias + margin <= delta
+    return rest.attracts is YES and bias + margin <= delta
 
 
 def truncation(

@@ -8,6 +8,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from etdtheory.answer import Answer
+
 Tone = Literal["plain", "good", "bad", "unsure", "quiet"]
 
 
@@ -84,8 +86,8 @@ def tone_of(verdict: str) -> Tone:
     return _TONES.get(verdict, "unsure")
 
 
-def answer(truth: bool | None) -> Text:
-    word = "undecided" if truth is None else "yes" if truth else "no"
+def answer(found: Answer) -> Text:
+    word = found.name.lower()
     return Text(word, tone_of(word))
 
 

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Algorithm, Problem, choose_algorithm
 from etdtheory.problem.algorithm import require_problem
 from etdtheory.result import Result, plain
 from etdtheory.theory import approximation, assumptions, graphs
+from etdtheory.theory.answers import Answers
 from etdtheory.theory.arithmetics import choose_arithmetic
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.exact_values import REPORTED, ExactValues
@@ -109,22 +111,22 @@ class Analysis(Result):
         witness = self.solution.definiteness.witness if self.solution else None
         return None if witness is None else witness.floats()
 
+    @cached_property
+    def answers(self) -> Answers:
+        return Answers.of(self.assumptions, self.solution, self.algorithm)
+
+    # The same for users' programs, with None for undecided. The package itself reads `answers`.
     @property
     def definite_on_span(self) -> bool | None:
-        """Whether C is negative definite on W and zero on W^⊥, as §5.1 needs."""
-        return self.solution.definite_on_span if self.solution else None
+        return self.answers.definite_on_span.value
 
     @property
     def stable(self) -> bool | None:
-        return self.solution.stable if self.solution else None
+        return self.answers.stable.value
 
     @property
     def theorem_2_1(self) -> bool | None:
-        """For ETD(λ): whether C's sign and Assumption 2.2, decided apart, agree as they must."""
-        if not self.algorithm.is_plain_etd or self.definiteness == "undecided":
-            return None
-        expected = "definite" if self.assumptions.features.holds else "semidefinite"
-        return self.definiteness == expected
+        return self.answers.theorem_2_1.value
 
     @cached_property
     def _orthonormal(self) -> tuple[Floats, Floats]:
@@ -171,7 +173,9 @@ class Analysis(Result):
         """The m-norm error of θ* is at most this many times the best. An estimate."""
         if self.problem.n_states * self.problem.n_features > 10**7:  # It needs dense N×n arrays.
             return None
-        if not self.definite_on_span or not graphs.bootstraps_within(self.problem, self.emphasized):
+        if self.answers.definite_on_span is not YES:
+            return None
+        if not graphs.bootstraps_within(self.problem, self.emphasized):
             return None
         assert self.off_span is not None
         n, missing = self.off_span.shape
@@ -193,17 +197,27 @@ class Analysis(Result):
     def traces(self) -> "Traces | None":
         from etdtheory.theory.variance.traces import trace_verdicts
 
-        possible = "emphasis" in self.exists and self.assumptions.coverage.holds
+        possible = "emphasis" in self.exists and self.assumptions.covered
         return trace_verdicts(self.model) if possible else None
 
     def require_dynamics(self) -> None:
         """Raise `NoAnswer` unless Cθ + b is known, and is the mean update of the runs."""
         found = self.assumptions
         for finding in (found.termination, found.irreducibility, found.coverage):
-            if not finding.holds:
+            if finding.answer is NO:
                 raise NoAnswer(f"Assumption 2.1 fails. {finding.reason} {finding.repair}")
         if "C" not in self.exists:
             raise NoAnswer(" ".join(self.undecided))
+
+    @property
+    def why_no_solution(self) -> str:
+        """Where there is no θ*: that there is proven to be none, or why it is not known."""
+        if self.answers.solvable is NO:
+            return "Cθ + b = 0 has no solution."
+        rank = self.assumptions.features
+        about_rank = [rank.reason, rank.repair] if rank.answer is UNDECIDED else []
+        reasons = filter(None, [*about_rank, *self.undecided])
+        return " ".join(["Whether Cθ + b = 0 has a solution is undecided.", *reasons])
 
     def value_error(self, theta: ArrayLike, norm: str = "d") -> Floats:
         """The root mean square of Φθ − v, weighted by d or m, for each θ on the last axis."""
@@ -239,15 +253,15 @@ class Analysis(Result):
                 "assumptions": self.assumptions.to_dict(),
                 "definiteness": self.definiteness,
                 "definiteness_witness": self.definiteness_witness,
-                "definite_on_span": self.definite_on_span,
-                "stable": self.stable,
-                "theorem_2_1": self.theorem_2_1,
+                "definite_on_span": self.answers.definite_on_span,
+                "stable": self.answers.stable,
+                "theorem_2_1": self.answers.theorem_2_1,
                 **{name: getattr(self, name) for name in REPORTED},
                 "c": self.c,
                 "radius": vars(self.radius),
                 "errors": errors and vars(errors),
                 "error_bounds": self.error_bounds,
-                "finite_variance": self.traces and self.traces.finite_variance,
+                "finite_variance": self.traces and self.traces.has_finite_variance,
                 "undetermined": self.undetermined,
                 "episode_factor": self.episode_factor,
                 "undecided": self.undecided,

@@ -9,6 +9,7 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
 from etdtheory.algebra.floats.dependence import rounded_dependence
 from etdtheory.algebra.numbers import Table
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.problem import Algorithm, Problem
 from etdtheory.result import plain
 from etdtheory.theory import graphs
@@ -17,18 +18,20 @@ from etdtheory.theory.model import Model
 
 @dataclass(frozen=True)
 class Finding:
-    verdict: Literal["holds", "fails", "undecided"]
+    answer: Answer
+    """Whether the assumption holds. Only Assumption 2.2 can be undecided."""
     witness: dict[str, Any] | None = None
     """In the user's own names for states and actions."""
     reason: str | None = None
     repair: str | None = None
 
     @property
-    def holds(self) -> bool:
-        return self.verdict == "holds"
+    def verdict(self) -> Literal["holds", "fails", "undecided"]:
+        return "holds" if self.answer is YES else "fails" if self.answer is NO else "undecided"
 
     def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
+        names = "verdict", "witness", "reason", "repair"
+        return plain({name: getattr(self, name) for name in names})
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,22 @@ class Assumptions:
         return iter(vars(self).values())
 
     @property
+    def C_exists(self) -> bool:
+        """Whether the parts of Assumption 2.1 hold that m, C and b need."""
+        return (self.termination.answer & self.irreducibility.answer) is YES
+
+    @property
+    def covered(self) -> bool:
+        return self.coverage.answer is YES
+
+    @property
+    def hold_2_1(self) -> bool:
+        return self.C_exists and self.covered
+
+    @property
     def hold(self) -> bool:
-        return all(finding.holds for finding in self)
+        """Whether all four are proven to hold."""
+        return self.hold_2_1 and self.features.answer is YES
 
     def to_dict(self) -> dict[str, Any]:
         return {name: finding.to_dict() for name, finding in vars(self).items()}
@@ -69,23 +86,23 @@ def termination(problem: Problem, algorithm: Algorithm) -> Finding:
         if trap is not None:
             names = state_names(problem, trap)
             return Finding(
-                "fails",
+                NO,
                 {"closed_class": names, "undamped": "gamma" if symbol == "γ" else "beta"},
                 f"The target policy never leaves {{{listed(names)}}}, and {symbol} = 1 there.",
                 f"Make {symbol} less than 1 at one of these states, or give the target a way out.",
             )
-    return Finding("holds")
+    return Finding(YES)
 
 
 def irreducibility(problem: Problem) -> Finding:
     classes = graphs.closed_classes(problem.graph(problem.behavior))
     if len(classes[0]) == problem.n_states:
-        return Finding("holds")
+        return Finding(YES)
     closed = [state_names(problem, states) for states in classes]
     transient = state_names(problem, np.setdiff1d(range(problem.n_states), np.concatenate(classes)))
     reason = "The behavior policy gets stuck in " + listed([f"{{{listed(c)}}}" for c in closed], 3)
     return Finding(
-        "fails",
+        NO,
         {"closed_classes": closed, "transient": transient},
         reason + (f", and never returns to {listed(transient)}." if transient else "."),
         "Give it a way from every state to every other, or end episodes there and give a `start`.",
@@ -94,10 +111,10 @@ def irreducibility(problem: Problem) -> Finding:
 
 def coverage(problem: Problem) -> Finding:
     if not problem.uncovered:
-        return Finding("holds")
+        return Finding(YES)
     pairs = [f"{action} in state {state}" for state, action in problem.uncovered]
     return Finding(
-        "fails",
+        NO,
         {"pairs": [list(pair) for pair in problem.uncovered]},
         f"The target policy takes actions that the behavior never does: {listed(pairs, 3)}.",
         "Give these actions some probability under the behavior policy.",
@@ -113,18 +130,18 @@ def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
         Z = model.arithmetic.null_space(table)
     except Undecided as why:
         repair = "Use exact arithmetic, or drop a feature that the others almost determine."
-        unknown = Finding("undecided", None, f"The rank is undecided: {why}.", repair)
+        unknown = Finding(UNDECIDED, None, f"The rank is undecided: {why}.", repair)
         return _dependent_up_to_rounding(table, None) or unknown, None
     if model.arithmetic.name != "symbolic" and (accident := _dependent_up_to_rounding(table, Z)):
         return accident, None
     n, missing = Z.shape
     if missing == 0:
-        return Finding("holds"), Z
+        return Finding(YES), Z
     witness = {"theta": Z[:, 0].floats(), "rank": n - missing}
     reason = f"The features of the emphasized states have rank {n - missing}, not {n}."
     repair = "Drop a feature that the others determine"
     repair += "." if emphasized.all() else ", or take an interest in more states."
-    return Finding("fails", witness, reason, repair), Z
+    return Finding(NO, witness, reason, repair), Z
 
 
 def decide(
@@ -134,8 +151,8 @@ def decide(
     problem, algorithm = model.problem, model.algorithm
     ends, mixes = termination(problem, algorithm), irreducibility(problem)
     emphasized = graphs.emphasized(problem, algorithm)
-    spans, Z = Finding("undecided", reason="Emphasis needs Assumption 2.1."), None
-    if ends.holds and mixes.holds:
+    spans, Z = Finding(UNDECIDED, reason="Emphasis needs Assumption 2.1."), None
+    if (ends.answer & mixes.answer) is YES:
         spans, Z = rank(model, emphasized)
     return Assumptions(ends, mixes, coverage(problem), spans), emphasized, Z
 
@@ -147,7 +164,7 @@ def _dependent_up_to_rounding(table: Table, Z: Array | None) -> Finding | None:
     terms = [f"{x[k]:+.6g}·φ{k}".replace("-", "−") for k in np.flatnonzero(x)]
     combination = " ".join(terms[:8]) + (" …" if len(terms) > 8 else "")
     return Finding(
-        "undecided",
+        UNDECIDED,
         {"theta": x},
         f"On the emphasized states {combination} is 0 up to rounding (features counted from 0), "
         "so the rank is an accident of rounding.",

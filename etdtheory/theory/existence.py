@@ -4,6 +4,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Undecided
 from etdtheory.algebra.rounding import SMALL
+from etdtheory.answer import YES
 from etdtheory.theory import approximation
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
@@ -21,9 +22,8 @@ def compute_arrays(model: Model, found: Assumptions) -> tuple[frozenset[str], li
     termination, irreducibility, chains = found.termination, found.irreducibility, []
     if (termination.witness or {}).get("undamped") != "gamma":
         chains.append(["values"])
-    if irreducibility.holds or len((irreducibility.witness or {})["closed_classes"]) == 1:
-        everything = termination.holds and irreducibility.holds
-        chains.append(["stationary", "emphasis", "C", "b"] if everything else ["stationary"])
+    if irreducibility.answer is YES or len((irreducibility.witness or {})["closed_classes"]) == 1:
+        chains.append(["stationary", "emphasis", "C", "b"] if found.C_exists else ["stationary"])
     exists, undecided = set(), []
     for chain in chains:
         try:

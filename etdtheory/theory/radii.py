@@ -16,6 +16,7 @@ from flint import fmpq
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
 from etdtheory.algebra.ellipsoid import bound_ellipsoid
+from etdtheory.answer import UNDECIDED, YES
 from etdtheory.theory.model import Model
 from etdtheory.theory.solution import Solution, symmetric_part
 
@@ -46,9 +47,9 @@ def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Ra
     """A lower bound on c, and the radii, both on W."""
     theta = solution.theta
     length = math.inf if theta is None else _length(model, theta)
-    if not solution.definite_on_span:
+    if solution.definite_on_span is not YES:
         # LaSalle's principle still gives θ* as the limit set, but no radius stops reflection.
-        attracts = solution.definiteness.sign == "semidefinite" and solution.stable
+        attracts = solution.definiteness.sign == "semidefinite" and solution.stable is YES
         return None, Radii(solution=_finite(length) if attracts else None)
 
     ellipsoid = bound_ellipsoid(model.arithmetic, symmetric_part(solution.C_on_span), model.b)
@@ -64,7 +65,7 @@ def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Ra
     length = min(length, no_reflection)
     start = norm_above(model.arithmetic.vector(model.problem.theta0).enclosure())
     # Where b cannot be told from 0, a radius the size of its rounding would be of no use.
-    least = 0.5 if model.b.is_zero() is None and not start else 0
+    least = 0.5 if model.b.is_zero() is UNDECIDED and not start else 0
     bounds = length, no_reflection, lemma, round_above(max(lemma, start, least))
     return c if rank else None, Radii(*map(_finite, bounds))
 

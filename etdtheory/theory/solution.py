@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, Definiteness, Mask, Undecided
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
 
@@ -17,15 +18,17 @@ from etdtheory.theory.model import Model
 class Solution:
     C_on_span: Array
     """C − σΠ, for a σ above c."""
-    zero_off_span: bool | None
+    zero_off_span: Answer
     """Whether C is zero on W^⊥."""
-    definite_on_span: bool | None
+    definite_on_span: Answer
     """Whether C is negative definite on W and zero on W^⊥, which §5.1 needs."""
     definiteness: Definiteness
     """Of S = −(C + Cᵀ)/2, on all of ℝⁿ."""
-    stable: bool | None
+    stable: Answer
     theta: Array | None
-    unique: bool | None
+    solvable: Answer
+    """Whether Cθ + b = 0 has a solution. `theta` is None unless it is proven to."""
+    unique: Answer
     """Whether W holds exactly one solution."""
     undecided: tuple[str, ...] = ()
 
@@ -42,39 +45,48 @@ def on_span(arithmetic: Arithmetic, C: Array, Z: Array, sigma: float) -> Array:
     return C - projection * arithmetic.constant(np.array(sigma))
 
 
-def solve_on_span(model: Model, C_on_span: Array) -> tuple[Array | None, bool]:
+def solve_on_span(model: Model, C_on_span: Array) -> tuple[Array | None, Answer]:
     """θ* and whether it is the only solution in W. Of many solutions, the shortest."""
     theta = model.arithmetic.solve(C_on_span, -model.b)
     if theta is not None:
-        return theta, True
-    return model.arithmetic.least_norm_solution(model.C, -model.b), False
+        return theta, YES
+    return model.arithmetic.least_norm_solution(model.C, -model.b), NO
 
 
 def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
     arithmetic, C = model.arithmetic, model.C
     full_rank = Z.shape[1] == 0
     C_on_span = C if full_rank else on_span(arithmetic, C, Z, _above_c(C))
-    zero_off_span = True if full_rank else _is_zero_off_span(model, Z, emphasized)
+    zero_off_span = YES if full_rank else _is_zero_off_span(model, Z, emphasized)
 
-    sign = arithmetic.definiteness(symmetric_part(C_on_span if zero_off_span else C))
-    definite_on_span = None if sign.sign == "undecided" else sign.sign == "definite"
-    if not full_rank and sign.sign in ("definite", "semidefinite") and zero_off_span:
+    sign = arithmetic.definiteness(symmetric_part(C_on_span if zero_off_span is YES else C))
+    definite_on_span = sign.definite & zero_off_span
+    if not full_rank and sign.sign in ("definite", "semidefinite") and zero_off_span is YES:
         sign = Definiteness("semidefinite", Z[:, 0])
     # Outside full rank C is singular, and a definite C is stable.
-    stable = full_rank and (sign.sign == "definite" or arithmetic.stable(C))
+    stable = NO if not full_rank else YES if sign.definite is YES else arithmetic.stable(C)
 
-    theta, unique, undecided = None, None, []
-    if arithmetic.name == "float" and (sign.sign == "undecided" or stable is None):
+    theta, solvable, unique, undecided = None, UNDECIDED, UNDECIDED, []
+    if arithmetic.name == "float" and (sign.sign == "undecided" or stable is UNDECIDED):
         undecided.append(
             f"The {'stability' if sign.sign != 'undecided' else 'sign'} of C is undecided: it is "
             "too near the boundary for floating point. Exact arithmetic always decides it."
         )
     try:
         theta, unique = solve_on_span(model, C_on_span)
+        solvable = Answer(theta is not None)
     except Undecided as reason:
         undecided.append(f"θ* is undecided: {reason}.")
     return Solution(
-        C_on_span, zero_off_span, definite_on_span, sign, stable, theta, unique, tuple(undecided)
+        C_on_span,
+        zero_off_span,
+        definite_on_span,
+        sign,
+        stable,
+        theta,
+        solvable,
+        unique,
+        tuple(undecided),
     )
 
 
@@ -84,9 +96,9 @@ def _above_c(C: Array) -> float:
     return float(np.ldexp(2.0, np.frexp(trace)[1]))
 
 
-def _is_zero_off_span(model: Model, Z: Array, emphasized: Mask) -> bool | None:
-    answers = (model.C @ Z).is_zero(), (Z.T @ model.C).is_zero()
-    if False in answers:
-        return False
+def _is_zero_off_span(model: Model, Z: Array, emphasized: Mask) -> Answer:
+    vanishes = (model.C @ Z).is_zero() & (Z.T @ model.C).is_zero()
     # Floats cannot show that a product is 0, but the graph can.
-    return True if all(answers) or graphs.bootstraps_within(model.problem, emphasized) else None
+    if vanishes is UNDECIDED and graphs.bootstraps_within(model.problem, emphasized):
+        return YES
+    return vanishes

@@ -14,6 +14,7 @@ from etdtheory.algebra.arithmetic import Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.lifting import as_weights
 from etdtheory.algebra.floats.sparse_ball import SparseBall
+from etdtheory.answer import UNDECIDED, YES, Answer
 
 exactly = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
 SCALES = [(1, 1), (1e-160, 1e-160), (1e-318, 1e290), (1e290, 1e-318), (1e-305, 1e-9), (1e-320, 1)]
@@ -58,8 +59,8 @@ def test_a_long_sum_is_enclosed_and_rounds_only_about_twice_its_root():
 
 def test_exact_zeros_stay_exact():
     A, zero = Ball.of(np.full((2, 2), 1e-300)), Ball.of(np.zeros(2))
-    assert (A @ zero + A[0] * zero).is_zero()
-    assert (A @ A).is_zero() is None
+    assert (A @ zero + A[0] * zero).is_zero() is YES
+    assert (A @ A).is_zero() is UNDECIDED
 
 
 def test_division():
@@ -72,7 +73,7 @@ def test_overflow_proves_nothing():
     huge = Ball.of(np.eye(2) * 1e200)
     assert not (huge @ huge).is_finite()
     assert certificates.definiteness(huge @ huge).sign == "undecided"
-    assert certificates.stable(-(huge @ huge)) is None
+    assert certificates.stable(-(huge @ huge)) is UNDECIDED
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -80,7 +81,7 @@ def test_a_singular_matrix_is_never_proven_definite_or_invertible(seed):
     B = np.random.default_rng(seed).integers(-(10**6), 10**6, (6, 5))
     S = Ball.of(B @ B.T)
     assert certificates.definiteness(S).sign == "undecided"
-    assert certificates.stable(-S) is None
+    assert certificates.stable(-S) is UNDECIDED
     with pytest.raises(Undecided):
         certificates.solve(S, Ball.of(np.ones(6)))
 
@@ -102,4 +103,4 @@ def test_the_solve_encloses_the_inverse_of_a_hilbert_matrix():
     ],
 )
 def test_stability(A, stable):
-    assert certificates.stable(Ball.of(A)) is stable
+    assert certificates.stable(Ball.of(A)) is Answer(stable)

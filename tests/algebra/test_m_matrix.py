@@ -12,6 +12,7 @@ from etdtheory.algebra.floats.floating import Floating
 from etdtheory.algebra.floats.guesses import Guesses
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rationals.exact import Exact
+from etdtheory.answer import YES, Answer
 
 
 def square(arithmetic, rows, columns, weights, size):
@@ -87,9 +88,9 @@ def test_a_long_cycle_contracts_exactly_when_its_product_is_below_one(shift, ans
     weights = [fmpq(21, 20)] * 200 + [fmpq(20, 21)] * 200
     weights[0] *= 1 + fmpq(shift, 1000)
     W = square(Floating(), range(size), np.roll(range(size), -1), weights, size)
-    assert Floating().m_matrix(W).contracts() is answer
+    assert Floating().m_matrix(W).contracts() is Answer(answer)
 
 
 def test_growth_along_a_path_is_not_taken_for_a_large_radius():
     W = square(Floating(), range(1999), range(1, 2000), [3] * 1999, 2000)
-    assert Floating().m_matrix(W).contracts() is True
+    assert Floating().m_matrix(W).contracts() is YES

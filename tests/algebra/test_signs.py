@@ -6,6 +6,7 @@ from flint import fmpq
 
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.rationals.fractions import Fractions
+from etdtheory.answer import NO, Answer
 
 EXACT = Exact()
 TINY = fmpq(1, 10**400)
@@ -33,7 +34,7 @@ def test_congruence_keeps_the_sign(seed, last, sign):
     assert found.sign == sign
     if sign != "definite":
         value = (found.witness @ (S @ found.witness)).entries()[()]
-        assert not found.witness.is_zero()
+        assert found.witness.is_zero() is NO
         assert value == 0 if sign == "semidefinite" else value < 0
 
 
@@ -49,4 +50,4 @@ def test_leading_minors_of_zero_do_not_make_a_matrix_semidefinite(rows):
 def test_similarity_keeps_stability(seed, real_part):
     M = mixing(seed, 4)
     blocks = matrix([[real_part, 3, 1, 0], [-3, real_part, 0, 1], [0, 0, -1, 9], [0, 0, 0, -1]])
-    assert EXACT.stable(EXACT.solve(M, blocks @ M)) == (real_part < 0)
+    assert EXACT.stable(EXACT.solve(M, blocks @ M)) is Answer(real_part < 0)

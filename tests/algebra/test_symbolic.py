@@ -13,6 +13,7 @@ from etdtheory.algebra.symbols.box import Box
 from etdtheory.algebra.symbols.factored import Factored
 from etdtheory.algebra.symbols.growth import Size
 from etdtheory.algebra.symbols.symbolic import Polynomials, Symbolic
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 PLANE = fmpz_mpoly_ctx.get(("x", "y"), "lex")
 x, y = PLANE.gens()
@@ -99,7 +100,8 @@ def test_the_last_hurwitz_minor_is_orlandos_product(n):
 def test_signs_on_the_unit_square(polynomial, sign, vanishes):
     box = Box([UNIT, UNIT])
     assert box.sign(polynomial) == sign
-    assert box.vanishes(polynomial) in ([vanishes] if isinstance(vanishes, bool) else [True, None])
+    allowed = [Answer(vanishes)] if isinstance(vanishes, bool) else [YES, UNDECIDED]
+    assert box.vanishes(polynomial) in allowed
 
 
 def test_signs_with_squares_and_unbounded_ranges():
@@ -109,7 +111,7 @@ def test_signs_with_squares_and_unbounded_ranges():
     assert Box([everywhere] * 2).sign(x * y + 1) is None
     assert Box([right, left]).sign(6 * x * y + 1) == -1
     assert Box([right, left]).sign(5 * x * y + 1) is None
-    assert Box([right, left]).vanishes(7 * x * y + 1) is False
+    assert Box([right, left]).vanishes(7 * x * y + 1) is NO
 
 
 @pytest.mark.parametrize(
@@ -131,11 +133,11 @@ def test_definiteness(S, sign):
 
 def test_stability_and_contraction():
     arithmetic = Symbolic({"x": UNIT, "y": UNIT})
-    assert arithmetic.stable(matrix([-1, 100 * x], [0, -1 - y])) is True
-    assert arithmetic.stable(matrix([0, x], [-1, 0])) is False
-    assert arithmetic.stable(matrix([-1, 2 * x], [1, -1])) is None
+    assert arithmetic.stable(matrix([-1, 100 * x], [0, -1 - y])) is YES
+    assert arithmetic.stable(matrix([0, x], [-1, 0])) is NO
+    assert arithmetic.stable(matrix([-1, 2 * x], [1, -1])) is UNDECIDED
     for scale, answer in ((x, True), (2 * x, None), (2 + x, False)):
-        assert arithmetic.m_matrix(matrix([0, scale], [1, 0])).contracts() is answer
+        assert arithmetic.m_matrix(matrix([0, scale], [1, 0])).contracts() is Answer(answer)
 
 
 @pytest.mark.parametrize("name", ["p", "lambda", "gamma", "beta", "E", "S", "I", "N", "pi", "max"])

@@ -8,6 +8,7 @@ import pytest
 from sympy import Matrix
 
 import etdtheory as etd
+from etdtheory.answer import NO
 
 
 @pytest.fixture
@@ -108,7 +109,7 @@ def test_td_may_have_no_solution_or_many(chain):
         return etd.analyze(problem, "td")
 
     assert td(1).theta is None
-    assert td(0).theta.tolist() == [0] and not td(0).solution.unique
+    assert td(0).theta.tolist() == [0] and td(0).solution.unique is NO
 
 
 @pytest.mark.parametrize("arithmetic", ["auto", "exact", "float"])

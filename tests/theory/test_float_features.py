@@ -6,6 +6,7 @@ from scipy import sparse
 
 import etdtheory as etd
 from casestudies.benchmarks.scale import grid, random_graph, sparse_arrays
+from etdtheory.answer import YES
 
 ARITHMETICS = ["auto", "exact", "float"]
 
@@ -89,7 +90,7 @@ def test_an_exact_dependence_does_not_hide_a_rounded_one(arithmetic):
 def test_a_gap_above_rounding_is_real(arithmetic):
     Phi = np.random.default_rng(0).normal(size=(20, 3))
     Phi[:, 2] = Phi[:, 0] + Phi[:, 1] + 1e-11 * Phi[:, 2]
-    assert etd.analyze(with_features(Phi), arithmetic=arithmetic).assumptions.features.holds
+    assert etd.analyze(with_features(Phi), arithmetic=arithmetic).answers.full_rank is YES
 
 
 def test_dependent_columns_whose_ratio_no_float_holds():

@@ -7,6 +7,7 @@ import pytest
 import sympy as sp
 
 import etdtheory as etd
+from etdtheory.answer import YES
 from tests.literal import literal
 from tests.random_problems import random_arrays, random_problem
 
@@ -28,7 +29,7 @@ def test_theorem_2_1():
     verdicts = set()
     for seed in range(80):
         found = etd.analyze(random_problem(seed, states=6, features=3, sparse=True))
-        holds = found.assumptions.features.holds
+        holds = found.answers.full_rank is YES
         assert found.definiteness == ("definite" if holds else "semidefinite")
         assert holds == (found.exact.C.det() != 0)
         verdicts.add(holds)

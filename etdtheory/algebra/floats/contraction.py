@@ -12,17 +12,18 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.floats.guesses import Guesses
 from etdtheory.algebra.floats.weights import Weights
 from etdtheory.algebra.rounding import quietly
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 _CORE = 256
 
 
 @quietly
-def contracts(W: Weights) -> bool | None:
+def contracts(W: Weights) -> Answer:
     size = W.shape[0]
     if size == 0:
-        return True
+        return YES
     answer = _by_powers(W)
-    if answer is not None:
+    if answer is not UNDECIDED:
         return answer
     # The solution is positive if the radius is below 1, and its negative part grows if not.
     W = _within_classes(W)
@@ -30,39 +31,39 @@ def contracts(W: Weights) -> bool | None:
     if guess is not None:
         x = guess[:, 0]
         answer = _decide(W, x if x.min() > 0 else np.maximum(-x, 0))
-    return _by_powers(W, rounds=12) if answer is None else answer
+    return _by_powers(W, rounds=12) if answer is UNDECIDED else answer
 
 
-def _by_powers(W: Weights, rounds: int = 4) -> bool | None:
+def _by_powers(W: Weights, rounds: int = 4) -> Answer:
     x = np.ones(W.shape[0])
     for steps in range(1, rounds + 1):
         answer = _decide(W, x)
-        if answer is not None:
+        if answer is not UNDECIDED:
             return answer
         for _ in range(2 * steps):
             x = W.mid @ x + x / 4  # The shift damps the swings of a periodic chain.
             x /= x.max()
     answer = _decide(W, x)
-    if answer is None and len(x) > 4 * _CORE:
+    if answer is UNDECIDED and len(x) > 4 * _CORE:
         # Growth is often confined to a few states, and no block has a larger radius than W.
         core = np.sort(np.argpartition(x, -_CORE)[-_CORE:])
-        if contracts(W[core][:, core]) is False:
-            return False
+        if contracts(W[core][:, core]) is NO:
+            return NO
     return answer
 
 
-def _decide(W: Weights, x: Floats) -> bool | None:
+def _decide(W: Weights, x: Floats) -> Answer:
     for _ in range(4):
         if not x.any() or not np.isfinite(x).all():
             break
         change = W @ x - x
         if (change.mid < -change.rad).all():
-            return True
+            return YES
         grows = (change.mid >= change.rad) & np.isfinite(change.rad)
         if (grows | (x == 0)).all():
-            return False
+            return NO
         x = x * grows
-    return None
+    return UNDECIDED
 
 
 def _within_classes(W: Weights) -> Weights:

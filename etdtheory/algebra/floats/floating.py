@@ -21,6 +21,7 @@ from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
 from etdtheory.algebra.floats.stationary import stationary
 from etdtheory.algebra.floats.weights import Weights
 from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.answer import NO, YES, Answer
 
 
 class Floating:
@@ -69,13 +70,13 @@ class Floating:
         return rank.null_space(table)
 
     def solve(self, A: Any, B: Any) -> Any:
-        return None if A.shape[0] and A.is_zero() else self.enclose_solution(A, B)
+        return None if A.shape[0] and A.is_zero() is YES else self.enclose_solution(A, B)
 
     def least_norm_solution(self, A: Any, b: Any) -> Any:
         vanishes = b.is_zero()
-        if vanishes:
+        if vanishes is YES:
             return Ball.of(np.zeros(A.shape[1]))
-        if vanishes is False and A.is_zero():
+        if vanishes is NO and A.is_zero() is YES:
             return None
         raise Undecided("floating point cannot tell whether a singular system has a solution")
 
@@ -88,5 +89,5 @@ class Floating:
     def definiteness(self, S: Any) -> Definiteness:
         return certificates.definiteness(S.enclosure())
 
-    def stable(self, A: Any) -> bool | None:
+    def stable(self, A: Any) -> Answer:
         return certificates.stable(A.enclosure())

@@ -15,6 +15,7 @@ from etdtheory.algebra.floats.guesses import Guesses
 from etdtheory.algebra.floats.residuals import NEGLIGIBLE, enclose
 from etdtheory.algebra.floats.weights import Weights
 from etdtheory.algebra.rounding import SMALL, UNIT, quietly
+from etdtheory.answer import YES, Answer
 
 Guess = Callable[[Floats, bool, float], Floats | None]
 
@@ -23,9 +24,9 @@ class FloatMMatrix:
     def __init__(self, W: Weights, leak: Ball | None = None) -> None:
         self.W, self.leak = W, leak
 
-    def contracts(self) -> bool | None:
+    def contracts(self) -> Answer:
         if self.leak is not None and (self.leak.mid > self.leak.rad).all():
-            return True
+            return YES
         return contracts(self.W)
 
     def solve(self, B: Any) -> Any:
@@ -52,8 +53,8 @@ class FloatMMatrix:
         return None if self.leak is None else eliminate(self.W, self.leak)
 
     @cached_property
-    def _is_identity(self) -> bool | None:
-        return self.W.is_zero()
+    def _is_identity(self) -> bool:
+        return self.W.is_zero() is YES
 
     @quietly
     def _solve(self, B: Any, transposed: bool) -> Any:

@@ -9,6 +9,7 @@ from scipy import sparse
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball, dense, enclose_product, enclose_sum
 from etdtheory.algebra.rounding import quietly
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 
 def ball_of_parts(mid: Any, rad: Any) -> Any:
@@ -36,10 +37,10 @@ class SparseBall:
     def T(self) -> "SparseBall":
         return SparseBall(self.mid.T, self.rad.T)
 
-    def is_zero(self) -> bool | None:
+    def is_zero(self) -> Answer:
         if (abs(self.mid) > self.rad).nnz:
-            return False
-        return None if self.rad.data.any() or self.mid.data.any() else True
+            return NO
+        return UNDECIDED if self.rad.data.any() or self.mid.data.any() else YES
 
     def floats(self) -> Floats:
         return self.mid.toarray()

@@ -29,6 +29,7 @@ from etdtheory.algebra.rounding import (
     roundoff,
     stored_terms,
 )
+from etdtheory.answer import Answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +53,10 @@ class Weights:
         outliers = self.outliers and (self.outliers[0], self.outliers[1].T)
         return Weights(self.mid.T, self.accuracy, outliers)
 
-    def is_zero(self) -> bool | None:
+    def is_zero(self) -> Answer:
         if self.accuracy.floor:
             return self.ball().is_zero()
-        return not entries(self.mid).max(initial=0)
+        return Answer(not entries(self.mid).max(initial=0))
 
     def floats(self) -> Floats:
         return dense(self.mid)

@@ -24,6 +24,7 @@ from etdtheory.algebra.rationals.fractions import (
     objects,
     to_flint,
 )
+from etdtheory.answer import YES, Answer
 
 
 class Exact:
@@ -93,7 +94,7 @@ class Exact:
     def least_norm_solution(self, A: Any, b: Any) -> Any:
         Z = self._null_space(A)
         x = self.solve(A.T @ A + Z @ Z.T, A.T @ b)
-        return x if (A @ x - b).is_zero() else None
+        return x if (A @ x - b).is_zero() is YES else None
 
     def enclose_solution(self, A: Any, B: Any) -> Ball:
         return signs.enclose_solution(A, B)
@@ -101,7 +102,7 @@ class Exact:
     def definiteness(self, S: Any) -> Definiteness:
         return signs.definiteness(S)
 
-    def stable(self, A: Any) -> bool | None:
+    def stable(self, A: Any) -> Answer:
         return signs.stable(A)
 
     def identity_minus(self, W: Any) -> Any:
@@ -142,10 +143,10 @@ class ExactMMatrix:
     arithmetic: Exact
     W: Fractions
 
-    def contracts(self) -> bool | None:
+    def contracts(self) -> Answer:
         # The radius is below 1 exactly when (I − W)x = 1 has a positive solution.
         x = self.solve(self.arithmetic.constant(np.ones(self.W.shape[0], dtype=int)))
-        return x is not None and all(top * x.denominator > 0 for top in x.numerators)
+        return Answer(x is not None and all(top * x.denominator > 0 for top in x.numerators))
 
     def solve(self, B: Any) -> Any:
         return self._solve(self.W, B)
@@ -154,6 +155,6 @@ class ExactMMatrix:
         return self._solve(self.W.T, B)
 
     def _solve(self, W: Fractions, B: Any) -> Any:
-        if W.is_zero():
+        if W.is_zero() is YES:
             return B
         return self.arithmetic.solve(self.arithmetic.identity_minus(W), B)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rounding import TINY, UNIT
+from etdtheory.answer import Answer
 
 Objects = NDArray[Any]
 
@@ -105,8 +106,8 @@ class Fractions:
         zero = self.denominator * 0
         return type(self)(self.numerators.sum(axis, initial=zero), self.denominator)
 
-    def is_zero(self) -> bool:
-        return not any(self.numerators.flat)
+    def is_zero(self) -> Answer:
+        return Answer(not any(self.numerators.flat))
 
     def reduced(self) -> Self:
         """The same fractions over their least common denominator."""

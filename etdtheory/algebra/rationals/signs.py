@@ -17,6 +17,7 @@ from etdtheory.algebra.arithmetic import Definiteness, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rationals.fractions import Fractions, Objects, objects, to_flint
 from etdtheory.algebra.rounding import TINY, UNIT, above
+from etdtheory.answer import UNDECIDED, Answer
 
 _TIGHT = 1e-12
 
@@ -51,12 +52,12 @@ def definiteness(S: Fractions) -> Definiteness:
     return _exact_definiteness(S)
 
 
-def stable(A: Fractions) -> bool:
+def stable(A: Fractions) -> Answer:
     quick = certificates.stable(A.enclosure())
-    if quick is not None:
+    if quick is not UNDECIDED:
         return quick
     polynomial = (fmpq_mat(to_flint(A.numerators)) / A.denominator).charpoly()
-    return _is_hurwitz(polynomial.coeffs()[::-1])
+    return Answer(_is_hurwitz(polynomial.coeffs()[::-1]))
 
 
 def _is_hurwitz(coefficients: list[Any]) -> bool:

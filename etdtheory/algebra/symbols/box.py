@@ -16,6 +16,7 @@ from flint import fmpq, fmpz_mat, fmpz_mpoly, fmpz_poly
 from etdtheory.algebra.rationals.fractions import Objects, from_flint, to_flint
 from etdtheory.algebra.symbols.polynomials import factors, univariate
 from etdtheory.algebra.symbols.real_roots import Algebraic, Range, roots
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 _MOST_COEFFICIENTS = 100_000
 _MOST_PIECES = 32
@@ -39,10 +40,10 @@ class Box:
             sign *= signs.pop()
         return sign
 
-    def vanishes(self, polynomial: fmpz_mpoly) -> bool | None:
+    def vanishes(self, polynomial: fmpz_mpoly) -> Answer:
         """Whether a squarefree polynomial is 0 somewhere in the box, its faces included."""
         signs, touches, complete = self._survey(polynomial)
-        return True if touches or len(signs) > 1 else False if complete else None
+        return YES if touches or len(signs) > 1 else NO if complete else UNDECIDED
 
     def roots(self, polynomial: fmpz_mpoly) -> tuple[int, list[Algebraic]] | None:
         """If the polynomial has just one variable: which, and the roots in its range."""

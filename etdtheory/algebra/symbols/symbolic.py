@@ -5,7 +5,7 @@ apart from the zeros of some polynomials, or else it is undecided.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -28,6 +28,7 @@ from etdtheory.algebra.symbols.box import Box
 from etdtheory.algebra.symbols.growth import Size
 from etdtheory.algebra.symbols.polynomials import over_rationals
 from etdtheory.algebra.symbols.real_roots import Range
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 MOST_WORK = 60.0
 """For one elimination, in the units of `Size.work`."""
@@ -157,16 +158,16 @@ class Symbolic(Exact):
             return Definiteness("undecided")
         return Definiteness("definite" if len(signs) == n else "semidefinite")
 
-    def stable(self, A: Any) -> bool | None:
+    def stable(self, A: Any) -> Answer:
         A = A.reduced()
         flip = self.box.sign(A.denominator)
         if flip is None or _hurwitz_work(A) > _MOST_SIGN_WORK:
-            return None
+            return UNDECIDED
         coefficients = polynomial_matrices.characteristic(A.numerators * flip)
         signs = [self.box.sign(coefficient) for coefficient in coefficients]
         if {0, -1}.isdisjoint(signs):
             signs += map(self.box.sign, polynomial_matrices.hurwitz_minors(coefficients))
-        return False if not {0, -1}.isdisjoint(signs) else None if None in signs else True
+        return _all_positive(signs)
 
     def sign(self, top: fmpz_mpoly, bottom: fmpz_mpoly) -> int | None:
         """Of a quotient."""
@@ -207,6 +208,10 @@ class Symbolic(Exact):
         return polynomial_matrices.kernel(A)
 
 
+def _all_positive(signs: Collection[int | None]) -> Answer:
+    return NO if 0 in signs or -1 in signs else UNDECIDED if None in signs else YES
+
+
 def _contents(rows: Objects) -> Objects:
     zero = rows[0, 0] * 0
     return objects((content(row, zero) or zero + 1 for row in rows), (len(rows),))
@@ -227,9 +232,9 @@ def _hurwitz_work(A: Polynomials) -> float:
 class SymbolicMMatrix(ExactMMatrix):
     arithmetic: Symbolic
 
-    def contracts(self) -> bool | None:
+    def contracts(self) -> Answer:
         x = self.solve(self.arithmetic.constant(np.ones(self.W.shape[0], dtype=int)))
         if x is None:
-            return False
+            return NO
         signs = {self.arithmetic.sign(top, x.denominator) for top in x.numerators}
-        return False if not {0, -1}.isdisjoint(signs) else None if None in signs else True
+        return _all_positive(signs)

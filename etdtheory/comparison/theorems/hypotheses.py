@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from etdtheory.answer import NO, YES
 from etdtheory.comparison.theorems.bench import Bench
 from etdtheory.comparison.theorems.windows import diminishing_windows
 
@@ -30,23 +31,23 @@ def emphatic(bench: Bench) -> Hypothesis:
 def definite(bench: Bench) -> Hypothesis:
     """Assumption 2.2, or what Section 5 puts in its place."""
     analysis = bench.analysis
-    if analysis.algorithm.is_plain_etd and analysis.assumptions.features.holds:
+    if analysis.algorithm.is_plain_etd and analysis.answers.full_rank is YES:
         return Hypothesis("Assumption 2.2", True)
-    if analysis.assumptions.features.holds:
-        return Hypothesis("C is negative definite (§5.2)", analysis.definite_on_span)
+    if analysis.answers.full_rank is YES:
+        return Hypothesis("C is negative definite (§5.2)", analysis.answers.definite_on_span.value)
     statement = "C is negative definite on the span W, and the updates stay in W (§5.1)"
-    if analysis.definite_on_span and bench.variant.psi == "clip":
+    if analysis.answers.definite_on_span is YES and bench.variant.psi == "clip":
         return Hypothesis(statement, False, "Clipping by component leaves W.")
     detail = "Distances are from the flat of solutions."
-    return Hypothesis(statement, analysis.definite_on_span, detail)
+    return Hypothesis(statement, analysis.answers.definite_on_span.value, detail)
 
 
 def large_ball(bench: Bench) -> Hypothesis:
     radius, threshold = bench.limit.radius, bench.analysis.radius.lemma
     statement = f"the radius, {radius:g}, exceeds |b|/c (Lemma 2.1)"
     if threshold is None:
-        definite = bench.analysis.definite_on_span
-        return Hypothesis(statement, False if definite is False else None, "No c > 0 is known.")
+        definite = bench.analysis.answers.definite_on_span
+        return Hypothesis(statement, False if definite is NO else None, "No c > 0 is known.")
     if radius > threshold:
         return Hypothesis(statement, True)
     return Hypothesis(statement, False, f"The proven threshold is about {threshold:.4g}.")

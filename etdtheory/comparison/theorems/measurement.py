@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
 from etdtheory.algebra.arithmetic import Floats, Mask
+from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.result import plain
 
@@ -102,9 +103,9 @@ def bounded_by(quantity: str, curve: Curve, bound: Floats, trivial: float) -> Me
     return Measurement(quantity, verdict, f"{ending}: {reason}", curve, bound)
 
 
-def identity(statement: str, truth: bool | None, curve: Curve | None = None) -> Measurement:
-    if truth is None:
+def identity(statement: str, truth: Answer, curve: Curve | None = None) -> Measurement:
+    if truth is UNDECIDED:
         return Measurement(statement, "inconclusive", "floating point cannot decide it", curve)
-    if truth:
+    if truth is YES:
         return Measurement(statement, "supported", "proven for this problem", curve)
     return Measurement(statement, "not supported", "proven false for this problem", curve)

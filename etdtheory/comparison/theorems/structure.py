@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Array
+from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.comparison.theorems.bench import Bench
 from etdtheory.comparison.theorems.measurement import Curve, Measurement, identity
 from etdtheory.errors import NoAnswer
@@ -33,9 +34,9 @@ def _spectrum(S: Array) -> Curve:
 def definite_exactly_with_rank(bench: Bench) -> Iterator[Measurement]:
     analysis = bench.analysis
     sign, rank = _solution(analysis).definiteness.sign, analysis.assumptions.features
-    expected = "definite" if rank.holds else "semidefinite"
+    expected = "definite" if rank.answer is YES else "semidefinite"
     statement = f"Assumption 2.2 {rank.verdict}, and −C is positive {expected}"
-    truth = None if "undecided" in (sign, rank.verdict) else sign == expected
+    truth = UNDECIDED if "undecided" in (sign, rank.verdict) else Answer(sign == expected)
     yield identity(statement, truth, _spectrum(symmetric_part(analysis.model.C)))
 
 
@@ -47,14 +48,13 @@ def emphasized_block(bench: Bench) -> Iterator[Measurement]:
     G = ((model.identity(N) - P_lambda) * model.m[:, None])[inside][:, inside]
     Phi = model.Phi[inside]
     equal = (model.C + Phi.T @ (G @ Phi)).is_zero()
-    if equal is None and graphs.bootstraps_within(bench.problem, analysis.emphasized):
+    if equal is UNDECIDED and graphs.bootstraps_within(bench.problem, analysis.emphasized):
         reason = "equal within the proven rounding errors"
         yield Measurement("C = −Φ₁ᵀĜΦ₁", "supported", reason)
     else:
         yield identity("C = −Φ₁ᵀĜΦ₁", equal)
     S = symmetric_part(-G)
-    sign = model.arithmetic.definiteness(S).sign
-    truth = None if sign == "undecided" else sign == "definite"
+    truth = model.arithmetic.definiteness(S).definite
     yield identity("Ĝ is positive definite", truth, _spectrum(S))
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
+from etdtheory.answer import YES
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.experiment import Variant, default_budget, read_budget
 from etdtheory.comparison.rule import share
@@ -78,7 +79,7 @@ class Trial(Result):
     @property
     def caution(self) -> str | None:
         traces = self.analysis.traces
-        if not self.settings.get("runs") or traces is None or traces.finite_variance:
+        if not self.settings.get("runs") or traces is None or traces.has_finite_variance is YES:
             return None
         return (
             "The traces are not known to have finite variance, so sample means settle slowly, and "

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from etdtheory.answer import YES
 from etdtheory.display import hypertext
 from etdtheory.display.document import Document, Headline, Paragraph
 from etdtheory.display.explorer import controls
@@ -63,7 +64,9 @@ class Scene:
     def runs(self) -> Runs:
         stepsize, algorithm = self.positions["stepsize"], self.analysis.algorithm
         # Runs that leave for the sphere get there long before they would have settled.
-        duration = self.limit.horizon / (2 if self.limit.proven or self.analysis.stable else 8)
+        duration = self.limit.horizon / (
+            2 if self.limit.proven or self.analysis.answers.stable is YES else 8
+        )
         return simulate(
             self.analysis.problem,
             algorithm=algorithm.name,

@@ -11,6 +11,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import ScaledTranslation
 
 from etdtheory.algebra.arithmetic import Floats, Indices
+from etdtheory.answer import NO
 from etdtheory.display.figures import style
 from etdtheory.display.figures.graph_layout import RING, SHOWN, chances_among, layout, shown_states
 from etdtheory.theory.analysis import Analysis
@@ -66,7 +67,7 @@ def _witnesses(analysis: Analysis) -> Iterator[tuple[str, list[int]]]:
         yield "2.1(ii) fails: behavior gets stuck", states(stuck)
     if witness := found.coverage.witness:
         yield "2.1(ii) fails: an action is never tried", states([s for s, _ in witness["pairs"]])
-    if found.features.verdict == "fails" and problem.n_states <= SHOWN:
+    if found.features.answer is NO and problem.n_states <= SHOWN:
         yield "2.2 fails: dependent features", np.flatnonzero(analysis.emphasized).tolist()
 
 

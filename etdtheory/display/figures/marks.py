@@ -8,13 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display.figures import style
 from etdtheory.display.figures.plane import Plane, circle
 from etdtheory.display.numbers import decimal, rounded_up
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.limit import LimitSet
 
-_STABILITY = {True: ("stable", style.INK), False: ("unstable", "white")}
+_STABILITY = {
+    YES: ("stable", style.INK),
+    NO: ("unstable", "white"),
+    UNDECIDED: ("undecided", style.GREY),
+}
 
 
 def spheres(limit: LimitSet, reach: float) -> Iterator[tuple[float, dict[str, Any]]]:
@@ -35,14 +40,14 @@ def spheres(limit: LimitSet, reach: float) -> Iterator[tuple[float, dict[str, An
 
 
 def equilibrium_look(limit: LimitSet, rest: Equilibrium) -> dict[str, Any]:
-    word, fill = _STABILITY.get(rest.stable, ("undecided", style.GREY))  # type: ignore[arg-type]
+    word, fill = _STABILITY[rest.attracts]
     look = {"ls": "none", "marker": "o", "ms": 6, "mfc": fill, "label": f"{word} equilibrium"}
     if limit.proven:
         look |= {"marker": "*", "ms": 11, "mfc": style.VERMILION, "label": "limit set"}
     if len(rest.directions) and rest.extent > 0:
         color = style.VERMILION if limit.proven else style.GREY if fill == "white" else fill
         name = "limit set" if limit.proven else f"{word} equilibria"
-        dashes = "--" if rest.stable is False else "-"
+        dashes = "--" if rest.attracts is NO else "-"
         return {"color": color, "lw": 2.2, "ls": dashes, "zorder": 4.5, "label": name}
     return look | {"mec": style.INK, "mew": 0.7, "zorder": 7}
 

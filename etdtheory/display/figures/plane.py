@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import YES
 from etdtheory.display.figures import style
 from etdtheory.display.numbers import vector
 from etdtheory.theory.dynamics.limit import LimitSet
@@ -83,8 +84,11 @@ def _candidates(limit: LimitSet, points: Floats) -> Iterator[Named]:
     elif limit.kind == "numerical":
         for ending in limit.endings:
             yield from [("along a path that keeps moving", ending.orbit)] * 2
-        for rest in sorted(limit.equilibria, key=lambda rest: not rest.stable):
-            yield f"toward {'a stable' if rest.stable else 'an'} equilibrium", rest.point[None]
+        for rest in sorted(limit.equilibria, key=lambda rest: rest.attracts is not YES):
+            yield (
+                f"toward {'a stable' if rest.attracts is YES else 'an'} equilibrium",
+                rest.point[None],
+            )
     if theta is not None:
         yield "toward θ*", theta[None]
     yield from [("where the points spread most", points)] * 2

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import NO, YES
 from etdtheory.display import formulas
 from etdtheory.display.figures import style
 from etdtheory.display.views.scan import end_text, ends_of
@@ -31,8 +32,8 @@ def draw(result: Scan, ax: Any = None) -> Axes:
     x = _values(result, low, high)
     found = [_analysis(result, value) for value in x]
     # θ* jumps where the features' rank changes, so curves are not joined across such a place.
-    ranks = [each and each.assumptions.features.holds for each in found]
-    jumps = [k for k in range(1, len(x)) if {ranks[k - 1], ranks[k]} == {True, False}]
+    ranks = [each and each.answers.full_rank for each in found]
+    jumps = [k for k in range(1, len(x)) if {ranks[k - 1], ranks[k]} == {YES, NO}]
     for k in reversed(jumps):
         x = np.insert(x, k, (x[k - 1] + x[k]) / 2)
         found.insert(k, None)

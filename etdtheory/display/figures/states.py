@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import NO, YES
 from etdtheory.display.figures import style
 from etdtheory.display.numbers import decimal
 from etdtheory.errors import NoAnswer
@@ -81,13 +82,14 @@ def _solutions(analysis: Analysis) -> list[tuple[str, Floats, int]]:
     found = []
     for each, index in zip(analyses, (0, 1, 3), strict=False):
         if each.theta is not None:
-            unstable = not (each.definite_on_span or each.stable) and _grows(each)
+            settles = each.answers.definite_on_span | each.answers.stable
+            unstable = settles is not YES and _grows(each)
             found += [(each.algorithm.label + ", unstable" * unstable, each.theta, index)]
     return found
 
 
 def _grows(analysis: Analysis) -> bool:
-    return is_stable(analysis.model.C.enclosure()) is False
+    return is_stable(analysis.model.C.enclosure()) is NO
 
 
 def _sorted_curve(ax: Axes, values: Floats, by: Floats, **look: Any) -> None:

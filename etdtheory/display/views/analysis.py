@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display.document import Cell, Document, Heading, Headline, Table, Text, tone_of
 from etdtheory.display.numbers import (
     count,
@@ -31,7 +32,7 @@ SIGNS = {
     "neither": "not negative semidefinite",
     "undecided": "of undecided sign",
 }
-STABILITY = {True: "stable", False: "not stable", None: "of undecided stability"}
+STABILITY = {YES: "stable", NO: "not stable", UNDECIDED: "of undecided stability"}
 # Past this many feature entries, a side remark would cost more than the analysis.
 _CHEAP = 50_000
 
@@ -43,28 +44,32 @@ def describe(analysis: Analysis) -> Document:
 
 def headline(analysis: Analysis) -> Headline:
     found, label = analysis.assumptions, analysis.algorithm.label
-    if not (found.termination.holds and found.irreducibility.holds and found.coverage.holds):
+    if not found.hold_2_1:
         return Headline("Assumption 2.1 fails, so the theory does not apply here.", "bad")
-    if analysis.theorem_2_1 is False:
+    if analysis.answers.theorem_2_1 is NO:
         return Headline("C contradicts Theorem 2.1. This is a fault in etdtheory.", "bad")
     start = {"holds": "Every assumption holds", "fails": "Assumption 2.2 fails"}.get(
         found.features.verdict
     )
-    if found.hold and analysis.definite_on_span is None and analysis.stable is not None:
-        stability = f"{label} is {STABILITY[analysis.stable]}"
+    if (
+        found.hold
+        and analysis.answers.definite_on_span is UNDECIDED
+        and analysis.answers.stable is not UNDECIDED
+    ):
+        stability = f"{label} is {STABILITY[analysis.answers.stable]}"
         text = f"{start}. {stability}, and rounding leaves the sign of C undecided."
-        return Headline(text, "unsure" if analysis.stable else "bad")
-    if start is None or analysis.definite_on_span is None:
+        return Headline(text, "unsure" if analysis.answers.stable is YES else "bad")
+    if start is None or analysis.answers.definite_on_span is UNDECIDED:
         return Headline(f"Rounding leaves it undecided whether {label} settles here.", "unsure")
-    if analysis.definite_on_span and found.hold:
+    if analysis.answers.definite_on_span is YES and found.hold:
         return Headline(f"{start}, and the mean path of {label} leads to one solution, θ*.", "good")
-    if analysis.definite_on_span:
+    if analysis.answers.definite_on_span is YES:
         text = f"{start}, but the mean path of {label} still leads to a solution (§5.1)."
         return Headline(text, "unsure")
-    if analysis.stable:
+    if analysis.answers.stable is YES:
         text = f"{start}, and {label} is stable, though C is not negative definite."
         return Headline(text, "unsure")
-    if analysis.stable is False and found.hold:
+    if analysis.answers.stable is NO and found.hold:
         text = f"{start}, but {label} is not stable: its mean path does not lead to one solution."
         return Headline(text, "bad")
     if found.hold:
@@ -74,7 +79,7 @@ def headline(analysis: Analysis) -> Headline:
 
 def assumptions(analysis: Analysis) -> Document:
     witness = None
-    if analysis.assumptions.features.verdict == "fails" and analysis.off_span is not None:
+    if analysis.answers.full_rank is NO and analysis.off_span is not None:
         witness = _direction(entries(analysis, analysis.off_span[:, 0]))
     return findings(analysis.assumptions, witness)
 
@@ -97,13 +102,13 @@ def solution(analysis: Analysis) -> Document:
         return []
     rows: list[list[Cell]] = [["θ*", _theta(analysis)], ["C", _sign(analysis)]]
     if analysis.c is not None:
-        where = "" if analysis.assumptions.features.holds else " on W"
+        where = "" if analysis.answers.full_rank is YES else " on W"
         size = f"at least {rounded_down(analysis.c)}"
         if analysis.exact and analysis.problem.n_features == 1:
             c = -analysis.exact.fractions("C")[0, 0]
             size = number(c) if is_short(c) else size
         rows += [["c", f"{size}{where}: how hard C pulls toward θ*"]]
-    if not analysis.assumptions.features.holds:
+    if analysis.answers.full_rank is NO:
         rows += [["§5.1", _span(analysis)]]
     if analysis.errors is not None:
         rows += [["error", _errors(analysis)]]
@@ -115,7 +120,7 @@ def solution(analysis: Analysis) -> Document:
 
 
 def radii(analysis: Analysis) -> Document:
-    radius, whole = analysis.radius, analysis.assumptions.features.holds
+    radius, whole = analysis.radius, analysis.answers.full_rank is YES
     limit = "θ*" if whole else "the flat of solutions"
     starts = "" if whole else ", from starts in W"
     thresholds = [
@@ -131,20 +136,20 @@ def radii(analysis: Analysis) -> Document:
 
 
 def _theorems(analysis: Analysis) -> str:
-    if analysis.theorem_2_1 is None or not analysis.assumptions.coverage.holds:
+    if analysis.answers.theorem_2_1 is UNDECIDED or not analysis.assumptions.covered:
         return "the lemma's own condition is met"
-    return f"Theorems 3.1–{'3.8' if analysis.assumptions.features.holds else '3.6'} apply"
+    return f"Theorems 3.1–{'3.8' if analysis.answers.full_rank is YES else '3.6'} apply"
 
 
 def _theta(analysis: Analysis) -> str:
     assert analysis.solution is not None
     theta = entries(analysis, analysis.solution.theta)
     if theta is None:
-        return "undecided" if analysis.solution.undecided else "none: no θ solves the equation"
+        return "none: no θ solves the equation" if analysis.answers.solvable is NO else "undecided"
     text = vector(theta)
     if (bound := (analysis.error_bounds or {}).get("theta")) is not None:
         text += f", computed to within {rounded_up(bound, 2)}"
-    if not (analysis.solution.unique and analysis.assumptions.features.holds):
+    if (analysis.solution.unique & analysis.answers.full_rank) is NO:
         text += ", the shortest of many solutions"
     return text
 
@@ -152,8 +157,10 @@ def _theta(analysis: Analysis) -> str:
 def _sign(analysis: Analysis) -> str:
     assert analysis.solution is not None
     text = SIGNS[analysis.definiteness]
-    if analysis.theorem_2_1 is not None:
-        agreement = "as Theorem 2.1 says" if analysis.theorem_2_1 else "against Theorem 2.1"
+    if analysis.answers.theorem_2_1 is not UNDECIDED:
+        agreement = (
+            "as Theorem 2.1 says" if analysis.answers.theorem_2_1 is YES else "against Theorem 2.1"
+        )
         return f"{text}, {agreement}"
     if analysis.definiteness == "definite":
         return f"{text}, and so stable"
@@ -161,9 +168,9 @@ def _sign(analysis: Analysis) -> str:
     if witness is not None:
         relation = "=" if analysis.definiteness == "semidefinite" else ">"
         text += f": θᵀCθ {relation} 0 at {_direction(witness)}"
-    text += f". It is {STABILITY[analysis.stable]}"
+    text += f". It is {STABILITY[analysis.answers.stable]}"
     C = analysis.C
-    if analysis.stable is False and C is not None and C.size < _CHEAP and np.isfinite(C).all():
+    if analysis.answers.stable is NO and C is not None and C.size < _CHEAP and np.isfinite(C).all():
         growth = np.linalg.eigvals(C).real.max()
         if growth > 1e-6 * abs(C).max():
             text += f": an eigenvalue has a real part of about +{decimal(growth, 4)}"
@@ -174,9 +181,9 @@ def _span(analysis: Analysis) -> str:
     assert analysis.off_span is not None
     n, free = analysis.off_span.shape
     text = f"The emphasized states' features span W, with {n - free} of {count(n, 'dimension')}."
-    if analysis.definite_on_span is None:
+    if analysis.answers.definite_on_span is UNDECIDED:
         return f"{text} Whether C is negative definite on W and zero off it is undecided."
-    if not analysis.definite_on_span:
+    if analysis.answers.definite_on_span is NO:
         return f"{text} §5.1 does not apply: it needs C negative definite on W and zero off it."
     if free == n:
         return f"{text} θ never moves, there is no c, and the limit set is the whole ball."

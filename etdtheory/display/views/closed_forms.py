@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display import formulas
 from etdtheory.display.document import Cell, Document, Heading, Headline, Math, Paragraph, Table
 from etdtheory.display.numbers import count, labelled, number, shortened
@@ -19,7 +20,7 @@ _MOST_ROWS = 24
 
 def describe(forms: ClosedForms) -> Document:
     witness = None
-    if forms.assumptions.features.verdict == "fails":
+    if forms.answers.full_rank is NO:
         entries = (formulas.formula(entry).text for entry in forms.null_direction)
         witness = f"θ = ({', '.join(entries)})"
     return [
@@ -73,7 +74,7 @@ def notes(forms: ClosedForms) -> Document:
     said = [*problem_notes(forms.problem), *forms.family.notes]
     if forms.problem.end is not None:
         said.append("Episodes restart through an added state, `end`, which scales C, b and c.")
-    if not forms.assumptions.coverage.holds and forms.array("C") is not None:
+    if not forms.assumptions.covered and forms.array("C") is not None:
         said.append(UNCOVERED)
     if not forms.family.symbols:
         said.append(
@@ -89,17 +90,19 @@ def notes(forms: ClosedForms) -> Document:
 def _headline(forms: ClosedForms) -> Headline:
     found, label = forms.assumptions, forms.algorithm.label
     start = "For generic values, " if forms.family.symbols else "Here "
-    if not (found.termination.holds and found.irreducibility.holds and found.coverage.holds):
+    if not found.hold_2_1:
         return Headline(f"{start}Assumption 2.1 fails, so the theory does not apply.", "bad")
-    start += "every assumption holds" if found.hold else "Assumption 2.2 does not hold"
-    if forms.definite_on_span and found.hold:
+    if forms.answers.full_rank is UNDECIDED:
+        return Headline(f"{start}rounding in the features leaves Assumption 2.2 open.", "unsure")
+    start += "every assumption holds" if found.hold else "Assumption 2.2 fails"
+    if forms.answers.definite_on_span is YES and found.hold:
         return Headline(f"{start}, and the mean path of {label} leads to θ*.", "good")
-    if forms.definite_on_span:
+    if forms.answers.definite_on_span is YES:
         return Headline(f"{start}, but {label} still leads to a solution (§5.1).", "unsure")
-    if forms.definite_on_span is None:
+    if forms.answers.definite_on_span is UNDECIDED:
         return Headline(f"{start}. Whether C is definite under {label} is undecided.", "unsure")
     text = f"{start}. Under {label}, C is not definite."
-    return Headline(text, "bad" if forms.stable is False else "unsure")
+    return Headline(text, "bad" if forms.answers.stable is NO else "unsure")
 
 
 def _solution(forms: ClosedForms) -> Document:
@@ -108,12 +111,12 @@ def _solution(forms: ClosedForms) -> Document:
     rows: list[list[Cell]] = [["θ*", "none: no θ solves the equation"]]
     if forms.array("theta") is not None:
         rows = entry_rows(forms, "theta")
-        if not (forms.generic.solution.unique and forms.assumptions.features.holds):
+        if (forms.generic.solution.unique & forms.answers.full_rank) is NO:
             rows.append(["", "the shortest of many solutions"])
     sign = SIGNS[forms.definiteness]
     if forms.definiteness != "definite":
-        sign += f", and {STABILITY[forms.stable]}"
-    if forms.definiteness == "undecided" or forms.stable is None:
+        sign += f", and {STABILITY[forms.answers.stable]}"
+    if UNDECIDED in (forms.answers.definite, forms.answers.stable):
         sign += ". That may change within the ranges: `scan --over NAME` finds where."
     rows.append(["C is", sign])
     if threshold := forms.threshold:

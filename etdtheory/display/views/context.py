@@ -44,7 +44,7 @@ def problem_notes(problem: Problem) -> list[str]:
 def remarks(analysis: Analysis) -> Document:
     """What was left open, what was done to the input, and what episodes change."""
     said = problem_notes(analysis.problem)
-    if not analysis.assumptions.coverage.holds and analysis.array("C") is not None:
+    if not analysis.assumptions.covered and analysis.array("C") is not None:
         said.append(UNCOVERED)
     if (factor := analysis.episode_factor) is not None:
         said.append(

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import NO
 from etdtheory.display.document import (
     Cell,
     Document,
@@ -16,8 +17,6 @@ from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.exploration import Ending
 from etdtheory.theory.dynamics.limit import LimitSet
 
-_DEFINITE = {"definite": True, "undecided": None}
-
 
 def fate(limit: LimitSet) -> str:
     reached = {ending.equilibrium for ending in limit.endings}
@@ -25,7 +24,7 @@ def fate(limit: LimitSet) -> str:
         some = "" if all(_restless(e) for e in limit.endings) else "some of "
         return f"{some}the mean paths that were tried keep moving"
     rests = [limit.equilibria[index] for index in reached if index is not None]
-    rests = [rest for rest in rests if rest.stable is not False] or rests
+    rests = [rest for rest in rests if rest.attracts is not NO] or rests
     if len(rests) > 1:
         where = ", always on the sphere" if all(rest.on_boundary for rest in rests) else ""
         return f"where a mean path ends depends on its start{where}"
@@ -51,7 +50,7 @@ def equilibria(limit: LimitSet) -> Document:
         [
             _place(rest),
             f"μ = {decimal(rest.multiplier, 4)}" if rest.on_boundary else "inside",
-            answer(rest.stable),
+            answer(rest.attracts),
             "estimate" if rest.error_bound is None else "proven",
             str(reached[index]),
         ]
@@ -67,8 +66,8 @@ def equilibria(limit: LimitSet) -> Document:
         time = decimal(min(ending.time for ending in moving), 3)
         size = f"|θ| = {low}" if low == high else f"|θ| from {low} to {high}"
         rows += [[f"still moving at time {time}, with {size}", "", "", "", str(len(moving))]]
-    signs = [["C negative definite", answer(_DEFINITE.get(analysis.definiteness, False))]]
-    signs += [["C stable", answer(analysis.stable)]]
+    signs = [["C negative definite", answer(analysis.answers.definite)]]
+    signs += [["C stable", answer(analysis.answers.stable)]]
     header = ["equilibrium", "where", "stable", "grounds", f"of {tried} starts"]
     return [Table(signs), Table(rows, header, right=(4,))]  # type: ignore[arg-type]
 

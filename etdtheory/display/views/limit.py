@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from etdtheory.answer import YES
 from etdtheory.display.document import (
     Cell,
     Document,
@@ -38,7 +39,7 @@ def describe_truncated(rest: "RestPoint") -> Document:
     from etdtheory.display.views import rest_point
 
     ball = f"In a ball of radius {decimal(rest.limit.radius)}"
-    if rest.equilibrium is None or not rest.equilibrium.stable:
+    if rest.equilibrium is None or rest.equilibrium.attracts is not YES:
         verdict = f"{ball}, no point was found at which the truncated variant settles."
     else:
         verdict = f"{ball}, the truncated variant settles near {rest_point.place(rest)}."
@@ -120,7 +121,7 @@ def _grounds(limit: LimitSet) -> str:
             "list is complete rests on floating-point eigenvalues, and where starts end was found "
             "by integration. L_B also holds any cycles, and the orbits that join equilibria."
         )
-    if limit.analysis.definite_on_span:
+    if limit.analysis.answers.definite_on_span is YES:
         paper = limit.radius > (limit.analysis.radius.lemma or 0)
         reason = "C is negative definite" + (" on W" if len(limit.analysis.null_directions) else "")
         reason += "" if paper else "; at this radius that goes beyond the paper"

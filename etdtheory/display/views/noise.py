@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from etdtheory.answer import NO, UNDECIDED
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, answer
 from etdtheory.display.numbers import (
     count,
@@ -40,7 +41,7 @@ def _headline(result: Noise) -> Headline:
             f"within {decimal(advice.accuracy)} of {_goal(result)}.",
             "good",
         )
-    if result.eligibility.finite_variance is False:
+    if result.eligibility.has_finite_variance is NO:
         return Headline("The traces have infinite variance, so no spread can be predicted.", "bad")
     return Headline(f"No stepsize can be advised. {result.reason}", "unsure")
 
@@ -80,13 +81,13 @@ def _advice(result: Noise) -> Document:
 def _traces(result: Noise) -> Document:
     F, e = result.follow_on, result.eligibility
     mean, second = (entries(result.analysis, moment) for moment in F.moments)
-    missing = "∞" if F.finite_variance is False else "undecided"
+    missing = "∞" if F.has_finite_variance is NO else "undecided"
     index = _tail_index(e.tail_index)
-    if e.bounded is None and e.tail_index is not None:
+    if e.is_bounded is UNDECIDED and e.tail_index is not None:
         index = "at least " + index
     rows: list[list[Cell]] = [
-        ["bounded", answer(F.bounded), answer(e.bounded)],
-        ["finite variance", answer(F.finite_variance), answer(e.finite_variance)],
+        ["bounded", answer(F.is_bounded), answer(e.is_bounded)],
+        ["finite variance", answer(F.has_finite_variance), answer(e.has_finite_variance)],
         ["tail index", _tail_index(F.tail_index), index],
         ["mean", number(mean.item()), ""],
         ["second moment", missing if second is None else number(second.item()), ""],
@@ -98,12 +99,17 @@ def _traces(result: Noise) -> Document:
         )
     if e.cycle and e.cycle != F.cycle:
         blocks.append(Paragraph(_witness("e grows", e.cycle)))
-    if F.finite_variance is False and F.spectral_radius is not None:
+    if F.has_finite_variance is NO and F.spectral_radius is not None:
         factor = decimal(F.spectral_radius)
         blocks.append(Paragraph(f"Steps carry E[F²] by a factor {factor}, which must be below 1."))
-    if None in (F.finite_variance, F.bounded, e.finite_variance, e.bounded):
+    if UNDECIDED in (F.has_finite_variance, F.is_bounded, e.has_finite_variance, e.is_bounded):
         reason = "A spectral radius or a cycle's product is too close to 1 for floating point."
-        if None not in (F.finite_variance, F.bounded, e.own.finite_variance, e.own.bounded):
+        if UNDECIDED not in (
+            F.has_finite_variance,
+            F.is_bounded,
+            e.own.has_finite_variance,
+            e.own.is_bounded,
+        ):
             reason = "The gains would let e grow, but its terms may cancel or fade."
         blocks.append(Paragraph(reason, "unsure"))
     return blocks

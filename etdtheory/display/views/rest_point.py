@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from etdtheory.answer import NO
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Variant
 from etdtheory.comparison.region import RESOLUTION
@@ -35,7 +36,7 @@ def summary(rest: RestPoint) -> Document:
         rows += [["ball", f"it lies on the sphere of radius {decimal(rest.limit.radius)}"]]
     if len(found.directions):
         rows += [["flat", f"others lie along {count(len(found.directions), 'direction')} from it"]]
-    if not found.stable:
+    if found.attracts is NO:
         rows += [["unstable", "runs that start anywhere else do not come to it"]]
     rows += [["bias", f"{bias(rest)} from the limit set of the untruncated algorithm"]]
     return [heading, Table(rows)]

@@ -1,5 +1,6 @@
 """What `truncation` shows: the least K, and the rest point and its bias at each K."""
 
+from etdtheory.answer import NO, UNDECIDED, Answer
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.rest_point import RestPoint
 from etdtheory.comparison.truncation import Truncation, is_within
@@ -54,8 +55,8 @@ def _headline(result: Truncation) -> Document:
 def _row(point: RestPoint, delta: float) -> list[Cell]:
     K, found = decimal(point.variant.K), point.equilibrium
     if found is None or point.bias is None or point.margin is None:
-        return [K, "", answer(None), Text("none", "unsure")]
-    beyond = not found.stable or point.bias - point.margin > delta
+        return [K, "", answer(UNDECIDED), Text("none", "unsure")]
+    beyond = found.attracts is NO or point.bias - point.margin > delta
     within = True if is_within(point, delta) else False if beyond else None
-    notes = ", on the sphere" * found.on_boundary + ", unstable" * (not found.stable)
-    return [K, rest_point.bias(point), answer(within), rest_point.place(point, 4) + notes]
+    notes = ", on the sphere" * found.on_boundary + ", unstable" * (found.attracts is NO)
+    return [K, rest_point.bias(point), answer(Answer(within)), rest_point.place(point, 4) + notes]

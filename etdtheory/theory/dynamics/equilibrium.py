@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import Answer
 from etdtheory.result import plain
 from etdtheory.theory.dynamics.ode import lengths, project
 
@@ -28,10 +29,15 @@ class Equilibrium:
     on_boundary: bool
     multiplier: float
     """The μ ≥ 0 with Cx + b = μx. The reflection term is −μx."""
-    stable: bool | None
-    """Whether every solution that starts near it tends to it. None is undecided."""
+    attracts: Answer
+    """Whether every solution that starts near it tends to it."""
     error_bound: float | None = None
     """Proven, on the distance of `center` from the true one. With None, all here is an estimate."""
+
+    @property
+    def stable(self) -> bool | None:
+        """`attracts` for users' programs, with None for undecided."""
+        return self.attracts.value
 
     @property
     def point(self) -> Floats:
@@ -52,7 +58,8 @@ class Equilibrium:
         return lengths(thetas - (self.nearest(thetas) if len(self.directions) else self.center))[()]
 
     def to_dict(self) -> dict[str, Any]:
-        return plain({"point": self.point, **vars(self), "proven": self.error_bound is not None})
+        fields = {"stable" if key == "attracts" else key: x for key, x in vars(self).items()}
+        return plain({"point": self.point, **fields, "proven": self.error_bound is not None})
 
 
 def half_chord(radius: float, distance: float) -> float:

@@ -10,6 +10,7 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.result import plain
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side, half_chord, oriented
@@ -74,8 +75,8 @@ def _ending(path: OdePath, rests: Sequence[Equilibrium]) -> Ending:
 
 def _solutions(analysis: "Analysis", radius: float, side: Side | None) -> Iterator[Equilibrium]:
     solution, theta = analysis.solution, analysis.array("theta")
-    if solution is not None and theta is None and not solution.undecided:
-        return  # Proven: nothing solves the equation.
+    if analysis.answers.solvable is NO:
+        return
     C, b = analysis.model.C.floats(), analysis.model.b.floats()
     _, sizes, V = linalg.svd(C)
     nullity = _nullity(analysis)
@@ -86,7 +87,7 @@ def _solutions(analysis: "Analysis", radius: float, side: Side | None) -> Iterat
     if theta is None and linalg.norm(C @ point + b) > 1e-9 * linalg.norm(b):
         return
     # θ* is the solution in W, which need not be the shortest unless C is zero off W.
-    shortest = solution is not None and (solution.zero_off_span or not solution.unique)
+    shortest = solution is not None and (solution.zero_off_span | ~solution.unique) is YES
     bound = None
     if theta is not None and (shortest or not analysis.model.b.enclosure().magnitude().any()):
         bound = None if side == "undecided" else norm_above(Ball.of(theta.enclosure().rad))
@@ -95,14 +96,15 @@ def _solutions(analysis: "Analysis", radius: float, side: Side | None) -> Iterat
         side = "inside" if linalg.norm(point) < radius else "outside"
     if side != "outside":
         extent = half_chord(radius, linalg.norm(point)) if free and side == "inside" else 0.0
-        stable = _attracts(analysis, free) if side == "inside" else None
+        stable = _attracts(analysis, free) if side == "inside" else UNDECIDED
         yield Equilibrium(point, along, extent, side != "inside", 0.0, stable, bound)
 
 
 def _nullity(analysis: "Analysis") -> int | None:
     """Of C, where it is proven. C maps into W, so it has W's rank if it is invertible there."""
-    if analysis.solution is not None and analysis.off_span is not None and analysis.solution.unique:
-        return analysis.off_span.shape[1]
+    solution, Z = analysis.solution, analysis.off_span
+    if solution is not None and Z is not None and solution.unique is YES:
+        return Z.shape[1]
     if analysis.arithmetic != "exact":
         return None
     from etdtheory.algebra.rationals.fractions import to_flint
@@ -111,12 +113,13 @@ def _nullity(analysis: "Analysis") -> int | None:
     return C.shape[0] - to_flint(C.numerators).rank()
 
 
-def _attracts(analysis: "Analysis", free: int) -> bool | None:
+def _attracts(analysis: "Analysis", free: int) -> Answer:
     model, solution = analysis.model, analysis.solution
     if free == 0:
-        return analysis.stable if analysis.stable is not None else is_stable(model.C.enclosure())
-    if model.C.is_zero():
-        return True
-    if solution is not None and solution.unique:
+        stable = analysis.answers.stable
+        return is_stable(model.C.enclosure()) if stable is UNDECIDED else stable
+    if model.C.is_zero() is YES:
+        return YES
+    if solution is not None and solution.unique is YES:
         return model.arithmetic.stable(solution.C_on_span)
     return is_stable(model.C.enclosure())

@@ -14,6 +14,7 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
+from etdtheory.answer import YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import read_exact
 from etdtheory.problem.messages import shown
@@ -158,7 +159,7 @@ class LimitSet(Result):
                 ],
                 "solution_side": self.solution_side,
                 "definiteness": analysis.definiteness,
-                "stable": analysis.stable,
+                "stable": analysis.answers.stable,
             }
         )
 
@@ -172,11 +173,13 @@ def limit_set(analysis: "Analysis", radius: float | Fraction | str | None = None
     analysis.require_dynamics()
     exact_radius = exact_radius or _read_radius(default_radius(analysis))
     r, side = float(exact_radius), _solution_side(analysis, exact_radius)
-    if analysis.definite_on_span and side in ("inside", "on"):
+    definite = analysis.answers.definite_on_span is YES
+    if definite and side in ("inside", "on"):
         return _solutions(analysis, r, side)
-    if analysis.definite_on_span and side is not None and analysis.c:
+    if definite and side is not None and analysis.c:
         return _boundary(analysis, r, side)
-    if analysis.definiteness == "semidefinite" and analysis.stable and side == "inside":
+    stable = analysis.answers.stable is YES
+    if analysis.definiteness == "semidefinite" and stable and side == "inside":
         return _solutions(analysis, r, side)  # LaSalle's principle.
     return LimitSet(analysis, r, "numerical", side, tuple(equilibria(analysis, r, side)))
 
@@ -199,7 +202,7 @@ def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
     point, directions = theta.floats(), oriented(analysis.null_directions)
     extent = half_chord(radius, linalg.norm(point)) if len(directions) and side != "on" else 0.0
     bound = norm_above(Ball.of(theta.enclosure().rad))
-    rest = Equilibrium(point, directions, extent, side == "on", 0.0, True, bound)
+    rest = Equilibrium(point, directions, extent, side == "on", 0.0, YES, bound)
     kind: Kind = "flat" if len(directions) else "interior point"
     return LimitSet(analysis, radius, kind, side, (rest,))
 
@@ -209,7 +212,7 @@ def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
     assert solution is not None and c is not None
     found = boundary_point(model.arithmetic, solution.C_on_span, model.b, c, radius)
     none = np.empty((0, len(found.point)))
-    rest = Equilibrium(found.point, none, 0.0, True, found.multiplier, True, found.error_bound)
+    rest = Equilibrium(found.point, none, 0.0, True, found.multiplier, YES, found.error_bound)
     return LimitSet(analysis, radius, "boundary point", side, (rest,))
 
 

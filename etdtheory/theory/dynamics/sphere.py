@@ -6,7 +6,6 @@ floating-point eigenvalues. Lengths here are in units of r, and rates make C and
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -14,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import UNIT, Ball, quietly
+from etdtheory.answer import UNDECIDED, Answer
 from etdtheory.theory.dynamics.boundary import rounded
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord, oriented
 from etdtheory.theory.dynamics.sphere_point import polish, tangent_eigenvalues
@@ -66,8 +66,8 @@ def _along_eigenvectors(A: Ball, p: Ball) -> Iterator[Equilibrium | None]:
         along, extent = oriented(V[null]), half_chord(1, linalg.norm(center))
         missed = p.mid @ U[:, null]
         if len(along) > 1 and linalg.norm(missed) <= 100 * ROUNDING * linalg.norm(p.mid):
-            family = Equilibrium(center, along, extent, True, mu, None)
-            yield replace(family, stable=_family_is_stable(A.mid, family))
+            family = Equilibrium(center, along, extent, True, mu, UNDECIDED)
+            yield replace(family, attracts=_family_is_stable(A.mid, family))
             continue
         if len(along) > 1:  # Only the direction that p pushes in survives.
             along = (np.linalg.lstsq(U[:, null].T @ along.T, missed)[0] @ along)[None]
@@ -87,15 +87,15 @@ def _real_eigenvalues(A: Floats) -> list[float]:
     return [float(m.real) for m in means.values() if m.real > ROUNDING and abs(m.imag) < ROUNDING]
 
 
-def _family_is_stable(A: Floats, family: Equilibrium) -> bool | None:
+def _family_is_stable(A: Floats, family: Equilibrium) -> Answer:
     """From the ends of its axes, leaving out the zero eigenvalues that run along it."""
-    verdicts: set[Any] = set()
+    verdicts: set[Answer] = set()
     for step in (*family.directions[:3], *-family.directions[:3]):
         values = tangent_eigenvalues(A, family.center + family.extent * step, family.multiplier)
         across = values[np.argsort(np.abs(values))][len(family.directions) - 1 :]
         growth = across.real.max(initial=-1)
-        verdicts.add(None if abs(growth) < 1e-7 else bool(growth < 0))
-    return verdicts.pop() if len(verdicts) == 1 else None
+        verdicts.add(UNDECIDED if abs(growth) < 1e-7 else Answer(growth < 0))
+    return verdicts.pop() if len(verdicts) == 1 else UNDECIDED
 
 
 def _same(rest: Equilibrium, known: Equilibrium) -> bool:

@@ -11,6 +11,7 @@ from scipy import linalg
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import UNIT, Ball, above
+from etdtheory.answer import NO, UNDECIDED, Answer
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 
 
@@ -32,7 +33,7 @@ def polish(A: Ball, p: Ball, x: Floats, mu: float) -> Equilibrium | None:
     none, error = np.empty((0, n)), _distance_to_root(A, p, x, mu)
     if error is None or error >= mu:
         unstable = tangent_eigenvalues(A.mid, x, mu).real.max(initial=0) > 1e-4
-        return Equilibrium(x, none, 0.0, True, mu, False if unstable else None)
+        return Equilibrium(x, none, 0.0, True, mu, NO if unstable else UNDECIDED)
     around = Ball(z, np.full(n + 1, error))
     stable = is_stable(_on_tangent(A, around[:n], around[n]))
     # The spare roundings cover the caller's scaling by the radius.
@@ -40,14 +41,14 @@ def polish(A: Ball, p: Ball, x: Floats, mu: float) -> Equilibrium | None:
     return Equilibrium(x, none, 0.0, True, mu, stable, bound)
 
 
-def is_stable(A: Ball) -> bool | None:
-    """Proven: True if every eigenvalue has a negative real part, False if one has a positive."""
-    if (verdict := certificates.stable(A)) is not None:
+def is_stable(A: Ball) -> Answer:
+    """Proven: yes if every eigenvalue has a negative real part, and no if one has a positive."""
+    if (verdict := certificates.stable(A)) is not UNDECIDED:
         return verdict
     # Lyapunov's equation is singular if two eigenvalues add up to 0, and a shift parts them.
     shift = 0.618 * linalg.eigvals(A.mid).real.max()
-    grows = shift > 0 and certificates.stable(A - shift * np.eye(A.shape[0])) is False
-    return False if grows else None
+    grows = shift > 0 and certificates.stable(A - shift * np.eye(A.shape[0])) is NO
+    return NO if grows else UNDECIDED
 
 
 def tangent_eigenvalues(A: Floats, x: Floats, mu: float) -> Any:

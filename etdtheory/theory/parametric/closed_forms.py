@@ -10,6 +10,7 @@ import sympy
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.symbols.factored import factored
 from etdtheory.algebra.symbols.symbolic import is_small
+from etdtheory.answer import YES
 from etdtheory.problem import Problem, undeclared
 from etdtheory.result import Result, plain
 from etdtheory.theory.analysis import Analysis, analyze
@@ -54,6 +55,7 @@ class ClosedForms(Result):
     states = _generic("states")
     assumptions = _generic("assumptions")
     # These hold over the whole of the ranges. One that changes within them is undecided.
+    answers = _generic("answers")
     definiteness = _generic("definiteness")
     definite_on_span = _generic("definite_on_span")
     stable = _generic("stable")
@@ -94,7 +96,7 @@ class ClosedForms(Result):
     def threshold(self) -> Threshold | None:
         """With one feature, unless C is nowhere negative."""
         theta = self.array("theta")
-        single = self.problem.n_features == 1 and self.assumptions.features.holds
+        single = self.problem.n_features == 1 and self.answers.full_rank is YES
         if not single or theta is None or self.definiteness in ("semidefinite", "neither"):
             return None
         sign = self.family.arithmetic.sign(theta.numerators[0], theta.denominator)
@@ -116,7 +118,7 @@ class ClosedForms(Result):
                 S: Any = symmetric_part(crossings.C_on_span)
                 if S.shape[0] > 1 and is_small(S):
                     zeros += [(zero, "C + Cᵀ is singular") for zero in crossings.symmetric]
-                if self.stable and self.definiteness != "definite":
+                if self.answers.stable is YES and self.answers.definite is not YES:
                     zeros += [(zero, "C is not stable") for zero in crossings.stable]
         for name in names:
             if (array := self.array(name)) is not None:
@@ -174,8 +176,8 @@ class ClosedForms(Result):
                 "beta": self.algorithm.beta,
                 "assumptions": self.assumptions.to_dict(),
                 "definiteness": self.definiteness,
-                "definite_on_span": self.definite_on_span,
-                "stable": self.stable,
+                "definite_on_span": self.answers.definite_on_span,
+                "stable": self.answers.stable,
                 "exceptions": [each.to_dict() for each in self.exceptions],
                 "c": self.c,
                 "radius": vars(self.radius),

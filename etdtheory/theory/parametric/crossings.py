@@ -13,6 +13,7 @@ import numpy as np
 from flint import fmpz_mpoly
 
 from etdtheory.algebra.rational_function import RationalFunction
+from etdtheory.answer import NO, YES
 from etdtheory.theory import assumptions, graphs
 from etdtheory.theory.parametric.family import RATES, Family
 from etdtheory.theory.solution import on_span, symmetric_part
@@ -49,8 +50,8 @@ class Crossings:
     def exists(self) -> bool:
         """Whether there is a C for generic values."""
         problem, algorithm = self.family.model.problem, self.family.model.algorithm
-        ends = assumptions.termination(problem, algorithm).holds
-        return ends and assumptions.irreducibility(problem).holds
+        ends = assumptions.termination(problem, algorithm).answer
+        return (ends & assumptions.irreducibility(problem).answer) is YES
 
     @property
     def emphatic(self) -> bool:
@@ -119,7 +120,7 @@ class Crossings:
         model, Z = self.family.model, self.off_span
         if model.problem.features.values.symbolic:
             return None
-        if self.exists and not self.emphatic and Z.shape[1] and not (model.C @ Z).is_zero():
+        if self.exists and not self.emphatic and Z.shape[1] and (model.C @ Z).is_zero() is NO:
             return None
         return self.symmetric
 
@@ -139,7 +140,7 @@ class Crossings:
         if not self.exists or model.problem.uncovered:
             return []
         W = trace_verdicts(model).follow_on.carry.matrix(2)
-        return [] if W.is_zero() else arithmetic.singular(arithmetic.identity_minus(W))
+        return [] if W.is_zero() is YES else arithmetic.singular(arithmetic.identity_minus(W))
 
     @property
     def _never(self) -> list[fmpz_mpoly]:

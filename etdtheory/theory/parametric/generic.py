@@ -6,6 +6,7 @@ from typing import Any
 from etdtheory.algebra.arithmetic import Definiteness, Mask
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.symbols.factored import factored
+from etdtheory.answer import UNDECIDED, YES
 from etdtheory.theory import assumptions
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.assumptions import Finding
@@ -20,20 +21,18 @@ def generic_analysis(crossings: Crossings) -> Analysis:
     """An `Analysis` with no c and no radii, whose arrays hold rational functions."""
     model = crossings.family.model
     found, emphasized, Z = assumptions.decide(model, _features)
-    features = found.features
-    fits = crossings.tabular and features.holds
+    full_rank = found.features.answer
+    fits = crossings.tabular and full_rank is YES
     foresee(crossings.family, determinant=Z is not None and not fits)
     exists, _ = compute_arrays(model, found)
 
     solution = None
     if Z is not None:
         solution = _exact_fit(model) if fits else solve(model, Z, emphasized)
-        if crossings.emphatic and solution.definite_on_span is None:
+        if crossings.emphatic and solution.definite_on_span is UNDECIDED:
             # Where C itself leaves its sign open, Theorem 2.1 and §5.1 give it.
-            sign = Definiteness("definite" if features.holds else "semidefinite")
-            solution = replace(
-                solution, definite_on_span=True, definiteness=sign, stable=features.holds
-            )
+            sign = Definiteness("definite" if full_rank is YES else "semidefinite")
+            solution = replace(solution, definite_on_span=YES, definiteness=sign, stable=full_rank)
     return Analysis(model, found, emphasized, exists, Z, solution)
 
 
@@ -41,7 +40,7 @@ def _features(model: Model, emphasized: Mask) -> tuple[Finding, Any]:
     if not model.problem.features.values.symbolic:
         # Only there is a rank that is an accident of rounding noticed.
         finding, _ = assumptions.features(replace(model, arithmetic=Exact()), emphasized)
-        if finding.verdict == "undecided":
+        if finding.answer is UNDECIDED:
             return finding, None
     finding, basis = assumptions.features(model, emphasized)
     Z: Any = basis
@@ -57,6 +56,5 @@ def _exact_fit(model: Model) -> Solution:
     arithmetic, states = model.arithmetic, slice(model.problem.end)
     theta = arithmetic.solve(model.Phi[states], model.v[states])
     sign = arithmetic.definiteness(symmetric_part(model.C))
-    definite = None if sign.sign == "undecided" else sign.sign == "definite"
-    stable = definite or arithmetic.stable(model.C)
-    return Solution(model.C, True, definite, sign, stable, theta, unique=True)
+    stable = YES if sign.definite is YES else arithmetic.stable(model.C)
+    return Solution(model.C, YES, sign.definite, sign, stable, theta, solvable=YES, unique=YES)

@@ -12,6 +12,7 @@ from flint import fmpq, fmpz_poly
 
 from etdtheory.algebra.symbols.polynomials import univariate
 from etdtheory.algebra.symbols.real_roots import Algebraic, Range, between, roots
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import ProblemError
 from etdtheory.theory import assumptions, graphs
 from etdtheory.theory.model import Model
@@ -49,9 +50,9 @@ class Regions:
                 gap = Interval(stops[k - 1], stop, False, False)
                 pieces.append((gap, claim in self._at(between(gap.low, gap.high))))
             if stop is not None:
-                if (held := self._holds_at(claim, stop)) is None:
+                if (held := self._holds_at(claim, stop)) is UNDECIDED:
                     return None
-                pieces.append((Interval(stop, stop, True, True), held))
+                pieces.append((Interval(stop, stop, True, True), held is YES))
         return merged(pieces)
 
     @cached_property
@@ -68,23 +69,23 @@ class Regions:
         found = getattr(self.crossings, "features" if claim == "assumptions" else claim)
         return None if found is None else list(map(univariate, found))
 
-    def _holds_at(self, claim: str, point: Algebraic) -> bool | None:
+    def _holds_at(self, claim: str, point: Algebraic) -> Answer:
         if point.rational is not None:
-            return claim in self._at(point.rational)
+            return Answer(claim in self._at(point.rational))
         if point.polynomial not in self._inputs:
-            return False
+            return NO
         try:
             inputs = ((key, remainder(function, point)) for key, function in self.family.inputs)
             bounds = [univariate(zero) for pair in inputs for zero, _ in special(*pair)]
             regular = Regions(self.family.through(point, _beside(point, bounds)), self.within)
         except ProblemError:
-            return False
+            return NO
         own = regular._polynomials(claim)
         if own is None:
-            return None
+            return UNDECIDED
         if any(map(point.is_root_of, own)):
-            return False
-        return claim in regular._at(_beside(point, bounds + own))
+            return NO
+        return Answer(claim in regular._at(_beside(point, bounds + own)))
 
     def _at(self, value: fmpq) -> set[str]:
         if value not in self._verdicts:
@@ -104,13 +105,13 @@ def at_value(family: Family, value: fmpq) -> Family | None:
 
 
 def claims(model: Model) -> set[str]:
-    """The names of all that holds for a problem without symbols."""
+    """The names of all that holds for a problem without symbols, in which nothing is undecided."""
     problem, algorithm = model.problem, model.algorithm
     found = {
         "defined": True,
-        "termination": assumptions.termination(problem, algorithm).holds,
-        "irreducibility": assumptions.irreducibility(problem).holds,
-        "coverage": assumptions.coverage(problem).holds,
+        "termination": assumptions.termination(problem, algorithm).answer is YES,
+        "irreducibility": assumptions.irreducibility(problem).answer is YES,
+        "coverage": assumptions.coverage(problem).answer is YES,
     }
     if found["termination"] and found["irreducibility"]:
         emphasized = graphs.emphasized(problem, algorithm)
@@ -121,10 +122,10 @@ def claims(model: Model) -> set[str]:
             "C": True,
             "features": Z.shape[1] == 0,
             "assumptions": Z.shape[1] == 0 and found["coverage"],
-            "definite": solution.definiteness.sign == "definite",
-            "definite_on_span": bool(solution.definite_on_span),
-            "stable": bool(solution.stable),
-            "finite_variance": found["coverage"] and bool(F.finite_variance),
+            "definite": solution.definiteness.definite is YES,
+            "definite_on_span": solution.definite_on_span is YES,
+            "stable": solution.stable is YES,
+            "finite_variance": found["coverage"] and F.has_finite_variance is YES,
         }
     return {claim for claim, held in found.items() if held}
 

@@ -7,6 +7,7 @@ from flint import fmpq
 
 from etdtheory.algebra.symbols.real_roots import Algebraic, Range
 from etdtheory.algebra.symbols.symbolic import TooLarge
+from etdtheory.answer import UNDECIDED
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem, read_exact
 from etdtheory.problem.messages import shown, unexpected
@@ -177,6 +178,6 @@ def _notes(family: Family) -> list[str]:
         notes.append(f"Nothing in the problem depends on {family.symbols[0]}.")
     model = family.exact_model()
     finding, _ = assumptions.features(model, graphs.emphasized(model.problem, model.algorithm))
-    if finding.verdict == "undecided":
+    if finding.answer is UNDECIDED:
         notes.append(f"{finding.reason} The intervals take the features at their exact values.")
     return notes

@@ -9,6 +9,7 @@ from flint import fmpz_mpoly
 from etdtheory.algebra.symbols.box import Box
 from etdtheory.algebra.symbols.factored import Factored, algebraic_text, polynomial_text
 from etdtheory.algebra.symbols.real_roots import Algebraic
+from etdtheory.answer import NO, YES
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,8 @@ def special_values(box: Box, zeros: Iterable[tuple[fmpz_mpoly, str]]) -> list[Sp
             if roots[1]:
                 name = factor.context().names()[roots[0]]
                 found.append(SpecialValues(factor, why, True, name, tuple(roots[1])))
-        elif (vanishes := box.vanishes(factor)) is not False:
-            found.append(SpecialValues(factor, why, bool(vanishes)))
+        elif (vanishes := box.vanishes(factor)) is not NO:
+            found.append(SpecialValues(factor, why, vanishes is YES))
     return sorted(found, key=_order)
 
 

@@ -15,6 +15,7 @@ from scipy.linalg import expm
 from scipy.special import chdtri
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import YES
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.radii import round_above
 from etdtheory.theory.variance.spread import NoiseSource, lyapunov
@@ -69,7 +70,7 @@ def advise(
         raise NoAnswer("The stepsize that this accuracy needs is too small for floating point.")
 
     # Where C is not definite, the error can grow for a while before it decays.
-    growth = 1.0 if analysis.definite_on_span else math.sqrt(np.linalg.cond(metric))
+    growth = 1.0 if analysis.answers.definite_on_span is YES else math.sqrt(np.linalg.cond(metric))
     reach = np.linalg.norm(theta) + growth * distance + 2 * accuracy
     aside = np.linalg.norm(analysis.null_directions @ start)
     return Advice(

@@ -18,6 +18,7 @@ from etdtheory.algebra.arithmetic import Array, Floats, Indices, Mask, MMatrix, 
 from etdtheory.algebra.cycles import GainGraph
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rounding import UNIT
+from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.theory.graphs import reachable
 from etdtheory.theory.model import Model
 
@@ -73,23 +74,23 @@ class Carry:
         return self.model.arithmetic.m_matrix(self.matrix(2))
 
     @cached_property
-    def contracts(self) -> bool | None:
+    def contracts(self) -> Answer:
         """Whether W₂ has spectral radius below 1."""
         if not self._entered.any():
-            return True
+            return YES
         name = self.model.arithmetic.name
         if name != "symbolic" and self._rows_sum_below_one():
-            return True
+            return YES
         if name == "exact" and len(self.states) > _FEW_STATES:
             from etdtheory.algebra.floats.floating import Floating
 
             in_floats = replace(self, model=replace(self.model, arithmetic=Floating()))
-            if in_floats.contracts is not None:
+            if in_floats.contracts is not UNDECIDED:
                 return in_floats.contracts
         try:
             return self.second_moments.contracts()
         except Undecided:
-            return None
+            return UNDECIDED
 
     @np.errstate(over="ignore")
     def _rows_sum_below_one(self) -> bool:
@@ -180,7 +181,7 @@ class Carry:
             return estimator.log_radius(self._log_chances + power * logs)
 
         power = 2.0
-        while (self.contracts and power == 2) or log_radius(power) <= 0:
+        while (self.contracts is YES and power == 2) or log_radius(power) <= 0:
             power *= 2
             if power == 16:
                 # Heights leave every radius as it is, and keep high powers within range.

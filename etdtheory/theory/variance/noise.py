@@ -13,6 +13,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.rounding import UNIT
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
@@ -102,8 +103,12 @@ class Noise(Result):
 
 
 def _verdicts(trace: FollowOn | Eligibility) -> dict[str, Any]:
-    verdicts = {name: getattr(trace, name) for name in ("finite_variance", "bounded", "tail_index")}
-    return verdicts | {"cycle": trace.cycle and vars(trace.cycle)}
+    return {
+        "finite_variance": trace.has_finite_variance,
+        "bounded": trace.is_bounded,
+        "tail_index": trace.tail_index,
+        "cycle": trace.cycle and vars(trace.cycle),
+    }
 
 
 def _fraction(value: Any) -> str | None:
@@ -163,17 +168,16 @@ def _slowest_time(analysis: Analysis) -> float:
     assert solution is not None
     if not len(Q):
         raise NoAnswer("No emphasized state has features other than 0, so θ never moves.")
-    stable = solution.stable or solution.definite_on_span
-    if not stable:
-        with_span = len(analysis.null_directions) > 0
-        stable = _stable_on_span(analysis) if with_span else solution.stable
-    if stable is None:
+    stable = solution.stable | solution.definite_on_span
+    if stable is not YES:
+        stable = _stable_on_span(analysis) if len(analysis.null_directions) else solution.stable
+    if stable is UNDECIDED:
         raise NoAnswer("Whether C is stable is undecided, so the iterates may not settle.")
-    if not stable:
+    if stable is NO:
         raise NoAnswer("C is not stable, so the iterates do not settle at θ*.")
     start = analysis.problem.theta0.floats
     aside = np.linalg.norm(analysis.null_directions @ start)
-    if not solution.zero_off_span and aside > 1e-12 * np.linalg.norm(start):
+    if solution.zero_off_span is not YES and aside > 1e-12 * np.linalg.norm(start):
         raise NoAnswer("The part of θ₀ outside W moves the limit away from θ*. Start at θ₀ = 0.")
     rate = -np.linalg.eigvals(Q @ analysis.C @ Q.T).real.max()
     if not rate > 1e4 * UNIT * np.linalg.norm(analysis.C, 1):
@@ -186,12 +190,12 @@ def _slowest_time(analysis: Analysis) -> float:
     return float(1 / rate)
 
 
-def _stable_on_span(analysis: Analysis) -> bool | None:
+def _stable_on_span(analysis: Analysis) -> Answer:
     assert analysis.solution is not None
     try:
         return analysis.model.arithmetic.stable(analysis.solution.C_on_span)
     except Undecided:
-        return None
+        return UNDECIDED
 
 
 def _default_accuracy(analysis: Analysis) -> float:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Undecided
+from etdtheory.answer import YES
 from etdtheory.problem import choose_algorithm
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
@@ -29,14 +30,14 @@ class Remedies:
 
 def remedies(traces: Traces) -> Remedies | None:
     """None unless a variance is infinite, or may be."""
-    if traces.finite_variance:
+    if traces.has_finite_variance is YES:
         return None
     F, e = traces.follow_on, traces.eligibility.own
-    heavy = [trace.carry for trace in (F, e) if not trace.finite_variance]
+    heavy = [trace.carry for trace in (F, e) if trace.has_finite_variance is not YES]
     model = F.carry.model
     return Remedies(
-        None if F.finite_variance else _estimate(lambda: _largest_beta(model)),
-        None if e.finite_variance else _estimate(lambda: _largest_lambda(traces)),
+        None if F.has_finite_variance is YES else _estimate(lambda: _largest_beta(model)),
+        None if e.has_finite_variance is YES else _estimate(lambda: _largest_lambda(traces)),
         _estimate(lambda: max(carry.least_mixing() for carry in heavy)),
     )
 

@@ -13,6 +13,7 @@ from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.elimination import LARGEST
 from etdtheory.algebra.floats.floating import Floating
+from etdtheory.answer import NO, UNDECIDED
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.variance.trace_moments import TraceMoments
@@ -32,10 +33,10 @@ class NoiseSource:
     def __post_init__(self) -> None:
         self.analysis.require_dynamics()
         assert self.analysis.traces is not None
-        finite = self.analysis.traces.eligibility.finite_variance
-        if finite is None:
+        finite = self.analysis.traces.eligibility.has_finite_variance
+        if finite is UNDECIDED:
             raise NoAnswer("Whether the eligibility trace has finite variance is undecided.")
-        if not finite:
+        if finite is NO:
             raise NoAnswer("The eligibility trace has infinite variance.")
         problem = self.analysis.problem
         if (entries := problem.n_states * problem.n_features) > MOST_ENTRIES:
@@ -74,7 +75,7 @@ class NoiseSource:
     def _at_solution(self) -> tuple[Updates, Ball]:
         theta = self.analysis.array("theta")
         if theta is None:
-            raise NoAnswer(" ".join(self.analysis.undecided) or "Cθ + b = 0 has no solution.")
+            raise NoAnswer(self.analysis.why_no_solution)
         exact = self.analysis.arithmetic == "exact"
         return self._evaluate(theta if exact else self._lift(theta.floats()))
 

@@ -1,10 +1,12 @@
 """Whether the traces F and e are bounded, and whether their variance is finite. Beyond the paper.
 
-Verdicts are proven, or None. Tail indices and spectral radii are floating-point estimates.
+Answers are proven. Tail indices and spectral radii are floating-point estimates.
 Nothing is computed until it is asked for. All of it needs Assumption 2.1.
 """
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Mask, Undecided
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
 from etdtheory.theory.variance import cancellation
@@ -32,29 +35,48 @@ class Cycle:
     """Whether the product is above 1. If not it is exactly 1, and each round adds to the trace."""
 
 
+class Trace(ABC):
+    @property
+    @abstractmethod
+    def has_finite_variance(self) -> Answer: ...
+
+    @property
+    @abstractmethod
+    def is_bounded(self) -> Answer: ...
+
+    # The same for users' programs, with None for undecided.
+    @property
+    def finite_variance(self) -> bool | None:
+        return self.has_finite_variance.value
+
+    @property
+    def bounded(self) -> bool | None:
+        return self.is_bounded.value
+
+
 @dataclass(frozen=True, eq=False)
-class PositiveTrace:
+class PositiveTrace(Trace):
     """A trace to which the sources add positive amounts, so that nothing cancels."""
 
     carry: Carry
     sources: Mask
 
     @property
-    def finite_variance(self) -> bool | None:
+    def has_finite_variance(self) -> Answer:
         return self.carry.contracts
 
     @cached_property
-    def _search(self) -> tuple[bool | None, Cycle | None]:
+    def _search(self) -> tuple[Answer, Cycle | None]:
         gains, problem = self.carry.gains, self.carry.model.problem
         try:
             edges = gains.growing_cycle(self.sources)
         except Undecided:
-            return None, None
+            return UNDECIDED, None
         if edges is None:
-            return True, None
+            return YES, None
         choices = problem.outcome_choice[self.carry.looping[edges]]
         product = gains.product(edges)
-        return False, Cycle(
+        return NO, Cycle(
             tuple(problem.states[s] for s in problem.choice_state[choices].tolist()),
             tuple(problem.actions[a] for a in problem.choice_action[choices].tolist()),
             float(product) if product < 10**300 else math.inf,
@@ -62,8 +84,8 @@ class PositiveTrace:
         )
 
     @property
-    def bounded(self) -> bool | None:
-        return False if self.finite_variance is False else self._search[0]
+    def is_bounded(self) -> Answer:
+        return NO if self.has_finite_variance is NO else self._search[0]
 
     @property
     def cycle(self) -> Cycle | None:
@@ -73,7 +95,7 @@ class PositiveTrace:
     @cached_property
     def tail_index(self) -> float | None:
         """Moments below this order are finite: inf if all are, and None if it was not found."""
-        if self.bounded:
+        if self.is_bounded is YES:
             return math.inf
         try:
             if self.cycle is None:
@@ -102,7 +124,7 @@ class FollowOn(PositiveTrace):
     def moments(self) -> tuple[Array, Array | None]:
         """E[F], and E[F²] if it is finite, in the model's arithmetic."""
         carry, second = self.carry, None
-        if self.finite_variance:
+        if self.has_finite_variance is YES:
             with suppress(Undecided):
                 second = follow_on_squares(carry.model, carry.second_moments, carry.states).sum()
         return carry.model.f.sum(), second
@@ -117,7 +139,7 @@ class FollowOn(PositiveTrace):
 
 
 @dataclass(frozen=True, eq=False)
-class Eligibility:
+class Eligibility(Trace):
     """The eligibility trace e, which inherits the tail of F, and has gains ργλ of its own."""
 
     model: Model
@@ -158,42 +180,37 @@ class Eligibility:
         carry = self.own.carry.downstream(cancellation.scattered(self.model))
         return PositiveTrace(carry, np.zeros_like(carry.states))
 
-    def _verdict(self, question: str) -> bool | None:
+    def _answer(self, ask: Callable[[PositiveTrace], Answer]) -> Answer:
         # Under ETD(λ), |e| ≤ F·max|φ|.
-        emphatic = self.model.algorithm.is_plain_etd
-        if emphatic and getattr(self.follow_on, question):
-            return True
-        inherited = getattr(self.inherited, question)
-        if inherited is False:
-            return False
-        own = getattr(self.own, question)
-        if own is not False:
-            return inherited and own
+        if self.model.algorithm.is_plain_etd and ask(self.follow_on) is YES:
+            return YES
+        if (inherited := ask(self.inherited)) is NO:
+            return NO
+        if (own := ask(self.own)) is not NO:
+            return inherited & own
         if self.model.arithmetic.name == "symbolic":
-            return None
-        if getattr(self._one_signed, question) is False:
-            return False
-        return False if getattr(self._scattered, question) is False else None
+            return UNDECIDED
+        return NO if ask(self._one_signed) is NO or ask(self._scattered) is NO else UNDECIDED
 
     @cached_property
-    def finite_variance(self) -> bool | None:
-        return self._verdict("finite_variance")
+    def has_finite_variance(self) -> Answer:
+        return self._answer(lambda trace: trace.has_finite_variance)
 
     @cached_property
-    def bounded(self) -> bool | None:
-        return self._verdict("bounded")
+    def is_bounded(self) -> Answer:
+        return self._answer(lambda trace: trace.is_bounded)
 
     @property
     def cycle(self) -> Cycle | None:
         """The witness, if e is unbounded."""
-        if self.bounded is not False:
+        if self.is_bounded is not NO:
             return None
         return self.inherited.cycle or self._one_signed.cycle or self._scattered.cycle
 
     @cached_property
     def tail_index(self) -> float | None:
         """Moments below this order are finite. If terms cancel, higher ones may be too."""
-        if self.bounded:
+        if self.is_bounded is YES:
             return math.inf
         index = self.inherited.tail_index
         if index is None:
@@ -211,13 +228,15 @@ class Traces:
     eligibility: Eligibility
 
     @property
-    def finite_variance(self) -> bool | None:
+    def has_finite_variance(self) -> Answer:
         """Of the two traces together."""
-        first = self.follow_on.finite_variance
-        if first is False:
-            return False
-        second = self.eligibility.finite_variance
-        return False if second is False else first and second
+        first = self.follow_on.has_finite_variance
+        return NO if first is NO else first & self.eligibility.has_finite_variance
+
+    @property
+    def finite_variance(self) -> bool | None:
+        """The same for users' programs, with None for undecided."""
+        return self.has_finite_variance.value
 
 
 def trace_verdicts(model: Model) -> Traces:
