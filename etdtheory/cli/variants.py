@@ -8,7 +8,7 @@ from etdtheory.cli.output import progress_bar
 from etdtheory.theory.analysis import Analysis
 
 if TYPE_CHECKING:
-    from etdtheory.comparison.rest_point import RestPoint
+    from etdtheory.comparison.truncation.rest_point import RestPoint
 
 Truncate = Annotated[
     str | None,
@@ -50,7 +50,7 @@ def estimated_rest_point(
     if truncate is None and K is None and psi is None and not perturbation:
         return None
     from etdtheory.comparison.experiment import Variant
-    from etdtheory.comparison.rest_point import rest_point
+    from etdtheory.comparison.truncation.rest_point import rest_point
 
     variant = Variant.read(analysis.problem, truncate, K, psi, perturbation)
     if variant.truncate is None:

@@ -15,10 +15,23 @@ CONFIDENCE = 0.99
 CERTAINTY = 0.9999
 """Of an interval that a "no" rests on."""
 
+TOLERANCE = 0.05
+"""Two points count as close within this share of the limit's length."""
+
 
 def quantile(runs: int, confidence: float = CONFIDENCE) -> float:
     """How many standard errors a two-sided interval from so many runs reaches."""
     return float(stdtrit(runs - 1, (1 + confidence) / 2)) if runs > 1 else np.inf
+
+
+def share(value: float) -> str:
+    """As a percentage with two significant digits."""
+    if value < 1e-6:
+        return "0%"
+    if not value < 1e4:
+        return "over a million percent"
+    digits = max(1 - int(np.floor(np.log10(100 * value))), 0)
+    return f"{100 * value:,.{digits}f}%"
 
 
 @dataclass(frozen=True, eq=False)

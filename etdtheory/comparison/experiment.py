@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from etdtheory.comparison.destination import Destination
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
@@ -20,6 +21,8 @@ from etdtheory.theory.analysis import Analysis
 _WORK = 400_000_000
 """A default budget, in steps of a small problem."""
 _CACHED_OUTCOMES = 100_000
+_LARGEST_MOVE = 0.1
+"""The share of a TD error that a typical step closes at the largest stepsize."""
 _EXTREME = 1e130
 """Past it, the stepsizes to choose, or the squares of distances, would be no floats."""
 _VISITS, _UNEVEN = 1000, 0.15
@@ -101,6 +104,11 @@ class Experiment:
         """About the share of a TD error that an untruncated step closes, per unit of stepsize."""
         squares = self.analysis.problem.features.floats.power(2).sum(axis=1)
         return float(self.analysis.emphasis @ squares)
+
+    def largest_stepsize(self, destination: Destination) -> float:
+        """Beyond it, even the mean ODE is a poor guide to single steps."""
+        # A truncated update is shorter than the emphasis says.
+        return _LARGEST_MOVE / max(destination.speed, 0 if self.variant.truncate else self.gain)
 
 
 def read_budget(budget: Any) -> int | None:

@@ -5,7 +5,7 @@ import pytest
 
 import etdtheory as etd
 from casestudies.checks.false_alarms import draw
-from etdtheory.comparison.rest_point import rest_point
+from etdtheory.comparison.truncation.rest_point import rest_point
 from tests.cli.running import run
 from tests.comparison.problems import FIVE_STATE, coin
 

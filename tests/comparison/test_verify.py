@@ -78,7 +78,7 @@ def test_on_a_flat_only_the_distance_across_it_counts():
 @pytest.mark.parametrize(("start", "scale"), [(4, 4), (0, 1)])
 def test_a_limit_of_zero_is_measured_against_the_start_or_the_radius(start, scale):
     result = etd.verify(coin(R=(1, -1), features=[[1], [1]]), theta0=[start], budget=SMALL)
-    assert (result.verdict, result.target.scale) == ("agrees", scale)
+    assert (result.verdict, result.destination.scale) == ("agrees", scale)
 
 
 def test_a_far_start_is_given_time():

@@ -66,8 +66,8 @@ def command(
 
     The exit status is 1 unless the verdict is "agrees".
     """
-    from etdtheory.comparison.given import read_averages
     from etdtheory.comparison.verify import verify
+    from etdtheory.comparison.verify.given import read_averages
 
     point = None if expect is None else read_list("--expect", expect.strip().strip("()"))
     with progress_bar("Simulating") as progress:

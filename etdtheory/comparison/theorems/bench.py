@@ -8,10 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison import ladder
+from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.experiment import Experiment, Variant
-from etdtheory.comparison.rest_point import RestPoint, estimate
-from etdtheory.comparison.target import Target
+from etdtheory.comparison.truncation.rest_point import RestPoint, estimate
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
@@ -61,22 +60,22 @@ class Bench:
         return Experiment(self.analysis, self.limit.radius, self.variant, self.seed, self.threads)
 
     @cached_property
-    def untruncated(self) -> Target:
-        return Target.of(self.limit)
+    def untruncated(self) -> Destination:
+        return Destination.of(self.limit)
 
     @cached_property
-    def target(self) -> Target:
+    def target(self) -> Destination:
         """Where these runs go. It sets the time scales."""
         if self.variant.truncate is None:
             return self.untruncated
-        if self.rest.target is None:
+        if self.rest.destination is None:
             raise NoAnswer(
                 f"With K = {self.variant.K:g} the truncated variant has no known rest point, so "
                 f"there is nothing to measure its runs against. {self.rest.reason} The result "
                 "holds only for a large enough K, which with heavy-tailed traces can be beyond any "
                 "run. `etdtheory truncation` shows what each K does."
             )
-        return self.rest.target
+        return self.rest.destination
 
     @cached_property
     def rest(self) -> RestPoint:
@@ -114,11 +113,11 @@ class Bench:
     @cached_property
     def settling(self) -> float:
         """The time on the ODE's clock after which the start has left no mark."""
-        return ladder.settling_time(self.target) / 3
+        return self.target.settling_time / 3
 
     @cached_property
     def largest_stepsize(self) -> float:
-        return ladder.largest_stepsize(self.experiment, self.target)
+        return self.experiment.largest_stepsize(self.target)
 
     def distance(self, thetas: Floats) -> Floats:
         """From θ*, or without Assumption 2.2 from the flat of solutions."""

@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from etdtheory.answer import YES
-from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.comparison.estimates import CONFIDENCE, share
 from etdtheory.comparison.experiment import Variant, default_budget, read_budget
-from etdtheory.comparison.rule import share
 from etdtheory.comparison.theorems import iterates, windows
 from etdtheory.comparison.theorems.bench import Bench
 from etdtheory.comparison.theorems.catalogue import STATEMENTS, Statement, find
 from etdtheory.comparison.theorems.hypotheses import Hypothesis, assumption_2_1, large_ball
 from etdtheory.comparison.theorems.measurement import Measurement
-from etdtheory.comparison.truncation import rest_points
+from etdtheory.comparison.truncation.search import rest_points
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
@@ -199,7 +198,7 @@ def _large_K(bench: Bench) -> float:
     searched = rest_points(
         unperturbed, bench.limit, bench.delta / 10, steps, progress=bench.progress
     )
-    resting = [rest for rest in searched.points if rest.target] or searched.points
+    resting = [rest for rest in searched.points if rest.destination] or searched.points
     K = searched.least_K or resting[-1].variant.K
     assert K is not None
     return K

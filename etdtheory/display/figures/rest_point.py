@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from etdtheory.comparison.estimates import CONFIDENCE
-from etdtheory.comparison.rest_point import RestPoint
+from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.display.figures import style
 from etdtheory.display.figures.plane import circle
 from etdtheory.display.figures.portrait import Sampled, portrait

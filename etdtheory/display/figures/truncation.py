@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from etdtheory.comparison.estimates import CONFIDENCE
-from etdtheory.comparison.truncation import Truncation
+from etdtheory.comparison.truncation.search import Truncation
 from etdtheory.display.figures import style
 from etdtheory.display.numbers import decimal, percent
 from etdtheory.display.views.rest_point import name

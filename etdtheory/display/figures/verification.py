@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etdtheory.comparison.ladder import settling_time
 from etdtheory.comparison.verify import Verification
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.plane import Plane
@@ -45,9 +44,9 @@ def close_up(ax: Axes, result: Verification) -> None:
     if finest.runs is not None:
         samples.append(Sampled("their averages", finest.averages))
     plane = portrait(ax, result.limit, samples, zoom=True)
-    if result.forecast is not None and result.target is not None:
+    if result.forecast is not None and result.destination is not None:
         assert isinstance(finest.stepsize, float)
-        center = result.target.main.nearest(finest.average.mean)
+        center = result.destination.main.nearest(finest.average.mean)
         covariance = finest.stepsize * result.forecast.covariance
         plane.ellipse(ax, center, covariance, "predicted to hold 95% of runs")
     _marks(ax, result, plane)
@@ -55,14 +54,18 @@ def close_up(ax: Axes, result: Verification) -> None:
 
 
 def against_time(ax: Axes, result: Verification) -> None:
-    target = result.target
-    assert target is not None
+    destination = result.destination
+    assert destination is not None
     y = _distance(result)
     for index, rung in enumerate(reversed(result.ladder)):
         assert rung.runs is not None
         times = rung.runs.times
-        distances = np.linalg.norm(target.offsets(rung.runs.theta[~rung.runs.diverged]), axis=-1)
-        ode = None if index else np.linalg.norm(target.offsets(target.path(times)), axis=-1)
+        distances = np.linalg.norm(
+            destination.offsets(rung.runs.theta[~rung.runs.diverged]), axis=-1
+        )
+        ode = (
+            None if index else np.linalg.norm(destination.offsets(destination.path(times)), axis=-1)
+        )
         if len(distances):
             label, clock = f"α = {decimal(rung.stepsize, 3)}", "time on the ODE's clock (α × steps)"
             curves.distance_against_time(ax, times, distances, label, index, ode, clock, y)
@@ -106,10 +109,10 @@ def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
     if result.rest_point is not None and result.rest_point.equilibrium is not None:
         point = result.rest_point.equilibrium.nearest(result.ladder[-1].average.mean)
         _mark(ax, plane(point), "rest point with truncation", style.GREEN)
-        assert result.target is not None
+        assert result.destination is not None
         one = len(plane.basis) == 1
-        times = np.linspace(0, ax.get_xlim()[1] if one else settling_time(result.target), 400)
-        path = plane(result.target.path(times)).T
+        times = np.linspace(0, ax.get_xlim()[1] if one else result.destination.settling_time, 400)
+        path = plane(result.destination.path(times)).T
         line = (times, *path) if one else path
         ax.plot(*line, color=style.GREEN, lw=1.2, zorder=5, label="mean ODE with truncation")
     style.legend(ax, below=True)

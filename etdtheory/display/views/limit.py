@@ -20,7 +20,7 @@ from etdtheory.display.views.equilibria import equilibria, fate, tidy
 from etdtheory.theory.dynamics.limit import LimitSet
 
 if TYPE_CHECKING:
-    from etdtheory.comparison.rest_point import RestPoint
+    from etdtheory.comparison.truncation.rest_point import RestPoint
 
 
 def describe(limit: LimitSet) -> Document:

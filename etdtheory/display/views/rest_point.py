@@ -5,8 +5,8 @@ import numpy as np
 from etdtheory.answer import NO
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Variant
-from etdtheory.comparison.region import RESOLUTION
-from etdtheory.comparison.rest_point import RestPoint
+from etdtheory.comparison.truncation.region import RESOLUTION
+from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.display.document import Cell, Document, Heading, Matrix, Paragraph, Table
 from etdtheory.display.numbers import count, decimal, estimate, percent, rounded_up, vector
 from etdtheory.display.views.context import title
@@ -57,13 +57,13 @@ def matrices(rest: RestPoint) -> Document:
 
 
 def place(rest: RestPoint, most: int = 8) -> str:
-    assert rest.point is not None and rest.target is not None
-    return vector(_without_rounding(rest.point, rest.target.scale), 4, most)
+    assert rest.point is not None and rest.destination is not None
+    return vector(_without_rounding(rest.point, rest.destination.scale), 4, most)
 
 
 def bias(rest: RestPoint) -> str:
-    assert rest.target is not None
-    both = _without_rounding(np.array([rest.bias, rest.margin]), rest.target.scale)
+    assert rest.destination is not None
+    both = _without_rounding(np.array([rest.bias, rest.margin]), rest.destination.scale)
     return estimate(*both) if both[1] else decimal(both[0], 4)
 
 

@@ -2,8 +2,8 @@
 
 from etdtheory.answer import NO, UNDECIDED, Answer
 from etdtheory.comparison.estimates import CONFIDENCE
-from etdtheory.comparison.rest_point import RestPoint
-from etdtheory.comparison.truncation import Truncation, is_within
+from etdtheory.comparison.truncation.rest_point import RestPoint
+from etdtheory.comparison.truncation.search import Truncation, is_within
 from etdtheory.display.document import (
     Cell,
     Document,

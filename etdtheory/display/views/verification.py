@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from etdtheory.comparison.estimates import CONFIDENCE
-from etdtheory.comparison.ladder import Rung
-from etdtheory.comparison.rule import share
+from etdtheory.comparison.estimates import CONFIDENCE, share
 from etdtheory.comparison.verify import Verification
+from etdtheory.comparison.verify.stepsizes import Rung
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, tone_of
 from etdtheory.display.numbers import count, decimal, estimate, percent, vector
 from etdtheory.display.views import analysis, limit, rest_point
@@ -48,11 +47,11 @@ def runs(result: Verification) -> Document:
         if deviation := result.variant.perturbation:
             heading += f", perturbed by {decimal(deviation)} (3.7)"
         document = [Heading(heading), Table(list(map(_row, result.ladder)), header, range(5))]
-    if len(finest.averages) and result.target is not None:
+    if len(finest.averages) and result.destination is not None:
         rows: list[list[Cell]] = [["average", _average(finest)]]
-        nearest = finest.average.mean - result.target.offsets(finest.averages).mean(axis=0)
-        nearest[np.abs(nearest) < 1e-14 * result.target.scale] = 0
-        if len(result.target.attractors) == 1:
+        nearest = finest.average.mean - result.destination.offsets(finest.averages).mean(axis=0)
+        nearest[np.abs(nearest) < 1e-14 * result.destination.scale] = 0
+        if len(result.destination.attractors) == 1:
             rows += [["theory", vector(nearest, most=2 * _COMPONENTS_SHOWN)]]
         if result.expect is not None:
             rows += [["expected", vector(result.expect, most=2 * _COMPONENTS_SHOWN)]]
@@ -76,15 +75,15 @@ def _average(rung: Rung) -> str:
 
 
 def _grounds(result: Verification) -> Document:
-    target = result.target
-    if target is None:
+    destination = result.destination
+    if destination is None:
         return []
     whole = "the limit's length"
-    if not np.isclose(target.scale, np.linalg.norm(target.main.point), atol=0):
-        whole = "the radius" if target.scale == target.radius else "the start's distance"
+    if not np.isclose(destination.scale, np.linalg.norm(destination.main.point), atol=0):
+        whole = "the radius" if destination.scale == destination.radius else "the start's distance"
         whole += ", as the limit is 0"
     text = (
-        f"Percentages are of {decimal(target.scale, 4)}, {whole}. Runs give estimates, not proofs: "
-        f"± is a {percent(CONFIDENCE)} confidence interval over independent runs"
+        f"Percentages are of {decimal(destination.scale, 4)}, {whole}. Runs give estimates, "
+        f"not proofs: ± is a {percent(CONFIDENCE)} confidence interval over independent runs"
     )
     return [Paragraph(f"{text} (seed {result.seed}).", "quiet")]

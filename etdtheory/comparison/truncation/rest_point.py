@@ -8,12 +8,12 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import YES, Answer
-from etdtheory.comparison import settling
+from etdtheory.comparison.destination import Destination, EarlyPath
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
-from etdtheory.comparison.mean_update import RUNS, MeanUpdate, lengths
-from etdtheory.comparison.region import RESOLUTION, region
-from etdtheory.comparison.target import Journey, Target
+from etdtheory.comparison.truncation import settling
+from etdtheory.comparison.truncation.mean_update import RUNS, MeanUpdate, lengths
+from etdtheory.comparison.truncation.region import RESOLUTION, region
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.result import Progress, Result, plain
 from etdtheory.theory.analysis import Analysis
@@ -37,7 +37,7 @@ class RestPoint(Result):
     C_K: Estimate | None
     b_K: Estimate | None
     """h̄_K(x) = C_K x + b_K. Both are None for a truncated increment, which is not affine."""
-    target: Target | None = None
+    destination: Destination | None = None
     covariance: Floats | None = None
     """Of the estimate of `point`."""
     margin: float | None = None
@@ -46,7 +46,7 @@ class RestPoint(Result):
 
     @property
     def equilibrium(self) -> Equilibrium | None:
-        return None if self.target is None else self.target.main
+        return None if self.destination is None else self.destination.main
 
     @property
     def point(self) -> Floats | None:
@@ -132,9 +132,9 @@ def estimate(
         return RestPoint(limit, variant, None, None, reason=reason)
     start = project(experiment.analysis.problem.theta0.floats, limit.radius)
     scale = scale_of(limit)
-    x, width, journey = start, scale, None
+    x, width, early_path = start, scale, None
     if variant.truncate == "increment":
-        journey, x, width = settling.travel(field, start, scale, budget / 50)
+        early_path, x, width = settling.travel(field, start, scale, budget / 50)
     slopes, updates = field.slope(x, width, budget / 3)
     slope, base, done = slopes.mean(axis=0), x, 1 / 3
     for share in (1 / 9, 5 / 9, None):
@@ -148,40 +148,46 @@ def estimate(
             done += share
 
     matrices = Estimate(slopes), Estimate(updates - slopes @ base)
-    found = RestPoint(limit, variant, *(matrices if journey is None else (None, None)))
+    found = RestPoint(limit, variant, *(matrices if early_path is None else (None, None)))
     if end is None:
         return replace(found, reason="The estimated mean ODE keeps moving, and comes to no rest.")
-    target = _target(ode, start, x, experiment.analysis.span if confined else None, journey)
-    curved = None if journey is None else lambda x: field.at(x, budget / 50).mean(axis=0)
-    floor = RESOLUTION * scale * (1 if journey is None else max(0.1 / field.kept(scale), 1))
+    destination = _destination(
+        ode, start, x, experiment.analysis.span if confined else None, early_path
+    )
+    curved = None if early_path is None else lambda x: field.at(x, budget / 50).mean(axis=0)
+    floor = RESOLUTION * scale * (1 if early_path is None else max(0.1 / field.kept(scale), 1))
     try:
-        around = region(target, slopes, updates, float(linalg.norm(x - base)), floor, curved)
+        around = region(destination, slopes, updates, float(linalg.norm(x - base)), floor, curved)
     except NoAnswer as reason:
         return replace(found, reason=str(reason))
-    return replace(found, target=replace(target, uncertainty=around.margin), **vars(around))
+    return replace(
+        found, destination=replace(destination, uncertainty=around.margin), **vars(around)
+    )
 
 
 def scale_of(limit: LimitSet) -> float:
     """The size of the untruncated limit, or failing that of the ball."""
     try:
-        return Target.of(limit).scale
+        return Destination.of(limit).scale
     except NoAnswer:
         return limit.radius
 
 
-def _target(
-    ode: Ode, start: Floats, x: Floats, span: Floats | None, journey: Journey | None
-) -> Target:
+def _destination(
+    ode: Ode, start: Floats, x: Floats, span: Floats | None, early_path: EarlyPath | None
+) -> Destination:
     mu, n = settling.multiplier(ode, x), len(x)
     rank = n if span is None or mu > 0 else len(span)
     flat = linalg.svd(ode.C)[2][rank:]
     center = x - x @ flat.T @ flat
     extent = half_chord(ode.radius, float(linalg.norm(center))) if len(flat) else 0.0
     rest = Equilibrium(center, flat, extent, mu > 0, mu, YES)
-    target = Target(ode.C, ode.b, ode.radius, start, (rest,), journey=journey)
-    stable = bool((linalg.eigvals(target.linearized(rest)[1]).real < 0).all())
+    destination = Destination(ode.C, ode.b, ode.radius, start, (rest,), early_path=early_path)
+    stable = bool((linalg.eigvals(destination.linearized(rest)[1]).real < 0).all())
     on_span = ode.C if span is None else span @ ode.C @ span.T
     # Only an affine field shows here what it does elsewhere.
-    affine = journey is None
+    affine = early_path is None
     sole = affine and stable and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
-    return replace(target, attractors=(replace(rest, attracts=Answer(stable)),), sole=bool(sole))
+    return replace(
+        destination, attractors=(replace(rest, attracts=Answer(stable)),), sole=bool(sole)
+    )

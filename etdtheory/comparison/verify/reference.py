@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.estimates import CERTAINTY, Estimate
 from etdtheory.comparison.experiment import Experiment, part
-from etdtheory.comparison.given import LARGEST, Given
-from etdtheory.comparison.ladder import RUNS, largest_stepsize, settling_time
-from etdtheory.comparison.target import Target
+from etdtheory.comparison.verify.given import LARGEST, Given
+from etdtheory.comparison.verify.stepsizes import RUNS
 from etdtheory.result import Progress
 from etdtheory.simulator import Sweep
 
@@ -51,10 +51,14 @@ class Reference:
 
 
 def reference(
-    experiment: Experiment, target: Target, given: Given, budget: float, progress: Progress | None
+    experiment: Experiment,
+    destination: Destination,
+    given: Given,
+    budget: float,
+    progress: Progress | None,
 ) -> Reference:
     # Runs whose radius was not stated may have been made in a larger ball, or in none.
-    radii = [target.radius] if given.radius_stated else [target.radius, None]
+    radii = [destination.radius] if given.radius_stated else [destination.radius, None]
     repeats = 0 if given.steps is None else int(budget // given.steps)
     like_for_like = given.stepsize is not None and repeats >= _FEWEST_REPEATS
     if like_for_like:
@@ -67,21 +71,23 @@ def reference(
             record=0,
             progress=progress,
         )
-        if means := _means(results, target):
+        if means := _means(results, destination):
             return Reference.of(means, True)
 
-    time = settling_time(target)
-    path = target.offsets(target.path(np.r_[0, np.geomspace(0.01 / target.speed, time, 80)]))
-    means = [(offset / target.scale, 0.0) for offset in (*path, np.zeros(len(target.b)))]
+    time = destination.settling_time
+    path = destination.offsets(
+        destination.path(np.r_[0, np.geomspace(0.01 / destination.speed, time, 80)])
+    )
+    means = [(offset / destination.scale, 0.0) for offset in (*path, np.zeros(len(destination.b)))]
     top = given.stepsize
-    top = top if isinstance(top, float) else 10 * largest_stepsize(experiment, target)
+    top = top if isinstance(top, float) else 10 * experiment.largest_stepsize(destination)
     steps = max(int(budget / (4 * RUNS * _STEPSIZES)), 3)
     for k in range(_STEPSIZES):
         if k and top / 2**k * steps < time / 4:
             break
         results = experiment.sweep(
             stepsize=top / 2**k,
-            theta0=target.main.nearest(target.start),
+            theta0=destination.main.nearest(destination.start),
             steps=steps,
             burn_in=steps // 3,
             radius=radii,
@@ -89,15 +95,15 @@ def reference(
             record=0,
             progress=part(progress, k / _STEPSIZES, 1 / _STEPSIZES),
         )
-        means += _means(results, target)
+        means += _means(results, destination)
     return Reference.of(means, False)
 
 
-def _means(results: Sweep, target: Target) -> list[tuple[Floats, float]]:
+def _means(results: Sweep, destination: Destination) -> list[tuple[Floats, float]]:
     means = []
     for runs in results:
         if (np.abs(runs.average) < LARGEST).all():
-            offset = Estimate(target.offsets(runs.average) / target.scale)
+            offset = Estimate(destination.offsets(runs.average) / destination.scale)
             if runs.settings.radius is not None or offset.margin() < _WILD:
                 means.append((offset.mean, offset.margin(CERTAINTY)))
     return means

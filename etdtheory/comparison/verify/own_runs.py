@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.estimates import CERTAINTY
-from etdtheory.comparison.given import LARGEST, Given
-from etdtheory.comparison.ladder import RUNS, Rung
-from etdtheory.comparison.reference import Reference, reference
-from etdtheory.comparison.rule import (
+from etdtheory.comparison.verify.given import LARGEST, Given
+from etdtheory.comparison.verify.reference import Reference, reference
+from etdtheory.comparison.verify.rule import (
     GAP,
     TOLERANCE,
     WIDER,
@@ -15,7 +15,7 @@ from etdtheory.comparison.rule import (
     obstacle,
     share,
 )
-from etdtheory.comparison.target import Target
+from etdtheory.comparison.verify.stepsizes import RUNS, Rung
 from etdtheory.result import Progress
 
 FEWEST = 5
@@ -26,18 +26,18 @@ the start."""
 
 def compare(
     given: Given,
-    claim: Target,
+    claim: Destination,
     evidence: Evidence,
     budget: float,
     progress: Progress | None,
 ) -> tuple[tuple[Rung, ...], Judgement]:
-    target, finite = evidence.target, (np.abs(given.averages) < LARGEST).all(axis=1)
+    destination, finite = evidence.destination, (np.abs(given.averages) < LARGEST).all(axis=1)
     made = given.stepsize, given.steps, given.burn_in
-    rung = Rung(claim, target.scale, given.averages[finite], int((~finite).sum()), *made)
+    rung = Rung(claim, destination.scale, given.averages[finite], int((~finite).sum()), *made)
     if judgement := _too_little(rung):
         return (rung,), judgement
     # With the user's seed, runs from our own simulator would be compared with themselves.
-    ours = reference(evidence.experiment.apart(), target, given, budget, progress)
+    ours = reference(evidence.experiment.apart(), destination, given, budget, progress)
     return (rung,), _judge(rung, ours, evidence)
 
 

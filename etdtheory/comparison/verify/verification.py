@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison import ladder, own_runs, rule
+from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
-from etdtheory.comparison.forecast import Forecast
-from etdtheory.comparison.given import read_claim, read_given
-from etdtheory.comparison.ladder import Rung
-from etdtheory.comparison.rest_point import RestPoint, estimate
-from etdtheory.comparison.rule import Evidence, Judgement, Verdict
-from etdtheory.comparison.target import Target
+from etdtheory.comparison.truncation.rest_point import RestPoint, estimate
+from etdtheory.comparison.verify import own_runs, rule, stepsizes
+from etdtheory.comparison.verify.forecast import Forecast
+from etdtheory.comparison.verify.given import read_claim, read_given
+from etdtheory.comparison.verify.rule import Evidence, Judgement, Verdict
+from etdtheory.comparison.verify.stepsizes import Rung
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
@@ -44,7 +44,7 @@ class Verification(Result):
     """Of the untruncated algorithm."""
     rest_point: RestPoint | None = None
     """Of a truncated variant."""
-    target: Target | None = None
+    destination: Destination | None = None
     """Where the theory says that these runs go. None if it names no such place."""
     ladder: tuple[Rung, ...] = ()
     """From the largest stepsize to the smallest. A user's own runs are one rung."""
@@ -58,7 +58,7 @@ class Verification(Result):
                 "advice": self.advice,
                 "ladder": [rung.to_dict() for rung in self.ladder],
                 "expect": self.expect,
-                "scale": self.target and self.target.scale,
+                "scale": self.destination and self.destination.scale,
                 "tolerance": rule.TOLERANCE,
                 "confidence": CONFIDENCE,
                 "variant": vars(self.variant),
@@ -118,69 +118,73 @@ def verify(
             # On the runs' own traces the estimate would share their errors, and hide them.
             rest = estimate(experiment.apart(), limit, most / 2, part(progress, 0, 1 / 3))
             result, progress = replace(result, rest_point=rest), part(progress, 1 / 3, 2 / 3)
-            if (target := rest.target) is None:
+            if (destination := rest.destination) is None:
                 raise NoAnswer(rest.reason)
         else:
-            target = Target.of(limit)
+            destination = Destination.of(limit)
     except NoAnswer as reason:
         return replace(result, reason=f"There is nothing to compare runs with. {reason}")
 
-    claim = target.claimed(claimed)
-    evidence = Evidence(experiment, target, _subject(result, target))
+    claim = destination.claimed(claimed)
+    evidence = Evidence(experiment, destination, _subject(result, destination))
     if given is not None:
         rungs, judgement = own_runs.compare(given, claim, evidence, most, progress)
-        return _judged(result, judgement, target, rungs)
+        return _judged(result, judgement, destination, rungs)
     n = problem.n_features
     noise = evidence.forecast if n * max(problem.n_states, n**2 / 20) <= _FORECAST_UP_TO else None
-    needed = ladder.settling_time(target)
-    budgets = [most] if chosen else _budgets(noise, target.scale, needed, most)
+    needed = destination.settling_time
+    budgets = [most] if chosen else _budgets(noise, destination.scale, needed, most)
     rungs, judgement = _compare(claim, evidence, needed, budgets, progress)
     if noise is not None:
         rungs = tuple(
-            replace(rung, predicted_spread=noise.spread(float(rung.stepsize or 0)) / target.scale)
+            replace(
+                rung, predicted_spread=noise.spread(float(rung.stepsize or 0)) / destination.scale
+            )
             for rung in rungs
         )
-    return _judged(replace(result, forecast=noise), judgement, target, rungs)
+    return _judged(replace(result, forecast=noise), judgement, destination, rungs)
 
 
 def _judged(
-    result: Verification, judgement: Judgement, target: Target, rungs: tuple[Rung, ...]
+    result: Verification, judgement: Judgement, destination: Destination, rungs: tuple[Rung, ...]
 ) -> Verification:
-    moved = np.abs(rungs[-1].averages - target.start).max(initial=0)
-    if judgement.verdict == "agrees" and moved <= 1e-12 * target.scale:
+    moved = np.abs(rungs[-1].averages - destination.start).max(initial=0)
+    if judgement.verdict == "agrees" and moved <= 1e-12 * destination.scale:
         judgement = Judgement(
             "inconclusive",
             "The runs start at the limit and never move, as those of a faulty learner might.",
             "Start them elsewhere (--set theta0=…).",
         )
-    return replace(result, **vars(judgement), target=target, ladder=rungs)
+    return replace(result, **vars(judgement), destination=destination, ladder=rungs)
 
 
 def _budgets(noise: Forecast | None, scale: float, needed: float, most: float) -> list[float]:
     """What the predicted noise calls for, and then the most. Only "agrees" ends the work early."""
-    first = most / 8 if noise is None else max(ladder.enough(noise, scale, needed), most / 64)
+    first = most / 8 if noise is None else max(stepsizes.enough(noise, scale, needed), most / 64)
     return [first, most] if first <= most / 2 else [most]
 
 
 def _compare(
-    claim: Target,
+    claim: Destination,
     evidence: Evidence,
     needed: float,
     budgets: list[float],
     progress: Progress | None,
 ) -> tuple[tuple[Rung, ...], Judgement]:
-    experiment, target, spent = evidence.experiment, evidence.target, 0.0
+    experiment, destination, spent = evidence.experiment, evidence.destination, 0.0
     for budget in budgets:
-        plan = ladder.plan(experiment, target, needed, budget)
+        plan = stepsizes.plan(experiment, destination, needed, budget)
         share = budget / sum(budgets)
-        rungs = ladder.climb(experiment, claim, target.scale, plan, part(progress, spent, share))
+        rungs = stepsizes.climb(
+            experiment, claim, destination.scale, plan, part(progress, spent, share)
+        )
         judgement, spent = rule.judge(rungs, plan, evidence), spent + share
         if judgement.verdict == "agrees":
             break
     return rungs, judgement
 
 
-def _subject(result: Verification, target: Target) -> str:
+def _subject(result: Verification, destination: Destination) -> str:
     limit = result.limit
     assert limit is not None
     if result.expect is not None:
@@ -188,6 +192,6 @@ def _subject(result: Verification, target: Target) -> str:
     if result.variant.truncate:
         return "the rest point of the truncated update"
     if limit.kind == "numerical":
-        return f"{'the' if len(target.attractors) == 1 else 'a'} rest point of the mean ODE"
+        return f"{'the' if len(destination.attractors) == 1 else 'a'} rest point of the mean ODE"
     names = {"flat": "the flat of solutions", "boundary point": "the limit point on the sphere"}
     return names.get(limit.kind, "θ*")

@@ -6,8 +6,8 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import YES
+from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.target import Target
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.variance.spread import covariances, long_run_covariance
 
@@ -28,19 +28,21 @@ class Forecast:
         return float(np.sqrt(max(np.trace(self.averaged), 0) / iterates))
 
 
-def forecast(experiment: Experiment, target: Target, at: Floats | None = None) -> Forecast | None:
+def forecast(
+    experiment: Experiment, destination: Destination, at: Floats | None = None
+) -> Forecast | None:
     """From the noise of the updates at a point, by default the attractor.
 
     None where there is no formula: for infinite variance, truncation, or a direction that does
     not decay. On the sphere only the motion along it counts, as the rest is of a smaller order.
     """
-    rest, variant = target.main, experiment.variant
-    if variant.truncate or rest.attracts is not YES or target.rate < 1e-12 * target.speed:
+    rest, variant = destination.main, experiment.variant
+    if variant.truncate or rest.attracts is not YES or destination.rate < 1e-12 * destination.speed:
         return None
     try:
         V = long_run_covariance(experiment.analysis, rest.point if at is None else at)
     except NoAnswer:
         return None
     identity = np.eye(len(V))
-    drift, span = target.C - rest.multiplier * identity, target.linearized(rest)[0]
+    drift, span = destination.C - rest.multiplier * identity, destination.linearized(rest)[0]
     return Forecast(*covariances(drift, V + variant.perturbation**2 * identity, span))

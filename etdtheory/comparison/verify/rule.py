@@ -1,4 +1,4 @@
-"""The verdict on a ladder of runs. Every distance here is a share of the target's scale.
+"""The verdict on a ladder of runs. Every distance here is a share of the destination's scale.
 
 A "yes" needs the runs close to the claim. A "no" needs more than that they are far from it:
 nothing else may explain the miss, and the confidence intervals must be ones that can be trusted.
@@ -11,17 +11,15 @@ from typing import Literal
 import numpy as np
 
 from etdtheory.answer import NO, YES, Answer
-from etdtheory.comparison.estimates import CERTAINTY, quantile
+from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE, quantile, share
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.forecast import Forecast, forecast
-from etdtheory.comparison.ladder import MULTIPLES, RUNS, Plan, Rung
-from etdtheory.comparison.target import Target
+from etdtheory.comparison.verify.forecast import Forecast, forecast
+from etdtheory.comparison.verify.stepsizes import MULTIPLES, RUNS, Plan, Rung
 from etdtheory.theory.radii import round_above
 
 Verdict = Literal["agrees", "disagrees", "inconclusive"]
 
-TOLERANCE = 0.05
-"""Runs agree if they place the limit this close to the claim."""
 GAP = 0.02
 """Runs disagree only by at least this much more than all allowances."""
 _CALM = 0.25
@@ -44,13 +42,13 @@ class Evidence:
     """What the theory knows about how far runs can be trusted."""
 
     experiment: Experiment
-    target: Target
+    destination: Destination
     subject: str
     """Names the claim in a sentence."""
 
     @cached_property
     def forecast(self) -> Forecast | None:
-        return forecast(self.experiment, self.target)
+        return forecast(self.experiment, self.destination)
 
     @property
     def light_tails(self) -> Answer:
@@ -70,18 +68,12 @@ class Evidence:
             return observed
         errors = [
             found.standard_error(count * (rung.steps - rung.burn_in)) if found else np.inf
-            for found in (self.forecast, forecast(self.experiment, self.target, rung.average.mean))
+            for found in (
+                self.forecast,
+                forecast(self.experiment, self.destination, rung.average.mean),
+            )
         ]
         return max(observed, quantile(count, CERTAINTY) * max(errors) / rung.scale)
-
-
-def share(value: float) -> str:
-    if value < 1e-6:
-        return "0%"
-    if not value < 1e4:
-        return "over a million percent"
-    digits = max(1 - int(np.floor(np.log10(100 * value))), 0)
-    return f"{100 * value:,.{digits}f}%"
 
 
 def drift(rungs: tuple[Rung, ...]) -> float:
@@ -107,7 +99,7 @@ def obstacle(evidence: Evidence, found: str) -> Judgement | None:
             f"{found} A truncated increment can have several rest points, and only one was found.",
             "Raise --budget, or start where the runs ended (--set theta0=…) to look for one there.",
         )
-    if not evidence.target.sole:
+    if not evidence.destination.sole:
         return Judgement(
             "inconclusive",
             f"{found} The mean ODE has more than one place to rest here, and runs may go to any "
@@ -125,15 +117,15 @@ def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
             f"{diverged} of the runs overflowed, and the others alone would be a biased sample.",
             "Scale the rewards and features down, or truncate the traces (--truncate trace).",
         )
-    target, finest = evidence.target, rungs[-1]
+    destination, finest = evidence.destination, rungs[-1]
     miss, noise, moved = finest.miss, finest.offset.margin(), drift(rungs)
-    lag = target.lag(plan.horizon / 3, plan.horizon) / target.scale
-    known = lag + finest.claim.uncertainty / target.scale
+    lag = destination.lag(plan.horizon / 3, plan.horizon) / destination.scale
+    known = lag + finest.claim.uncertainty / destination.scale
     bias = moved / (MULTIPLES[0] - 1)
     found = f"The runs average {share(miss)} ± {share(noise)} away from {evidence.subject}."
 
     short = plan.horizon < plan.needed / 2
-    if short and target.lag(plan.needed / 3, plan.needed) <= GAP * target.scale:
+    if short and destination.lag(plan.needed / 3, plan.needed) <= GAP * destination.scale:
         return Judgement(
             "inconclusive",
             f"{found} They lasted only {share(plan.horizon / plan.needed)} of the time that the "

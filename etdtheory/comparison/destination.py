@@ -13,9 +13,12 @@ from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import project, solve_ode
 
+_DECAY_TIMES = 18
+"""Without its first third, an average over so many keeps about 0.02% of the start."""
+
 
 @dataclass(frozen=True, eq=False)
-class Journey:
+class EarlyPath:
     """The first part of a solution, through places where the field is not Cθ + b."""
 
     times: Floats
@@ -23,7 +26,7 @@ class Journey:
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class Destination:
     C: Floats
     b: Floats
     """The mean update is Cθ + b: everywhere, or with a truncated increment near the attractor."""
@@ -34,10 +37,10 @@ class Target:
     """Whether runs have nowhere else to go."""
     uncertainty: float = 0.0
     """How far the true attractor may be from the one given."""
-    journey: Journey | None = None
+    early_path: EarlyPath | None = None
 
     @staticmethod
-    def of(limit: LimitSet) -> "Target":
+    def of(limit: LimitSet) -> "Destination":
         """Raises `NoAnswer` if the limit set has no point at which runs should come to rest."""
         C, b = limit.analysis.C, limit.analysis.b
         rests = limit.equilibria
@@ -53,7 +56,7 @@ class Target:
             raise NoAnswer("The mean update is 0 everywhere, so every point is a limit.")
         sole = len(rests) == 1 and rests[0].attracts is YES
         start = project(limit.analysis.problem.theta0.floats, limit.radius)
-        return Target(C, b, limit.radius, start, attractors, sole, limit.error_bound or 0.0)
+        return Destination(C, b, limit.radius, start, attractors, sole, limit.error_bound or 0.0)
 
     @cached_property
     def main(self) -> Equilibrium:
@@ -84,6 +87,16 @@ class Target:
         slowest = np.concatenate(rates).min(initial=self.speed)
         return float(max(slowest, 1e-16 * self.speed))
 
+    @cached_property
+    def settling_time(self) -> float:
+        """Long enough for the slowest direction, and for a far start or a slow escape from it."""
+        time = _DECAY_TIMES / self.rate + (6 * self.early_path.times[-1] if self.early_path else 0)
+        for _ in range(4):
+            if self.lag(time / 3, time) <= 1e-3 * self.scale:
+                break
+            time *= 2
+        return time
+
     def linearized(self, rest: Equilibrium) -> tuple[Floats, Floats]:
         """Orthonormal rows for the directions that lead back to `rest`, and the field on them."""
         held = [*rest.directions, *([rest.point / self.radius] if rest.multiplier > 0 else [])]
@@ -98,9 +111,9 @@ class Target:
 
     def path(self, times: Floats) -> Floats:
         """The mean ODE's solution from the start."""
-        if self.journey is None:
+        if self.early_path is None:
             return solve_ode(self.C, self.b, self.radius, self.start, times).theta
-        known, points = self.journey.times, self.journey.points
+        known, points = self.early_path.times, self.early_path.points
         early = np.array([np.interp(times, known, column) for column in points.T]).T
         late = solve_ode(self.C, self.b, self.radius, points[-1], np.maximum(times - known[-1], 0))
         return np.where((times < known[-1])[:, None], early, late.theta)
@@ -110,7 +123,7 @@ class Target:
         offsets = self.offsets(self.path(np.linspace(begin, end, 40)))
         return float(np.linalg.norm(offsets, axis=1).mean())
 
-    def claimed(self, point: Floats | None) -> "Target":
+    def claimed(self, point: Floats | None) -> "Destination":
         """With a user's point in place of the attractors. A flat is moved to pass through it."""
         if point is None:
             return self

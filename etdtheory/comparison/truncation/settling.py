@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import norm
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.mean_update import RUNS, MeanUpdate, lengths
-from etdtheory.comparison.target import Journey
+from etdtheory.comparison.destination import EarlyPath
+from etdtheory.comparison.truncation.mean_update import RUNS, MeanUpdate, lengths
 from etdtheory.theory.dynamics.ode import Ode, project
 
 _LEGS = 40
@@ -47,33 +47,33 @@ def rest(ode: Ode, x: Floats) -> Floats | None:
 
 def travel(
     field: MeanUpdate, start: Floats, scale: float, budget: float
-) -> tuple[Journey, Floats, float]:
+) -> tuple[EarlyPath, Floats, float]:
     """Follow a field that is not affine. Gives the way, its end, and the length of the last leg.
 
     Such a field can have several rest points, and a leg can step over a narrow basin. So a few
     real runs go the same way, and if they stop elsewhere the search goes on from there.
     """
-    journey, end, last = _legs(field, start, scale, max(scale, norm(start)) / 4, budget)
-    if not (time := 3 * journey.times[-1]):
-        return journey, end, last
+    early_path, end, last = _legs(field, start, scale, max(scale, norm(start)) / 4, budget)
+    if not (time := 3 * early_path.times[-1]):
+        return early_path, end, last
     steps = lengths(40 * budget)[0]
     pilot = field.experiment.run(
         stepsize=time / steps, steps=steps, runs=RUNS // 4, burn_in=steps // 2, perturbation=0
     )
     stop = np.median(pilot.average, axis=0)
     if not norm(stop - end, check_finite=False) > _ASTRAY * scale:
-        return journey, end, last
+        return early_path, end, last
     onward, end, last = _legs(field, stop, scale, 2 * _FINEST * scale, budget)
     way = np.median(pilot.theta, axis=0)
     there = int(norm(way - stop, axis=1).argmin())
     times = np.r_[pilot.times[:there], pilot.times[there] + onward.times]
-    return Journey(times, np.vstack([way[:there], onward.points])), end, last
+    return EarlyPath(times, np.vstack([way[:there], onward.points])), end, last
 
 
 def _legs(
     field: MeanUpdate, x: Floats, scale: float, reach: float, budget: float
-) -> tuple[Journey, Floats, float]:
-    """Legs are short enough for a linearization to hold. The journey has those cut short."""
+) -> tuple[EarlyPath, Floats, float]:
+    """Legs are short enough for a linearization to hold. The early_path has those cut short."""
     times, points, heading, finest = [0.0], [x], np.zeros_like(x), _FINEST * scale
     for _ in range(_LEGS):
         slope, update = field.slope(x, max(reach / 2, finest), budget)
@@ -95,4 +95,4 @@ def _legs(
             break
         reach = 1.3 * reach if k and leg @ heading >= 0 else min(reach / 2, max(norm(leg), finest))
         heading = leg
-    return Journey(np.array(times), np.array(points)), x, max(reach, finest)
+    return EarlyPath(np.array(times), np.array(points)), x, max(reach, finest)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.estimates import Estimate, quantile
 from etdtheory.comparison.experiment import Experiment, part
-from etdtheory.comparison.forecast import Forecast
-from etdtheory.comparison.target import Target
+from etdtheory.comparison.verify.forecast import Forecast
 from etdtheory.result import Progress, plain
 from etdtheory.simulator import Runs
 
@@ -19,11 +19,6 @@ MULTIPLES = (4, 2, 1)
 COST = RUNS * sum(1 / multiple for multiple in MULTIPLES)
 """The steps of a whole ladder, for each step of one run on its finest rung."""
 
-DECAY_TIMES = 18
-"""The first third is dropped, which leaves about 0.02% of the start in the average."""
-
-_LARGEST_MOVE = 0.1
-"""On the coarsest rung, a typical step closes no more than this share of a TD error."""
 _NOISE, _SPREAD = 0.002, 0.02
 """What a ladder is sized for, as shares of the scale."""
 _RECORDS = 180
@@ -33,7 +28,7 @@ _RECORDS = 180
 class Rung:
     """The runs at one stepsize. Distances are shares of the claim's scale."""
 
-    claim: Target
+    claim: Destination
     scale: float
     averages: Floats
     """Each run's averaged iterate, with no row for a run that diverged."""
@@ -109,22 +104,6 @@ class Plan:
         return round(self.steps * COST)
 
 
-def settling_time(target: Target) -> float:
-    """Long enough for the slowest direction, and for a far start or a slow escape from it."""
-    time = DECAY_TIMES / target.rate + (6 * target.journey.times[-1] if target.journey else 0)
-    for _ in range(4):
-        if target.lag(time / 3, time) <= 1e-3 * target.scale:
-            break
-        time *= 2
-    return time
-
-
-def largest_stepsize(experiment: Experiment, target: Target) -> float:
-    """Beyond it, even the mean ODE is a poor guide to single steps."""
-    # A truncated update is shorter than the emphasis says.
-    return _LARGEST_MOVE / max(target.speed, 0 if experiment.variant.truncate else experiment.gain)
-
-
 def enough(noise: Forecast, scale: float, needed: float) -> float:
     """The budget at which the predicted noise is small, in the averages and in single iterates."""
     for_averages = (quantile(RUNS) * noise.standard_error(RUNS * 2 / 3) / scale / _NOISE) ** 2
@@ -132,16 +111,16 @@ def enough(noise: Forecast, scale: float, needed: float) -> float:
     return COST * max(for_averages, for_iterates)
 
 
-def plan(experiment: Experiment, target: Target, needed: float, budget: float) -> Plan:
+def plan(experiment: Experiment, destination: Destination, needed: float, budget: float) -> Plan:
     """The smallest stepsizes with which the budget covers the time, if any sound ones do."""
     unit = 3 * MULTIPLES[0]
     steps = max(int(budget / COST) // unit, 1) * unit
-    stepsize = min(needed / steps, largest_stepsize(experiment, target) / MULTIPLES[0])
+    stepsize = min(needed / steps, experiment.largest_stepsize(destination) / MULTIPLES[0])
     return Plan(float(f"{stepsize:.2g}"), steps, needed)
 
 
 def climb(
-    experiment: Experiment, claim: Target, scale: float, plan: Plan, progress: Progress | None
+    experiment: Experiment, claim: Destination, scale: float, plan: Plan, progress: Progress | None
 ) -> tuple[Rung, ...]:
     """The rungs, from the coarsest to the finest."""
     rungs, done = [], 0.0

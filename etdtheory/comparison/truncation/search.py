@@ -8,9 +8,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from etdtheory.answer import YES
+from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, read_budget
-from etdtheory.comparison.rest_point import RestPoint, estimate, scale_of
-from etdtheory.comparison.rule import TOLERANCE
+from etdtheory.comparison.truncation.rest_point import RestPoint, estimate, scale_of
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.estimates import CERTAINTY, Estimate
-from etdtheory.comparison.target import Target
 from etdtheory.errors import NoAnswer
 
 RESOLUTION = 1e-6
@@ -26,7 +26,7 @@ class Region:
 
 
 def region(
-    target: Target,
+    destination: Destination,
     slopes: Floats,
     updates: Floats,
     correction: float,
@@ -38,12 +38,12 @@ def region(
     `slopes` and `updates` have a row for each run. `curved` is the field, if it is not affine.
     No margin is below `floor`.
     """
-    rest, noise = target.main, Estimate(updates)
-    if 0 < rest.multiplier * target.radius < noise.margin(CERTAINTY):
+    rest, noise = destination.main, Estimate(updates)
+    if 0 < rest.multiplier * destination.radius < noise.margin(CERTAINTY):
         rest = replace(rest, multiplier=0.0)  # The true point may lie just inside the sphere.
-    free, J = target.linearized(rest)
+    free, J = destination.linearized(rest)
     if not len(J):
-        return Region(np.zeros_like(target.C), floor)
+        return Region(np.zeros_like(destination.C), floor)
     if np.linalg.matrix_rank(J) < len(J):
         raise NoAnswer(_LOST)
     inverse = free.T @ np.linalg.solve(J, free)
