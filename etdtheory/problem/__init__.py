@@ -4,17 +4,17 @@ Other packages import from here, or from `algorithm`, `limits` and `messages`.
 """
 
 from etdtheory.problem.algorithm import Algorithm, choose_algorithm
-from etdtheory.problem.feature_maps import aggregation, tile_coding
-from etdtheory.problem.files import PathLike, parse, reading, whole_file, write_whole
-from etdtheory.problem.garnets import garnet
+from etdtheory.problem.files.disk import PathLike, parse, reading, whole_file, write_whole
+from etdtheory.problem.files.matrices import MATRIX_SUFFIXES, read_matrix, read_table
+from etdtheory.problem.files.numpy_files import read_npz
+from etdtheory.problem.files.stored import keys_from_arrays, keys_to_arrays
+from etdtheory.problem.helpers.features import aggregation, tile_coding
+from etdtheory.problem.helpers.garnets import garnet
+from etdtheory.problem.helpers.policies import epsilon_greedy, epsilon_mixed, greedy_optimal
 from etdtheory.problem.loading import example_text, examples, load
-from etdtheory.problem.matrix_files import MATRIX_SUFFIXES, read_matrix, read_table
 from etdtheory.problem.model import Problem
-from etdtheory.problem.numpy_files import read_npz
-from etdtheory.problem.parameters import Parameter, undeclared
-from etdtheory.problem.policies import epsilon_greedy, epsilon_mixed, greedy_optimal
-from etdtheory.problem.stored import keys_from_arrays, keys_to_arrays
-from etdtheory.problem.typed import read_exact, read_list, read_number, read_value
+from etdtheory.problem.values.numbers.typed import read_exact, read_list, read_number, read_value
+from etdtheory.problem.values.parameters import Parameter, undeclared
 
 __all__ = [
     "MATRIX_SUFFIXES",

@@ -8,13 +8,13 @@ import numpy as np
 
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Scope
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
-from etdtheory.problem.names import Axis
-from etdtheory.problem.per_state import evaluated, read_rate
-from etdtheory.problem.source import private_copy
-from etdtheory.problem.tables import shape_of
+from etdtheory.problem.values.draft import private_copy
+from etdtheory.problem.values.names import Axis
+from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.per_state import evaluated, read_rate
+from etdtheory.problem.values.tables import shape_of
 
 
 @dataclass(frozen=True, eq=False)

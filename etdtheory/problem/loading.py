@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.building import build
-from etdtheory.problem.environments import keys_by_name, require_gamma
-from etdtheory.problem.files import PathLike, parse, reading
+from etdtheory.problem.checking.check import build
+from etdtheory.problem.files.disk import PathLike, parse, reading
+from etdtheory.problem.files.stored import read_keys
 from etdtheory.problem.messages import nearest, shown, unexpected, with_known_keys
 from etdtheory.problem.model import Problem
-from etdtheory.problem.parameters import read_parameters
-from etdtheory.problem.source import KEYS
-from etdtheory.problem.stored import read_keys
+from etdtheory.problem.sources.environments import keys_by_name, require_gamma
+from etdtheory.problem.values.draft import KEYS
+from etdtheory.problem.values.parameters import read_parameters
 
 _BUILT_IN = (
     *("two-state", "five-state", "baird", "kolter"),

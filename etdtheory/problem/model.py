@@ -17,13 +17,13 @@ from scipy import sparse
 from etdtheory.algebra.groups import Indices, offsets_of, owners
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files import PathLike
+from etdtheory.problem.files.disk import PathLike
 from etdtheory.problem.messages import shown
-from etdtheory.problem.names import Axis, name_of
-from etdtheory.problem.parameters import Parameter
+from etdtheory.problem.values.names import Axis, name_of
+from etdtheory.problem.values.parameters import Parameter
 
 if TYPE_CHECKING:
-    from etdtheory.problem.dynamics import Dynamics
+    from etdtheory.problem.values.forms.dynamics import Dynamics
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -146,13 +146,13 @@ class Problem:
 
     def replace(self, **keys: Any) -> "Problem":
         """A copy with some keys changed. Rows are for the user's own states, as at the start."""
-        from etdtheory.problem.building import rebuild
+        from etdtheory.problem.checking.check import rebuild
 
         return rebuild(self, keys, self.free)
 
     def symbolic(self, names: Iterable[str] | None = None) -> "Problem":
         """The problem for generic values of these parameters, or of all. The rest stay numbers."""
-        from etdtheory.problem.building import rebuild
+        from etdtheory.problem.checking.check import rebuild
 
         chosen = self.parameters if names is None else [names] if isinstance(names, str) else names
         return rebuild(self, {}, tuple(dict.fromkeys(chosen)))
@@ -160,7 +160,7 @@ class Problem:
     @classmethod
     def from_keys(cls, keys: Mapping[str, Any]) -> "Problem":
         """From a mapping with the keys of a problem file."""
-        from etdtheory.problem.building import build
+        from etdtheory.problem.checking.check import build
 
         return build(keys)
 
@@ -176,8 +176,8 @@ class Problem:
         Policies and features have a row per state of the environment; by default they are uniform
         and tabular.
         """
-        from etdtheory.problem.building import build
-        from etdtheory.problem.environments import environment_keys, require_gamma
+        from etdtheory.problem.checking.check import build
+        from etdtheory.problem.sources.environments import environment_keys, require_gamma
 
         stored = environment_keys(env)
         require_gamma(keys)
@@ -205,7 +205,7 @@ class Problem:
         frequencies. `untried` says what to do if a policy takes an action that the log lacks.
         `all_states` and `all_actions` fix the names and their order, or give their number.
         """
-        from etdtheory.problem.logged import estimated_keys
+        from etdtheory.problem.sources.estimation import estimated_keys
 
         columns = {"states": states, "actions": actions, "rewards": rewards}
         columns |= {"next_states": next_states, "terminated": terminated, "truncated": truncated}
@@ -218,7 +218,7 @@ class Problem:
 
     def save(self, path: PathLike) -> None:
         """Write a .toml, .json or .npz file that loads back equal."""
-        from etdtheory.problem.stored import write_keys
+        from etdtheory.problem.files.stored import write_keys
 
         write_keys(self.source, path)
 

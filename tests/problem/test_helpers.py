@@ -110,7 +110,7 @@ def test_epsilon_policies():
 
 @pytest.mark.parametrize("direct", [0, 100])
 def test_the_greedy_policy_beats_every_other(direct, monkeypatch):
-    monkeypatch.setattr("etdtheory.problem.policies._DIRECT_SOLVE", direct)
+    monkeypatch.setattr("etdtheory.problem.helpers.policies._DIRECT_SOLVE", direct)
     problem = etd.garnet(5, 2, seed=3, gamma=[0.9, 0.99, 0.5, 0.9, 0])
 
     def values(policy):

@@ -18,7 +18,7 @@ from scipy import sparse
 import etdtheory as etd
 from etdtheory import Problem, ProblemError
 from etdtheory.problem import example_text, read_list, read_matrix, read_number, read_table
-from etdtheory.problem.source import KEYS
+from etdtheory.problem.values.draft import KEYS
 from tests.problem.samples import EPISODES, RECORDS, SHARED, P, R
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "1"))

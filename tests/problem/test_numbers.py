@@ -10,7 +10,7 @@ from flint import fmpq
 from etdtheory import Problem
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.problem import read_list, read_number, read_value
-from etdtheory.problem.snapping import snap
+from etdtheory.problem.values.numbers.snapping import snap
 from tests.problem.samples import chain, exact, fractions, records, refusal
 
 

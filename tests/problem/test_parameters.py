@@ -10,7 +10,7 @@ from flint import fmpq
 import etdtheory as etd
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.problem import Parameter, choose_algorithm
-from etdtheory.problem.expressions import evaluate
+from etdtheory.problem.values.numbers.expressions import evaluate
 from tests.problem.samples import chain, exact, fractions, refusal
 
 VARIABLES = RationalFunction.variables(["p", "q"])

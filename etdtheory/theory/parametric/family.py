@@ -15,10 +15,10 @@ from etdtheory.algebra.symbols.real_roots import Algebraic, Range
 from etdtheory.algebra.symbols.symbolic import Symbolic
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Algorithm, Parameter, Problem, choose_algorithm
-from etdtheory.problem.expressions import NAME, evaluate
 from etdtheory.problem.messages import nearest, shown
-from etdtheory.problem.records import as_columns
-from etdtheory.problem.source import private_copy
+from etdtheory.problem.values.draft import private_copy
+from etdtheory.problem.values.forms.records import as_columns
+from etdtheory.problem.values.numbers.expressions import NAME, evaluate
 from etdtheory.theory.model import Model
 
 RATES = {"gamma": "γ", "lambda": "λ", "beta": "β"}

@@ -8,11 +8,10 @@ import numpy as np
 
 from etdtheory.algebra.groups import Indices, index_type, offsets_of, owners
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Cells, Scope, read_cells
-from etdtheory.problem.distributions import distributions
-from etdtheory.problem.dynamics import Dynamics
 from etdtheory.problem.messages import spelt, unexpected, with_known_keys
-from etdtheory.problem.names import (
+from etdtheory.problem.values.distributions import distributions
+from etdtheory.problem.values.forms.dynamics import Dynamics
+from etdtheory.problem.values.names import (
     Axis,
     found_axis,
     is_integer,
@@ -21,6 +20,7 @@ from etdtheory.problem.names import (
     numbered,
     read_axis,
 )
+from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells
 
 DEFAULTS = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
 FIELDS = ("from", "action", *DEFAULTS)

@@ -8,10 +8,10 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.cells import is_sympy, sympy_text
 from etdtheory.problem.messages import unexpected, with_known_keys
-from etdtheory.problem.names import Numbered
-from etdtheory.problem.sheet import Sheet, as_labels, label_texts
+from etdtheory.problem.values.names import Numbered
+from etdtheory.problem.values.numbers.cells import is_sympy, sympy_text
+from etdtheory.problem.values.sheet import Sheet, as_labels, label_texts
 
 DYNAMICS_KEYS = (
     *("transitions", "target_chain", "behavior_chain"),

@@ -9,9 +9,9 @@ from flint import fmpq
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.cells import Scope, is_sympy
-from etdtheory.problem.expressions import NAME
 from etdtheory.problem.messages import nearest, shown, unexpected, with_known_keys
+from etdtheory.problem.values.numbers.cells import Scope, is_sympy
+from etdtheory.problem.values.numbers.expressions import NAME
 
 _FIELDS = ("value", "min", "max")
 

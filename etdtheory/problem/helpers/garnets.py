@@ -8,10 +8,10 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.building import build
+from etdtheory.problem.checking.check import build
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
-from etdtheory.problem.names import is_integer, positive_count
+from etdtheory.problem.values.names import is_integer, positive_count
 
 
 def garnet(

@@ -11,10 +11,10 @@ from etdtheory.algebra.groups import Indices, index_type, offsets_of, owners
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.cells import Scope
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import Axis, is_integer, numbered, read_axis
-from etdtheory.problem.tables import Grid, is_stack, read_grid, read_vector, shape_of
+from etdtheory.problem.values.names import Axis, is_integer, numbered, read_axis
+from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.tables import Grid, is_stack, read_grid, read_vector, shape_of
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,17 @@ import numpy as np
 
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.errors import ProblemError
-from etdtheory.problem.action_values import features_by_pair, over_pairs
-from etdtheory.problem.cells import Scope
-from etdtheory.problem.dynamics import Dynamics, from_chains, from_matrices
-from etdtheory.problem.episodes import joined
+from etdtheory.problem.checking.action_values import features_by_pair, over_pairs
+from etdtheory.problem.checking.episodes import joined
 from etdtheory.problem.messages import spelt, unexpected
 from etdtheory.problem.model import Problem, fields_of
-from etdtheory.problem.names import numbered, text_of
-from etdtheory.problem.parameters import read_parameters, undeclared, updated
-from etdtheory.problem.per_state import (
+from etdtheory.problem.values.draft import DEFAULTS, DYNAMICS_KEYS, KEYS, source_of
+from etdtheory.problem.values.forms.dynamics import Dynamics, from_chains, from_matrices
+from etdtheory.problem.values.forms.records import from_records
+from etdtheory.problem.values.names import numbered, text_of
+from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.parameters import read_parameters, undeclared, updated
+from etdtheory.problem.values.per_state import (
     read_features,
     read_interest,
     read_policy,
@@ -25,10 +27,8 @@ from etdtheory.problem.per_state import (
     resolved,
     tabular,
 )
-from etdtheory.problem.records import from_records
-from etdtheory.problem.sheet import of_dynamics
-from etdtheory.problem.source import DEFAULTS, DYNAMICS_KEYS, KEYS, source_of
-from etdtheory.problem.tables import read_vector, shape_of
+from etdtheory.problem.values.sheet import of_dynamics
+from etdtheory.problem.values.tables import read_vector, shape_of
 
 # For each form of the dynamics: the keys that it needs, and those that it may have.
 _FORMS = {

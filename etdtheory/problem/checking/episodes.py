@@ -11,7 +11,7 @@ from etdtheory.algebra.groups import Indices, gather
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.model import Problem
-from etdtheory.problem.names import Numbered, selection
+from etdtheory.problem.values.names import Numbered, selection
 
 
 def joined(problem: Problem, used: NDArray[np.bool_] | None = None) -> Problem:

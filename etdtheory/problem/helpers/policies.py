@@ -9,11 +9,11 @@ from scipy import sparse
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.groups import owners
 from etdtheory.errors import NoAnswer, ProblemError
-from etdtheory.problem.cells import Scope
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
-from etdtheory.problem.per_state import read_rate
-from etdtheory.problem.typed import read_number
+from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.numbers.typed import read_number
+from etdtheory.problem.values.per_state import read_rate
 
 _DIRECT_SOLVE = 2000
 """With more states than this, an LU factorisation may fill in."""

@@ -13,8 +13,8 @@ from etdtheory.algebra.groups import Indices, gather
 from etdtheory.algebra.makers import Objects
 from etdtheory.algebra.numbers import UNIT_ROUNDOFF, Numbers, compact
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Cells, Scope, Where
 from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.values.numbers.cells import Cells, Scope, Where
 
 _FEW_ENTRIES = 5000
 _PLACES = 10**15

@@ -15,9 +15,9 @@ from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.expressions import evaluate
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.snapping import snap
+from etdtheory.problem.values.numbers.expressions import evaluate
+from etdtheory.problem.values.numbers.snapping import snap
 
 Where = Callable[[int], str]
 """Names the place of a cell, or of a row, for a message."""

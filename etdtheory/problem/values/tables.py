@@ -12,11 +12,11 @@ from etdtheory.algebra.groups import Indices, gather, index_type, offsets_of, ow
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.cells import Cells, Scope, read_cells
-from etdtheory.problem.distributions import distributions
 from etdtheory.problem.messages import shown
-from etdtheory.problem.names import Axis, numbered
-from etdtheory.problem.sheet import Sheet
+from etdtheory.problem.values.distributions import distributions
+from etdtheory.problem.values.names import Axis, numbered
+from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells
+from etdtheory.problem.values.sheet import Sheet
 
 
 def shape_of(value: Any) -> tuple[int, ...]:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Scope
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.sheet import Labels, Sheet, as_labels
-from etdtheory.problem.typed import FLOAT, literal
+from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.numbers.typed import FLOAT, literal
+from etdtheory.problem.values.sheet import Labels, Sheet, as_labels
 
 # Tuples, since the garbage collector stops tracking them: lists made long files ever slower.
 Row = tuple[str, ...]

@@ -14,8 +14,8 @@ import numpy as np
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import shown, unexpected, with_known_keys
-from etdtheory.problem.source import DEFAULTS, KEYS
-from etdtheory.problem.typed import read_number
+from etdtheory.problem.values.draft import DEFAULTS, KEYS
+from etdtheory.problem.values.numbers.typed import read_number
 
 _HARMLESS_WRAPPERS = {
     *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Autoreset", "ObservationWrapper"),

@@ -20,10 +20,10 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files import PathLike, parse, read_text, whole_file, write_whole
+from etdtheory.problem.files.disk import PathLike, parse, read_text, whole_file, write_whole
+from etdtheory.problem.files.numpy_files import read_npz, sparse_from_parts
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.numpy_files import read_npz, sparse_from_parts
-from etdtheory.problem.parameters import Parameter
+from etdtheory.problem.values.parameters import Parameter
 
 SUFFIXES = (".toml", ".json", ".npz")
 Arrays = dict[str, Any]

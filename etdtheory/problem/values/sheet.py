@@ -8,7 +8,7 @@ import numpy as np
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import nearest, shown
-from etdtheory.problem.names import Axis, Numbered, numbered, read_axis
+from etdtheory.problem.values.names import Axis, Numbered, numbered, read_axis
 
 Labels = list[str] | range
 

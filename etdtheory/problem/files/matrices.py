@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Scope, read_cells
-from etdtheory.problem.csv_files import read_csv
-from etdtheory.problem.files import PathLike, parse, read_text, reading
+from etdtheory.problem.files.csv_matrix import read_csv
+from etdtheory.problem.files.disk import PathLike, parse, read_text, reading
+from etdtheory.problem.files.numpy_files import read_npy, read_npz, sparse_from_parts
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.names import numbered
-from etdtheory.problem.numpy_files import read_npy, read_npz, sparse_from_parts
-from etdtheory.problem.sheet import Sheet
-from etdtheory.problem.source import private_copy
-from etdtheory.problem.tables import read_dense, shape_of
+from etdtheory.problem.values.draft import private_copy
+from etdtheory.problem.values.names import numbered
+from etdtheory.problem.values.numbers.cells import Scope, read_cells
+from etdtheory.problem.values.sheet import Sheet
+from etdtheory.problem.values.tables import read_dense, shape_of
 
 MATRIX_SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".txt", ".json")
 

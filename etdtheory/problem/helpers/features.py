@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import positive_count
+from etdtheory.problem.values.names import positive_count
 
 
 def aggregation(groups: ArrayLike, *, sparse: bool = False) -> Any:

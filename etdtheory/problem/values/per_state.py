@@ -9,13 +9,13 @@ import numpy as np
 from etdtheory.algebra.groups import index_type
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Scope
-from etdtheory.problem.dynamics import Dynamics
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import Axis, name_of, numbered
-from etdtheory.problem.sheet import Sheet
-from etdtheory.problem.source import private_copy
-from etdtheory.problem.tables import read_grid, read_vector, shape_of
+from etdtheory.problem.values.draft import private_copy
+from etdtheory.problem.values.forms.dynamics import Dynamics
+from etdtheory.problem.values.names import Axis, name_of, numbered
+from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.sheet import Sheet
+from etdtheory.problem.values.tables import read_grid, read_vector, shape_of
 
 
 def evaluated(function: Callable[[Any], Any], states: Axis) -> Any:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.cells import Scope
-from etdtheory.problem.files import float_or_text
+from etdtheory.problem.files.disk import float_or_text
 from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.values.numbers.cells import Scope
 
 FLOAT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 

@@ -9,12 +9,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Scope
-from etdtheory.problem.log import Log, read_log
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.per_state import resolved, with_named_actions
-from etdtheory.problem.source import source_of
-from etdtheory.problem.tables import read_grid, shape_of
+from etdtheory.problem.sources.log import Log, read_log
+from etdtheory.problem.values.draft import source_of
+from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.per_state import resolved, with_named_actions
+from etdtheory.problem.values.tables import read_grid, shape_of
 
 
 def estimated_keys(

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.cells import Scope, read_cells
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.names import Axis, is_missing, name_of, numbered, read_axis
-from etdtheory.problem.tables import shape_of
+from etdtheory.problem.values.names import Axis, is_missing, name_of, numbered, read_axis
+from etdtheory.problem.values.numbers.cells import Scope, read_cells
+from etdtheory.problem.values.tables import shape_of
 
 _LARGEST_NUMBER = 10**6
 """Larger state numbers are taken as names, since most numbers below them would go unused."""

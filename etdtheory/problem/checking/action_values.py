@@ -11,13 +11,13 @@ import numpy as np
 
 from etdtheory.algebra.groups import gather, index_type, owners
 from etdtheory.algebra.numbers import Numbers
-from etdtheory.problem.dynamics import Dynamics
 from etdtheory.problem.model import Problem, fields_of
-from etdtheory.problem.names import Axis
-from etdtheory.problem.per_state import evaluated, tabular
-from etdtheory.problem.sheet import Sheet
-from etdtheory.problem.source import private_copy
-from etdtheory.problem.tables import check_order, shape_of
+from etdtheory.problem.values.draft import private_copy
+from etdtheory.problem.values.forms.dynamics import Dynamics
+from etdtheory.problem.values.names import Axis
+from etdtheory.problem.values.per_state import evaluated, tabular
+from etdtheory.problem.values.sheet import Sheet
+from etdtheory.problem.values.tables import check_order, shape_of
 
 
 def over_pairs(draft: Problem) -> Problem:

@@ -1,0 +1,1 @@
+"""The one step from a draft to the checked fields of a `Problem`."""

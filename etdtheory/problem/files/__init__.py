@@ -1,0 +1,1 @@
+"""Files, read into a problem's keys or into one key's value, and written back."""

@@ -1,0 +1,1 @@
+"""Policies, features and random problems that everyone builds."""

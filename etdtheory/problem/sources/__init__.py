@@ -1,0 +1,1 @@
+"""A problem's keys from Gymnasium's tables and from logs."""

@@ -1,0 +1,1 @@
+"""The three forms of the dynamics, each read into the same `Dynamics`."""
