@@ -97,7 +97,8 @@ class Experiment:
         for first in range(0, steps, longest):
             states = walk.take(min(longest, steps - first)).states[:-1][max(burn_in - first, 0) :]
             visits += np.bincount(states.ravel(), minlength=problem.n_states)
-        return bool(np.abs(visits / visits.sum() - self.analysis.stationary).sum() / 2 <= _UNEVEN)
+        visits, d = visits[: problem.end], self.analysis.stationary[: problem.end]
+        return bool(np.abs(visits / visits.sum() - d / d.sum()).sum() / 2 <= _UNEVEN)
 
     @cached_property
     def gain(self) -> float:

@@ -4,14 +4,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, wait
 from contextlib import contextmanager
 
-import numpy as np
-from numpy.typing import NDArray
-
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.result import Progress
-from etdtheory.simulator.engine import Marks, Plan, run
+from etdtheory.simulator.engine import Marks, Plan, Recorded, run
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.threads import split
 
@@ -27,7 +24,7 @@ def run_on(
     marks: Marks,
     threads: int,
     progress: Progress | None,
-) -> NDArray[np.float64]:
+) -> Recorded:
     """As `engine.run`. A task is some of the runs, and gives the same bits if it is done again."""
     if not isinstance(executor, Executor):
         raise unexpected("executor", executor, "an Executor, such as Dask's client.get_executor()")
@@ -36,7 +33,7 @@ def run_on(
     # Each task carries the problem and builds its tables, which a large problem must earn back.
     worthwhile = updates // max(_TASK_UPDATES, 1000 * len(problem.successor))
     parts = split(range(shared.runs), min(max(worthwhile, _FEWEST_TASKS), _MOST_TASKS))
-    recorded = np.empty((len(settings), 2, shared.runs, len(marks), problem.n_features))
+    recorded = Recorded.empty(len(settings), shared.runs, len(marks), problem.n_features)
     pending, done = {}, 0
     try:
         for part in parts:
@@ -44,7 +41,8 @@ def run_on(
         while pending:
             for future in wait(pending, 0.1, FIRST_COMPLETED).done:
                 part = pending.pop(future)
-                recorded[:, :, part.start : part.stop] = future.result()
+                own = slice(part.start, part.stop)
+                recorded.iterates[:, :, own], recorded.episodes[own] = future.result()
                 done += len(part)
             if progress is not None:
                 progress(done * shared.steps, shared.runs * shared.steps)
@@ -60,7 +58,7 @@ def _task(
     runs: range,
     marks: Marks,
     threads: int,
-) -> NDArray[np.float64]:
+) -> Recorded:
     return run(Plan(problems, settings), runs, marks, threads)
 
 

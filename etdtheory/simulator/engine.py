@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,19 @@ _CACHED_BLOCKS = 64
 """Blocks of θ that fit a core's first cache, beside their sums, traces and features."""
 
 
+class Recorded(NamedTuple):
+    """What is kept of some runs."""
+
+    iterates: NDArray[np.float64]
+    """θ and the averaged iterate at the marks: [setting, θ or average, run, mark, feature]."""
+    episodes: NDArray[np.int64]
+    """How many episodes each run finished."""
+
+    @staticmethod
+    def empty(settings: int, runs: int, marks: int, features: int) -> "Recorded":
+        return Recorded(np.empty((settings, 2, runs, marks, features)), np.empty(runs, np.int64))
+
+
 class Plan:
     """A problem and settings that share its trajectories, made ready for the kernels."""
 
@@ -46,15 +60,17 @@ class Plan:
             for group in self.positions
         ]
 
-    def stretches(
-        self, runs: range, marks: Marks | range, spare_thread: bool = False
-    ) -> Iterator[tuple[int, Stretch, slice, list[Records]]]:
-        """Each stretch's first step, the stretch, the marks it reached, and the records."""
+    def walk(self, runs: range) -> Walk:
         shared = self.settings[0]
         start = None if shared.start is None else self.problem.index(shared.start)
-        walk = Walk(self.sampler, shared.seed, runs, start)
-        learners = [Learner(family, runs, walk.states) for family in self.families]
-        cuts = self._cuts(len(runs), marks)
+        return Walk(self.sampler, shared.seed, runs, start)
+
+    def stretches(
+        self, walk: Walk, marks: Marks | range, spare_thread: bool = False
+    ) -> Iterator[tuple[int, Stretch, slice, list[Records]]]:
+        """Each stretch's first step, the stretch, the marks it reached, and the records."""
+        learners = [Learner(family, walk.runs, walk.states) for family in self.families]
+        cuts = self._cuts(len(walk.runs), marks)
         sampled = ((walk.step, walk.take(end - walk.step), reached) for end, reached in cuts)
         for first, stretch, reached in one_ahead(sampled) if spare_thread else sampled:
             due = _array(marks[reached]) - first
@@ -88,20 +104,22 @@ class Plan:
 
 def run(
     plan: Plan, runs: range, marks: Marks, threads: int, progress: Progress | None = None
-) -> NDArray[np.float64]:
-    """θ and the averaged iterate at the marks: [setting, θ or average, run, mark, feature]."""
-    recorded = np.empty((len(plan.settings), 2, len(runs), len(marks), plan.features.n))
+) -> Recorded:
+    """Make these runs in threads, and record them at the marks."""
+    recorded = Recorded.empty(len(plan.settings), len(runs), len(marks), plan.features.n)
     batches = plan.batches(runs, threads)
     spare_thread = threads >= 2 * len(batches)
 
     def work(batch: range) -> Tally:
-        rows = recorded[:, :, batch.start - runs.start : batch.stop - runs.start]
-        for _, stretch, reached, records in plan.stretches(batch, marks, spare_thread):
+        own = slice(batch.start - runs.start, batch.stop - runs.start)
+        rows, walk = recorded.iterates[:, :, own], plan.walk(batch)
+        for _, stretch, reached, records in plan.stretches(walk, marks, spare_thread):
             if reached.stop > reached.start:
                 for positions, each in zip(plan.positions, records, strict=True):
                     rows[positions, 0, :, reached] = each.theta.transpose(2, 1, 0, 3)
                     rows[positions, 1, :, reached] = each.average.transpose(2, 1, 0, 3)
             yield stretch.ratios.size
+        recorded.episodes[own] = walk.episodes
 
     in_all = len(runs) * plan.settings[0].steps
     in_threads(work, batches, threads, progress, in_all)

@@ -27,7 +27,11 @@ _MOST_TALLIED = 2**22
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LeastSquares(Result):
-    """Each run's means over the steps from `burn_in` up to each recorded step."""
+    """Each run's means over the steps from `burn_in` up to each recorded step.
+
+    C, b and m count each episode's restart as a step, so the sums are divided by the number of
+    steps and restarts together.
+    """
 
     view: ClassVar[str] = "least_squares"
 
@@ -132,6 +136,7 @@ def least_squares(
     rows = Phi.indptr.astype(np.uint64), Phi.indices.astype(np.uint32), Phi.data.copy()
     sums = np.zeros((*shape, n + 1, n))
     visits = np.zeros((*shape, N if chosen.runs * len(marks) * N <= _MOST_TALLIED else 0))
+    restarts, end = np.zeros(shape), plan.sampler.end
 
     def work(runs: range) -> Tally:
         own = slice(runs.start, runs.stop)
@@ -140,12 +145,15 @@ def least_squares(
             intervals = np.searchsorted(marks, piece.steps, side="right")
             path = piece.states, piece.successors, piece.ratios, piece.rewards, piece.M
             e = np.ascontiguousarray(e)
-            _add(rows, gamma, path, e, intervals, np.zeros(n), sums[own], visits[own])
+            totals = sums[own], visits[own], restarts[own]
+            _add(rows, gamma, end, path, e, intervals, np.zeros(n), totals)
             yield piece.ratios.size
 
     batches = plan.batches(range(chosen.runs), threads)
     in_threads(work, batches, threads, progress, chosen.runs * (chosen.steps - chosen.burn_in))
-    counts = (marks - chosen.burn_in)[:, None]
+    if visits.size and problem.end is not None:  # There F, and so M, is the interest.
+        visits[..., end] = restarts * plan.families[0].rates["interest"][end]
+    counts = (marks - chosen.burn_in + restarts.cumsum(axis=1))[..., None]
     with np.errstate(all="ignore"):  # A trace that overflowed shows in the result.
         means = np.cumsum(sums, axis=1, out=sums)
         means /= counts[..., None]
@@ -156,15 +164,17 @@ def least_squares(
 
 @kernel
 def _add(
-    rows: Any, gamma: Floats, path: Any, e: Floats, intervals: Any, change: Floats,
-    sums: Floats, visits: Floats,
+    rows: Any, gamma: Floats, end: int, path: Any, e: Floats, intervals: Any, change: Floats,
+    totals: tuple[Floats, Floats, Floats],
 ) -> None:  # fmt: skip
-    """Add each step's terms to its interval's sums: the columns of C, then b, and the emphasis.
+    """Add each step's terms to its interval's totals: the columns of C and then b, the emphasis,
+    and the number of restarts.
 
     `change` is room for ρ(γ′φ′ − φ), and is 0 between steps.
     """
     offsets, columns, values = rows
     states, successors, ratios, rewards, M = path
+    sums, visits, restarts = totals
     steps, runs, n = e.shape
     for run in range(runs):  # Outermost, so that a run's sums stay in cache.
         for t in range(steps):
@@ -172,13 +182,15 @@ def _add(
             here, there, rho = states[t, run], successors[t, run], ratios[t, run]
             if visits.size:
                 visits[run, interval, here] += M[t, run]
+            if there == end:
+                restarts[run, interval] += 1
             if rho == 0:
                 continue
             for state, factor in (there, rho * gamma[there]), (here, -rho):
                 for at in range(offsets[state], offsets[state + 1]):
                     change[columns[at]] += factor * values[at]
-            for end in there, here:
-                for at in range(offsets[end], offsets[end + 1]):
+            for state in there, here:
+                for at in range(offsets[state], offsets[state + 1]):
                     column = columns[at]
                     weight, change[column] = change[column], 0.0
                     if weight != 0:

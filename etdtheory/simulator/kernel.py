@@ -4,6 +4,7 @@
     θ′ = Π_B(θ + α (Y + noise)),  Y = e ρ δ (2.11),  ψ_K(e) ρ δ (3.3)  or  ψ_K(e ρ δ) (3.4)
     F′ = β′ ρ F + i′,   M′ = λ′ i′ + (1 − λ′) F′,   e′ = λ′ γ′ ρ e + M′ φ′
 
+Where an episode ends, δ has γ′ = 0, and the traces begin afresh in the next episode's first state.
 Settings that differ only in α, the radius, K or the size of the noise share a run's traces.
 No run's arithmetic depends on which others are computed beside it.
 """
@@ -34,7 +35,7 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
         rows: Rows, rates: Any, rule: Rule, memory: Memory, support: Support, stretch: Any,
         first: int, alphas: Floats, noise: Floats, marks: Any, records: Records,
     ) -> None:  # fmt: skip
-        states, ratios, rewards = stretch
+        states, successors, ratios, carried, rewards = stretch
         theta, sums, e, F, gains, _ = memory
         n_runs, n_settings = len(gains), gains.shape[1] if several else 1
         blocks = 1 if narrow else theta.shape[2]
@@ -53,7 +54,7 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
             for t in range(begin, end):
                 counted = float(max(first + t + 1 - rule.burn_in, 0))
                 for run in range(n_runs):
-                    here, there = states[t, run], states[t + 1, run]
+                    here, there = states[t, run], successors[t, run]
                     gamma, rho, reward = rates[there].gamma, ratios[t, run], rewards[t, run]
                     for k in range(n_settings):
                         if sparse:
@@ -79,7 +80,7 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
                             for j in range(blocks):
                                 store(theta, (run, k, j), shrink * load(theta, (run, k, j)))
                 for run in range(n_runs):
-                    there, rho = states[t + 1, run], ratios[t, run]
+                    there, rho = states[t + 1, run], carried[t, run]
                     rate = rates[there]
                     F[run] = follow_on = rate.beta * rho * F[run] + rate.interest
                     M = _emphasis(rate.lambda_, rate.interest, follow_on)

@@ -110,7 +110,7 @@ class Learner:
             family.rule,
             self._memory,
             self._support,
-            (stretch.states, stretch.ratios, stretch.rewards),
+            (stretch.states, stretch.successors, stretch.ratios, stretch.carried, stretch.rewards),
             self.step,
             family.alphas(self.step, length),
             noise.reshape(-1, runs, blocks, WIDTH),

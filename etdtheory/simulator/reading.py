@@ -49,7 +49,7 @@ def finite_array(name: str, value: Any, *shapes: tuple[int, ...]) -> NDArray[np.
         "one number" if not shape else f"{' × '.join(map(str, shape))} numbers" for shape in shapes
     )
     try:
-        array = np.asarray(value)
+        array = np.asarray(value.tolist() if np.ma.is_masked(value) else value)
         if array.dtype.kind not in "iuf":
             array = np.reshape([real(item) for item in array.ravel().tolist()], array.shape)
         array = np.array(array, dtype=np.float64)

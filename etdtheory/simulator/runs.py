@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,8 @@ class Runs(Result):
     """The averaged iterate at those steps. Until the burn-in is over, it is θ itself."""
     diverged: NDArray[np.bool_]
     """For each run, whether it overflowed."""
+    episodes: NDArray[np.int64] | None
+    """For each run, how many episodes it finished. None if that was not saved: see `clock`."""
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -55,9 +57,20 @@ class Runs(Result):
                 value.flags.writeable = False
 
     @property
+    def clock(self) -> Literal["transitions", "transitions and restarts"]:
+        """What the steps count. Only episodic runs saved in format 1 counted restarts too."""
+        return "transitions and restarts" if self.episodes is None else "transitions"
+
+    @property
     def times(self) -> Floats:
-        """The recorded steps on the ODE's clock, where step t lasts α_t."""
-        return self.settings.stepsize.elapsed(self.steps)
+        """The recorded steps on the clock of the mean ODE ẋ = Cx + b, where step t lasts α_t.
+
+        C and b count each episode's restart as a step, so with episodes a step lasts longer, by
+        the factor 1/(1 − d(end)). That factor is estimated from the episodes of these runs.
+        """
+        restarts = 0 if self.episodes is None else self.episodes.mean()
+        factor = 1 + restarts / max(self.settings.steps, 1)
+        return factor * self.settings.stepsize.elapsed(self.steps)
 
     def estimate(self, values: Floats) -> tuple[Floats | None, Floats | None]:
         """The mean of a row per run and its standard error, without the runs that diverged."""
@@ -72,6 +85,8 @@ class Runs(Result):
                 "reason": verdict.reason,
             },
             "diverged": int(self.diverged.sum()),
+            "clock": self.clock,
+            "episodes": None if self.episodes is None else float(self.episodes.mean()),
         }
         for name, values in ("final", self.final), ("average", self.average):
             mean, error = self.estimate(values)

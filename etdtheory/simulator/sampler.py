@@ -3,6 +3,9 @@
 A step draws one outcome, an action and its result together, from the state's alias table. The
 draw for step t of a run is output t of SplitMix64 from that run's key. So a trajectory depends on
 the seed and the run's number alone, however the work is divided.
+
+Every step is one of the environment's transitions. The move from the added state `end` to the
+next episode's start is none, so it is drawn within the step that ends the episode.
 """
 
 from typing import Any, NamedTuple
@@ -14,22 +17,28 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.simulator.alias import alias_tables
-from etdtheory.simulator.compiling import intrinsic, kernel
+from etdtheory.simulator.compiling import helper, intrinsic, kernel
 from etdtheory.simulator.draws import REWARDS, Gaussians, split_mix
 
 _OUTCOME = np.dtype(
     [("cut", "u8"), ("alias", "u4"), ("successor", "u4"), ("ratio", "f8"), ("reward", "f8")],
     align=True,
 )
+NO_END = -1
+"""What the kernels get for `problem.end` where there are no episodes."""
 
 
 class Stretch(NamedTuple):
     """Consecutive steps of several runs, indexed [step, run]. `states` has one row more."""
 
     states: NDArray[np.uint32]
-    outcomes: NDArray[np.uint32]
+    successors: NDArray[np.uint32]
+    """Where each step led. That is the next row of `states`, unless the episode was over."""
     ratios: NDArray[np.float64]
+    carried: NDArray[np.float64]
+    """The ratio that carries the traces on to the next step. It is 0 if the episode was over."""
     rewards: NDArray[np.float64]
+    outcomes: NDArray[np.uint32]
 
 
 class Sampler:
@@ -46,19 +55,23 @@ class Sampler:
         self.reward_sd = problem.reward_sd.floats if problem.reward_sd.floats.any() else None
         start = np.ones(problem.n_states) if problem.start is None else problem.start.floats
         self.start_levels = np.cumsum(start)
+        self.end = NO_END if problem.end is None else problem.end
 
 
 class Walk:
     """The trajectories of some of a seed's runs, made as they are asked for."""
 
     def __init__(self, sampler: Sampler, seed: int, runs: range, start: int | None = None) -> None:
-        self._sampler = sampler
+        self._sampler, self.runs = sampler, runs
         draws = np.random.PCG64(seed).advance(2 * runs.start).random_raw((len(runs), 2))
-        self._keys = draws[:, 0].copy()
-        levels = (draws[:, 1] >> 11) * 2.0**-53 * sampler.start_levels[-1]
-        drawn = np.searchsorted(sampler.start_levels, levels, side="right")
-        self.states = (drawn if start is None else np.full(len(runs), start)).astype(np.uint32)
+        self._keys, self._start_keys = draws.T.copy()
+        levels = (self._start_keys >> 11) * 2.0**-53 * sampler.start_levels[-1]
+        self.states = np.searchsorted(sampler.start_levels, levels, side="right").astype(np.uint32)
+        if start not in (None, sampler.end):
+            self.states[:] = start
         self.step = 0
+        self.episodes = np.zeros(len(runs), np.int64)
+        """How many each run has finished."""
         self._buffers: list[Stretch | None] = [None, None]
         self._noise = None if sampler.reward_sd is None else Gaussians(seed, REWARDS, runs, 1, 1)
 
@@ -66,15 +79,15 @@ class Walk:
         """The next steps. Fresh memory is slow, so the next call but one overwrites them."""
         sampler, buffer = self._sampler, self._buffers.pop(0)
         if buffer is None or len(buffer.states) <= length:
-            shape = length + 1, len(self._keys)
-            buffer = Stretch(*(np.empty(shape, kind) for kind in ("u4", "u4", "f8", "f8")))
+            buffer = self._room_for(length)
         self._buffers.append(buffer)
         states = buffer.states[: length + 1]
         stretch = Stretch._make([states, *(array[:length] for array in buffer[1:])])
         states[0] = self.states
         _walk(
-            sampler.rows, sampler.table, self._keys, np.empty_like(self._keys), self.step, *stretch
-        )
+            sampler.rows, sampler.table, sampler.end, self._keys, self._start_keys,
+            np.empty_like(self._keys), self.step, stretch, self.episodes,
+        )  # fmt: skip
         self.states = states[length].copy()
         if self._noise is not None and sampler.reward_sd is not None:
             noise = self._noise.at(self.step, length)[..., 0]
@@ -82,6 +95,15 @@ class Walk:
             stretch.rewards[:] += noise
         self.step += length
         return stretch
+
+    def _room_for(self, length: int) -> Stretch:
+        states, outcomes = (np.empty((length + 1, len(self.runs)), np.uint32) for _ in range(2))
+        ratios, rewards = np.empty(states.shape), np.empty(states.shape)
+        if self._sampler.end == NO_END:
+            return Stretch(states, states[1:], ratios, ratios, rewards, outcomes)
+        return Stretch(
+            states, np.empty_like(states), ratios, np.empty_like(ratios), rewards, outcomes
+        )
 
 
 @intrinsic
@@ -98,31 +120,38 @@ def _wide_product(typing: Any, x: Any, y: Any) -> Any:
     return types.UniTuple(uint64, 2)(uint64, uint64), emit
 
 
+@helper
+def _outcome(rows: Any, table: Any, state: int, draw: Any) -> Any:
+    row = uint64(rows[state])
+    column, fraction = _wide_product(draw, rows[state + 1] - row)
+    slot = row + column
+    # Arithmetic in place of a branch that no processor could predict.
+    return slot + uint64(fraction >= table[slot].cut) * (table[slot].alias - slot)
+
+
 @kernel
 def _walk(
-    rows: Any,
-    table: Any,
-    keys: Any,
-    draws: Any,
-    first: int,
-    states: Any,
-    outcomes: Any,
-    ratios: Any,
-    rewards: Any,
-) -> None:
+    rows: Any, table: Any, end: int, keys: Any, start_keys: Any, draws: Any, first: int,
+    stretch: Stretch, episodes: Any,
+) -> None:  # fmt: skip
+    states, successors, ratios, carried, rewards, outcomes = stretch
     # Runs are innermost, so that one run's look-ups overlap with the next one's.
     for t in range(len(outcomes)):
         for run in range(len(keys)):  # On its own, this loop is vectorised.
             draws[run] = split_mix(keys[run], first + t)
         for run in range(len(keys)):
-            state = states[t, run]
-            row = uint64(rows[state])
-            column, fraction = _wide_product(draws[run], rows[state + 1] - row)
-            slot = row + column
-            # Arithmetic in place of a branch that no processor could predict.
-            outcome = slot + uint64(fraction >= table[slot].cut) * (table[slot].alias - slot)
+            outcome = _outcome(rows, table, states[t, run], draws[run])
             drawn = table[outcome]
             states[t + 1, run] = drawn.successor
             outcomes[t, run] = outcome
             ratios[t, run] = drawn.ratio
             rewards[t, run] = drawn.reward
+        if end == NO_END:
+            continue
+        for run in range(len(keys)):
+            successors[t, run], carried[t, run] = states[t + 1, run], ratios[t, run]
+        for run in range(len(keys)):
+            if successors[t, run] == end:
+                restart = _outcome(rows, table, end, split_mix(start_keys[run], first + t))
+                states[t + 1, run], carried[t, run] = table[restart].successor, 0.0
+                episodes[run] += 1

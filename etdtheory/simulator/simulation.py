@@ -42,6 +42,7 @@ def simulate(
     """Independent runs of ETD(λ) or one of its relatives.
 
     `stepsize` is a number, "0.1/(1+t/1000)^0.7" or "0.1/k^0.7 for 100*k steps".
+    A step is one of the environment's transitions, and a run goes on from episode to episode.
     `radius` is that of the ball B; None leaves the runs unconstrained.
     `record` is how many evenly spaced iterates to keep, or a list of steps; up to 101 by default.
     The other settings, with their defaults:
@@ -159,12 +160,16 @@ def _run_all(
     else:
         threads = 1 if threads is None else read_threads(threads)
         recorded = run_on(executor, problems, settings, marks, threads, progress)
-    parts = zip(problems, settings, recorded, strict=True)
-    return Sweep(tuple(_finished(each, chosen, steps, both) for each, chosen, both in parts))
+    parts = zip(problems, settings, recorded.iterates, strict=True)
+    return Sweep(tuple(_finished(*part, steps, recorded.episodes) for part in parts))
 
 
 def _finished(
-    problem: Problem, settings: Settings, steps: Marks, recorded: NDArray[np.float64]
+    problem: Problem,
+    settings: Settings,
+    recorded: NDArray[np.float64],
+    steps: Marks,
+    episodes: NDArray[np.int64],
 ) -> Runs:
     # What has overflowed never becomes finite again, so the last mark tells.
     diverged = np.asarray(~np.isfinite(recorded[:, :, -1]).all(axis=(0, 2)))
@@ -173,4 +178,4 @@ def _finished(
         rows[:, ~np.isfinite(rows).all(axis=(0, 2))] = np.nan
     final, average = recorded[:, :, -1].copy()
     theta, averages = recorded[:, :, : len(steps)]
-    return Runs(problem, settings, final, average, steps, theta, averages, diverged)
+    return Runs(problem, settings, final, average, steps, theta, averages, diverged, episodes)

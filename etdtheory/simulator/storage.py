@@ -29,8 +29,8 @@ from etdtheory.simulator.runs import Runs, Sweep
 from etdtheory.simulator.settings import choose_settings
 from etdtheory.simulator.simulation import with_lambdas
 
-FORMAT = 1
-"""The version of both files' layout."""
+FORMAT = 2
+"""The version of both files' layout. Format 1 counted the restart of an episode as a step."""
 
 _ARRAYS = ("final", "average", "steps", "theta", "averages", "diverged")
 _PROBLEM = "problem/"
@@ -42,6 +42,8 @@ def save(result: Runs | Sweep, path: PathLike) -> None:
         raise unexpected("path", str(path), "a name that ends in .npz or .csv")
     if not results:
         raise ProblemError("The sweep is empty, so there is nothing to save.")
+    if len({runs.clock for runs in results}) > 1:
+        raise ProblemError("These runs count their steps differently, so save them one by one.")
     with whole_file(path) as file:
         if suffix == ".npz":
             _write_npz(results, isinstance(result, Sweep), file)
@@ -54,6 +56,7 @@ def _write_npz(results: Sequence[Runs], is_sweep: bool, file: IO[bytes]) -> None
         "format": FORMAT,
         "version": __version__,
         "sweep": is_sweep,
+        "clock": results[0].clock,
         "settings": [runs.settings.to_dict() for runs in results],
     }
     # The others differ from this problem in λ at most, which their settings hold.
@@ -61,6 +64,8 @@ def _write_npz(results: Sequence[Runs], is_sweep: bool, file: IO[bytes]) -> None
     arrays: dict[str, Any] = {"runs": np.frombuffer(json.dumps(header).encode(), np.uint8)}
     arrays |= {_PROBLEM + name: array for name, array in keys_to_arrays(problem.source).items()}
     parts = {name: [getattr(runs, name) for runs in results] for name in _ARRAYS}
+    if results[0].clock == "transitions":
+        parts["episodes"] = [runs.episodes for runs in results]
     size = sum(array.nbytes for array in chain(arrays.values(), *parts.values()))
     if size > limits.ARRAY_BYTES - 2**20:
         raise ProblemError(
@@ -91,10 +96,10 @@ def load_runs(path: PathLike) -> Runs | Sweep:
 
 def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Runs | Sweep:
     header = parse(arrays["runs"].tobytes().decode(), ".json")
-    if header["format"] != FORMAT:
+    if header["format"] not in (1, FORMAT):
         raise ProblemError(
-            f"its format is {shown(header['format'])}, and this release reads format {FORMAT}. "
-            "Upgrade etdtheory."
+            f"its format is {shown(header['format'])}, and this release reads formats up to "
+            f"{FORMAT}. Upgrade etdtheory."
         )
     keys = {k.removeprefix(_PROBLEM): v for k, v in arrays.items() if k.startswith(_PROBLEM)}
     problem = Problem.from_keys(keys_from_arrays(keys))
@@ -102,20 +107,37 @@ def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Runs | Sweep:
     count, runs, records = len(settings), settings[0].runs, arrays["steps"].shape[-1]
     last, recorded = (count, runs, problem.n_features), (count, runs, records, problem.n_features)
     shapes = last, last, (count, records), recorded, recorded, (count, runs)
-    for name, shape, kind in zip(_ARRAYS, shapes, "ffiffb", strict=True):
+
+    def checked(name: str, shape: tuple[int, ...], kind: str) -> NDArray[Any]:
         if (arrays[name].shape, arrays[name].dtype.kind) != (shape, kind):
             raise ValueError(f"{name} does not fit the settings")
-    results = tuple(
-        Runs(each, settings[k], *(arrays[name][k] for name in _ARRAYS))
-        for k, each in enumerate(with_lambdas(problem, settings))
-    )
+        return arrays[name]
+
+    columns: list[Any] = list(map(checked, _ARRAYS, shapes, "ffiffb"))
+    if problem.end is None:  # Without episodes, the two clocks are the same.
+        columns.append(np.zeros((count, runs), np.int64))
+    elif header["format"] > 1 and header["clock"] == "transitions":
+        columns.append(checked("episodes", (count, runs), "i"))
+    else:
+        columns.append([None] * count)
+    results = tuple(map(Runs, with_lambdas(problem, settings), settings, *columns))
     return Sweep(results) if header["sweep"] else results[0]
 
 
 def _write_csv(results: Sequence[Runs], file: IO[bytes]) -> None:
     """A row for each setting, run, recorded step and feature. The last step is always there."""
     names = [name.rstrip("_") for name in results[0].settings.to_dict()]
-    columns = ["setting", "problem", *names, "version", "format", "run", "diverged", "step"]
+    columns = [
+        "setting",
+        "problem",
+        *names,
+        "version",
+        "format",
+        "clock",
+        "run",
+        "diverged",
+        "step",
+    ]
     # The byte-order mark tells spreadsheets that names are in UTF-8.
     file.write(_line([*columns, "feature", "theta", "average"]).encode("utf-8-sig") + b"\r\n")
     for number, runs in enumerate(results):
@@ -123,7 +145,7 @@ def _write_csv(results: Sequence[Runs], file: IO[bytes]) -> None:
         ending = [] if runs.settings.steps in steps else [runs.settings.steps]
         for run, lost in enumerate(runs.diverged):
             cells = [number, runs.problem.name, *_settings_of(runs, run), __version__, FORMAT]
-            start = _line([*cells, run, int(lost)])
+            start = _line([*cells, runs.clock, run, int(lost)])
             theta, averages = (
                 map(_number, np.append(recorded[run], last[run][: n * len(ending)]).tolist())
                 for recorded, last in ((runs.theta, runs.final), (runs.averages, runs.average))

@@ -26,8 +26,10 @@ class Steps:
     outcomes: NDArray[np.uint32]
     """Which of the problem's outcomes step t had. That gives A_t."""
     successors: NDArray[np.uint32]
-    """S_{t+1}."""
+    """Where step t led: to S_{t+1}, or to `problem.end`, and then S_{t+1} starts an episode."""
     ratios: Floats
+    carried: Floats
+    """The ratio that carries the traces on to step t + 1: ρ_t, or 0 if the episode ended."""
     rewards: Floats
     F: Floats
     M: Floats
@@ -55,19 +57,20 @@ def stream(
 
 def pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
     marks = range(skip, plan.settings[0].steps)
-    for first, stretch, reached, (records,) in plan.stretches(runs, marks):
+    for first, stretch, reached, (records,) in plan.stretches(plan.walk(runs), marks):
         if due := marks[reached]:
             rows = slice(due.start - first, due.stop - first)
-            states, outcomes, ratios, rewards = Stretch._make(each[rows].copy() for each in stretch)
+            taken = Stretch._make(each[rows].copy() for each in stretch)
             yield Steps(
                 np.arange(due.start, due.stop),
-                states,
-                outcomes,
-                stretch.states[1:][rows].copy(),
-                ratios,
-                rewards,
+                taken.states,
+                taken.outcomes,
+                taken.successors,
+                taken.ratios,
+                taken.carried,
+                taken.rewards,
                 records.F,
-                plan.families[0].emphasis(states, records.F),
+                plan.families[0].emphasis(taken.states, records.F),
                 records.e,
                 records.theta[:, :, 0],
                 records.average[:, :, 0],

@@ -57,3 +57,13 @@ def two_rewards():
             "features": "tabular",
         }
     )
+
+
+def two_steps(**changes):
+    """Every episode is a, b, and pays 1 at its end. So d(end) = 1/3."""
+    transitions = [
+        {"from": "a", "action": "go", "to": "b"},
+        {"from": "b", "action": "go", "terminated": True, "reward": 1},
+    ]
+    keys = {"transitions": transitions, "start": "a", "gamma": 0.5, "features": "tabular"}
+    return etd.Problem.from_keys(keys | {"target": [1], "behavior": [1]} | changes)

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import etdtheory as etd
 from etdtheory.simulator import storage
-from tests.simulator.problems import uneven
+from tests.simulator.problems import two_steps, uneven
 from tests.simulator.test_sweep import assert_same
 
 
@@ -44,6 +44,30 @@ def test_format_1_still_opens():
     runs = etd.load_runs(Path(__file__).with_name("runs-format-1.npz"))
     assert runs.theta.ravel().tolist() == [0, 1, 1.5, 1.75]
     assert (runs.settings.algorithm, runs.problem.gamma.floats.tolist()) == ("td", [0.5])
+    assert runs.clock == "transitions"
+
+
+def test_episodic_runs_in_format_1_open_whole_and_say_their_clock(tmp_path):
+    """Written by release 0.1.0. TD with α = 1 went a, b, end, a, b, end, in six of its steps."""
+    old = etd.load_runs(Path(__file__).with_name("episodic-runs-format-1.npz"))
+    old.save(tmp_path / "again.npz")
+    for sweep in old, etd.load_runs(tmp_path / "again.npz"):
+        runs = sweep[0]
+        assert runs.theta[0].tolist() == [[0, 0]] * 2 + [[0, 1]] * 2 + [[0.5, 1]] * 3
+        assert (len(sweep), runs.problem, runs.times[-1]) == (2, two_steps(), 6)
+        assert (runs.clock, runs.episodes) == ("transitions and restarts", None)
+        assert runs.to_dict()["results"][0]["clock"] == runs.clock
+        assert "restart after each episode counts as a step" in " ".join(str(sweep).split())
+    old.save(tmp_path / "old.csv")
+    assert ",transitions and restarts," in (tmp_path / "old.csv").read_text(encoding="utf-8")
+
+
+def test_format_2_still_opens():
+    """The same settings, where six steps are three episodes."""
+    runs = etd.load_runs(Path(__file__).with_name("episodic-runs-format-2.npz"))[0]
+    assert runs.theta[0].tolist() == [[0, 0]] * 2 + [[0, 1]] + [[0.5, 1]] * 4
+    assert (runs.clock, runs.episodes.tolist(), runs.times[-1]) == ("transitions", [3], 9)
+    assert runs.problem == two_steps()
 
 
 def test_csv_is_tidy_exact_and_inert(results, tmp_path):
@@ -85,7 +109,7 @@ def as_header(data):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"runs": as_header({"format": 2})}, "format is 2.*Upgrade"),
+        ({"runs": as_header({"format": 3})}, "format is 3.*Upgrade"),
         ({"runs": as_header([1])}, "damaged"),
         ({"runs": None}, "no saved runs"),
         ({"final": None}, "damaged"),

@@ -129,5 +129,5 @@ class MeanUpdate:
         )
         if results[0].diverged.any():
             raise NoAnswer("The traces overflow, so their mean update cannot be estimated.")
-        time = stepsize * (steps - burn_in)
+        time = stepsize * (steps - burn_in) / (experiment.analysis.episode_factor or 1)
         return [_Sample((runs.final - runs.theta[:, 0]) / time, runs.average) for runs in results]

@@ -39,6 +39,7 @@ def describe(result: Runs | Sweep) -> Document:
         notes.append("These are estimates: means over the runs, ± one standard error.")
     if len(results) > 1:
         notes.append("All settings saw the same trajectories.")
+    notes += _on_episodes(results[0])
     if first.burn_in:
         notes.append(f"Averages leave out the first {count(first.burn_in, 'iterate')}.")
     for stepsize in dict.fromkeys(runs.settings.stepsize for runs in results):
@@ -80,6 +81,18 @@ def descriptions(results: Sequence[Runs]) -> tuple[list[str], list[str]]:
         [text for text, apart in zip(row, varies, strict=True) if text and apart] for row in rows
     ]
     return common, [", ".join(texts) or ("plain" if any(varies) else rows[0][0]) for texts in own]
+
+
+def _on_episodes(runs: Runs) -> list[str]:
+    if runs.episodes is None:
+        return [
+            "These runs are from a file in format 1, where the restart after each episode counts "
+            "as a step. New runs count only the environment's transitions."
+        ]
+    if runs.problem.end is None:
+        return []
+    mean = decimal(runs.episodes.mean(), 3)
+    return [f"Steps are the environment's transitions. Episodes finished per run: {mean}."]
 
 
 def _by_feature(runs: Runs) -> Table:

@@ -13,7 +13,7 @@ def describe(data: Trajectory) -> Document:
             str(t),
             problem.states[data.states[t]],
             problem.actions[data.actions[t]],
-            problem.states[data.states[t + 1]],
+            "the episode ends" if data.terminated[t] else problem.states[data.states[t + 1]],
             *(decimal(values[t]) for values in (data.rewards, data.ratios, data.discounts)),
         ]
         for t in shown
