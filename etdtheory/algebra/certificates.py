@@ -111,6 +111,16 @@ def stable(A: Ball) -> Answer:
     return definiteness(X).definite
 
 
+@quietly
+def growth_rate(A: Ball) -> float | None:
+    """An estimate of the largest real part of an eigenvalue, if one is proven to be above 0."""
+    if not A.is_finite() or A.shape[0] > _LARGEST_LYAPUNOV:
+        return None
+    rate = float(np.linalg.eigvals(A.mid).real.max())
+    # Lyapunov's equation is singular if two eigenvalues add up to 0, and an odd shift parts them.
+    return rate if rate > 0 and stable(A - 0.618 * rate * np.eye(A.shape[0])) is NO else None
+
+
 def _has_dominant_negative_diagonal(A: Ball) -> bool:
     """Whether some scaling by u > 0 puts every Gershgorin disc in the left half-plane."""
     worst = A.magnitude()

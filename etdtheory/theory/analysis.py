@@ -1,6 +1,6 @@
 """`analyze`: the assumptions, θ* and the radii of one problem under one algorithm."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
+from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Algorithm, Problem, choose_algorithm
@@ -16,13 +18,13 @@ from etdtheory.problem.algorithm import require_problem
 from etdtheory.result import Result, plain
 from etdtheory.theory import approximation, assumptions, graphs
 from etdtheory.theory.answers import Answers
-from etdtheory.theory.arithmetics import choose_arithmetic
+from etdtheory.theory.arithmetics import can_fall_back, choose_arithmetic
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.exact_values import REPORTED, ExactValues
 from etdtheory.theory.existence import compute_arrays, model_array
 from etdtheory.theory.matrices import Matrices
 from etdtheory.theory.model import Model
-from etdtheory.theory.radii import Radii, radii
+from etdtheory.theory.radii import Radii, length_above, radii
 from etdtheory.theory.solution import Solution, solve
 
 if TYPE_CHECKING:
@@ -62,6 +64,8 @@ class Analysis(Result):
     radius: Radii = field(default_factory=Radii)
     undecided: tuple[str, ...] = ()
     """Why this arithmetic left something open."""
+    automatic: bool = False
+    """Whether `auto` chose the arithmetic, and so may go on to exact."""
 
     stationary = _floats("stationary")
     emphasis = _floats("emphasis")
@@ -161,6 +165,18 @@ class Analysis(Result):
             return None
         return float(1 - self.stationary[self.problem.end])
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was done to the input, and whether the algorithm ignores a part of it."""
+        return *self.problem.notes, *approximation.ignored_interest(self.problem, self.algorithm)
+
+    @cached_property
+    def growth_rate(self) -> float | None:
+        """An estimate of the largest real part of C's eigenvalues, if it is proven above 0."""
+        if self.answers.stable_on_span is not NO:
+            return None
+        return certificates.growth_rate(self.model.C.enclosure())
+
     @cached_property
     def errors(self) -> approximation.Errors | None:
         theta = self.array("theta")
@@ -200,6 +216,13 @@ class Analysis(Result):
         possible = "emphasis" in self.exists and self.assumptions.covered
         return trace_verdicts(self.model) if possible else None
 
+    @cached_property
+    def fallback(self) -> "Analysis | None":
+        """The exact analysis, if `auto` chose floats and can afford it. It may take a minute."""
+        if not (self.automatic and self.arithmetic == "float" and can_fall_back(self.problem)):
+            return None
+        return _analysis_of(replace(self.model, arithmetic=Exact()))
+
     def require_dynamics(self) -> None:
         """Raise `NoAnswer` unless Cθ + b is known, and is the mean update of the runs."""
         found = self.assumptions
@@ -219,17 +242,19 @@ class Analysis(Result):
         reasons = filter(None, [*about_rank, *self.undecided])
         return " ".join(["Whether Cθ + b = 0 has a solution is undecided.", *reasons])
 
-    def value_error(self, theta: ArrayLike, norm: str = "d") -> Floats:
-        """The root mean square of Φθ − v, weighted by d or m, for each θ on the last axis."""
+    def value_error(self, theta: ArrayLike, norm: str | ArrayLike = "d") -> Floats:
+        """The root mean square of Φθ − v, for each θ on the last axis.
+
+        `norm` gives the weights: "d", "m", "interest" for d∘i, or a number for each state.
+        """
         thetas, n = np.asarray(theta, dtype=float), self.problem.n_features
         if thetas.shape[-1:] != (n,):
             raise ProblemError(f"theta: got shape {thetas.shape}, expected a last axis of {n}.")
-        if norm not in ("d", "m"):
-            raise ProblemError(f"norm: got {norm!r}, expected 'd' or 'm'.")
-        weights = self.stationary if norm == "d" else self.emphasis
-        if weights is None or self.values is None:
+        needed = "emphasis" if isinstance(norm, str) and norm == "m" else "stationary"
+        if self.values is None or (isinstance(norm, str) and needed not in self.exists):
             self.require_dynamics()
             raise NoAnswer(" ".join(self.undecided))
+        weights = approximation.norm_weights(self.model, norm)
         return approximation.value_error(self.problem, self.values, weights, thetas)[()]
 
     def matrices(self) -> Matrices:
@@ -255,6 +280,8 @@ class Analysis(Result):
                 "definiteness_witness": self.definiteness_witness,
                 "definite_on_span": self.answers.definite_on_span,
                 "stable": self.answers.stable,
+                "stable_on_span": self.answers.stable_on_span,
+                "solvable": self.answers.solvable,
                 "theorem_2_1": self.answers.theorem_2_1,
                 **{name: getattr(self, name) for name in REPORTED},
                 "c": self.c,
@@ -265,7 +292,7 @@ class Analysis(Result):
                 "undetermined": self.undetermined,
                 "episode_factor": self.episode_factor,
                 "undecided": self.undecided,
-                "notes": self.problem.notes,
+                "notes": self.notes,
                 "dropped": list(self.problem.dropped),
                 "exact": exact and {name: exact.strings(name) for name in REPORTED},
             }
@@ -286,6 +313,13 @@ def analyze(
         problem = problem.symbolic(())
     chosen = choose_algorithm(problem, algorithm, beta)
     model = Model(problem, chosen, choose_arithmetic(problem, arithmetic))
+    analysis = _analysis_of(model, automatic=arithmetic == "auto")
+    if analysis.automatic and analysis.arithmetic == "float" and _exact_would_help(analysis):
+        return analysis.fallback or analysis
+    return analysis
+
+
+def _analysis_of(model: Model, automatic: bool = False) -> Analysis:
     found, emphasized, Z = assumptions.decide(model)
     exists, undecided = compute_arrays(model, found)
 
@@ -296,5 +330,27 @@ def analyze(
             undecided += solution.undecided
             c, radius = radii(model, solution, rank=Z.shape[0] - Z.shape[1])
         except Undecided as reason:
-            undecided.append(f"c and the radii are undecided: {reason}.")
-    return Analysis(model, found, emphasized, exists, Z, solution, c, radius, tuple(undecided))
+            undecided.append(f"c and the radii that rest on it are undecided: {reason}.")
+            radius = Radii(solution=length_above(model, solution.theta if solution else None))
+    if solution is not None and solution.stable_on_span is NO:
+        found = assumptions.for_unstable(found, model.algorithm)
+    return Analysis(
+        model, found, emphasized, exists, Z, solution, c, radius, tuple(undecided), automatic
+    )
+
+
+def _exact_would_help(analysis: Analysis) -> bool:
+    """Whether floats left open something that is not an accident of the input's own rounding."""
+    if not can_fall_back(analysis.problem):
+        return False
+    if analysis.undecided:
+        return True
+    if analysis.assumptions.C_exists and analysis.answers.full_rank is UNDECIDED:
+        exact = replace(analysis.model, arithmetic=Exact())
+        return assumptions.features(exact, analysis.emphasized)[0].answer is not UNDECIDED
+    if (theta := analysis.array("theta")) is not None and approximation.is_loose(theta):
+        return True
+    # Floats and fractions are alike in what they can say about terms of e that may cancel.
+    traces = analysis.traces
+    parts = (traces.follow_on, traces.eligibility.own) if traces else ()
+    return any(part.has_finite_variance is UNDECIDED for part in parts)

@@ -20,6 +20,8 @@ class Answers:
     """Whether C is negative definite on W and zero on W^⊥, as §5.1 needs."""
     stable: Answer = UNDECIDED
     """Whether every eigenvalue of C has a negative real part."""
+    stable_on_span: Answer = UNDECIDED
+    """The same for C as a map from W to W, which is what matters without Assumption 2.2."""
     solvable: Answer = UNDECIDED
     """Whether Cθ + b = 0 has a solution."""
     theorem_2_1: Answer = UNDECIDED
@@ -38,6 +40,7 @@ class Answers:
             sign.definite,
             solution.definite_on_span,
             solution.stable,
+            solution.stable_on_span,
             solution.solvable,
             agree,
         )

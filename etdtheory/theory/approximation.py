@@ -4,15 +4,19 @@ A norm is the root of a weighted mean square: the weights are scaled to sum to 1
 `end` state is left out.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
 from etdtheory.algebra.arithmetic import Array, Floats
 from etdtheory.algebra.floats.columns import column_sizes
 from etdtheory.algebra.rounding import SMALL, UNIT, quietly
-from etdtheory.problem import Problem
+from etdtheory.problem import Algorithm, Problem
+from etdtheory.problem.messages import unexpected
 from etdtheory.theory.model import Model
 
 _BLOCK = 2**22
@@ -27,6 +31,57 @@ class Errors:
     """The least that any θ reaches."""
     m_norm: float
     best_m_norm: float
+    interest_norm: float
+    """Weighted by d∘i, with the problem's own interest. Compare algorithms by this one."""
+    best_interest_norm: float
+
+
+def is_loose(array: Array) -> bool:
+    ball = array.enclosure()
+    return not ball.rad.max() <= LOOSE * np.abs(ball.mid).max()
+
+
+def has_uneven_interest(problem: Problem) -> bool:
+    """Whether the d∘i-norm differs from the d-norm."""
+    return bool(np.ptp(problem.interest.floats[: problem.end]))
+
+
+def ignored_interest(problem: Problem, algorithm: Algorithm) -> list[str]:
+    """A note, if the algorithm does not use the interest that the problem gives."""
+    if (problem.interest.floats == algorithm.interest.floats)[: problem.end].all():
+        return []
+    return [f"{algorithm.label} ignores the interest, and learns as if it were 1 in every state."]
+
+
+def norm_weights(model: Model, norm: str | ArrayLike) -> Floats:
+    """The weights that a name stands for, or the user's own, checked."""
+    problem = model.problem
+    if isinstance(norm, str):
+        if norm == "interest":
+            return (model.d * model.arithmetic.vector(problem.interest)).floats()
+        if norm in ("d", "m"):
+            return (model.d if norm == "d" else model.m).floats()
+        raise unexpected("norm", norm, "'d', 'm', 'interest' or a weight for each state")
+    return _given_weights(problem, norm)
+
+
+def _given_weights(problem: Problem, given: Any) -> Floats:
+    """By name, or in the order of `problem.states`. A state that is not named has no weight."""
+    places: Any = slice(None)
+    if hasattr(given, "items"):
+        places = [problem.index(name) for name, _ in given.items()]
+        given = [weight for _, weight in given.items()]
+    weights = np.zeros(problem.n_states)
+    with suppress(TypeError, ValueError):
+        values: Floats = np.ma.filled(np.ma.asarray(given, dtype=float), np.nan)
+        if isinstance(places, slice) and values.shape == (problem.end,):
+            places = slice(problem.end)
+        if values.shape == weights[places].shape and ((values >= 0) & (values < np.inf)).all():
+            weights[places] = values
+    if not weights[: problem.end].any():
+        wanted = f"a weight ≥ 0 for each of the {problem.n_states:,} `states`, and not all 0"
+        raise unexpected("norm", given, wanted)
+    return weights / weights.max()
 
 
 def scaled_weights(problem: Problem, weights: Floats) -> Floats:
@@ -65,7 +120,7 @@ def errors(model: Model, theta: Array) -> Errors | None:
     if not difference.rad.max() <= max(LOOSE * scale, SMALL) < np.inf:
         return None
     norms = []
-    for weights in (model.d.floats(), model.m.floats()):
+    for weights in (norm_weights(model, norm) for norm in ("d", "m", "interest")):
         root = np.sqrt(scaled_weights(model.problem, weights))
         size = best = float(linalg.norm(root * miss, check_finite=False))
         if 0 < size < np.inf:
@@ -121,8 +176,9 @@ def best_fit(problem: Problem, values: Floats, weights: Floats) -> Floats:
     scale = (squares > 1e-290) / np.sqrt(np.maximum(squares, 1e-290))
     # Pivoting picks independent columns, which have the same span.
     factor, order, rank, _ = linalg.lapack.dpstrf(gram * scale[:, None] * scale)
-    if rank < len(scale) and not sparse.issparse(A) and A.size * len(scale) <= 10**10:
-        # The Gram matrix takes columns for dependent that differ by 10⁻⁸, as high powers do.
+    near = rank < len(scale) or np.diag(factor).min() < 1e-5
+    if near and not sparse.issparse(A) and A.size * len(scale) <= 10**10:
+        # The Gram matrix squares the gap between columns, which is tiny between high powers.
         x = linalg.lstsq(A * scale, root * values, 1e-13, check_finite=False)[0]
         return units * (scale * x)
     basis, x = order[:rank] - 1, np.zeros(len(scale))

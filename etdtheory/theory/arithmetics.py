@@ -12,6 +12,8 @@ from etdtheory.problem import Problem
 
 MOST_EXACT_STATES = 1000
 _AUTO_WORK = 1.0
+_FALLBACK_WORK = 60.0
+"""What `auto` spends on exact arithmetic once floats have left something open."""
 _MOST_EXACT_WORK = 600.0
 _SAMPLE = 500
 
@@ -26,6 +28,10 @@ def choose_arithmetic(problem: Problem, name: str) -> Arithmetic:
     from etdtheory.algebra.floats.floating import Floating
 
     return Floating()
+
+
+def can_fall_back(problem: Problem) -> bool:
+    return exact_work(problem) <= _FALLBACK_WORK
 
 
 def exact_work(problem: Problem) -> float:

@@ -1,7 +1,8 @@
 """Assumptions 2.1 and 2.2, each with a witness and a repair when it fails."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -139,9 +140,37 @@ def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
         return Finding(YES), Z
     witness = {"theta": Z[:, 0].floats(), "rank": n - missing}
     reason = f"The features of the emphasized states have rank {n - missing}, not {n}."
-    repair = "Drop a feature that the others determine"
-    repair += "." if emphasized.all() else ", or take an interest in more states."
-    return Finding(NO, witness, reason, repair), Z
+    return Finding(NO, witness, reason, _rank_repair(model, emphasized, Z)), Z
+
+
+def _rank_repair(model: Model, emphasized: Mask, Z: Array) -> str:
+    """Only what would bring the rank up to the number of features."""
+    n, missing = Z.shape
+    if missing == n:
+        repair = "Give the emphasized states features other than 0"
+    else:
+        some = "a feature" if missing == 1 else f"{missing:,} features"
+        repair = f"Drop {some} that the others determine"
+    with suppress(Undecided):
+        if not (emphasized[: model.problem.end].all() or _all_states_miss(model)):
+            repair += ", or take an interest in more states"
+    return repair + "."
+
+
+def _all_states_miss(model: Model) -> bool:
+    """Whether the features are dependent even on all the states together."""
+    return model.arithmetic.null_space(model.problem.features).shape[1] > 0
+
+
+def for_unstable(found: Assumptions, algorithm: Algorithm) -> Assumptions:
+    """With another repair for Assumption 2.2, where its failure is not what is wrong."""
+    if found.features.answer is not NO:
+        return found
+    repair = (
+        f"Use ETD(λ), to which §5.1 applies with these features. {algorithm.label} is not stable "
+        "on their span either, so the rank is not the cause."
+    )
+    return replace(found, features=replace(found.features, repair=repair))
 
 
 def decide(

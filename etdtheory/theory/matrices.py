@@ -36,7 +36,7 @@ class Matrices(Result):
                 "arithmetic": analysis.arithmetic,
                 **{name: getattr(analysis, name) for name in NAMES},
                 "error_bounds": analysis.error_bounds,
-                "notes": analysis.problem.notes,
+                "notes": analysis.notes,
                 "exact": exact and {name: exact.strings(name) for name in NAMES},
             }
         )

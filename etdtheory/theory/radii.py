@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from etdtheory.algebra.arithmetic import Array
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
 from etdtheory.algebra.ellipsoid import bound_ellipsoid
@@ -68,6 +69,10 @@ def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Ra
     least = 0.5 if model.b.is_zero() is UNDECIDED and not start else 0
     bounds = length, no_reflection, lemma, round_above(max(lemma, start, least))
     return c if rank else None, Radii(*map(_finite, bounds))
+
+
+def length_above(model: Model, x: Array | None) -> float | None:
+    return None if x is None else _finite(_length(model, x))
 
 
 def _length(model: Model, x: Any) -> float:

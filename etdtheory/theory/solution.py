@@ -25,12 +25,20 @@ class Solution:
     definiteness: Definiteness
     """Of S = −(C + Cᵀ)/2, on all of ℝⁿ."""
     stable: Answer
+    stable_on_span: Answer
+    """Whether C is stable as a map from W to W."""
     theta: Array | None
+    """The solution in W if there is just one, and otherwise the shortest of all."""
     solvable: Answer
     """Whether Cθ + b = 0 has a solution. `theta` is None unless it is proven to."""
     unique: Answer
     """Whether W holds exactly one solution."""
     undecided: tuple[str, ...] = ()
+
+    @property
+    def is_shortest(self) -> bool:
+        """Whether `theta` is proven to be the shortest solution, as it is if C is zero off W."""
+        return (self.zero_off_span | ~self.unique) is YES
 
 
 def symmetric_part(C: Array) -> Array:
@@ -63,13 +71,18 @@ def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
     definite_on_span = sign.definite & zero_off_span
     if not full_rank and sign.sign in ("definite", "semidefinite") and zero_off_span is YES:
         sign = Definiteness("semidefinite", Z[:, 0])
-    # Outside full rank C is singular, and a definite C is stable.
-    stable = NO if not full_rank else YES if sign.definite is YES else arithmetic.stable(C)
+    stable_on_span = YES if definite_on_span is YES else arithmetic.stable(C_on_span)
+    stable = stable_on_span if full_rank else NO  # Outside full rank C is singular.
 
     theta, solvable, unique, undecided = None, UNDECIDED, UNDECIDED, []
-    if arithmetic.name == "float" and (sign.sign == "undecided" or stable is UNDECIDED):
+    if arithmetic.name == "float" and UNDECIDED in (
+        sign.definite,
+        definite_on_span,
+        stable_on_span,
+    ):
+        subject = "sign" if UNDECIDED in (sign.definite, definite_on_span) else "stability"
         undecided.append(
-            f"The {'stability' if sign.sign != 'undecided' else 'sign'} of C is undecided: it is "
+            f"The {subject} of C is undecided: it is "
             "too near the boundary for floating point. Exact arithmetic always decides it."
         )
     try:
@@ -83,6 +96,7 @@ def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
         definite_on_span,
         sign,
         stable,
+        stable_on_span,
         theta,
         solvable,
         unique,

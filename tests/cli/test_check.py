@@ -100,7 +100,7 @@ def test_json_has_floats_and_fractions():
 def test_a_truncation_adds_its_rest_point(check):
     # On-policy at γ = 1/2, |e| ≤ 2, so this K never binds, and the rest point is v = (2, 2).
     options = ("--truncate", "trace", "--K", 10)
-    assert "rest point" in check(*options).words
+    assert "the truncated variant settles near (2, 2)" in check(*options).out.splitlines()[0]
     assert check(*options, "--json").json["rest_point"]["point"] == pytest.approx([2, 2], abs=0.01)
     failed = check(*options, gamma=1)
     assert failed.status == 1

@@ -75,7 +75,7 @@ class Exact:
         return self.solve(type(A)(numerators, A.denominator), first)
 
     def null_space(self, table: Table) -> Any:
-        return self._null_space(self.matrix(table))
+        return self.kernel_of(self.matrix(table))
 
     def solve(self, A: Any, B: Any) -> Any:
         if len(B.shape) == 1:
@@ -92,7 +92,7 @@ class Exact:
         return None if X is None else type(X)(X.numerators, X.denominator * B.denominator).reduced()
 
     def least_norm_solution(self, A: Any, b: Any) -> Any:
-        Z = self._null_space(A)
+        Z = self.kernel_of(A)
         x = self.solve(A.T @ A + Z @ Z.T, A.T @ b)
         return x if (A @ x - b).is_zero() is YES else None
 
@@ -110,11 +110,20 @@ class Exact:
         numerators[np.diag_indices(W.shape[0])] += objects([W.denominator], ())
         return type(W)(numerators, W.denominator)
 
-    def _null_space(self, A: Any) -> Any:
+    def kernel_of(self, A: Any) -> Any:
+        """Columns that are a basis of the x with Ax = 0."""
         basis = self._kernel(A.numerators)
         zero = A.denominator * 0
         divisors = objects((content(column, zero) for column in basis.T), (basis.shape[1],))
-        return type(A)(basis // divisors, zero + 1)
+        return self._within_floats(type(A)(basis // divisors, zero + 1))
+
+    def _within_floats(self, Z: Any) -> Any:
+        """Columns of whole numbers, with those that are very long scaled to about 1."""
+        lengths = [max(entry.bit_length() for entry in column) for column in Z.numerators.T]
+        if max(lengths, default=0) <= 53:
+            return Z
+        scales = (fmpq(1, 2**length if length > 53 else 1) for length in lengths)
+        return Z * Fractions.of(objects(scales, (len(lengths),)))
 
     def _scatter(self, index: Any, values: Any, shape: tuple[int, ...]) -> Any:
         numerators = np.empty(shape, dtype=object)

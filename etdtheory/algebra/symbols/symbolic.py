@@ -176,6 +176,9 @@ class Symbolic(Exact):
         below = above and self.box.sign(quotient.denominator)
         return below and above and above * below
 
+    def _within_floats(self, Z: Any) -> Any:
+        return Z
+
     def _fractions(self, values: Objects) -> Polynomials:
         constant = self.context.constant
         pairs = [

@@ -1,9 +1,10 @@
 import typer
 
 from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Seed
-from etdtheory.cli.output import progress_bar, show
+from etdtheory.cli.output import draw, print_document, progress_bar, show
 from etdtheory.cli.symbolic import Symbolic, Symbols, closed_forms_if_asked
 from etdtheory.cli.variants import Bound, Perturbation, Psi, Truncate, estimated_rest_point
+from etdtheory.display import describe
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import analyze
@@ -43,5 +44,12 @@ def command(
     except NoAnswer:
         show(analysis, as_json, plot)
         raise
-    show(analysis, as_json, plot, rest_point=rest)
+    if rest and not as_json:
+        from etdtheory.display.views import limit, rest_point
+
+        report = limit.describe_truncated(rest, describe(analysis))
+        print_document([*report, *rest_point.matrices(rest)])
+    else:
+        show(analysis, as_json, rest_point=rest)
+    draw(analysis, plot)
     return 0 if analysis.assumptions.hold else 1

@@ -45,7 +45,7 @@ def command(
 
     With --truncate, also estimate where the truncated variant comes to rest.
     """
-    from etdtheory.display.views.limit import describe_truncated
+    from etdtheory.display.views.limit import describe, describe_truncated
 
     points = [read_list("--start", start) for start in starts or ()]
     analysis = analyze(problem, algorithm, beta, arithmetic)
@@ -55,7 +55,7 @@ def command(
     )
     rest = rest and replace(rest, limit=limit)
     if rest and not as_json:
-        print_document(describe_truncated(rest))
+        print_document(describe_truncated(rest, describe(limit)))
     else:
         show(limit, as_json, rest_point=rest)
     draw(rest or limit, plot)

@@ -6,14 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.answer import NO, YES
 from etdtheory.display.figures import style
 from etdtheory.display.numbers import decimal
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis, analyze
-from etdtheory.theory.approximation import best_fit
-from etdtheory.theory.dynamics.sphere_point import is_stable
+from etdtheory.theory.approximation import best_fit, has_uneven_interest, norm_weights
 
 _NAMED = 24
 """Up to this many states are drawn one by one, with their names."""
@@ -54,9 +52,10 @@ def fits(ax: Axes, analysis: Analysis) -> None:
         _sorted_curve(ax, v[:size], v[:size], lw=2.4, **truth)
     found = _solutions(analysis)
     if d is not None:
-        found += [("best fit", best_fit(problem, v, d), 2)]
+        found += [("best fit", best_fit(problem, v, norm_weights(analysis.model, "interest")), 2)]
     for k, (name, theta, index) in enumerate(found):
-        fit, miss = (problem.features.floats @ theta)[:size], float(analysis.value_error(theta))
+        fit = (problem.features.floats @ theta)[:size]
+        miss = float(analysis.value_error(theta, "interest"))
         miss = 0.0 if miss < 1e-12 * np.abs(v).max() else miss
         label = f"{name}: error {decimal(miss, 3)}"
         look: dict[str, Any] = {"color": style.color(index), "label": label}
@@ -66,7 +65,8 @@ def fits(ax: Axes, analysis: Analysis) -> None:
         else:
             _sorted_curve(ax, fit, v[:size], ls=("-", "--", ":", "-.")[index], **look)
     _finish(ax, problem, size, "v")
-    title = "Values and fits, with errors weighted by visits" if found else "Values"
+    by = "visits × interest" if has_uneven_interest(problem) else "visits"
+    title = f"Values and fits, with errors weighted by {by}" if found else "Values"
     style.label(ax, title, y="value")
 
 
@@ -76,20 +76,17 @@ def _solutions(analysis: Analysis) -> list[tuple[str, Floats, int]]:
     analyses = [
         analysis
         if own.name == name and own.beta is None
-        else analyze(problem, name, arithmetic=analysis.arithmetic)
+        else analyze(
+            problem, name, arithmetic="auto" if analysis.automatic else analysis.arithmetic
+        )
         for name in ("etd", "td")
     ] + ([] if own.beta is None else [analysis])
     found = []
     for each, index in zip(analyses, (0, 1, 3), strict=False):
         if each.theta is not None:
-            settles = each.answers.definite_on_span | each.answers.stable
-            unstable = settles is not YES and _grows(each)
+            unstable = each.growth_rate is not None
             found += [(each.algorithm.label + ", unstable" * unstable, each.theta, index)]
     return found
-
-
-def _grows(analysis: Analysis) -> bool:
-    return is_stable(analysis.model.C.enclosure()) is NO
 
 
 def _sorted_curve(ax: Axes, values: Floats, by: Floats, **look: Any) -> None:

@@ -15,10 +15,12 @@ from etdtheory.display.numbers import (
     rounded_up,
     vector,
 )
-from etdtheory.display.views.context import entries, notes, title
+from etdtheory.display.views.context import entries, notes, on_span, title
 from etdtheory.display.views.states import states
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.approximation import has_uneven_interest
 from etdtheory.theory.assumptions import Assumptions, listed
+from etdtheory.theory.solution import Solution
 
 _ASSUMPTIONS = (
     ("2.1(i)", "the target policy's returns must be discounted or come to an end"),
@@ -35,6 +37,7 @@ SIGNS = {
 STABILITY = {YES: "stable", NO: "not stable", UNDECIDED: "of undecided stability"}
 # Past this many feature entries, a side remark would cost more than the analysis.
 _CHEAP = 50_000
+_LONGEST_WITNESS = 240
 
 
 def describe(analysis: Analysis) -> Document:
@@ -43,38 +46,49 @@ def describe(analysis: Analysis) -> Document:
 
 
 def headline(analysis: Analysis) -> Headline:
-    found, label = analysis.assumptions, analysis.algorithm.label
-    if not found.hold_2_1:
+    """About the mean path with no ball and no truncation."""
+    answers, label = analysis.answers, analysis.algorithm.label
+    if not analysis.assumptions.hold_2_1:
         return Headline("Assumption 2.1 fails, so the theory does not apply here.", "bad")
-    if analysis.answers.theorem_2_1 is NO:
+    if answers.theorem_2_1 is NO:
         return Headline("C contradicts Theorem 2.1. This is a fault in etdtheory.", "bad")
-    start = {"holds": "Every assumption holds", "fails": "Assumption 2.2 fails"}.get(
-        found.features.verdict
-    )
-    if (
-        found.hold
-        and analysis.answers.definite_on_span is UNDECIDED
-        and analysis.answers.stable is not UNDECIDED
-    ):
-        stability = f"{label} is {STABILITY[analysis.answers.stable]}"
-        text = f"{start}. {stability}, and rounding leaves the sign of C undecided."
-        return Headline(text, "unsure" if analysis.answers.stable is YES else "bad")
-    if start is None or analysis.answers.definite_on_span is UNDECIDED:
+    if answers.stable_on_span is UNDECIDED:
         return Headline(f"Rounding leaves it undecided whether {label} settles here.", "unsure")
-    if analysis.answers.definite_on_span is YES and found.hold:
-        return Headline(f"{start}, and the mean path of {label} leads to one solution, θ*.", "good")
-    if analysis.answers.definite_on_span is YES:
-        text = f"{start}, but the mean path of {label} still leads to a solution (§5.1)."
-        return Headline(text, "unsure")
-    if analysis.answers.stable is YES:
+    whole = answers.full_rank is YES
+    if answers.stable_on_span is NO:
+        trouble = instability(analysis)
+        if whole:
+            return Headline(f"Every assumption holds, but {trouble}.", "bad")
+        return Headline(f"{trouble}. Assumption 2.2 fails too.", "bad")
+    if not whole:
+        return Headline(f"Assumption 2.2 fails, {_without_rank(analysis)}.", "unsure")
+    start = "Every assumption holds"
+    if answers.definite is UNDECIDED:
+        text = f"{start}. {label} is stable, and rounding leaves the sign of C undecided."
+    elif answers.definite is NO:
         text = f"{start}, and {label} is stable, though C is not negative definite."
-        return Headline(text, "unsure")
-    if analysis.answers.stable is NO and found.hold:
-        text = f"{start}, but {label} is not stable: its mean path does not lead to one solution."
-        return Headline(text, "bad")
-    if found.hold:
-        return Headline(f"{start}, but {label} may not be stable: C is not definite.", "unsure")
-    return Headline(f"{label} may diverge: {start}, and §5.1 does not apply to this C.", "bad")
+    elif analysis.c is None:
+        text = f"{start}, and the mean path of {label} leads to θ*, but how fast is not known."
+    else:
+        return Headline(f"{start}, and the mean path of {label} leads to one solution, θ*.", "good")
+    return Headline(text, "unsure")
+
+
+def instability(analysis: Analysis) -> str:
+    """For a C that is not stable on W."""
+    effect = "need not settle"
+    if analysis.growth_rate is not None:
+        effect = "grows along an unstable direction"
+    return f"{analysis.algorithm.label} is not stable: its mean path {effect}"
+
+
+def _without_rank(analysis: Analysis) -> str:
+    path = f"the mean path of {analysis.algorithm.label}"
+    if not len(analysis.span):
+        return f"and {path} never moves"
+    if analysis.answers.definite_on_span is YES:
+        return f"but {path} still leads to a solution (§5.1)"
+    return f"but {path} leads to a solution that depends on its start"
 
 
 def assumptions(analysis: Analysis) -> Document:
@@ -110,6 +124,8 @@ def solution(analysis: Analysis) -> Document:
         rows += [["c", f"{size}{where}: how hard C pulls toward θ*"]]
     if analysis.answers.full_rank is NO:
         rows += [["§5.1", _span(analysis)]]
+    if analysis.answers.stable is NO and analysis.answers.full_rank is YES:
+        rows += [["repair", "Use ETD(λ), whose mean path always leads to a solution."]]
     if analysis.errors is not None:
         rows += [["error", _errors(analysis)]]
     if analysis.traces is not None:
@@ -129,14 +145,14 @@ def radii(analysis: Analysis) -> Document:
         (radius.lemma, "|b|/c, Lemma 2.1", f"above this, {_theorems(analysis)}{starts}"),
     ]
     rows = [[rounded_up(value), *words] for value, *words in thresholds if value is not None]
-    if not rows:
+    if not (rows and analysis.assumptions.covered):
         return []
     use = "" if radius.recommended is None else f": use {decimal(radius.recommended)}"
     return [Heading(f"Radius of the ball that θ is kept in{use}"), Table(rows, right=(0,))]
 
 
 def _theorems(analysis: Analysis) -> str:
-    if analysis.answers.theorem_2_1 is UNDECIDED or not analysis.assumptions.covered:
+    if analysis.answers.theorem_2_1 is UNDECIDED:
         return "the lemma's own condition is met"
     return f"Theorems 3.1–{'3.8' if analysis.answers.full_rank is YES else '3.6'} apply"
 
@@ -150,8 +166,15 @@ def _theta(analysis: Analysis) -> str:
     if (bound := (analysis.error_bounds or {}).get("theta")) is not None:
         text += f", computed to within {rounded_up(bound, 2)}"
     if (analysis.solution.unique & analysis.answers.full_rank) is NO:
-        text += ", the shortest of many solutions"
+        text += ", " + among_many(analysis.solution)
     return text
+
+
+def among_many(solution: Solution) -> str:
+    """Which solution θ* is."""
+    if solution.is_shortest:
+        return "the shortest of many solutions"
+    return "the one solution in W, of many"
 
 
 def _sign(analysis: Analysis) -> str:
@@ -168,12 +191,9 @@ def _sign(analysis: Analysis) -> str:
     if witness is not None:
         relation = "=" if analysis.definiteness == "semidefinite" else ">"
         text += f": θᵀCθ {relation} 0 at {_direction(witness)}"
-    text += f". It is {STABILITY[analysis.answers.stable]}"
-    C = analysis.C
-    if analysis.answers.stable is NO and C is not None and C.size < _CHEAP and np.isfinite(C).all():
-        growth = np.linalg.eigvals(C).real.max()
-        if growth > 1e-6 * abs(C).max():
-            text += f": an eigenvalue has a real part of about +{decimal(growth, 4)}"
+    text += f". It is {STABILITY[analysis.answers.stable_on_span]}{on_span(analysis)}"
+    if analysis.growth_rate is not None:
+        text += f": an eigenvalue has a real part of about +{decimal(analysis.growth_rate, 4)}"
     return text + "."
 
 
@@ -211,13 +231,23 @@ def _errors(analysis: Analysis) -> str:
     cheap = problem.n_states * problem.n_features < _CHEAP
     if cheap and errors.best_m_norm > 0 and (factor := analysis.amplification):
         text += f"; at most {rounded_up(factor, 3)} times that for any rewards"
+    if has_uneven_interest(problem):
+        text += (
+            f"). Weighted by interest d∘i, which is how to compare algorithms, it misses by "
+            f"{decimal(errors.interest_norm, 4)} (best {decimal(errors.best_interest_norm, 4)}"
+        )
     return text + ")"
 
 
 def _direction(theta: Any) -> str:
-    """A witness. A long one is given by the entries that are not 0."""
+    """A witness. A long one is given by the entries that are not 0, with equal ones together."""
     if len(theta) <= 8:
         return f"θ = {vector(theta)}"
-    used = [k for k, entry in enumerate(theta) if entry != 0]
-    named = listed([f"θ[{k}] = {vector([theta[k]], 4)}" for k in used], 4)
-    return named + (", and 0 elsewhere" if len(used) < len(theta) else "")
+    places: dict[str, list[str]] = {}
+    for k in np.flatnonzero(theta):
+        places.setdefault(vector([theta[k]]), []).append(str(k))
+    parts = [f"θ[{', '.join(where)}] = {value}" for value, where in places.items()]
+    text = "; ".join(parts) + ("; 0 elsewhere" if not all(theta) else "")
+    if len(text) <= _LONGEST_WITNESS:
+        return text
+    return f"a θ with {np.count_nonzero(theta):,} entries other than 0, which --json lists"

@@ -8,8 +8,8 @@ from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display import formulas
 from etdtheory.display.document import Cell, Document, Heading, Headline, Math, Paragraph, Table
 from etdtheory.display.numbers import count, labelled, number, shortened
-from etdtheory.display.views.analysis import SIGNS, STABILITY, findings
-from etdtheory.display.views.context import UNCOVERED, problem_notes
+from etdtheory.display.views.analysis import SIGNS, STABILITY, among_many, findings
+from etdtheory.display.views.context import UNCOVERED, on_span, problem_notes
 from etdtheory.display.views.matrices import OBJECTS
 from etdtheory.theory.parametric.closed_forms import POLE, ClosedForms
 from etdtheory.theory.parametric.family import Family
@@ -71,7 +71,7 @@ def exceptions(found: Sequence[SpecialValues]) -> Document:
 
 
 def notes(forms: ClosedForms) -> Document:
-    said = [*problem_notes(forms.problem), *forms.family.notes]
+    said = [*problem_notes(forms.problem, forms.algorithm), *forms.family.notes]
     if forms.problem.end is not None:
         said.append("Episodes restart through an added state, `end`, which scales C, b and c.")
     if not forms.assumptions.covered and forms.array("C") is not None:
@@ -99,10 +99,11 @@ def _headline(forms: ClosedForms) -> Headline:
         return Headline(f"{start}, and the mean path of {label} leads to θ*.", "good")
     if forms.answers.definite_on_span is YES:
         return Headline(f"{start}, but {label} still leads to a solution (§5.1).", "unsure")
+    if forms.answers.stable_on_span is NO:
+        return Headline(f"{start}, and {label} is not stable{on_span(forms.generic)}.", "bad")
     if forms.answers.definite_on_span is UNDECIDED:
         return Headline(f"{start}. Whether C is definite under {label} is undecided.", "unsure")
-    text = f"{start}. Under {label}, C is not definite."
-    return Headline(text, "bad" if forms.answers.stable is NO else "unsure")
+    return Headline(f"{start}. Under {label}, C is not definite.", "unsure")
 
 
 def _solution(forms: ClosedForms) -> Document:
@@ -112,11 +113,11 @@ def _solution(forms: ClosedForms) -> Document:
     if forms.array("theta") is not None:
         rows = entry_rows(forms, "theta")
         if (forms.generic.solution.unique & forms.answers.full_rank) is NO:
-            rows.append(["", "the shortest of many solutions"])
+            rows.append(["", among_many(forms.generic.solution)])
     sign = SIGNS[forms.definiteness]
     if forms.definiteness != "definite":
-        sign += f", and {STABILITY[forms.answers.stable]}"
-    if UNDECIDED in (forms.answers.definite, forms.answers.stable):
+        sign += f", and {STABILITY[forms.answers.stable_on_span]}{on_span(forms.generic)}"
+    if UNDECIDED in (forms.answers.definite, forms.answers.stable_on_span):
         sign += ". That may change within the ranges: `scan --over NAME` finds where."
     rows.append(["C is", sign])
     if threshold := forms.threshold:

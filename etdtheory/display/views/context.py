@@ -3,10 +3,12 @@
 from typing import Any
 
 from etdtheory.algebra.arithmetic import Array
+from etdtheory.answer import NO
 from etdtheory.display.document import Document, Paragraph
 from etdtheory.display.numbers import count, decimal, labelled, number, rounded_up
-from etdtheory.problem import Problem
+from etdtheory.problem import Algorithm, Problem
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.approximation import ignored_interest
 from etdtheory.theory.assumptions import listed
 
 UNCOVERED = "Without coverage, C, b and θ* follow the paper's formulas, but runs do not."
@@ -31,9 +33,14 @@ def title(analysis: Analysis) -> Paragraph:
     return Paragraph(" | ".join(filter(None, parts)), "quiet")
 
 
-def problem_notes(problem: Problem) -> list[str]:
+def on_span(analysis: Analysis) -> str:
+    """What to add to a statement about C that is made of its part on W."""
+    return " on W" if analysis.answers.full_rank is NO else ""
+
+
+def problem_notes(problem: Problem, algorithm: Algorithm | None = None) -> list[str]:
     """What every report on this problem says."""
-    said = list(problem.notes)
+    said = [*problem.notes, *(ignored_interest(problem, algorithm) if algorithm else ())]
     if len(problem.dropped):
         states = count(len(problem.dropped), "state")
         terminal = "" if problem.end is None else ", except as an episode ends"
@@ -43,7 +50,7 @@ def problem_notes(problem: Problem) -> list[str]:
 
 def remarks(analysis: Analysis) -> Document:
     """What was left open, what was done to the input, and what episodes change."""
-    said = problem_notes(analysis.problem)
+    said = problem_notes(analysis.problem, analysis.algorithm)
     if not analysis.assumptions.covered and analysis.array("C") is not None:
         said.append(UNCOVERED)
     if (factor := analysis.episode_factor) is not None:

@@ -13,6 +13,7 @@ from etdtheory.display.document import (
     answer,
 )
 from etdtheory.display.numbers import decimal, shortened, vector
+from etdtheory.display.views.context import on_span
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.exploration import Ending
 from etdtheory.theory.dynamics.limit import LimitSet
@@ -67,7 +68,7 @@ def equilibria(limit: LimitSet) -> Document:
         size = f"|θ| = {low}" if low == high else f"|θ| from {low} to {high}"
         rows += [[f"still moving at time {time}, with {size}", "", "", "", str(len(moving))]]
     signs = [["C negative definite", answer(analysis.answers.definite)]]
-    signs += [["C stable", answer(analysis.answers.stable)]]
+    signs += [[f"C stable{on_span(analysis)}", answer(analysis.answers.stable_on_span)]]
     header = ["equilibrium", "where", "stable", "grounds", f"of {tried} starts"]
     return [Table(signs), Table(rows, header, right=(4,))]  # type: ignore[arg-type]
 

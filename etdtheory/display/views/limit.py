@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from etdtheory.answer import YES
+from etdtheory.answer import NO, YES
 from etdtheory.display.document import (
     Cell,
     Document,
@@ -15,6 +15,7 @@ from etdtheory.display.document import (
     Text,
 )
 from etdtheory.display.numbers import count, decimal, rounded_up, shortened, vector
+from etdtheory.display.views.analysis import instability
 from etdtheory.display.views.context import entries, remarks, title
 from etdtheory.display.views.equilibria import equilibria, fate, tidy
 from etdtheory.theory.dynamics.limit import LimitSet
@@ -34,8 +35,8 @@ def describe(limit: LimitSet) -> Document:
     ]
 
 
-def describe_truncated(rest: "RestPoint") -> Document:
-    """The estimate first, and then the limit set that its bias is measured from."""
+def describe_truncated(rest: "RestPoint", untruncated: Document) -> Document:
+    """The variant's estimate first, and then a report on the algorithm without truncation."""
     from etdtheory.display.views import rest_point
 
     ball = f"In a ball of radius {decimal(rest.limit.radius)}"
@@ -43,15 +44,19 @@ def describe_truncated(rest: "RestPoint") -> Document:
         verdict = f"{ball}, no point was found at which the truncated variant settles."
     else:
         verdict = f"{ball}, the truncated variant settles near {rest_point.place(rest)}."
-    _, heading, *details = describe(rest.limit)
-    contrast: Document = [Heading("Without truncation"), Paragraph(headline(rest.limit).text)]
+    first, heading, *details = untruncated
+    assert isinstance(first, Headline)
+    contrast: Document = [Heading("Without truncation"), Paragraph(first.text)]
     return [Headline(verdict, "unsure"), heading, *rest_point.summary(rest), *contrast, *details]
 
 
 def headline(limit: LimitSet) -> Headline:
     ball = f"In a ball of radius {decimal(limit.radius)}"
     if limit.kind == "numerical":
-        return Headline(f"{ball}, {fate(limit)}.", "unsure")
+        if limit.analysis.answers.stable_on_span is NO:
+            return Headline(f"{instability(limit.analysis)}. {ball}, {fate(limit)}.", "bad")
+        fits = any(rest.multiplier == 0 for rest in limit.equilibria)
+        return Headline(f"{ball}, {'' if fits else 'θ* does not fit: '}{fate(limit)}.", "unsure")
     if limit.kind == "interior point":
         touching = ", which lies exactly on its sphere" if limit.solution_side == "on" else ""
         return Headline(f"{ball}, every mean path leads to θ*{touching}.", "good")
@@ -83,10 +88,11 @@ def _closed_form(limit: LimitSet) -> list[list[Cell]]:
         return [["point", vector(rest.point) + within], ["", Text(doubt, "unsure")]]
     if limit.kind == "boundary point":
         away = decimal(np.linalg.norm(rest.point - analysis.theta), 4)
+        mu = f"= {decimal(rest.multiplier)}" if rest.multiplier > 1e-300 else "< 1e-300"
         return [
             ["point", vector(rest.point) + within],
             ["θ*", f"{theta}, which is {away} away"],
-            ["reflection", f"the ball pushes back by μ = {decimal(rest.multiplier)} times θ"],
+            ["reflection", f"the ball pushes back by μ {mu} times θ"],
             ["to reach θ*", f"take a radius above {rounded_up(analysis.radius.solution)}"],
         ]
     rows: list[list[Cell]] = [["θ*", theta + ("" if analysis.arithmetic == "exact" else within)]]
@@ -110,7 +116,12 @@ def _solutions(limit: LimitSet) -> Document:
     if not rows:
         return []
     header = ["from", "to", "by time", "distance from rest", "reflection"]
-    return [Heading("Solutions of the mean ODE (2.12)"), Table(rows, header)]
+    blocks: Document = [Heading("Solutions of the mean ODE (2.12)"), Table(rows, header)]
+    far = (limit.distance(path.theta[-1]) > 1e-4 * limit.radius for path in limit.solutions)
+    if limit.proven and any(far):
+        text = "The integration stops short of the limit: a direction is too slow to be followed."
+        blocks.append(Paragraph(text, "unsure"))
+    return blocks
 
 
 def _grounds(limit: LimitSet) -> str:
@@ -122,7 +133,7 @@ def _grounds(limit: LimitSet) -> str:
             "by integration. L_B also holds any cycles, and the orbits that join equilibria."
         )
     if limit.analysis.answers.definite_on_span is YES:
-        paper = limit.radius > (limit.analysis.radius.lemma or 0)
+        paper = limit.radius > (limit.analysis.radius.lemma or np.inf) or not limit.analysis.b.any()
         reason = "C is negative definite" + (" on W" if len(limit.analysis.null_directions) else "")
         reason += "" if paper else "; at this radius that goes beyond the paper"
     else:

@@ -4,16 +4,20 @@ The point is x(μ) = (μI − C)⁻¹b at the one μ ≥ 0 with |x(μ)| = r; the
 Both bounds also hold if θ* lies in the ball after all, and are proven in docs/limit-sets.md.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats
 from etdtheory.algebra.ball import UNIT, Ball, above, quietly
 from etdtheory.algebra.certificates import norm_above
+from etdtheory.algebra.rationals.fractions import Fractions, objects
+from etdtheory.theory.dynamics.equilibrium import Side
 
 _TIGHT = 1e-10
 
@@ -29,12 +33,27 @@ class BoundaryPoint:
 def boundary_point(
     arithmetic: Arithmetic, C: Array, b: Array, c: float, radius: float
 ) -> BoundaryPoint:
-    """`c` bounds the definiteness of C from below, and `radius` may be off by its rounding."""
+    """`c` bounds the definiteness of C from below, and `radius` may be off by its rounding.
+
+    Under exact arithmetic `c` may be 0, for a C that is definite by less than floats can hold.
+    """
+    if not c:
+        return _from_bracket(arithmetic, C, b, c, radius)
     found = _from_residual(C.enclosure(), b.enclosure(), c, radius)
     if found.error_bound <= _TIGHT * radius or arithmetic.name != "exact":
         return found
     bracketed = _from_bracket(arithmetic, C, b, c, radius)
     return min(found, bracketed, key=lambda answer: answer.error_bound)
+
+
+def side_of(arithmetic: Arithmetic, x: Any, radius: fmpq) -> Side:
+    excess = length(x.enclosure()) - rounded(float(radius))
+    if abs(excess.mid) > excess.rad:
+        return "outside" if excess.mid > 0 else "inside"
+    if arithmetic.name != "exact":
+        return "undecided"
+    square = (x @ x).entries()[()] - radius**2
+    return "on" if square == 0 else "outside" if square > 0 else "inside"
 
 
 def length(x: Ball) -> Ball:
@@ -72,22 +91,42 @@ def _from_bracket(
     """For a C that floats cannot hold: |x(μ) − x(ν)| ≤ |x(ν)|·|μ − ν| / (c + μ)."""
     identity = arithmetic.constant(np.eye(b.shape[0], dtype=int))
 
-    def solve(mu: float) -> Ball:
-        shifted = identity * arithmetic.constant(np.array(mu)) - C
+    def solve(mu: fmpq) -> Ball:
+        shifted = identity * Fractions.of(objects([mu], ())) - C
         return arithmetic.enclose_solution(shifted, b[:, None])[:, 0]
 
-    def excess(mu: float) -> Ball:
+    def excess(mu: fmpq) -> Ball:
         return length(solve(mu)) - rounded(radius)
 
-    mu = _multiplier(lambda mu: solve(mu).mid, c, linalg.norm(b.floats()), radius)
-    x = solve(mu)
-    for width in (_TIGHT / 10, 1e-8, 1e-5, 1e-2):
-        low, high = max(mu - width * (c + mu), 0.0), mu + width * (c + mu)
+    mu = _any_multiplier(lambda mu: float(excess(mu).mid), norm_above(b.enclosure()), radius)
+    x, pull = solve(mu), fmpq(*c.as_integer_ratio()) + mu
+    multiplier = float(mu) or (math.ulp(0) if mu else 0.0)
+    for digits in (11, 8, 5, 2) if pull else ():
+        low, high = max(mu - pull / 10**digits, fmpq(0)), mu + pull / 10**digits
         longer, shorter = excess(low), excess(high)
         if (low == 0 or longer.mid > longer.rad) and shorter.mid < -shorter.rad:
-            bound = radius * (high - low) / (c + mu) + norm_above(Ball.of(x.rad))
-            return BoundaryPoint(x.mid, mu, float(above(bound, 6)))
-    return BoundaryPoint(x.mid, mu, np.inf)
+            bound = radius * float((high - low) / pull) + norm_above(Ball.of(x.rad))
+            return BoundaryPoint(x.mid, multiplier, float(above(bound, 6)))
+    return BoundaryPoint(x.mid, multiplier, above(radius + norm_above(x), 4))
+
+
+def _any_multiplier(excess: Callable[[fmpq], float], push: float, radius: float) -> fmpq:
+    """The root of |x(μ)| − r, sought by its logarithm, since it may be too small for a float."""
+    from scipy.optimize import brentq
+
+    def power(exponent: float) -> fmpq:
+        whole = math.floor(exponent)
+        return fmpq(*(2.0 ** (exponent - whole)).as_integer_ratio()) * fmpq(2) ** whole
+
+    if excess(fmpq(0)) <= 0:
+        return fmpq(0)
+    high, depth = 1 + math.log2(push) - math.log2(radius), 64
+    while excess(power(high - depth)) <= 0:
+        depth *= 2
+    exponent = brentq(
+        lambda t: np.fmin(excess(power(t)), radius), high - depth, high, xtol=1e-13, maxiter=500
+    )
+    return power(exponent)
 
 
 def _multiplier(solve: Callable[[float], Floats], c: float, push: float, radius: float) -> float:

@@ -1,22 +1,24 @@
 """What can be said of a limit set with no closed form: its equilibria, and where solutions go."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from flint import fmpq
 from scipy import linalg
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Array, Floats
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.certificates import norm_above
+from etdtheory.algebra.certificates import growth_rate, norm_above
+from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.result import plain
-from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side, half_chord, oriented
+from etdtheory.theory.dynamics.boundary import side_of
+from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord, oriented
 from etdtheory.theory.dynamics.ode import Ode, OdePath
-from etdtheory.theory.dynamics.sphere import ROUNDING, sphere_equilibria
-from etdtheory.theory.dynamics.sphere_point import is_stable
+from etdtheory.theory.dynamics.sphere import sphere_equilibria
 
 if TYPE_CHECKING:
     from etdtheory.theory.analysis import Analysis
@@ -41,16 +43,20 @@ class Ending:
         return plain({name: value for name, value in vars(self).items() if name != "orbit"})
 
 
-def equilibria(analysis: "Analysis", radius: float, side: Side | None) -> list[Equilibrium]:
-    """The solutions of Cx + b = 0 in the ball, if there are any, and then those on the sphere."""
+def equilibria(analysis: "Analysis", radius: fmpq) -> list[Equilibrium]:
+    """The solutions of Cx + b = 0 in the ball, if there are any, and then those on the sphere.
+
+    It must be decided whether there are any.
+    """
     n, model = analysis.problem.n_features, analysis.model
     if n > MOST_FEATURES:
         raise NoAnswer(
             f"This limit set has no closed form, and the search for its equilibria takes "
             f"{MOST_FEATURES:,} features at most, not {n:,}."
         )
-    inside = list(_solutions(analysis, radius, side))
-    return inside + sphere_equilibria(model.C.enclosure(), model.b.enclosure(), radius, inside)
+    inside = [] if analysis.answers.solvable is NO else _solutions(analysis, radius)
+    C, b = model.C.enclosure(), model.b.enclosure()
+    return inside + sphere_equilibria(C, b, float(radius), inside)
 
 
 def endings(ode: Ode, rests: Sequence[Equilibrium], first: Floats, horizon: float) -> list[Ending]:
@@ -73,53 +79,43 @@ def _ending(path: OdePath, rests: Sequence[Equilibrium]) -> Ending:
     return Ending(start, end, time, None, path.theta[path.times >= time / 2])
 
 
-def _solutions(analysis: "Analysis", radius: float, side: Side | None) -> Iterator[Equilibrium]:
-    solution, theta = analysis.solution, analysis.array("theta")
-    if analysis.answers.solvable is NO:
-        return
-    C, b = analysis.model.C.floats(), analysis.model.b.floats()
-    _, sizes, V = linalg.svd(C)
-    nullity = _nullity(analysis)
-    free = int((sizes <= ROUNDING * sizes[0]).sum()) if nullity is None else nullity
-    along = oriented(V[len(b) - free :])
-
-    point: Any = np.linalg.lstsq(C, -b, rcond=ROUNDING)[0] if theta is None else theta.floats()
-    if theta is None and linalg.norm(C @ point + b) > 1e-9 * linalg.norm(b):
-        return
-    # θ* is the solution in W, which need not be the shortest unless C is zero off W.
-    shortest = solution is not None and (solution.zero_off_span | ~solution.unique) is YES
-    bound = None
-    if theta is not None and (shortest or not analysis.model.b.enclosure().magnitude().any()):
-        bound = None if side == "undecided" else norm_above(Ball.of(theta.enclosure().rad))
-    else:
-        point = point - point @ along.T @ along
-        side = "inside" if linalg.norm(point) < radius else "outside"
-    if side != "outside":
-        extent = half_chord(radius, linalg.norm(point)) if free and side == "inside" else 0.0
-        stable = _attracts(analysis, free) if side == "inside" else UNDECIDED
-        yield Equilibrium(point, along, extent, side != "inside", 0.0, stable, bound)
+def _solutions(analysis: "Analysis", radius: fmpq) -> list[Equilibrium]:
+    """The point or the disc that they make in the ball, around the shortest of them."""
+    solution, arithmetic = analysis.solution, analysis.model.arithmetic
+    assert solution is not None and solution.theta is not None
+    shortest, N = solution.theta, _null_space(analysis)
+    if not solution.is_shortest:
+        shortest = shortest - N @ arithmetic.solve(N.T @ N, N.T @ shortest)
+    side = side_of(arithmetic, shortest, radius)
+    if side == "outside":
+        return []
+    point, along = shortest.floats(), oriented(np.linalg.qr(N.floats())[0].T)
+    inside = side == "inside"
+    extent = half_chord(float(radius), linalg.norm(point)) if len(along) and inside else 0.0
+    bound = None if side == "undecided" else norm_above(Ball.of(shortest.enclosure().rad))
+    attracts = _attracts(analysis) if inside else UNDECIDED
+    return [Equilibrium(point, along, extent, not inside, 0.0, attracts, bound)]
 
 
-def _nullity(analysis: "Analysis") -> int | None:
-    """Of C, where it is proven. C maps into W, so it has W's rank if it is invertible there."""
-    solution, Z = analysis.solution, analysis.off_span
-    if solution is not None and Z is not None and solution.unique is YES:
-        return Z.shape[1]
-    if analysis.arithmetic != "exact":
-        return None
-    from etdtheory.algebra.rationals.fractions import to_flint
+def _null_space(analysis: "Analysis") -> Array:
+    """Of C, as columns. It is proven: floats cannot tell a slow direction from a flat one."""
+    model, solution, Z = analysis.model, analysis.solution, analysis.off_span
+    assert solution is not None and Z is not None
+    if solution.unique is YES:
+        # A step off W is undone by the step in W that C takes to the same place.
+        if solution.zero_off_span is YES:
+            return Z
+        return Z - model.arithmetic.solve(solution.C_on_span, model.C @ Z)
+    if isinstance(model.arithmetic, Exact):
+        return model.arithmetic.kernel_of(model.C)
+    return model.identity(Z.shape[0])  # Floats prove C singular on W only if it is 0.
 
-    C: Any = analysis.model.C
-    return C.shape[0] - to_flint(C.numerators).rank()
 
-
-def _attracts(analysis: "Analysis", free: int) -> Answer:
+def _attracts(analysis: "Analysis") -> Answer:
     model, solution = analysis.model, analysis.solution
-    if free == 0:
-        stable = analysis.answers.stable
-        return is_stable(model.C.enclosure()) if stable is UNDECIDED else stable
+    assert solution is not None
+    if solution.unique is YES and solution.stable_on_span is not UNDECIDED:
+        return solution.stable_on_span
     if model.C.is_zero() is YES:
         return YES
-    if solution is not None and solution.unique is YES:
-        return model.arithmetic.stable(solution.C_on_span)
-    return is_stable(model.C.enclosure())
+    return UNDECIDED if growth_rate(model.C.enclosure()) is None else NO

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
-from etdtheory.answer import YES
+from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import read_exact
 from etdtheory.problem.messages import shown
 from etdtheory.result import Result, plain
-from etdtheory.theory.dynamics.boundary import boundary_point, length, rounded
+from etdtheory.theory.dynamics.boundary import boundary_point, side_of
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side, half_chord, oriented
 from etdtheory.theory.dynamics.exploration import Ending, endings, equilibria
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, Ode, OdePath, checked_start
@@ -160,6 +160,8 @@ class LimitSet(Result):
                 "solution_side": self.solution_side,
                 "definiteness": analysis.definiteness,
                 "stable": analysis.answers.stable,
+                "stable_on_span": analysis.answers.stable_on_span,
+                "notes": analysis.notes,
             }
         )
 
@@ -171,17 +173,22 @@ def limit_set(analysis: "Analysis", radius: float | Fraction | str | None = None
     """L_B. A float radius is its shortest decimal, and None is the recommended radius."""
     exact_radius = None if radius is None else _read_radius(radius)
     analysis.require_dynamics()
+    if analysis.answers.solvable is UNDECIDED:
+        raise NoAnswer(f"The limit set is not known. {analysis.why_no_solution}")
     exact_radius = exact_radius or _read_radius(default_radius(analysis))
-    r, side = float(exact_radius), _solution_side(analysis, exact_radius)
-    definite = analysis.answers.definite_on_span is YES
-    if definite and side in ("inside", "on"):
-        return _solutions(analysis, r, side)
-    if definite and side is not None and analysis.c:
-        return _boundary(analysis, r, side)
+    theta, r = analysis.array("theta"), float(exact_radius)
+    side = None if theta is None else side_of(analysis.model.arithmetic, theta, exact_radius)
+    if side == "undecided" and analysis.fallback:
+        return limit_set(analysis.fallback, str(exact_radius))
+    if analysis.answers.definite_on_span is YES and side is not None:
+        return (_solutions if side in ("inside", "on") else _boundary)(analysis, r, side)
     stable = analysis.answers.stable is YES
     if analysis.definiteness == "semidefinite" and stable and side == "inside":
         return _solutions(analysis, r, side)  # LaSalle's principle.
-    return LimitSet(analysis, r, "numerical", side, tuple(equilibria(analysis, r, side)))
+    try:
+        return LimitSet(analysis, r, "numerical", side, tuple(equilibria(analysis, exact_radius)))
+    except Undecided as reason:
+        raise NoAnswer(f"The solutions of Cθ + b = 0 are undecided: {reason}.") from None
 
 
 def default_radius(analysis: "Analysis") -> float:
@@ -208,25 +215,14 @@ def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
 
 
 def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
-    model, solution, c = analysis.model, analysis.solution, analysis.c
-    assert solution is not None and c is not None
+    model, solution, c = analysis.model, analysis.solution, analysis.c or 0.0
+    assert solution is not None
+    if not c and analysis.arithmetic != "exact":
+        raise NoAnswer(" ".join(["The limit set is not known.", *analysis.undecided]))
     found = boundary_point(model.arithmetic, solution.C_on_span, model.b, c, radius)
     none = np.empty((0, len(found.point)))
     rest = Equilibrium(found.point, none, 0.0, True, found.multiplier, YES, found.error_bound)
     return LimitSet(analysis, radius, "boundary point", side, (rest,))
-
-
-def _solution_side(analysis: "Analysis", radius: Any) -> Side | None:
-    theta: Any = analysis.array("theta")
-    if theta is None:
-        return None
-    excess = length(theta.enclosure()) - rounded(float(radius))
-    if abs(excess.mid) > excess.rad:
-        return "outside" if excess.mid > 0 else "inside"
-    if analysis.arithmetic != "exact":
-        return "undecided"
-    square = (theta @ theta).entries()[()] - radius**2
-    return "on" if square == 0 else "outside" if square > 0 else "inside"
 
 
 def _read_radius(radius: Any) -> Any:

@@ -45,10 +45,7 @@ def is_stable(A: Ball) -> Answer:
     """Proven: yes if every eigenvalue has a negative real part, and no if one has a positive."""
     if (verdict := certificates.stable(A)) is not UNDECIDED:
         return verdict
-    # Lyapunov's equation is singular if two eigenvalues add up to 0, and a shift parts them.
-    shift = 0.618 * linalg.eigvals(A.mid).real.max()
-    grows = shift > 0 and certificates.stable(A - shift * np.eye(A.shape[0])) is NO
-    return NO if grows else UNDECIDED
+    return UNDECIDED if certificates.growth_rate(A) is None else NO
 
 
 def tangent_eigenvalues(A: Floats, x: Floats, mu: float) -> Any:

@@ -10,7 +10,7 @@ import sympy
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.symbols.factored import factored
 from etdtheory.algebra.symbols.symbolic import is_small
-from etdtheory.answer import YES
+from etdtheory.answer import NO, YES
 from etdtheory.problem import Problem, undeclared
 from etdtheory.result import Result, plain
 from etdtheory.theory.analysis import Analysis, analyze
@@ -114,12 +114,15 @@ class ClosedForms(Result):
         with limited(self.family):
             zeros += [(zero, "the features' rank drops") for zero in crossings.rank]
             if self.generic.solution and not crossings.emphatic:
-                zeros += [(zero, "C is singular") for zero in crossings.singular]
+                on_W = " on W" * (self.answers.full_rank is NO)
+                zeros += [(zero, f"C is singular{on_W}") for zero in crossings.singular]
                 S: Any = symmetric_part(crossings.C_on_span)
-                if S.shape[0] > 1 and is_small(S):
-                    zeros += [(zero, "C + Cᵀ is singular") for zero in crossings.symmetric]
-                if self.answers.stable is YES and self.answers.definite is not YES:
-                    zeros += [(zero, "C is not stable") for zero in crossings.stable]
+                if self.generic.solution.zero_off_span is NO:
+                    zeros += [(zero, "C is zero on W^⊥") for zero in crossings.zero_off_span]
+                elif S.shape[0] > 1 and is_small(S):
+                    zeros += [(zero, f"C + Cᵀ is singular{on_W}") for zero in crossings.symmetric]
+                if self.answers.stable_on_span is YES and self.answers.definite_on_span is not YES:
+                    zeros += [(zero, f"C is not stable{on_W}") for zero in crossings.stable_on_span]
         for name in names:
             if (array := self.array(name)) is not None:
                 zeros.append((array.reduced().denominator, _LETTERS[name] + POLE))
@@ -164,7 +167,7 @@ class ClosedForms(Result):
             "parameters": parameters,
             **{name: getattr(self, name) for name in names},
             "error_bounds": None,
-            "notes": (*self.problem.notes, *family.notes),
+            "notes": (*self.generic.notes, *family.notes),
             "exact": {name: self.exact.strings(name) for name in (*names, "c", "lemma")},
         }
 
@@ -178,6 +181,7 @@ class ClosedForms(Result):
                 "definiteness": self.definiteness,
                 "definite_on_span": self.answers.definite_on_span,
                 "stable": self.answers.stable,
+                "stable_on_span": self.answers.stable_on_span,
                 "exceptions": [each.to_dict() for each in self.exceptions],
                 "c": self.c,
                 "radius": vars(self.radius),

@@ -125,10 +125,19 @@ class Crossings:
         return self.symmetric
 
     @cached_property
+    def zero_off_span(self) -> list[fmpz_mpoly]:
+        """Where C is zero on W^⊥. Elsewhere C + Cᵀ has both signs, since C maps into W."""
+        arithmetic, C, Z = self.family.arithmetic, self.family.model.C, self.off_span
+        off_span = (C @ Z @ arithmetic.solve(Z.T @ Z, Z.T)).reduced()
+        return [(off_span * off_span).sum().numerators[()]]
+
+    @property
     def stable(self) -> list[fmpz_mpoly]:
+        return self._never if self.off_span.shape[1] else self.stable_on_span
+
+    @cached_property
+    def stable_on_span(self) -> list[fmpz_mpoly]:
         """An eigenvalue reaches the imaginary axis at 0, or else with its conjugate."""
-        if self.off_span.shape[1]:
-            return self._never
         if not self.exists or self.emphatic or self._aggregates():
             return self.singular
         return self.singular + self.family.arithmetic.opposed(self.C_on_span)

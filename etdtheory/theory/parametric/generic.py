@@ -6,7 +6,7 @@ from typing import Any
 from etdtheory.algebra.arithmetic import Definiteness, Mask
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.symbols.factored import factored
-from etdtheory.answer import UNDECIDED, YES
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.theory import assumptions
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.assumptions import Finding
@@ -32,7 +32,15 @@ def generic_analysis(crossings: Crossings) -> Analysis:
         if crossings.emphatic and solution.definite_on_span is UNDECIDED:
             # Where C itself leaves its sign open, Theorem 2.1 and §5.1 give it.
             sign = Definiteness("definite" if full_rank is YES else "semidefinite")
-            solution = replace(solution, definite_on_span=YES, definiteness=sign, stable=full_rank)
+            solution = replace(
+                solution,
+                definite_on_span=YES,
+                definiteness=sign,
+                stable=full_rank,
+                stable_on_span=YES,
+            )
+        if solution.stable_on_span is NO:
+            found = assumptions.for_unstable(found, model.algorithm)
     return Analysis(model, found, emphasized, exists, Z, solution)
 
 
@@ -57,4 +65,6 @@ def _exact_fit(model: Model) -> Solution:
     theta = arithmetic.solve(model.Phi[states], model.v[states])
     sign = arithmetic.definiteness(symmetric_part(model.C))
     stable = YES if sign.definite is YES else arithmetic.stable(model.C)
-    return Solution(model.C, YES, sign.definite, sign, stable, theta, solvable=YES, unique=YES)
+    return Solution(
+        model.C, YES, sign.definite, sign, stable, stable, theta, solvable=YES, unique=YES
+    )

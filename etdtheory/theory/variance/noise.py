@@ -11,9 +11,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from etdtheory.algebra.arithmetic import Floats, Undecided
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.rounding import UNIT
-from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
@@ -92,7 +92,7 @@ class Noise(Result):
                 "reason": self.reason,
                 "error_bounds": errors | {"V": self.V_error},
                 "episode_factor": analysis.episode_factor,
-                "notes": analysis.problem.notes,
+                "notes": analysis.notes,
                 "exact": {name: _fraction(x) for name, x in moments.items()} if exact else None,
             }
         )
@@ -168,9 +168,7 @@ def _slowest_time(analysis: Analysis) -> float:
     assert solution is not None
     if not len(Q):
         raise NoAnswer("No emphasized state has features other than 0, so θ never moves.")
-    stable = solution.stable | solution.definite_on_span
-    if stable is not YES:
-        stable = _stable_on_span(analysis) if len(analysis.null_directions) else solution.stable
+    stable = solution.stable_on_span
     if stable is UNDECIDED:
         raise NoAnswer("Whether C is stable is undecided, so the iterates may not settle.")
     if stable is NO:
@@ -188,14 +186,6 @@ def _slowest_time(analysis: Analysis) -> float:
     if rate < 1e-300:
         raise NoAnswer("C is too small for floating point. Rescale the features or the interest.")
     return float(1 / rate)
-
-
-def _stable_on_span(analysis: Analysis) -> Answer:
-    assert analysis.solution is not None
-    try:
-        return analysis.model.arithmetic.stable(analysis.solution.C_on_span)
-    except Undecided:
-        return UNDECIDED
 
 
 def _default_accuracy(analysis: Analysis) -> float:
