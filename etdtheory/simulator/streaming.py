@@ -40,6 +40,10 @@ class Steps:
     """The mean of θ from step `burn_in` to t − 1, or θ_t while that is empty."""
 
 
+Pace = tuple[int, Steps | None]
+"""How many steps have been made since the last, and those of them that were not skipped."""
+
+
 def stream(
     problem: Problem, *, skip: int = 0, only: range | None = None, **settings: Any
 ) -> Iterator[Steps]:
@@ -48,20 +52,36 @@ def stream(
     The skipped steps go at the kernel's full speed. `only` picks a range of the runs, so that
     threads can share them out. Overflow shows as entries that are not finite.
     """
+    return _kept(paced_stream(problem, skip=skip, only=only, **settings))
+
+
+def paced_stream(
+    problem: Problem, *, skip: int = 0, only: range | None = None, **settings: Any
+) -> Iterator[Pace]:
+    """`stream` for work that must report progress and hear Ctrl-C while steps are skipped."""
     chosen = choose_settings(problem, **settings)
     plan = Plan(with_lambdas(problem, [chosen]), [chosen])
     runs = range(chosen.runs) if only is None else range(chosen.runs)[only.start : only.stop]
     whole("the number of runs in `only`", len(runs), 1)
-    return pieces(plan, runs, whole("skip", skip, 0, chosen.steps))
+    return _paced(plan, runs, whole("skip", skip, 0, chosen.steps))
 
 
 def pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
+    return _kept(_paced(plan, runs, skip))
+
+
+def _kept(paces: Iterator[Pace]) -> Iterator[Steps]:
+    return (piece for _, piece in paces if piece is not None)
+
+
+def _paced(plan: Plan, runs: range, skip: int) -> Iterator[Pace]:
     marks = range(skip, plan.settings[0].steps)
     for first, stretch, reached, (records,) in plan.stretches(plan.walk(runs), marks):
+        piece = None
         if due := marks[reached]:
             rows = slice(due.start - first, due.stop - first)
             taken = Stretch._make(each[rows].copy() for each in stretch)
-            yield Steps(
+            piece = Steps(
                 np.arange(due.start, due.stop),
                 taken.states,
                 taken.outcomes,
@@ -75,3 +95,4 @@ def pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
                 records.theta[:, :, 0],
                 records.average[:, :, 0],
             )
+        yield stretch.ratios.size, piece
