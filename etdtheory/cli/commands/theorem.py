@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from etdtheory.answer import YES
 from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Radius, Seed
 from etdtheory.cli.output import progress_bar, show
 from etdtheory.cli.variants import Bound, Budget, Psi, Truncate
@@ -73,4 +74,4 @@ def command(
             progress=progress,
         )
     show(trial, as_json, plot)
-    return 0 if trial.hypotheses[0].holds else 1
+    return 0 if trial.hypotheses[0].answer is YES else 1

@@ -5,29 +5,34 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from etdtheory.comparison.theorems import hypotheses, iterates, looking_back, structure, traces
-from etdtheory.comparison.theorems.bench import Bench
+from etdtheory.comparison.theorems import hypotheses, iterates, structure, traces
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
-from etdtheory.comparison.theorems.measurement import Measurement
+from etdtheory.comparison.theorems.looking_back import short_memory
+from etdtheory.comparison.theorems.readings import Reading
+from etdtheory.comparison.theorems.reflection import no_reflection
+from etdtheory.comparison.theorems.running_means import running_means
+from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.problem.messages import unexpected
 
-Measure = Callable[[Bench], Iterator[Measurement]]
+Measure = Callable[[Setup], Iterator[Reading]]
+Check = Callable[[Setup], Hypothesis]
 
 
 @dataclass(frozen=True)
 class Statement:
     claim: str
     measures: tuple[Measure, ...]
-    hypotheses: tuple[Callable[[Bench], Hypothesis], ...] = ()
-    """Besides Assumption 2.1, which all of them need."""
+    hypotheses: tuple[Check, ...] = ()
+    """Besides Assumption 2.1, which all of them need, and the size of K."""
+    without_rank: tuple[Check, ...] = ()
+    """What it needs as well where Assumption 2.2 fails."""
     stepsize: Literal["constant", "diminishing"] | None = None
     """None if it is not about the iterates."""
     truncated: bool = False
+    for_every_K: bool = False
+    """Whether a part of it holds however small K is."""
     perturbed: bool = False
-
-    @property
-    def sampled(self) -> bool:
-        return self.measures[0].__module__ != structure.__name__
+    sampled: bool = True
 
 
 _BALL = hypotheses.definite, hypotheses.large_ball
@@ -39,43 +44,45 @@ def _truncated(plain: Statement, number: str) -> Statement:
         claim=f"The truncated variants do as Theorem {number} says around a rest point of their "
         "own, which comes as near to θ* as one likes when K is large enough.",
         measures=(*plain.measures, iterates.bias),
-        hypotheses=(*plain.hypotheses, hypotheses.large_K),
+        without_rank=(*plain.without_rank, hypotheses.keeps_directions),
         truncated=True,
+        for_every_K=iterates.consecutive_iterates in plain.measures,
     )
 
 
 _AVERAGES = Statement(
     "From any start, the running means of the update's terms tend to C and b, and the emphasis "
     "that each state gets tends to m.",
-    (traces.running_means,),
+    (running_means,),
 )
 _DIMINISHING = Statement(
     "With a slowly diminishing stepsize, ever longer segments of a run stay wholly near θ* with "
     "a chance that tends to 1, and the mean distance from θ* tends to 0.",
     (iterates.late_segments,),
     (*_BALL, hypotheses.slowly_diminishing),
-    "diminishing",
+    stepsize="diminishing",
 )
 _CONSTANT = Statement(
     "As a constant stepsize is made smaller, (i) nearly all the iterates of a long window lie near "
     "θ*, and (ii) late windows stay there wholly, with a chance that tends to 1.",
     (iterates.small_stepsizes,),
     _BALL,
-    "constant",
+    stepsize="constant",
 )
 _FIXED = Statement(
     "With a small fixed stepsize, m iterates in a row lie near θ* with a long-run chance κ that is "
     "near 1, and κ bounds how far m averaged iterates in a row are expected to stray.",
     (iterates.consecutive_iterates,),
     _BALL,
-    "constant",
+    stepsize="constant",
 )
 _PERTURBED = Statement(
     "With noise added to the update, runs have one long-run law whatever their start, and the "
     "bound of Theorem 3.5 holds along each run, not only on average.",
     (iterates.one_invariant_law, iterates.consecutive_iterates),
     (*_BALL, hypotheses.perturbed),
-    "constant",
+    (hypotheses.noise_in_span,),
+    stepsize="constant",
     perturbed=True,
 )
 
@@ -84,6 +91,7 @@ STATEMENTS = {
         "C is negative definite exactly when the emphasized states' features have full rank.",
         (structure.definite_exactly_with_rank,),
         (hypotheses.emphatic,),
+        sampled=False,
     ),
     "Theorem 2.2": Statement(
         "States, actions and traces have one long-run law, which is the same from any start.",
@@ -93,8 +101,10 @@ STATEMENTS = {
     "Corollary 2.1": _AVERAGES,
     "Lemma 2.1": Statement(
         "In a ball whose radius exceeds |b|/c, solutions of the mean ODE are never pushed back.",
-        (structure.no_reflection,),
+        (no_reflection,),
         _BALL,
+        (hypotheses.unreflected_start,),
+        sampled=False,
     ),
     "Theorem 3.1": _DIMINISHING,
     "Corollary 3.1": _DIMINISHING,
@@ -115,12 +125,14 @@ STATEMENTS = {
         "M̄(I − P^λ), is positive definite.",
         (structure.emphasized_block,),
         (hypotheses.emphatic,),
+        sampled=False,
     ),
     "Proposition 5.1": Statement(
         "The range of C is W, the span of the emphasized states' features, and C is negative "
         "definite there.",
         (structure.range_is_span,),
         (hypotheses.emphatic,),
+        sampled=False,
     ),
     "Proposition A.1": Statement(
         "The mean size of the traces stays bounded for ever.", (traces.bounded_in_mean,)
@@ -131,7 +143,7 @@ STATEMENTS = {
     ),
     "Proposition A.3": Statement(
         "Traces that look back only 2K steps approach the full ones as K grows.",
-        (looking_back.short_memory,),
+        (short_memory,),
     ),
 }
 

@@ -1,74 +1,131 @@
 """Whether a problem and its settings meet what a theorem assumes."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from etdtheory.answer import NO, YES
-from etdtheory.comparison.theorems.bench import Bench
+import numpy as np
+from scipy import linalg
+
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.comparison.theorems.windows import diminishing_windows
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.solution import symmetric_part
 
 
 @dataclass(frozen=True)
 class Hypothesis:
     statement: str
-    holds: bool | None
+    answer: Answer
     detail: str = ""
 
+    @property
+    def holds(self) -> bool | None:
+        """`answer` as plain data, with None for undecided."""
+        return self.answer.value
 
-def assumption_2_1(bench: Bench) -> Hypothesis:
-    found = bench.analysis.assumptions
+    def to_dict(self) -> dict[str, Any]:
+        return {"statement": self.statement, "holds": self.holds, "detail": self.detail}
+
+
+def assumption_2_1(analysis: Analysis) -> Hypothesis:
+    found = analysis.assumptions
     reasons = [f.reason for f in (found.termination, found.irreducibility, found.coverage)]
-    return Hypothesis("Assumption 2.1", not any(reasons), " ".join(filter(None, reasons)))
+    return Hypothesis("Assumption 2.1", Answer(not any(reasons)), " ".join(filter(None, reasons)))
 
 
-def emphatic(bench: Bench) -> Hypothesis:
-    algorithm = bench.analysis.algorithm
-    holds = algorithm.is_plain_etd
+def emphatic(setup: Setup) -> Hypothesis:
+    algorithm = setup.analysis.algorithm
+    detail = "" if algorithm.is_plain_etd else f"It is {algorithm.label}."
+    return Hypothesis("the algorithm is ETD(λ)", Answer(algorithm.is_plain_etd), detail)
+
+
+def definite(setup: Setup) -> Hypothesis:
+    """Assumption 2.2, or what Section 5 puts in its place."""
+    analysis, rank = setup.analysis, setup.analysis.assumptions.features
+    if analysis.algorithm.is_plain_etd and rank.verdict != "fails":
+        return Hypothesis("Assumption 2.2", rank.answer, rank.reason or "")
+    if rank.verdict != "fails":
+        return Hypothesis(
+            "C is negative definite (§5.2)", analysis.answers.definite_on_span & rank.answer
+        )
+    statement = "C is negative definite on the span W, and 0 off it (§5.1)"
+    detail = "Assumption 2.2 fails, so θ* stands for the flat of solutions."
+    return Hypothesis(statement, analysis.answers.definite_on_span, detail)
+
+
+def unreflected_start(setup: Setup) -> Hypothesis:
+    """From outside W, some solutions meet the sphere at every radius, unless b = 0."""
+    holds = setup.starts_in_span | setup.analysis.model.b.is_zero()
+    detail = "θ₀ has a part off W, which no update takes away." if holds is NO else ""
+    return Hypothesis("θ₀ lies in W, or b = 0 (§5.1)", holds, detail)
+
+
+def keeps_directions(setup: Setup) -> Hypothesis:
+    clips = setup.variant.psi == "clip"
+    detail = "Clipping by component leaves W." if clips else ""
+    return Hypothesis("ψ_K keeps directions (§5.1)", Answer(not clips), detail)
+
+
+def noise_in_span(setup: Setup) -> Hypothesis:
+    leaves = setup.variant.perturbation > 0
+    detail = "It leaves W, so only nearness to the flat of solutions carries over."
     return Hypothesis(
-        "the algorithm is ETD(λ)", holds, "" if holds else f"It is {algorithm.label}."
+        "the perturbation stays in W (§5.1)", Answer(not leaves), detail if leaves else ""
     )
 
 
-def definite(bench: Bench) -> Hypothesis:
-    """Assumption 2.2, or what Section 5 puts in its place."""
-    analysis = bench.analysis
-    if analysis.algorithm.is_plain_etd and analysis.answers.full_rank is YES:
-        return Hypothesis("Assumption 2.2", True)
-    if analysis.answers.full_rank is YES:
-        return Hypothesis("C is negative definite (§5.2)", analysis.answers.definite_on_span.value)
-    statement = "C is negative definite on the span W, and the updates stay in W (§5.1)"
-    if analysis.answers.definite_on_span is YES and bench.variant.psi == "clip":
-        return Hypothesis(statement, False, "Clipping by component leaves W.")
-    detail = "Distances are from the flat of solutions."
-    return Hypothesis(statement, analysis.answers.definite_on_span.value, detail)
-
-
-def large_ball(bench: Bench) -> Hypothesis:
-    radius, threshold = bench.limit.radius, bench.analysis.radius.lemma
-    statement = f"the radius, {radius:g}, exceeds |b|/c (Lemma 2.1)"
+def large_ball(setup: Setup) -> Hypothesis:
+    analysis, radius = setup.analysis, setup.limit.radius
+    statement, threshold = (
+        f"the radius, {radius:g}, exceeds |b|/c (Lemma 2.1)",
+        analysis.radius.lemma,
+    )
     if threshold is None:
-        definite = bench.analysis.answers.definite_on_span
-        return Hypothesis(statement, False if definite is NO else None, "No c > 0 is known.")
+        return Hypothesis(
+            statement, analysis.answers.definite_on_span & UNDECIDED, "No c is known."
+        )
     if radius > threshold:
-        return Hypothesis(statement, True)
-    return Hypothesis(statement, False, f"The proven threshold is about {threshold:.4g}.")
+        return Hypothesis(statement, YES)
+    return Hypothesis(statement, _under_threshold(setup), f"It is proven above {threshold:.6g}.")
 
 
-def slowly_diminishing(bench: Bench) -> Hypothesis:
-    stepsize = diminishing_windows(bench)[0].stepsize
-    verdict = stepsize.assumption
-    detail = "" if verdict.holds else f"{verdict.reason.capitalize()}."
-    return Hypothesis(f"the stepsize {stepsize} meets Assumption 3.1", verdict.holds, detail)
+def _under_threshold(setup: Setup) -> Answer:
+    """The threshold is an upper bound, so a radius below it is not yet proven too small."""
+    model, solution = setup.analysis.model, setup.analysis.solution
+    assert solution is not None
+    if setup.limit.solution_side in ("on", "outside"):
+        return NO
+    b = model.b.enclosure()
+    least = linalg.norm(np.maximum(abs(b.mid) - b.rad, 0)) / setup.limit.radius * (1 - 1e-12)
+    shift = model.arithmetic.constant(least * np.eye(len(b.mid)))
+    exceeds = model.arithmetic.definiteness(symmetric_part(solution.C_on_span) - shift).definite
+    return NO if exceeds is NO else UNDECIDED
 
 
-def large_K(bench: Bench) -> Hypothesis:
-    statement = f"K = {bench.variant.K:g} is large enough for δ"
-    bias, margin = bench.rest.bias, bench.rest.margin
-    if bias is None or margin is None:
-        return Hypothesis(statement, None, bench.rest.reason or "")
-    holds = None if abs(bias - bench.delta) <= margin else bias < bench.delta
-    return Hypothesis(statement, holds, f"The bias is estimated at {bias:.2g} ± {margin:.1g}.")
+def slowly_diminishing(setup: Setup) -> Hypothesis:
+    stepsize = diminishing_windows(setup)[0].stepsize
+    found = stepsize.assumption
+    detail = "" if found.holds else f"{found.reason.capitalize()}."
+    return Hypothesis(f"the stepsize {stepsize} meets Assumption 3.1", Answer(found.holds), detail)
 
 
-def perturbed(bench: Bench) -> Hypothesis:
-    size = bench.variant.perturbation
-    return Hypothesis("the update is perturbed (3.7)", size > 0, f"The noise has size {size:g}.")
+def large_K(setup: Setup) -> Hypothesis:
+    statement, rest = f"K = {setup.variant.K:g} is large enough to come within δ of θ*", setup.rest
+    if rest.point is None or rest.margin is None or rest.equilibrium is None:
+        return Hypothesis(statement, UNDECIDED, rest.reason or "")
+    if any(doubt.decisive for doubt in setup.doubts_on_rest(setup.variant.K)):
+        return Hypothesis(statement, UNDECIDED, "The runs are too short to place the bias.")
+    bias, holds = float(setup.distance(rest.point)), UNDECIDED
+    if bias - rest.margin > setup.delta:
+        holds = NO
+    elif bias + rest.margin < setup.delta and rest.equilibrium.attracts is YES:
+        holds = YES
+    detail = f"The bias is estimated at {bias:.2g} ± {rest.margin:.1g}."
+    return Hypothesis(statement, holds, detail)
+
+
+def perturbed(setup: Setup) -> Hypothesis:
+    size = setup.variant.perturbation
+    detail = f"The noise has size {size:g}."
+    return Hypothesis("the update is perturbed (3.7)", Answer(size > 0), detail)

@@ -1,126 +1,199 @@
 """Measurements of the iterates θ, for the theorems of Section 3."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.theorems.bench import Bench
-from etdtheory.comparison.theorems.measurement import Curve, Measurement, bounded_by, vanishing
+from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.comparison.theorems.doubts import (
+    AMPLE,
+    Cause,
+    Doubt,
+    unless_enough,
+    unmet_updates,
+)
+from etdtheory.comparison.theorems.readings import Curve, Reading, rare, vanishing
+from etdtheory.comparison.theorems.setup import Center, Setup
 from etdtheory.comparison.theorems.windows import (
-    RUNGS,
-    Distance,
+    POINTS,
+    Statistics,
     Window,
     constant_windows,
+    deviations,
     diminishing_windows,
     watch,
 )
 
-RARE = 0.1
-"""A chance or a share under this counts as near 0."""
-
 _STEPSIZE = "stepsize α"
 
 
-def _centers(bench: Bench) -> dict[str, Distance]:
-    """A truncated variant has a limit set of its own, beside θ*."""
-    if bench.variant.truncate is None:
-        return {"θ*": bench.distance}
-    return {"θ*": bench.distance, "the variant's rest point": bench.rest.distance}
+def late_segments(setup: Setup) -> Iterator[Reading]:
+    windows = diminishing_windows(setup)
+    over, starts = f"step k, for α = {windows[0].stepsize}", [window.first for window in windows]
+    for center, found in zip(setup.centers, watch(setup, windows, 1), strict=True):
+        doubts = _doubts(setup, windows[-1], center)
+        quantity = f"chance that a whole segment does not stay within δ of {center.name}"
+        noise = _noise(found.distance, found.scatter, setup.delta + center.margin)
+        yield _about(center, rare(quantity, over, starts, found.outside > 0, doubts + noise))
+        if setup.variant.truncate is None:
+            curve, mark = Curve.of_means(over, starts, found.distance), setup.delta / 2
+            noise = _noise(found.distance, found.scatter, mark)
+            yield vanishing(f"mean distance from {center.name}", curve, mark, doubts + noise)
+
+
+def small_stepsizes(setup: Setup) -> Iterator[Reading]:
+    windows = constant_windows(setup)
+    alphas = _stepsizes(windows)
+    for center, found in zip(setup.centers, watch(setup, windows, 1), strict=True):
+        doubts = _doubts(setup, windows[-1], center)
+        doubts += _noise(found.distance, found.scatter, setup.delta + center.margin)
+        quantity = f"(i) share of a window's iterates beyond δ of {center.name}"
+        yield _about(center, rare(quantity, _STEPSIZE, alphas, found.outside, doubts))
+        quantity = f"(ii) chance that a window does not stay within δ of {center.name}"
+        yield _about(center, rare(quantity, _STEPSIZE, alphas, found.outside > 0, doubts))
+
+
+def consecutive_iterates(setup: Setup) -> Iterator[Reading]:
+    """κ is the least over invariant laws, for which the lesser of two far starts stands in.
+
+    The averaged iterates come from other runs than κ. On the same runs the bound could not fail.
+    """
+    windows, watched, averaged = constant_windows(setup, share=0.55), [], []
+    for k, start in enumerate(setup.far_starts):
+        watched.append(watch(setup, windows, 0.35, theta0=start, seed=setup.seed + k))
+        averaged.append(deviations(setup, windows, 0.15, theta0=start, seed=setup.seed + 2 + k))
+    for k, center in enumerate(setup.centers):
+        found, doubts = _lesser(watched[0][k], watched[1][k]), _doubts(setup, windows[-1], center)
+        quantity = (
+            f"1 − κ: chance that {setup.m} iterates in a row are not all within δ of {center.name}"
+        )
+        noise = _noise(found.distance, found.scatter, setup.delta + center.margin)
+        apart = rare(quantity, _STEPSIZE, _stepsizes(windows), 1 - found.together, doubts + noise)
+        assert apart.curve is not None
+        yield _about(center, apart)
+        largest = np.vstack([each[k] for each in averaged])
+        yield _about(center, _against_bound(setup, center, largest, apart.curve, doubts))
+
+
+def _lesser(first: Statistics, second: Statistics) -> Statistics:
+    """For each window, those of the start with the smaller κ."""
+    chosen = first.together.mean(axis=0) <= second.together.mean(axis=0)
+    pairs = zip(vars(first).values(), vars(second).values(), strict=True)
+    return Statistics(*(np.where(chosen, one, other) for one, other in pairs))
+
+
+def _against_bound(
+    setup: Setup, center: Center, largest: Floats, apart: Curve, doubts: Sequence[Doubt]
+) -> Reading:
+    """`apart` is 1 − κ. A bound above the radius would hold for runs that stayed at 0."""
+    radius = setup.limit.radius
+    bound, loosest = (setup.delta * (1 - x) + 2 * radius * x for x in (apart.value, apart.high))
+    if setup.variant.perturbation:
+        which, curve = "in the worst run", Curve.computed(_STEPSIZE, apart.x, largest.max(axis=0))
+    else:
+        which, curve = "on average", Curve.of_means(_STEPSIZE, apart.x, largest)
+    passes = UNDECIDED
+    if curve.low[-1] > loosest[-1]:
+        passes = NO
+    elif curve.high[-1] <= bound[-1] < radius:
+        passes = YES
+    quantity = (
+        f"largest distance of {setup.m} averaged iterates from {center.name} {which}, "
+        "against δκ + 2r(1 − κ)"
+    )
+    return Reading(quantity, "bound", passes, curve, bound, doubts)
+
+
+def one_invariant_law(setup: Setup) -> Iterator[Reading]:
+    """Independent runs from opposite ends of the ball, paired up and compared in all directions.
+
+    Where W is not everything, the starts differ off it too, which only noise can undo.
+    """
+    window = constant_windows(setup, share=0.25)[-1]
+    marks = [max(2 * window.last // 4**k, 1) for k in reversed(range(POINTS))]
+    end = setup.far_starts[0]
+    if len(off_span := setup.analysis.null_directions):
+        end = (end + off_span[0] * setup.limit.radius) / math.sqrt(2)
+    means, scatter = [], np.zeros(setup.runs)
+    for k, start in enumerate([end, -end]):
+        runs = replace(setup.experiment, seed=setup.seed + k).run(
+            stepsize=window.stepsize,
+            steps=marks[-1],
+            runs=setup.runs,
+            theta0=start,
+            record=sorted({*marks, *(mark // 2 for mark in marks)}),
+            progress=setup.meter.next(0.5),
+        )
+        sums = dict(
+            zip(runs.steps, runs.averages.swapaxes(0, 1) * runs.steps[:, None, None], strict=True)
+        )
+        means.append([(sums[t] - sums[t // 2]) / (t - t // 2) for t in marks])
+        scatter += np.linalg.norm(runs.final - means[-1][-1], axis=-1)
+    gaps = np.linalg.norm(np.subtract(means[0], means[1]), axis=-1).T
+    curve = Curve.of_means(f"step t, for α = {float(window.stepsize.at(0)):g}", marks, gaps)
+    last = Window(window.stepsize, marks[-1] // 2, marks[-1])
+    doubts = _doubts(setup, last) + _noise(gaps, scatter[:, None], setup.delta)
+    yield vanishing("gap between far starts' means over steps t/2 to t", curve, setup.delta, doubts)
+
+
+def bias(setup: Setup) -> Iterator[Reading]:
+    """Up to 16K, or further to a K that leaves nearly every trace whole, if there is one."""
+    K, scales, destination = setup.variant.K, setup.scales, setup.untruncated
+    assert K is not None and scales is not None
+    ample = 100 * scales.level * K / setup.ceiling(K)
+    top = max(16 * K, float(f"{ample:.1g}") if ample < math.inf else 0)
+    Ks = np.array([K / 4, K, max(top / 4, 4 * K), top])
+    value, margin = np.full(POINTS, np.inf), np.zeros(POINTS)
+    for k, each in enumerate(Ks):
+        progress = setup.meter.next(1 / POINTS)
+        rest = setup.rest if each == K else setup.rest_at(each, progress)
+        if rest.point is not None:
+            value[k], margin[k] = setup.distance(rest.point), rest.margin
+    low = np.where(np.isfinite(value), np.maximum(value - margin, 0), 0)
+    # What truncation cuts off weighs more along a slow direction.
+    needed = ample / 2 * destination.speed / destination.rate
+    doubts = setup.doubts_on_rest(top) + unless_enough(Cause.SMALL_K, top, needed, decisive=False)
+    curve = Curve("K", Ks, value, low, value + margin)
+    quantity = "bias: distance of the variant's rest point from θ*"
+    yield vanishing(quantity, curve, setup.delta / 2, doubts)
 
 
 def _stepsizes(windows: Sequence[Window]) -> list[float]:
     return [float(window.stepsize.at(0)) for window in windows]
 
 
-def _rare(quantity: str, chance: Curve, distances: Floats) -> Measurement:
-    """A chance stays at 1 until the iterates are near, so their distance shows the trend."""
-    found = vanishing(quantity, chance, RARE)
-    if found.verdict == "not supported" and Curve.of_means("", chance.x, distances).falling:
-        reason = f"ends at {chance.value[-1]:.2g}: above {RARE}, but the iterates are closing in"
-        return replace(found, verdict="inconclusive", reason=reason)
-    return found
+def _about(center: Center, reading: Reading) -> Reading:
+    return replace(reading, needs_large_K=center.needs_large_K)
 
 
-def late_segments(bench: Bench) -> Iterator[Measurement]:
-    windows, centers = diminishing_windows(bench), _centers(bench)
-    over, starts = f"step k, for α = {windows[0].stepsize}", [window.first for window in windows]
-    for name, seen in zip(centers, watch(bench, windows, [*centers.values()]), strict=True):
-        left = Curve.of_shares(over, starts, seen.outside > 0)
-        quantity = f"chance that a whole segment does not stay within δ of {name}"
-        yield _rare(quantity, left, seen.distance)
-        if bench.variant.truncate is None:
-            distance = Curve.of_means(over, starts, seen.distance)
-            yield vanishing(f"mean distance from {name}", distance, bench.delta / 2)
+def _doubts(setup: Setup, window: Window, center: Center | None = None) -> list[Doubt]:
+    """What the theory has against the runs of this window, before they are made."""
+    scales, destination, ceiling = setup.scales, setup.destination, setup.ceiling(setup.variant.K)
+    assert scales is not None
+    doubts = unmet_updates(scales, window.first, setup.runs, ceiling)
+    time = float(window.stepsize.elapsed(window.first))
+    doubts += unless_enough(Cause.SETTLING, time, setup.settling, decisive=True)
+    if setup.variant.truncate:
+        doubts += setup.doubts_on_rest(setup.variant.K)
+        if setup.rest.destination is None or (center and center.margin > setup.delta / 2):
+            doubts.append(Doubt(Cause.NO_REST_POINT, decisive=True))
+        elif not destination.sole:
+            doubts.append(Doubt(Cause.OTHER_REST_POINTS, decisive=False))
+    # The mean ODE is a guide only if θ hardly moves while the chain shows all that it has.
+    wait = scales.update_rarity(ceiling) * scales.burst
+    sound = min(setup.largest_stepsize, 1 / (AMPLE * destination.speed * wait))
+    if (stepsize := float(window.stepsize.at(window.first))) > sound:
+        doubts.append(Doubt(Cause.LARGE_STEPSIZE, False, stepsize, sound))
+    return doubts
 
 
-def small_stepsizes(bench: Bench) -> Iterator[Measurement]:
-    windows, centers = constant_windows(bench), _centers(bench)
-    alphas = _stepsizes(windows)
-    for name, seen in zip(centers, watch(bench, windows, [*centers.values()]), strict=True):
-        outside = Curve.of_shares(_STEPSIZE, alphas, seen.outside)
-        yield _rare(f"(i) share of a window's iterates beyond δ of {name}", outside, seen.distance)
-        left = Curve.of_shares(_STEPSIZE, alphas, seen.outside > 0)
-        quantity = f"(ii) chance that a window does not stay within δ of {name}"
-        yield _rare(quantity, left, seen.distance)
-
-
-def consecutive_iterates(bench: Bench) -> Iterator[Measurement]:
-    """κ is the least over invariant laws, for which the lesser of two far starts stands in."""
-    windows, radius, m = constant_windows(bench, share=0.7), bench.limit.radius, bench.m
-    alphas = _stepsizes(windows)
-    first, second = (
-        watch(bench, windows, [bench.distance], theta0=start, seed=bench.seed + k)[0]
-        for k, start in enumerate(bench.far_starts)
-    )
-    lesser = first.together.mean(axis=0) <= second.together.mean(axis=0)
-    apart = Curve.of_shares(
-        _STEPSIZE, alphas, 1 - np.where(lesser, first.together, second.together)
-    )
-    quantity = f"1 − κ: chance that {m} iterates in a row are not all within δ"
-    yield _rare(quantity, apart, np.where(lesser, first.distance, second.distance))
-
-    bound = bench.delta * (1 - apart.value) + 2 * radius * apart.value
-    deviations = np.vstack([first.deviation, second.deviation])
-    if bench.variant.perturbation:
-        which, curve = "in the worst run", Curve.computed(_STEPSIZE, alphas, deviations.max(axis=0))
-    else:
-        which, curve = "on average", Curve.of_means(_STEPSIZE, alphas, deviations)
-    quantity = f"largest deviation of {m} averaged iterates {which}, against δκ + 2r(1 − κ)"
-    yield bounded_by(quantity, curve, bound, trivial=radius)
-
-
-def one_invariant_law(bench: Bench) -> Iterator[Measurement]:
-    """Independent runs from opposite ends of the ball, paired up and compared on W."""
-    finest = constant_windows(bench, share=0.25)[-1]
-    marks = [max(2 * finest.last // 4**k, 1) for k in reversed(range(RUNGS))]
-    averages = []
-    for k, start in enumerate(bench.far_starts):
-        experiment = replace(bench.experiment, seed=bench.seed + k)
-        runs = experiment.run(
-            stepsize=finest.stepsize,
-            steps=marks[-1],
-            runs=bench.runs,
-            theta0=start,
-            record=sorted({*marks, *(mark // 2 for mark in marks)}),
-            progress=bench.progress,
-        )
-        sums = dict(
-            zip(runs.steps, runs.averages.swapaxes(0, 1) * runs.steps[:, None, None], strict=True)
-        )
-        averages.append([(sums[t] - sums[t // 2]) / (t - t // 2) for t in marks])
-    gaps = np.linalg.norm(np.subtract(averages[0], averages[1]) @ bench.analysis.span.T, axis=-1).T
-    curve = Curve.of_means(f"step t, for α = {float(finest.stepsize.at(0)):g}", marks, gaps)
-    yield vanishing("gap between far starts' means over steps t/2 to t", curve, bench.delta)
-
-
-def bias(bench: Bench) -> Iterator[Measurement]:
-    assert bench.variant.K is not None
-    Ks = bench.variant.K * np.array([1 / 4, 1, 4, 16])
-    rests = [bench.rest if K == bench.variant.K else bench.rest_at(K) for K in Ks]
-    value = np.array([np.inf if rest.bias is None else rest.bias for rest in rests])
-    margin = np.array([rest.margin or 0 for rest in rests])
-    low = np.where(np.isfinite(value), np.maximum(value - margin, 0), 0)
-    curve = Curve("K", Ks, value, low, value + margin)
-    yield vanishing("bias: distance of the variant's rest point from θ*", curve, bench.delta / 2)
+def _noise(distances: Floats, scatter: Floats, mark: float) -> list[Doubt]:
+    """A miss counts only if the runs have come to rest beyond the mark, and do not just scatter."""
+    curve = Curve.of_means("", np.arange(POINTS), distances)
+    spread = float(np.sqrt(np.mean(scatter[:, -1] ** 2)))
+    if curve.flat and curve.low[-1] - 2 * spread > mark:
+        return []
+    return [Doubt(Cause.SCATTER, False, spread)]

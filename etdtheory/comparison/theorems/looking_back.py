@@ -1,15 +1,15 @@
 """Proposition A.3: the traces against those that look back only 2K steps."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats, Indices
-from etdtheory.comparison.theorems.bench import Bench
-from etdtheory.comparison.theorems.measurement import Curve, Measurement, vanishing
-from etdtheory.comparison.theorems.traces import SMALL, scaled, trace_units
+from etdtheory.comparison.theorems.doubts import Cause, heavy_tails, unless_enough
+from etdtheory.comparison.theorems.readings import SMALL, Curve, Reading, vanishing
+from etdtheory.comparison.theorems.setup import Setup
+from etdtheory.comparison.theorems.traces import scaled
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import Steps
 
@@ -27,7 +27,7 @@ class Recent:
     def add(self, piece: Steps) -> None:
         steps = piece.steps[:, None]
         t, run = np.nonzero((self.first <= steps) & (steps <= self.ends))
-        values = [each[t, run] for each in (piece.states, piece.ratios, piece.F)]
+        values = [each[t, run] for each in (piece.states, piece.carried, piece.F)]
         self.kept[run, :, piece.steps[t] - self.first[run]] = np.transpose(values)
         t, run = np.nonzero(steps == self.ends)
         self.e[run] = piece.e[t, run]
@@ -36,17 +36,22 @@ class Recent:
         return np.hstack([self.kept.reshape(len(self.e), -1), self.e])
 
 
-def short_memory(bench: Bench) -> Iterator[Measurement]:
+def _doublings(steps: int) -> int:
+    return int(np.log2(max(steps, 256)))
+
+
+def short_memory(setup: Setup) -> Iterator[Reading]:
     """The sums that define F and e, each cut to K + 1 terms, against the full traces."""
-    problem, algorithm, units = bench.problem, bench.analysis.algorithm, trace_units(bench)
-    most = max(min(bench.budget // 1000, _MOST_KEPT) // bench.runs, 256)
-    doublings = np.linspace(1, int(np.log2(most)), 5).round().astype(int)
+    problem, algorithm, units = setup.problem, setup.analysis.algorithm, setup.trace_units
+    most = _doublings(min(setup.budget // 1000, _MOST_KEPT) // setup.runs)
+    doublings = np.linspace(1, most, 5).round().astype(int)
     Ks = 2**doublings - 1
     length, n = 2 * int(Ks[-1]) + 1, problem.n_features
     # At one time for all, a periodic chain would show only one of its phases.
-    rng = np.random.default_rng(bench.seed)
-    rows = bench.gather(
+    rng = np.random.default_rng(setup.seed)
+    rows = setup.gather(
         lambda runs: Recent(rng.integers(4 * length, 5 * length, runs), length, n),
+        share=1,
         stepsize=1e-150,
         skip=3 * length,
         steps=5 * length,
@@ -73,28 +78,9 @@ def short_memory(bench: Bench) -> Iterator[Measurement]:
         if not (size := np.linalg.norm(full, axis=1).mean()):
             raise NoAnswer("The traces were 0 in every run, so there is nothing to approximate.")
         curve = Curve.of_means("K", Ks, np.transpose(misses) / size)
-    found = vanishing("relative error of traces that look back 2K steps", curve, SMALL)
-    if found.verdict == "supported" and (older := _older_than(bench, Ks[-1])) > SMALL:
-        reason = f"{found.reason}, but {older:.0%} of the known mean of F is older than K steps"
-        found = replace(found, verdict="inconclusive", reason=reason)
-    yield found
-
-
-def _older_than(bench: Bench, K: int) -> float:
-    """The share of the mean of F that K + 1 terms leave out, unless it is small.
-
-    With heavy tails it comes from paths so rare that no run takes them.
-    """
-    problem, analysis = bench.problem, bench.analysis
-    if analysis.emphasis is None:
-        return 0.0
-    chances = problem.target.floats[problem.outcome_choice] * problem.probability.floats
-    weights = chances * analysis.algorithm.decay.floats[problem.successor]
-    left = analysis.model.f.floats()
-    left = left / left.sum()
-    for _ in range(K + 1):
-        moved = weights * left[problem.outcome_state]
-        left = np.bincount(problem.successor, moved, len(left)).astype(float)
-        if left.sum() <= SMALL:
-            break
-    return float(left.sum())
+    doubts = heavy_tails(setup.scales)
+    if setup.scales is not None:  # What is older than K steps may come from paths no run takes.
+        needed, storable = 4 * setup.scales.memory, 2 ** _doublings(_MOST_KEPT // setup.runs) - 1
+        doubts += unless_enough(Cause.MEMORY, Ks[-1], needed, decisive=True)
+        doubts += unless_enough(Cause.STORAGE, storable, needed, decisive=True)
+    yield vanishing("relative error of traces that look back 2K steps", curve, SMALL, doubts)

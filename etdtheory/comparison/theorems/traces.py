@@ -5,26 +5,32 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Indices
-from etdtheory.comparison.estimates import Estimate
-from etdtheory.comparison.theorems.bench import Bench
-from etdtheory.comparison.theorems.measurement import Curve, Measurement, Support, vanishing
-from etdtheory.simulator import Steps, least_squares
+from etdtheory.answer import UNDECIDED
+from etdtheory.comparison.theorems.doubts import (
+    AMPLE,
+    Cause,
+    slow_chain,
+    unless_enough,
+    unmet_traces,
+)
+from etdtheory.comparison.theorems.readings import SMALL, Curve, Reading, rare, vanishing
+from etdtheory.comparison.theorems.setup import Setup
+from etdtheory.simulator import Steps
 from etdtheory.theory import graphs
 
-SMALL = 0.05
-"""A relative error or a share under this counts as near 0."""
-
-_STEP = "step t"
+STEP = "step t"
 _GROUPS = 8
+_NO_GROWTH = 0.1
+"""A power of t under this counts as 0."""
+
+Summed = Callable[[Steps, slice], Floats]
+"""Sums a function of the step over some rows of a piece, for each run."""
 
 
-class Sums:
-    """Sums of a function of the step, over the steps between one mark and the next."""
-
-    def __init__(self, marks: Indices, summed: Callable[[Steps, slice], Floats]):
+class _Sums:
+    def __init__(self, marks: Indices, summed: Summed):
         self.marks, self.summed = marks, summed
         self.sums: list[Any] = [0.0] * len(marks)
 
@@ -38,27 +44,18 @@ class Sums:
         return np.stack(self.sums, axis=1)
 
 
-def _sums(
-    bench: Bench, marks: Indices, summed: Callable[[Steps, slice], Floats], **settings: Any
-) -> Floats:
-    """Runs × marks × whatever is summed. The traces do not depend on θ, so it is held still."""
-    settings |= {"stepsize": 1e-150, "steps": int(marks[-1])}
-    return bench.gather(lambda _: Sums(marks, summed), **settings)
+def sums(setup: Setup, marks: Indices, summed: Summed, share: float = 1, **settings: Any) -> Floats:
+    """Over the steps between one mark and the next: runs × marks × whatever is summed.
 
-
-def _marks(bench: Bench, cost: int, least: int = 64) -> Indices:
-    """Five times, each four times the last, for a statistic that costs so many steps a step."""
-    return max(bench.budget // (cost * bench.runs * 4**4), least) * 4 ** np.arange(5)
-
-
-def trace_units(bench: Bench) -> tuple[float, float]:
-    """The largest first F, and the length of the longest first e. Traces are measured in these.
-
-    In a common unit, the scale of the features would decide which of the two is seen at all.
+    The traces do not depend on θ, so it is held still.
     """
-    interest = float(bench.analysis.algorithm.interest.floats.max())
-    longest = bench.problem.features.floats.power(2).sum(axis=1).max()
-    return interest, interest * float(np.sqrt(longest) or 1)
+    settings |= {"stepsize": 1e-150, "steps": int(marks[-1])}
+    return setup.gather(lambda _: _Sums(marks, summed), share, **settings)
+
+
+def affordable_marks(setup: Setup, cost: int, least: int = 64) -> Indices:
+    """Five times, each four times the last, for a statistic that costs so many steps a step."""
+    return max(setup.budget // (cost * setup.runs * 4**4), least) * 4 ** np.arange(5)
 
 
 def scaled(e: Floats, F: Floats, units: tuple[float, float]) -> Floats:
@@ -70,125 +67,95 @@ def _sizes(piece: Steps, rows: slice, units: tuple[float, float]) -> Floats:
     return np.sqrt(np.einsum("trj,trj->tr", e, e) + (piece.F[rows] / units[0]) ** 2)
 
 
-def _far_start(bench: Bench) -> dict[str, Any]:
-    n, (F, e) = bench.problem.n_features, trace_units(bench)
+def far_traces(setup: Setup) -> dict[str, Any]:
+    n, (F, e) = setup.problem.n_features, setup.trace_units
     return {"F0": 100 * F, "e0": np.full(n, 100 * e / np.sqrt(n))}
 
 
-def _unless_unseen(found: Measurement, bench: Bench, mean_F: float, least: float) -> Measurement:
-    """Runs that have met too little of the known mean of F say nothing of the rest of it."""
-    if found.verdict != "supported" or bench.analysis.emphasis is None:
-        return found
-    met = mean_F / bench.analysis.model.f.floats().sum()
-    if met >= least:
-        return found
-    reason = f"{found.reason}, but the runs have met only {met:.0%} of the known mean of F"
-    return replace(found, verdict="inconclusive", reason=reason)
+def one_law(setup: Setup) -> Iterator[Reading]:
+    """Weak convergence, tried with bounded continuous functions on groups of (S, A).
 
-
-def one_law(bench: Bench) -> Iterator[Measurement]:
-    """Weak convergence, tried with bounded continuous functions on groups of (S, A)."""
-    problem, (unit, length), marks = bench.problem, trace_units(bench), _marks(bench, cost=40)
+    Traces that escape to infinity look alike from any start. So one start's law is taken earlier
+    than the other's, and two of the functions keep turning as the traces grow.
+    """
+    problem, (unit, length) = setup.problem, setup.trace_units
+    marks = affordable_marks(setup, cost=50)
     group = problem.outcome_choice.astype(np.intp) * _GROUPS // len(problem.choice_state)
-    wave = np.random.default_rng(bench.seed).normal(size=problem.n_features) / length
+    wave = np.random.default_rng(setup.seed).normal(size=problem.n_features) / length
 
     def summed(piece: Steps, rows: slice) -> Floats:
-        runs, along = piece.F.shape[1], piece.e[rows] @ wave
+        runs, along, F = piece.F.shape[1], piece.e[rows] @ wave, piece.F[rows] / unit
         cells = (group[piece.outcomes[rows]] + _GROUPS * np.arange(runs)).ravel()
-        tests = np.ones_like(along), unit / (unit + piece.F[rows]), along / (1 + np.abs(along))
+        turn = np.log1p(F + np.abs(along)).astype(np.float32)
+        tests = np.ones_like(F), 1 / (1 + F), along / (1 + abs(along)), np.sin(turn), np.cos(turn)
         totals = [np.bincount(cells, test.ravel(), runs * _GROUPS) for test in tests]
         return np.stack(totals, axis=-1, dtype=float).reshape(runs, _GROUPS, len(tests))
 
+    def laws(times: Indices, share: float, **start: Any) -> Floats:
+        return sums(setup, times, summed, share, **start).cumsum(axis=1) / times[:, None, None]
+
     classes = graphs.closed_classes(problem.graph(problem.behavior))
-    here, there = int(classes[0][0]), int(classes[-1][-1])
-    near = _sums(bench, marks, summed, start=here)
-    far = _sums(bench, marks, summed, start=there, seed=bench.seed + 1, **_far_start(bench))
-    gaps = np.abs(np.cumsum(near - far, axis=1)).sum(axis=2).max(axis=-1) / (2 * marks)
-    quantity = "gap between the empirical laws of (S, A, e, F) from two starts"
-    yield vanishing(quantity, Curve.of_means(_STEP, marks, gaps), SMALL)
-
-
-def running_means(bench: Bench) -> Iterator[Measurement]:
-    analysis, Phi = bench.analysis, bench.problem.features.floats
-    # A step adds the trace to a column of C for each feature that is not 0.
-    marks = _marks(bench, cost=15 + Phi.nnz // Phi.shape[0] // 2, least=4)
-    if analysis.C is None:
-        analysis.require_dynamics()
-    found = least_squares(
-        bench.problem,
-        steps=int(marks[-1]),
-        record=marks.tolist(),
-        threads=bench.threads,
-        progress=bench.progress,
-        **bench.trace_settings | _far_start(bench),
+    states = np.setdiff1d(np.concatenate(classes), [problem.end or -1], assume_unique=True)
+    near = laws(marks // 4, 0.2, start=int(states[0]))
+    far = laws(marks, 0.8, start=int(states[-1]), seed=setup.seed + 1, **far_traces(setup))
+    curve = Curve.of_means(STEP, marks, np.abs(near - far).sum(axis=2).max(axis=-1) / 2)
+    quantity = (
+        "gap between the laws of (S, A, e, F) up to t/4 from one start, and to t from another"
     )
-    for name, means, truth in [
-        ("eρ(γ′φ′ − φ)ᵀ from C", found.running_C, analysis.C),
-        ("eρR from b", found.running_b, analysis.b),
-        ("M·1{S = s} from m(s)", found.running_emphasis, analysis.emphasis),
-    ]:
-        if means is not None:
-            size = linalg.norm(truth.ravel()) or linalg.norm(analysis.C.ravel()) or 1
-            with np.errstate(all="ignore"):
-                misses = [[np.linalg.norm((mean - truth) / size) for mean in run] for run in means]
-            curve = Curve.of_means(_STEP, marks, np.array(misses))
-            yield vanishing(f"relative distance of the running mean of {name}", curve, SMALL)
+    yield vanishing(quantity, curve, SMALL, slow_chain(setup.scales, marks[-2]))
 
 
-def bounded_in_mean(bench: Bench) -> Iterator[Measurement]:
-    marks, units = _marks(bench, cost=20), trace_units(bench)
-
-    def summed(piece: Steps, rows: slice) -> Floats:
-        return np.c_[_sizes(piece, rows, units).sum(axis=0), piece.F[rows].sum(axis=0)]
-
-    means, F = np.moveaxis(_sums(bench, marks, summed), -1, 0) / np.diff(marks, prepend=0)
+def bounded_in_mean(setup: Setup) -> Iterator[Reading]:
+    marks, units = affordable_marks(setup, cost=20), setup.trace_units
+    totals = sums(setup, marks, lambda piece, rows: _sizes(piece, rows, units).sum(axis=0))
+    means = totals / np.diff(marks, prepend=0)
     with np.errstate(all="ignore"):
-        growth = Estimate(np.log(means[:, -1] / means[:, -2]) / np.log(4))
-        power, margin = float(growth.mean), growth.margin()
-    verdict: Support = "not supported"
-    if power + margin <= 0.1:
-        verdict = "supported"
-    elif power - margin <= 0.1:
-        verdict = "inconclusive"
-    found = f"{power:z.3f} ± {margin:.3f}"
-    reason = f"at the end it grows like t to the power {found}; under 0.1 counts as 0"
-    reason = reason if np.isfinite(power) else "it overflows, or is still 0"
-    curve = Curve.of_means(_STEP, marks, means)
-    measured = Measurement("mean of |(e, F)|", verdict, reason, curve)
-    yield _unless_unseen(measured, bench, F[:, -1].mean(), least=0.5)
+        powers = np.log(means[:, 1:] / means[:, :-1]) / np.log(4)
+    curve = Curve.of_means(STEP, marks[1:], powers, least=-np.inf)
+    quantity = "power of t with which the mean of |(e, F)| grows"
+    reading = vanishing(
+        quantity, curve, _NO_GROWTH, unmet_traces(setup.scales, marks[-3], setup.runs)
+    )
+    # A run whose traces are still 0, or have overflowed, gives no power.
+    yield reading if np.isfinite(powers[:, -1]).all() else replace(reading, passes=UNDECIDED)
 
 
-def uniformly_integrable(bench: Bench) -> Iterator[Measurement]:
+def uniformly_integrable(setup: Setup) -> Iterator[Reading]:
     """Longer runs try higher levels, but a trace that grows by 1 a step still passes them all."""
-    marks, units = _marks(bench, cost=30), trace_units(bench)
+    marks, units, scales = affordable_marks(setup, cost=30), setup.trace_units, setup.scales
     levels = np.geomspace(1, marks[-1] / 64, 5).round()
 
     def summed(piece: Steps, rows: slice) -> Floats:
         sizes = _sizes(piece, rows, units)
-        above = [sizes.sum(axis=0, where=~(sizes <= level)) for level in (-1, *levels)]
-        return np.stack([*above, piece.F[rows].sum(axis=0)], 1)
+        return np.stack([sizes.sum(axis=0, where=~(sizes <= x)) for x in (-1, *levels)], axis=1)
 
-    sums = _sums(bench, marks, summed)
+    totals = sums(setup, marks, summed)
     with np.errstate(all="ignore"):
-        shares = np.nan_to_num(sums[..., 1:-1] / np.maximum(sums[..., :1], 1e-300), nan=1)
-        mean_F = sums[:, -1, -1].mean() / (marks[-1] - marks[-2])
+        shares = np.nan_to_num(totals[..., 1:] / np.maximum(totals[..., :1], 1e-300), nan=1)
     worst = shares.mean(axis=0).argmax(axis=0)
     curve = Curve.of_means("level", levels, shares[:, worst, np.arange(len(levels))])
+    doubts = unmet_traces(scales, marks[-2], setup.runs)
+    if scales is not None:  # By Markov's inequality, so high a level leaves under SMALL above it.
+        needed = 2 * max(scales.level, scales.memory) / SMALL
+        doubts += unless_enough(Cause.LOW_LEVEL, levels[-1], needed, decisive=False)
     quantity = "share of the mean of |(e, F)| above a level, at the worst time"
-    yield _unless_unseen(vanishing(quantity, curve, SMALL), bench, mean_F, least=1 - SMALL)
+    yield vanishing(quantity, curve, SMALL, doubts)
 
 
-def forgetting(bench: Bench) -> Iterator[Measurement]:
+def forgetting(setup: Setup) -> Iterator[Reading]:
     """The same seed gives the same trajectory, whatever the first traces."""
-    last, units = _marks(bench, cost=80, least=16)[-1], trace_units(bench)
+    last, units = affordable_marks(setup, cost=80, least=16)[-1], setup.trace_units
     times = np.append(0, np.geomspace(1, last, 5).round().astype(int))
 
     def at_times(piece: Steps, rows: slice) -> Floats:
         chosen = np.isin(piece.steps[rows], times)
         return scaled(piece.e[rows][chosen], piece.F[rows][chosen], units).sum(axis=0)
 
-    near, far = (_sums(bench, times + 1, at_times, **start) for start in ({}, _far_start(bench)))
+    near, far = (sums(setup, times + 1, at_times, 0.5, **x) for x in ({}, far_traces(setup)))
     with np.errstate(all="ignore"):
         gaps = np.linalg.norm(near - far, axis=-1)
-    curve = Curve.of_shares(_STEP, times[1:], ~(gaps[:, 1:] <= 1e-3 * gaps[:, :1]))
-    yield vanishing("chance that 0.1% of a change in (e₀, F₀) is left at step t", curve, 0.1)
+    # Single paths can forget long before the mean does, so a pass counts at any length.
+    needed = 0 if setup.scales is None else 4 * AMPLE * setup.scales.memory
+    doubts = unless_enough(Cause.MEMORY, last, needed, decisive=False)
+    quantity = "chance that 0.1% of a change in (e₀, F₀) is left at step t"
+    yield rare(quantity, STEP, times[1:], ~(gaps[:, 1:] <= 1e-3 * gaps[:, :1]), doubts)

@@ -3,16 +3,20 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
-from etdtheory.answer import YES
-from etdtheory.comparison.estimates import CONFIDENCE, share
-from etdtheory.comparison.experiment import Variant, default_budget, read_budget
-from etdtheory.comparison.theorems import iterates, windows
-from etdtheory.comparison.theorems.bench import Bench
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import NO, YES
+from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.comparison.experiment import Variant, default_budget, part, read_budget
+from etdtheory.comparison.theorems import hypotheses, iterates, wording
 from etdtheory.comparison.theorems.catalogue import STATEMENTS, Statement, find
-from etdtheory.comparison.theorems.hypotheses import Hypothesis, assumption_2_1, large_ball
-from etdtheory.comparison.theorems.measurement import Measurement
+from etdtheory.comparison.theorems.doubts import BEYOND_BUDGET, heavy_tails
+from etdtheory.comparison.theorems.hypotheses import Hypothesis
+from etdtheory.comparison.theorems.readings import Curve
+from etdtheory.comparison.theorems.setup import Meter, Setup
+from etdtheory.comparison.theorems.time_scales import TimeScales
+from etdtheory.comparison.theorems.verdicts import Findings, TheoremVerdict
 from etdtheory.comparison.truncation.search import rest_points
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
@@ -22,10 +26,24 @@ from etdtheory.simulator.settings import read_seed
 from etdtheory.simulator.stepsize import Constant, read_stepsize
 from etdtheory.theory.analysis import Analysis, analyze
 
-Verdict = Literal["supported", "inconclusive", "not supported", "does not apply"]
-
 _FIRST_LOOK = 8
 """The default budget is first tried divided by this, which is enough for most small problems."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    quantity: str
+    verdict: TheoremVerdict
+    reason: str
+    curve: Curve | None
+    """None for an identity."""
+    bound: Floats | float | None
+    """What the curve is held against, at its end or at each x."""
+    witness: Floats | None
+    """A θ at which a computed claim fails."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(vars(self) | {"curve": self.curve and vars(self.curve)})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,53 +55,14 @@ class Trial(Result):
     name: str
     claim: str
     analysis: Analysis
+    verdict: TheoremVerdict
+    reason: str
     hypotheses: tuple[Hypothesis, ...]
     measurements: tuple[Measurement, ...]
     """Taken even where a hypothesis fails, so that its failure can be seen."""
     settings: dict[str, Any]
-    lasted: float = math.inf
-    """The runs' time before they were measured, as a share of what their start needs to fade."""
-
-    @property
-    def verdict(self) -> Verdict:
-        if any(hypothesis.holds is False for hypothesis in self.hypotheses):
-            return "does not apply"
-        verdicts = {measurement.verdict for measurement in self.measurements}
-        if verdicts == {"supported"} and all(each.holds for each in self.hypotheses):
-            return "supported"
-        # With heavy tails, runs of any affordable length may look nothing like their limit.
-        doubted = "not supported" in verdicts and not self.caution and self.lasted >= 1
-        return "not supported" if doubted else "inconclusive"
-
-    @property
-    def reason(self) -> str:
-        if self.verdict == "supported":
-            return "Its hypotheses hold, and every measurement is as it says."
-        if self.verdict == "does not apply":
-            return "A hypothesis fails, so it promises nothing here."
-        if any(hypothesis.holds is None for hypothesis in self.hypotheses):
-            return "A hypothesis is undecided."
-        if not self.settings.get("runs"):
-            return "See the measurements."
-        cause = (
-            "The result is a limit, and these runs may be too short: a larger budget goes further."
-        )
-        if self.lasted < 1:
-            cause = (
-                f"The runs lasted only {share(self.lasted)} of the time that the slowest direction "
-                "needs to settle: a larger budget goes further."
-            )
-        return f"{self.caution} {cause}" if self.caution else cause
-
-    @property
-    def caution(self) -> str | None:
-        traces = self.analysis.traces
-        if not self.settings.get("runs") or traces is None or traces.has_finite_variance is YES:
-            return None
-        return (
-            "The traces are not known to have finite variance, so sample means settle slowly, and "
-            "their intervals may be too narrow."
-        )
+    caution: str | None
+    """Set if runs were made with traces that may have infinite variance."""
 
     def to_dict(self) -> dict[str, Any]:
         return plain(
@@ -93,7 +72,7 @@ class Trial(Result):
                 "verdict": self.verdict,
                 "reason": self.reason,
                 "caution": self.caution,
-                "hypotheses": [vars(hypothesis) for hypothesis in self.hypotheses],
+                "hypotheses": [hypothesis.to_dict() for hypothesis in self.hypotheses],
                 "measurements": [measurement.to_dict() for measurement in self.measurements],
                 "settings": self.settings,
                 "confidence": CONFIDENCE,
@@ -129,7 +108,7 @@ def theorem(
     """Try one of the paper's results, such as "3.2", "A.1" or "Lemma 2.1".
 
     `delta` is the radius of the neighbourhood, by default a tenth of the limit's length, and `m`
-    is the number of iterates in a row. A constant `stepsize` is the smallest of the ladder.
+    is the number of iterates in a row. A constant `stepsize` is the smallest of the four tried.
     """
     name = find(number)
     statement = STATEMENTS[name]
@@ -140,8 +119,9 @@ def theorem(
     variant = Variant.read(problem, truncate, 1 if truncate and K is None else K, psi, perturbation)
     # The default perturbation is chosen later, but any size costs the same.
     costed = replace(variant, perturbation=1) if statement.perturbed else variant
-    bench = Bench(
+    setup = Setup(
         analysis,
+        TimeScales(analysis) if hypotheses.assumption_2_1(analysis).answer is YES else None,
         variant,
         radius,
         None if delta is None else positive("delta", delta),
@@ -151,38 +131,81 @@ def theorem(
         read_budget(budget) or default_budget(problem, costed),
         read_seed(seed),
         threads,
-        progress,
+        Meter(None, 1),
     )
-    if statement.stepsize == "constant" and not isinstance(bench.stepsize, Constant | None):
+    if statement.stepsize == "constant" and not isinstance(setup.stepsize, Constant | None):
         raise ProblemError(f"stepsize: {name} is about constant stepsizes, so expected a number.")
+    if statement.sampled and setup.scales is not None:
+        analysis.require_dynamics()
     if budget is None and statement.sampled:
-        brief = replace(bench, budget=bench.budget // _FIRST_LOOK)
+        brief, share = replace(setup, budget=setup.budget // _FIRST_LOOK), 1 / (1 + _FIRST_LOOK)
         with suppress(NoAnswer):  # Longer runs may have an answer.
-            first = _attempt(name, brief, K, perturbation)
-            if first.verdict in ("supported", "does not apply"):
-                return first
-    return _attempt(name, bench, K, perturbation)
+            used, findings = _attempt(statement, brief, K, perturbation, part(progress, 0, share))
+            if _is_final(findings):
+                return _trial(name, used, findings)
+        progress = part(progress, share, 1 - share)
+    return _trial(name, *_attempt(statement, setup, K, perturbation, progress))
 
 
-def _attempt(name: str, bench: Bench, K: Any, perturbation: Any) -> Trial:
-    statement = STATEMENTS[name]
-    if statement.truncated and K is None:
-        bench = replace(bench, variant=replace(bench.variant, K=_large_K(bench)))
+def _attempt(
+    statement: Statement, setup: Setup, K: Any, perturbation: Any, progress: Progress | None
+) -> tuple[Setup, Findings]:
+    """The settings, with K and the noise chosen if they were not given, and what they showed."""
+    searches = statement.truncated and K is None
+    setup = replace(setup, meter=Meter(progress, len(statement.measures) + searches))
+    if searches:
+        setup = replace(setup, variant=replace(setup.variant, K=_large_K(setup)))
     if statement.perturbed and perturbation is None:
-        bench = replace(bench, variant=replace(bench.variant, perturbation=_modest_noise(bench)))
+        setup = replace(setup, variant=replace(setup.variant, perturbation=_modest_noise(setup)))
+    readings = [each for measure in statement.measures for each in measure(setup)]
+    checks = statement.hypotheses
+    if setup.analysis.assumptions.features.answer is NO:
+        checks += statement.without_rank
+    found = [hypotheses.assumption_2_1(setup.analysis), *(check(setup) for check in checks)]
+    on_K = hypotheses.large_K(setup) if statement.truncated else None
+    return setup, Findings(found, on_K, readings, statement.for_every_K)
 
-    found = tuple(check(bench) for check in (assumption_2_1, *statement.hypotheses))
-    measured = tuple(each for measure in statement.measures for each in measure(bench))
-    trial = Trial(name, statement.claim, bench.analysis, found, measured, _used(statement, bench))
-    if statement.stepsize is None:
-        return trial
-    constant = statement.stepsize == "constant"
-    ladder = windows.constant_windows(bench) if constant else windows.diminishing_windows(bench)
-    return replace(trial, lasted=windows.lasting(bench, ladder))
+
+def _is_final(findings: Findings) -> bool:
+    """Whether longer runs have nothing to add."""
+    if findings.verdict == "inconclusive" and findings.doubt is not None:
+        return findings.doubt.cause in BEYOND_BUDGET
+    if findings.large_K is NO and findings.applies is not NO:
+        return findings.supported_for_every_K
+    return findings.verdict == "does not apply" or (
+        findings.verdict == "supported" and not findings.partial
+    )
+
+
+def _trial(name: str, setup: Setup, findings: Findings) -> Trial:
+    statement = STATEMENTS[name]
+    measurements = tuple(
+        Measurement(
+            each.quantity,
+            findings.verdict_of(each),
+            wording.explanation(each),
+            each.curve,
+            each.bound,
+            each.witness,
+        )
+        for each in findings.readings
+    )
+    heavy = statement.sampled and heavy_tails(setup.scales)
+    return Trial(
+        name,
+        statement.claim,
+        setup.analysis,
+        findings.verdict,
+        wording.headline(findings, stepsize_given=setup.stepsize is not None),
+        (*findings.hypotheses, *filter(None, [findings.on_K])),
+        measurements,
+        _used(statement, setup),
+        wording.CAUTION if heavy else None,
+    )
 
 
 def _refuse_what_has_no_part(name: str, statement: Statement, given: dict[str, Any]) -> None:
-    allowed = {"radius"} if large_ball in statement.hypotheses else set()
+    allowed = {"radius"} if hypotheses.large_ball in statement.hypotheses else set()
     allowed |= {"delta", "stepsize"} if statement.stepsize else set()
     allowed |= {"perturbation"} if statement.stepsize == "constant" else set()
     allowed |= {"truncate", "K", "psi"} if statement.truncated else set()
@@ -191,12 +214,12 @@ def _refuse_what_has_no_part(name: str, statement: Statement, given: dict[str, A
             raise ProblemError(f"{key} has no part in {name}. Leave it out.")
 
 
-def _large_K(bench: Bench) -> float:
+def _large_K(setup: Setup) -> float:
     """One whose bias is under a tenth of δ, or else the largest tried that has a rest point."""
-    unperturbed = replace(bench.experiment, variant=replace(bench.variant, perturbation=0))
-    steps = bench.budget // 32 + 1
+    unperturbed = replace(setup.experiment, variant=replace(setup.variant, perturbation=0))
+    steps = setup.budget // 32 + 1
     searched = rest_points(
-        unperturbed, bench.limit, bench.delta / 10, steps, progress=bench.progress
+        unperturbed, setup.limit, setup.delta / 10, steps, progress=setup.meter.next()
     )
     resting = [rest for rest in searched.points if rest.destination] or searched.points
     K = searched.least_K or resting[-1].variant.K
@@ -204,22 +227,22 @@ def _large_K(bench: Bench) -> float:
     return K
 
 
-def _modest_noise(bench: Bench) -> float:
+def _modest_noise(setup: Setup) -> float:
     """About the mean update at a distance of δ. A small K shrinks that, and so the noise too."""
-    size = bench.target.speed * bench.delta / math.sqrt(bench.problem.n_features)
+    size = setup.destination.speed * setup.delta / math.sqrt(setup.problem.n_features)
     return float(f"{size:.1g}")
 
 
-def _used(statement: Statement, bench: Bench) -> dict[str, Any]:
+def _used(statement: Statement, setup: Setup) -> dict[str, Any]:
     used: dict[str, Any] = {}
-    if large_ball in statement.hypotheses:
-        used["radius"] = bench.limit.radius
+    if hypotheses.large_ball in statement.hypotheses:
+        used["radius"] = setup.limit.radius
     if statement.stepsize:
-        used |= {"delta": bench.delta, **{k: v for k, v in vars(bench.variant).items() if v}}
+        used |= {"delta": setup.delta, **{k: v for k, v in vars(setup.variant).items() if v}}
         if iterates.consecutive_iterates in statement.measures:
-            used["m"] = bench.m
-        elif bench.start is not bench.untruncated.start:
-            used["theta0"] = bench.start.tolist()
+            used["m"] = setup.m
+        elif setup.start is not setup.untruncated.start:
+            used["theta0"] = setup.start.tolist()
     if statement.sampled:
-        used |= {"runs": bench.runs, "budget": bench.budget, "seed": bench.seed}
+        used |= {"runs": setup.runs, "budget": setup.budget, "seed": setup.seed}
     return used

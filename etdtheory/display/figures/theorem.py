@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etdtheory.comparison.theorems import Trial
-from etdtheory.comparison.theorems.measurement import Curve, Measurement
+from etdtheory.comparison.theorems import Measurement, Trial
+from etdtheory.comparison.theorems.readings import Curve
 from etdtheory.display.figures import style
 
 
@@ -31,7 +31,8 @@ def _panel(ax: Axes, name: str, measurement: Measurement, curve: Curve) -> None:
     if curve.sampled:
         ax.fill_between(curve.x, low, high, color=style.BLUE, alpha=0.2, lw=0, label="99% interval")
     if measurement.bound is not None:
-        label = "the bound" if np.ndim(measurement.bound) else "counts as near 0"
+        counted = np.ndim(measurement.bound) == 0 and measurement.bound > 0
+        label = "counts as near 0" if counted else "the bound"
         bound = np.broadcast_to(measurement.bound, curve.x.shape)
         ax.plot(curve.x, bound, color=style.VERMILION, ls="--", lw=1.1, label=label)
     if len(set(np.diff(curve.x))) > 1:

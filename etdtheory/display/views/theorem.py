@@ -1,8 +1,9 @@
 """One of the paper's results, tried on a problem."""
 
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.theorems import Trial
-from etdtheory.comparison.theorems.measurement import Curve
+from etdtheory.comparison.theorems.readings import Curve
 from etdtheory.display.document import (
     Document,
     Heading,
@@ -15,12 +16,12 @@ from etdtheory.display.document import (
 from etdtheory.display.numbers import decimal, vector
 from etdtheory.display.views import context
 
-_HOLDS = {True: "holds", False: "fails", None: "undecided"}
+_HOLDS = {YES: "holds", NO: "fails", UNDECIDED: "undecided"}
 
 
 def describe(trial: Trial) -> Document:
     hypotheses = [
-        (_word(_HOLDS[each.holds]), ". ".join(filter(None, [each.statement, each.detail])))
+        (_word(_HOLDS[each.answer]), ". ".join(filter(None, [each.statement, each.detail])))
         for each in trial.hypotheses
     ]
     document: Document = [
@@ -36,17 +37,18 @@ def describe(trial: Trial) -> Document:
     for each in trial.measurements:
         rows.append((_word(each.verdict), f"{each.quantity} — {each.reason}"))
         if each.curve and (each.curve.sampled or each.bound is not None):
-            rows.append(("", _ladder(each.curve)))
+            rows.append(("", _ends(each.curve)))
+        if each.witness is not None:
+            rows.append(("", f"witness: θ = {vector(each.witness)}"))
     document.append(Table(rows))
     document += map(Paragraph, context.problem_notes(trial.analysis.problem))
     if "runs" in trial.settings:
         settings = ", ".join(f"{key} {_setting(value)}" for key, value in trial.settings.items())
-        caution = trial.caution if trial.caution and trial.caution not in trial.reason else ""
         closing = (
             f"Settings: {settings}. Brackets are {CONFIDENCE:.0%} confidence intervals over "
-            f"independent runs. Runs can support a limit, but cannot prove it. {caution}"
+            "independent runs. Runs can support a limit, but cannot prove it."
         )
-        document.append(Paragraph(closing.strip(), "quiet"))
+        document.append(Paragraph(f"{closing} {trial.caution or ''}".strip(), "quiet"))
     return document
 
 
@@ -60,11 +62,11 @@ def _setting(value: float | str | list[float]) -> str:
     return value if isinstance(value, str) else f"{value:,}".removesuffix(".0")
 
 
-def _ladder(curve: Curve) -> str:
-    """The first and the last rung. The figure and the JSON have them all."""
+def _ends(curve: Curve) -> str:
+    """The first and the last point. The figure and the JSON have them all."""
 
-    def rung(k: int) -> str:
+    def point(k: int) -> str:
         limits = f" [{decimal(curve.low[k], 2)}, {decimal(curve.high[k], 2)}]"
         return f"{decimal(curve.value[k], 2)}{limits * curve.sampled} at {decimal(curve.x[k], 3)}"
 
-    return f"by {curve.over}: from {rung(0)} to {rung(-1)}"
+    return f"by {curve.over}: from {point(0)} to {point(-1)}"

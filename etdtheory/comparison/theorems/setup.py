@@ -1,0 +1,233 @@
+"""One problem and one set of settings, with the sizes that every measurement works from."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import UNDECIDED, Answer
+from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.experiment import Experiment, Variant, part
+from etdtheory.comparison.theorems.doubts import Doubt, unmet_updates
+from etdtheory.comparison.theorems.time_scales import TimeScales, feature_lengths
+from etdtheory.comparison.truncation.mean_update import RUNS, lengths
+from etdtheory.comparison.truncation.rest_point import RestPoint, estimate
+from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.problem import Problem
+from etdtheory.result import Progress
+from etdtheory.simulator import Steps, Stepsize
+from etdtheory.simulator.streaming import paced_stream
+from etdtheory.simulator.threads import Tally, in_threads, read_threads, split
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.dynamics.limit import LimitSet
+
+_BATCHES = 4
+"""Fixed, so that sums are taken in the same order whatever the number of threads."""
+_REST_SHARE = 1 / 16
+"""Of the budget, for each estimate of a truncated variant's rest point."""
+
+
+class Gatherer(Protocol):
+    """Keeps a few numbers for each run of a batch, as their steps go by."""
+
+    def add(self, piece: Steps) -> None: ...
+
+    def rows(self) -> Floats:
+        """What was gathered, with the runs on the first axis."""
+
+
+@dataclass
+class Meter:
+    """Joins the progress of several stages of equal weight into one that never goes back."""
+
+    progress: Progress | None
+    stages: int
+    done: float = 0
+
+    def next(self, share: float = 1) -> Progress | None:
+        """The progress of the next piece of work, which is this share of a stage."""
+        before, self.done = self.done, self.done + share
+        return part(self.progress, before / self.stages, share / self.stages)
+
+
+@dataclass(frozen=True, eq=False)
+class Center:
+    """A point, or a flat, near which the iterates should gather."""
+
+    name: str
+    distance: Callable[[Floats], Floats]
+    margin: float
+    """How far the true one may be from it."""
+    needs_large_K: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    analysis: Analysis
+    scales: TimeScales | None
+    """None where Assumption 2.1 fails."""
+    variant: Variant
+    given_radius: Any
+    given_delta: float | None
+    stepsize: Stepsize | None
+    m: int
+    runs: int
+    budget: int
+    """About how many steps of the kernel a measurement may cost."""
+    seed: int
+    threads: int | None
+    meter: Meter
+
+    @property
+    def problem(self) -> Problem:
+        return self.analysis.problem
+
+    @cached_property
+    def trace_units(self) -> tuple[float, float]:
+        """The largest first F, and the length of the longest first e. Traces are measured in these.
+
+        In a common unit, the scale of the features would decide which of the two is seen at all.
+        """
+        interest = float(self.analysis.algorithm.interest.floats.max())
+        return interest, interest * feature_lengths(self.problem)[1]
+
+    @cached_property
+    def limit(self) -> LimitSet:
+        return self.analysis.limit_set(self.given_radius)
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        radius = self.untruncated.radius
+        return Experiment(self.analysis, radius, self.variant, self.seed, self.threads)
+
+    @cached_property
+    def untruncated(self) -> Destination:
+        self.analysis.require_dynamics()
+        if self.analysis.theta is None:
+            raise NoAnswer(self.analysis.why_no_solution)
+        return Destination.of(self.limit)
+
+    @cached_property
+    def destination(self) -> Destination:
+        """Where these runs go, as far as is known. It sets the times on the ODE's clock."""
+        own = self.rest.destination if self.variant.truncate else None
+        return own or self.untruncated
+
+    @cached_property
+    def rest(self) -> RestPoint:
+        return self.rest_at(self.variant.K)
+
+    def rest_at(self, K: float | None, progress: Progress | None = None) -> RestPoint:
+        # A seed of its own keeps the estimate independent of the runs that are held against it.
+        variant = replace(self.variant, K=K, perturbation=0)
+        experiment = replace(self.experiment, variant=variant).apart()
+        return estimate(experiment, self.limit, self.budget * _REST_SHARE, progress)
+
+    def doubts_on_rest(self, K: float | None) -> list[Doubt]:
+        steps = lengths(self.budget * _REST_SHARE)[0]
+        return unmet_updates(self.scales, steps, RUNS, self.ceiling(K))
+
+    def ceiling(self, K: float | None) -> float:
+        """About the longest e that this K leaves whole, in the unit of `trace_units`."""
+        if K is None:
+            return math.inf
+        longest = K * math.sqrt(self.problem.n_features) / self.trace_units[1]
+        if self.variant.truncate == "trace":
+            return longest
+        td_error = self.untruncated.scale * feature_lengths(self.problem)[1]
+        return longest / td_error
+
+    @cached_property
+    def delta(self) -> float:
+        return self.given_delta or float(f"{self.untruncated.scale / 10:.2g}")
+
+    def distance(self, thetas: Floats) -> Floats:
+        """From θ*, or without Assumption 2.2 from the flat of solutions."""
+        offsets, along = thetas - self.analysis.theta, self.analysis.null_directions
+        if len(along):
+            offsets -= offsets @ along.T @ along
+        return np.sqrt(np.einsum("...j,...j", offsets, offsets))
+
+    @cached_property
+    def centers(self) -> list[Center]:
+        """θ*, and beside it a truncated variant's own rest point, if one was found."""
+        truncated = self.variant.truncate is not None
+        centers = [Center("θ*", self.distance, self.untruncated.uncertainty, truncated)]
+        if truncated and self.rest.margin is not None:
+            centers.append(Center("the variant's rest point", self.rest.distance, self.rest.margin))
+        return centers
+
+    @cached_property
+    def far_starts(self) -> Floats:
+        """The two ends of a diameter of the ball, in W, and through θ* where that is not 0."""
+        theta, span = self.analysis.theta, self.analysis.span
+        direction = theta if theta.any() else span.sum(axis=0)
+        return np.outer([1, -1], direction / np.linalg.norm(direction) * self.limit.radius)
+
+    @cached_property
+    def start(self) -> Floats:
+        """θ₀, unless that is near a center already: runs that never moved would then pass."""
+        given = self.untruncated.start
+        for deltas in 2, 1:
+            for start in given, np.zeros_like(given), *self.far_starts[::-1]:
+                if all(center.distance(start) > deltas * self.delta for center in self.centers):
+                    return start
+        raise ProblemError(
+            f"delta: every start is within {self.delta:g} of where the runs should end, so no run "
+            "could fail. Take a smaller one."
+        )
+
+    @cached_property
+    def settling(self) -> float:
+        """The time on the ODE's clock that brings every start within δ/10 of where it ends.
+
+        Eigenvalues give the least that it can be. Where values travel along a chain, it is longer.
+        """
+        destination, early = self.destination, self.destination.early_path
+        least = math.log(20 * self.limit.radius / self.delta) / destination.rate
+        times = (least + (2 * early.times[-1] if early else 0)) * np.geomspace(1, 1024, 31)
+        late = np.zeros(len(times), dtype=bool)
+        for start in self.start, self.far_starts[1]:
+            path = replace(destination, start=start, early_path=None).path(times)
+            lags = np.linalg.norm(destination.offsets(path), axis=1)
+            elsewhere = 0 if destination.sole else lags[-1]
+            late |= lags > self.delta / 10 + elsewhere
+        return float(times[np.flatnonzero(late[:-1]).max(initial=-1) + 1])
+
+    @cached_property
+    def largest_stepsize(self) -> float:
+        return self.experiment.largest_stepsize(self.destination)
+
+    @cached_property
+    def starts_in_span(self) -> Answer:
+        """Whether θ₀ lies in W."""
+        Z, arithmetic = self.analysis.off_span, self.analysis.model.arithmetic
+        if Z is None:
+            return UNDECIDED
+        return (Z.T @ arithmetic.vector(self.problem.theta0)).is_zero()
+
+    def gather(self, gatherer: Callable[[int], Gatherer], share: float, **settings: Any) -> Floats:
+        """Stream the runs past a gatherer for each batch. No trajectory is stored.
+
+        `share` is the part of its measurement's work that this is.
+        """
+        algorithm = self.analysis.algorithm
+        own = {"algorithm": algorithm.name, "beta": algorithm.beta, "seed": self.seed}
+        settings = own | {"runs": self.runs} | settings
+        batches = split(range(self.runs), _BATCHES)
+        gatherers = {batch: gatherer(len(batch)) for batch in batches}
+
+        def work(batch: range) -> Tally:
+            for made, piece in paced_stream(self.problem, only=batch, **settings):
+                if piece is not None:
+                    with np.errstate(all="ignore"):  # Overflow shows in what is gathered.
+                        gatherers[batch].add(piece)
+                yield made
+
+        in_all = self.runs * settings["steps"]
+        in_threads(work, batches, read_threads(self.threads), self.meter.next(share), in_all)
+        return np.concatenate([each.rows() for each in gatherers.values()])

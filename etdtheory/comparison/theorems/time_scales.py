@@ -1,0 +1,149 @@
+"""How many steps the chain and the traces need to show their long-run behavior. Beyond the paper.
+
+These are estimates, in floats, and serve only to withhold a verdict. One that floats cannot find
+is infinite. All need Assumption 2.1.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from etdtheory.algebra.arithmetic import Array, Floats, Undecided
+from etdtheory.algebra.floats.floating import Floating
+from etdtheory.answer import YES, Answer
+from etdtheory.problem import Problem
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.model import Model
+from etdtheory.theory.variance.trace_moments import TraceMoments
+
+
+def feature_lengths(problem: Problem) -> tuple[Floats, float]:
+    """Each |φ(s)| as a share of the longest, and the longest."""
+    lengths = np.sqrt(problem.features.floats.power(2).sum(axis=1))
+    longest = float(lengths.max()) or 1.0
+    return lengths / longest, longest
+
+
+class _SizeModel(Model):
+    """With |φ| as the one feature, nothing cancels in e, and it bounds the true |e|."""
+
+    @cached_property
+    def Phi(self) -> Array:
+        return self.arithmetic.constant(feature_lengths(self.problem)[0][:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class TimeScales:
+    analysis: Analysis
+
+    @cached_property
+    def _model(self) -> Model:
+        return _SizeModel(self.analysis.problem, self.analysis.algorithm, Floating())
+
+    @property
+    def finite_variance(self) -> Answer:
+        assert self.analysis.traces is not None
+        return self.analysis.traces.has_finite_variance
+
+    @cached_property
+    def memory(self) -> float:
+        """The mean number of steps for which a term stays in F or in e, from the worst state."""
+        model = self._model
+        ones = model.arithmetic.constant(np.ones(model.problem.n_states))
+        try:
+            return max(x.solve(ones).floats().max() for x in (model.follow_on, model.bootstrap))
+        except Undecided:
+            return math.inf
+
+    @cached_property
+    def mixing(self) -> float:
+        """How many of the behavior chain's steps its start misplaces: |Σₜ (law of Sₜ − d)|₁.
+
+        The starts tried are the likeliest state, and the one that takes longest to reach it.
+        """
+        model, d = self._model, self.analysis.stationary
+        lift, states = model.arithmetic.constant, np.arange(len(d))
+        likeliest = states == d.argmax()
+        P = model.chain(model.arithmetic.vector(model.problem.behavior))
+        stopped = model.arithmetic.m_matrix(P * lift(~likeliest), leak=P @ lift(likeliest))
+        try:
+            farthest = states == stopped.solve(lift(np.ones_like(d))).floats().argmax()
+            visits = stopped.solve_transposed(lift(np.c_[likeliest - d, farthest - d])).floats()
+        except Undecided:
+            return math.inf
+        return float(np.abs(visits - np.outer(d, visits.sum(axis=0))).sum(axis=0).max())
+
+    @property
+    def burst(self) -> float:
+        """For how many steps the terms of the update may stay alike."""
+        return max(self.memory, self.mixing)
+
+    @cached_property
+    def _moments(self) -> list[tuple[Floats, Floats]]:
+        """E[X; s] and E[X²; s], for X = F and X = |e|.
+
+        F is in units of the largest interest, and e in those times the longest feature vector.
+        """
+        model, traces = self._model, self.analysis.traces
+        assert traces is not None
+        states = traces.follow_on.carry.states, traces.eligibility.own.carry.states
+        moments, unit = TraceMoments(model, *states), model.algorithm.interest.floats.max()
+        F, e = model.f.floats() / unit, moments.e.floats()[:, 0] / unit
+        if self.finite_variance is not YES:
+            return [(mean, np.where(mean > 0, np.inf, 0)) for mean in (F, e)]
+        FF, ee = moments.FF.floats(), moments.e_squared(model.identity(1)).floats()
+        return [(F, FF / unit / unit), (e, ee / unit / unit)]
+
+    @cached_property
+    def level(self) -> float:
+        """E[X²]/E[X] for the larger trace X: about the level from which its mean comes."""
+        try:
+            return max(_ratio(square.sum(), mean.sum()) for mean, square in self._moments)
+        except Undecided:
+            return math.inf
+
+    @cached_property
+    def trace_rarity(self) -> float:
+        """About how many steps pass between those that carry the mean of a trace X.
+
+        That is E[X²]/E[X]², which is 1/p if X is 0 but for a chance of p.
+        """
+        try:
+            return max(_ratio(square.sum(), mean.sum() ** 2) for mean, square in self._moments)
+        except Undecided:
+            return math.inf
+
+    def update_rarity(self, ceiling: float = math.inf) -> float:
+        """The same for the terms of C and of b, and unless it is truncated for the trace too.
+
+        `ceiling` is what truncation leaves of |e|, in the unit of `_moments`.
+        """
+        try:
+            e, ee = self._moments[1]
+        except Undecided:
+            return math.inf
+        problem, lengths = self.analysis.problem, feature_lengths(self.analysis.problem)[0]
+        here, there, choice = problem.outcome_state, problem.successor, problem.outcome_choice
+        rarities = []
+        if ceiling < math.inf:
+            e = np.minimum(e, ceiling * self.analysis.stationary)
+            ee = np.minimum(ee, ceiling * e)
+        else:
+            rarities.append(self.trace_rarity)
+        chances = problem.target.floats[choice] * problem.probability.floats
+        for sizes in (
+            lengths[here] + problem.gamma.floats[there] * lengths[there],
+            np.hypot(problem.reward.floats, problem.reward_sd.floats),
+        ):
+            sizes = sizes / (sizes.max() or 1)
+            weights = chances * sizes
+            squares = np.bincount(here, weights * sizes * problem.ratios[choice], len(e))
+            counted = squares > 0
+            rarities.append(_ratio(ee[counted] @ squares[counted], (e[here] @ weights) ** 2))
+        return max(rarities)
+
+
+def _ratio(above: Floats | float, below: Floats | float) -> float:
+    return float(above / below) if below else math.inf if above else 1.0

@@ -1,0 +1,184 @@
+"""The sentences for what `verdicts` has decided."""
+
+import math
+
+from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.comparison.theorems.doubts import Cause
+from etdtheory.comparison.theorems.readings import Reading
+from etdtheory.comparison.theorems.verdicts import Findings, deciding_doubt
+
+CAUTION = "The traces are not known to have finite variance, so intervals may be too narrow."
+
+_DOUBTS = {
+    Cause.HEAVY_TAILS: (
+        "the traces have infinite variance",
+        "The traces have infinite variance, so rare huge values decide the means, and runs of any "
+        "practical length can mislead.",
+    ),
+    Cause.UNKNOWN_TAILS: (
+        "the traces may have infinite variance",
+        "Whether the traces have finite variance is undecided, so rare huge values may decide the "
+        "means.",
+    ),
+    Cause.FEW_RUNS: (
+        "the runs are too few",
+        "It takes {needed} runs to show that a chance is near 0, and there were {had}.",
+    ),
+    Cause.STORAGE: (
+        "so many runs cannot look back far enough",
+        "The traces need {needed} steps to forget their past, and only {had} can be kept for so "
+        "many runs. Fewer runs can keep more.",
+    ),
+    Cause.MEMORY: (
+        "the traces' memory is too long for these runs",
+        "The runs are too short: the traces need {needed} steps to forget their past, and had "
+        "{had}. {remedy}",
+    ),
+    Cause.MIXING: (
+        "the chain mixes too slowly for these runs",
+        "The runs are too short: the behavior chain needs {needed} steps to forget its start, and "
+        "had {had}. {remedy}",
+    ),
+    Cause.RARE_EVENTS: (
+        "the runs have hardly met the rare events that matter",
+        "The runs are too short: they need {needed} steps to meet the rare events that carry the "
+        "means, and had {had}. {remedy}",
+    ),
+    Cause.NO_REST_POINT: (
+        "the variant's rest point is not known well enough",
+        "The truncated variant's rest point could not be placed to within δ/2. "
+        "`etdtheory truncation` shows what each K does.",
+    ),
+    Cause.SETTLING: (
+        "the runs have had no time to settle",
+        "The runs are too short: they lasted only {share} of the time that the slowest direction "
+        "needs to settle. {remedy}",
+    ),
+    Cause.LARGE_STEPSIZE: (
+        "the stepsize is too large to tell",
+        "The result is about small stepsizes. Here that means {needed} or less, and the runs had "
+        "{had}. {remedy}",
+    ),
+    Cause.LOW_LEVEL: (
+        "the levels are too low to tell",
+        "The traces are large here, so the levels must reach {needed}, and they reached {had}. "
+        "{remedy}",
+    ),
+    Cause.SMALL_K: (
+        "K may still be too small",
+        "The bias need not be small yet at K = {had}, the largest tried.",
+    ),
+    Cause.SCATTER: (
+        "the iterates still scatter, or are closing in",
+        "The iterates still scatter, or are closing in. {remedy}",
+    ),
+    Cause.OTHER_REST_POINTS: (
+        "the variant may have other rest points",
+        "The truncated variant may have other rest points than the one that was found.",
+    ),
+}
+"""For each cause, a clause for the measurement and a sentence for the first line."""
+
+_PROOFS = {
+    YES: "proven for this problem",
+    NO: "proven false for this problem",
+    UNDECIDED: "floating point cannot decide it",
+}
+
+
+def headline(findings: Findings, stepsize_given: bool) -> str:
+    verdict, on_K = findings.verdict, findings.on_K
+    if verdict == "does not apply":
+        return _not_applying(findings)
+    if verdict == "supported":
+        said = "Its hypotheses hold, and every measurement is as it says."
+    elif verdict == "not supported":
+        said = (
+            "Its hypotheses hold, but a measurement misses its mark, and nothing that the theory "
+            "knows of these runs explains that."
+        )
+    else:
+        said = _open_question(findings, stepsize_given)
+    if on_K is None or not findings.partial:
+        return said
+    small = "is too small" if on_K.answer is NO else "may be too small"
+    lead = "That is" if verdict == "supported" else f"{said} What was tried is"
+    return (
+        f"{lead} the part that holds for every K, Theorem 3.6(ii), around the variant's own rest "
+        f"point. This K {small} to bring the runs within δ of θ*."
+    )
+
+
+def _not_applying(findings: Findings) -> str:
+    for hypothesis in findings.hypotheses:
+        if hypothesis.answer is NO:
+            return f"It promises nothing here, as this hypothesis fails: {hypothesis.statement}."
+    shown = "support" if findings.supported_for_every_K else "have not shown"
+    return (
+        "This K is too small to bring the runs within δ of θ*. For every K its proof puts them "
+        f"near the variant's own rest point, and the measurements {shown} that."
+    )
+
+
+def _open_question(findings: Findings, stepsize_given: bool) -> str:
+    doubt, remedy = findings.doubt, "A larger budget goes further."
+    if stepsize_given:
+        remedy = "A larger budget goes further if it may choose the stepsize."
+    if doubt is None or not doubt.decisive:
+        on_K = [] if findings.on_K is None or findings.partial else [findings.on_K]
+        for hypothesis in (*findings.hypotheses, *on_K):
+            if hypothesis.answer is UNDECIDED:
+                return f"This hypothesis is undecided: {hypothesis.statement}."
+    if doubt is not None:
+        had, needed, part = _number(doubt.had), _number(doubt.needed), doubt.had / doubt.needed
+        sentence = _DOUBTS[doubt.cause][1]
+        return sentence.format(had=had, needed=needed, share=_percent(part), remedy=remedy)
+    if any(each.kind in ("limit", "bound") for each in findings.readings):
+        return f"The result is a limit, and the runs have not reached it. {remedy}"
+    return "Floating point cannot decide it. Exact arithmetic can."
+
+
+def _percent(part: float) -> str:
+    """Rounded down, so that what falls short never reads as 100%."""
+    return f"{math.floor(100 * part)}%" if part >= 0.1 else f"{100 * part:.2g}%"
+
+
+def _number(value: float) -> str:
+    if not math.isfinite(value):
+        return "an unknown number of"
+    return f"{float(f'{value:.2g}'):,.0f}" if 10 <= value < 1e9 else f"{value:.2g}"
+
+
+def explanation(reading: Reading) -> str:
+    """What the numbers of one measurement say, and why that may not count."""
+    said, doubt = _numbers(reading), deciding_doubt(reading)
+    if doubt is None:
+        return said
+    joint = ";" if reading.passes is UNDECIDED else ", but"
+    return f"{said}{joint} {_DOUBTS[doubt.cause][0]}"
+
+
+def _numbers(reading: Reading) -> str:
+    curve, passes = reading.curve, reading.passes
+    if reading.kind == "enclosed identity":
+        return "equal within the proven rounding errors"
+    if reading.kind == "identity" or curve is None or reading.bound is None:
+        return _PROOFS[passes]
+    value, mark = curve.value[-1], reading.mark
+    if reading.kind == "sign":
+        found = {YES: "no solution is pushed back", NO: "solutions are pushed back"}
+        return f"{value:.2g} at radius {curve.x[-1]:g}: {found.get(passes) or _PROOFS[passes]}"
+    if reading.kind == "bound":
+        unsure = (
+            "too large a bound to say anything" if curve.high[-1] <= mark else "too close to tell"
+        )
+        found = {YES: "under the bound", NO: "exceeds the bound"}
+        return f"ends at {value:.2g} against {mark:.2g}: {found.get(passes, unsure)}"
+    trend = {
+        YES: f"at most {curve.high[-1]:z.2g}, so under {mark:.2g}",
+        NO: f"above {mark:.2g}, and not falling",
+        UNDECIDED: f"too uncertain to tell from {mark:.2g}"
+        if curve.low[-1] <= mark
+        else f"above {mark:.2g}, but it may be falling",
+    }
+    return f"ends at {value:z.2g}: {trend[passes]}"
