@@ -20,7 +20,7 @@ _HOMES = {
     "tile_coding": "problem",
     "garnet": "problem",
     "analyze": "theory.analysis",
-    "noise": "theory.variance.noise",
+    "noise": "comparison.advice",
     "scan": "theory.parametric.scan",
     "closed_forms": "theory.parametric.closed_forms",
     "simulate": "simulator",

@@ -14,7 +14,7 @@ import numpy as np
 import etdtheory as etd
 from casestudies.benchmarks.measure import Row, seconds
 from casestudies.benchmarks.scale import random_graph, sparse_arrays
-from casestudies.checks.noise_spread import largest_stepsize, observed_traces
+from casestudies.checks.noise_spread import observed_traces, small_stepsize
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.problem import Problem, choose_algorithm
 from etdtheory.theory.model import Model
@@ -33,7 +33,7 @@ def _problem(states: int, **changes: object) -> Problem:
 
 def _simulated(found: Noise) -> tuple[float, bool]:
     """The seconds taken, and whether that was enough."""
-    stepsize = 0.4 * largest_stepsize(found, {})
+    stepsize = 0.4 * small_stepsize(found)
     etd.simulate(found.analysis.problem, stepsize=stepsize, steps=10, runs=32)
     start, traces = perf_counter(), np.empty(0)
 

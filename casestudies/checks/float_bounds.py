@@ -97,11 +97,15 @@ KINDS: dict[str, Callable[[np.random.Generator, int], Arrays]] = {
 }
 
 
-def hard_problem(kind: str, seed: int, states: int) -> etd.Problem:
+def hard_arrays(kind: str, seed: int, states: int) -> Arrays:
     arrays = KINDS[kind](np.random.default_rng(seed), states)
     for key in ("P", "target", "behavior"):
         arrays[key] = arrays[key] / arrays[key].sum(axis=-1, keepdims=True)
-    return etd.Problem.from_arrays(**arrays)
+    return arrays
+
+
+def hard_problem(kind: str, seed: int, states: int) -> etd.Problem:
+    return etd.Problem.from_arrays(**hard_arrays(kind, seed, states))
 
 
 def encloses(ball: Any, exact: Any) -> bool:

@@ -27,9 +27,9 @@ def light_tailed() -> Iterator[tuple[int, dict, Noise]]:
             yield seed, options, found
 
 
-def largest_stepsize(found: Noise, options: dict) -> float:
-    """The largest that is ever advised, at which the spread is within about 5% of αΣ."""
-    return etd.noise(found.analysis.problem, accuracy=1e9, **options).advice.stepsize
+def small_stepsize(found: Noise) -> float:
+    """The largest that counts as small, at which the spread is within about 5% of αΣ."""
+    return 0.05 * found.advice.stepsize / found.advice.feedback
 
 
 def observed_traces(
@@ -57,7 +57,7 @@ def main() -> int:
     print("seed  algorithm  tail index  predicted   observed    miss")
     for seed, options, found in islice(light_tailed(), 20):
         predicted = np.trace(found.covariance)
-        traces = observed_traces(found, options, largest_stepsize(found, options) / 4, 64, 800)
+        traces = observed_traces(found, options, small_stepsize(found) / 4, 64, 800)
         observed, error = traces.mean(), traces.std(ddof=1) / np.sqrt(len(traces))
         misses.append(predicted / observed - 1)
         print(

@@ -1,9 +1,10 @@
 """Quotients of integer polynomials in named parameters, always in lowest terms."""
 
+import copyreg
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mpoly, fmpz_mpoly_ctx
+from flint import fmpq, fmpq_mpoly_ctx, fmpz, fmpz_mpoly, fmpz_mpoly_ctx, fmpz_poly
 
 
 class RationalFunction:
@@ -132,14 +133,16 @@ class RationalFunction:
             text = f"({text})/({self.denominator})"
         return text.replace("^", "**")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.names, self.numerator.to_dict(), self.denominator.to_dict())
-
 
 def _context(names: Sequence[str]) -> fmpz_mpoly_ctx:
     return fmpz_mpoly_ctx.get(tuple(names), "lex")
 
 
-def _restore(names: Sequence[str], numerator: Any, denominator: Any) -> RationalFunction:
-    context = _context(names)
-    return RationalFunction(context.from_dict(numerator), context.from_dict(denominator))
+def _polynomial(names: Sequence[str], terms: Any) -> fmpz_mpoly:
+    return _context(names).from_dict(terms)
+
+
+# FLINT cannot pickle polynomials. All of ours in several variables share one ordering.
+copyreg.pickle(fmpz_poly, lambda p: (fmpz_poly, (p.coeffs(),)))
+copyreg.pickle(fmpz_mpoly_ctx, lambda context: (_context, (context.names(),)))
+copyreg.pickle(fmpz_mpoly, lambda p: (_polynomial, (p.context().names(), p.to_dict())))

@@ -95,9 +95,14 @@ def percent(share: float | None, digits: int = 3) -> str:
     return MISSING if share is None else f"{decimal(100 * share, digits)}%"
 
 
+def whole(amount: int) -> str:
+    """ "1,000", or "1.2e41" where the digits are too many to take in."""
+    return f"{amount:,}" if abs(amount) < 10**15 else decimal(amount, 3)
+
+
 def count(amount: int, noun: str, plural: str | None = None) -> str:
     """ "1 state", "1,000 states"."""
-    return f"{amount:,} {noun if amount == 1 else plural or noun + 's'}"
+    return f"{whole(amount)} {noun if amount == 1 else plural or noun + 's'}"
 
 
 def shortened(rows: Sequence[Any], most: int) -> tuple[Sequence[Any], int]:

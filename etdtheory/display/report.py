@@ -22,7 +22,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.problem import PathLike, write_whole
 from etdtheory.result import Result
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.variance.noise import noise
+from etdtheory.theory.variance.noise import predict_noise
 
 _MOST_TAIL_STATES = 1000
 _SIZE = (5.0, 4.8)
@@ -93,7 +93,7 @@ def _subjects(result: Verification) -> Iterator[tuple[Callable[[Any, Any], Any],
     small = theory.problem.n_states <= _MOST_TAIL_STATES and theory.problem.n_features <= 32
     if small and result.limit is not None:
         algorithm = theory.algorithm
-        tails = noise(
+        tails = predict_noise(
             theory.problem, algorithm=algorithm.name, beta=algorithm.beta, seed=result.seed
         )
         yield _plot, tails, "How often the traces are large, along one run."

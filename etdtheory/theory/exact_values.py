@@ -22,12 +22,14 @@ class ExactValues:
             raise AttributeError(f"no exact value is called {name!r}; there are {', '.join(NAMES)}")
         import sympy
 
+        from etdtheory.algebra.symbols import printable
+
         entries = self.fractions(name)
         if entries is None:
             return None
         # FLINT has reduced them, and SymPy's own gcd is slow on thousands of digits.
         rationals = [sympy.Rational.from_coprime_ints(int(x.p), int(x.q)) for x in entries.flat]
-        return sympy.ImmutableMatrix(len(entries), entries.size // len(entries), rationals)
+        return printable.matrix(len(entries), rationals)
 
     def __dir__(self) -> list[str]:
         return [*NAMES, "fractions", "strings"]

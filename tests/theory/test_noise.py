@@ -1,10 +1,12 @@
 """V and Σ against hand derivations, and against the literal moment equations of (e, F, 1)."""
 
 import json
+import re
 from fractions import Fraction
 
 import numpy as np
 import pytest
+import sympy
 
 import etdtheory as etd
 from etdtheory.theory.variance.advice import squared_length_quantile
@@ -206,6 +208,86 @@ def test_each_remedy_is_a_threshold(seed):
         assert etd.analyze(problem.replace(behavior=behavior)).traces.finite_variance is finite
 
 
+def test_where_both_traces_explode_only_both_changes_are_offered():
+    problem = etd.load("two-state").replace(lambda_=1)
+    found = etd.noise(problem)
+    remedies = found.remedies
+    assert (remedies.lambda_, remedies.lambda_with_beta) == (None, pytest.approx(1.62**-0.5))
+    assert "--beta below 0.707106 and λ below 0.785674" in str(found)
+
+
+def test_a_beta_that_leaves_c_unstable_is_marked():
+    assert "but C is not stable there" in str(etd.noise(etd.load("baird")))
+    assert "not stable" not in str(etd.noise(etd.load("two-state")))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_each_remedy_does_what_is_said_of_it(seed):
+    rare = np.array([Fraction(1, 10), Fraction(9, 10)])
+    changes = {"gamma": 0.95, "behavior": rare, "lambda_": [0.3, 0.9, 1][seed // 3 % 3]}
+    arrays = random_arrays(seed, 4, sparse=seed % 2 == 1) | changes
+    problem, options = etd.Problem.from_arrays(**arrays), ALGORITHMS[seed % 3]
+    if (remedies := etd.noise(problem, **options).remedies) is None:
+        assert etd.analyze(problem, **options).traces.finite_variance
+        return
+
+    def traces(options, **changes):
+        return etd.analyze(problem.replace(**changes), **options).traces
+
+    for share in (0.999, 0.5):
+        if remedies.beta is not None:
+            lower = {"beta": share * remedies.beta}
+            assert traces(lower).follow_on.finite_variance
+            both = remedies.lambda_with_beta or remedies.lambda_
+            assert traces(lower, **({"lambda_": share * both} if both else {})).finite_variance
+        if remedies.lambda_ is not None:
+            assert traces(options, lambda_=share * remedies.lambda_).eligibility.finite_variance
+        own = Fraction(share * (1 - remedies.mixing))
+        assert traces(options, behavior=own * rare + (1 - own) * arrays["target"]).finite_variance
+
+
+def nearly_dependent(gap):
+    features = [[1, 1], [2, 2 + gap], [3, 3 - gap], [1, 1 + 3 * gap]]
+    chain = [["1/4"] * 4] * 4
+    keys = {"target_chain": chain, "behavior_chain": chain, "gamma": 0, "R": [1, 0, 2, 5]}
+    return etd.Problem.from_keys(keys | {"features": features}), np.array(features)
+
+
+@pytest.mark.parametrize("digits", [2, 4, 5, 6])
+def test_the_bound_on_V_covers_the_error_in_theta(digits, monkeypatch):
+    # With γ = 0 and independent states this is least squares, and V = E[δ²φφᵀ].
+    problem, features = nearly_dependent(Fraction(1, 10**digits))
+    Phi, r = sympy.Matrix(features), sympy.Matrix([1, 0, 2, 5])
+    misses = r - Phi * (Phi.T * Phi).solve(Phi.T * r)
+    V = np.array(Phi.T * sympy.diag(*misses) ** 2 * Phi / 4, dtype=float)
+    found = etd.noise(problem, arithmetic="float")
+    assert np.abs(found.V - V).max() <= found.V_error
+
+    monkeypatch.setattr("etdtheory.theory.arithmetics._AUTO_WORK", 0)
+    found = etd.noise(problem)
+    assert np.abs(found.V - V).max() <= found.V_error <= 1e-3 * V.max()
+
+
+@pytest.mark.parametrize("algorithm", ["etd", "td"])
+def test_episodes_of_one_step_are_the_same_as_no_episodes(algorithm):
+    """Every count is of the environment's transitions, whatever stands between them."""
+    record = {"from": "s", "action": "a", "to": "s", "reward": 1, "reward_sd": 3}
+    keys = {"target": [1], "behavior": [1], "features": [[2]]}
+    plain = etd.Problem.from_keys(keys | {"transitions": [record], "gamma": 0})
+    ending = {"transitions": [record | {"terminated": True}], "gamma": 1, "start": "s"}
+    episodic = etd.Problem.from_keys(keys | ending)
+    one, other = (etd.noise(problem, algorithm) for problem in (plain, episodic))
+    assert other.analysis.episode_factor == 1 / 2
+    for name in ("covariance", "averaged_covariance", "slowest_time", "bias"):
+        assert getattr(other, name) == pytest.approx(getattr(one, name))
+    assert other.advice.steps == pytest.approx(one.advice.steps, rel=0.1)
+
+
+def test_a_huge_count_of_steps_is_short_to_read():
+    first = str(etd.noise(etd.load("five-state"), accuracy=1e-20)).splitlines()[0]
+    assert re.match(r"Take \d(\.\d)?e4\d steps", first)
+
+
 def test_where_F_explodes_outside_the_updates_V_is_finite():
     found = etd.noise(etd.load("two-state").replace(features=[[1], [0]]))
     assert found.follow_on.finite_variance is False
@@ -253,7 +335,11 @@ def test_json_is_strict(name):
 
 
 @pytest.mark.parametrize("weights", [[1], [1, 1, 1], [1, 0.3, 0.01], [1] + [0.05] * 20])
-def test_the_quantile_against_sampling(weights):
-    squares = np.random.default_rng(0).normal(size=(100_000, len(weights))) ** 2 @ weights
-    quantile = squared_length_quantile(np.diag(weights), 0.95)
+@pytest.mark.parametrize("mean", [0, 2, 1e12])
+def test_the_quantile_against_sampling(weights, mean):
+    noise = np.random.default_rng(0).normal(size=(100_000, len(weights))) * np.sqrt(weights)
+    squares = ((noise + mean / np.sqrt(len(weights))) ** 2).sum(axis=1)
+    quantile = squared_length_quantile(
+        np.array(weights, dtype=float), mean / np.sqrt(len(weights)), 0.95
+    )
     assert quantile == pytest.approx(np.quantile(squares, 0.95), rel=0.03)

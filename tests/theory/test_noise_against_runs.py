@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from casestudies.checks.noise_advice import share_within
-from casestudies.checks.noise_spread import largest_stepsize, light_tailed, observed_traces
+from casestudies.checks.noise_advice import MOST_RATIO, fewest_steps, share_within
+from casestudies.checks.noise_spread import light_tailed, observed_traces, small_stepsize
 from etdtheory.theory.variance.spread import NoiseSource
 from tests.cli.running import run
 
@@ -15,7 +15,7 @@ from tests.cli.running import run
 @pytest.mark.parametrize("place", range(5))
 def test_the_spread_of_runs(place):
     _, options, found = next(islice(light_tailed(), place, None))
-    traces = observed_traces(found, options, largest_stepsize(found, options) / 4, 32, 300)
+    traces = observed_traces(found, options, small_stepsize(found) / 4, 32, 300)
     assert traces.mean() == pytest.approx(np.trace(found.covariance), rel=0.05)
 
 
@@ -34,6 +34,27 @@ def test_the_spread_of_averages():
 def test_runs_that_follow_the_advice_reach_the_accuracy(name):
     found = etd.noise(etd.load(name), confidence=0.9)
     assert share_within(found, {}, runs=100) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("collision", {}), ("boyan", {}), ("interest", {}), ("two-state", {"beta": 0.6})],
+)
+def test_a_search_over_stepsizes_does_little_better(name, options):
+    found = etd.noise(etd.load(name), **options)
+    assert found.advice.steps <= MOST_RATIO * fewest_steps(found, options, runs=100)
+    assert share_within(found, options, runs=400) >= 0.95 - 3 * (0.95 * 0.05 / 400) ** 0.5
+
+
+def test_the_bias_is_that_of_the_environments_steps():
+    """Episodes of `interest` are all alike, so one run shows it."""
+    found, stepsize = etd.noise(etd.load("interest")), 1e-4
+    steps = 4 * round(10 * found.slowest_time / stepsize)
+    runs = etd.simulate(
+        found.analysis.problem, stepsize=stepsize, steps=steps + 400, burn_in=steps, runs=1
+    )
+    observed = (runs.average[0] - found.analysis.theta) / stepsize
+    assert observed == pytest.approx(found.bias, abs=0.01)
 
 
 def test_the_advice_is_not_needlessly_careful():

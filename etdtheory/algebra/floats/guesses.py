@@ -33,6 +33,10 @@ class Guesses:
         self.W, self.size = W, W.shape[0]
         self._solver: Solver | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A factorisation cannot be pickled, and is made again when it is needed."""
+        return vars(self) | {"_solver": None}
+
     def prefers_factors(self, columns: int) -> bool:
         many = self.size <= min(16 * columns, _WIDEST)
         return self._solver is not None or self.size <= ALWAYS_FACTORED or many

@@ -12,12 +12,11 @@ from flint import fmpq, fmpz, fmpz_mpoly, fmpz_mpoly_ctx, fmpz_poly
 
 from etdtheory.algebra.rationals.fractions import Fractions, Objects, objects
 from etdtheory.algebra.symbols.polynomials import factors, multivariate
+from etdtheory.algebra.symbols.printable import MOST_BITS
 from etdtheory.algebra.symbols.real_roots import Algebraic
 
 _GROUP = 50
 """Terms in one pair of brackets. Python's compiler recurses over a sum, and has a limit."""
-_DECIMAL_BITS = 14_000
-"""Python reads no more than 4,300 decimal digits, but any number of hexadecimal ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +136,8 @@ def _power(factor: fmpz_mpoly, power: int) -> str:
 
 
 def _integer(value: fmpz) -> str:
-    return str(value) if value.bit_length() < _DECIMAL_BITS else hex(int(value))
+    """Python reads any number of hexadecimal digits."""
+    return str(value) if value.bit_length() < MOST_BITS else hex(int(value))
 
 
 @cache

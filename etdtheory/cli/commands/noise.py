@@ -32,7 +32,7 @@ def command(
 
     Infinite variance is a finding, with exit status 0. --plot samples the follow-on trace.
     """
-    from etdtheory.theory.variance.noise import noise
+    from etdtheory.comparison.advice import noise
 
     show(noise(problem, algorithm, beta, arithmetic, accuracy, confidence, seed), as_json, plot)
     return 0

@@ -44,6 +44,7 @@ def _sampled(result: Noise) -> tuple[Floats, Floats]:
         problem,
         data.states,
         data.actions,
+        terminated=data.terminated,
         stepsize=1e-9,
         radius=1,
         algorithm=algorithm.name,

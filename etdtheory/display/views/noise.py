@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from etdtheory.answer import NO, UNDECIDED
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, answer
 from etdtheory.display.numbers import (
     count,
@@ -14,12 +14,14 @@ from etdtheory.display.numbers import (
     rounded_down,
     rounded_up,
     vector,
+    whole,
 )
 from etdtheory.display.views.context import entries, problem_notes, title
 from etdtheory.theory.variance.noise import Noise
 from etdtheory.theory.variance.traces import Cycle
 
 _MOST_SHOWN = 6
+_MOVES = "; θ* may move"
 
 
 def describe(result: Noise) -> Document:
@@ -56,8 +58,11 @@ def _advice(result: Noise) -> Document:
     limit = "a larger one misses the accuracy"
     if advice.limited_by == "stability":
         limit = "a larger one feeds its own noise"
+    grounds = "a small-stepsize approximation"
+    if advice.trial_runs:
+        grounds = f"an estimate, tried on {count(advice.trial_runs, 'run')}"
     return [
-        Heading("Advice (a small-stepsize approximation)"),
+        Heading(f"Advice ({grounds})"),
         Table(
             [
                 [
@@ -66,11 +71,11 @@ def _advice(result: Noise) -> Document:
                     f"with chance {percent(advice.confidence, 6)}",
                 ],
                 ["stepsize α", decimal(advice.stepsize), f"constant; {limit}"],
-                ["steps", f"{advice.steps:,}", "from θ₀, for the last iterate"],
+                ["steps", whole(advice.steps), "from θ₀, for the last iterate"],
                 ["radius", decimal(advice.radius), "of the ball that θ is kept in"],
                 [
                     "averaging",
-                    f"{advice.averaged_steps:,}",
+                    whole(advice.averaged_steps),
                     "steps at best, start-up aside, with a larger α",
                 ],
             ]
@@ -133,20 +138,26 @@ def _witness(subject: str, cycle: Cycle) -> str:
 def _remedies(result: Noise) -> Document:
     if not (remedies := result.remedies):
         return []
-    both = remedies.beta is not None and remedies.lambda_ is not None
     rows = []
     if remedies.beta is not None:
-        then = " for F" if both else ""
-        rows.append(
-            [f"--beta below {rounded_down(remedies.beta)}", f"is enough{then}, and moves θ*"]
-        )
+        change, effect = f"--beta below {rounded_down(remedies.beta)}", "is enough"
+        if remedies.lambda_with_beta is not None:
+            change += f" and λ below {rounded_down(remedies.lambda_with_beta)}"
+            effect = "together are enough"
+        elif result.eligibility.own.has_finite_variance is not YES:
+            effect += " for F"
+        unstable = remedies.stable_at_beta is NO
+        rows.append([change, effect + (", but C is not stable there" if unstable else _MOVES)])
     if remedies.lambda_ is not None:
-        then = " for e" if both else ""
-        rows.append([f"λ below {rounded_down(remedies.lambda_)}", f"is enough{then}, and moves θ*"])
+        then = " for e" if result.follow_on.has_finite_variance is not YES else ""
+        rows.append([f"λ below {rounded_down(remedies.lambda_)}", f"is enough{then}{_MOVES}"])
     if remedies.mixing is not None:
-        share = rounded_up(100 * remedies.mixing, 4)
-        rows.append([f"behavior over {share}%", "of the way to the target policy is enough"])
-    rows.append(["simulate --truncate trace", "bounds the updates, with a bias that K controls"])
+        share = rounded_up(100 * remedies.mixing, 4 if remedies.mixing < 0.999 else 12)
+        effect = f"of the way to the target policy is enough{_MOVES}"
+        rows.append([f"behavior over {share}%", effect])
+    rows.append(
+        ["simulate --truncate trace --K K", "bounds the trace, with a bias that K controls"]
+    )
     return [Heading("What would make the variance finite"), Table(rows)]
 
 
@@ -164,11 +175,10 @@ def _iterates(result: Noise) -> Document:
     if result.bias is not None:
         rows.append(["bias", decimal(math.hypot(*result.bias)), "times α: the mean of θ from θ*"])
     blocks: Document = [Heading("Iterates"), Table(rows)]
-    if result.advice and result.covariance is not None:
+    if result.advice and result.advice.is_small and result.covariance is not None:
         spread = np.sqrt(result.advice.stepsize * np.maximum(np.diag(result.covariance), 0))
-        blocks.append(
-            Paragraph(f"At the advised α, θ has standard deviations {vector(spread, 3)}.")
-        )
+        text = f"At the advised α, αΣ gives θ the standard deviations {vector(spread, 3)}."
+        blocks.append(Paragraph(text))
     if (result.V_error or 0) > 1e-3 * np.abs(result.V).max():
         error = rounded_up(result.V_error, 2)
         blocks.append(Paragraph(f"Entries of V are proven only to within {error}.", "unsure"))
@@ -184,8 +194,8 @@ def _notes(result: Noise) -> Document:
         )
     if result.V is not None and (factor := result.analysis.episode_factor) is not None:
         said.append(
-            f"Steps include the one through `end`, which scales V and the clock by "
-            f"{decimal(factor, 4)}."
+            "Steps are the environment's transitions. V, like C, also averages over the added "
+            f"state `end`, which scales it by {decimal(factor, 4)}."
         )
     trust = "All of this goes beyond the paper. Each yes and no is proven"
     trust += ", and the moments are exact" if result.analysis.arithmetic == "exact" else ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import sympy
@@ -84,7 +84,7 @@ class ClosedForms(Result):
 
     @cached_property
     def exact(self) -> SymbolicValues:
-        return SymbolicValues(self.array, lambda: self.threshold)
+        return SymbolicValues(self.array, partial(getattr, self, "threshold"))
 
     @property
     def null_direction(self) -> Any:

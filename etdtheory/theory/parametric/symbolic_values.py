@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 
 from etdtheory.algebra.rationals.fractions import Objects
+from etdtheory.algebra.symbols import printable
 from etdtheory.algebra.symbols.factored import Factored, factored
 from etdtheory.theory.exact_values import NAMES
 
@@ -60,7 +61,7 @@ class SymbolicValues:
         if entries is None:
             return None
         expressions = [entry.expression() for entry in entries.flat]
-        return sympy.ImmutableMatrix(len(entries), entries.size // len(entries), expressions)
+        return printable.matrix(len(entries), expressions)
 
     def __dir__(self) -> list[str]:
         return [*NAMES, "c", "lemma", "factored", "strings"]

@@ -1,14 +1,15 @@
 """A stepsize, a number of steps and a radius for a wanted accuracy. Beyond the paper.
 
-This is a small-stepsize approximation, and proves nothing. θ − θ* is taken to be the mean ODE's
-remaining error, plus a bias of order α, plus noise: Gaussian with covariance αΣ, and a fast wobble
-of order α. The accuracy is shared out between the three.
+This is an approximation, and proves nothing. θ − θ* is taken to be Gaussian. Its mean is what the
+mean ODE has left of the start, plus a bias of order α. Its covariance is αΣ, plus a fast wobble of
+order α², and grows as the error feeds its own noise. Of all stepsizes, the advised one brings that
+Gaussian within the accuracy soonest. Lengths here are in units of the accuracy.
 """
 
 import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.linalg import expm
@@ -20,14 +21,17 @@ from etdtheory.errors import NoAnswer
 from etdtheory.theory.radii import round_above
 from etdtheory.theory.variance.spread import NoiseSource, lyapunov
 
-_NOISE_SHARE, _BIAS_SHARE, _START_SHARE = 0.8, 0.1, 0.1
-_MOST_FEEDBACK = 0.05
-"""The share of the spread that may come from noise that the spread itself causes."""
+_AIM = 0.92
+_SHARE_OF_MISSES = 0.75
+"""Runs are not quite Gaussian, so the advice aims a little closer, and allows fewer misses."""
+_MOST_FEEDBACK = 0.5
+"""Past this share of the pull lost to feedback, a larger stepsize only makes runs slower."""
+_TIMES_PER_DOUBLING = 32
 
 
 @dataclass(frozen=True)
 class Advice:
-    """After `steps`, θ should be within `accuracy` of the limit set with chance `confidence`."""
+    """From `steps` on, θ should be within `accuracy` of the limit set with chance `confidence`."""
 
     accuracy: float
     confidence: float
@@ -37,9 +41,19 @@ class Advice:
     averaged_steps: int
     """The iterates that an average needs, start-up aside, at a stepsize too large without it."""
     limited_by: Literal["accuracy", "stability"]
-    """Under "stability", a larger stepsize would be accurate enough, but is no longer small."""
+    """Under "stability", a larger stepsize would be accurate enough, but feeds its own noise."""
+    feedback: float
+    """The noise that the error itself causes, over the pull toward θ*."""
+    trial_runs: int = 0
+    """On how many runs the stepsize and the steps were tried."""
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the formulas for small stepsizes describe runs at this one."""
+        return self.feedback < 0.1
 
 
+@np.errstate(all="ignore")
 def advise(
     source: NoiseSource,
     Sigma: Floats,
@@ -50,48 +64,98 @@ def advise(
 ) -> Advice:
     analysis = source.analysis
     Q, theta, start = analysis.span, analysis.theta, analysis.problem.theta0.floats
+    variances, axes = np.linalg.eigh(Q @ Sigma @ Q.T)
+    Q = axes.T @ Q  # Along these axes of W the errors are independent.
     C = Q @ analysis.C @ Q.T
     # xᵀ·metric·x is the squared error, summed over time, of the ODE's solution from x.
     metric = lyapunov(C.T, np.eye(len(C)))
-
-    allowed = (_NOISE_SHARE * accuracy) * (_NOISE_SHARE * accuracy)
-    spread = squared_length_quantile(Sigma, confidence)
-    # The wobble is not Gaussian, so it gets Chebyshev's bound: α·spread + (α·wobble)² ≤ allowed.
-    wobble = math.sqrt(source.ripple() / (1 - confidence))
-    cost = (spread + math.hypot(spread, 2 * wobble * math.sqrt(allowed))) / 2
-    accurate = min(_ratio(allowed, cost), _ratio(_BIAS_SHARE * accuracy, math.hypot(*bias)))
-    stable = _MOST_FEEDBACK / _feedback(source, Q.T @ metric @ Q, Sigma)
-    stepsize = float(Context(prec=2, rounding=ROUND_FLOOR).plus(Decimal(min(accurate, stable))))
-
-    distance = float(np.linalg.norm(Q @ (start - theta)))
+    unit, chance = np.float64(_AIM * accuracy), 1 - _SHARE_OF_MISSES * (1 - confidence)
+    model = _Gaussian(
+        np.maximum(variances, 0) / unit / unit,
+        Q @ bias / unit,
+        source.ripple() / unit / unit,
+        _feedback(source, Q.T @ metric @ Q, Sigma),
+        chance,
+    )
+    offset = Q @ (start - theta)
+    distance = math.hypot(*offset)
     # A start that is already close needs time too, before its spread is the stationary one.
-    time = _settling_time(C, min(_START_SHARE * accuracy / max(distance, accuracy), _START_SHARE))
-    if not (allowed > 0 and stepsize > 0 and math.isfinite(time / stepsize)):
-        raise NoAnswer("The stepsize that this accuracy needs is too small for floating point.")
+    first = offset / unit if distance > accuracy else np.full(len(C), 2 / math.sqrt(len(C)))
+    stepsize, time, limited_by = model.quickest(*_mean_path(C, first))
 
     # Where C is not definite, the error can grow for a while before it decays.
     growth = 1.0 if analysis.answers.definite_on_span is YES else math.sqrt(np.linalg.cond(metric))
     reach = np.linalg.norm(theta) + growth * distance + 2 * accuracy
     aside = np.linalg.norm(analysis.null_directions @ start)
+    spread = squared_length_quantile(np.maximum(np.linalg.eigvalsh(averaged), 0), 0, chance)
     return Advice(
         accuracy,
         confidence,
         stepsize,
-        _whole(time / stepsize),
+        _whole(time * (analysis.episode_factor or 1) / stepsize),
         max(analysis.radius.recommended or 0, round_above(math.hypot(reach, aside))),
-        _whole(squared_length_quantile(averaged, confidence) / allowed),
-        "accuracy" if accurate <= stable else "stability",
+        _whole(spread / unit / unit),
+        limited_by,
+        stepsize * model.feedback,
     )
 
 
-def squared_length_quantile(covariance: Floats, chance: float) -> float:
-    """Of |x|² for a Gaussian x, from the shifted χ² with the same three moments (Pearson)."""
-    weights = np.maximum(np.linalg.eigvalsh(covariance), 0)
-    if not weights.any():
-        return 0.0
-    k1, k2, k3 = (((weights / weights.max()) ** power).sum() for power in (1, 2, 3))
+@dataclass(frozen=True, eq=False)
+class _Gaussian:
+    """The law of θ − θ*, along the axes of Σ with the widest last."""
+
+    variances: Floats
+    """Times α."""
+    bias: Floats
+    """Times α."""
+    wobble: float
+    """A variance, times α². Its direction is not known, so it is added to the widest axis."""
+    feedback: float
+    chance: float
+
+    def quickest(
+        self, times: Floats, path: Floats
+    ) -> tuple[float, float, Literal["accuracy", "stability"]]:
+        """A stepsize of two digits, the ODE's time that it needs, and what rules out a larger."""
+        stable = _MOST_FEEDBACK / self.feedback
+        noise = squared_length_quantile(self.variances, 0, self.chance)
+        accurate = 1 / np.max([noise, math.hypot(*self.bias), math.sqrt(self.wobble)])
+        largest = np.min([stable, accurate])
+        if not largest > 1e-300:
+            raise NoAnswer("The stepsize that this accuracy needs is too small for floating point.")
+        two_digits = Context(prec=2, rounding=ROUND_FLOOR)
+        stepsizes = [float(two_digits.plus(Decimal(largest * 0.9**k))) for k in range(24)]
+        needs = [self._time(stepsize, times, path) for stepsize in stepsizes]
+        best = int(np.argmin(np.divide(needs, stepsizes)))
+        return stepsizes[best], needs[best], "accuracy" if accurate <= stable else "stability"
+
+    def _time(self, stepsize: float, times: Floats, path: Floats) -> float:
+        """From when on the error is within 1."""
+        pull = 1 - stepsize * self.feedback
+        variances = stepsize * self.variances
+        variances[-1] += stepsize * (stepsize * self.wobble)
+        squares = squared_length_quantile(
+            variances / pull, path + stepsize * self.bias, self.chance
+        )
+        last_miss = np.flatnonzero(~(squares <= 1)).max(initial=0)
+        return float(np.append(times, np.inf)[last_miss + 1] / pull)
+
+
+def squared_length_quantile(variances: Floats, means: Any, chance: float) -> Any:
+    """Of |x|², for independent Gaussian entries, and for each row of `means`.
+
+    It is that of the shifted χ² with the same three moments (Pearson).
+    """
+    scale, squares = variances.max(), np.square(means) + 0 * variances
+    if not scale > 1e-30 * squares.min(initial=np.inf):
+        return squares.sum(axis=-1)
+    weights = variances / scale
+    # Beside a mean this long the spread is lost in rounding, and the χ² would overflow.
+    shifts = np.minimum(squares / scale, 1e20)
+    k2, k3 = ((weights ** (k - 1) * (weights + k * shifts)).sum(axis=-1) for k in (2, 3))
     freedom = k2**3 / k3**2
-    return float(weights.max() * (k1 + (chdtri(freedom, 1 - chance) - freedom) * k3 / k2))
+    above_mean = (chdtri(freedom, 1 - chance) - freedom) * k3 / k2
+    return squares.sum(axis=-1) + scale * (weights.sum() + above_mean)
 
 
 def _feedback(source: NoiseSource, metric: Floats, Sigma: Floats) -> float:
@@ -108,16 +172,16 @@ def _feedback(source: NoiseSource, metric: Floats, Sigma: Floats) -> float:
     return float(max(independent, correlated))
 
 
-def _settling_time(C: Floats, share: float) -> float:
-    """A time, within a few percent of the least, at which exp(Ct) shrinks every x to this share."""
-    time = -math.log(max(share, 1e-300)) / -np.linalg.eigvals(C).real.max()
-    while np.linalg.norm(expm(C * time), 2) > share * 1.001 + 1e-300:
-        time *= 1.05
-    return float(time)
-
-
-def _ratio(allowed: float, cost: float) -> float:
-    return allowed / cost if cost > 0 else math.inf
+def _mean_path(C: Floats, x: Floats) -> tuple[Floats, Floats]:
+    """Times a few percent apart, and exp(Ct)x at each, until next to nothing is left of x."""
+    step = 1 / (_TIMES_PER_DOUBLING * np.linalg.norm(C, 1))
+    times, path, flow = [0.0], [x], expm(C * step)
+    while 1e-4 < math.hypot(*path[-1]) < math.inf:
+        for _ in range(_TIMES_PER_DOUBLING):
+            times.append(times[-1] + step)
+            path.append(flow @ path[-1])
+        step, flow = 2 * step, flow @ flow
+    return np.array(times), np.array(path)
 
 
 def _whole(steps: float) -> int:

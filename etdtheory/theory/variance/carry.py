@@ -122,18 +122,18 @@ class Carry:
     def gains(self) -> GainGraph:
         problem, (outcomes, rows, columns) = self.model.problem, self._loops
         choices = problem.outcome_choice[outcomes]
-        parts = [(problem.target, choices), *((factor, columns) for factor in self.decay)]
         inputs = (problem.target, problem.behavior, *self.decay)
         target, behavior, *decay = logs = [_logs(numbers) for numbers in inputs]
         log_gains = (target - behavior)[choices] + reduce(np.add, decay)[columns]
         error = sum(2 * float(np.max(x.relative_error)) for x in inputs)
         error += sum(32 * UNIT * float(np.abs(log).max(initial=0)) for log in logs)
+        return GainGraph(len(self.states), rows, columns, log_gains, error, self._exact_gains)
 
-        def exact_gains(edges: Indices) -> Any:
-            above = reduce(mul, (numbers[index[edges]].exact() for numbers, index in parts))
-            return above / problem.behavior[choices[edges]].exact()
-
-        return GainGraph(len(self.states), rows, columns, log_gains, error, exact_gains)
+    def _exact_gains(self, edges: Indices) -> Any:
+        problem, (outcomes, _, columns) = self.model.problem, self._loops
+        choices = problem.outcome_choice[outcomes[edges]]
+        ratios = problem.target[choices].exact() / problem.behavior[choices].exact()
+        return reduce(mul, (factor[columns[edges]].exact() for factor in self.decay), ratios)
 
     @cached_property
     def _log_chances(self) -> Floats:

@@ -26,16 +26,15 @@ from etdtheory.theory.variance.traces import Eligibility, FollowOn, Traces
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Noise(Result):
-    """Whatever does not exist is None, and `reason` says why."""
+    """Whatever does not exist is None, and `reason` says why. Steps are the environment's."""
 
     view: ClassVar[str] = "noise"
 
     analysis: Analysis
-    traces: Traces
     V: Floats | None = None
     """The long-run covariance of the update eρδ at θ*."""
     V_error: float | None = None
-    """A proven bound on the largest absolute error in V, at θ* as it is reported."""
+    """A proven bound on the largest absolute error in V."""
     covariance: Floats | None = None
     """Σ. Under a small constant stepsize α, Cov(θ) ≈ αΣ."""
     averaged_covariance: Floats | None = None
@@ -47,12 +46,17 @@ class Noise(Result):
     advice: Advice | None = None
     reason: str | None = None
     seed: int = field(default=0, kw_only=True)
-    """Of the runs that `plot` samples. Nothing else is random."""
+    """Of the runs that try the advice, and of the one that `plot` samples."""
 
     def __post_init__(self) -> None:
         for array in (self.V, self.covariance, self.averaged_covariance, self.bias):
             if array is not None:
                 array.flags.writeable = False
+
+    @property
+    def traces(self) -> Traces:
+        assert self.analysis.traces is not None
+        return self.analysis.traces
 
     @property
     def follow_on(self) -> FollowOn:
@@ -115,7 +119,7 @@ def _fraction(value: Any) -> str | None:
     return None if value is None else str(value.entries().item())
 
 
-def noise(
+def predict_noise(
     problem: Problem,
     algorithm: str = "etd",
     beta: Any = None,
@@ -124,11 +128,7 @@ def noise(
     confidence: float = 0.95,
     seed: int = 0,
 ) -> Noise:
-    """How noisy runs on this problem are, and how to get within `accuracy` of θ*.
-
-    The default accuracy is about 5% of |θ*|, or of |θ₀| if θ* is 0. Raises `NoAnswer` if
-    Assumption 2.1 fails.
-    """
+    """What `noise` gives before any run is made."""
     if accuracy is not None and not (_is_number(accuracy) and 0 < accuracy < 1e150):
         raise ProblemError(f"accuracy: got {accuracy!r}, expected a distance above 0, such as 0.1.")
     if not (_is_number(confidence) and 0.5 <= confidence < 1):
@@ -138,16 +138,19 @@ def noise(
         )
     analysis = analyze(problem, algorithm, beta, arithmetic)
     analysis.require_dynamics()
-    assert analysis.traces is not None
-    result = Noise(analysis, analysis.traces, seed=seed)
+    result = Noise(analysis, seed=seed)
     try:
-        source = NoiseSource(analysis)
+        source = NoiseSource(analysis).sharpest()
+        result = replace(result, analysis=(analysis := source.analysis))
         V = source.at()
         result = replace(result, V=V.mid, V_error=float(V.rad.max()))
         slowest = _slowest_time(analysis)
         Sigma, averaged = covariances(analysis.C, V.mid, analysis.span)
+        # C and V average over the visits to `end` too, which are no steps. In Σ that cancels.
+        share = analysis.episode_factor or 1
+        averaged = averaged * share
         result = replace(
-            result, covariance=Sigma, averaged_covariance=averaged, slowest_time=slowest
+            result, covariance=Sigma, averaged_covariance=averaged, slowest_time=slowest * share
         )
         result = replace(result, bias=(bias := source.bias()))
         wanted = float(accuracy or _default_accuracy(analysis))

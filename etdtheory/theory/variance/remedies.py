@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Undecided
-from etdtheory.answer import YES
+from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.problem import choose_algorithm
-from etdtheory.theory import graphs
+from etdtheory.theory.analysis import analyze
 from etdtheory.theory.model import Model
 from etdtheory.theory.variance.carry import Carry
-from etdtheory.theory.variance.traces import Traces
+from etdtheory.theory.variance.traces import Eligibility, Traces, trace_verdicts
 
 
 @dataclass(frozen=True)
@@ -23,23 +23,47 @@ class Remedies:
     beta: float | None
     """F has finite variance under ETD(λ,β) for every single β below this."""
     lambda_: float | None
-    """Where e's own gains ργλ are too large, which no β mends: every single λ below this does."""
+    """e has finite variance for every single λ below this, with no other change."""
+    lambda_with_beta: float | None
+    """Where neither change is enough alone: both traces have, below this λ and `beta` together."""
     mixing: float | None
     """Both traces have finite variance under the behavior (1 − κ)·π° + κ·π for κ above this."""
+    stable_at_beta: Answer = UNDECIDED
+    """Whether C is stable on W just below `beta`, and below `lambda_with_beta` if that is given."""
 
 
 def remedies(traces: Traces) -> Remedies | None:
     """None unless a variance is infinite, or may be."""
     if traces.has_finite_variance is YES:
         return None
-    F, e = traces.follow_on, traces.eligibility.own
-    heavy = [trace.carry for trace in (F, e) if trace.has_finite_variance is not YES]
-    model = F.carry.model
-    return Remedies(
-        None if F.has_finite_variance is YES else _estimate(lambda: _largest_beta(model)),
-        None if e.has_finite_variance is YES else _estimate(lambda: _largest_lambda(traces)),
-        _estimate(lambda: max(carry.least_mixing() for carry in heavy)),
-    )
+    F, e = traces.follow_on, traces.eligibility
+    model, beta, alone, together = e.model, None, None, None
+    if F.has_finite_variance is not YES:
+        beta = _estimate(lambda: _largest_beta(model))
+    # Under any λ below 1, F enters e at every state with features.
+    if F.carry.upstream(e.featured).contracts is YES:
+        if e.own.has_finite_variance is not YES:
+            alone = _estimate(lambda: _largest_lambda(e))
+    elif beta is not None:
+        lowered = trace_verdicts(_with_beta(model, _short(beta))).eligibility
+        if lowered.has_finite_variance is not YES:
+            together = _estimate(lambda: _largest_lambda(lowered))
+    heavy = [trace.carry for trace in (F, e.own) if trace.has_finite_variance is not YES]
+    mixing = _estimate(lambda: max(carry.least_mixing() for carry in heavy))
+    if beta is None:
+        return Remedies(beta, alone, together, mixing)
+    problem = model.problem.replace(lambda_=_short(together)) if together else model.problem
+    stable = analyze(problem, "etd", _short(beta), "float").answers.stable_on_span
+    return Remedies(beta, alone, together, mixing, stable)
+
+
+def _short(threshold: float) -> float:
+    """A value just below it."""
+    return float(f"{0.999 * threshold:.4g}")
+
+
+def _with_beta(model: Model, beta: float) -> Model:
+    return replace(model, algorithm=choose_algorithm(model.problem, "etd", beta))
 
 
 def _estimate(threshold: Callable[[], float]) -> float | None:
@@ -50,16 +74,12 @@ def _estimate(threshold: Callable[[], float]) -> float | None:
 
 def _largest_beta(model: Model) -> float:
     """W₂ is β² times a fixed matrix, so any one β tells."""
-    trial = choose_algorithm(model.problem, "etd", 0.5)
-    carry = Carry(
-        replace(model, algorithm=trial), (trial.decay,), graphs.followed(model.problem, trial)
-    )
+    carry = trace_verdicts(_with_beta(model, 0.5)).follow_on.carry
     return 0.5 / math.sqrt(max(carry.radius, 0.25))
 
 
-def _largest_lambda(traces: Traces) -> float:
+def _largest_lambda(e: Eligibility) -> float:
     """Likewise with λ², on the states that any λ between 0 and 1 carries e to."""
-    followed, model = traces.follow_on.carry.states, traces.eligibility.model
+    followed, model = e.follow_on.carry.states, e.model
     everywhere = Carry(model, (model.problem.gamma,), np.ones_like(followed))
-    carry = everywhere.downstream(followed & traces.eligibility.featured)
-    return 1 / math.sqrt(max(carry.radius, 1))
+    return 1 / math.sqrt(max(everywhere.downstream(followed & e.featured).radius, 1))

@@ -76,14 +76,26 @@ class NoiseSource:
         theta = self.analysis.array("theta")
         if theta is None:
             raise NoAnswer(self.analysis.why_no_solution)
-        exact = self.analysis.arithmetic == "exact"
-        return self._evaluate(theta if exact else self._lift(theta.floats()))
+        return self._evaluate(theta)
+
+    def sharpest(self) -> "NoiseSource":
+        """Itself, or its exact twin if `auto` chose floats and they leave V open or loose."""
+        analysis = self.analysis
+        if analysis.theta is None or analysis.arithmetic == "exact":
+            return self
+        with suppress(NoAnswer):
+            V = self.at()
+            # Where the features fit every step V is 0, and its bound is judged beside b.
+            size = max(np.abs(V.mid).max(), 1e-9 * np.abs(analysis.b).max() ** 2)
+            if V.rad.max() <= _TIGHT * size:
+                return self
+        return NoiseSource(analysis.fallback) if analysis.fallback else self
 
     def _lift(self, values: ArrayLike) -> Array:
         return self.analysis.model.arithmetic.constant(np.asarray(values, dtype=float))
 
     def at(self, theta: ArrayLike | None = None) -> Ball:
-        """V at θ, or at θ*: under float arithmetic, at θ* as it is reported."""
+        """V at θ, or at θ*. The bound there covers the error in θ* too."""
         return (self._at_solution if theta is None else self._evaluate(self._lift(theta)))[1]
 
     def from_offset(self, offset: Floats) -> Floats:
@@ -102,11 +114,15 @@ class NoiseSource:
             return max(float(_finite(self._at_solution[0].ripple()).mid), 0)
 
     def bias(self) -> Floats:
-        """The stationary mean of θ is about θ* plus α times this. C must be stable on W."""
-        Q = self.analysis.span
+        """The mean of θ over a long run is about θ* plus α times this. C must be stable on W."""
+        analysis, updates = self.analysis, self._at_solution[0]
+        Q, end = analysis.span, analysis.problem.end
         with _deciding("The bias"):
-            drift = _finite(self._at_solution[0].drift()).mid
-        return 0 - Q.T @ np.linalg.solve(Q @ self.analysis.C @ Q.T, Q @ drift)
+            bias = 0 - Q.T @ np.linalg.solve(Q @ analysis.C @ Q.T, Q @ _finite(updates.drift()).mid)
+            if end is None:
+                return bias
+            # The visit to `end` is no step, so the iterate there is not among a run's.
+            return bias - _finite(updates.swing(end)).mid / (analysis.episode_factor or 1)
 
 
 @contextmanager

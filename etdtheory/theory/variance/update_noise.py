@@ -91,6 +91,15 @@ class Updates:
         )
         return rows.sum() + (a * a) @ moments.e_squared(model.identity(B.shape[1]))
 
+    @cached_property
+    def _arrivals(self) -> Array:
+        """E[Σ g; s] over all earlier steps, up to a multiple of d(s)."""
+        return self.noise.poisson.solve_transposed(self.D1.T @ self.moments.e)
+
+    def swing(self, state: int) -> Array:
+        """At θ*, E[θ − E[θ]; s] is about α times this."""
+        return self._arrivals[state] - self._arrivals.sum(0) * self.model.d[state]
+
     def drift(self) -> Array:
         """Σ E[(A − C)·g] over all earlier steps' g. At θ*, the mean of θ is off by −αC⁻¹ times it.
 
@@ -101,7 +110,7 @@ class Updates:
         # The a of each unit vector in place of θ, without rewards.
         a = model.bootstrap.solve(model.P @ (Phi * model.gamma[:, None]) - Phi)
         on_J = self.D2.T @ moments.eF
-        on_fresh = self.noise.poisson.solve_transposed(self.D1.T @ moments.e)
+        on_fresh = self._arrivals
         on_B = on_J * moments.beta[:, None] + on_fresh * i
         on_fed = on_J + model.P.T @ model.follow_on.solve_transposed(on_B)
         on_a_Phi = on_fresh * i + on_fed * moments.feed[:, None]

@@ -1,0 +1,114 @@
+"""`noise`, with its advice tried on runs wherever the advised stepsize is not small.
+
+The theory's advice is an approximation for small stepsizes. Where it asks for a large one, a
+still larger one is often safe. Runs are short there, so they can settle it. Beyond the paper.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from etdtheory.problem import Problem
+from etdtheory.theory.variance.advice import Advice
+from etdtheory.theory.variance.noise import Noise, predict_noise
+
+_MOST_WORK = 3e8
+"""Runs times steps times features, for one stepsize."""
+_MISSES_PROMISED, _MISSES_ALLOWED = 20, 10
+"""So many runs are taken that the confidence permits 20 misses. Luck gives 10 with chance 1%."""
+_PATIENCE = 4
+
+
+def noise(
+    problem: Problem,
+    algorithm: str = "etd",
+    beta: Any = None,
+    arithmetic: str = "auto",
+    accuracy: float | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+) -> Noise:
+    """How noisy runs on this problem are, and how to get within `accuracy` of θ*.
+
+    The default accuracy is about 5% of |θ*|, or of |θ₀| if θ* is 0. Raises `NoAnswer` if
+    Assumption 2.1 fails.
+    """
+    found = predict_noise(problem, algorithm, beta, arithmetic, accuracy, confidence, seed)
+    advice = found.advice
+    if advice is None or advice.is_small or not _affordable(found, advice):
+        return found
+    if _distances(found, found.analysis.problem.theta0.floats) <= advice.accuracy:
+        return found  # Runs could show nothing, since no step at all would do.
+    if best := _larger(found, advice) or _smaller(found, advice):
+        return replace(found, advice=best)
+    reason = "Trial runs missed the accuracy at every stepsize that was tried."
+    return replace(found, advice=None, reason=reason)
+
+
+def _larger(found: Noise, advice: Advice) -> Advice | None:
+    """The quickest of this stepsize and larger ones, as long as they keep getting quicker."""
+    advice = replace(advice, steps=advice.steps * 3 // 2 + 1)
+    best, stepsize, failures = None, advice.stepsize, 0
+    while failures < _PATIENCE:
+        tried = _tried(found, _with_stepsize(best or advice, stepsize))
+        if tried and (best is None or tried.steps < best.steps):
+            best, failures = tried, 0
+        else:
+            failures += 1
+        stepsize *= 1.3
+    return best
+
+
+def _smaller(found: Noise, advice: Advice) -> Advice | None:
+    while True:
+        advice = replace(_with_stepsize(advice, advice.stepsize / 2), steps=2 * advice.steps)
+        if not _affordable(found, advice):
+            return None
+        if tried := _tried(found, advice):
+            return tried
+
+
+def _with_stepsize(advice: Advice, stepsize: float) -> Advice:
+    stepsize = float(f"{stepsize:.2g}")
+    return replace(advice, stepsize=stepsize, feedback=advice.feedback * stepsize / advice.stepsize)
+
+
+def _tried(found: Noise, advice: Advice) -> Advice | None:
+    """With the step from which runs stay within the accuracy, if they do so for as long again."""
+    from etdtheory.simulator import simulate
+
+    marks = np.geomspace(max(advice.steps / 16, 1), 2 * advice.steps, 70)
+    steps = sorted({round(float(f"{mark:.2g}")) for mark in marks})
+    algorithm = found.analysis.algorithm
+    runs = simulate(
+        found.analysis.problem,
+        algorithm=algorithm.name,
+        beta=algorithm.beta,
+        stepsize=advice.stepsize,
+        radius=advice.radius,
+        steps=steps[-1],
+        record=steps,
+        runs=_runs(advice),
+        seed=found.seed,
+    )
+    misses = (~(_distances(found, runs.theta) <= advice.accuracy)).sum(axis=0)
+    first = np.flatnonzero(misses > _MISSES_ALLOWED).max(initial=-1) + 1
+    if first == len(steps) or steps[first] > advice.steps:
+        return None
+    return replace(advice, steps=steps[first], trial_runs=_runs(advice))
+
+
+def _distances(found: Noise, thetas: Any) -> Any:
+    analysis = found.analysis
+    return np.linalg.norm((thetas - analysis.theta) @ analysis.span.T, axis=-1)
+
+
+def _runs(advice: Advice) -> int:
+    return round(_MISSES_PROMISED / (1 - advice.confidence))
+
+
+def _affordable(found: Noise, advice: Advice) -> bool:
+    # A run's records cost about as much as a hundred steps.
+    steps = 3 * advice.steps + 100
+    return _runs(advice) * steps * found.analysis.problem.n_features <= _MOST_WORK
