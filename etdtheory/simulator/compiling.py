@@ -4,9 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from numba import extending, njit
+from numba.core import config
+from numba.core.caching import FunctionCache
+
+from etdtheory.errors import ProblemError
 
 intrinsic: Any = extending.intrinsic
 """Untyped, since an intrinsic is not called with the arguments that define it."""
@@ -27,11 +31,46 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Callable[..., Any
     Numba names cache files and machine-code symbols after the function, so each variant gets a
     name of its own: processes that compile different variants at once then share no file.
     """
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return _needs_the_compiler
     function.__qualname__ = f"{function.__name__}_{variant}_{HELPERS_DIGEST}"
-    compiled = njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # Numba found no writable folder: compile in every process.
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)  # As `enable_caching` does, with our class.
     return compiled
+
+
+def _needs_the_compiler(*arguments: Any) -> NoReturn:
+    raise ProblemError(
+        "The simulator uses vector instructions that only Numba's compiler has, and "
+        "NUMBA_DISABLE_JIT turns that off. Unset it, in the environment or in .numba_config.yaml."
+    )
+
+
+class _ForgivingCache(FunctionCache):
+    """The cache only saves time, so damaged files or a full disk cost no more than compiling."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._files = f"*{function.__qualname__}-*.nb[ic]"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling a damaged file can raise almost anything.
+            self._discard()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:  # The index is written first, and may now point to older code.
+            self._discard()
+
+    def _discard(self) -> None:
+        with suppress(OSError):
+            for file in Path(self.cache_path).glob(self._files):
+                file.unlink()
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

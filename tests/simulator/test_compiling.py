@@ -1,8 +1,12 @@
+import errno
+import os
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
-from numba.core import caching
+import pytest
+from numba.core import caching, config
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 
@@ -54,3 +58,48 @@ def test_kernels_work_without_a_writable_folder(monkeypatch):
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", unwritable)
     compiled = compiling.kernel(answer)
     assert (compiled(1), compiled.stats.cache_path) == (3, None)
+
+
+@pytest.fixture
+def fresh_kernel(tmp_path, monkeypatch):
+    """Each call stands for a new process, with the cache in `tmp_path`."""
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path))
+
+    def fresh():
+        def answer(x):
+            return x + 2
+
+        return compiling.kernel(answer)
+
+    return fresh
+
+
+@pytest.mark.parametrize(("files", "kept"), [("*.nbi", 0), ("*.nbc", 0), ("*.nb?", 40)])
+def test_a_damaged_cache_is_made_anew(fresh_kernel, tmp_path, files, kept):
+    fresh_kernel()(1)
+    for file in tmp_path.rglob(files):
+        file.write_bytes(file.read_bytes()[:kept])
+    for hits in 0, 1:
+        compiled = fresh_kernel()
+        assert (compiled(1), len(compiled.stats.cache_hits)) == (3, hits)
+
+
+def test_a_full_disk_leaves_no_half_of_a_cache(fresh_kernel, tmp_path, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(caching.IndexDataCacheFile, "_save_data", full)
+    assert fresh_kernel()(1) == 3
+    assert not list(tmp_path.rglob("*.nb?"))
+
+
+def test_without_the_compiler_saved_runs_open_and_new_ones_say_why_not():
+    script = (
+        "import sys, etdtheory as etd, etdtheory.cli; print(etd.load_runs(sys.argv[1]).clock);"
+        "etdtheory.cli.main('simulate five-state --stepsize 0.1'.split())"
+    )
+    command = [sys.executable, "-c", script, Path(__file__).with_name("runs-format-1.npz")]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "transitions\n", 1)
+    assert "NUMBA_DISABLE_JIT" in done.stderr
