@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -86,6 +87,19 @@ def test_without_marimo_it_says_what_to_install(monkeypatch):
     outcome = run("explore", "two-state")
     assert outcome.status == 2
     assert "pip install" in outcome.err
+
+
+def test_each_server_gets_a_token_of_its_own(monkeypatch):
+    pytest.importorskip("marimo")
+    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.setattr("runpy.run_module", lambda *_, **__: None)
+    monkeypatch.setattr("etdtheory.display.explorer.serving.ONE_AT_A_TIME", threading.Semaphore(2))
+    monkeypatch.setattr("etdtheory.display.explorer.scene.Scene.picture", lambda _: "")
+    tokens = set()
+    for _ in range(2):
+        assert run("explore", "two-state", "--no-browser").status == 0
+        tokens.add(sys.argv[sys.argv.index("--token-password") + 1])
+    assert [len(token) for token in tokens] == [32, 32]
 
 
 @pytest.fixture

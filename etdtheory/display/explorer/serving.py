@@ -1,6 +1,7 @@
 """Serves the explorer from this process, on loopback and behind a token."""
 
 import runpy
+import secrets
 import socket
 import sys
 from collections.abc import Mapping
@@ -84,7 +85,10 @@ def serve(start: Opening, port: int | None = None, browser: bool = True) -> None
         start.scene(truncate=truncate).picture()
     _served.append(start)
     notebook = Path(__file__).with_name("notebook.py")
-    sys.argv = ["marimo", "run", str(notebook), "--host", _HOST, "--token", "--no-sandbox"]
+    sys.argv = ["marimo", "run", str(notebook), "--host", _HOST, "--no-sandbox"]
+    # Some releases of marimo derive their own token from the notebook's text. This list is not
+    # the process's command line, so other users cannot read ours there.
+    sys.argv += ["--token", "--token-password", secrets.token_hex(16)]
     sys.argv += [] if port is None else ["--port", str(port)]
     sys.argv += [] if browser else ["--headless"]
     try:
