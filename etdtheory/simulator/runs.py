@@ -56,6 +56,10 @@ class Runs(Result):
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # Unpickled arrays are writable.
+
     @property
     def clock(self) -> Literal["transitions", "transitions and restarts"]:
         """What the steps count. Only episodic runs saved in format 1 counted restarts too."""

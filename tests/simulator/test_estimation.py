@@ -16,7 +16,7 @@ def test_the_means_tend_to_the_computed_values():
         mean, error = (np.array(found[name][key]) for key in ("mean", "standard_error"))
         assert (np.abs(mean - value) < 5 * error).all()
         assert (error < 0.01 * np.abs(value)).all()
-    assert "least squares" in str(fit)
+    assert str(fit).startswith("Least squares")
 
 
 @pytest.mark.parametrize("psi", [None, "scale", "clip"])

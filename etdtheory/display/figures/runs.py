@@ -57,7 +57,7 @@ def draw(result: Runs | Sweep, ax: Axes | None = None) -> Axes:
     ceiling = _HEADROOM * min(peaks)
     if 0 < ceiling < max(peaks):
         ax.set_ylim(min(ax.dataLim.minposy, min(peaks)) / 2, ceiling)
-    title = ", ".join([style.literal(problem.name, 30), *map(style.literal, common)])
+    title = ", ".join(filter(None, [style.literal(problem.name, 30), *map(style.literal, common)]))
     if any(runs.settings.truncate for runs in results):
         title += "\nThe mean ODE is that of the algorithm without truncation"
     style.label(ax, title)

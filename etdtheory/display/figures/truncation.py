@@ -30,8 +30,9 @@ def draw(result: Truncation, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_formatter(lambda value, _: decimal(value, 3))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.grid(color=style.FAINT, lw=0.6)
-    title = style.literal(result.limit.analysis.problem.name, 30)
-    title += f", {result.limit.analysis.algorithm.label}\n{name(result.points[0].variant)}"
+    analysis = result.limit.analysis
+    title = style.titled(analysis.problem.name, analysis.algorithm.label)
+    title += f"\n{name(result.points[0].variant)}"
     style.label(ax, title, "K", "distance of the rest point from the limit set")
     style.legend(ax)
     return ax

@@ -2,15 +2,16 @@
 
 from etdtheory.display.document import Document, Headline, Matrix, Paragraph
 from etdtheory.display.numbers import count, decimal, vector
+from etdtheory.display.views.runs import named
 from etdtheory.simulator import LeastSquares
 
 _MOST_SHOWN = 8
 
 
 def describe(fit: LeastSquares) -> Document:
-    settings, name = fit.settings, fit.problem.name
+    settings, problem = fit.settings, fit.problem
     if fit.theta is None:
-        return [Headline(f"{name}: a trace overflowed, so there is no estimate.", "bad")]
+        return [Headline(named(problem, "a trace overflowed, so there is no estimate."), "bad")]
     source = f"{count(settings.runs, 'run')} of {count(settings.steps, 'step')} of {settings.label}"
     if settings.truncate:
         source += f", with the trace truncated at K = {decimal(settings.K)}"
@@ -18,7 +19,7 @@ def describe(fit: LeastSquares) -> Document:
         "" if fit.theta_error is None else f" Its standard errors: {vector(fit.theta_error, 2)}."
     )
     document: Document = [
-        Headline(f"{name}: least squares estimates θ as {vector(fit.theta, 4)}."),
+        Headline(named(problem, f"least squares estimates θ as {vector(fit.theta, 4)}.")),
         Paragraph(f"From {source}, seed {settings.seed}.{error}"),
     ]
     if len(fit.b) <= _MOST_SHOWN:
@@ -26,4 +27,4 @@ def describe(fit: LeastSquares) -> Document:
             Matrix("C", [[decimal(x, 4) for x in row] for row in fit.C], "estimated"),
             Matrix("b", [[decimal(x, 4)] for x in fit.b], "estimated"),
         ]
-    return document + [Paragraph(note, "quiet") for note in fit.problem.notes]
+    return document + [Paragraph(note, "quiet") for note in problem.notes]

@@ -2,7 +2,7 @@
 
 from etdtheory.display.document import Document, Headline, Paragraph, Table
 from etdtheory.display.numbers import count, decimal, vector
-from etdtheory.display.views.runs import phrases
+from etdtheory.display.views.runs import named, phrases
 from etdtheory.simulator import Path
 
 _MOST_ROWS = 12
@@ -17,7 +17,7 @@ def describe(path: Path) -> Document:
     rows = [row(t) for t in range(min(steps + 1, _MOST_ROWS))]
     if steps >= _MOST_ROWS:
         rows[-2:] = [["…"] + [""] * 5, row(steps)]
-    headline = f"{path.problem.name}: {count(steps, 'step')} replayed"
+    headline = named(path.problem, f"{count(steps, 'step')} replayed")
     return [
         Headline(f"{headline}; the run diverged.", "bad")
         if path.diverged

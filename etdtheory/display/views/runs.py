@@ -6,6 +6,7 @@ import numpy as np
 
 from etdtheory.display.document import Document, Headline, Paragraph, Table, Text
 from etdtheory.display.numbers import count, decimal, estimate, labelled, shortened, valued, vector
+from etdtheory.problem import Problem
 from etdtheory.simulator import Runs, Settings, Sweep
 from etdtheory.simulator.stepsize import Constant
 
@@ -26,7 +27,7 @@ def describe(result: Runs | Sweep) -> Document:
         size += f" for each of {len(results):,} settings"
     outcome = f"{lost:,} diverged" if lost else "none overflowed"
     document: Document = [
-        Headline(f"{problem.name}: {size}; {outcome}.", "bad" if lost else "plain"),
+        Headline(named(problem, f"{size}; {outcome}."), "bad" if lost else "plain"),
         Paragraph(f"With {', '.join([*common, f'seed {first.seed}'])}."),
     ]
     if len(results) > 1:
@@ -50,6 +51,11 @@ def describe(result: Runs | Sweep) -> Document:
     if notes := [*notes[:_MOST_ROWS], *problem.notes]:
         document.append(Paragraph(" ".join(notes), "quiet"))
     return document
+
+
+def named(problem: Problem, sentence: str) -> str:
+    """A first line that starts with the problem's name, if it has one."""
+    return f"{problem.name}: {sentence}" if problem.name else sentence[:1].upper() + sentence[1:]
 
 
 def members(result: Runs | Sweep) -> Sequence[Runs]:

@@ -2,6 +2,7 @@
 
 from etdtheory.display.document import Document, Headline, Paragraph, Table
 from etdtheory.display.numbers import count, decimal, shortened
+from etdtheory.display.views.runs import named
 from etdtheory.simulator import Trajectory
 
 
@@ -20,7 +21,7 @@ def describe(data: Trajectory) -> Document:
     ]
     header = ["t", "state", "action", "next state", "reward", "ratio ρ", "next γ"]
     return [
-        Headline(f"{problem.name}: {count(steps, 'step')} of the behavior policy."),
+        Headline(named(problem, f"{count(steps, 'step')} of the behavior policy.")),
         Table(rows, header, right=(0, 4, 5, 6)),
         *([Paragraph(f"… and {count(more, 'more step')}.", "quiet")] if more else []),
     ]
