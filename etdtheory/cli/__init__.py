@@ -2,11 +2,15 @@
 
 import gc
 import io
+import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from etdtheory.display.characters import SPELL
+
+_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -17,9 +21,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with _uncollected():
             from etdtheory.cli.app import run
-        sys.exit(run(list(sys.argv[1:] if arguments is None else arguments)))
+        status = run(list(sys.argv[1:] if arguments is None else arguments))
     except KeyboardInterrupt:
-        sys.exit(130)
+        status = _INTERRUPTED
+    if status == _INTERRUPTED and threading.active_count() > 1:
+        # Python would wait for the threads, and one that is compiling cannot be stopped.
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
+    sys.exit(status)
 
 
 @contextmanager

@@ -12,26 +12,29 @@ import typer
 from etdtheory import __version__
 from etdtheory.cli import commands
 from etdtheory.cli.loading import with_problem
+from etdtheory.cli.numbers import with_numbers
 from etdtheory.display.characters import visible
 from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.problem import own_ledger
 
 _FIRST = ("verify", "check", "matrices", "limit", "simulate", "theorem", "noise", "scan")
 
 
 def run(arguments: list[str]) -> int:
     try:
-        _app(arguments)(arguments or ["--help"], prog_name="etdtheory", obj=arguments)
+        with own_ledger():
+            _app(arguments)(arguments or ["--help"], prog_name="etdtheory", obj=arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     except ProblemError as error:
-        return _complain(f"Error: {error}", 2)
+        return _complain(f"Error: {error}", error, 2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        return _complain(f"Error: {place}{error.strerror or error}", 2)
-    except MemoryError:
-        return _complain("Error: this needs more memory than there is. Ask for less.", 2)
+        return _complain(f"Error: {place}{error.strerror or error}", error, 2)
+    except MemoryError as error:
+        return _complain("Error: this needs more memory than there is. Ask for less.", error, 2)
     except NoAnswer as reason:
-        return _complain(f"No answer: {reason}", 1)
+        return _complain(f"No answer: {reason}", reason, 1)
     return 0
 
 
@@ -50,7 +53,7 @@ def _app(arguments: list[str]) -> typer.Typer:
     for name in [name for name in names if [name] == arguments[:1]] or names:
         command = import_module(f"{commands.__name__}.{name}").command
         summary = " ".join((command.__doc__ or "").split("\n\n")[0].split())
-        app.command(name, short_help=summary)(_exiting(with_problem(command)))
+        app.command(name, short_help=summary)(_exiting(with_numbers(with_problem(command))))
     return app
 
 
@@ -79,6 +82,7 @@ def _exiting(command: Callable[..., int | None]) -> Callable[..., None]:
     return exiting
 
 
-def _complain(message: str, status: int) -> int:
-    print("\n".join(map(visible, message.split("\n"))), file=sys.stderr)
+def _complain(message: str, error: Exception, status: int) -> int:
+    lines = "\n".join([message, *getattr(error, "__notes__", ())]).split("\n")
+    print("\n".join(map(visible, lines)), file=sys.stderr)
     return status

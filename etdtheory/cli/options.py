@@ -1,5 +1,6 @@
 """The options that several commands share. Each command gives the default."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,31 +8,32 @@ import typer
 
 from etdtheory.cli.loading import typed_value
 from etdtheory.errors import ProblemError
+from etdtheory.problem import plan_output
 from etdtheory.problem.messages import unexpected
 
 
-def writable(path: Path | None, option: str, suffixes: tuple[str, ...]) -> Path | None:
-    """Refuse, before any long work, a file that could not be written after it."""
-    if path is None:
-        return None
-    path = path.expanduser()
+def _output(path: Path, option: str, suffixes: tuple[str, ...]) -> Path:
+    """Refuse, before any work, a file that could not be written after it or that is an input."""
     if path.suffix.lower() not in suffixes:
         raise ProblemError(
             f"{option}: got {str(path)!r}, expected a name that ends in {' or '.join(suffixes)}."
         )
-    if not path.parent.is_dir():
+    if not os.path.isdir(os.path.expanduser(path.parent)):
         raise ProblemError(f"{option}: there is no folder {str(path.parent)!r}.")
-    if path.is_dir():
-        raise ProblemError(f"{option}: {str(path)!r} is a folder, expected a file.")
+    plan_output(path, option)
     return path
 
 
 def _figure_file(path: Path | None) -> Path | None:
-    return writable(path, "--plot", (".png", ".pdf", ".svg"))
+    return path and _output(path, "--plot", (".png", ".pdf", ".svg"))
 
 
 def _page_file(path: Path | None) -> Path | None:
-    return writable(path, "--report", (".html", ".htm"))
+    return path and _output(path, "--report", (".html", ".htm"))
+
+
+def _run_files(paths: list[Path] | None) -> list[Path]:
+    return [_output(path, "--save", (".npz", ".csv")) for path in paths or ()]
 
 
 def _decay(text: str | None) -> Any:
@@ -78,14 +80,23 @@ UnusedArithmetic = Annotated[
 Seed = Annotated[
     int, typer.Option("--seed", metavar="N", help="The same seed gives the same runs.")
 ]
+# As text, a radius such as 1/3 stays exact for the theory.
 Radius = Annotated[
-    float | None,
-    typer.Option("--radius", metavar="R", help="The radius of the ball that θ is kept in."),
+    Any,
+    typer.Option(
+        "--radius", metavar="R", parser=str, help="The radius of the ball that θ is kept in."
+    ),
 ]
 Plot = Annotated[
     Path | None,
     typer.Option(
         "--plot", metavar="FILE", callback=_figure_file, help="Draw to a .png, .pdf or .svg file."
+    ),
+]
+Save = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--save", metavar="FILE", callback=_run_files, help="Write the runs to .npz or tidy .csv."
     ),
 ]
 Report = Annotated[

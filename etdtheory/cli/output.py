@@ -5,8 +5,9 @@ import re
 import shlex
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,17 +27,35 @@ _NO_GLYPH = r"Glyph \d+ .* missing from"
 
 
 def show(
-    result: Result, as_json: bool = False, plot: Path | None = None, **appended: Result | None
+    result: Result,
+    as_json: bool = False,
+    plot: Path | None = None,
+    *writers: Callable[[], None],
+    **appended: Result | None,
 ) -> None:
-    """Print the result, and then draw it if a file is named.
+    """Print the result, call the `writers` of its files, and draw it if a file is named.
 
-    Further results on the same problem follow it, or go into its JSON under their keywords.
+    Further results on the same problem follow it, or go into its JSON under their keywords. An
+    output that fails costs none of the others: its error is raised after they have been tried.
     """
-    if as_json:
-        print_json(result.to_dict() | {key: x.to_dict() for key, x in appended.items() if x})
-    else:
-        print_document(document_of(result, *appended.values()))
-    draw(result, plot)
+
+    def print_result() -> None:
+        if as_json:
+            print_json(result.to_dict() | {key: x.to_dict() for key, x in appended.items() if x})
+        else:
+            print_document(document_of(result, *appended.values()))
+
+    outputs: list[Callable[[], None]] = [print_result, *writers, partial(draw, result, plot)]
+    failures = []
+    for write in outputs:
+        try:
+            write()
+        except Exception as failure:
+            failures.append(failure)
+    if failures:
+        for later in failures[1:]:
+            failures[0].add_note(str(later))
+        raise failures[0]
 
 
 def draw(result: Result, path: Path | None) -> None:
@@ -73,11 +92,14 @@ def _one_note_on_fonts() -> Iterator[None]:
     for each in others:
         warnings.showwarning(each.message, each.category, each.filename, each.lineno)
     if len(others) < len(caught):
-        print(
-            "Note: the figure's font lacks some characters of your names. "
-            "Set font.family in a matplotlibrc file to one that has them.",
-            file=sys.stderr,
+        note(
+            "the figure's font lacks some characters of your names. "
+            "Set font.family in a matplotlibrc file to one that has them."
         )
+
+
+def note(text: str) -> None:
+    print(f"Note: {text}", file=sys.stderr, flush=True)
 
 
 def print_document(document: Document) -> None:

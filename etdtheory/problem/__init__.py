@@ -4,7 +4,15 @@ Other packages import from here, or from `algorithm`, `limits` and `messages`.
 """
 
 from etdtheory.problem.algorithm import Algorithm, choose_algorithm
-from etdtheory.problem.files.disk import PathLike, parse, reading, whole_file, write_whole
+from etdtheory.problem.files.disk import (
+    PathLike,
+    parse,
+    plan_output,
+    reading,
+    whole_file,
+    write_whole,
+)
+from etdtheory.problem.files.ledger import own_ledger
 from etdtheory.problem.files.matrices import MATRIX_SUFFIXES, read_matrix, read_table
 from etdtheory.problem.files.numpy_files import read_npz
 from etdtheory.problem.files.stored import keys_from_arrays, keys_to_arrays
@@ -33,7 +41,9 @@ __all__ = [
     "keys_from_arrays",
     "keys_to_arrays",
     "load",
+    "own_ledger",
     "parse",
+    "plan_output",
     "read_exact",
     "read_list",
     "read_matrix",

@@ -64,7 +64,7 @@ def load(
     if not Path(source).suffix and not os.path.exists(source):
         hint = nearest(str(source), _BUILT_IN)
         raise ProblemError(f"{shown(str(source))} is no file and no built-in problem. {hint}")
-    with reading(source) as path:
+    with reading(source, "problem") as path:
         stored = read_keys(path)
         return _built(stored, settings, keys, name=path.stem.encode(errors="replace").decode())
 

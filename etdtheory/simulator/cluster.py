@@ -1,14 +1,15 @@
 """The same runs on any `concurrent.futures` executor, such as a Dask cluster's."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, wait
 from contextlib import contextmanager
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.messages import unexpected
 from etdtheory.result import Progress
 from etdtheory.simulator.engine import Marks, Plan, Recorded, run
+from etdtheory.simulator.scheduler import Scheduler, is_cancelled_here
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.threads import split
 
@@ -34,22 +35,40 @@ def run_on(
     worthwhile = updates // max(_TASK_UPDATES, 1000 * len(problem.successor))
     parts = split(range(shared.runs), min(max(worthwhile, _FEWEST_TASKS), _MOST_TASKS))
     recorded = Recorded.empty(len(settings), shared.runs, len(marks), problem.n_features)
-    pending, done = {}, 0
+    pending, done, abandoned = {}, 0, _Flag()
     try:
         for part in parts:
-            pending[executor.submit(_task, problems, settings, part, marks, threads)] = part
+            with _executor_errors():
+                task = executor.submit(_task, problems, settings, part, marks, threads, abandoned)
+            pending[task] = part
         while pending:
-            for future in wait(pending, 0.1, FIRST_COMPLETED).done:
+            wait(pending, 0.1, FIRST_COMPLETED)
+            # `wait` overlooks the tasks that an executor cancels as it shuts down.
+            for future in [each for each in pending if each.done()]:
                 part = pending.pop(future)
                 own = slice(part.start, part.stop)
-                recorded.iterates[:, :, own], recorded.episodes[own] = future.result()
+                with _executor_errors():
+                    recorded.iterates[:, :, own], recorded.episodes[own] = future.result()
                 done += len(part)
+            if pending and isinstance(executor, Scheduler):
+                executor.check()
             if progress is not None:
                 progress(done * shared.steps, shared.runs * shared.steps)
     finally:
+        abandoned.raised = True
         for future in pending:
             future.cancel()
     return recorded
+
+
+class _Flag:
+    """Tasks in threads of this process see it raised. Other processes have only a copy."""
+
+    raised = False
+
+    def heed(self, done: int, in_all: int) -> None:
+        if self.raised or is_cancelled_here():
+            raise CancelledError
 
 
 def _task(
@@ -58,22 +77,21 @@ def _task(
     runs: range,
     marks: Marks,
     threads: int,
+    abandoned: _Flag,
 ) -> Recorded:
-    return run(Plan(problems, settings), runs, marks, threads)
+    return run(Plan(problems, settings), runs, marks, threads, abandoned.heed)
 
 
 @contextmanager
-def dask_executor(address: str) -> Iterator[Executor]:
-    """The executor of the Dask scheduler at this address."""
+def _executor_errors() -> Iterator[None]:
     try:
-        from distributed import Client
-        from distributed.comm import get_address_host
-    except ImportError:
-        raise ProblemError("A scheduler needs Dask: pip install 'etdtheory[dask]'") from None
-    try:
-        get_address_host(address)  # A client that fails on a malformed address hangs at exit.
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ProblemError(f"No Dask scheduler answers at {shown(address)}: {error}") from None
-    with client:
-        yield client.get_executor(pure=False)
+        yield
+    except (ProblemError, MemoryError):
+        raise
+    except CancelledError:
+        raise ProblemError(
+            "The cluster closed, or cancelled the work, before the runs were done."
+        ) from None
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise ProblemError(f"The cluster could not do the runs. {cause}") from error

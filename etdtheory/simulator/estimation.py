@@ -18,7 +18,7 @@ from etdtheory.simulator.norms import within
 from etdtheory.simulator.runs import mean_and_error
 from etdtheory.simulator.settings import Settings, choose_settings
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps, with_lambdas
-from etdtheory.simulator.streaming import pieces
+from etdtheory.simulator.streaming import paces
 from etdtheory.simulator.threads import Tally, in_threads, read_threads
 
 _MOST_TALLIED = 2**22
@@ -140,17 +140,19 @@ def least_squares(
 
     def work(runs: range) -> Tally:
         own = slice(runs.start, runs.stop)
-        for piece in pieces(plan, runs, chosen.burn_in):
+        for made, piece in paces(plan, runs, chosen.burn_in):
+            yield made
+            if piece is None:
+                continue
             e = piece.e if chosen.K is None else psi(piece.e, chosen.K, chosen.psi or "scale")
             intervals = np.searchsorted(marks, piece.steps, side="right")
             path = piece.states, piece.successors, piece.ratios, piece.rewards, piece.M
             e = np.ascontiguousarray(e)
             totals = sums[own], visits[own], restarts[own]
             _add(rows, gamma, end, path, e, intervals, np.zeros(n), totals)
-            yield piece.ratios.size
 
     batches = plan.batches(range(chosen.runs), threads)
-    in_threads(work, batches, threads, progress, chosen.runs * (chosen.steps - chosen.burn_in))
+    in_threads(work, batches, threads, progress, chosen.runs * chosen.steps)
     if visits.size and problem.end is not None:  # There F, and so M, is the interest.
         visits[..., end] = restarts * plan.families[0].rates["interest"][end]
     counts = (marks - chosen.burn_in + restarts.cumsum(axis=1))[..., None]

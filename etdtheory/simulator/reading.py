@@ -1,30 +1,32 @@
 """Checks on the numbers that users give as settings. Each error names the setting."""
 
-from fractions import Fraction
 from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from etdtheory.errors import ProblemError
+from etdtheory.problem import read_exact, read_number, read_value
 from etdtheory.problem.messages import unexpected
 
 
-def real(value: Any) -> float:
-    """A number, or text such as "1e-3" or "1/8", as a float. Anything else is NaN."""
+def real(name: str, value: Any) -> float:
+    """A number as a float. Text, such as "1e-3" or "1/8", is read as it is in a problem file.
+
+    What is neither text nor a number is NaN, which the callers refuse in their own words.
+    """
+    if isinstance(value, str):
+        decimal = read_value(name, value)  # A setting may be larger than a problem's numbers.
+        return decimal if isinstance(decimal, float) else read_number(name, value)
     try:
-        if isinstance(value, bool) or np.ndim(value):
-            return nan
-        if isinstance(value, str) and "/" in value:
-            top, bottom = value.split("/")
-            return float(Fraction(float(top)) / Fraction(float(bottom)))
-        return float(value)
+        return nan if isinstance(value, bool) or np.ndim(value) else float(value)
     except (TypeError, ValueError, ArithmeticError):
         return nan
 
 
 def positive(name: str, value: Any, or_zero: bool = False) -> float:
-    number = real(value)
+    number = real(name, value)
     if not (number > 0 or (or_zero and number == 0)):
         raise unexpected(
             name, value, "a number that is 0 or more" if or_zero else "a number above 0"
@@ -36,7 +38,9 @@ def positive(name: str, value: Any, or_zero: bool = False) -> float:
 
 def whole(name: str, value: Any, least: int, most: int = 10**15) -> int:
     """Also takes 1e6."""
-    number = int(value) if isinstance(value, int | np.integer) else real(value)
+    number: Any = int(value) if isinstance(value, int | np.integer) else value
+    if not isinstance(number, int):
+        number = read_exact(name, value) if isinstance(value, str) else real(name, value)
     if isinstance(value, bool) or not (least <= number <= most and number == int(number)):
         shown_most = f"{most:,}" if most < 10**12 else f"{most:.0e}".replace("+", "")
         raise unexpected(name, value, f"a whole number from {least:,} to {shown_most}")
@@ -51,8 +55,10 @@ def finite_array(name: str, value: Any, *shapes: tuple[int, ...]) -> NDArray[np.
     try:
         array = np.asarray(value.tolist() if np.ma.is_masked(value) else value)
         if array.dtype.kind not in "iuf":
-            array = np.reshape([real(item) for item in array.ravel().tolist()], array.shape)
+            array = np.reshape([real(name, item) for item in array.ravel().tolist()], array.shape)
         array = np.array(array, dtype=np.float64)
+    except ProblemError:
+        raise
     except (TypeError, ValueError):
         raise unexpected(name, value, wanted) from None
     fitting = [shape for shape in shapes if shape in (array.shape, (*array.shape, 1))]

@@ -98,7 +98,7 @@ def choose_settings(
         beta=chosen.beta,
         lambda_=plain_rate(lambda_),
         stepsize=read_stepsize(stepsize),
-        radius=None if radius is None or real(radius) == inf else positive("radius", radius),
+        radius=_radius(radius),
         **_truncation(truncate, K, psi),
         perturbation=positive("perturbation", 0 if perturbation is None else perturbation, True),
         steps=steps,
@@ -110,6 +110,14 @@ def choose_settings(
         e0=None if e0 is None else finite_array("e0", e0, *vectors),
         F0=F0,
     )
+
+
+def _radius(radius: Any) -> float | None:
+    """An infinite radius means no ball, as None does."""
+    in_words = isinstance(radius, str) and radius.strip().lower() in ("inf", "infinity")
+    if radius is None or in_words or real("radius", radius) == inf:
+        return None
+    return positive("radius", radius)
 
 
 def read_seed(seed: Any) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any
@@ -60,8 +61,8 @@ def simulate(
     for name in AXES:
         if name != "lambda_" and _is_list(settings.get(name)):
             raise unexpected(name, settings[name], "one value. For a list of them, use sweep")
-    chosen = choose_settings(problem, **settings)
-    return _run_all(problem, [chosen], record, threads, executor, progress)[0]
+    job = Job.of(problem, [choose_settings(problem, **settings)], record, threads)
+    return job.run(executor, progress)[0]
 
 
 def sweep(
@@ -80,8 +81,12 @@ def sweep(
     the last varies fastest. All see the same trajectories, and each result has the bits that
     `simulate` gives. With `executor`, any `concurrent.futures` executor, the runs are done there.
     """
-    chosen = [choose_settings(problem, **each) for each in _grid(settings | {"stepsize": stepsize})]
-    return _run_all(problem, chosen, record, threads, executor, progress)
+    chosen = sweep_settings(problem, settings | {"stepsize": stepsize})
+    return Job.of(problem, chosen, record, threads).run(executor, progress)
+
+
+def sweep_settings(problem: Problem, given: Mapping[str, Any]) -> list[Settings]:
+    return [choose_settings(problem, **each) for each in _grid(given)]
 
 
 def _is_list(value: Any) -> bool:
@@ -143,25 +148,34 @@ def recorded_steps(record: Any, steps: int, per_setting: int, n_settings: int) -
     return np.array([steps]) if count == 1 else spaced
 
 
-def _run_all(
-    problem: Problem,
-    settings: list[Settings],
-    record: Any,
-    threads: Any,
-    executor: Executor | None,
-    progress: Progress | None,
-) -> Sweep:
-    shared, problems = settings[0], with_lambdas(problem, settings)
-    steps = recorded_steps(record, shared.steps, shared.runs * problem.n_features, len(settings))
-    marks = np.union1d(steps, [shared.steps])
-    if executor is None:
-        threads = read_threads(threads)
-        recorded = run(Plan(problems, settings), range(shared.runs), marks, threads, progress)
-    else:
-        threads = 1 if threads is None else read_threads(threads)
-        recorded = run_on(executor, problems, settings, marks, threads, progress)
-    parts = zip(problems, settings, recorded.iterates, strict=True)
-    return Sweep(tuple(_finished(*part, steps, recorded.episodes) for part in parts))
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A sweep that has been checked, and whose size is known, before any step is taken."""
+
+    problems: list[Problem]
+    """With each setting's λ."""
+    settings: list[Settings]
+    steps: Marks
+    """Those to record."""
+    threads: int | None
+
+    @staticmethod
+    def of(problem: Problem, settings: list[Settings], record: Any, threads: Any) -> "Job":
+        per_setting = settings[0].runs * problem.n_features
+        steps = recorded_steps(record, settings[0].steps, per_setting, len(settings))
+        threads = None if threads is None else read_threads(threads)
+        return Job(with_lambdas(problem, settings), settings, steps, threads)
+
+    def run(self, executor: Executor | None, progress: Progress | None) -> Sweep:
+        problems, settings = self.problems, self.settings
+        marks = np.union1d(self.steps, [settings[0].steps])
+        if executor is None:
+            runs, threads = range(settings[0].runs), read_threads(self.threads)
+            recorded = run(Plan(problems, settings), runs, marks, threads, progress)
+        else:
+            recorded = run_on(executor, problems, settings, marks, self.threads or 1, progress)
+        parts = zip(problems, settings, recorded.iterates, strict=True)
+        return Sweep(tuple(_finished(*part, self.steps, recorded.episodes) for part in parts))
 
 
 def _finished(

@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from math import isnan
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from etdtheory.problem.messages import unexpected
 from etdtheory.simulator.memory import Floats
-from etdtheory.simulator.reading import positive, real, whole
+from etdtheory.simulator.reading import positive, whole
 
 
 @dataclass(frozen=True)
@@ -120,8 +119,11 @@ def _text(number: float) -> str:
     return repr(number).removesuffix(".0")
 
 
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
-_POWER = rf"(?:\^(?P<power>{_NUMBER}|\({_NUMBER}(?:/{_NUMBER})?\)))?"
+_VARIABLE = re.compile("[a-df-z]")
+"""Any letter but the e of an exponent, which makes the text a sequence."""
+_NUMBER = r"(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\([^()tk]+\))"
+"""A decimal, or any number in brackets, such as (2/3)."""
+_POWER = rf"(?:\^(?P<power>{_NUMBER}))?"
 _POLYNOMIAL = re.compile(
     rf"(?P<top>{_NUMBER})/\((?P<left>{_NUMBER}\+)?t(?:/(?P<delay>{_NUMBER}))?"
     rf"(?(left)|(?P<right>\+{_NUMBER}))\){_POWER}"
@@ -135,9 +137,9 @@ def read_stepsize(value: Any) -> Stepsize:
         value = float(value)
     elif isinstance(value, Stepsize):
         value = str(value)
-    if not isnan(real(value)):
-        return Constant(positive("stepsize", value))
     text = "".join(value[:200].lower().split()) if isinstance(value, str) else ""
+    if not _VARIABLE.search(text):
+        return Constant(positive("stepsize", value))
     text = text.replace("**", "^")
     found = _POLYNOMIAL.fullmatch(text) or _PIECEWISE.fullmatch(text)
     if found is None:
@@ -148,7 +150,7 @@ def read_stepsize(value: Any) -> Stepsize:
             "or '0.1/k^0.7 for 100*k steps'",
         )
     top = positive("stepsize", found["top"])
-    power = positive("the stepsize's power", (found["power"] or "1").strip("()"))
+    power = positive("the stepsize's power", found["power"] or 1)
     if found.re is _PIECEWISE:
         return Piecewise(top, whole("the stepsize's interval", found["length"], 1), power)
     offset = positive("the stepsize's offset", (found["left"] or found["right"]).strip("+"))

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,14 +25,16 @@ from etdtheory.problem import (
 )
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.simulator.runs import Runs, Sweep
-from etdtheory.simulator.settings import choose_settings
-from etdtheory.simulator.simulation import with_lambdas
+from etdtheory.simulator.settings import Settings, choose_settings
+from etdtheory.simulator.simulation import Job, with_lambdas
 
 FORMAT = 2
 """The version of both files' layout. Format 1 counted the restart of an episode as a step."""
 
 _ARRAYS = ("final", "average", "steps", "theta", "averages", "diverged")
 _PROBLEM = "problem/"
+_SHORTEST_ROW = 64
+"""Bytes in a row of the CSV file, with every cell as short as it can be."""
 
 
 def save(result: Runs | Sweep, path: PathLike) -> None:
@@ -44,45 +45,68 @@ def save(result: Runs | Sweep, path: PathLike) -> None:
         raise ProblemError("The sweep is empty, so there is nothing to save.")
     if len({runs.clock for runs in results}) > 1:
         raise ProblemError("These runs count their steps differently, so save them one by one.")
-    with whole_file(path) as file:
+    with whole_file(path, "runs") as file:
         if suffix == ".npz":
             _write_npz(results, isinstance(result, Sweep), file)
         else:
             _write_csv(results, file)
 
 
+def size_on_disk(job: Job, path: PathLike) -> int:
+    """The fewest bytes that the job's runs will take in this file. Refuses what `save` would."""
+    if Path(path).suffix.lower() == ".npz":
+        preamble = _preamble(job.problems, job.settings, {})
+        return _checked_size(preamble, job.problems[0], job.settings, len(job.steps))
+    shared, n = job.settings[0], job.problems[0].n_features
+    rows = len(job.settings) * shared.runs * len(np.union1d(job.steps, [shared.steps])) * n
+    return rows * _SHORTEST_ROW
+
+
 def _write_npz(results: Sequence[Runs], is_sweep: bool, file: IO[bytes]) -> None:
-    header = {
-        "format": FORMAT,
-        "version": __version__,
-        "sweep": is_sweep,
-        "clock": results[0].clock,
-        "settings": [runs.settings.to_dict() for runs in results],
-    }
-    # The others differ from this problem in λ at most, which their settings hold.
-    problem = min(results, key=lambda runs: runs.settings.lambda_ is not None).problem
-    arrays: dict[str, Any] = {"runs": np.frombuffer(json.dumps(header).encode(), np.uint8)}
-    arrays |= {_PROBLEM + name: array for name, array in keys_to_arrays(problem.source).items()}
-    parts = {name: [getattr(runs, name) for runs in results] for name in _ARRAYS}
-    if results[0].clock == "transitions":
-        parts["episodes"] = [runs.episodes for runs in results]
-    size = sum(array.nbytes for array in chain(arrays.values(), *parts.values()))
-    if size > limits.ARRAY_BYTES - 2**20:
-        raise ProblemError(
-            f"The runs take {size / 2**30:.1f} GB, and over {limits.ARRAY_BYTES >> 30} GB "
-            "would not load back. Record fewer steps, or save the settings one by one."
-        )
+    first, settings = results[0], [runs.settings for runs in results]
+    header = {"sweep": is_sweep, "clock": first.clock}
+    arrays = _preamble([runs.problem for runs in results], settings, header)
+    _checked_size(arrays, first.problem, settings, len(first.steps))
     try:
-        for name, each in parts.items():  # Stacking copies, which one setting does not need.
+        for name in [*_ARRAYS, "episodes"] if first.clock == "transitions" else _ARRAYS:
+            each = [getattr(runs, name) for runs in results]
+            # Stacking copies, which one setting does not need.
             arrays[name] = np.stack(each) if len(each) > 1 else each[0][None]
     except ValueError:
         raise ProblemError("These runs differ in size, so save them one by one.") from None
     np.savez(file, **arrays)
 
 
+def _preamble(
+    problems: Sequence[Problem], settings: Sequence[Settings], header: dict[str, Any]
+) -> dict[str, Any]:
+    """The arrays that hold the header, the settings and the problem."""
+    header = {"format": FORMAT, "version": __version__, **header}
+    header["settings"] = [each.to_dict() for each in settings]
+    # The others differ from this problem in λ at most, which their settings hold.
+    problem = problems[min(range(len(settings)), key=lambda k: settings[k].lambda_ is not None)]
+    arrays = {_PROBLEM + name: array for name, array in keys_to_arrays(problem.source).items()}
+    return {"runs": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
+
+
+def _checked_size(
+    preamble: dict[str, Any], problem: Problem, settings: Sequence[Settings], records: int
+) -> int:
+    per_run = 16 * (records + 1) * problem.n_features + 9  # θ, averages, `diverged` and `episodes`.
+    size = len(settings) * (settings[0].runs * per_run + 8 * records)
+    size += sum(array.nbytes for array in preamble.values())
+    if size > limits.ARRAY_BYTES - 2**20:
+        raise ProblemError(
+            f"The runs take {size / 2**30:.1f} GB, and an .npz file of over "
+            f"{limits.ARRAY_BYTES >> 30} GB would not load back. Record fewer steps, or save the "
+            "settings one by one."
+        )
+    return size
+
+
 def load_runs(path: PathLike) -> Runs | Sweep:
     """What `Runs.save` or `Sweep.save` wrote to an .npz file."""
-    with reading(path) as file:
+    with reading(path, "runs") as file:
         arrays = read_npz(file)
         if "runs" not in arrays:
             raise ProblemError("it holds no saved runs. `simulate --save FILE.npz` writes some.")

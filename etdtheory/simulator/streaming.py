@@ -52,7 +52,8 @@ def stream(
     The skipped steps go at the kernel's full speed. `only` picks a range of the runs, so that
     threads can share them out. Overflow shows as entries that are not finite.
     """
-    return _kept(paced_stream(problem, skip=skip, only=only, **settings))
+    made = paced_stream(problem, skip=skip, only=only, **settings)
+    return (piece for _, piece in made if piece is not None)
 
 
 def paced_stream(
@@ -63,18 +64,10 @@ def paced_stream(
     plan = Plan(with_lambdas(problem, [chosen]), [chosen])
     runs = range(chosen.runs) if only is None else range(chosen.runs)[only.start : only.stop]
     whole("the number of runs in `only`", len(runs), 1)
-    return _paced(plan, runs, whole("skip", skip, 0, chosen.steps))
+    return paces(plan, runs, whole("skip", skip, 0, chosen.steps))
 
 
-def pieces(plan: Plan, runs: range, skip: int) -> Iterator[Steps]:
-    return _kept(_paced(plan, runs, skip))
-
-
-def _kept(paces: Iterator[Pace]) -> Iterator[Steps]:
-    return (piece for _, piece in paces if piece is not None)
-
-
-def _paced(plan: Plan, runs: range, skip: int) -> Iterator[Pace]:
+def paces(plan: Plan, runs: range, skip: int) -> Iterator[Pace]:
     marks = range(skip, plan.settings[0].steps)
     for first, stretch, reached, (records,) in plan.stretches(plan.walk(runs), marks):
         piece = None

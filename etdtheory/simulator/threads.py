@@ -54,14 +54,15 @@ def in_threads(
                 if stop.is_set():
                     return
 
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            pending = {pool.submit(take_batches, thread) for thread in range(threads)}
-            while pending:
-                finished, pending = wait(pending, 0.1, FIRST_EXCEPTION)
-                for future in finished:
-                    future.result()
-                if progress is not None:
-                    progress(sum(done), in_all)
-        finally:
-            stop.set()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        pending = {pool.submit(take_batches, thread) for thread in range(threads)}
+        while pending:
+            finished, pending = wait(pending, 0.1, FIRST_EXCEPTION)
+            for future in finished:
+                future.result()
+            if progress is not None:
+                progress(sum(done), in_all)
+    finally:
+        stop.set()
+        pool.shutdown(wait=False)  # A thread that is compiling could take seconds to notice.

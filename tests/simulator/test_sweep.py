@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 import etdtheory as etd
 from etdtheory.simulator import cluster
+from etdtheory.simulator.scheduler import dask_executor
 from tests.cli.running import run
 from tests.simulator.problems import LAYOUTS, two_rewards, with_layout
 
@@ -115,7 +116,7 @@ def test_a_sweep_survives_a_worker_killed_half_way(dask_cluster, monkeypatch):
             psutil.Process(victim.pid).kill()
 
     psutil = pytest.importorskip("psutil")
-    with cluster.dask_executor(dask_cluster.scheduler_address) as executor:
+    with dask_executor(dask_cluster.scheduler_address, 60, print) as executor:
         results = etd.sweep(FIVE, executor=executor, progress=kill_half_way, **settings)
     assert 0.5 <= killed_at[0] < 0.9
     assert_same(results, etd.sweep(FIVE, **settings))

@@ -1,12 +1,13 @@
 from contextlib import nullcontext
-from pathlib import Path
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
-from etdtheory.cli.options import Beta, Json, Plot, Seed, UnusedArithmetic, writable
-from etdtheory.cli.output import progress_bar, show
-from etdtheory.problem import Problem, read_list
+from etdtheory.cli.options import Beta, Json, Plot, Save, Seed, UnusedArithmetic
+from etdtheory.cli.output import note, progress_bar, show
+from etdtheory.problem import Problem, plan_output, read_list
+from etdtheory.problem.messages import unexpected
 
 
 def _option(name: str, metavar: str, words: str, panel: str | None = None) -> Any:
@@ -56,18 +57,19 @@ def command(
     scheduler: Annotated[
         Text, _option("--scheduler", "ADDRESS", "Run on this Dask cluster.", _WHERE)
     ] = None,
-    save: Annotated[
-        list[Path] | None, _option("--save", "FILE", "Write the runs to .npz or tidy .csv.")
-    ] = None,
+    wait: Annotated[
+        float, _option("--wait", "SECONDS", "How long the cluster may have no workers.", _WHERE)
+    ] = 15,
+    save: Save = None,
     plot: Plot = None,
     as_json: Json = False,
     arithmetic: UnusedArithmetic = "auto",
 ) -> int:
     """Sample runs. Lists, such as --stepsize 0.01,0.001, make a sweep on shared trajectories."""
-    from etdtheory.simulator import sweep
-    from etdtheory.simulator.cluster import dask_executor
+    from etdtheory.simulator.scheduler import dask_executor
+    from etdtheory.simulator.simulation import Job, sweep_settings
+    from etdtheory.simulator.storage import size_on_disk
 
-    files = [writable(path, "--save", (".npz", ".csv")) for path in save or ()]
     axes = {"stepsize": stepsize, "radius": radius, "algorithm": algorithm, "lambda_": lambda_}
     axes |= {"truncate": truncate, "K": K, "psi": psi, "perturbation": perturbation}
     settings: dict[str, Any] = {name: _listed(text) for name, text in axes.items() if text}
@@ -75,22 +77,26 @@ def command(
     for name, text in ("theta0", theta0), ("e0", e0):
         settings[name] = None if text is None else read_list(f"--{name}", text)
     settings |= {"steps": steps, "runs": runs, "burn_in": burn_in, "seed": seed, "beta": beta}
-    settings |= {"start": start, "F0": F0, "threads": threads}
-    if record is not None:
-        settings["record"] = _listed(record) if "," in record or "[" in record else record
-    elif not (files or plot):
-        settings["record"] = 0
+    settings |= {"start": start, "F0": F0}
+    files, recorded = save or [], _recorded(record, wanted=bool(save or plot))
+    job = Job.of(problem, sweep_settings(problem, settings), recorded, threads)
+    for file in files:
+        plan_output(file, "--save", size_on_disk(job, file))
+    if plot and len(job.steps) < 2:
+        raise unexpected("--plot", len(job.steps), "at least two recorded steps to draw")
     with (
-        dask_executor(scheduler) if scheduler else nullcontext() as executor,
+        dask_executor(scheduler, wait, note) if scheduler else nullcontext() as executor,
         progress_bar("Simulating") as progress,
     ):
-        results = sweep(problem, executor=executor, progress=progress, **settings)
-    try:
-        for file in filter(None, files):
-            results.save(file)
-    finally:  # A full disk should not cost the answer too.
-        show(results, as_json, plot)
+        results = job.run(executor, progress)
+    show(results, as_json, plot, *(partial(results.save, file) for file in files))
     return 0
+
+
+def _recorded(record: str | None, wanted: bool) -> Any:
+    if record is None:
+        return None if wanted else 0
+    return _listed(record) if "," in record or "[" in record else record
 
 
 def _listed(text: str) -> list[str | None]:

@@ -90,6 +90,5 @@ def command(
             seed=seed,
             progress=progress,
         )
-    report(result, page, context)
-    show(result, as_json, plot)
+    show(result, as_json, plot, lambda: report(result, page, context))
     return 0 if result.verdict == "agrees" else 1

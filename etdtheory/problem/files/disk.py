@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
+from etdtheory.problem.files.ledger import Contents, ledger
 from etdtheory.problem.messages import shown
 
 PathLike = str | os.PathLike[str]
@@ -24,44 +25,75 @@ _LONG_DOTTED_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{limits.NE
 
 
 @contextmanager
-def whole_file(path: PathLike) -> Iterator[IO[bytes]]:
+def whole_file(path: PathLike, contents: Contents = None) -> Iterator[IO[bytes]]:
     """A binary file that takes the place of `path` only if the block ends without an error."""
-    target = Path(os.path.realpath(Path(path).expanduser()))
-    draft = target.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        if target.exists() and not target.is_file():
-            raise ProblemError(f"Cannot write {path}: it is not an ordinary file.")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise ProblemError(f"Cannot write {path}: {error.strerror or error}.") from None
+    target = _real(path)
+    with _draft(target, str(path), contents) as draft:
+        with draft.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
 
 
-def write_whole(path: PathLike, content: str | bytes) -> None:
+def write_whole(path: PathLike, content: str | bytes, contents: Contents = None) -> None:
     """Write bytes, or text as UTF-8. A failure leaves any older file as it was."""
-    with whole_file(path) as file:
+    with whole_file(path, contents) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
+def plan_output(path: PathLike, option: str, size: int = 1) -> None:
+    """Refuse, before any long work, a file of at least `size` bytes that could not be written."""
+    target, label = _real(path), f"{option} {path}"
+    with _draft(target, label, None) as draft:
+        if size > (free := shutil.disk_usage(draft).free):
+            raise ProblemError(
+                f"Cannot write {label}: the disk is too full, with {free / 2**20:,.0f} MB free."
+            )
+        os.truncate(draft, size)  # This meets any limit on the size of files, and writes nothing.
+    ledger().plan_output(target, label)
+
+
+def _real(path: PathLike) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
 @contextmanager
-def reading(path: PathLike) -> Iterator[Path]:
-    """Puts the file's name in front of whatever is wrong with it."""
+def _draft(target: Path, label: str, contents: Contents) -> Iterator[Path]:
+    """A new and empty file beside `target`, if that may be replaced. None is left behind."""
+    draft = target.parent / f".{secrets.token_hex(8)}.part"
     try:
-        yield Path(path).expanduser()
+        ledger().check_output(target, label, contents)
+        if os.path.lexists(target):
+            if not target.is_file():
+                raise ProblemError(f"Cannot write {label}: it is not an ordinary file.")
+            # Renaming a file over it would succeed, whatever its permissions.
+            if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+                raise ProblemError(f"Cannot write {label}: it is read-only.")
+        draft.touch(exist_ok=False)
+        try:
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise ProblemError(f"Cannot write {label}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def reading(path: PathLike, contents: Contents = None) -> Iterator[Path]:
+    """Puts the file's name in front of whatever is wrong with it, and guards it from outputs."""
+    file = Path(os.path.expanduser(path))
+    try:
+        yield file
     except OSError as error:
         raise ProblemError(f"Cannot read {path}: {error.strerror or error}.") from None
     except MemoryError:
         raise ProblemError(f"{path}: there is not enough memory to read it.") from None
     except ProblemError as error:
         raise ProblemError(f"{path}: {error}") from None
+    ledger().note_input(file, str(path), contents)
 
 
 def read_text(path: Path, kind: str) -> str:

@@ -98,7 +98,7 @@ def write_keys(source: Mapping[str, Any], path: PathLike) -> None:
         _check_fits(path, arrays["json"].nbytes, limits.FILE_BYTES[".json"], "Use NumPy arrays.")
         size = sum(array.nbytes + 256 for array in arrays.values())
         _check_fits(path, size, limits.ARRAY_BYTES, "Keep the code that builds it.")
-        with whole_file(path) as file:
+        with whole_file(path, "problem") as file:
             np.savez(file, **arrays)
         return
     plain = _encoded(_versioned(source), None)
@@ -110,7 +110,7 @@ def write_keys(source: Mapping[str, Any], path: PathLike) -> None:
             f"{key} = {_by_lines(x, _toml, '')}\n" for key, x in plain.items()
         ).encode()
     _check_fits(path, len(content), limits.FILE_BYTES[suffix], "Save it as .npz.")
-    write_whole(path, content)
+    write_whole(path, content, "problem")
 
 
 def _check_fits(path: PathLike, size: int, limit: int, advice: str) -> None:
