@@ -1,4 +1,8 @@
-"""What runs are compared with: where the mean ODE takes them, and how soon."""
+"""What runs are compared with: where the mean ODE takes them, and how soon.
+
+Times and rates here are on the runs' own clock: the sum of the stepsizes over the environment's
+transitions.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,12 +13,18 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import project, solve_ode
 
 _DECAY_TIMES = 18
 """Without its first third, an average over so many keeps about 0.02% of the start."""
+
+
+def transition_share(analysis: Analysis) -> float:
+    """Of the steps that C and b count, the share that are the environment's, and not restarts."""
+    return analysis.episode_factor or 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +66,20 @@ class Destination:
             raise NoAnswer("The mean update is 0 everywhere, so every point is a limit.")
         sole = len(rests) == 1 and rests[0].attracts is YES
         start = project(limit.analysis.problem.theta0.floats, limit.radius)
-        return Destination(C, b, limit.radius, start, attractors, sole, limit.error_bound or 0.0)
+        found = Destination(C, b, limit.radius, start, attractors, sole, limit.error_bound or 0.0)
+        return found.per_step(limit.analysis)
+
+    def per_step(self, analysis: Analysis) -> "Destination":
+        """From the clock of the paper's C and b to that of the runs."""
+        share, early = transition_share(analysis), self.early_path
+        attractors = (replace(rest, multiplier=rest.multiplier / share) for rest in self.attractors)
+        return replace(
+            self,
+            C=self.C / share,
+            b=self.b / share,
+            attractors=tuple(attractors),
+            early_path=early and replace(early, times=early.times * share),
+        )
 
     @cached_property
     def main(self) -> Equilibrium:
@@ -86,6 +109,11 @@ class Destination:
         rates = [-linalg.eigvals(self.linearized(rest)[1]).real for rest in self.attractors]
         slowest = np.concatenate(rates).min(initial=self.speed)
         return float(max(slowest, 1e-16 * self.speed))
+
+    @property
+    def barely_pulls(self) -> bool:
+        """Whether the slowest direction is too slow for floating point to follow."""
+        return self.rate < 1e-12 * self.speed
 
     @cached_property
     def settling_time(self) -> float:

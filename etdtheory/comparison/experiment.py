@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.destination import Destination, transition_share
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
@@ -104,7 +104,7 @@ class Experiment:
     def gain(self) -> float:
         """About the share of a TD error that an untruncated step closes, per unit of stepsize."""
         squares = self.analysis.problem.features.floats.power(2).sum(axis=1)
-        return float(self.analysis.emphasis @ squares)
+        return float(self.analysis.emphasis @ squares) / transition_share(self.analysis)
 
     def largest_stepsize(self, destination: Destination) -> float:
         """Beyond it, even the mean ODE is a poor guide to single steps."""

@@ -27,6 +27,29 @@ def ring(states):
     )
 
 
+def rare_reward():
+    """One state with γ = 1/2, whose mean reward is 2 − 1e-9. So θ* is 4, and runs go to 2."""
+    stay = {"from": "s", "action": "a", "to": "s"}
+    outcomes = [stay | {"p": "1 - 1e-9", "reward": 1}, stay | {"p": "1e-9", "reward": 1e9}]
+    keys = {"target": "uniform", "behavior": "uniform", "features": [1], "gamma": 0.5}
+    return etd.Problem.from_keys({"transitions": outcomes, **keys})
+
+
+def queue(states=80):
+    """It drains nine times as often as it fills, so no run sees three of its four stretches."""
+    s = np.arange(states)
+    P = np.eye(states)[np.c_[np.maximum(s - 1, 0), np.minimum(s + 1, states - 1)]]
+    keys = {"target": [0.9, 0.1], "behavior": [0.9, 0.1], "gamma": 0.9, "start": 0}
+    return etd.Problem.from_arrays(P, s + 1, features=etd.aggregation(4 * s // states), **keys)
+
+
+def one_step_episodes():
+    """Half of the paper's steps are restarts: C = −1/2, but a step's mean update is 1 − θ."""
+    step = {"from": "s", "action": "a", "terminated": True, "reward": 1, "reward_sd": 1}
+    keys = {"target": "uniform", "behavior": "uniform", "features": [1], "gamma": 1, "start": "s"}
+    return etd.Problem.from_keys({"transitions": [step], **keys})
+
+
 def uneven():
     """θ* = 10580/5669 (computed). Every quantity differs between its two states."""
     return etd.Problem.from_arrays(

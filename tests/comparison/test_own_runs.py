@@ -3,7 +3,7 @@ import pytest
 
 import etdtheory as etd
 from tests.comparison.learner import five_state_averages
-from tests.comparison.problems import FIVE_STATE, coin, uneven
+from tests.comparison.problems import FIVE_STATE, coin, one_step_episodes, uneven
 
 BUDGET = 3e7
 
@@ -59,10 +59,78 @@ def test_a_diminishing_stepsize_is_repeated():
     assert judged(0.8 * runs, coin(), radius=10, **made).verdict == "disagrees"
 
 
-def test_a_claim_and_runs_together():
-    runs = around(1.2 * FIVE_STATE)
-    assert judged(runs).verdict == "disagrees"
-    assert judged(runs, expect=1.2 * FIVE_STATE).verdict == "agrees"
+def test_runs_do_not_vouch_for_a_claim_against_the_theory():
+    wrong = 1.2 * FIVE_STATE
+    assert judged(around(wrong)).verdict == "disagrees"
+    assert judged(around(wrong), expect=wrong).verdict == "disagrees"
+    assert judged(around(FIVE_STATE), expect=wrong).verdict == "disagrees"
+    assert judged(around(FIVE_STATE), expect=1.03 * FIVE_STATE).verdict == "inconclusive"
+    assert judged(around(FIVE_STATE), expect=FIVE_STATE).verdict == "agrees"
+
+
+def test_runs_at_the_other_end_of_the_ball_are_not_ours():
+    problem, options = etd.load("two-state"), {"algorithm": "td", "radius": 5}
+    made = {"stepsize": 0.001, "steps": 30_000, "burn_in": 15_000}
+    runs = etd.simulate(problem, **options, **made).average
+    assert judged(runs, problem, **options, **made).verdict == "agrees"
+    assert judged(-runs, problem, **options, **made).verdict == "disagrees"
+    assert judged(runs, problem, **options).verdict == "agrees"
+    unstated = judged(-runs, problem, **options)
+    assert unstated.verdict == "inconclusive" and "--stepsize" in unstated.advice
+
+
+@pytest.mark.parametrize("distance", [0.1, 0.5])
+def test_runs_that_are_right_only_in_the_mean(distance):
+    steps = around(np.zeros(3), 500)
+    steps *= distance * np.linalg.norm(FIVE_STATE) / np.linalg.norm(steps, axis=1, keepdims=True)
+    runs = FIVE_STATE + np.r_[steps, -steps]
+    assert judged(runs, stepsize=0.001, steps=30_000, burn_in=10_000).verdict == "disagrees"
+    assert judged(runs).verdict == "inconclusive"
+
+
+def test_an_episodic_learner_counts_only_the_environments_steps():
+    def learner(steps, stepsize):
+        rewards, theta = np.random.default_rng(0).normal(1, 1, (steps, 32)), [np.zeros(32)]
+        for reward in rewards[:-1]:
+            theta.append(theta[-1] + stepsize * (reward - theta[-1]))
+        return np.mean(theta, axis=0)
+
+    def cause(runs, steps):
+        return judged(runs, one_step_episodes(), stepsize=0.005, steps=steps).finding.cause
+
+    assert cause(learner(400, 0.005), 400) == "ours_miss_too"
+    assert cause(learner(200, 0.005), 400) == "unlike_ours"
+    assert cause(learner(20_000, 0.005), 20_000) == "close"
+
+
+@pytest.mark.parametrize("made", [(0.0003, 300), (0.05, 3000)])
+def test_the_advised_settings_bring_a_correct_learner_to_the_limit(made):
+    first = judged(
+        five_state_averages(*made), stepsize=made[0], steps=made[1], burn_in=made[1] // 3
+    )
+    remedy = dict(first.finding.remedy)
+    assert first.verdict == "inconclusive" and f"{remedy['steps']:,} steps" in first.advice
+    runs = five_state_averages(remedy["stepsize"], remedy["steps"], runs=remedy.pop("runs"))
+    assert judged(runs, **remedy).verdict == "agrees"
+
+
+def test_runs_too_long_to_repeat_get_the_budget_that_would():
+    runs, made = around(np.array([0.8])), {"stepsize": 0.001, "steps": 20_000, "radius": 10}
+    first = etd.verify(one_step_episodes(), runs=runs, budget=1e5, **made)
+    assert first.verdict == "inconclusive" and "(--budget 2e6)" in first.advice
+    assert etd.verify(one_step_episodes(), runs=runs, budget=2e6, **made).verdict == "disagrees"
+
+
+def test_a_ball_of_unknown_radius_is_asked_for():
+    problem, made = coin(R=(-9, 10.98), features=[[1], [1]]), {"stepsize": 0.1, "steps": 5000}
+    runs = etd.simulate(problem, radius=2, **made).average
+    assert "--radius" in judged(runs, problem, **made).advice
+    assert judged(runs, problem, radius=2, **made).finding.cause == "ours_miss_too"
+
+
+def test_a_learner_that_starts_at_the_limit_need_do_nothing():
+    result = judged(around(FIVE_STATE), theta0=1.01 * FIVE_STATE)
+    assert result.verdict == "inconclusive" and "theta0" in result.advice
 
 
 @pytest.mark.parametrize("count", [1, 4])
@@ -87,9 +155,12 @@ def test_diverged_runs_are_never_dropped_in_silence(rows, value):
     assert result.to_dict()["ladder"][0]["diverged"] == len(runs[rows])
 
 
-def test_heavy_tails_never_disagree():
-    result = judged(around(np.array([-0.9])), etd.load("two-state"))
-    assert result.verdict == "inconclusive" and "infinite variance" in result.reason
+def test_under_heavy_tails_only_stated_settings_decide():
+    problem, made = etd.load("two-state"), {"stepsize": 0.001, "steps": 20_000, "burn_in": 10_000}
+    runs = etd.simulate(problem, radius=2, **made).average
+    for shift, verdict in (0, "agrees"), (-0.9, "disagrees"):
+        assert judged(runs + shift, problem).finding.cause == "heavy_tails"
+        assert judged(runs + shift, problem, radius=2, **made).verdict == verdict
 
 
 @pytest.mark.parametrize(

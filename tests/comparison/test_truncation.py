@@ -5,9 +5,12 @@ import pytest
 
 import etdtheory as etd
 from casestudies.checks.false_alarms import draw
+from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.comparison.truncation.region import stability
 from etdtheory.comparison.truncation.rest_point import rest_point
+from etdtheory.comparison.truncation.search import is_within
 from tests.cli.running import run
-from tests.comparison.problems import FIVE_STATE, coin
+from tests.comparison.problems import FIVE_STATE, coin, rare_reward
 
 BUDGET = 2e6
 
@@ -94,6 +97,40 @@ def test_a_cycle_has_no_rest_point():
         found.distance(np.zeros(8))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_K_is_called_stable_on_traces_that_hardly_reach_it(seed):
+    """By the geometric law of F, Baird's C_K is unstable below K = 49,793."""
+    result = etd.truncation(etd.load("baird"), K=[12_000, 40_000], budget=BUDGET, seed=seed)
+    assert result.least_K is None and str(result).startswith("At K = 40000 no stable")
+    assert not any(point.equilibrium and point.equilibrium.stable for point in result.points)
+
+
+@pytest.mark.parametrize(("K", "within"), [(3, "no"), (4, "undecided"), (10, "yes")])
+def test_stability_is_decided_only_beyond_the_error_in_C_K(K, within):
+    """By the geometric law of F, C_K is 0.1, 0 and −0.38. As b = 0, the point has no error."""
+    for seed in range(5):
+        result = etd.truncation(etd.load("two-state"), K=K, budget=2e5, seed=seed)
+        assert is_within(result.points[0], result.delta).name.lower() == within
+
+
+@pytest.mark.parametrize(
+    ("decay", "answer"), [(1, YES), (1e-4, UNDECIDED), (-1e-4, UNDECIDED), (-1, NO)]
+)
+def test_a_rotation_is_stable_only_if_its_decay_is_clear_of_the_noise(decay, answer):
+    J = np.array([[-decay, 1], [-1, -decay]])
+    noise = np.random.default_rng(0).normal(0, 0.01, (32, 2, 2))
+    assert stability(J, J + noise - noise.mean(axis=0), 0) is answer
+
+
+@pytest.mark.parametrize(
+    ("truncate", "K", "point"), [("trace", 5, 4), ("increment", 1e10, 4), ("increment", 5, 2)]
+)
+def test_the_region_allows_for_a_reward_that_no_run_meets(truncate, K, point):
+    # Only an increment that is cut below the rare reward removes its part of θ* = 4.
+    found = rest(rare_reward(), truncate, K)
+    assert abs(found.point[0] - point) <= found.margin < (0.01 if point == 2 else np.inf)
+
+
 def test_it_matches_least_squares_on_five_states():
     problem = etd.load("five-state")
     found = rest(problem, "trace", 3, budget=1e7)
@@ -144,11 +181,13 @@ def test_a_narrow_basin_of_the_truncated_increment_is_not_stepped_over():
     variant = {"truncate": "increment", "psi": "clip", "K": 1.5, "budget": 2e7}
     result = etd.verify(problem, **options, **variant)
     assert_covers(result.rest_point, [48.8, -7.9, -18.9], 8)  # Half the way to the other.
-    assert result.verdict != "disagrees"
+    average = result.ladder[-1].average.mean
+    assert np.linalg.norm(average - [48.8, -7.9, -18.9]) < 8 and result.verdict != "disagrees"
 
 
 def test_a_claim_may_be_another_rest_point_of_a_truncated_increment():
-    result = etd.verify(weighted(), expect=[1], truncate="increment", K=3, budget=BUDGET)
+    problem = coin(R=(0, 8), features=[[1], [1]], chance=0.25)
+    result = etd.verify(problem, expect=[2], truncate="increment", K=3, budget=BUDGET)
     assert result.verdict == "inconclusive" and "several rest points" in result.reason
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from tests.comparison.problems import FIVE_STATE, coin, ring
+from tests.comparison.problems import FIVE_STATE, coin, one_step_episodes, queue, rare_reward, ring
 from tests.random_problems import random_problem
 
 SMALL = 3e6
@@ -53,7 +53,7 @@ def test_a_right_claim_is_accepted_in_any_spelling():
 def test_a_claim_slightly_off_is_neither_accepted_nor_rejected():
     result = etd.verify(coin(), expect=[1, 3.04], budget=1e6)
     assert result.verdict == "inconclusive"
-    assert "too small to call" in result.reason
+    assert "too small to call" in result.reason and "--budget" not in result.advice
 
 
 def test_a_small_ball_gives_the_point_on_the_sphere_and_not_the_scaled_solution():
@@ -99,24 +99,107 @@ def test_unstable_td_ends_on_the_sphere_and_another_attractor_is_not_rejected():
     assert (result.verdict, result.limit.kind) == ("agrees", "numerical")
     assert result.ladder[-1].average.mean == pytest.approx([5], abs=0.05)
     other = etd.verify(problem, 5, expect=[-5], algorithm="td", budget=SMALL)
-    assert other.verdict == "inconclusive"
+    assert other.finding.cause == "other_rest_points" and "theta0" in other.advice
+    there = etd.verify(problem, 5, expect=[-5], theta0=[-4], algorithm="td", budget=SMALL)
+    assert there.verdict == "agrees"
+    assert etd.verify(problem, 5, expect=[0], algorithm="td", budget=SMALL).verdict == "disagrees"
 
 
 def test_a_start_on_an_unstable_rest_point_is_not_called_slow():
     result = etd.verify(etd.load("two-state"), theta0=[0], algorithm="td", budget=1e6)
     assert result.verdict == "inconclusive" and "another start" in result.advice
+    assert (
+        etd.verify(etd.load("two-state"), theta0=[1], algorithm="td", budget=1e6).verdict
+        == "agrees"
+    )
 
 
-def test_heavy_tails_never_disagree():
-    result = etd.verify(etd.load("two-state"), expect=[0.5], budget=SMALL)
-    assert result.verdict == "inconclusive"
-    assert "infinite variance" in result.reason and "--truncate" in result.advice
-    assert etd.verify(etd.load("baird"), budget=SMALL).verdict != "disagrees"
+@pytest.mark.parametrize("name", ["two-state", "baird", "kolter"])
+def test_heavy_tails_decide_nothing_at_any_budget(name):
+    for budget in 100, 1e6:
+        result = etd.verify(etd.load(name), budget=budget)
+        assert (result.verdict, result.finding.cause) == ("inconclusive", "heavy_tails")
+        assert "infinite variance" in result.reason and "--budget" not in result.advice
+
+
+def test_the_advice_on_heavy_tails_leads_to_a_verdict():
+    problem = etd.load("two-state")
+    assert "--truncate trace" in etd.verify(problem, budget=100).advice
+    K = etd.truncation(problem, K=[2, 10], budget=1e6).least_K
+    assert etd.verify(problem, truncate="trace", K=K, budget=SMALL).verdict == "agrees"
+
+
+@pytest.mark.parametrize("variant", [{}, {"truncate": "trace", "K": 1e100}])
+@pytest.mark.parametrize(("problem", "theta"), [(etd.load("kolter"), 0.998569), (rare_reward(), 4)])
+def test_the_wrong_place_where_runs_settle_is_never_agreed_to(problem, theta, variant):
+    """Kolter's θ* was computed in exact arithmetic."""
+    settled = etd.verify(problem, budget=SMALL).ladder[-1].average.mean
+    assert abs(settled[0] / theta - 1) > 0.05
+    for claim in settled, [theta], None:
+        assert etd.verify(problem, expect=claim, budget=SMALL, **variant).verdict == "inconclusive"
+    assert "from θ*, which is proven" in etd.verify(problem, expect=settled, budget=100).reason
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
+def test_directions_that_no_run_moves_in_are_no_flat(arithmetic):
+    settled = etd.verify(queue(), 1000, budget=1e6, arithmetic="exact").ladder[-1].average.mean
+    assert not settled[1:].any() and etd.analyze(queue(), arithmetic="exact").theta.min() > 10
+    for claim in None, [settled[0], 5, -5, 5]:
+        result = etd.verify(queue(), 1000, claim, budget=1e6, arithmetic=arithmetic)
+        assert result.verdict == "inconclusive"
+        assert re.search("out of reach|--arithmetic exact", result.advice)
+        assert not re.search(r"[\d,]{20}", str(result))
+
+
+def test_runs_that_could_not_reject_a_false_claim_do_not_agree():
+    # The rare rewards cancel, so the runs do find θ* = 1. They would have if it were not 1.
+    rows = [[[1 - 2e-9, 1e-9, 1e-9]]] * 3
+    keys = {"target": [1], "behavior": [1], "features": [[1]] * 3, "gamma": 0}
+    result = etd.verify(etd.Problem.from_arrays(rows, [1, 1e9, -1e9], **keys), budget=SMALL)
+    assert result.ladder[-1].miss < 0.01 and result.finding.cause == "rare_events"
+
+
+def test_a_claim_that_the_theory_refutes_is_not_saved_by_noise():
+    noisy = coin(R=(-29, 31), features=[[1], [1]])  # θ* = 1.
+    truth = etd.verify(noisy, 100, budget=5e7)
+    assert truth.verdict == "agrees"
+    claim = 1 + 0.021 * np.sign(truth.ladder[-1].average.mean - 1)
+    assert etd.verify(noisy, 100, claim, budget=5e7).verdict == "inconclusive"
+
+
+def test_episodic_runs_are_sized_and_predicted_in_the_environments_steps():
+    # With a mean update of 1 − θ and a variance of 1 a step, θ has the variance α/2.
+    result = etd.verify(one_step_episodes(), 10, budget=SMALL)
+    finest = result.ladder[-1]
+    assert result.verdict == "agrees"
+    assert finest.stepsize * finest.steps == pytest.approx(18, rel=0.05)
+    assert finest.predicted_spread == pytest.approx((finest.stepsize / 2) ** 0.5)
+    assert finest.spread == pytest.approx(finest.predicted_spread, rel=0.1)
+    assert result.forecast.standard_error(1) == pytest.approx(1)
+    truncated = etd.verify(one_step_episodes(), 10, truncate="trace", K=0.5, budget=SMALL)
+    assert truncated.rest_point.C_K.mean[0, 0] == pytest.approx(-1 / 4)
+    assert truncated.destination.rate == pytest.approx(1 / 2)
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "verdict"),
+    [
+        (coin(R=(-9, 11), features=[[1], [1]]), {"radius": 100}, "agrees"),
+        (coin(R=(-9, 11), features=[[1], [1]]), {"radius": 100, "expect": [1.2]}, "disagrees"),
+        (coin(R=(1, 1000), features=[[1], [1]], chance=1e-4), {"radius": 100}, "agrees"),
+        (coin(R=(-9, 11), features=[[1, 0], [1, 0.3]]), {}, "agrees"),
+    ],
+)
+def test_the_advised_budget_settles_it(problem, options, verdict):
+    first = etd.verify(problem, budget=3e4, **options)
+    assert first.verdict == "inconclusive"
+    advised = float(re.search(r"--budget (\S+)\)", first.advice)[1])
+    assert etd.verify(problem, budget=advised, **options).verdict == verdict
 
 
 def test_a_slow_direction_is_named_and_the_advised_budget_settles_it():
-    problem = coin(features=[[1, 0], [0, 0.02]])
-    result = etd.verify(problem, budget=1e6)
+    problem = coin(features=[[1, 0], [0, 0.1]])
+    result = etd.verify(problem, budget=1e5)
     assert result.verdict == "inconclusive" and "slowest direction" in result.reason
     advised = float(re.search(r"--budget (\S+)\)", result.advice)[1])
     assert etd.verify(problem, budget=advised).verdict == "agrees"
@@ -134,25 +217,28 @@ def test_a_rare_state_with_a_large_feature_is_no_disagreement():
     problem = coin(R=(1, 1e5), features=[[1, 0], [0, 1e5]], chance=1e-10, start=[1, 0])
     result = etd.verify(problem, budget=SMALL)
     assert result.ladder[-1].average.mean == pytest.approx([1, 0], abs=0.01)
-    assert result.verdict == "inconclusive"
+    assert result.finding.cause == "rare_events"
 
 
 def test_runs_shorter_than_a_deterministic_cycle_are_no_disagreement():
     result = etd.verify(ring(3000), budget=1e5)
     assert result.ladder[-1].miss == pytest.approx(1)
     assert result.verdict == "inconclusive" and "whole chain" in result.reason
+    assert etd.verify(ring(3000), budget=1e7).verdict == "agrees"
     truncated = etd.verify(ring(3000), truncate="trace", K=5, budget=1e5)
     assert truncated.rest_point.point is None and "whole chain" in truncated.reason
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_no_budget_is_small_enough_for_a_false_alarm(seed):
+def test_too_small_a_budget_raises_no_false_alarm_and_the_advised_one_agrees(seed):
     problem = random_problem(seed, sparse=seed % 2 == 1)
     options = [{}, {"algorithm": "td"}, {"beta": 0.3}, {"radius": 0.1}][seed % 4]
-    for budget in (1, 1e4, 3e5):
+    for budget in 1, 1e4, 3e5:
         result = etd.verify(problem, budget=budget, **options)
         assert result.verdict != "disagrees"
         assert budget > 1 or result.verdict == "inconclusive"
+    enough = result.finding.remedy.get("budget", budget)
+    assert etd.verify(problem, budget=enough, **options).verdict == "agrees"
 
 
 def test_a_failed_assumption_is_a_finding():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
+from etdtheory.display import describe
 from etdtheory.display.figures import style
 from tests.cli.running import run
 from tests.comparison.problems import FIVE_STATE, coin
@@ -18,6 +19,46 @@ def test_the_readme_command_puts_the_verdict_first_on_one_screen():
     assert outcome.out.count("holds") == 4 and len(outcome.out.splitlines()) <= 42
     for words in ("(4655/2049, 620/683, 83/683)", "7.04660", "interior point", "predicted"):
         assert words in outcome.words
+
+
+@pytest.mark.parametrize(
+    ("command", "first_line"),
+    [
+        (
+            "verify two-state --algorithm td",
+            "Agrees, but TD(λ) is unstable, and the runs are stuck on the ball of radius 5.",
+        ),
+        ("verify five-state --radius 1/2", "Agrees, but θ* does not fit in the ball of radius 0.5"),
+        (
+            "verify two-state --truncate trace --K 3",
+            "Agrees, but with truncation at K = 3 the runs are stuck on the ball",
+        ),
+        (
+            "verify five-state --truncate trace --K 2",
+            "Agrees, but with truncation at K = 2 the limit",
+        ),
+        ("verify two-state --algorithm td --set theta0=[0]", "Inconclusive. TD(λ) is unstable."),
+        ("truncation two-state --algorithm td --K 5", "TD(λ) is unstable."),
+        ("truncation five-state --radius 1/2 --K 50", "θ* does not fit in the ball of radius 0.5."),
+        (
+            "truncation kolter --K 1",
+            "K = 1 keeps the bias under 0.05, the only one tried, with the",
+        ),
+    ],
+)
+def test_the_first_line_says_what_keeps_the_runs_from_the_solution(command, first_line):
+    assert run(*command.split(), "--budget", "5e6").words.startswith(first_line)
+
+
+def test_only_runs_that_reach_the_solution_are_shown_in_green():
+    def tone(**options):
+        return describe(etd.verify(etd.load("two-state"), budget=1e6, **options))[0].tone
+
+    assert (tone(beta=0.6), tone(algorithm="td"), tone(truncate="trace", K=3)) == (
+        "good",
+        "bad",
+        "unsure",
+    )
 
 
 def test_json_holds_the_theory_and_the_limit_as_their_own_commands_give_them():

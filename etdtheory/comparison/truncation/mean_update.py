@@ -13,6 +13,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import YES
+from etdtheory.comparison.destination import transition_share
 from etdtheory.comparison.estimates import CERTAINTY, Estimate
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.errors import NoAnswer
@@ -31,6 +32,11 @@ def lengths(budget: float) -> tuple[int, int]:
     """The steps of each run, and how many of them the traces get to become stationary."""
     steps = max(int(budget / RUNS), _SHORTEST)
     return steps, steps // 10
+
+
+def averaged_steps(budget: float) -> int:
+    steps, burn_in = lengths(budget)
+    return RUNS * (steps - burn_in)
 
 
 class _Sample(NamedTuple):
@@ -55,6 +61,12 @@ class MeanUpdate:
         within = graphs.bootstraps_within(analysis.problem, analysis.emphasized)
         return analysis.span if within else np.eye(analysis.problem.n_features)
 
+    @property
+    def points_for_slope(self) -> int:
+        """Each is sampled with its share of the budget."""
+        sides = 1 if self.experiment.variant.truncate == "trace" else 2
+        return 1 + sides * len(self.directions)
+
     def kept(self, scale: float = 1) -> float:
         """Roughly the share of an update that truncation leaves, with θ off by `scale`."""
         experiment, variant = self.experiment, self.experiment.variant
@@ -71,7 +83,7 @@ class MeanUpdate:
     def slope(self, x: Floats, width: float, budget: float) -> tuple[Floats, Floats]:
         """The Jacobian, runs × n × n, from points `width` away; and h̄_K(x) on the same traces."""
         affine, rows = self.experiment.variant.truncate == "trace", self.directions
-        each = budget / (1 + len(rows) * (1 if affine else 2))
+        each = budget / self.points_for_slope
         here = self._sample(x, each)[0]
         ahead = [self._sample(x + width * row, each)[0] for row in rows]
         behind = [here if affine else self._sample(x - width * row, each)[0] for row in rows]
@@ -129,5 +141,6 @@ class MeanUpdate:
         )
         if results[0].diverged.any():
             raise NoAnswer("The traces overflow, so their mean update cannot be estimated.")
-        time = stepsize * (steps - burn_in) / (experiment.analysis.episode_factor or 1)
+        # On the clock of C and b, which count an episode's restart as a step.
+        time = stepsize * (steps - burn_in) / transition_share(experiment.analysis)
         return [_Sample((runs.final - runs.theta[:, 0]) / time, runs.average) for runs in results]

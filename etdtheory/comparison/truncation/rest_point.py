@@ -7,13 +7,15 @@ import numpy as np
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.answer import YES, Answer
+from etdtheory.answer import UNDECIDED, YES
+from etdtheory.comparison.caveat import Caveat, caveat
 from etdtheory.comparison.destination import Destination, EarlyPath
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
 from etdtheory.comparison.truncation import settling
-from etdtheory.comparison.truncation.mean_update import RUNS, MeanUpdate, lengths
+from etdtheory.comparison.truncation.mean_update import RUNS, MeanUpdate, averaged_steps, lengths
 from etdtheory.comparison.truncation.region import RESOLUTION, region
+from etdtheory.comparison.truncation.unmet import unmet
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.result import Progress, Result, plain
 from etdtheory.theory.analysis import Analysis
@@ -57,6 +59,11 @@ class RestPoint(Result):
     def bias(self) -> float | None:
         """The distance from the untruncated algorithm's limit set, give or take `margin`."""
         return None if self.point is None else float(self.limit.distance(self.point))
+
+    @property
+    def caveat(self) -> Caveat | None:
+        least = (self.bias or 0) - (self.margin or 0)
+        return caveat(self.limit, self.destination, least / scale_of(self.limit))
 
     def distance(self, thetas: Floats) -> Floats:
         """From the rest point, or the flat of them, for each θ on the last axis."""
@@ -134,7 +141,7 @@ def estimate(
     scale = scale_of(limit)
     x, width, early_path = start, scale, None
     if variant.truncate == "increment":
-        early_path, x, width = settling.travel(field, start, scale, budget / 50)
+        early_path, x, width = settling.follow(field, start, scale, budget / 50)
     slopes, updates = field.slope(x, width, budget / 3)
     slope, base, done = slopes.mean(axis=0), x, 1 / 3
     for share in (1 / 9, 5 / 9, None):
@@ -151,17 +158,24 @@ def estimate(
     found = RestPoint(limit, variant, *(matrices if early_path is None else (None, None)))
     if end is None:
         return replace(found, reason="The estimated mean ODE keeps moving, and comes to no rest.")
-    destination = _destination(
-        ode, start, x, experiment.analysis.span if confined else None, early_path
-    )
+    span = experiment.analysis.span if confined else None
+    destination = _destination(ode, start, x, span, early_path)
     curved = None if early_path is None else lambda x: field.at(x, budget / 50).mean(axis=0)
     floor = RESOLUTION * scale * (1 if early_path is None else max(0.1 / field.kept(scale), 1))
+    steps = averaged_steps(budget * 5 / 9), averaged_steps(budget / 3 / field.points_for_slope)
+    missing, correction = unmet(experiment, x, width, *steps), float(linalg.norm(x - base))
     try:
-        around = region(destination, slopes, updates, float(linalg.norm(x - base)), floor, curved)
+        around = region(destination, slopes, updates, missing, correction, floor, curved)
     except NoAnswer as reason:
         return replace(found, reason=str(reason))
+    destination = replace(
+        destination,
+        attractors=(replace(destination.main, attracts=around.attracts),),
+        sole=destination.sole and around.attracts is YES,
+        uncertainty=around.margin,
+    ).per_step(experiment.analysis)
     return replace(
-        found, destination=replace(destination, uncertainty=around.margin), **vars(around)
+        found, destination=destination, covariance=around.covariance, margin=around.margin
     )
 
 
@@ -181,13 +195,8 @@ def _destination(
     flat = linalg.svd(ode.C)[2][rank:]
     center = x - x @ flat.T @ flat
     extent = half_chord(ode.radius, float(linalg.norm(center))) if len(flat) else 0.0
-    rest = Equilibrium(center, flat, extent, mu > 0, mu, YES)
-    destination = Destination(ode.C, ode.b, ode.radius, start, (rest,), early_path=early_path)
-    stable = bool((linalg.eigvals(destination.linearized(rest)[1]).real < 0).all())
+    rest = Equilibrium(center, flat, extent, mu > 0, mu, UNDECIDED)
     on_span = ode.C if span is None else span @ ode.C @ span.T
     # Only an affine field shows here what it does elsewhere.
-    affine = early_path is None
-    sole = affine and stable and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
-    return replace(
-        destination, attractors=(replace(rest, attracts=Answer(stable)),), sole=bool(sole)
-    )
+    sole = early_path is None and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
+    return Destination(ode.C, ode.b, ode.radius, start, (rest,), bool(sole), early_path=early_path)

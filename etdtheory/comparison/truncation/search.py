@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from etdtheory.answer import YES
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.comparison.caveat import Caveat, caveat
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, read_budget
 from etdtheory.comparison.truncation.rest_point import RestPoint, estimate, scale_of
@@ -40,16 +41,22 @@ class Truncation(Result):
         """The least K tried from which on every one tried has a bias surely under δ."""
         least = None
         for point in reversed(self.points):
-            if not is_within(point, self.delta):
+            if is_within(point, self.delta) is not YES:
                 break
             least = point.variant.K
         return least
+
+    @property
+    def caveat(self) -> Caveat | None:
+        """Of the untruncated algorithm, whose limit is then not θ*."""
+        return caveat(self.limit, None)
 
     def to_dict(self) -> dict[str, Any]:
         return plain(
             {
                 "least_K": self.least_K,
                 "delta": self.delta,
+                "caveat": self.caveat and self.caveat.value,
                 "points": self.points,
                 "limit": self.limit,
             }
@@ -59,12 +66,14 @@ class Truncation(Result):
         return f"<Truncation of {self.limit.analysis.problem.name!r}: least K = {self.least_K}>"
 
 
-def is_within(point: RestPoint, delta: float) -> bool:
-    """Whether runs settle there, and the whole confidence region is within δ of the limit set."""
+def is_within(point: RestPoint, delta: float) -> Answer:
+    """Whether the point is stable, and its whole confidence region within δ of the limit set."""
     rest, bias, margin = point.equilibrium, point.bias, point.margin
     if rest is None or bias is None or margin is None:
-        return False
-    return rest.attracts is YES and bias + margin <= delta
+        return UNDECIDED
+    return rest.attracts & (
+        YES if bias + margin <= delta else NO if bias - margin > delta else UNDECIDED
+    )
 
 
 def truncation(
@@ -73,7 +82,7 @@ def truncation(
     K: Any = None,
     psi: str | None = "scale",
     delta: float | None = None,
-    radius: float | None = None,
+    radius: float | str | None = None,
     *,
     algorithm: str = "etd",
     beta: Any = None,
@@ -149,10 +158,10 @@ def _bracket(at: Callable[[float], RestPoint], first: float, delta: float) -> No
     K = lowest = round_above(first / 2)
     passed: list[bool] = []
     while len(passed) < _UP and passed[-2:] != [True, True]:
-        passed.append(is_within(at(K), delta))
+        passed.append(is_within(at(K), delta) is YES)
         K = round_above(K)
     for _ in range(_DOWN):
         if passed.count(False) >= 2:
             break
         lowest = round_above(lowest / 3)
-        passed.append(is_within(at(lowest), delta))
+        passed.append(is_within(at(lowest), delta) is YES)

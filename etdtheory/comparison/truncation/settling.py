@@ -4,14 +4,14 @@ import numpy as np
 from scipy.linalg import norm
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.destination import EarlyPath
+from etdtheory.comparison.destination import EarlyPath, transition_share
 from etdtheory.comparison.truncation.mean_update import RUNS, MeanUpdate, lengths
 from etdtheory.theory.dynamics.ode import Ode, project
 
-_LEGS = 40
+_SEGMENTS = 40
 _ASTRAY = 0.05
 _FINEST = 0.004
-"""The shortest leg, as a share of the scale."""
+"""The shortest segment, as a share of the scale."""
 
 
 def affine(
@@ -45,37 +45,38 @@ def rest(ode: Ode, x: Floats) -> Floats | None:
     return None
 
 
-def travel(
+def follow(
     field: MeanUpdate, start: Floats, scale: float, budget: float
 ) -> tuple[EarlyPath, Floats, float]:
-    """Follow a field that is not affine. Gives the way, its end, and the length of the last leg.
+    """Follow a field that is not affine. Gives the way, its end, and the last segment's length.
 
-    Such a field can have several rest points, and a leg can step over a narrow basin. So a few
+    Such a field can have several rest points, and a segment can step over a narrow basin. So a few
     real runs go the same way, and if they stop elsewhere the search goes on from there.
     """
-    early_path, end, last = _legs(field, start, scale, max(scale, norm(start)) / 4, budget)
+    early_path, end, last = _segments(field, start, scale, max(scale, norm(start)) / 4, budget)
     if not (time := 3 * early_path.times[-1]):
         return early_path, end, last
     steps = lengths(40 * budget)[0]
+    stepsize = time / steps * transition_share(field.experiment.analysis)
     pilot = field.experiment.run(
-        stepsize=time / steps, steps=steps, runs=RUNS // 4, burn_in=steps // 2, perturbation=0
+        stepsize=stepsize, steps=steps, runs=RUNS // 4, burn_in=steps // 2, perturbation=0
     )
     stop = np.median(pilot.average, axis=0)
     if not norm(stop - end, check_finite=False) > _ASTRAY * scale:
         return early_path, end, last
-    onward, end, last = _legs(field, stop, scale, 2 * _FINEST * scale, budget)
+    onward, end, last = _segments(field, stop, scale, 2 * _FINEST * scale, budget)
     way = np.median(pilot.theta, axis=0)
     there = int(norm(way - stop, axis=1).argmin())
     times = np.r_[pilot.times[:there], pilot.times[there] + onward.times]
     return EarlyPath(times, np.vstack([way[:there], onward.points])), end, last
 
 
-def _legs(
+def _segments(
     field: MeanUpdate, x: Floats, scale: float, reach: float, budget: float
 ) -> tuple[EarlyPath, Floats, float]:
-    """Legs are short enough for a linearization to hold. The early_path has those cut short."""
+    """Each is short enough for a linearization to hold. The path keeps those cut short."""
     times, points, heading, finest = [0.0], [x], np.zeros_like(x), _FINEST * scale
-    for _ in range(_LEGS):
+    for _ in range(_SEGMENTS):
         slope, update = field.slope(x, max(reach / 2, finest), budget)
         ode = affine(field, slope.mean(axis=0), update.mean(axis=0), x, scale)[0]
         if not (pace := norm(ode.C @ x + ode.b)):
@@ -90,9 +91,13 @@ def _legs(
             )
             times.append(times[-1] + np.interp(share, [0, 1], path.times[k - 1 : k + 1]))
             points.append(end)
-        leg, x = end - x, end
-        if not k and norm(leg) <= finest and reach <= 4 * finest:
+        segment, x = end - x, end
+        if not k and norm(segment) <= finest and reach <= 4 * finest:
             break
-        reach = 1.3 * reach if k and leg @ heading >= 0 else min(reach / 2, max(norm(leg), finest))
-        heading = leg
+        reach = (
+            1.3 * reach
+            if k and segment @ heading >= 0
+            else min(reach / 2, max(norm(segment), finest))
+        )
+        heading = segment
     return EarlyPath(np.array(times), np.array(points)), x, max(reach, finest)

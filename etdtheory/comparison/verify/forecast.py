@@ -6,7 +6,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import YES
-from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.destination import Destination, transition_share
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.variance.spread import covariances, long_run_covariance
@@ -37,12 +37,13 @@ def forecast(
     not decay. On the sphere only the motion along it counts, as the rest is of a smaller order.
     """
     rest, variant = destination.main, experiment.variant
-    if variant.truncate or rest.attracts is not YES or destination.rate < 1e-12 * destination.speed:
+    if variant.truncate or rest.attracts is not YES or destination.barely_pulls:
         return None
     try:
         V = long_run_covariance(experiment.analysis, rest.point if at is None else at)
     except NoAnswer:
         return None
+    V = V / transition_share(experiment.analysis)
     identity = np.eye(len(V))
     drift, span = destination.C - rest.multiplier * identity, destination.linearized(rest)[0]
     return Forecast(*covariances(drift, V + variant.perturbation**2 * identity, span))

@@ -25,6 +25,10 @@ class Given:
     burn_in: int
     radius_stated: bool
 
+    def radii(self, radius: float) -> list[float | None]:
+        """Runs whose radius was not stated may have been made in the default ball, or in none."""
+        return [radius] if self.radius_stated else [radius, None]
+
 
 def read_claim(expect: Any, n: int) -> Floats | None:
     if expect is None:

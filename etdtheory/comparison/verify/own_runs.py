@@ -1,114 +1,168 @@
-"""The verdict on averaged iterates that a user's own code made."""
+"""The verdict on averaged iterates that a user's own code made.
+
+First they are held against our learner, which can give a "no". Then they are held against the
+limit, which can give a "yes". Every distance here is a share of the destination's scale.
+"""
+
+import math
+from dataclasses import replace
 
 import numpy as np
 
-from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.estimates import CERTAINTY
+from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, TOLERANCE
+from etdtheory.comparison.experiment import part
+from etdtheory.comparison.verify import stepsizes, two_samples
+from etdtheory.comparison.verify.correct_learners import possible_means
+from etdtheory.comparison.verify.evidence import GAP, Evidence
+from etdtheory.comparison.verify.finding import Cause, Finding
 from etdtheory.comparison.verify.given import LARGEST, Given
-from etdtheory.comparison.verify.reference import Reference, reference
-from etdtheory.comparison.verify.rule import (
-    GAP,
-    TOLERANCE,
-    WIDER,
-    Evidence,
-    Judgement,
-    obstacle,
-    share,
-)
-from etdtheory.comparison.verify.stepsizes import RUNS, Rung
+from etdtheory.comparison.verify.rule import CALM, WIDER
+from etdtheory.comparison.verify.run_set import RUNS, RunSet
+from etdtheory.comparison.verify.two_samples import Difference
 from etdtheory.result import Progress
+from etdtheory.theory.radii import round_above
 
 FEWEST = 5
 _HULL_ERROR = 0.15
 """The share of a miss that is forgiven because only some stepsizes were tried, and apart from
 the start."""
+_NEGLIGIBLE = 0.002
+"""Correct learners without noise differ by this little, as when one averages a step later."""
 
 
 def compare(
-    given: Given,
-    claim: Destination,
-    evidence: Evidence,
-    budget: float,
-    progress: Progress | None,
-) -> tuple[tuple[Rung, ...], Judgement]:
-    destination, finite = evidence.destination, (np.abs(given.averages) < LARGEST).all(axis=1)
+    given: Given, evidence: Evidence, budget: float, progress: Progress | None
+) -> tuple[RunSet, Finding]:
+    finite = (np.abs(given.averages) < LARGEST).all(axis=1)
     made = given.stepsize, given.steps, given.burn_in
-    rung = Rung(claim, destination.scale, given.averages[finite], int((~finite).sum()), *made)
-    if judgement := _too_little(rung):
-        return (rung,), judgement
+    scale = evidence.destination.scale
+    theirs = RunSet(evidence.claim, scale, given.averages[finite], int((~finite).sum()), *made)
+    if theirs.diverged:
+        return theirs, Finding(Cause.DIVERGED)
+    if len(theirs.averages) < FEWEST:
+        return theirs, Finding(Cause.TOO_FEW_RUNS)
     # With the user's seed, runs from our own simulator would be compared with themselves.
-    ours = reference(evidence.experiment.apart(), destination, given, budget, progress)
-    return (rung,), _judge(rung, ours, evidence)
+    theory = Evidence(evidence.experiment.apart(), evidence.destination, expect=None)
+    finding = _judge(replace(theirs, claim=theory.claim), given, theory, budget, progress)
+    if finding.cause is Cause.CLOSE and not (evidence.allows_claim and _is_close(theirs, evidence)):
+        far = theirs.miss - theirs.offset.margin(CERTAINTY) > TOLERANCE and evidence.refutes_claim
+        return theirs, Finding(Cause.FAR_FROM_CLAIM if far else Cause.SMALL_MISS)
+    return theirs, finding
 
 
-def _too_little(rung: Rung) -> Judgement | None:
-    count = len(rung.averages)
-    if rung.diverged:
-        return Judgement(
-            "inconclusive",
-            f"{rung.diverged} of your {count + rung.diverged} runs diverged, and the others alone "
-            "would be a biased sample.",
-            f"Project θ onto the ball of radius {rung.claim.radius:g} at every step, or take a "
-            "smaller stepsize.",
-        )
-    if count < FEWEST:
-        return Judgement(
-            "inconclusive",
-            f"With {count} of your runs there is no telling a fault from noise.",
-            f"Give at least {FEWEST} independent runs, and better {RUNS}.",
-        )
+def _judge(
+    theirs: RunSet, given: Given, theory: Evidence, budget: float, progress: Progress | None
+) -> Finding:
+    repeats = _repeats(given, budget)
+    if repeats:
+        fault = _against_repeats(given, repeats, theory, part(progress, 0, 1 / 2))
+    else:
+        fault = _against_any_learner(theirs, given, theory, budget, part(progress, 0, 1 / 2))
+    if fault:
+        return fault
+
+    destination = theory.destination
+    close = _is_close(theirs, theory)
+    if close and np.linalg.norm(destination.offsets(destination.start)) <= 0.1 * theirs.scale:
+        return Finding(Cause.STARTED_AT_LIMIT)
+    # Only the comparison with repeats of ours could have shown a fault despite heavy tails.
+    if theory.obstacle and not (theory.obstacle is Cause.HEAVY_TAILS and repeats and close):
+        return Finding(theory.obstacle)
+    # A mean says nothing of single runs. With repeats of ours, they were compared already.
+    farthest = np.linalg.norm(theirs.offset.samples, axis=1).max()
+    if close and (repeats or (theirs.scatter <= TOLERANCE and farthest <= CALM)):
+        return Finding(Cause.CLOSE)
+    if theory.uncertainty > GAP:
+        more = round_above(budget * (2 * theory.uncertainty / GAP) ** 2)
+        return Finding(Cause.UNCERTAIN_LIMIT, {"known": theory.uncertainty}, {"budget": more})
+
+    cause = Cause.OURS_MISS_TOO if repeats else Cause.COULD_BE_CORRECT
+    if theirs.miss <= max(theirs.offset.margin(CERTAINTY), TOLERANCE):
+        cause = Cause.NOISE
+    remedy = _settings_that_agree(theory, budget, part(progress, 1 / 2, 1 / 2))
+    if given.stepsize is not None and given.steps is not None and not repeats:
+        remedy["budget"] = round_above(2 * RUNS * given.steps)
+    return Finding(cause, remedy=remedy)
+
+
+def _is_close(runs: RunSet, evidence: Evidence) -> bool:
+    return runs.miss + runs.offset.margin() + evidence.uncertainty <= TOLERANCE
+
+
+def _repeats(given: Given, budget: float) -> int:
+    """How many runs of ours to make with the user's settings. 0 if too few could be made."""
+    if given.stepsize is None or given.steps is None:
+        return 0
+    theirs = len(given.averages)
+    ours = min(int(budget // given.steps), 4 * max(theirs, RUNS), two_samples.MOST_RUNS)
+    return ours if two_samples.can_tell_apart(theirs, ours) else 0
+
+
+def _against_repeats(
+    given: Given, repeats: int, theory: Evidence, progress: Progress | None
+) -> Finding | None:
+    """None if the user's runs cannot be told from ours with the same settings."""
+    scale = theory.destination.scale
+    results = theory.experiment.sweep(
+        stepsize=given.stepsize,
+        steps=given.steps,
+        burn_in=given.burn_in,
+        radius=given.radii(theory.destination.radius),
+        runs=repeats,
+        record=0,
+        progress=progress,
+    )
+    ours = [runs.average / scale for runs in results if (np.abs(runs.average) < LARGEST).all()]
+    if not ours:
+        return Finding(Cause.DIVERGED)
+    ball_matters_by = Difference.of(ours[0], ours[-1]).size if len(ours) == len(results) else np.inf
+    theirs, unlike = given.averages / scale, []
+    for sample in ours[: 2 if ball_matters_by else 1]:
+        difference = Difference.of(theirs, sample)
+        if difference.size <= _NEGLIGIBLE:
+            return None
+        chance = two_samples.chance_of_difference(theirs, sample)
+        if chance > 1 - (CONFIDENCE if difference.size > GAP else CERTAINTY):
+            return None
+        unlike.append((chance <= 1 - CERTAINTY and difference.size > GAP, difference))
+    certain, difference = min(unlike, key=lambda each: (each[0], each[1].size))
+    if difference.size <= ball_matters_by and not given.radius_stated:
+        return Finding(Cause.UNSTATED_RADIUS)
+    return Finding(Cause.UNLIKE_OURS if certain else Cause.SLIGHTLY_UNLIKE_OURS, vars(difference))
+
+
+def _against_any_learner(
+    theirs: RunSet, given: Given, theory: Evidence, budget: float, progress: Progress | None
+) -> Finding | None:
+    """None unless the user's mean is shown to be one that no correct learner has."""
+    destination = theory.destination
+    if not destination.sole:
+        # Only the settings could show that a correct learner goes to another rest point.
+        astray = destination.main.distance(theirs.averages).max() > CALM * theirs.scale
+        several = len(destination.attractors) > 1
+        return Finding(Cause.OTHER_REST_POINTS) if astray and several else None
+    if theory.obstacle or theirs.miss <= TOLERANCE:
+        return None
+    hull = possible_means(theory.experiment, destination, given, budget, progress)
+    apart, margin = hull.distance(theirs.offset.mean)
+    excess = apart - margin - _HULL_ERROR * theirs.miss - WIDER * theory.uncertainty - GAP
+    if excess > theirs.offset.margin(CERTAINTY) and excess > theory.noise(theirs, CERTAINTY, True):
+        return Finding(Cause.BEYOND_ANY_LEARNER, {"apart": apart})
     return None
 
 
-def _judge(rung: Rung, ours: Reference, evidence: Evidence) -> Judgement:
-    miss, noise, certain = rung.miss, rung.offset.margin(), rung.offset.margin(CERTAINTY)
-    known = rung.claim.uncertainty / rung.scale
-    found = f"Your runs average {share(miss)} ± {share(noise)} away from {evidence.subject}."
-    (apart, blur), blocked = ours.distance(rung.offset.mean), obstacle(evidence, found)
-    if ours.like_for_like and evidence.experiment.variant.truncate == "increment":
-        blocked = None  # Our runs can go to any rest point that theirs can.
-    if apart > certain and not blocked:
-        certain = evidence.noise(rung)
-    if ours.like_for_like:
-        allowed = float(np.hypot(certain, blur))
-        peer = "our learner with the same stepsize and length"
-    else:
-        allowed = certain + blur + _HULL_ERROR * miss
-        peer = "anything that our learner averages, at any "
-        peer += "length" if isinstance(rung.stepsize, float) else "stepsize and length"
-    if (
-        apart > allowed + WIDER * known + GAP
-        and not blocked
-        and (ours.like_for_like or miss > TOLERANCE)
-    ):
-        return Judgement("disagrees", f"{found} They are {share(apart)} away from {peer}.")
-    if miss + noise + known <= TOLERANCE:
-        return Judgement("agrees", f"{found} That is inside the tolerance of {TOLERANCE:.0%}.")
-    if blocked:
-        return blocked
-    if miss <= certain or miss + known <= TOLERANCE:
-        factor = min(max((certain / TOLERANCE) ** 2, (noise / GAP) ** 2, 2), 1e12)
-        return Judgement(
-            "inconclusive",
-            f"{found} They are too noisy to tell.",
-            f"About {factor:,.0f} times as many runs, or as many steps in each, should settle it.",
-        )
-    shorter = "Take a stepsize four times smaller, and four times as many steps."
-    if ours.like_for_like:
-        own = share(float(np.linalg.norm(ours.offsets[0])))
-        return Judgement(
-            "inconclusive",
-            f"{found} With the same stepsize and length our learner is {own} from the limit, and "
-            "no difference between the two is shown.",
-            shorter,
-        )
-    if rung.stepsize is None or rung.steps is None:
-        shorter += " Or say how the runs were made (--stepsize, --steps, --burn-in)."
-    else:
-        shorter += f" Or let us repeat them (--budget {RUNS * rung.steps})."
-    return Judgement(
-        "inconclusive",
-        f"{found} A correct learner can miss like that, if its stepsize is large or its runs "
-        "are short.",
-        shorter,
-    )
+def _settings_that_agree(
+    theory: Evidence, budget: float, progress: Progress | None
+) -> dict[str, float]:
+    """Found by trying them on our own learner, with room to spare. Empty if the budget has none."""
+    time = theory.destination.settling_time
+    steps, spent = time / theory.experiment.largest_stepsize(theory.destination), 0.0
+    while spent + RUNS * (steps := round_above(max(steps, 100))) <= budget:
+        stepsize, cost = float(f"{time / steps:.1g}"), RUNS * steps / budget
+        ours = stepsizes.run_one(theory, stepsize, int(steps), part(progress, spent / budget, cost))
+        error = math.inf if ours.diverged else ours.miss + ours.offset.margin() + theory.uncertainty
+        if error <= 0.7 * TOLERANCE and ours.scatter <= 0.6 * TOLERANCE:
+            made = {"stepsize": stepsize, "steps": int(steps), "burn_in": ours.burn_in}
+            return made | {"runs": RUNS}
+        spent += RUNS * steps
+    return {}

@@ -1,208 +1,150 @@
-"""The verdict on a ladder of runs. Every distance here is a share of the destination's scale.
+"""The verdict on our own runs. Every distance here is a share of the destination's scale.
 
-A "yes" needs the runs close to the claim. A "no" needs more than that they are far from it:
-nothing else may explain the miss, and the confidence intervals must be ones that can be trusted.
+Either verdict needs runs that can be trusted: light tails, time to settle, noise that the theory
+can predict, and the whole chain seen. A "no" then needs a miss that nothing else explains. A "yes"
+needs runs that would have rejected a claim 10% off, and a claim that the theory does not refute.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
-from etdtheory.answer import NO, YES, Answer
-from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE, quantile, share
-from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.verify.forecast import Forecast, forecast
-from etdtheory.comparison.verify.stepsizes import MULTIPLES, RUNS, Plan, Rung
+from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, TOLERANCE, quantile
+from etdtheory.comparison.verify.evidence import GAP, Evidence
+from etdtheory.comparison.verify.finding import Cause, Finding
+from etdtheory.comparison.verify.run_set import RUNS, RunSet
+from etdtheory.comparison.verify.stepsizes import COST, MULTIPLES, Sizing
 from etdtheory.theory.radii import round_above
 
-Verdict = Literal["agrees", "disagrees", "inconclusive"]
-
-GAP = 0.02
-"""Runs disagree only by at least this much more than all allowances."""
-_CALM = 0.25
+CALM = 0.25
 """With iterates spread wider than this, the bias need not fall in step with the stepsize."""
-_OUT_OF_REACH = 1e13
 WIDER = quantile(RUNS, CERTAINTY) / quantile(RUNS)
 """For a "no", on the uncertainty of the limit point."""
 
 
-@dataclass(frozen=True)
-class Judgement:
-    verdict: Verdict
-    reason: str
-    advice: str | None = None
-    """What would settle an inconclusive comparison."""
+def judge(sets: tuple[RunSet, ...], sizing: Sizing, evidence: Evidence) -> Finding:
+    destination = evidence.destination
+    if any(each.diverged for each in sets):
+        return Finding(Cause.DIVERGED)
+    never_moved = np.abs(sets[-1].averages - destination.start).max() <= 1e-12 * destination.scale
+    if never_moved and sets[-1].miss <= TOLERANCE:
+        return Finding(Cause.STARTED_AT_LIMIT)
+    if evidence.obstacle:
+        return Finding(evidence.obstacle)
+    if evidence.refutes_claim and evidence.experiment.variant.truncate and not destination.sole:
+        return Finding(Cause.OTHER_REST_POINTS)  # Only one of them was looked for.
+    comparison = _Comparison(sets, sizing, evidence)
+    return comparison.unsettled() or comparison.decided() or comparison.imprecise()
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """What the theory knows about how far runs can be trusted."""
-
-    experiment: Experiment
-    destination: Destination
-    subject: str
-    """Names the claim in a sentence."""
-
-    @cached_property
-    def forecast(self) -> Forecast | None:
-        return forecast(self.experiment, self.destination)
+class _Comparison:
+    sets: tuple[RunSet, ...]
+    sizing: Sizing
+    evidence: Evidence
 
     @property
-    def light_tails(self) -> Answer:
-        """Whether the updates have finite variance."""
-        traces = self.experiment.analysis.traces
-        assert traces is not None
-        return YES if self.experiment.variant.truncate else traces.eligibility.has_finite_variance
+    def finest(self) -> RunSet:
+        return self.sets[-1]
 
-    def noise(self, rung: Rung) -> float:
-        """The margin that a "no" must clear: from the runs or the theory, whichever is wider.
+    @cached_property
+    def drift(self) -> float:
+        """How far the mean moves with the stepsize: about three times the finest set's bias."""
+        finest = self.finest.offset.mean
+        return max(float(np.linalg.norm(each.offset.mean - finest)) for each in self.sets[:-1])
 
-        The theory also counts the rare events that no run has met. They can matter at the limit,
-        or at the place where the runs are stuck for want of them.
-        """
-        observed, count = rung.offset.margin(CERTAINTY), len(rung.averages)
-        if rung.steps is None or self.experiment.variant.truncate:
-            return observed
-        errors = [
-            found.standard_error(count * (rung.steps - rung.burn_in)) if found else np.inf
-            for found in (
-                self.forecast,
-                forecast(self.experiment, self.destination, rung.average.mean),
-            )
-        ]
-        return max(observed, quantile(count, CERTAINTY) * max(errors) / rung.scale)
+    @cached_property
+    def lag(self) -> float:
+        """What the mean ODE has left of the start, over the part of a run that is averaged."""
+        destination, time = self.evidence.destination, self.sizing.time
+        return destination.lag(time / 3, time) / destination.scale
 
+    @property
+    def known(self) -> float:
+        return self.lag + self.evidence.uncertainty
 
-def drift(rungs: tuple[Rung, ...]) -> float:
-    """How far the mean moves along the ladder: about three times the finest rung's bias."""
-    finest = rungs[-1].offset.mean
-    return max(float(np.linalg.norm(rung.offset.mean - finest)) for rung in rungs[:-1])
+    @property
+    def spread(self) -> float:
+        return self.finest.spread or 0.0
 
+    def rejected_beyond(self, noise: float) -> float:
+        return noise + 3 * self.drift + WIDER * self.known + GAP
 
-def obstacle(evidence: Evidence, found: str) -> Judgement | None:
-    """Why no miss, however large, could count against the claim."""
-    if evidence.light_tails is not YES:
-        known = "have" if evidence.light_tails is NO else "may have"
-        return Judgement(
-            "inconclusive",
-            f"{found} The traces {known} infinite variance, so rare huge updates decide the mean, "
-            "and runs of any practical length can mislead.",
-            "Truncate the traces (--truncate trace --K K) or let them decay faster (--beta B). "
-            "`etdtheory truncation` finds a K, and `etdtheory noise` a B.",
+    @cached_property
+    def noise(self) -> float:
+        far = self.finest.miss > self.rejected_beyond(self.finest.offset.margin(CERTAINTY))
+        return self.evidence.noise(self.finest, where_they_are=far)
+
+    def unsettled(self) -> Finding | None:
+        destination = self.evidence.destination
+        needed, lasted = destination.settling_time, self.sizing.time / destination.settling_time
+        if lasted < 1 / 2 and (
+            destination.barely_pulls
+            or destination.lag(needed / 3, needed) <= GAP * destination.scale
+        ):
+            noise = self.evidence.noise(self.finest) if self.evidence.cheap_forecast else 0
+            # Runs this short do not show the stepsize's bias yet, so allow for a smaller one.
+            steps = max(4 * needed / self.sizing.stepsize, *self._steps_to_remove(noise).values())
+            return Finding(Cause.SLOW_DIRECTION, {"lasted": lasted}, _budget(steps))
+        if lasted < 1 / 2 or self.lag > GAP:
+            return Finding(Cause.NO_APPROACH, {"lag": self.lag})
+        return None
+
+    def decided(self) -> Finding | None:
+        finest, evidence, miss = self.finest, self.evidence, self.finest.miss
+        if not np.isfinite(self.noise):
+            return Finding(Cause.UNPREDICTED_NOISE)
+        limit = self.rejected_beyond(self.noise)
+        if miss > limit and not evidence.destination.sole and not evidence.refutes_claim:
+            return Finding(Cause.OTHER_REST_POINTS)
+        bias = self.drift / (MULTIPLES[0] - 1)
+        close = (
+            miss + evidence.noise(finest, CONFIDENCE) + bias + self.known <= TOLERANCE
+            and self._explained
+            and limit <= 2 * TOLERANCE
+            and evidence.allows_claim
         )
-    if evidence.experiment.variant.truncate == "increment":
-        return Judgement(
-            "inconclusive",
-            f"{found} A truncated increment can have several rest points, and only one was found.",
-            "Raise --budget, or start where the runs ended (--set theta0=…) to look for one there.",
-        )
-    if not evidence.destination.sole:
-        return Judgement(
-            "inconclusive",
-            f"{found} The mean ODE has more than one place to rest here, and runs may go to any "
-            "of them, or move between them.",
-            "Look at the limit set with `etdtheory limit --plot`, and start nearer to one part "
-            "of it (--set theta0=…).",
-        )
-    return None
+        if self.spread > CALM or not (close or miss > limit):
+            return None
+        if not evidence.experiment.covers(self.sizing.steps, finest.burn_in, RUNS):
+            return Finding(Cause.UNSEEN_STATES)
+        shares = {"noise": self.noise, "drift": self.drift}
+        return Finding(Cause.CLOSE if close else Cause.FAR, shares)
+
+    @property
+    def _explained(self) -> bool:
+        return self.finest.miss <= self.noise + 2 * self.drift + self.known + 1e-3
+
+    def imprecise(self) -> Finding:
+        """Name the cause that takes the most steps to remove."""
+        steps = self._steps_to_remove(self.noise)
+        cause = max(steps, key=steps.__getitem__)
+        error = self.evidence.claim_error
+        # More steps would only show more clearly a miss that is too small to be a fault.
+        if self.evidence.uncertainty + 1e-3 < error <= GAP or steps[cause] < self.sizing.steps:
+            return Finding(Cause.SMALL_MISS)
+        unmet = self.noise > 3 * self.finest.offset.margin(CERTAINTY) and self.spread <= CALM
+        if unmet and cause in (Cause.NOISE, Cause.SCATTER):
+            cause = Cause.RARE_EVENTS
+        shares = {"drift": self.drift, "spread": self.spread, "known": self.known}
+        return Finding(cause, shares, _budget(max(*steps.values(), 2 * self.sizing.steps)))
+
+    def _steps_to_remove(self, noise: float) -> dict[Cause, float]:
+        """How long the finest runs must be for each source of error to leave room for a verdict."""
+        evidence, steps = self.evidence, self.sizing.steps
+        room = (evidence.claim_error - GAP) / 6 if evidence.refutes_claim else GAP
+        spread = max(self.spread, self.finest.predicted_spread or 0)
+        # A smaller stepsize takes that many more steps to settle.
+        settling = evidence.destination.settling_time / self.sizing.stepsize
+        with np.errstate(over="ignore"):
+            return {
+                Cause.NOISE: steps * np.square(noise / room),
+                Cause.STEPSIZE_BIAS: settling * 3 * self.drift / room,
+                Cause.SCATTER: settling * np.square(1.25 * spread / CALM),
+                Cause.UNCERTAIN_LIMIT: steps * np.square(2 * evidence.uncertainty / room),
+            }
 
 
-def judge(rungs: tuple[Rung, ...], plan: Plan, evidence: Evidence) -> Judgement:
-    if diverged := sum(rung.diverged for rung in rungs):
-        return Judgement(
-            "inconclusive",
-            f"{diverged} of the runs overflowed, and the others alone would be a biased sample.",
-            "Scale the rewards and features down, or truncate the traces (--truncate trace).",
-        )
-    destination, finest = evidence.destination, rungs[-1]
-    miss, noise, moved = finest.miss, finest.offset.margin(), drift(rungs)
-    lag = destination.lag(plan.horizon / 3, plan.horizon) / destination.scale
-    known = lag + finest.claim.uncertainty / destination.scale
-    bias = moved / (MULTIPLES[0] - 1)
-    found = f"The runs average {share(miss)} ± {share(noise)} away from {evidence.subject}."
-
-    short = plan.horizon < plan.needed / 2
-    if short and destination.lag(plan.needed / 3, plan.needed) <= GAP * destination.scale:
-        return Judgement(
-            "inconclusive",
-            f"{found} They lasted only {share(plan.horizon / plan.needed)} of the time that the "
-            "slowest direction needs to settle.",
-            _more(plan, plan.needed / plan.horizon)
-            + " Better scaled, less correlated features would shorten that.",
-        )
-    explained = miss <= finest.offset.margin(CERTAINTY) + 2 * moved + known + 1e-3
-    if explained and not short and miss + noise + bias + known <= TOLERANCE:
-        return Judgement(
-            "agrees",
-            f"The runs settle {share(miss)} ± {share(noise)} from {evidence.subject}, "
-            f"inside the tolerance of {TOLERANCE:.0%}.",
-        )
-    if short or lag > GAP:
-        return Judgement(
-            "inconclusive",
-            f"{found} In that time the mean ODE itself comes no nearer than {share(lag)} to a "
-            "stable rest point.",
-            "See where it goes with `etdtheory limit --plot`, and try another start "
-            "(--set theta0=…) or radius.",
-        )
-    certain, spread = finest.offset.margin(CERTAINTY), finest.spread or 0.0
-    excess = miss - 3 * moved - WIDER * known - GAP
-    # Other rest points matter only if the runs are clearly not at this one.
-    if (excess > certain or evidence.light_tails is not YES) and (
-        blocked := obstacle(evidence, found)
-    ):
-        return blocked
-    if excess > certain:
-        certain = evidence.noise(finest)
-    if not np.isfinite(certain):
-        return Judgement(
-            "inconclusive",
-            f"{found} Their noise could not be predicted, so rare events may explain that.",
-            "`etdtheory noise` says why not. Try --arithmetic exact.",
-        )
-    if excess > certain and spread <= _CALM:
-        if not evidence.experiment.covers(plan.steps, finest.burn_in, len(finest.averages)):
-            return Judgement(
-                "inconclusive",
-                f"{found} They are too short to have seen the whole chain.",
-                "Raise --budget until each run can pass through all the states many times.",
-            )
-        return Judgement(
-            "disagrees",
-            f"The runs settle {share(miss)} away from {evidence.subject}. Noise explains at most "
-            f"{share(certain)} of that, and a stepsize four times larger moves them by only "
-            f"{share(moved)}.",
-        )
-    return _undecided(found, finest, plan, certain, moved, known, explained)
-
-
-def _undecided(
-    found: str, finest: Rung, plan: Plan, noise: float, moved: float, known: float, explained: bool
-) -> Judgement:
-    """Name the cause that takes the most steps to remove."""
-    spread, noisy = finest.spread or 0.0, "They are too noisy to tell at this budget."
-    if noise > 3 * finest.offset.margin(CERTAINTY) and spread <= _CALM:
-        noisy = "Rare events that they have hardly met could explain that."
-    factor, cause = max(
-        ((noise / GAP) ** 2, noisy),
-        (moved / GAP, f"A stepsize four times larger still moves them by {share(moved)}."),
-        ((2 * spread / _CALM) ** 2, f"Single iterates still scatter by {share(spread)}."),
-        ((known / GAP) ** 2, f"That point is itself known only to {share(known)}."),
-    )
-    if factor < 1 and not explained:
-        cause = "Noise and the stepsize do not explain that, but it is too small to call a fault."
-        advice = _more(plan, 4) + " A miss that stays the same is real."
-        return Judgement("inconclusive", f"{found} {cause}", advice)
-    return Judgement("inconclusive", f"{found} {cause}", _more(plan, max(factor, 4)))
-
-
-def _more(plan: Plan, factor: float) -> str:
-    budget = round_above(plan.total * factor)
-    written = f"{budget:.0e}".replace("e+0", "e").replace("e+", "e")
-    if budget > _OUT_OF_REACH:
-        return f"It would take about {written} steps to settle it, which is out of reach."
-    times = f"{budget / plan.total:,.0f} times as many steps"
-    return f"About {times} should settle it (--budget {written})."
+def _budget(steps: float) -> dict[str, float]:
+    return {"budget": round_above(float(COST * steps))}

@@ -1,141 +1,83 @@
-"""Runs at the stepsizes 4α, 2α and α, each for the same time on the ODE's clock."""
+"""Our runs at the stepsizes 4α, 2α and α, each for the same time on the ODE's clock."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
-import numpy as np
+from etdtheory.comparison.estimates import quantile
+from etdtheory.comparison.experiment import part
+from etdtheory.comparison.verify.evidence import Evidence
+from etdtheory.comparison.verify.run_set import RUNS, RunSet
+from etdtheory.result import Progress
 
-from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.estimates import Estimate, quantile
-from etdtheory.comparison.experiment import Experiment, part
-from etdtheory.comparison.verify.forecast import Forecast
-from etdtheory.result import Progress, plain
-from etdtheory.simulator import Runs
-
-RUNS = 32
 MULTIPLES = (4, 2, 1)
 COST = RUNS * sum(1 / multiple for multiple in MULTIPLES)
-"""The steps of a whole ladder, for each step of one run on its finest rung."""
+"""The steps of all three sets, for each step of one run at the smallest stepsize."""
 
 _NOISE, _SPREAD = 0.002, 0.02
-"""What a ladder is sized for, as shares of the scale."""
+"""What the first budget is sized for, as shares of the scale."""
 _RECORDS = 180
 
 
-@dataclass(frozen=True, eq=False)
-class Rung:
-    """The runs at one stepsize. Distances are shares of the claim's scale."""
-
-    claim: Destination
-    scale: float
-    averages: Floats
-    """Each run's averaged iterate, with no row for a run that diverged."""
-    diverged: int = 0
-    stepsize: float | str | None = None
-    steps: int | None = None
-    burn_in: int = 0
-    runs: Runs | None = None
-    """None for a user's own."""
-    predicted_spread: float | None = None
-
-    @cached_property
-    def average(self) -> Estimate:
-        return Estimate(self.averages)
-
-    @cached_property
-    def offset(self) -> Estimate:
-        return Estimate(self.claim.offsets(self.averages) / self.scale)
-
-    @property
-    def miss(self) -> float:
-        """Of the mean over runs."""
-        return float(np.linalg.norm(self.offset.mean))
-
-    @cached_property
-    def iterates(self) -> Floats:
-        """The recorded iterates after the burn-in, as runs × records × n."""
-        assert self.runs is not None
-        return self.runs.theta[~self.runs.diverged][:, self.runs.steps >= self.burn_in]
-
-    @cached_property
-    def spread(self) -> float | None:
-        """The root mean square distance of single iterates from their mean."""
-        if self.runs is None:
-            return None
-        offsets = self.claim.offsets(self.iterates) / self.scale
-        return float(np.sqrt(offsets.var(axis=(0, 1)).sum()))
-
-    def to_dict(self) -> dict[str, Any]:
-        record = {
-            "stepsize": self.stepsize,
-            "steps": self.steps,
-            "burn_in": self.burn_in,
-            "runs": len(self.averages) + self.diverged,
-            "diverged": self.diverged,
-            "predicted_spread": self.predicted_spread,
-        }
-        measured = dict.fromkeys(("mean", "standard_error", "margins", "miss", "noise", "spread"))
-        if len(self.averages):
-            measured = {
-                **self.average.to_dict(),
-                "miss": self.miss,
-                "noise": self.offset.margin(),
-                "spread": self.spread,
-            }
-        return plain(record | measured)
-
-
 @dataclass(frozen=True)
-class Plan:
+class Sizing:
+    """The smallest of the stepsizes, and the length of a run at it."""
+
     stepsize: float
     steps: int
-    """Both for the finest rung."""
-    needed: float
-    """The ODE time that a run should last."""
+
+    @staticmethod
+    def within(budget: float, evidence: Evidence) -> "Sizing":
+        """The smallest stepsizes with which the runs last long enough, if any sound ones do."""
+        destination, unit = evidence.destination, 3 * MULTIPLES[0]
+        steps = max(int(budget / COST) // unit, 1) * unit
+        largest = evidence.experiment.largest_stepsize(destination) / MULTIPLES[0]
+        return Sizing(float(f"{min(destination.settling_time / steps, largest):.2g}"), steps)
 
     @property
-    def horizon(self) -> float:
+    def time(self) -> float:
         return self.stepsize * self.steps
 
-    @property
-    def total(self) -> int:
-        return round(self.steps * COST)
+
+def budgets(evidence: Evidence, most: float) -> list[float]:
+    """What the predicted noise calls for, and then the most, in case that does not agree."""
+    noise, destination = evidence.cheap_forecast, evidence.destination
+    first = most / 8
+    if noise is not None:
+        error = quantile(RUNS) * noise.standard_error(RUNS * 2 / 3) / destination.scale
+        spread = noise.spread(destination.settling_time) / destination.scale
+        # Capped, as the square of a ratio may be no float.
+        ratio = min(max(error / _NOISE, spread / _SPREAD), most)
+        first = max(COST * ratio**2, most / 64)
+    if evidence.obstacle:  # These runs are only there to be looked at.
+        return [first]
+    return [first, most] if first <= most / 2 else [most]
 
 
-def enough(noise: Forecast, scale: float, needed: float) -> float:
-    """The budget at which the predicted noise is small, in the averages and in single iterates."""
-    for_averages = (quantile(RUNS) * noise.standard_error(RUNS * 2 / 3) / scale / _NOISE) ** 2
-    for_iterates = (noise.spread(needed) / scale / _SPREAD) ** 2
-    return COST * max(for_averages, for_iterates)
-
-
-def plan(experiment: Experiment, destination: Destination, needed: float, budget: float) -> Plan:
-    """The smallest stepsizes with which the budget covers the time, if any sound ones do."""
-    unit = 3 * MULTIPLES[0]
-    steps = max(int(budget / COST) // unit, 1) * unit
-    stepsize = min(needed / steps, experiment.largest_stepsize(destination) / MULTIPLES[0])
-    return Plan(float(f"{stepsize:.2g}"), steps, needed)
-
-
-def climb(
-    experiment: Experiment, claim: Destination, scale: float, plan: Plan, progress: Progress | None
-) -> tuple[Rung, ...]:
-    """The rungs, from the coarsest to the finest."""
-    rungs, done = [], 0.0
+def run(evidence: Evidence, sizing: Sizing, progress: Progress | None) -> tuple[RunSet, ...]:
+    """From the largest stepsize to the smallest."""
+    sets, done = [], 0.0
     for multiple in MULTIPLES:
-        stepsize, steps = plan.stepsize * multiple, plan.steps // multiple
         share = RUNS / multiple / COST
-        runs = experiment.run(
-            stepsize=stepsize,
-            steps=steps,
-            runs=RUNS,
-            burn_in=steps // 3,
-            record=min(_RECORDS, steps),
-            progress=part(progress, done, share),
-        )
-        averages, diverged = runs.average[~runs.diverged], int(runs.diverged.sum())
-        rungs.append(Rung(claim, scale, averages, diverged, stepsize, steps, steps // 3, runs))
+        stepsize, steps = sizing.stepsize * multiple, sizing.steps // multiple
+        sets.append(run_one(evidence, stepsize, steps, part(progress, done, share)))
         done += share
-    return tuple(rungs)
+    return tuple(sets)
+
+
+def run_one(
+    evidence: Evidence, stepsize: float, steps: int, progress: Progress | None = None
+) -> RunSet:
+    """The first third of each run is left out of its average."""
+    burn_in, scale, noise = steps // 3, evidence.destination.scale, evidence.cheap_forecast
+    runs = evidence.experiment.run(
+        stepsize=stepsize,
+        steps=steps,
+        runs=RUNS,
+        burn_in=burn_in,
+        record=min(_RECORDS, steps),
+        progress=progress,
+    )
+    averages, diverged = runs.average[~runs.diverged], int(runs.diverged.sum())
+    predicted = None if noise is None else noise.spread(stepsize) / scale
+    return RunSet(
+        evidence.claim, scale, averages, diverged, stepsize, steps, burn_in, runs, predicted
+    )

@@ -1,20 +1,21 @@
 """`verify`: the theory of a problem, then runs, compared."""
 
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, ClassVar
 
-import numpy as np
-
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.caveat import Caveat, caveat
 from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.comparison.estimates import CONFIDENCE, TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
 from etdtheory.comparison.truncation.rest_point import RestPoint, estimate
 from etdtheory.comparison.verify import own_runs, rule, stepsizes
+from etdtheory.comparison.verify.evidence import Evidence
+from etdtheory.comparison.verify.finding import Cause, Finding, Verdict
 from etdtheory.comparison.verify.forecast import Forecast
 from etdtheory.comparison.verify.given import read_claim, read_given
-from etdtheory.comparison.verify.rule import Evidence, Judgement, Verdict
-from etdtheory.comparison.verify.stepsizes import Rung
+from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
@@ -22,8 +23,7 @@ from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
 
-_FORECAST_UP_TO = 2_000_000
-"""With more work, about states × features, the noise is predicted only if a "no" depends on it."""
+_WORDING = "etdtheory.display.views.verdict"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,10 +32,7 @@ class Verification(Result):
 
     view: ClassVar[str] = "verification"
 
-    verdict: Verdict
-    reason: str
-    advice: str | None
-    """What would settle an inconclusive comparison."""
+    finding: Finding
     theory: Analysis
     variant: Variant
     seed: int
@@ -46,20 +43,44 @@ class Verification(Result):
     """Of a truncated variant."""
     destination: Destination | None = None
     """Where the theory says that these runs go. None if it names no such place."""
-    ladder: tuple[Rung, ...] = ()
-    """From the largest stepsize to the smallest. A user's own runs are one rung."""
+    claim_error: float | None = None
+    """If the theory refutes `expect`: by how much, as a share of the scale."""
+    ladder: tuple[RunSet, ...] = ()
+    """A set of runs for each stepsize, from the largest to the smallest. A user's are one set."""
     forecast: Forecast | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.finding.verdict
+
+    @property
+    def reason(self) -> str:
+        return import_module(_WORDING).reason(self)
+
+    @property
+    def advice(self) -> str | None:
+        """What would settle an inconclusive comparison."""
+        return import_module(_WORDING).advice(self)
+
+    @property
+    def caveat(self) -> Caveat | None:
+        if self.rest_point is not None:
+            return self.rest_point.caveat
+        return caveat(self.limit, self.destination) if self.limit else None
 
     def to_dict(self) -> dict[str, Any]:
         return plain(
             {
                 "verdict": self.verdict,
+                "cause": self.finding.cause.value,
+                "caveat": self.caveat and self.caveat.value,
                 "reason": self.reason,
                 "advice": self.advice,
-                "ladder": [rung.to_dict() for rung in self.ladder],
+                "remedy": self.finding.remedy,
+                "ladder": [each.to_dict() for each in self.ladder],
                 "expect": self.expect,
                 "scale": self.destination and self.destination.scale,
-                "tolerance": rule.TOLERANCE,
+                "tolerance": TOLERANCE,
                 "confidence": CONFIDENCE,
                 "variant": vars(self.variant),
                 "seed": self.seed,
@@ -75,7 +96,7 @@ class Verification(Result):
 
 def verify(
     problem: Problem,
-    radius: float | None = None,
+    radius: float | str | None = None,
     expect: Any = None,
     runs: Any = None,
     *,
@@ -109,7 +130,7 @@ def verify(
     chosen = read_budget(budget)
     most: float = chosen or default_budget(problem, variant)
     analysis = analyze(problem, algorithm, beta, arithmetic)
-    result = Verification("inconclusive", "", None, analysis, variant, seed, claimed)
+    result = Verification(Finding(Cause.NO_LIMIT), analysis, variant, seed, claimed)
     try:
         limit = analysis.limit_set(radius)
         result = replace(result, limit=limit)
@@ -123,75 +144,27 @@ def verify(
         else:
             destination = Destination.of(limit)
     except NoAnswer as reason:
-        return replace(result, reason=f"There is nothing to compare runs with. {reason}")
+        return replace(result, finding=Finding(Cause.NO_LIMIT, detail=str(reason)))
 
-    claim = destination.claimed(claimed)
-    evidence = Evidence(experiment, destination, _subject(result, destination))
+    evidence = Evidence(experiment, destination, claimed)
+    claim_error = evidence.claim_error if evidence.refutes_claim else None
+    result = replace(result, destination=destination, claim_error=claim_error)
     if given is not None:
-        rungs, judgement = own_runs.compare(given, claim, evidence, most, progress)
-        return _judged(result, judgement, destination, rungs)
-    n = problem.n_features
-    noise = evidence.forecast if n * max(problem.n_states, n**2 / 20) <= _FORECAST_UP_TO else None
-    needed = destination.settling_time
-    budgets = [most] if chosen else _budgets(noise, destination.scale, needed, most)
-    rungs, judgement = _compare(claim, evidence, needed, budgets, progress)
-    if noise is not None:
-        rungs = tuple(
-            replace(
-                rung, predicted_spread=noise.spread(float(rung.stepsize or 0)) / destination.scale
-            )
-            for rung in rungs
-        )
-    return _judged(replace(result, forecast=noise), judgement, destination, rungs)
+        theirs, finding = own_runs.compare(given, evidence, most, progress)
+        return replace(result, finding=finding, ladder=(theirs,))
+    budgets = [most] if chosen else stepsizes.budgets(evidence, most)
+    ours, finding = _run_until_agreed(evidence, budgets, progress)
+    return replace(result, finding=finding, ladder=ours, forecast=evidence.cheap_forecast)
 
 
-def _judged(
-    result: Verification, judgement: Judgement, destination: Destination, rungs: tuple[Rung, ...]
-) -> Verification:
-    moved = np.abs(rungs[-1].averages - destination.start).max(initial=0)
-    if judgement.verdict == "agrees" and moved <= 1e-12 * destination.scale:
-        judgement = Judgement(
-            "inconclusive",
-            "The runs start at the limit and never move, as those of a faulty learner might.",
-            "Start them elsewhere (--set theta0=…).",
-        )
-    return replace(result, **vars(judgement), destination=destination, ladder=rungs)
-
-
-def _budgets(noise: Forecast | None, scale: float, needed: float, most: float) -> list[float]:
-    """What the predicted noise calls for, and then the most. Only "agrees" ends the work early."""
-    first = most / 8 if noise is None else max(stepsizes.enough(noise, scale, needed), most / 64)
-    return [first, most] if first <= most / 2 else [most]
-
-
-def _compare(
-    claim: Destination,
-    evidence: Evidence,
-    needed: float,
-    budgets: list[float],
-    progress: Progress | None,
-) -> tuple[tuple[Rung, ...], Judgement]:
-    experiment, destination, spent = evidence.experiment, evidence.destination, 0.0
+def _run_until_agreed(
+    evidence: Evidence, budgets: list[float], progress: Progress | None
+) -> tuple[tuple[RunSet, ...], Finding]:
+    spent = 0.0
     for budget in budgets:
-        plan = stepsizes.plan(experiment, destination, needed, budget)
-        share = budget / sum(budgets)
-        rungs = stepsizes.climb(
-            experiment, claim, destination.scale, plan, part(progress, spent, share)
-        )
-        judgement, spent = rule.judge(rungs, plan, evidence), spent + share
-        if judgement.verdict == "agrees":
+        sizing, share = stepsizes.Sizing.within(budget, evidence), budget / sum(budgets)
+        sets = stepsizes.run(evidence, sizing, part(progress, spent, share))
+        finding, spent = rule.judge(sets, sizing, evidence), spent + share
+        if finding.verdict == "agrees":
             break
-    return rungs, judgement
-
-
-def _subject(result: Verification, destination: Destination) -> str:
-    limit = result.limit
-    assert limit is not None
-    if result.expect is not None:
-        return "the expected point"
-    if result.variant.truncate:
-        return "the rest point of the truncated update"
-    if limit.kind == "numerical":
-        return f"{'the' if len(destination.attractors) == 1 else 'a'} rest point of the mean ODE"
-    names = {"flat": "the flat of solutions", "boundary point": "the limit point on the sphere"}
-    return names.get(limit.kind, "θ*")
+    return sets, finding

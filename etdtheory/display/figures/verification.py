@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from etdtheory.comparison.caveat import Caveat
+from etdtheory.comparison.destination import transition_share
 from etdtheory.comparison.verify import Verification
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.plane import Plane
@@ -13,6 +15,14 @@ from etdtheory.display.numbers import decimal
 from etdtheory.errors import NoAnswer
 
 _PANEL = (5.0, 4.8)
+_CAVEATS = {
+    None: "",
+    Caveat.UNSTABLE: " (unstable)",
+    Caveat.SMALL_BALL: " (θ* does not fit)",
+    Caveat.CAUGHT_ON_BALL: " (stuck on the ball)",
+    Caveat.TRUNCATED_ONTO_BALL: " (stuck on the ball)",
+    Caveat.TRUNCATION_BIAS: " (truncated)",
+}
 
 
 def draw(result: Verification, ax: Any = None) -> Axes:
@@ -33,8 +43,8 @@ def draw(result: Verification, ax: Any = None) -> Axes:
 def overview(ax: Axes, result: Verification) -> None:
     assert result.limit is not None
     _marks(ax, result, portrait(ax, result.limit, [_sampled(result)]))
-    name = style.literal(result.theory.problem.name, 30)
-    style.label(ax, f"{name}, {result.theory.algorithm.label}: {result.verdict}")
+    verdict = f"{result.theory.algorithm.label}, {result.verdict}{_CAVEATS[result.caveat]}"
+    style.label(ax, style.titled(result.theory.problem.name, verdict))
 
 
 def close_up(ax: Axes, result: Verification) -> None:
@@ -57,32 +67,34 @@ def against_time(ax: Axes, result: Verification) -> None:
     destination = result.destination
     assert destination is not None
     y = _distance(result)
-    for index, rung in enumerate(reversed(result.ladder)):
-        assert rung.runs is not None
-        times = rung.runs.times
+    for index, each in enumerate(reversed(result.ladder)):
+        assert each.runs is not None
+        times = each.runs.settings.stepsize.elapsed(each.runs.steps)
         distances = np.linalg.norm(
-            destination.offsets(rung.runs.theta[~rung.runs.diverged]), axis=-1
+            destination.offsets(each.runs.theta[~each.runs.diverged]), axis=-1
         )
+        # A run on the sphere can be at the limit itself, which a logarithmic axis cannot show.
+        distances = np.maximum(distances, 1e-6 * destination.scale)
         ode = (
             None if index else np.linalg.norm(destination.offsets(destination.path(times)), axis=-1)
         )
         if len(distances):
-            label, clock = f"α = {decimal(rung.stepsize, 3)}", "time on the ODE's clock (α × steps)"
+            label, clock = f"α = {decimal(each.stepsize, 3)}", "time (α × steps)"
             curves.distance_against_time(ax, times, distances, label, index, ode, clock, y)
     style.label(ax, "Distance against time")
 
 
 def against_stepsize(ax: Axes, result: Verification) -> None:
-    rungs = [rung for rung in result.ladder if len(rung.averages) > 1]
-    stepsizes, scale = np.array([rung.stepsize for rung in rungs]), result.ladder[-1].scale
+    sets = [each for each in result.ladder if len(each.averages) > 1]
+    stepsizes, scale = np.array([each.stepsize for each in sets]), result.ladder[-1].scale
     y = _distance(result) if result.expect is None else "distance from the expected point"
-    squares = [(rung.claim.offsets(rung.iterates) ** 2).sum(axis=-1).mean() for rung in rungs]
+    squares = [(each.claim.offsets(each.iterates) ** 2).sum(axis=-1).mean() for each in sets]
     label = "single iterates (root mean square)"
     curves.distance_against_stepsize(ax, stepsizes, np.sqrt(squares), None, label, 0, y=y)
     if result.forecast is not None:
-        spreads = scale * np.array([rung.predicted_spread for rung in rungs])
+        spreads = scale * np.array([each.predicted_spread for each in sets])
         ax.plot(stepsizes, spreads, color=style.INK, ls=":", label="their predicted scatter")
-    misses, margins = scale * np.array([(rung.miss, rung.offset.margin()) for rung in rungs]).T
+    misses, margins = scale * np.array([(each.miss, each.offset.margin()) for each in sets]).T
     label = "mean of the averages, with its 99% margin"
     curves.distance_against_stepsize(ax, stepsizes, misses, margins, label, 1, y=y)
     # A margin often reaches 0, which a logarithmic axis cannot show.
@@ -112,7 +124,8 @@ def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
         assert result.destination is not None
         one = len(plane.basis) == 1
         times = np.linspace(0, ax.get_xlim()[1] if one else result.destination.settling_time, 400)
-        path = plane(result.destination.path(times)).T
+        # The portrait's time is that of C and b.
+        path = plane(result.destination.path(times * transition_share(result.theory))).T
         line = (times, *path) if one else path
         ax.plot(*line, color=style.GREEN, lw=1.2, zorder=5, label="mean ODE with truncation")
     style.legend(ax, below=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from etdtheory.answer import NO
+from etdtheory.answer import NO, UNDECIDED
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Variant
 from etdtheory.comparison.truncation.region import RESOLUTION
@@ -38,6 +38,8 @@ def summary(rest: RestPoint) -> Document:
         rows += [["flat", f"others lie along {count(len(found.directions), 'direction')} from it"]]
     if found.attracts is NO:
         rows += [["unstable", "runs that start anywhere else do not come to it"]]
+    if found.attracts is UNDECIDED:
+        rows += [["undecided", "within the error of the estimate, it may be unstable"]]
     rows += [["bias", f"{bias(rest)} from the limit set of the untruncated algorithm"]]
     return [heading, Table(rows)]
 

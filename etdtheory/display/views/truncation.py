@@ -1,6 +1,7 @@
 """What `truncation` shows: the least K, and the rest point and its bias at each K."""
 
-from etdtheory.answer import NO, UNDECIDED, Answer
+from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.comparison.caveat import Caveat
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.comparison.truncation.search import Truncation, is_within
@@ -16,20 +17,26 @@ from etdtheory.display.document import (
 )
 from etdtheory.display.numbers import decimal, percent
 from etdtheory.display.views import limit, rest_point
+from etdtheory.display.views.caveat import clause, sentence
 from etdtheory.display.views.context import remarks, title
+
+_STABILITY = {YES: "", NO: ", unstable", UNDECIDED: ", perhaps unstable"}
 
 
 def describe(result: Truncation) -> Document:
     analysis = result.limit.analysis
     header = ["K", "bias", f"under {decimal(result.delta)}", "rest point"]
-    reasons = dict.fromkeys(point.reason for point in result.points if point.reason)
+    unplaced: dict[str, list[str]] = {}
+    for point in result.points:
+        if point.reason:
+            unplaced.setdefault(point.reason, []).append(decimal(point.variant.K))
     return [
         *_headline(result),
         title(analysis),
         *limit.summary(result.limit),
         Heading(f"With the {rest_point.name(result.points[0].variant)}"),
         Table([_row(point, result.delta) for point in result.points], header, (0,)),
-        *(Paragraph(f"Where there is none: {reason}", "unsure") for reason in reasons),
+        *(Paragraph(f"K = {', '.join(Ks)}: {why}", "unsure") for why, Ks in unplaced.items()),
         *remarks(analysis),
         Paragraph(
             "The bias is the distance of the rest point from the limit set above. Both are "
@@ -41,22 +48,30 @@ def describe(result: Truncation) -> Document:
 
 
 def _headline(result: Truncation) -> Document:
-    delta, last = decimal(result.delta), result.points[-1]
+    delta, last, caveat = decimal(result.delta), result.points[-1], result.caveat
+    warning = ""
+    if caveat is not None:
+        warning = sentence(clause(caveat, result.limit, None, seen=False))
+        warning += " So the bias is not measured from θ*. "
     if (least := result.least_K) is not None:
         tried = "the least of those tried" if len(result.points) > 1 else "the only one tried"
-        return [Headline(f"K = {decimal(least)} keeps the bias under {delta}, {tried}.", "good")]
+        text = f"{warning}K = {decimal(least)} keeps the bias under {delta}, {tried}"
+        (chosen,) = (point for point in result.points if least == point.variant.K)
+        if held := chosen.caveat is Caveat.TRUNCATED_ONTO_BALL:
+            text += f", with the runs held on the ball of radius {decimal(result.limit.radius)}"
+        return [Headline(f"{text}.", "unsure" if caveat or held else "good")]
     largest = decimal(last.variant.K)
-    headline = Headline(f"At K = {largest} the bias is not shown to be under {delta}.", "unsure")
-    if last.margin is None or last.bias is None or last.bias - last.margin <= result.delta:
-        return [headline, Paragraph("A larger --budget may show it.")]
-    return [headline, Paragraph("Try a larger --K.")]
+    if is_within(last, result.delta) is NO:
+        text = f"{warning}At K = {largest} the runs do not settle with a bias under {delta}."
+        return [Headline(text, "bad"), Paragraph("Try a larger --K.")]
+    text = f"{warning}At K = {largest} no stable rest point is shown to have a bias under {delta}."
+    advice = [Paragraph("A larger --budget may show it.")] if last.reason is None else []
+    return [Headline(text, "unsure"), *advice]
 
 
 def _row(point: RestPoint, delta: float) -> list[Cell]:
-    K, found = decimal(point.variant.K), point.equilibrium
-    if found is None or point.bias is None or point.margin is None:
-        return [K, "", answer(UNDECIDED), Text("none", "unsure")]
-    beyond = found.attracts is NO or point.bias - point.margin > delta
-    within = True if is_within(point, delta) else False if beyond else None
-    notes = ", on the sphere" * found.on_boundary + ", unstable" * (found.attracts is NO)
-    return [K, rest_point.bias(point), answer(Answer(within)), rest_point.place(point, 4) + notes]
+    K, found, within = decimal(point.variant.K), point.equilibrium, answer(is_within(point, delta))
+    if found is None:
+        return [K, "", within, Text("none found", "unsure")]
+    notes = ", on the sphere" * found.on_boundary + _STABILITY[found.attracts]
+    return [K, rest_point.bias(point), within, rest_point.place(point, 4) + notes]

@@ -4,10 +4,10 @@ import numpy as np
 
 from etdtheory.comparison.estimates import CONFIDENCE, share
 from etdtheory.comparison.verify import Verification
-from etdtheory.comparison.verify.stepsizes import Rung
-from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, tone_of
+from etdtheory.comparison.verify.run_set import RunSet
+from etdtheory.display.document import Cell, Document, Heading, Paragraph, Table
 from etdtheory.display.numbers import count, decimal, estimate, percent, vector
-from etdtheory.display.views import analysis, limit, rest_point
+from etdtheory.display.views import analysis, limit, rest_point, verdict
 from etdtheory.display.views.context import remarks, title
 
 _COMPONENTS_SHOWN = 4
@@ -16,22 +16,32 @@ _COMPONENTS_SHOWN = 4
 def describe(result: Verification) -> Document:
     theory = result.theory
     return [
-        *verdict(result),
+        verdict.headline(result),
+        *([Paragraph(result.advice)] if result.advice else []),
         title(theory),
         *analysis.assumptions(theory),
-        *analysis.solution(theory),
-        *analysis.radii(theory),
-        *(limit.summary(result.limit) if result.limit else []),
-        *(rest_point.summary(result.rest_point) if result.rest_point else []),
+        *_theory(result),
         *runs(result),
         *remarks(theory),
         *_grounds(result),
     ]
 
 
-def verdict(result: Verification) -> Document:
-    headline = Headline(f"{result.verdict.capitalize()}. {result.reason}", tone_of(result.verdict))
-    return [headline, *([Paragraph(result.advice)] if result.advice else [])]
+def _theory(result: Verification) -> Document:
+    theory = result.theory
+    plain = [
+        *analysis.solution(theory),
+        *analysis.radii(theory),
+        *(limit.summary(result.limit) if result.limit else []),
+    ]
+    if result.rest_point is None:
+        return plain
+    # These parts speak of θ* and of the traces' tails, neither of which holds for these runs.
+    marked = [
+        Heading(f"Without truncation. {block.text}") if isinstance(block, Heading) else block
+        for block in plain
+    ]
+    return [*rest_point.summary(result.rest_point), *marked]
 
 
 def runs(result: Verification) -> Document:
@@ -59,16 +69,19 @@ def runs(result: Verification) -> Document:
     return document
 
 
-def _row(rung: Rung) -> list[Cell]:
-    measured = [f"{rung.diverged} diverged", ""]
-    if not rung.diverged:
-        measured = [f"{share(rung.miss)} ± {share(rung.offset.margin())}", share(rung.spread or 0)]
-    predicted = [] if rung.predicted_spread is None else [share(rung.predicted_spread)]
-    return [decimal(rung.stepsize, 3), f"{rung.steps:,}", *measured, *predicted]
+def _row(run_set: RunSet) -> list[Cell]:
+    measured = [f"{run_set.diverged} diverged", ""]
+    if not run_set.diverged:
+        measured = [
+            f"{share(run_set.miss)} ± {share(run_set.offset.margin())}",
+            share(run_set.spread or 0),
+        ]
+    predicted = [] if run_set.predicted_spread is None else [share(run_set.predicted_spread)]
+    return [decimal(run_set.stepsize, 3), f"{run_set.steps:,}", *measured, *predicted]
 
 
-def _average(rung: Rung) -> str:
-    mean, margins = rung.average.mean, rung.average.margins()
+def _average(run_set: RunSet) -> str:
+    mean, margins = run_set.average.mean, run_set.average.margins()
     shown = list(map(estimate, mean[:_COMPONENTS_SHOWN], margins))
     shown += [f"… {len(mean) - len(shown):,} more"] if len(mean) > len(shown) else []
     return shown[0] if len(mean) == 1 else f"({', '.join(shown)})"

@@ -1,0 +1,187 @@
+"""The finding of `verify` in words: its reason, and what to do about it."""
+
+from etdtheory.answer import NO
+from etdtheory.comparison.caveat import Caveat
+from etdtheory.comparison.estimates import TOLERANCE, share
+from etdtheory.comparison.verify import Verification
+from etdtheory.comparison.verify.evidence import GAP
+from etdtheory.comparison.verify.finding import Cause
+from etdtheory.comparison.verify.own_runs import FEWEST
+from etdtheory.comparison.verify.run_set import RUNS
+from etdtheory.display.document import Headline, Tone, tone_of
+from etdtheory.display.numbers import count, decimal
+from etdtheory.display.views.caveat import clause, sentence
+
+_OUT_OF_REACH = 1e13
+_AWAY = "{runs} average {miss} ± {margin} away from {subject}. "
+_OURS = "our learner's with the same settings"
+_DIFFERENCE = (
+    "the means are {apart} apart, and yours scatter by {scatter} where ours scatter by "
+    "{our_scatter}."
+)
+_REASONS = {
+    Cause.CLOSE: "{runs} settle {miss} ± {margin} from {subject}, inside the tolerance of "
+    f"{TOLERANCE:.0%}.",
+    Cause.FAR: "{runs} settle {miss} away from {subject}. Noise explains at most {noise} of that, "
+    "and a stepsize four times larger moves them by only {drift}.",
+    Cause.UNLIKE_OURS: f"Your runs are unlike {_OURS}: {_DIFFERENCE}",
+    Cause.BEYOND_ANY_LEARNER: _AWAY + "They are {apart} away from anything that our learner "
+    "averages with the settings that you left open.",
+    Cause.FAR_FROM_CLAIM: _AWAY + "They are where the theory says.",
+    Cause.NO_LIMIT: "There is nothing to compare runs with. {detail}",
+    Cause.DIVERGED: "Some runs diverged, and the others alone would be a biased sample.",
+    Cause.TOO_FEW_RUNS: "With so few of your runs there is no telling a fault from noise.",
+    Cause.STARTED_AT_LIMIT: "{runs} start where they should end, so a learner that does nothing "
+    "would pass.",
+    Cause.HEAVY_TAILS: "The traces {have} infinite variance, so rare huge updates decide the mean, "
+    "and runs of any practical length can mislead. " + _AWAY,
+    Cause.UNDECIDED_STABILITY: "Whether the mean ODE draws runs to {limit} is undecided. " + _AWAY,
+    Cause.SLOW_DIRECTION: _AWAY + "They lasted only {lasted} of the time that the slowest "
+    "direction needs to settle.",
+    Cause.NO_APPROACH: _AWAY + "In that time the mean ODE itself comes no nearer than {lag} to a "
+    "stable rest point.",
+    Cause.UNPREDICTED_NOISE: _AWAY + "Their noise could not be predicted, so they may have missed "
+    "rare events that matter.",
+    Cause.UNSEEN_STATES: _AWAY + "They are too short to have seen the whole chain.",
+    Cause.OTHER_REST_POINTS: _AWAY + "The mean ODE can have several rest points here, and runs "
+    "may go to any of them, or move between them.",
+    Cause.RARE_EVENTS: _AWAY + "Rare events that they have hardly met could move that a long way.",
+    Cause.NOISE: _AWAY + "They are too noisy to tell.",
+    Cause.STEPSIZE_BIAS: _AWAY + "A stepsize four times larger still moves them by {drift}.",
+    Cause.SCATTER: _AWAY + "Single iterates still scatter by {spread}.",
+    Cause.UNCERTAIN_LIMIT: _AWAY + "The limit is itself known only to {known}.",
+    Cause.SMALL_MISS: _AWAY + "That is too small to call a fault, and yet the two differ.",
+    Cause.UNSTATED_RADIUS: _AWAY + f"They are unlike {_OURS}, but the radius could explain that.",
+    Cause.SLIGHTLY_UNLIKE_OURS: f"Your runs seem unlike {_OURS}, but not clearly enough to call "
+    f"it a fault: {_DIFFERENCE}",
+    Cause.OURS_MISS_TOO: f"Your runs cannot be told from {_OURS}, but these settings do not reach "
+    "the limit. " + _AWAY,
+    Cause.COULD_BE_CORRECT: _AWAY + "A correct learner can miss like that, if its stepsize is "
+    "large or its runs are short.",
+}
+
+_STATE_SETTINGS = "Say how the runs were made (--stepsize, --steps, --burn-in) for a sharper test."
+_ADVICE = {
+    Cause.TOO_FEW_RUNS: f"Give at least {FEWEST} independent runs, and better {RUNS}.",
+    Cause.STARTED_AT_LIMIT: "Start them elsewhere (--set theta0=…).",
+    Cause.HEAVY_TAILS: "No budget changes that. Truncated runs (--truncate trace --K K) can be "
+    "tested, against a limit of their own. `etdtheory truncation` looks for a K, and `etdtheory "
+    "noise` for other ways to a finite variance.",
+    Cause.NO_APPROACH: "See where it goes with `etdtheory limit --plot`, and try another start "
+    "(--set theta0=…) or radius.",
+    Cause.UNPREDICTED_NOISE: "`etdtheory noise` says why not.",
+    Cause.UNSEEN_STATES: "Raise --budget until each run can pass through every state many times.",
+    Cause.OTHER_REST_POINTS: "To test one of them, start near it (--set theta0=…).",
+    Cause.SMALL_MISS: f"More steps will not help: a miss counts only beyond about {GAP:.0%}.",
+    Cause.UNSTATED_RADIUS: "State the radius of your ball (--radius R), or 1e100 if you had none.",
+    Cause.SLIGHTLY_UNLIKE_OURS: "Check that yours begin at the problem's start and θ₀. More runs "
+    f"would show whether the difference is above {GAP:.0%}, where it counts.",
+}
+
+
+def headline(result: Verification) -> Headline:
+    warning = _caveat(result)
+    if result.verdict != "agrees" or warning is None:
+        return Headline(f"{result.verdict.capitalize()}. {reason(result)}", tone_of(result.verdict))
+    tone: Tone = "bad" if result.caveat is Caveat.UNSTABLE else "unsure"
+    return Headline(f"Agrees, but {warning}. {_finding(result)}", tone)
+
+
+def reason(result: Verification) -> str:
+    said = [sentence(warning)] if (warning := _caveat(result)) else []
+    if result.claim_error is not None:
+        assert result.limit is not None
+        proven = result.limit.proven and result.rest_point is None
+        said += [
+            f"The expected point is {share(result.claim_error)} from {_limit(result)}, which is "
+            f"{'proven' if proven else 'computed'}."
+        ]
+    return " ".join([*said, _finding(result)])
+
+
+def advice(result: Verification) -> str | None:
+    cause = result.finding.cause
+    if result.verdict != "inconclusive" or cause is Cause.NO_LIMIT:
+        return None
+    if cause is Cause.UNDECIDED_STABILITY:
+        if result.rest_point is not None:
+            return "A larger --budget, or another K, may decide it."
+        rounded = result.theory.arithmetic == "float"
+        return "Rounding may be the cause. Try --arithmetic exact." if rounded else None
+    if result.ladder[-1].runs is None:
+        return _advice_on_own_runs(result)
+    if cause is Cause.DIVERGED:
+        return "Scale the rewards and features down, or truncate the traces (--truncate trace)."
+    if cause is Cause.SLOW_DIRECTION:
+        usual = "Slow directions come from badly scaled, correlated or rarely met features."
+        return f"{_budget(result)} {usual}"
+    return _ADVICE.get(cause) or _budget(result)
+
+
+def _advice_on_own_runs(result: Verification) -> str:
+    cause, remedy, theirs = result.finding.cause, result.finding.remedy, result.ladder[-1]
+    unstated = theirs.stepsize is None or theirs.steps is None
+    if cause is Cause.DIVERGED:
+        ball = f"the ball of radius {decimal(theirs.claim.radius)}"
+        return f"Project θ onto {ball} at every step, or take a smaller stepsize."
+    if cause in (Cause.HEAVY_TAILS, Cause.OTHER_REST_POINTS) and unstated:
+        return _STATE_SETTINGS
+    if cause in _ADVICE:
+        return _ADVICE[cause]
+    if cause is Cause.UNCERTAIN_LIMIT:
+        return _budget(result)
+    said = "No stepsize brought our own learner to the limit within the budget."
+    if "steps" in remedy:
+        said = (
+            f"Make {count(RUNS, 'run')} of {remedy['steps']:,} steps with a stepsize of "
+            f"{decimal(remedy['stepsize'])}, and leave the first {remedy['burn_in']:,} out of the "
+            "averages. Our learner agrees with those settings."
+        )
+    if "budget" in remedy:
+        return f"{said} Or let us repeat yours (--budget {decimal(remedy['budget'], 1)})."
+    return f"{said} {_STATE_SETTINGS}" if unstated else said
+
+
+def _budget(result: Verification) -> str:
+    budget = result.finding.remedy["budget"]
+    if budget > _OUT_OF_REACH:
+        steps = f"about {decimal(budget, 1)}" if budget < 1e16 else "more than 1e16"
+        return f"It would take {steps} steps to settle it, which is out of reach."
+    return f"A larger budget should settle it (--budget {decimal(budget, 1)})."
+
+
+def _caveat(result: Verification) -> str | None:
+    if (caveat := result.caveat) is None:
+        return None
+    assert result.limit is not None
+    seen = bool(result.ladder) and result.ladder[-1].on_sphere
+    return clause(caveat, result.limit, result.rest_point, seen)
+
+
+def _finding(result: Verification) -> str:
+    finding, traces = result.finding, result.theory.traces
+    words = {name: share(value) for name, value in finding.shares.items()}
+    if result.ladder and len((runs := result.ladder[-1]).averages):
+        ours = "The perturbed runs" if result.variant.perturbation else "The runs"
+        infinite = traces is not None and traces.eligibility.has_finite_variance is NO
+        words |= {
+            "runs": "Your runs" if runs.runs is None else ours,
+            "miss": share(runs.miss),
+            "margin": share(runs.offset.margin()),
+            "subject": _limit(result) if result.expect is None else "the expected point",
+            "limit": _limit(result),
+            "have": "have" if infinite else "may have",
+        }
+    return _REASONS[finding.cause].format(**words, detail=finding.detail).strip()
+
+
+def _limit(result: Verification) -> str:
+    limit, destination = result.limit, result.destination
+    assert limit is not None and destination is not None
+    if result.variant.truncate:
+        return "the rest point of the truncated update"
+    if limit.kind == "numerical":
+        which = "the" if len(destination.attractors) == 1 else "the nearest stable"
+        return f"{which} rest point of the mean ODE"
+    names = {"flat": "the flat of solutions", "boundary point": "the limit point on the sphere"}
+    return names.get(limit.kind, "θ*")
