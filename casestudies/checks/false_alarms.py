@@ -1,11 +1,11 @@
-"""How often `verify` says "disagrees" when the theory is right, and when it is 10% off.
+"""How often `verify` says "disagrees" when the theory and the runs are right.
 
-    python -m casestudies.checks.false_alarms [--problems 200] [--first 0] [--budget N] [MODE]
+    python -m casestudies.checks.false_alarms [--problems 300] [--first 0] [--budget N] [MODE]
 
 The modes:
     theory     the default settings
-    claims     `expect` is 10% off, in a random direction, so that "agrees" is the error
     own-runs   `runs` come from a correct learner with a random stepsize and length, left unstated
+    stated     the same runs, with their settings
     truncated  a random truncated variant
 """
 
@@ -96,27 +96,18 @@ def _limit(problem: etd.Problem, options: Options) -> Any:
     return etd.analyze(problem, **chosen).limit_set(options.get("radius"))
 
 
-def wrong_claim(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options | None:
-    limit = _limit(problem, options)
-    if not limit.proven or not limit.point.any():
-        return None
-    direction = rng.normal(size=len(limit.analysis.span)) @ limit.analysis.span
-    length = 0.1 * np.linalg.norm(limit.point)
-    return {"expect": limit.point + length * direction / np.linalg.norm(direction)}
+def stated(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options:
+    steps = int(10 ** rng.uniform(3, 5))
+    made = {"stepsize": 10 ** rng.uniform(-4, -1), "steps": steps}
+    made["burn_in"] = rng.choice([0, steps // 2])
+    ball = {"radius": _limit(problem, options).radius}
+    count, seed = rng.choice([8, 32]), rng.integers(10**9)
+    runs = etd.simulate(problem, **ball | options, **made, runs=count, seed=seed)
+    return {"runs": runs.average, **made}
 
 
 def own_runs(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options:
-    steps = int(10 ** rng.uniform(3, 5))
-    runs = etd.simulate(
-        problem,
-        **{"radius": _limit(problem, options).radius} | options,
-        stepsize=10 ** rng.uniform(-4, -1),
-        steps=steps,
-        burn_in=rng.choice([0, steps // 2]),
-        runs=rng.choice([8, 32]),
-        seed=rng.integers(10**9),
-    )
-    return {"runs": runs.average}
+    return {"runs": stated(problem, options, rng)["runs"]}
 
 
 def truncated(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options:
@@ -126,15 +117,22 @@ def truncated(problem: etd.Problem, options: Options, rng: np.random.Generator) 
 
 MODES = {
     "theory": lambda *_: {},
-    "claims": wrong_claim,
     "own-runs": own_runs,
+    "stated": stated,
     "truncated": truncated,
 }
 
 
+def print_tally(tally: dict[str, Counter[str]]) -> None:
+    verdicts = ("agrees", "inconclusive", "disagrees")
+    print(f"\n{'':32}", *(f"{verdict:>12}" for verdict in verdicts))
+    for group, counts in tally.items():
+        print(f"{group:32}", *(f"{counts[verdict]:12}" for verdict in verdicts))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--problems", type=int, default=200)
+    parser.add_argument("--problems", type=int, default=300)
     parser.add_argument("--first", type=int, default=0, help="the seed of the first problem")
     parser.add_argument("--budget", type=float)
     parser.add_argument("mode", nargs="?", default="theory", choices=MODES)
@@ -144,22 +142,16 @@ def main() -> int:
     for seed in range(arguments.first, arguments.first + arguments.problems):
         problem, options, groups = draw(seed)
         more = MODES[arguments.mode](problem, options, np.random.default_rng([seed, 1]))
-        if more is None:
-            continue
         result = etd.verify(problem, seed=seed, budget=arguments.budget, **options, **more)
         groups.append(result.limit.kind if result.limit else "no limit set")
         print(seed, ", ".join(groups[1:]), result.verdict, result.reason, sep=" | ", flush=True)
         for group in groups:
             tally[group][result.verdict] += 1
 
-    verdicts = ("agrees", "inconclusive", "disagrees")
-    print(f"\n{'':16}", *(f"{verdict:>12}" for verdict in verdicts))
-    for group, counts in tally.items():
-        print(f"{group:16}", *(f"{counts[verdict]:12}" for verdict in verdicts))
-    error, total = "agrees" if arguments.mode == "claims" else "disagrees", tally["all"].total()
-    errors = tally["all"][error]
+    print_tally(tally)
+    errors, total = tally["all"]["disagrees"], tally["all"].total()
     bound = beta.ppf(0.95, errors + 1, total - errors) if errors < total else 1
-    print(f"\nFalse '{error}': {errors} of {total}; below {bound:.1%} with 95% confidence.")
+    print(f"\nFalse alarms: {errors} of {total}; below {bound:.1%} with 95% confidence.")
     return int(errors >= 0.01 * total)
 
 

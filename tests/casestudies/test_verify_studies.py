@@ -1,0 +1,20 @@
+"""Small versions of the studies of `verify` in `casestudies.checks`."""
+
+from casestudies.checks.false_agreements import TRUE, offers
+from casestudies.checks.verify_advice import followed
+
+
+def test_nothing_false_is_agreed_to_and_the_truth_can_be():
+    found = [each[1:] for seed in (2, 5) for each in offers(seed, budget=2e6)]
+    true = {verdict for offer, verdict in found if offer in TRUE}
+    false = {verdict for offer, verdict in found if offer not in TRUE}
+    assert (true, false) == ({"agrees", "inconclusive"}, {"disagrees", "inconclusive"})
+
+
+def test_advice_that_is_followed_settles_the_matter():
+    verdicts = dict(followed(2, most=1e8))
+    assert verdicts == {
+        "a budget, for the truth": "agrees",
+        "a budget, for a false claim": "disagrees",
+        "settings for your runs": "agrees",
+    }
