@@ -26,6 +26,8 @@ FEWEST = 5
 _HULL_ERROR = 0.15
 """The share of a miss that is forgiven because only some stepsizes were tried, and apart from
 the start."""
+_TOO_NEAR = 2 * TOLERANCE
+"""From a start this near to the limit, a learner need hardly move to pass."""
 _NEGLIGIBLE = 0.002
 """Correct learners without noise differ by this little, as when one averages a step later."""
 
@@ -63,10 +65,10 @@ def _judge(
 
     destination = theory.destination
     close = _is_close(theirs, theory)
-    if close and np.linalg.norm(destination.offsets(destination.start)) <= 0.1 * theirs.scale:
+    if close and np.linalg.norm(destination.offsets(destination.start)) <= _TOO_NEAR * theirs.scale:
         return Finding(Cause.STARTED_AT_LIMIT)
     # Only the comparison with repeats of ours could have shown a fault despite heavy tails.
-    if theory.obstacle and not (theory.obstacle is Cause.HEAVY_TAILS and repeats and close):
+    if theory.obstacle and not (theory.obstacle is Cause.HEAVY_TAILS and repeats):
         return Finding(theory.obstacle)
     # A mean says nothing of single runs. With repeats of ours, they were compared already.
     farthest = np.linalg.norm(theirs.offset.samples, axis=1).max()
@@ -117,7 +119,7 @@ def _against_repeats(
         return Finding(Cause.DIVERGED)
     ball_matters_by = Difference.of(ours[0], ours[-1]).size if len(ours) == len(results) else np.inf
     theirs, unlike = given.averages / scale, []
-    for sample in ours[: 2 if ball_matters_by else 1]:
+    for sample in ours[: 2 if ball_matters_by > _NEGLIGIBLE else 1]:
         difference = Difference.of(theirs, sample)
         if difference.size <= _NEGLIGIBLE:
             return None
