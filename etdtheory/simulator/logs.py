@@ -106,7 +106,7 @@ class _Checker:
         if rows.reward is not None:
             astray |= reset & (rows.state < self.end) & (rows.reward != 0)
         rows.refuse(astray, "is impossible: the episode was over in {state}, and this is no reset.")
-        return rows.without(reset)
+        return rows.without(reset) if reset.any() else rows
 
     def _choices(self, rows: Rows) -> Indices:
         problem, n_actions = self.problem, len(self.problem.actions)

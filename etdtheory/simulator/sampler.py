@@ -8,6 +8,8 @@ Every step is one of the environment's transitions. The move from the added stat
 next episode's start is none, so it is drawn within the step that ends the episode.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,9 +86,10 @@ class Walk:
         states = buffer.states[: length + 1]
         stretch = Stretch._make([states, *(array[:length] for array in buffer[1:])])
         states[0] = self.states
-        _walk(
+        room = np.empty_like(self._keys), np.empty_like(self.states)
+        _walk_kernel(sampler.end != NO_END)(
             sampler.rows, sampler.table, sampler.end, self._keys, self._start_keys,
-            np.empty_like(self._keys), self.step, stretch, self.episodes,
+            room, self.step, stretch, self.episodes,
         )  # fmt: skip
         self.states = states[length].copy()
         if self._noise is not None and sampler.reward_sd is not None:
@@ -129,29 +132,41 @@ def _outcome(rows: Any, table: Any, state: int, draw: Any) -> Any:
     return slot + uint64(fraction >= table[slot].cut) * (table[slot].alias - slot)
 
 
-@kernel
-def _walk(
-    rows: Any, table: Any, end: int, keys: Any, start_keys: Any, draws: Any, first: int,
-    stretch: Stretch, episodes: Any,
-) -> None:  # fmt: skip
-    states, successors, ratios, carried, rewards, outcomes = stretch
-    # Runs are innermost, so that one run's look-ups overlap with the next one's.
-    for t in range(len(outcomes)):
-        for run in range(len(keys)):  # On its own, this loop is vectorised.
-            draws[run] = split_mix(keys[run], first + t)
-        for run in range(len(keys)):
-            outcome = _outcome(rows, table, states[t, run], draws[run])
-            drawn = table[outcome]
-            states[t + 1, run] = drawn.successor
-            outcomes[t, run] = outcome
-            ratios[t, run] = drawn.ratio
-            rewards[t, run] = drawn.reward
-        if end == NO_END:
-            continue
-        for run in range(len(keys)):
-            successors[t, run], carried[t, run] = states[t + 1, run], ratios[t, run]
-        for run in range(len(keys)):
-            if successors[t, run] == end:
-                restart = _outcome(rows, table, end, split_mix(start_keys[run], first + t))
-                states[t + 1, run], carried[t, run] = table[restart].successor, 0.0
-                episodes[run] += 1
+@cache
+def _walk_kernel(episodic: bool) -> Callable[..., None]:
+    """The compiler drops what concerns episodes from the kernel for problems that have none."""
+
+    def walk(
+        rows: Any, table: Any, end: int, keys: Any, start_keys: Any, room: Any, first: int,
+        stretch: Stretch, episodes: Any,
+    ) -> None:  # fmt: skip
+        states, successors, ratios, carried, rewards, outcomes = stretch
+        draws, starts = room
+        # Runs are innermost, so that one run's look-ups overlap with the next one's.
+        for t in range(len(outcomes)):
+            for run in range(len(keys)):  # On its own, this loop is vectorised.
+                draws[run] = split_mix(keys[run], first + t)
+            for run in range(len(keys)):
+                outcome = _outcome(rows, table, states[t, run], draws[run])
+                drawn = table[outcome]
+                states[t + 1, run] = drawn.successor
+                outcomes[t, run] = outcome
+                ratios[t, run] = drawn.ratio
+                rewards[t, run] = drawn.reward
+            if not episodic:
+                continue
+            # To draw a start for every run costs less than to branch on those that need one.
+            if t == 0 or rows[end + 1] - rows[end] > 1:
+                for run in range(len(keys)):
+                    draws[run] = split_mix(start_keys[run], first + t)
+                for run in range(len(keys)):
+                    starts[run] = table[_outcome(rows, table, end, draws[run])].successor
+            for run in range(len(keys)):
+                there, ratio, start = states[t + 1, run], ratios[t, run], starts[run]
+                over = there == end
+                successors[t, run] = there
+                carried[t, run] = 0.0 if over else ratio
+                states[t + 1, run] = start if over else there
+                episodes[run] += over
+
+    return kernel(walk, str(episodic))
