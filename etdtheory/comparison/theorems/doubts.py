@@ -44,6 +44,13 @@ class Doubt:
     needed: float = math.nan
     """In the unit of `had`: steps, a level, or whatever the cause is about."""
 
+    @property
+    def shortfall(self) -> float:
+        """About how many times longer the runs would have to be. NaN if that is unknown."""
+        if self.cause is Cause.LARGE_STEPSIZE:
+            return self.had / self.needed if self.needed else math.inf
+        return self.needed / self.had if self.had else math.inf
+
 
 def unless_enough(cause: Cause, had: float, needed: float, decisive: bool) -> list[Doubt]:
     return [] if had >= needed else [Doubt(cause, decisive, had, needed)]

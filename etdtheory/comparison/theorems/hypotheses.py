@@ -76,18 +76,17 @@ def noise_in_span(setup: Setup) -> Hypothesis:
 
 
 def large_ball(setup: Setup) -> Hypothesis:
-    analysis, radius = setup.analysis, setup.limit.radius
-    statement, threshold = (
-        f"the radius, {radius:g}, exceeds |b|/c (Lemma 2.1)",
-        analysis.radius.lemma,
-    )
+    radius, threshold = setup.limit.radius, setup.analysis.radius.lemma
+    statement = f"the radius, {radius:g}, exceeds |b|/c (Lemma 2.1)"
+    if (has_c := setup.analysis.answers.definite_on_span) is not YES:
+        return Hypothesis(statement, has_c, "No c > 0 is known.")
     if threshold is None:
-        return Hypothesis(
-            statement, analysis.answers.definite_on_span & UNDECIDED, "No c is known."
-        )
+        return Hypothesis(statement, _under_threshold(setup), "No float is proven to be enough.")
     if radius > threshold:
         return Hypothesis(statement, YES)
-    return Hypothesis(statement, _under_threshold(setup), f"It is proven above {threshold:.6g}.")
+    return Hypothesis(
+        statement, _under_threshold(setup), f"The threshold is about {threshold:.6g}."
+    )
 
 
 def _under_threshold(setup: Setup) -> Answer:

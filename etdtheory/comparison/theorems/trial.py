@@ -28,6 +28,8 @@ from etdtheory.theory.analysis import Analysis, analyze
 
 _FIRST_LOOK = 8
 """The default budget is first tried divided by this, which is enough for most small problems."""
+_HOPELESS = 1000
+"""If that falls short by this factor, the whole budget is not tried."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,8 +170,8 @@ def _attempt(
 
 def _is_final(findings: Findings) -> bool:
     """Whether longer runs have nothing to add."""
-    if findings.verdict == "inconclusive" and findings.doubt is not None:
-        return findings.doubt.cause in BEYOND_BUDGET
+    if findings.verdict == "inconclusive" and (doubt := findings.doubt) is not None:
+        return doubt.cause in BEYOND_BUDGET or (doubt.decisive and doubt.shortfall > _HOPELESS)
     if findings.large_K is NO and findings.applies is not NO:
         return findings.supported_for_every_K
     return findings.verdict == "does not apply" or (
@@ -196,7 +198,7 @@ def _trial(name: str, setup: Setup, findings: Findings) -> Trial:
         statement.claim,
         setup.analysis,
         findings.verdict,
-        wording.headline(findings, stepsize_given=setup.stepsize is not None),
+        wording.headline(findings, setup),
         (*findings.hypotheses, *filter(None, [findings.on_K])),
         measurements,
         _used(statement, setup),

@@ -3,9 +3,13 @@
 import math
 
 from etdtheory.answer import NO, UNDECIDED, YES
-from etdtheory.comparison.theorems.doubts import Cause
+from etdtheory.comparison.theorems.doubts import Cause, Doubt
 from etdtheory.comparison.theorems.readings import Reading
+from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.comparison.theorems.verdicts import Findings, deciding_doubt
+
+_OUT_OF_REACH = 1e13
+"""Steps."""
 
 CAUTION = "The traces are not known to have finite variance, so intervals may be too narrow."
 
@@ -51,7 +55,7 @@ _DOUBTS = {
     ),
     Cause.SETTLING: (
         "the runs have had no time to settle",
-        "The runs are too short: they lasted only {share} of the time that the slowest direction "
+        "The runs are too short: they lasted {share} of the time that the slowest direction "
         "needs to settle. {remedy}",
     ),
     Cause.LARGE_STEPSIZE: (
@@ -86,7 +90,7 @@ _PROOFS = {
 }
 
 
-def headline(findings: Findings, stepsize_given: bool) -> str:
+def headline(findings: Findings, setup: Setup) -> str:
     verdict, on_K = findings.verdict, findings.on_K
     if verdict == "does not apply":
         return _not_applying(findings)
@@ -98,7 +102,7 @@ def headline(findings: Findings, stepsize_given: bool) -> str:
             "knows of these runs explains that."
         )
     else:
-        said = _open_question(findings, stepsize_given)
+        said = _open_question(findings, setup)
     if on_K is None or not findings.partial:
         return said
     small = "is too small" if on_K.answer is NO else "may be too small"
@@ -120,27 +124,30 @@ def _not_applying(findings: Findings) -> str:
     )
 
 
-def _open_question(findings: Findings, stepsize_given: bool) -> str:
+def _open_question(findings: Findings, setup: Setup) -> str:
     doubt, remedy = findings.doubt, "A larger budget goes further."
-    if stepsize_given:
-        remedy = "A larger budget goes further if it may choose the stepsize."
     if doubt is None or not doubt.decisive:
         on_K = [] if findings.on_K is None or findings.partial else [findings.on_K]
         for hypothesis in (*findings.hypotheses, *on_K):
             if hypothesis.answer is UNDECIDED:
                 return f"This hypothesis is undecided: {hypothesis.statement}."
+    if setup.stepsize is not None:
+        remedy = "A larger budget goes further if it may choose the stepsize."
+    elif doubt is not None and doubt.shortfall * setup.budget > _OUT_OF_REACH:
+        remedy = "No practical budget is enough."
     if doubt is not None:
-        had, needed, part = _number(doubt.had), _number(doubt.needed), doubt.had / doubt.needed
-        sentence = _DOUBTS[doubt.cause][1]
-        return sentence.format(had=had, needed=needed, share=_percent(part), remedy=remedy)
+        numbers = {"had": _number(doubt.had), "needed": _number(doubt.needed)}
+        return _DOUBTS[doubt.cause][1].format(**numbers, share=_share(doubt), remedy=remedy)
     if any(each.kind in ("limit", "bound") for each in findings.readings):
         return f"The result is a limit, and the runs have not reached it. {remedy}"
     return "Floating point cannot decide it. Exact arithmetic can."
 
 
-def _percent(part: float) -> str:
+def _share(doubt: Doubt) -> str:
     """Rounded down, so that what falls short never reads as 100%."""
-    return f"{math.floor(100 * part)}%" if part >= 0.1 else f"{100 * part:.2g}%"
+    if doubt.shortfall <= 100:
+        return f"only {math.floor(100 / doubt.shortfall)}%"
+    return "under 1%" if doubt.shortfall <= 1e6 else "under a millionth"
 
 
 def _number(value: float) -> str:

@@ -17,13 +17,13 @@ def draw(trial: Trial, ax: Any = None) -> Axes:
     columns = -(-len(drawn) // rows)
     panels = style.panels(ax, columns, rows, size=(4.2, 3.4))
     for panel, (measurement, curve) in zip(panels, drawn, strict=False):
-        _panel(panel, trial.name, measurement, curve)
+        _panel(panel, trial, measurement, curve)
     for unused in panels[len(drawn) :]:
         unused.set_axis_off()
     return panels[0]
 
 
-def _panel(ax: Axes, name: str, measurement: Measurement, curve: Curve) -> None:
+def _panel(ax: Axes, trial: Trial, measurement: Measurement, curve: Curve) -> None:
     value, low, high = (
         np.where(x < 1e100, x, np.nan) for x in (curve.value, curve.low, curve.high)
     )
@@ -37,6 +37,9 @@ def _panel(ax: Axes, name: str, measurement: Measurement, curve: Curve) -> None:
         ax.plot(curve.x, bound, color=style.VERMILION, ls="--", lw=1.1, label=label)
     if len(set(np.diff(curve.x))) > 1:
         ax.set_xscale("log")
+        if curve.x.max() < 10 * curve.x.min():  # Within a decade, the minor labels collide.
+            ax.set_xticks(curve.x, [f"{x:.3g}" for x in curve.x])
+            ax.set_xticks([], minor=True)
     else:
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     if curve.x[0] > curve.x[-1]:
@@ -47,6 +50,9 @@ def _panel(ax: Axes, name: str, measurement: Measurement, curve: Curve) -> None:
     else:
         ax.axhline(0, color=style.GREY, lw=0.6)
     ax.grid(color=style.FAINT, lw=0.6)
-    title = textwrap.fill(f"{name}: {measurement.quantity} ({measurement.verdict})", 48)
+    verdict: str = measurement.verdict
+    if trial.verdict == "does not apply" and verdict == "not supported":
+        verdict += ", as a hypothesis fails"
+    title = textwrap.fill(f"{trial.name}: {measurement.quantity} ({verdict})", 48)
     style.label(ax, title, curve.over)
     style.legend(ax)

@@ -40,6 +40,11 @@ def test_the_first_line_names_why_the_runs_cannot_tell(name, problem, cause):
     assert set(verdicts(trial)) == {"inconclusive"}
 
 
+def test_a_budget_that_cannot_help_is_not_advised():
+    near, far = (etd.theorem("2.3", switching(chance), budget=1e6) for chance in ("1e-4", "1e-15"))
+    assert "larger budget" in near.reason and "No practical budget" in far.reason
+
+
 def test_a_rare_reward_is_nothing_to_the_traces():
     assert etd.theorem("A.1", rare_reward("1e-9", 1e9), budget=BUDGET).verdict == "supported"
 
@@ -56,7 +61,7 @@ def test_a_direction_that_had_no_time_to_move_is_not_tested(name):
     """θ* and θ₀ agree along the slow direction, so the runs would pass without it."""
     problem = chains(EVEN, rewards=(1, 1), features=[[1, 0.001], [1, -0.001]])
     trial = etd.theorem(name, problem, budget=BUDGET / 4)
-    assert trial.verdict == "inconclusive" and "lasted only" in trial.reason
+    assert trial.verdict == "inconclusive" and "to settle" in trial.reason
 
 
 @pytest.mark.parametrize(

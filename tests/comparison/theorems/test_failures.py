@@ -186,6 +186,12 @@ def test_the_radius_is_held_against_the_true_threshold_and_not_its_upper_bound()
     assert trial.verdict == "inconclusive" and "undecided" in trial.reason
 
 
+def test_a_threshold_beyond_floats_is_still_decided():
+    problem = chains([["1 - 1e-200", "1e-200"]] * 2, features=[[1, 0], [0, 1e-60]])
+    trial = etd.theorem("lemma-2.1", problem)
+    assert trial.analysis.radius.lemma is None and trial.verdict == "does not apply"
+
+
 @pytest.mark.parametrize("name", ["3.6", "3.8"])
 def test_part_ii_holds_for_every_k(name):
     trial = etd.theorem(name, LIGHT, K=0.05, delta=0.15, budget=4 * BUDGET)

@@ -135,7 +135,7 @@ def test_a_first_look_that_finds_no_rest_point_leaves_it_to_the_full_budget(monk
 
 
 @pytest.mark.parametrize("name", ["2.3", "lemma-2.1", "3.8"])
-@pytest.mark.parametrize("arithmetic", ["exact"])
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
 def test_a_printed_trial_pickles(name, arithmetic):
     trial = etd.theorem(name, LIGHT, arithmetic=arithmetic, budget=1e5, progress=lambda *_: None)
     text = str(trial)
