@@ -80,7 +80,8 @@ class _Checker:
         last = self.end if ended[-1:].any() and not restarted else min(rows.last, self.end)
         states = np.append(rows.state, last)
         ratios = self.problem.ratios[choices]
-        rewards = self._mean_rewards[moves] if rows.reward is None else rows.reward
+        # The given rewards are read-only, and for such an array the kernel would compile again.
+        rewards = self._mean_rewards[moves] if rows.reward is None else rows.reward.copy()
         path = states.astype(np.uint32), successors.astype(np.uint32)
         columns = *path, ratios, np.where(over, 0, ratios), rewards, np.empty(0, np.uint32)
         return Stretch._make(column[:, None] for column in columns)
