@@ -1,6 +1,6 @@
 """Input numbers, stored as floats, that give their exact values on demand."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -44,7 +44,7 @@ class Numbers:
         """From ints, `fmpq`s and rational functions, whose floats are taken at `point`."""
         exact = objects([x if isinstance(x, RationalFunction) else fmpq(x) for x in values])
         rationals = [x if isinstance(x, fmpq) else x.at(point) for x in exact]
-        floats = np.array([int(x.p) / int(x.q) for x in rationals], dtype=np.float64)
+        floats = np.array([_nonzero_float(x) for x in rationals], dtype=np.float64)
         lossless = all(x.q & (x.q - 1) == 0 and x.height_bits() <= 53 for x in rationals)
         symbolic = any(isinstance(x, RationalFunction) for x in exact)
         error = 0.0 if lossless else nearest_error(floats)
@@ -86,6 +86,12 @@ class Numbers:
 
     def __len__(self) -> int:
         return len(self.floats)
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(self.floats.tolist())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.floats, dtype=dtype, copy=copy)
 
     @property
     def is_constant(self) -> bool:
@@ -176,6 +182,8 @@ class Numbers:
         if index.dtype == bool or not len(index):
             index = np.flatnonzero(index)
         if self.is_constant:
+            if len(index) == 1 and not -len(self) <= index[0] < len(self):
+                raise IndexError(f"there is no position {index[0]} among {len(self)} numbers")
             return self.broadcast(len(index))
         floats = self.floats[index]
         index = index.astype(index_type(len(self)))
@@ -204,6 +212,9 @@ class Table:
         data = np.ascontiguousarray(self.values.floats)
         return sparse.csr_array((data, self.columns, self.offsets), shape=self.shape)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self.floats.toarray(), dtype=dtype)
+
     @property
     def entry_rows(self) -> Indices:
         """The row of each stored entry."""
@@ -230,6 +241,12 @@ class Table:
         numbering = np.arange(1, stored + 1, dtype=index_type(stored + 1))
         lookup = sparse.csr_array((numbering, self.columns, self.offsets), shape=self.shape)
         return Numbers.concatenate([Numbers.of([0]), self.values])[lookup[rows, columns]]
+
+
+def _nonzero_float(x: fmpq) -> float:
+    """The nearest float that is 0 only if the number is."""
+    near = int(x.p) / int(x.q)
+    return near if near or not x else 5e-324 if x > 0 else -5e-324
 
 
 def nearest_error(floats: NDArray[np.float64]) -> float | NDArray[np.float64]:

@@ -1,26 +1,35 @@
 """One immutable, validated `Problem`, its readers, and the built-in problems.
 
-Other packages import from here, or from `algorithm`, `limits` and `messages`.
+The readers in `files/` and `sources/` give a plain draft of a problem's keys. `checking/` reads its
+`values/` and gives the fields of the `Problem` in `model.py`. Other packages import from here, or
+from `algorithm`, `limits` and `messages`.
 """
 
+from etdtheory.problem.advice import episode_advice
 from etdtheory.problem.algorithm import Algorithm, choose_algorithm
 from etdtheory.problem.files.disk import (
     PathLike,
-    parse,
     plan_output,
     reading,
     whole_file,
     write_whole,
 )
+from etdtheory.problem.files.documents import parse
 from etdtheory.problem.files.ledger import own_ledger
 from etdtheory.problem.files.matrices import MATRIX_SUFFIXES, read_matrix, read_table
 from etdtheory.problem.files.numpy_files import read_npz
-from etdtheory.problem.files.stored import keys_from_arrays, keys_to_arrays
 from etdtheory.problem.helpers.features import aggregation, tile_coding
 from etdtheory.problem.helpers.garnets import garnet
 from etdtheory.problem.helpers.policies import epsilon_greedy, epsilon_mixed, greedy_optimal
-from etdtheory.problem.loading import example_text, examples, load
+from etdtheory.problem.loading import (
+    example_text,
+    examples,
+    load,
+    problem_from_arrays,
+    problem_to_arrays,
+)
 from etdtheory.problem.model import Problem
+from etdtheory.problem.rewriting import rewritten
 from etdtheory.problem.values.numbers.typed import read_exact, read_list, read_number, read_value
 from etdtheory.problem.values.parameters import Parameter, undeclared
 
@@ -32,18 +41,19 @@ __all__ = [
     "Problem",
     "aggregation",
     "choose_algorithm",
+    "episode_advice",
     "epsilon_greedy",
     "epsilon_mixed",
     "example_text",
     "examples",
     "garnet",
     "greedy_optimal",
-    "keys_from_arrays",
-    "keys_to_arrays",
     "load",
     "own_ledger",
     "parse",
     "plan_output",
+    "problem_from_arrays",
+    "problem_to_arrays",
     "read_exact",
     "read_list",
     "read_matrix",
@@ -52,6 +62,7 @@ __all__ = [
     "read_table",
     "read_value",
     "reading",
+    "rewritten",
     "tile_coding",
     "undeclared",
     "whole_file",

@@ -13,7 +13,7 @@ from etdtheory.problem.model import Problem
 from etdtheory.problem.values.draft import private_copy
 from etdtheory.problem.values.names import Axis
 from etdtheory.problem.values.numbers.cells import Scope
-from etdtheory.problem.values.per_state import evaluated, read_rate
+from etdtheory.problem.values.per_state import read_rate, resolved
 from etdtheory.problem.values.tables import shape_of
 
 
@@ -54,7 +54,9 @@ def choose_algorithm(problem: Problem, algorithm: str = "etd", beta: Any = None)
 
     scope = Scope({key: each.value for key, each in problem.parameters.items()}, problem.free)
     own = problem.dynamics.states
-    beta = private_copy("beta", evaluated(beta, own) if callable(beta) else beta)
+    beta = private_copy("beta", beta)
+    ours = shape_of(beta)[:1] == (N,) and len(own) != N
+    beta = resolved("beta", beta, Axis("state", problem.states) if ours else own)
     shape = shape_of(beta)
     if shape and problem.kept is not None and (shape[0] == len(own) or shape[0] != N):
         decay = read_rate("beta", beta, own, scope)[problem.kept]

@@ -1,11 +1,11 @@
 """The largest input that is read. Anything beyond is refused before work is spent on it."""
 
-FORMAT = 1
+FORMAT = 2
 """The version of the file format."""
 
 FILE_BYTES = {".toml": 16 * 2**20, ".json": 256 * 2**20, ".csv": 256 * 2**20}
 ARRAY_BYTES = 2 * 2**30
-"""For .npy and .npz files, unpacked."""
+"""For .npy, .npz and .mat files, unpacked."""
 ENTRIES = 50_000_000
 """In a dense table that is not already a NumPy array."""
 STATES = 20_000_000

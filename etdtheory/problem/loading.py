@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.checking.check import build
-from etdtheory.problem.files.disk import PathLike, parse, reading
-from etdtheory.problem.files.stored import read_keys
-from etdtheory.problem.messages import nearest, shown, unexpected, with_known_keys
+from etdtheory.problem.files.csv_transitions import read_transitions
+from etdtheory.problem.files.disk import PathLike, read_text, reading
+from etdtheory.problem.files.documents import parse
+from etdtheory.problem.files.matlab import matlab_keys, read_variables
+from etdtheory.problem.files.stored import SUFFIXES, keys_from_arrays, keys_to_arrays, read_keys
+from etdtheory.problem.messages import nearest, plain_spelling, shown, unexpected, with_known_keys
 from etdtheory.problem.model import Problem
-from etdtheory.problem.sources.environments import keys_by_name, require_gamma
+from etdtheory.problem.sources.environments import keys_by_name
+from etdtheory.problem.sources.transition_rows import is_log, keys_of_log, keys_of_table
 from etdtheory.problem.values.draft import KEYS
 from etdtheory.problem.values.parameters import read_parameters
 
@@ -51,12 +54,11 @@ def load(
     """
     if parameters:
         keys["parameters"] = parameters
+    settings = dict(settings or {})
     if not isinstance(source, str | os.PathLike):
         raise unexpected("load", source, "a path or a built-in name")
     if isinstance(source, str) and source.lower().startswith("gym:"):
-        stored = keys_by_name(source[4:].strip(), env_args or {})
-        require_gamma(settings or {}, keys)
-        return _built(stored, settings, keys)
+        return _built(keys_by_name(source[4:].strip(), env_args or {}), settings, keys)
     if env_args:
         raise ProblemError("Environment arguments are for gym:NAME problems only.")
     if isinstance(source, str) and source.lower() in _BUILT_IN and not os.path.isfile(source):
@@ -65,16 +67,35 @@ def load(
         hint = nearest(str(source), _BUILT_IN)
         raise ProblemError(f"{shown(str(source))} is no file and no built-in problem. {hint}")
     with reading(source, "problem") as path:
-        stored = read_keys(path)
-        return _built(stored, settings, keys, name=path.stem.encode(errors="replace").decode())
+        suffix, name = path.suffix.lower(), path.stem.encode(errors="replace").decode()
+        if suffix in SUFFIXES:
+            return _built(read_keys(path), settings, keys, name)
+        given = {plain_spelling(key): x for key, x in (settings | keys).items() if x is not None}
+        if suffix == ".mat":
+            return _built(matlab_keys(read_variables(path), given), settings, keys, name)
+        if suffix not in (".csv", ".tsv", ".txt"):
+            raise unexpected("the file name's ending", suffix, ".toml, .json, .npz, .mat or .csv")
+        columns = read_transitions(read_text(path, ".csv"))
+        if is_log(columns):
+            return Problem.from_keys({"name": name} | keys_of_log(columns, settings | keys))
+        return _built(keys_of_table(columns), settings, keys, name)
 
 
 def _built(
-    stored: Any, settings: Mapping[str, Any] | None, keys: Mapping[str, Any], name: str = ""
+    stored: Any, settings: Mapping[str, Any], keys: Mapping[str, Any], name: str = ""
 ) -> Problem:
     stored = {"name": name} | with_known_keys("The problem", stored, KEYS)
     declared = read_parameters(stored.get("parameters") or {})
-    changes = dict(settings or {})
+    changes = dict(settings)
     if values := {each: changes.pop(each) for each in declared if each in changes}:
         changes["parameters"] = values
-    return build(stored, changes, keys)
+    return Problem.from_keys(stored, changes, keys)
+
+
+def problem_to_arrays(problem: Problem) -> dict[str, Any]:
+    """The arrays of the problem's .npz file, to be stored beside others."""
+    return keys_to_arrays(problem.draft)
+
+
+def problem_from_arrays(arrays: Mapping[str, Any]) -> Problem:
+    return Problem.from_keys(keys_from_arrays(arrays))

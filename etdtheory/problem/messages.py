@@ -46,10 +46,7 @@ _SYNONYMS = {
     "behavior": ("μ", "mu"),
     "features": ("φ", "phi"),
     "r": ("reward", "rewards"),
-    "p": ("prob", "probability"),
-    "from": ("state",),
-    "to": ("next", "next_state"),
-    "terminated": ("done",),
+    "terminal": ("absorbing", "goal", "goals", "terminals", "terminal_states"),
 }
 
 
@@ -68,13 +65,20 @@ def nearest(name: Any, known: Iterable[str]) -> str:
 _SPELLINGS = {"behaviour": "behavior", "behaviour_chain": "behavior_chain", "lambda_": "lambda"}
 
 
-def spelt(where: str, keys: Iterable[Any], known: Iterable[str]) -> list[str]:
-    """The known keys that these stand for, whatever their letter case and spelling of behavior."""
+def plain_spelling(key: Any) -> str:
+    """In lower case, with _ between words."""
+    return "_".join(key.casefold().replace("-", " ").split()) if isinstance(key, str) else ""
+
+
+def spelt(
+    where: str, keys: Iterable[Any], known: Iterable[str], others: Mapping[str, str] = _SPELLINGS
+) -> list[str]:
+    """The known keys that these stand for, in any letter case or in one of the other spellings."""
     by_folded = {key.casefold(): key for key in known}
     found: dict[str, Any] = {}
     for key in keys:
-        folded = key.strip().casefold().replace("-", "_") if isinstance(key, str) else ""
-        proper = by_folded.get(_SPELLINGS.get(folded, folded))
+        folded = plain_spelling(key)
+        proper = by_folded.get(others.get(folded, folded))
         if proper is None:
             hint = nearest(key, by_folded.values())
             raise ProblemError(f"{where}: unknown key {shown(key)}. {hint}")

@@ -1,124 +1,74 @@
-"""The immutable, validated problem.
-
-There are N states and n features. A *choice* is a state with an action available there, and an
-*outcome* is one thing that a choice can lead to. The K choices are sorted by state and then action,
-and the T outcomes by choice.
-"""
+"""The immutable, validated problem."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from etdtheory.algebra.groups import Indices, offsets_of, owners
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
+from etdtheory.problem.arrays import plain_array
+from etdtheory.problem.checking.check import checked_fields
+from etdtheory.problem.checking.keys import check_nothing_strayed
+from etdtheory.problem.checking.mdp import Mdp
 from etdtheory.problem.files.disk import PathLike
+from etdtheory.problem.files.stored import write_keys
 from etdtheory.problem.messages import shown
+from etdtheory.problem.sources.environments import environment_keys
+from etdtheory.problem.sources.estimation import estimated_keys
+from etdtheory.problem.values.draft import (
+    CHAINS,
+    DYNAMICS_KEYS,
+    POLICIES,
+    Draft,
+    changes_to,
+    draft_of,
+)
 from etdtheory.problem.values.names import Axis, name_of
 from etdtheory.problem.values.parameters import Parameter
 
-if TYPE_CHECKING:
-    from etdtheory.problem.values.forms.dynamics import Dynamics
+_SHAPING = {*DYNAMICS_KEYS, "states", "actions", "terminal", "parameters", "values"}
+_PROBABILITIES = {"transitions", "P", *CHAINS, *POLICIES, "start"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Problem:
+class Problem(Mdp):
     """A finite MDP with two policies, features, and a discount, λ and interest for each state.
 
-    Make one with `load`, `from_keys`, `from_arrays`, `from_gymnasium` or `from_transitions`.
+    Make one with `load`, `from_keys`, `from_arrays`, `from_gymnasium` or `from_transitions`, and
+    get its arrays back with `array`. It has N states and n features.
     """
 
     name: str
     description: str
-    states: Sequence[str]
-    actions: Sequence[str]
-
-    choice_state: Indices
-    choice_action: Indices
-    target: Numbers
-    behavior: Numbers
-
-    outcome_offsets: Indices
-    successor: Indices
-    probability: Numbers
-    reward: Numbers
-    reward_sd: Numbers
-
-    gamma: Numbers
-    lambda_: Numbers
-    interest: Numbers
     features: Table
-    start: Numbers | None
     theta0: Numbers
 
-    end: int | None = None
-    """The state that was added to join episodes. It is the last."""
-    dropped: Sequence[str] = ()
-    kept: Indices | None = None
-    """Where states were dropped or added: the user's own position of each state but `end`."""
     uncovered: tuple[tuple[str, str], ...] = ()
     """The states and actions that the target takes and the behavior never does."""
     notes: tuple[str, ...] = ()
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     free: tuple[str, ...] = ()
     """The parameters that are kept as symbols, in the order of the polynomials' variables."""
-    source: Mapping[str, Any] = field(default_factory=dict)
-    """The keys as given, from which `replace` and `save` work."""
-    dynamics: "Dynamics"
-    """The transitions among the user's own states, before any was dropped."""
-
-    def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                _frozen(value)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()  # Unpickled arrays are writable.
-
-    @property
-    def n_states(self) -> int:
-        return len(self.states)
+    draft: Draft = field(default_factory=dict)
+    """The keys as given, from which `replace` and `save` work. No other package reads them."""
 
     @property
     def n_features(self) -> int:
         return self.features.shape[1]
 
-    @cached_property
-    def choice_offsets(self) -> Indices:
-        return _frozen(offsets_of(np.bincount(self.choice_state, minlength=self.n_states)))
+    def array(self, name: str) -> NDArray[np.float64] | sparse.csr_array:
+        """A copy of a key's numbers as floats, with a row for each of `states`.
 
-    @cached_property
-    def outcome_choice(self) -> Indices:
-        return _frozen(owners(self.outcome_offsets))
-
-    @cached_property
-    def outcome_state(self) -> Indices:
-        return _frozen(np.repeat(self.choice_state, np.diff(self.outcome_offsets)))
-
-    @cached_property
-    def ratios(self) -> NDArray[np.float64]:
-        """ρ for each choice, and 0 where the behavior is 0."""
-        target, behavior = self.target.floats, self.behavior.floats
-        with np.errstate(over="ignore"):
-            ratios = np.divide(target, behavior, out=np.zeros(len(target)), where=behavior > 0)
-        return _frozen(ratios)
-
-    def graph(self, policy: Numbers, entering: NDArray[np.bool_] | None = None) -> sparse.csr_array:
-        """The transitions possible under a policy, perhaps only those entering marked states."""
-        possible = np.repeat(policy.support, np.diff(self.outcome_offsets))
-        if entering is not None:
-            possible &= entering[self.successor]
-        N, K = self.n_states, len(policy)
-        outcomes = sparse.csr_array((possible, self.successor, self.outcome_offsets), shape=(K, N))
-        choices = (np.ones(K, bool), np.arange(K, dtype=self.successor.dtype), self.choice_offsets)
-        # A product merges repeats and drops impossible entries, without sorting any row.
-        return sparse.csr_array(choices, shape=(N, K)) @ outcomes
+        `name` is "features", "target", "behavior", "gamma", "lambda", "interest", "start", "P",
+        "R", "target_chain", "behavior_chain" or "theta0". A large matrix that is mostly zeros
+        comes as a SciPy sparse array. `expand` gives rows for the user's own states.
+        """
+        return plain_array(self, self.features, self.theta0, name)
 
     @cached_property
     def _state_axis(self) -> Axis:
@@ -133,7 +83,8 @@ class Problem:
 
     def expand(self, vector: ArrayLike, fill: float = np.nan) -> NDArray[np.float64]:
         """From a row per state of ours to a row per state of the user's, with `fill` if dropped."""
-        values = np.array(vector, dtype=np.float64)
+        dense = vector.toarray() if isinstance(vector, sparse.sparray) else vector
+        values = np.ma.array(dense, dtype=np.float64, copy=True).filled(np.nan)
         if not values.ndim or len(values) not in (self.n_states, self.end):
             raise ProblemError(
                 f"expand: got shape {values.shape}, expected {self.n_states} rows, one per state."
@@ -146,23 +97,38 @@ class Problem:
 
     def replace(self, **keys: Any) -> "Problem":
         """A copy with some keys changed. Rows are for the user's own states, as at the start."""
-        from etdtheory.problem.checking.check import rebuild
-
-        return rebuild(self, keys, self.free)
+        return self._rebuilt(changes_to(self.draft, keys), self.free)
 
     def symbolic(self, names: Iterable[str] | None = None) -> "Problem":
         """The problem for generic values of these parameters, or of all. The rest stay numbers."""
-        from etdtheory.problem.checking.check import rebuild
-
         chosen = self.parameters if names is None else [names] if isinstance(names, str) else names
-        return rebuild(self, {}, tuple(dict.fromkeys(chosen)))
+        return self._rebuilt({}, tuple(dict.fromkeys(chosen)))
+
+    def _rebuilt(self, changes: Draft, free: tuple[str, ...]) -> "Problem":
+        same = free == self.free and _SHAPING.isdisjoint(changes)
+        known = self.dynamics if same and self.dynamics.states.kind == "state" else None
+        changed = Problem(**checked_fields(self.draft | changes, free, known, changes))
+        if not _PROBABILITIES.isdisjoint(changes):
+            changed._check_identities()
+        return changed
+
+    def _check_identities(self) -> None:
+        """Rows must sum to 1 for all values of the parameters, and not just for the given ones."""
+        if len(self.free) < len(self.parameters):
+            checked_fields(self.draft, tuple(self.parameters))
 
     @classmethod
-    def from_keys(cls, keys: Mapping[str, Any]) -> "Problem":
-        """From a mapping with the keys of a problem file."""
-        from etdtheory.problem.checking.check import build
-
-        return build(keys)
+    def from_keys(cls, keys: Mapping[str, Any], *changes: Mapping[str, Any]) -> "Problem":
+        """From a mapping with the keys of a problem file, and any changes, as for `replace`."""
+        draft = draft_of(keys)
+        check_nothing_strayed(draft)
+        changed: set[str] = set()
+        for each in changes:
+            draft |= (new := changes_to(draft, each))
+            changed.update(new)
+        problem = cls(**checked_fields(draft, changed=changed))
+        problem._check_identities()
+        return problem
 
     @classmethod
     def from_arrays(cls, P: Any = None, R: Any = None, **keys: Any) -> "Problem":
@@ -171,17 +137,12 @@ class Problem:
 
     @classmethod
     def from_gymnasium(cls, env: Any, **keys: Any) -> "Problem":
-        """From an environment's transition table. `gamma` is required, and time limits are ignored.
+        """From an environment, or from its bare table `P[state][action]` with a `start`.
 
-        Policies and features have a row per state of the environment; by default they are uniform
-        and tabular.
+        `gamma` is required, and time limits are ignored. Policies and features have a row per
+        state of the environment; by default they are uniform and tabular.
         """
-        from etdtheory.problem.checking.check import build
-        from etdtheory.problem.sources.environments import environment_keys, require_gamma
-
-        stored = environment_keys(env)
-        require_gamma(keys)
-        return build(stored, keys)
+        return cls.from_keys(environment_keys(env), keys)
 
     @classmethod
     def from_transitions(
@@ -197,6 +158,7 @@ class Problem:
         all_states: int | Sequence[Any] | None = None,
         all_actions: int | Sequence[Any] | None = None,
         untried: Literal["refuse", "renormalize"] = "refuse",
+        autoreset: bool | None = None,
         **keys: Any,
     ) -> "Problem":
         """A model estimated from a log, which has an entry per transition in each column.
@@ -204,13 +166,13 @@ class Problem:
         `discretize` maps an observation to its state. `behavior` and `start` default to the logged
         frequencies. `untried` says what to do if a policy takes an action that the log lacks.
         `all_states` and `all_actions` fix the names and their order, or give their number.
+        `autoreset` says whether each episode is followed by a step that only resets, as with
+        Gymnasium's `Autoreset` and vector environments. By default the log itself must show it.
         """
-        from etdtheory.problem.sources.estimation import estimated_keys
-
         columns = {"states": states, "actions": actions, "rewards": rewards}
         columns |= {"next_states": next_states, "terminated": terminated, "truncated": truncated}
         keys |= {"states": all_states, "actions": all_actions}
-        return cls.from_keys(estimated_keys(columns, discretize, untried, keys))
+        return cls.from_keys(estimated_keys(columns, keys, discretize, untried, autoreset))
 
     def action_values(self, features: Any = "tabular", **keys: Any) -> "Problem":
         """The problem whose values are q_π. Its states are the pairs, by state and then action."""
@@ -218,14 +180,12 @@ class Problem:
 
     def save(self, path: PathLike) -> None:
         """Write a .toml, .json or .npz file that loads back equal."""
-        from etdtheory.problem.files.stored import write_keys
-
-        write_keys(self.source, path)
+        write_keys(self.draft, path)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Problem):
             return NotImplemented
-        compared = (each.name for each in fields(self) if each.name not in ("source", "dynamics"))
+        compared = (each.name for each in fields(self) if each.name not in ("draft", "dynamics"))
         return self is other or all(_equal(getattr(self, k), getattr(other, k)) for k in compared)
 
     def __hash__(self) -> int:
@@ -233,13 +193,6 @@ class Problem:
 
     def __repr__(self) -> str:
         return f"<Problem {self.name!r}: {self.n_states} states, {self.n_features} features>"
-
-
-def fields_of(dynamics: "Dynamics") -> dict[str, Any]:
-    """The fields that a draft `Problem` takes from its dynamics."""
-    shared = {key: value for key, value in vars(dynamics).items() if key != "notes"}
-    names = {"states": dynamics.states.names, "actions": dynamics.actions.names}
-    return shared | names | {"dynamics": dynamics}
 
 
 def _equal(left: Any, right: Any) -> bool:
@@ -250,8 +203,3 @@ def _equal(left: Any, right: Any) -> bool:
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         return np.array_equal(left, right)
     return bool(left == right)
-
-
-def _frozen(array: Any) -> Any:
-    array.flags.writeable = False
-    return array

@@ -15,10 +15,10 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import (
     PathLike,
     Problem,
-    keys_from_arrays,
-    keys_to_arrays,
     limits,
     parse,
+    problem_from_arrays,
+    problem_to_arrays,
     read_npz,
     reading,
     whole_file,
@@ -85,7 +85,7 @@ def _preamble(
     header["settings"] = [each.to_dict() for each in settings]
     # The others differ from this problem in λ at most, which their settings hold.
     problem = problems[min(range(len(settings)), key=lambda k: settings[k].lambda_ is not None)]
-    arrays = {_PROBLEM + name: array for name, array in keys_to_arrays(problem.source).items()}
+    arrays = {_PROBLEM + name: array for name, array in problem_to_arrays(problem).items()}
     return {"runs": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
 
 
@@ -126,7 +126,7 @@ def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Runs | Sweep:
             f"{FORMAT}. Upgrade etdtheory."
         )
     keys = {k.removeprefix(_PROBLEM): v for k, v in arrays.items() if k.startswith(_PROBLEM)}
-    problem = Problem.from_keys(keys_from_arrays(keys))
+    problem = problem_from_arrays(keys)
     settings = [choose_settings(problem, **each) for each in header["settings"]]
     count, runs, records = len(settings), settings[0].runs, arrays["steps"].shape[-1]
     last, recorded = (count, runs, problem.n_features), (count, runs, records, problem.n_features)

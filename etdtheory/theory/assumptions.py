@@ -11,7 +11,7 @@ from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
 from etdtheory.algebra.floats.dependence import rounded_dependence
 from etdtheory.algebra.numbers import Table
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
-from etdtheory.problem import Algorithm, Problem
+from etdtheory.problem import Algorithm, Problem, episode_advice
 from etdtheory.result import plain
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
@@ -86,11 +86,14 @@ def termination(problem: Problem, algorithm: Algorithm) -> Finding:
         trap = graphs.undamped_class(problem, decay.complement().support)
         if trap is not None:
             names = state_names(problem, trap)
+            way_out = (
+                f"Make {symbol} less than 1 at one of these states, or give the target a way out."
+            )
             return Finding(
                 NO,
                 {"closed_class": names, "undamped": "gamma" if symbol == "γ" else "beta"},
                 f"The target policy never leaves {{{listed(names)}}}, and {symbol} = 1 there.",
-                f"Make {symbol} less than 1 at one of these states, or give the target a way out.",
+                episode_advice(problem, trap) or way_out,
             )
     return Finding(YES)
 
@@ -106,7 +109,8 @@ def irreducibility(problem: Problem) -> Finding:
         NO,
         {"closed_classes": closed, "transient": transient},
         reason + (f", and never returns to {listed(transient)}." if transient else "."),
-        "Give it a way from every state to every other, or end episodes there and give a `start`.",
+        episode_advice(problem, np.concatenate(classes))
+        or "Give it a way from every state to every other, or end episodes with `terminal`.",
     )
 
 

@@ -37,6 +37,17 @@ def test_a_file_that_will_not_do(tmp_path, name):
     assert name in outcome.err or "features: got shape (3,)" in outcome.err
 
 
+def test_a_csv_of_transitions_and_one_of_actions(tmp_path):
+    (tmp_path / "moves.csv").write_text(
+        "s,action,to,r\n0,0,0,0\n0,1,1,6\n1,0,2,1\n1,1,0,0\n2,0,2,0"
+    )
+    (tmp_path / "pi.csv").write_text("state,action\n0,1\n1,0\n2,0\n")
+    check = ("check", tmp_path / "moves.csv", "--set", "gamma=1", "--target", tmp_path / "pi.csv")
+    assert "terminal = [2]" in run(*check).words
+    repaired = run(*check, "--set", "terminal=[2]", "--set", "start=0", "--json")
+    assert (repaired.status, repaired.json["values"][:2]) == (0, [7, 1])
+
+
 def test_gym_says_its_defaults_and_what_it_dropped():
     pytest.importorskip("gymnasium")
     outcome = run(*LAKE)

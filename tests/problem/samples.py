@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from etdtheory import Problem, ProblemError
+from etdtheory import Problem, ProblemError, analyze
 
 RECORDS = {
     "states": ["a", "b"],
@@ -74,6 +74,11 @@ def dense_model(problem):
     P = np.zeros((N, N))
     np.add.at(P, (state, problem.successor), weight)
     return np.eye(N) - P * problem.gamma.floats, np.bincount(state, weight * problem.reward.floats)
+
+
+def values(problem):
+    """v at each state but `end`."""
+    return analyze(problem).values[: problem.end].tolist()
 
 
 def refusal(function, *arguments, **keys):

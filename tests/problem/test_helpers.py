@@ -94,7 +94,7 @@ def test_mountain_car_over_a_grid():
         gamma=1,
     )
     # Counting keeps the flow through each state, so the model's mean return is the log's.
-    on_policy = problem.replace(target=problem.source["behavior"])
+    on_policy = problem.replace(target=problem.draft["behavior"])
     mean_return = np.linalg.solve(*dense_model(on_policy))[problem.end]
     assert all(row[4] for row in log if row[5]) and mean_return == pytest.approx(-len(log) / 20)
 

@@ -28,6 +28,14 @@ PIECES = [
 ]
 VALUES = [
     *(None, True, 0, 1, -1, 2, 10**7 * 3, 10**400, 0.5, 1e308, 1e-320, np.nan, -np.inf, 1j, b"x"),
+    *(
+        "absorbing",
+        "action-last",
+        (1, 0),
+        np.array([1, 0]),
+        {0: 1, 1: 0},
+        (np.ones(2), np.zeros(2)),
+    ),
     *("", "a", "end", "1/3", "p", "tabular", "uniform", "action", "action-first", "\ud800"),
     *(
         [],
@@ -56,6 +64,7 @@ SEEDS = [
     RECORDS,
     EPISODES | {"values": "action"},
     SHARED | {"P": P, "R": R},
+    SHARED | {"P": P, "R": [1, 0], "terminal": [1], "start": 0, "target": [1, 1]},
     PAIRS | {"target": "uniform", "behavior": [1], "features": "tabular"},
     *(tomllib.loads(example_text(name)) for name in ("kolter", "interest")),
 ]
@@ -101,10 +110,15 @@ def test_fuzzed_keys(tmp_path):
     assert read > 100
 
 
-@pytest.mark.parametrize("name", ["a.toml", "a.json", "a.npz", "m.csv", "m.npy", "m.npz", "m.json"])
+@pytest.mark.parametrize(
+    "name", ["a.toml", "a.json", "a.npz", "a.csv", "m.csv", "m.npy", "m.npz", "m.json"]
+)
 def test_fuzzed_files(tmp_path, name):
     path, rng = tmp_path / name, random.Random(name)
     writers = {
+        "a.csv": lambda: path.write_text(
+            "s,a,to,p,r,done\n0,x,1,1/2,0.5,0\n0,x,,0.5,1,1\n1,y,0,1,2,0"
+        ),
         "m.csv": lambda: path.write_text("state;x;y\na;0,5;1/2\nb;1;0\n"),
         "m.json": lambda: path.write_text(json.dumps([[0.5, "1/2"], [1, 0]])),
         "m.npy": lambda: np.save(path, np.eye(2)),
@@ -123,11 +137,11 @@ def test_fuzzed_files(tmp_path, name):
             data[at : at + rng.choice([0, len(piece), len(piece), 5])] = piece
         path.write_bytes(data)
         try:
-            if name in writers:
+            if name.startswith("m."):
                 read_matrix(path)
                 problem.replace(features=read_table(path))
             else:
-                etd.load(path)
+                etd.load(path, gamma=0.5, start=0)
         except ProblemError:
             refused += 1
     assert refused > 50

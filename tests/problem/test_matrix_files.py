@@ -30,7 +30,6 @@ def saved(tmp_path, text, name="matrix.csv"):
         ",0,1\n0,0.25,0.75\n1,1.0,0.0\n",
         "state,stay,go\na,0.25,0.75\nb,1,0\n",
         "a,0.25,0.75\nb,1,0\n",
-        "0,1\n0.25,0.75\n1.0,0.0\n",
     ],
 )
 def test_csv_dialects(tmp_path, text):
@@ -40,7 +39,13 @@ def test_csv_dialects(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["b,1,0\na,0.25,0.75\n", "Go,stay\n3/4,1/4\n0,1\n", ",go,stay\nb,0,1\na,.75,.25"]
+    "text",
+    [
+        "b,1,0\na,0.25,0.75\n",
+        "Go,stay\n3/4,1/4\n0,1\n",
+        ",go,stay\nb,0,1\na,.75,.25",
+        '"go" "stay"\n"b" 0 1\n"a" 0.75 0.25',
+    ],
 )
 def test_named_rows_and_columns_go_by_name(tmp_path, text):
     table = read_table(saved(tmp_path, text))
@@ -61,6 +66,11 @@ def test_named_rows_and_columns_go_by_name(tmp_path, text):
         ("0,5\n1,5\n", ["line 1", "decimals or columns"]),
         ("# one, two\n-1,5\n1,25\n", ["line 2", "decimals or columns"]),
         ("x,y\n1,0.5,2\n2,0.5,3\n", ["one name short"]),
+        ("0,1\n0.5,0.5\n0.25,0.75\n", ["could be data or the header"]),
+        ("O.5\n1.5\n", ["line 1", "'O.5'"]),
+        ("5%\n1.5\n", ["line 1", "'5%'"]),
+        ("a,O.5\nb,1.5\n", ["line 1, column 2", "'O.5'"]),
+        (",0,1\n0.5,1.5,2\n", ["line 1, column 1", "empty"]),
         ("n/a\n1.5\n", ["line 1", "'n/a'"]),
         ("#DIV/0!\n1.5\n", ["line 1", "#DIV/0!"]),
         ("1,(0.5)\n1,0\n", ["line 1, column 2", "-0.25"]),
@@ -86,6 +96,8 @@ def test_csv_is_refused_by_cause(tmp_path, text, words):
         ('"0,5"\n"1,5"\n', [[0.5], [1.5]]),
         ("0,1\n1.0,0.5\n2.0,3.0\n", [[1, 0.5], [2, 3]]),  # pandas, with index=False
         ('"","V1","V2"\n"1",1,2\n"2",3,4\n', [[1, 2], [3, 4]]),  # R
+        ("x,state,y\n3,b,4\n1,a,2\n", [[1, 2], [3, 4]]),
+        (",x,State\n0,1.5,0\n1,2.5,1\n", [[1.5], [2.5]]),
     ],
 )
 def test_features_whose_reading_is_plain(tmp_path, text, features):
@@ -134,7 +146,7 @@ def test_late_lines_of_a_long_file_count(tmp_path):
 def test_other_formats(tmp_path):
     np.save(tmp_path / "a.npy", np.asfortranarray(MATRIX, dtype=">f4"))
     np.savez(tmp_path / "b.npz", anything=MATRIX)
-    for kind in ("csr", "csc", "coo"):
+    for kind in ("csr", "csc", "coo", "dia", "bsr"):
         sparse.save_npz(tmp_path / f"{kind}.npz", sparse.coo_array(MATRIX).asformat(kind))
     saved(tmp_path, '[["1/4", 0.75], [1, 0]]', "c.json")
     for path in tmp_path.iterdir():
@@ -145,3 +157,4 @@ def test_other_formats(tmp_path):
 def test_diverged_runs_may_pass(tmp_path):
     matrix = read_matrix(saved(tmp_path, "1\nnan\n-inf\n"), finite=False)
     np.testing.assert_equal(matrix, [[1], [np.nan], [-np.inf]])
+    assert "line 2" in refusal(read_matrix, saved(tmp_path, "1.5,2\n,\n3,4\n"), finite=False)

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from flint import fmpq
+from scipy import sparse
 
 from etdtheory import Problem
 from etdtheory.algebra.numbers import Numbers
@@ -116,6 +117,39 @@ def test_computed_rows_sum_to_one_within_proven_bounds(size, dtype):
 def test_larger_misses_are_refused(bad, words):
     message = refusal(chain, [[0, 1, 0], bad, [1, 0, 0]])
     assert all(word in message for word in ["target_chain", *words])
+
+
+def test_a_float_below_zero_by_rounding_is_zero():
+    row = [0.8, 0.2, 1 - 0.8 - 0.2]
+    problem = chain([row, [0, 0, 1], [1, 0, 0]])
+    assert exact(problem.behavior) == fractions("4/5 1/5 1 1")
+    assert "below 0" in problem.notes[0]
+    moves = {"from": [0, 0, 0], "to": [0, 0, 0], "p": row}
+    keys = {"target": [1], "behavior": [1], "gamma": 0.5, "features": [1]}
+    assert len(Problem.from_keys(keys | {"transitions": moves}).successor) == 2
+
+
+def test_no_repair_leaves_an_entry_far_from_what_was_given():
+    assert "1.05" in refusal(chain, np.full((50, 50), 0.021, np.float16))
+    N = 20_000
+    given = np.full(N, 1.00008 / N, np.float32)
+    keys = {"target": [1], "behavior": [1], "gamma": 0.5, "features": np.ones(N), "start": given}
+    problem = Problem.from_arrays(sparse.eye_array(N), **keys)
+    np.testing.assert_allclose(problem.start.floats, given, rtol=1e-4)
+    assert problem.start.exact().sum() == 1 and "dividing" in problem.notes[0]
+    assert_bounds_hold(problem.start[:9])
+
+
+@pytest.mark.parametrize("key", ["gamma", "lambda"])
+@pytest.mark.parametrize("text", ["1 - 1e-400", "1 + 1e-400", "1 - e^2"])
+def test_the_distance_from_one_has_the_limit_of_any_number(key, text):
+    assert "5e-324" in refusal(records, **{key: text}, parameters={"e": 1e-200})
+
+
+def test_a_float_is_zero_only_where_the_number_is():
+    numbers = Numbers.of([fmpq(1, 10**400), fmpq(-1, 10**400), 0])
+    assert np.sign(numbers.floats).tolist() == [1, -1, 0]
+    assert_bounds_hold(numbers)
 
 
 def test_a_discount_just_below_one_stays_below():

@@ -44,7 +44,7 @@ def first_move(**fields):
         ({"states": ["a", "b", "c"], "gamma": 1, "features": "tabular", "target": [1, 0]}, ["'c'"]),
         ({"P": P}, ["`transitions` and `P`"]),
         ({"R": 1}, ["`R` does not go with `transitions`"]),
-        ({"format": 2}, ["format", "later release"]),
+        ({"format": 3}, ["format", "later release"]),
         ({"name": 3}, ["name", "text"]),
         ({"transitions": MOVES[1:]}, ["target, state 'a'", "action 'stay'"]),
         (first_move(to="c"), ["record 1", "`to`", "no state 'c'"]),

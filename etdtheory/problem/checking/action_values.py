@@ -4,37 +4,36 @@ From a pair, one "action" picks both the outcome and the action taken next. Each
 the outcome's probability times its own for that next action, so the ratio is ρ(s', a').
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from etdtheory.algebra.groups import gather, index_type, owners
 from etdtheory.algebra.numbers import Numbers
-from etdtheory.problem.model import Problem, fields_of
+from etdtheory.problem.checking.mdp import Mdp, mdp_of
 from etdtheory.problem.values.draft import private_copy
 from etdtheory.problem.values.forms.dynamics import Dynamics
 from etdtheory.problem.values.names import Axis
-from etdtheory.problem.values.per_state import evaluated, tabular
+from etdtheory.problem.values.per_state import evaluated
 from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import check_order, shape_of
 
 
-def over_pairs(draft: Problem) -> Problem:
-    """Takes and gives a draft whose episodes are not yet joined, and leaves the features."""
-    K, A = len(draft.target), len(draft.actions)
+def over_pairs(mdp: Mdp) -> Mdp:
+    """Takes and gives an MDP whose episodes are not yet joined."""
+    K, A = len(mdp.target), len(mdp.actions)
     # The end of an episode has one choice, numbered K, which both policies take for certain.
-    offsets, following = gather(np.append(draft.choice_offsets, K + 1), draft.successor)
+    offsets, following = gather(np.append(mdp.choice_offsets, K + 1), mdp.successor)
     outcome = owners(offsets)
-    pair = draft.outcome_choice[outcome]
-    rank = outcome - draft.outcome_offsets[pair]
+    pair = mdp.outcome_choice[outcome]
+    rank = outcome - mdp.outcome_offsets[pair]
     target, behavior = (
-        draft.probability[outcome] * Numbers.concatenate([policy, Numbers.of([1])])[following]
-        for policy in (draft.target, draft.behavior)
+        mdp.probability[outcome] * Numbers.concatenate([policy, Numbers.of([1])])[following]
+        for policy in (mdp.target, mdp.behavior)
     )
-    endings = [f"then {action}" for action in draft.actions] + ["the end"]
+    endings = [f"then {action}" for action in mdp.actions] + ["the end"]
     moves = (f"outcome {k}, {ending}" for k in range(rank.max() + 1) for ending in endings)
-    own, size = draft.dynamics, len(outcome)
+    own, size = mdp.dynamics, len(outcome)
     states, actions = own.states.arguments, own.actions.arguments
     choices = list(zip(own.choice_state.tolist(), own.choice_action.tolist(), strict=True))
     pairs = [(states[s], actions[a]) for s, a in choices]
@@ -42,24 +41,22 @@ def over_pairs(draft: Problem) -> Problem:
         states=Axis("pair", tuple(f"({s}, {a})" for s, a in pairs), labels=pairs),
         actions=Axis("action", tuple(moves)),
         choice_state=pair,
-        choice_action=rank * (A + 1) + np.append(draft.choice_action, A)[following],
+        choice_action=rank * (A + 1) + np.append(mdp.choice_action, A)[following],
         outcome_offsets=np.arange(size + 1, dtype=index_type(size + 1)),
         successor=following.astype(index_type(K + 1)),
         probability=Numbers.constant(1, size),
-        reward=draft.reward[outcome],
-        reward_sd=draft.reward_sd[outcome],
+        reward=mdp.reward[outcome],
+        reward_sd=mdp.reward_sd[outcome],
     )
-    state = draft.choice_state
-    return replace(
-        draft,
-        **fields_of(dynamics),
-        features=tabular(K, 0),
+    state = mdp.choice_state
+    return mdp_of(
+        dynamics,
         target=target,
         behavior=behavior,
-        gamma=draft.gamma[state],
-        lambda_=draft.lambda_[state],
-        interest=draft.interest[state],
-        start=None if draft.start is None else draft.start[state] * draft.behavior,
+        gamma=mdp.gamma[state],
+        lambda_=mdp.lambda_[state],
+        interest=mdp.interest[state],
+        start=None if mdp.start is None else mdp.start[state] * mdp.behavior,
     )
 
 

@@ -1,228 +1,177 @@
-"""From a problem's keys to the `Problem`."""
+"""The one step from a draft to the fields of a `Problem`."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from etdtheory.algebra.numbers import Numbers
+from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem.checking.action_values import features_by_pair, over_pairs
-from etdtheory.problem.checking.episodes import joined
-from etdtheory.problem.messages import spelt, unexpected
-from etdtheory.problem.model import Problem, fields_of
-from etdtheory.problem.values.draft import DEFAULTS, DYNAMICS_KEYS, KEYS, source_of
-from etdtheory.problem.values.forms.dynamics import Dynamics, from_chains, from_matrices
+from etdtheory.problem.checking.episodes import joined, joined_rows, visited_states
+from etdtheory.problem.checking.keys import form_of, word_of
+from etdtheory.problem.checking.mdp import Mdp, fields_of, mdp_of
+from etdtheory.problem.checking.terminal import ended_at, read_first_state, terminal_advice
+from etdtheory.problem.messages import unexpected
+from etdtheory.problem.values.draft import CHAINS, POLICIES, Draft
+from etdtheory.problem.values.forms.arrays import from_arrays
+from etdtheory.problem.values.forms.chains import from_chains, plain_chains
+from etdtheory.problem.values.forms.dynamics import Dynamics, Mask
+from etdtheory.problem.values.forms.layouts import plain_arrays
 from etdtheory.problem.values.forms.records import from_records
 from etdtheory.problem.values.names import numbered, text_of
 from etdtheory.problem.values.numbers.cells import Scope
-from etdtheory.problem.values.parameters import read_parameters, undeclared, updated
+from etdtheory.problem.values.parameters import read_parameters, undeclared
 from etdtheory.problem.values.per_state import (
     read_features,
     read_interest,
-    read_policy,
     read_rate,
-    read_start,
     resolved,
     tabular,
 )
-from etdtheory.problem.values.sheet import of_dynamics
+from etdtheory.problem.values.policies import plain_policy, read_policy
 from etdtheory.problem.values.tables import read_vector, shape_of
 
-# For each form of the dynamics: the keys that it needs, and those that it may have.
-_FORMS = {
-    "transitions": (("target", "behavior"), ("actions",)),
-    "P": (("target", "behavior"), ("actions", "R", "layout", "s_indices", "a_indices")),
-    "target_chain": (("behavior_chain",), ("R",)),
-}
-_INSTEAD = {
-    ("target", "target_chain"): "The policy is the chain, so give `target_chain`",
-    ("behavior", "target_chain"): "The policy is the chain, so give `behavior_chain`",
-    ("R", "transitions"): "Give each record its `reward`",
-}
-_SHAPING = {*DYNAMICS_KEYS, "states", "actions", "parameters", "values"}
-_PER_STATE = ("target", "behavior", "gamma", "lambda", "interest", "start")
-_PROBABILITIES = {
-    "transitions",
-    "P",
-    "target_chain",
-    "behavior_chain",
-    "target",
-    "behavior",
-    "start",
-}
 
+def checked_fields(
+    given: Draft,
+    free: tuple[str, ...] = (),
+    known: Dynamics | None = None,
+    changed: Collection[str] = (),
+) -> dict[str, Any]:
+    """The fields of the problem, among them the draft in the plain form that a file can hold.
 
-def build(keys: Mapping[str, Any], *changes: Mapping[str, Any]) -> Problem:
-    source = source_of(keys)
-    _check_nothing_strayed(source)
-    changed: set[str] = set()
-    for each in changes:
-        source |= (new := _changes(source, each))
-        changed.update(new)
-    problem = _assemble(source, (), changed=changed)
-    _check_identities(problem)
-    return problem
-
-
-def rebuild(problem: Problem, keys: Mapping[str, Any], free: tuple[str, ...]) -> Problem:
-    changes = _changes(problem.source, keys)
-    same = free == problem.free and _SHAPING.isdisjoint(changes)
-    same = same and not _about_actions(problem.source)
-    dynamics = problem.dynamics if same else None
-    changed = _assemble({**problem.source, **changes}, free, dynamics, changes)
-    if not _PROBABILITIES.isdisjoint(changes):
-        _check_identities(changed)
-    return changed
-
-
-def _changes(source: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
-    """New values for keys. A name that is no key may be a parameter's."""
-    declared = read_parameters(source.get("parameters") or {})
-    values = {name: value for name, value in keys.items() if name in declared and name not in KEYS}
-    rest = {name: value for name, value in keys.items() if name not in values}
-    if isinstance(rest.get("p"), str | float | int):  # One number is no transition array P.
-        raise undeclared("p", declared)
-    spelt("The changes", rest, [*declared, *KEYS])
-    changes = source_of(rest)
-    if values or "parameters" in changes:
-        table = updated(declared, changes.get("parameters") or {})
-        changes["parameters"] = updated(read_parameters(table), values) if values else table
-    stale = [note for key, (_, note) in DEFAULTS.items() if changes.get(key) is not None]
-    if stale and "notes" not in changes and isinstance(source.get("notes"), list):
-        changes["notes"] = [note for note in source["notes"] if note not in stale]
-    return {key: x for key, x in changes.items() if x is not None or key not in DEFAULTS}
-
-
-def _check_nothing_strayed(source: Mapping[str, Any]) -> None:
-    """In TOML, a key that is typed below a heading belongs to that heading's table."""
-    records = source.get("transitions")
-    last = records[-1] if isinstance(records, list) and records else None
-    for heading, table in (("[parameters]", source.get("parameters")), ("[[transitions]]", last)):
-        for name, value in table.items() if isinstance(table, dict) else ():
-            key = "R" if name == "R" and not records else str(name).lower()
-            bare = isinstance(value, int | float | str | list)
-            if bare and key in (*_PER_STATE, "features", "theta0", "R") and key not in source:
-                raise ProblemError(
-                    f"`{name}` is inside {heading}. Move it above that heading"
-                    + (", or declare a parameter as { value = … }." if table is not last else ".")
-                )
-
-
-def _check_identities(problem: Problem) -> None:
-    """Rows must sum to 1 for all values of the parameters, and not just for the given ones."""
-    if len(problem.free) < len(problem.parameters):
-        _assemble(problem.source, tuple(problem.parameters))
-
-
-def _form(source: Mapping[str, Any]) -> str:
-    forms = [form for form in _FORMS if form in source]
-    if len(forms) != 1:
-        got = " and ".join(f"`{form}`" for form in forms) or "no dynamics"
-        raise ProblemError(
-            f"The problem has {got}. Give exactly one of `transitions`, `P`, "
-            "or `target_chain` with `behavior_chain`."
-        )
-    needed, allowed = _FORMS[forms[0]]
-    for key in (*DYNAMICS_KEYS, "actions", "target", "behavior"):
-        if key in source and key not in (*forms, *needed, *allowed):
-            cure = _INSTEAD.get((key, forms[0]), "Remove it")
-            raise ProblemError(f"`{key}` does not go with `{forms[0]}`. {cure}.")
-    if missing := [f"`{key}`" for key in ("gamma", "features", *needed) if key not in source]:
-        raise ProblemError(f"The problem lacks {' and '.join(missing)}.")
-    return forms[0]
-
-
-def _assemble(
-    given: Mapping[str, Any],
-    free: tuple[str, ...],
-    dynamics: Dynamics | None = None,
-    changed: Container[str] = (),
-) -> Problem:
-    source = {key: value for key, value in given.items() if value is not None}
-    form = _form(source)
-    source |= of_dynamics(source)
-    parameters = read_parameters(source.get("parameters", {}))
+    The parameters in `free` stay symbols. `known` are the dynamics, if they were read before.
+    `changed` are the keys that replace those of an earlier draft.
+    """
+    draft = {key: value for key, value in given.items() if value is not None}
+    form = form_of(draft)
+    parameters = read_parameters(draft.get("parameters", {}))
     for name in free:
         if name not in parameters:
             raise undeclared(name, parameters)
     scope = Scope({name: parameter.value for name, parameter in parameters.items()}, free)
 
-    if form == "target_chain":
-        dynamics, *chains = from_chains(source, scope)
-    elif dynamics is None:
-        dynamics = (from_matrices if form == "P" else from_records)(source, scope)
-        dynamics = replace(dynamics, notes=tuple(scope.notes))
-    states = dynamics.states
-    for key in _PER_STATE:
-        if key in source:
-            source[key] = resolved(key, source[key], states, dynamics.actions)
-    if form == "target_chain":
-        target, behavior = (c.at(dynamics.choice_state, dynamics.choice_action) for c in chains)
-    else:
-        target, behavior = (read_policy(k, source[k], dynamics, scope) for k in _FORMS[form][0])
-    problem = Problem(
-        name=text_of("name", source.get("name", "")),
-        description=text_of("description", source.get("description", "")),
-        **fields_of(dynamics),
-        target=target,
-        behavior=behavior,
-        gamma=read_rate("gamma", source["gamma"], states, scope),
-        lambda_=read_rate("lambda", source.get("lambda", 0), states, scope),
-        interest=read_interest(source.get("interest", 1), states, scope),
-        features=tabular(len(states), 0),
-        start=read_start(source["start"], states, scope) if "start" in source else None,
-        theta0=Numbers.of([]),
-        uncovered=_uncovered(dynamics, target, behavior),
-        parameters=parameters,
-        free=free,
-        source=source,
-    )
-    used = None
-    if _about_actions(source):
-        kept, used = joined(problem).kept, target.support | behavior.support
-        problem = over_pairs(problem)
-        pairs = problem.dynamics.states
-        source["features"] = features_by_pair(source["features"], dynamics, pairs, kept)
-    else:
-        source["features"] = resolved("features", source["features"], states, dynamics.actions)
-    features = read_features(source["features"], problem.dynamics.states, scope)
-    problem = joined(replace(problem, features=features or problem.features), used)
-    if features is None:
-        problem = replace(
-            problem, features=tabular(problem.n_states, problem.end or problem.n_states)
+    own = _read_mdp(draft, form, known, scope)
+    keep = word_of(draft, "unreached", "drop", "keep") == "keep"
+    visited = visited_states(own, keep)
+    _check_acting(own, visited, form)
+    if word_of(draft, "values", "state", "action") == "action":
+        pairs = over_pairs(own)
+        kept = None if visited is None else np.flatnonzero(visited)
+        rows = pairs.dynamics.states
+        draft["features"] = features_by_pair(draft["features"], own.dynamics, rows, kept)
+        visited = visited_states(pairs, keep and kept is None)
+        mdp = joined(
+            pairs, own.target.support | own.behavior.support if visited is None else visited
         )
-    if not problem.interest.support.any():
+    else:
+        draft["features"] = resolved("features", draft["features"], own.dynamics.states)
+        mdp = joined(own, visited)
+    table = read_features(draft["features"], mdp.dynamics.states, scope)
+    size = mdp.end or mdp.n_states
+    features = tabular(mdp.n_states, size) if table is None else joined_rows(table, mdp)
+    if not mdp.interest.support.any():
         raise ProblemError(
             "interest: got 0 in every state that runs visit, expected a positive interest in one."
         )
-    columns = numbered("feature", problem.n_features)
-    fits = shape_of(source.get("theta0"))[:1] in ((), (len(columns),))
-    if not fits and "features" in changed and "theta0" not in changed:
-        del source["theta0"]  # It was for the old features.
-    theta0 = read_vector("theta0", source.get("theta0", 0), columns, scope)
-    stated = source.get("notes", [])
+    theta0 = _read_theta0(draft, features, mdp if table is None else None, changed, scope)
+    stated = draft.get("notes", [])
     if not isinstance(stated, list):
         raise unexpected("notes", stated, "a list of sentences")
-    notes = (*(text_of("notes", note) for note in stated), *dynamics.notes, *scope.notes)
-    return replace(problem, theta0=theta0, notes=tuple(dict.fromkeys(notes)))
+    notes = (*(text_of("notes", note) for note in stated), *own.dynamics.notes, *scope.notes)
+    return fields_of(mdp) | {
+        "name": text_of("name", draft.get("name", "")),
+        "description": text_of("description", draft.get("description", "")),
+        "features": features,
+        "theta0": theta0,
+        "uncovered": _uncovered(own),
+        "notes": tuple(dict.fromkeys(notes)),
+        "parameters": parameters,
+        "free": free,
+        "draft": draft,
+    }
 
 
-def _about_actions(source: Mapping[str, Any]) -> bool:
-    values = source.get("values", "state")
-    if not isinstance(values, str) or values.lower() not in ("state", "action"):
-        raise unexpected("values", values, '"state" or "action"')
-    return values.lower() == "action"
+def _read_mdp(draft: Draft, form: str, dynamics: Dynamics | None, scope: Scope) -> Mdp:
+    """The MDP on the user's own states. The values that it reads become plain in the draft."""
+    if form == "target_chain":
+        draft |= plain_chains(draft)
+        dynamics, chains = from_chains(draft, scope)
+        dynamics = _finished(dynamics, draft, scope)
+        policies = [chain.at(dynamics.choice_state, dynamics.choice_action) for chain in chains]
+    else:
+        if dynamics is None:
+            draft |= plain_arrays(draft) if form == "P" else {}
+            read = from_arrays if form == "P" else from_records
+            dynamics = _finished(read(draft, scope), draft, scope)
+        for key in POLICIES:
+            draft[key] = plain_policy(key, draft[key], dynamics.states, dynamics.actions, scope)
+        policies = [read_policy(key, draft[key], dynamics, scope) for key in POLICIES]
+    states = dynamics.states
+    for key in draft.keys() & {"gamma", "lambda", "interest", "start"}:
+        draft[key] = resolved(key, draft[key], states)
+    return mdp_of(
+        dynamics,
+        target=policies[0],
+        behavior=policies[1],
+        gamma=read_rate("gamma", draft["gamma"], states, scope),
+        lambda_=read_rate("lambda", draft.get("lambda", 0), states, scope),
+        interest=read_interest(draft.get("interest", 1), states, scope),
+        start=read_first_state(draft["start"], dynamics, scope) if "start" in draft else None,
+    )
 
 
-def _uncovered(dynamics: Dynamics, target: Numbers, behavior: Numbers) -> Any:
-    taken = behavior.support
-    choices = np.flatnonzero(target.support & ~taken)
+def _finished(dynamics: Dynamics, draft: Draft, scope: Scope) -> Dynamics:
+    """With the terminal states taken out, and with what was noted so far."""
+    if not len(dynamics.choice_state):
+        raise ProblemError("The problem has no transitions: all probabilities sum to 0.")
+    if "terminal" in draft:
+        dynamics = ended_at(draft["terminal"], dynamics, scope)
+    idle = ~dynamics.acting
+    states = replace(dynamics.states, spare=idle) if idle.any() else dynamics.states
+    return replace(dynamics, states=states, notes=tuple(scope.notes))
+
+
+def _check_acting(mdp: Mdp, visited: Mask | None, form: str) -> None:
+    """Each visited state needs transitions, and a distribution from each policy."""
+    dynamics, label = mdp.dynamics, mdp.dynamics.states.label
+    visited = np.ones(mdp.n_states, dtype=bool) if visited is None else visited
+    if (stuck := visited & ~dynamics.acting).any():
+        raise ProblemError(
+            f"`{form}` has no transitions from {label(np.argmax(stuck))}, so its probabilities "
+            f"sum to 0. {terminal_advice(dynamics, stuck, mdp.start is not None)}"
+        )
+    keys = CHAINS if form in CHAINS else POLICIES
+    for key, policy in zip(keys, (mdp.target, mdp.behavior), strict=True):
+        if (idle := visited & ~dynamics.having(mdp.choice_state[policy.support])).any():
+            raise ProblemError(
+                f"{key}, {label(np.argmax(idle))}: the probabilities sum to 0, expected 1. "
+                "Only a terminal state, or one that no run from `start` reaches, needs no action."
+            )
+
+
+def _read_theta0(
+    draft: Draft, features: Table, tabular_on: Mdp | None, changed: Collection[str], scope: Scope
+) -> Numbers:
+    """With tabular features, θ₀ may also follow the user's own states."""
+    columns = numbered("feature", features.shape[1])
+    length = shape_of(draft.get("theta0"))[:1]
+    if length not in ((), (len(columns),)):
+        if "features" in changed and "theta0" not in changed:
+            del draft["theta0"]  # It was for the old features.
+        elif tabular_on is not None and length == (len(own := tabular_on.dynamics.states),):
+            return read_vector("theta0", draft["theta0"], own, scope)[tabular_on.kept]
+    return read_vector("theta0", draft.get("theta0", 0), columns, scope)
+
+
+def _uncovered(mdp: Mdp) -> tuple[tuple[str, str], ...]:
+    taken = mdp.behavior.support
+    choices = np.flatnonzero(mdp.target.support & ~taken)
     if len(choices):
         # A row of zeros marks a state that is never acted in, such as a terminal one.
-        acts = np.bincount(dynamics.choice_state[taken], minlength=len(dynamics.states)) > 0
-        choices = choices[acts[dynamics.choice_state[choices]]]
-    states, actions = dynamics.states.names, dynamics.actions.names
-    pairs = zip(dynamics.choice_state[choices], dynamics.choice_action[choices], strict=True)
-    return tuple((states[state], actions[action]) for state, action in pairs)
+        acts = mdp.dynamics.having(mdp.choice_state[taken])
+        choices = choices[acts[mdp.choice_state[choices]]]
+    pairs = zip(mdp.choice_state[choices], mdp.choice_action[choices], strict=True)
+    return tuple((mdp.states[state], mdp.actions[action]) for state, action in pairs)

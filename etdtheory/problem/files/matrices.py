@@ -8,7 +8,8 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem.files.csv_matrix import read_csv
-from etdtheory.problem.files.disk import PathLike, parse, read_text, reading
+from etdtheory.problem.files.disk import PathLike, read_text, reading
+from etdtheory.problem.files.documents import parse
 from etdtheory.problem.files.numpy_files import read_npy, read_npz, sparse_from_parts
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.draft import private_copy
@@ -46,15 +47,13 @@ def read_table(path: PathLike) -> Any:
 def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
     """A file's numbers as a dense matrix of floats. A vector becomes one column.
 
-    With `finite` off, NaN and infinities pass, as diverged runs need. In CSV, a first line
-    0, 1, 2, … above nothing but decimals is the header that pandas writes.
+    With `finite` off, NaN and infinities pass, as diverged runs need. Nothing says how many rows
+    there are, so a line of a CSV file that may or may not be one is refused.
     """
     value = read_table(path)
     with reading(path):
         if isinstance(value, Sheet):
-            if value.doubt:
-                raise ProblemError(value.doubt)
-            value = value.rows[value.counted :]
+            value = _sure_rows(value, finite)
         if isinstance(value, dict) and all(isinstance(row, list) for row in value.values()):
             value = list(value.values())
         shape = shape_of(value)
@@ -72,6 +71,22 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
         if cells.typed is not None:
             floats += cells.typed.floats[cells.codes]
         return floats.reshape(shape[0], -1)
+
+
+def _sure_rows(sheet: Sheet, finite: bool) -> Any:
+    if sheet.doubt:
+        raise ProblemError(sheet.doubt)
+    if sheet.counted:
+        raise ProblemError(
+            "its first row counts 0, 1, 2, …, so it could be data or the header that pandas "
+            "writes. If it is data, write 0.0, 1.0, …. If not, delete it or name the columns."
+        )
+    if sheet.gap and not finite:
+        raise ProblemError(
+            f"line {sheet.gap} has only empty cells, so it could be a row of missing numbers or no "
+            "row. Write nan in its cells, or delete it."
+        )
+    return sheet.rows
 
 
 def _plain_floats(value: Any) -> NDArray[np.float64] | None:

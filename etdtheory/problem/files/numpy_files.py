@@ -29,7 +29,7 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
         try:
             with zipfile.ZipFile(file) as archive:
                 members = archive.infolist()
-                _check_size(sum(member.file_size for member in members))
+                check_size(sum(member.file_size for member in members))
                 if len(members) > _MEMBERS:
                     raise ProblemError(f"an .npz file may hold {_MEMBERS:,} arrays at most.")
                 arrays = {}
@@ -44,7 +44,7 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
             raise ProblemError(f"not a sound .npz file ({shown(str(error))}).") from None
 
 
-def _check_size(size: int) -> None:
+def check_size(size: int) -> None:
     if size > limits.ARRAY_BYTES:
         raise ProblemError(
             f"it unpacks to {size / 2**30:,.1f} GB, and the limit is {limits.ARRAY_BYTES >> 30} GB."
@@ -53,7 +53,7 @@ def _check_size(size: int) -> None:
 
 def _array(stream: IO[bytes], size: int, name: str) -> NDArray[Any]:
     """The header is checked first, since NumPy allocates whatever it claims."""
-    _check_size(size)
+    check_size(size)
     try:
         with warnings.catch_warnings(action="ignore"):
             first = npy.read_magic(stream) == (1, 0)
@@ -82,7 +82,7 @@ def sparse_from_parts(where: str, parts: Mapping[str, Any]) -> sparse.csr_array:
         shape = tuple(int(length) for length in parts["shape"])
         if len(shape) != 2 or max(shape) > limits.ENTRIES:
             raise ValueError(f"its shape is {shape}")
-        for part in parts.keys() & {"data", "indices", "indptr", "coords", "row", "col"}:
+        for part in parts.keys() & {"data", "indices", "indptr", "coords", "row", "col", "offsets"}:
             array = np.asarray(parts[part])
             kinds = "biuf" if part == "data" else "iu"
             if (array.size and array.dtype.kind not in kinds) or array.dtype == np.float16:
@@ -90,16 +90,20 @@ def sparse_from_parts(where: str, parts: Mapping[str, Any]) -> sparse.csr_array:
         if kind == "coo":
             coordinates = parts["coords"] if "coords" in parts else (parts["row"], parts["col"])
             matrix = sparse.coo_array((parts["data"], tuple(coordinates)), shape=shape)
-        elif kind in ("csr", "csc"):
-            make = sparse.csr_array if kind == "csr" else sparse.csc_array
+        elif kind == "dia":
+            if np.abs(parts["offsets"], dtype=float).max(initial=0) > max(shape):
+                raise ValueError("a diagonal lies outside it")
+            matrix = sparse.dia_array((parts["data"], parts["offsets"]), shape=shape)
+        elif kind in ("csr", "csc", "bsr"):
+            make = getattr(sparse, f"{kind}_array")
             matrix = make((parts["data"], parts["indices"], parts["indptr"]), shape=shape)
+            if any(size % block for size, block in zip(shape, matrix.data.shape[1:], strict=False)):
+                raise ValueError("its blocks do not fill it")
             if (np.diff(matrix.indptr) < 0).any():
                 raise ValueError("indptr must not fall")
             matrix.check_format()
         else:
             raise ValueError(f"its format is {kind}")
         return sparse.csr_array(matrix)
-    except (KeyError, ValueError, TypeError, OverflowError, AttributeError) as error:
-        raise ProblemError(
-            f"{where} is not a sound CSR, CSC or COO matrix ({shown(str(error))})."
-        ) from None
+    except (KeyError, ValueError, TypeError, ArithmeticError, AttributeError) as error:
+        raise ProblemError(f"{where} is not a sound sparse matrix ({shown(str(error))}).") from None

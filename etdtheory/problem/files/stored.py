@@ -20,9 +20,11 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files.disk import PathLike, parse, read_text, whole_file, write_whole
+from etdtheory.problem.files.disk import PathLike, read_text, whole_file, write_whole
+from etdtheory.problem.files.documents import parse
 from etdtheory.problem.files.numpy_files import read_npz, sparse_from_parts
-from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.messages import plain_spelling, shown, unexpected
+from etdtheory.problem.values.draft import POLICIES, Draft
 from etdtheory.problem.values.parameters import Parameter
 
 SUFFIXES = (".toml", ".json", ".npz")
@@ -37,7 +39,8 @@ def _suffix(path: PathLike) -> str:
 
 
 def read_keys(path: Path) -> Any:
-    if (suffix := _suffix(path)) != ".npz":
+    """The keys in a file that ends in one of `SUFFIXES`."""
+    if (suffix := path.suffix.lower()) != ".npz":
         text = read_text(path, suffix)
         keys = parse(text, suffix)
         return _decoded(keys, {}, 0) if '"@' in text else keys
@@ -47,6 +50,10 @@ def read_keys(path: Path) -> Any:
 def keys_from_arrays(stored: Mapping[str, Any]) -> Any:
     """The keys in the arrays of an NPZ, for `Problem.from_keys`."""
     arrays = dict(stored)
+    for key, array in stored.items():
+        # A stored policy means what a list does, whichever type NumPy gave it.
+        if plain_spelling(key) in (*POLICIES, "behaviour") and _is_integer_vector(array):
+            arrays[key] = array.tolist()
     if "json" not in arrays:
         return arrays
     packed = arrays.pop("json")
@@ -54,6 +61,10 @@ def keys_from_arrays(stored: Mapping[str, Any]) -> Any:
         raise unexpected("json", packed, "the keys as Problem.save writes them")
     keys = _decoded(parse(packed.item().decode(errors="replace"), ".json"), arrays, 0)
     return keys | arrays if isinstance(keys, dict) else keys
+
+
+def _is_integer_vector(array: Any) -> bool:
+    return array.ndim == 1 and array.dtype.kind in "iu"
 
 
 def _decoded(value: Any, arrays: Arrays, depth: int) -> Any:
@@ -79,29 +90,29 @@ def _decoded(value: Any, arrays: Arrays, depth: int) -> Any:
     return table
 
 
-def keys_to_arrays(source: Mapping[str, Any]) -> Arrays:
-    """A problem's `source` as the arrays of an NPZ. None needs a pickle."""
-    arrays = {key: value for key, value in source.items() if isinstance(value, np.ndarray)}
-    rest = {key: value for key, value in _versioned(source).items() if key not in arrays}
+def keys_to_arrays(draft: Draft) -> Arrays:
+    """A problem's draft as the arrays of an NPZ. None needs a pickle."""
+    arrays = {key: value for key, value in draft.items() if isinstance(value, np.ndarray)}
+    rest = {key: value for key, value in _versioned(draft).items() if key not in arrays}
     packed = json.dumps(_encoded(rest, arrays)).encode()
     return arrays | {"json": np.array(packed)}
 
 
-def _versioned(source: Mapping[str, Any]) -> dict[str, Any]:
-    return {"format": limits.FORMAT, "name": "", **source}
+def _versioned(draft: Draft) -> dict[str, Any]:
+    return {"format": limits.FORMAT, "name": "", **draft}
 
 
-def write_keys(source: Mapping[str, Any], path: PathLike) -> None:
+def write_keys(draft: Draft, path: PathLike) -> None:
     suffix = _suffix(path)
     if suffix == ".npz":
-        arrays = keys_to_arrays(source)
+        arrays = keys_to_arrays(draft)
         _check_fits(path, arrays["json"].nbytes, limits.FILE_BYTES[".json"], "Use NumPy arrays.")
         size = sum(array.nbytes + 256 for array in arrays.values())
         _check_fits(path, size, limits.ARRAY_BYTES, "Keep the code that builds it.")
         with whole_file(path, "problem") as file:
             np.savez(file, **arrays)
         return
-    plain = _encoded(_versioned(source), None)
+    plain = _encoded(_versioned(draft), None)
     if suffix == ".json":
         entries = (f"  {_json(key)}: {_by_lines(x, _json, '  ')}" for key, x in plain.items())
         content = ("{\n" + ",\n".join(entries) + "\n}\n").encode()

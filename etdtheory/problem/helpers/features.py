@@ -8,20 +8,22 @@ from scipy.sparse import csr_array
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
+from etdtheory.problem.helpers.labels import rows_labelled_as, unlabelled
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.names import positive_count
 
 
 def aggregation(groups: ArrayLike, *, sparse: bool = False) -> Any:
     """A column for each group, in sorted order, from the group of each state."""
+    plain = _unmasked("groups", groups)
     try:
-        labels = np.asarray(groups)
+        labels = np.asarray(plain)
         distinct, group = np.unique(labels, axis=0, return_inverse=True)
     except (TypeError, ValueError):
         distinct = np.empty(0)
     if not distinct.size:
         raise unexpected("groups", groups, "the group of each state, such as numpy.arange(N) // 10")
-    return _indicators(group.reshape(-1, 1), len(distinct), sparse)
+    return rows_labelled_as(groups, _indicators(group.reshape(-1, 1), len(distinct), sparse))
 
 
 def tile_coding(
@@ -37,8 +39,9 @@ def tile_coding(
     `tiles` tiles span the `bounds` (low, high) in each dimension; by default those are the points'
     own. Tiling k is shifted by k·(1, 3, 5, …)/tilings of a tile, so that no diagonal is favoured.
     """
+    plain = _unmasked("points", points)
     try:
-        x = np.asarray(points, dtype=np.float64)
+        x = np.asarray(plain, dtype=np.float64)
         x = x.reshape(len(x), -1)
         low, high = (x.min(axis=0), x.max(axis=0)) if bounds is None else np.array(bounds, float)
         counts = [positive_count("tiles", n) for n in np.broadcast_to(tiles, x.shape[1]).tolist()]
@@ -60,7 +63,14 @@ def tile_coding(
             tile = np.unique(tile * (count + 1) + cell, return_inverse=True)[1]
         columns.append(width + tile)
         width += tile.max() + 1
-    return _indicators(np.column_stack(columns), width, sparse)
+    return rows_labelled_as(points, _indicators(np.column_stack(columns), width, sparse))
+
+
+def _unmasked(name: str, value: Any) -> Any:
+    rows = value if isinstance(value, list | tuple) else [value]
+    if any(isinstance(row, np.ma.MaskedArray) and np.ma.is_masked(row) for row in rows):
+        raise ProblemError(f"{name}: some entries are masked. Fill them in first.")
+    return unlabelled(name, value)
 
 
 def _indicators(columns: Any, width: int, sparse: bool) -> Any:

@@ -8,7 +8,6 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.checking.check import build
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.values.names import is_integer, positive_count
@@ -37,7 +36,7 @@ def garnet(
     successors[:, 0] += np.arange(1, N + 1)[:, None] - successors[:, 0, :1]
     offsets = np.arange(0, successors.size + 1, branching)
     entries = (_partitions(rng, N * A, branching).ravel(), successors.ravel() % N, offsets)
-    return build(
+    return Problem.from_keys(
         {
             "name": f"Garnet({N}, {A}, {branching}), seed {seed}",
             "P": sparse.csr_array(entries, shape=(N * A, N)),

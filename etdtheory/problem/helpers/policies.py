@@ -9,56 +9,106 @@ from scipy import sparse
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.groups import owners
 from etdtheory.errors import NoAnswer, ProblemError
-from etdtheory.problem.messages import unexpected
+from etdtheory.problem import limits
+from etdtheory.problem.helpers.labels import aligned, labelled_as, unlabelled
+from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.model import Problem
+from etdtheory.problem.values.draft import draft_of
+from etdtheory.problem.values.names import positive_count
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.numbers.typed import read_number
 from etdtheory.problem.values.per_state import read_rate
+from etdtheory.problem.values.sheet import Sheet
 
 _DIRECT_SOLVE = 2000
 """With more states than this, an LU factorisation may fill in."""
 _ROUNDS, _SWEEPS = 2000, 20
 
 
-def epsilon_mixed(policy: ArrayLike, epsilon: float, available: ArrayLike | None = None) -> Floats:
+def epsilon_mixed(
+    policy: ArrayLike,
+    epsilon: float,
+    available: ArrayLike | None = None,
+    *,
+    actions: int | None = None,
+) -> Any:
     """With probability ε a uniformly drawn action, and otherwise the policy's.
 
-    `available` marks the actions that exist in each state, if not all do.
+    `available` marks the actions that exist in each state, if not all do. If the policy is an
+    action number for each state, `actions` is how many there are. Labels stay on the result.
     """
-    rows, share = _rows("policy", policy), read_number("epsilon", epsilon)
-    if not 0 <= share <= 1:
-        raise unexpected("epsilon", epsilon, "a number from 0 to 1")
+    rows = _rows("policy", policy)
+    if actions is not None and rows.ndim == 1:
+        count = positive_count("actions", actions)
+        if not np.isin(rows, np.arange(count)).all() or count * len(rows) > limits.ENTRIES:
+            raise unexpected("policy", policy, f"an action from 0 to {count - 1} for each state")
+        rows = (rows[:, None] == np.arange(count)).astype(np.float64)
+    elif rows.ndim == 1 and len(rows) > 1 and _may_be_actions(policy, rows):
+        raise ProblemError(
+            f"policy: {shown(policy)} could be an action for each state, or one row of "
+            "probabilities. For actions, pass their number, as in actions=4. "
+            "For a row, give a list."
+        )
     total = rows.sum(axis=-1, keepdims=True)
     if (rows < 0).any() or not ((np.abs(total - 1) < 1e-5) | (total == 0)).all():
         raise unexpected("policy", policy, "rows of probabilities. For values, use epsilon_greedy")
-    mask = np.ones(rows.shape) if available is None else _rows("available", available) != 0
+    mask = np.ones(rows.shape)
+    if available is not None:
+        mask = _rows("available", aligned("available", available, policy)) != 0
     if mask.shape != rows.shape:
         raise unexpected("available", available, f"the policy's shape, {rows.shape}")
-    return (1 - share) * rows + share * _evenly(mask * (total > 0))
+    return labelled_as(policy, _mixed(rows, epsilon, mask * (total > 0)))
 
 
-def epsilon_greedy(values: ArrayLike, epsilon: float) -> Floats:
-    """ε-greedy on action values. Tied actions share evenly, and −∞ marks an unavailable one."""
-    q = _rows("values", values)
+def epsilon_greedy(values: ArrayLike, epsilon: float) -> Any:
+    """ε-greedy on action values. Tied actions share evenly, and labels stay on the result.
+
+    An action whose value is −∞, or masked, is unavailable.
+    """
+    q = _rows("values", values, masked=-np.inf)
     available = q > -np.inf
     greedy = _evenly((q == q.max(axis=-1, keepdims=True)) & available)
-    return epsilon_mixed(greedy, epsilon, available)
+    return labelled_as(values, _mixed(greedy, epsilon, available))
+
+
+def _mixed(rows: Floats, epsilon: Any, available: Any) -> Floats:
+    share = read_number("epsilon", epsilon)
+    if not 0 <= share <= 1:
+        raise unexpected("epsilon", epsilon, "a number from 0 to 1")
+    return (1 - share) * rows + share * _evenly(available)
+
+
+def _may_be_actions(policy: Any, row: Floats) -> bool:
+    """A list of 0s and one 1 is a row. As solvers return such numbers, they may be actions."""
+    if (row % 1).any():
+        return False
+    if hasattr(policy, "iloc") and policy.index.dtype.kind not in "iu":
+        return bool(row.sum() != 1)
+    return row.sum() != 1 or isinstance(draft_of({"target": policy})["target"], Sheet)
 
 
 def _evenly(mask: Any) -> Floats:
     return mask / np.maximum(mask.sum(axis=-1, keepdims=True), 1)
 
 
-def _rows(name: str, value: Any) -> Floats:
+def _rows(name: str, value: Any, masked: float | None = None) -> Floats:
     try:
-        rows = np.asarray(value)
+        rows: Any = np.ma.array(unlabelled(name, value))
         # Through text, so that a float32 third or tenth is not widened with its rounding.
-        rows = (rows.astype(str) if rows.dtype == np.float32 else rows).astype(np.float64)
+        floats = (rows.data.astype(str) if rows.dtype == np.float32 else rows.data).astype(
+            np.float64
+        )
+    except ProblemError:
+        raise
     except (TypeError, ValueError):
-        rows = np.empty(0)
-    if rows.ndim not in (1, 2) or not rows.size or not (rows < np.inf).all():
+        rows = floats = np.empty(0)
+    if np.ma.is_masked(rows):
+        if masked is None:
+            raise ProblemError(f"{name}: some entries are masked. Fill them in first.")
+        floats[rows.mask] = masked
+    if floats.ndim not in (1, 2) or not floats.size or not (floats < np.inf).all():
         raise unexpected(name, value, "a row of numbers per state, with one per action")
-    return rows
+    return np.asarray(floats)
 
 
 def greedy_optimal(problem: Problem) -> Floats:
@@ -74,7 +124,7 @@ def greedy_optimal(problem: Problem) -> Floats:
     own = problem.dynamics
     N, K = len(own.states), len(own.choice_state)
     scope = Scope({name: each.value for name, each in problem.parameters.items()})
-    gamma = read_rate("gamma", problem.source["gamma"], own.states, scope).floats
+    gamma = read_rate("gamma", problem.draft["gamma"], own.states, scope).floats
     gamma = np.append(np.minimum(gamma, 1 - 1e-9), 0)
     choice, p = owners(own.outcome_offsets), own.probability.floats
     r = np.bincount(choice, p * own.reward.floats, K)

@@ -13,14 +13,18 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.messages import shown, unexpected, with_known_keys
-from etdtheory.problem.values.draft import DEFAULTS, KEYS
+from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.values.draft import defaults
+from etdtheory.problem.values.names import is_integer
 from etdtheory.problem.values.numbers.typed import read_number
 
-_HARMLESS_WRAPPERS = {
-    *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Autoreset", "ObservationWrapper"),
+# Gymnasium's classes whose `step` and `reset` follow the table, or only pass them on.
+_FAITHFUL = {
+    *("Env", "FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv"),
+    *("Wrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Autoreset"),
     *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
 }
+_FIELDS = ("from", "action", "p", "to", "reward", "terminated")
 
 
 def keys_by_name(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -65,6 +69,8 @@ def environment_keys(env: Any) -> dict[str, Any]:
     """The dynamics and the start, with uniform policies and tabular features until others come."""
     if isinstance(env, str):
         return keys_by_name(env, {})
+    if isinstance(env, Mapping | list | tuple):
+        return _table_keys("The table", env)
     base = getattr(env, "unwrapped", env)
     name = getattr(getattr(env, "spec", None), "id", type(base).__name__)
     table = getattr(base, "P", None)
@@ -74,61 +80,90 @@ def environment_keys(env: Any) -> dict[str, Any]:
             "Problem.from_transitions."
         )
     _check_table_is_the_truth(name, env, base)
+    start = getattr(base, "initial_state_distrib", None)
+    return _table_keys(name, table) | {"name": name, "start": start}
+
+
+def _table_keys(name: str, table: Any) -> dict[str, Any]:
     try:
         rows = [
-            (state, action, p, following, reward, terminated)
+            (state, action, *_outcome(*outcome))
             for state, choices in _items(table)
             for action, outcomes in _items(choices)
-            for p, following, reward, terminated in outcomes
+            for outcome in (() if outcomes is None else outcomes)
         ]
-        fields = ("from", "action", "p", "to", "reward", "terminated")
-        columns = {field: _column([row[k] for row in rows]) for k, field in enumerate(fields)}
-        states = sorted(state for state, _ in _items(table))
+        columns = dict(zip(_FIELDS, map(_column, zip(*rows, strict=True)), strict=True))
+        # A terminal state may have no entry of its own.
+        states = dict.fromkeys([*(s for s, _ in _items(table)), *(row[3] for row in rows)])
+        states.pop(None, None)
+        actions = dict.fromkeys(row[1] for row in rows)
     except (TypeError, ValueError):
         raise ProblemError(
             f"{name}: expected P[state][action] to list (probability, next state, reward, "
             "terminated)."
         ) from None
-    return {
-        "name": name,
-        "states": len(states) if states == list(range(len(states))) else states,
-        "transitions": columns,
-        "start": getattr(base, "initial_state_distrib", None),
-        **{key: value for key, (value, _) in DEFAULTS.items()},
-        "notes": [note for _, note in DEFAULTS.values()],
-    }
+    names = {"states": _listed(list(states)), "actions": _listed(list(actions))}
+    return {**names, "transitions": columns, **defaults()}
 
 
-def require_gamma(*changes: Mapping[str, Any]) -> None:
-    given = (with_known_keys("The problem", keys, KEYS) for keys in changes)
-    if all(keys.get("gamma") is None for keys in given):
-        raise ProblemError(
-            "A Gymnasium environment has no discount. Give one: --set gamma=0.99 on the command "
-            "line, or gamma=0.99 in Python."
-        )
+def _outcome(p: Any, following: Any, reward: Any, terminated: Any = False) -> tuple[Any, ...]:
+    return p, following, reward, terminated
 
 
 def _items(table: Any) -> Any:
-    return table.items() if isinstance(table, Mapping) else enumerate(table)
+    """JSON turns a table's numbers into text, so they are turned back."""
+    if not isinstance(table, Mapping):
+        return enumerate(() if table is None else table)
+    return [(int(k) if isinstance(k, str) and k.isdecimal() else k, x) for k, x in table.items()]
 
 
-def _column(values: list[Any]) -> Any:
+def _listed(names: list[Any]) -> int | list[Any]:
+    """Numbers in their own order, and other names in the table's."""
+    if not all(map(is_integer, names)):
+        return names
+    return len(names) if sorted(names) == list(range(len(names))) else sorted(names)
+
+
+def _column(values: tuple[Any, ...]) -> Any:
     """An array, unless that would change a number's type and so its reading."""
-    kinds = {np.dtype(kind) for kind in set(map(type, values))}
-    plain = all(kind.kind in "biu" or kind == np.float64 for kind in kinds)
-    return np.array(values) if plain else values
+    kinds = set(map(type, values))
+    plain = all(issubclass(kind, int | float | np.integer | np.bool_) for kind in kinds)
+    return np.array(values) if plain else list(values)
 
 
 def _check_table_is_the_truth(name: str, env: Any, base: Any) -> None:
+    """Between the table and the user there may be only code that is known to follow it."""
     if getattr(base, "fickle_passenger", False):
         raise ProblemError(
             f"{name}: a fickle passenger is not in the transition table. Turn fickle_passenger "
             "off, or log transitions and use Problem.from_transitions."
         )
-    while env is not base and hasattr(env, "env"):
-        if _HARMLESS_WRAPPERS.isdisjoint(kind.__name__ for kind in type(env).__mro__):
-            raise ProblemError(
-                f"{name}: the wrapper {type(env).__name__} may change actions or rewards, and the "
-                "transition table would not show that. Pass env.unwrapped to ignore it."
-            )
-        env = env.env
+    layers = [env]
+    while layers[-1] is not base and hasattr(layers[-1], "env"):
+        layers.append(layers[-1].env)
+    for layer in [*layers[:-1], base] if layers[-1] is base else [*layers, base]:
+        for method in ("step", "reset"):
+            if not _is_faithful(layer, method):
+                what = "the environment" if layer is base else "the wrapper"
+                raise ProblemError(
+                    f"{name}: {what} {type(layer).__name__} has a `{method}` of its own, which may "
+                    "change states, actions or rewards without the transition table showing it. "
+                    "If the table is the task, pass it bare: "
+                    "Problem.from_gymnasium(env.unwrapped.P, start=…, gamma=…). If not, log "
+                    "transitions and use Problem.from_transitions."
+                )
+
+
+def _is_faithful(layer: Any, method: str) -> bool:
+    function = getattr(layer, method, None)
+    if function is None:
+        return True
+    if method in getattr(layer, "__dict__", ()) or not _is_gymnasiums(function):
+        return False
+    # Flattening writes the state's number as a one-hot vector, in the same order.
+    flattens = type(layer).__name__ == "FlattenObservation" and _is_gymnasiums(type(layer))
+    return flattens or function.__qualname__.partition(".")[0] in _FAITHFUL
+
+
+def _is_gymnasiums(code: Any) -> bool:
+    return str(getattr(code, "__module__", "")).partition(".")[0] in ("gymnasium", "gym")

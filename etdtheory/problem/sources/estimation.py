@@ -1,6 +1,7 @@
 """A model estimated from logged transitions, by counting."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,29 +12,32 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.sources.log import Log, read_log
-from etdtheory.problem.values.draft import source_of
+from etdtheory.problem.values.draft import POLICIES, draft_of
 from etdtheory.problem.values.numbers.cells import Scope
-from etdtheory.problem.values.per_state import resolved, with_named_actions
-from etdtheory.problem.values.tables import read_grid, shape_of
+from etdtheory.problem.values.policies import plain_policy, policy_table
+from etdtheory.problem.values.tables import shape_of
+
+_ENDS = 'If episodes end where it stops, add `terminal = "absorbing"`.'
 
 
 def estimated_keys(
     columns: Mapping[str, Any],
-    discretize: Callable[[Any], Any] | None,
-    untried: str,
     given: Mapping[str, Any],
+    discretize: Callable[[Any], Any] | None = None,
+    untried: str = "refuse",
+    autoreset: bool | None = None,
 ) -> dict[str, Any]:
     """The keys of the estimated problem, with the user's own `given` keys among them."""
     if untried not in ("refuse", "renormalize"):
         raise unexpected("untried", untried, "'refuse' or 'renormalize'")
-    keys = {key: value for key, value in source_of(given).items() if value is not None}
-    log = read_log(columns, discretize, keys)
+    keys = {key: value for key, value in draft_of(given).items() if value is not None}
+    log = read_log(columns, keys, discretize, autoreset)
     N, A = len(log.states), len(log.actions)
     successor = np.where(log.terminated, N, log.following)
     alive = _alive(log.state, successor, N)
     used = alive[successor]
     if not used.any():
-        raise ProblemError("The log neither ends an episode nor returns to a state. Log more.")
+        raise ProblemError(f"The log neither ends an episode nor returns to a state. {_ENDS}")
     pair = log.state[used] * A + log.action[used]
     visits = np.bincount(pair, minlength=N * A).reshape(N, A)
     notes = [
@@ -42,15 +46,19 @@ def estimated_keys(
         "that model, not the real task."
     ]
     if not used.all():
-        notes.append(f"Logged transitions into dead ends were left out: {(~used).sum():,}.")
+        notes.append(f"Logged transitions into dead ends were left out: {(~used).sum():,}. {_ENDS}")
 
-    for key in ("target", "behavior"):
-        policy = resolved(key, keys.get(key), log.states, log.actions)
-        if shape_of(policy := with_named_actions(policy, log.actions, Scope())):
-            keys[key] = _on_tried(key, policy, log, visits > 0, untried, notes)
+    states = replace(log.states, spare=visits.sum(axis=1) == 0)
+    for key in POLICIES:
+        policy = plain_policy(key, keys.get(key), states, log.actions, Scope())
+        if shape_of(policy):
+            keys[key] = _on_tried(
+                key, policy, replace(log, states=states), visits > 0, untried, notes
+            )
     if "behavior" not in keys:
         keys["behavior"] = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1)
         notes.append("The behavior policy is the logged frequency of each action.")
+    keys.pop("terminal", None)  # The log's transitions into those states now end episodes.
     if "start" not in keys:
         keys["start"] = _start(log, alive)
     transitions = _outcomes(pair, successor[used], log.reward[used], visits)
@@ -100,8 +108,7 @@ def _outcomes(pair: Any, successor: Any, reward: Any, visits: Any) -> dict[str, 
 
 def _on_tried(key: str, value: Any, log: Log, tried: Any, untried: str, notes: list[str]) -> Any:
     """The policy, if it keeps to logged actions. Otherwise it is refused or confined to them."""
-    axes = [log.actions] if len(shape_of(value)) == 1 else [log.states, log.actions]
-    policy = read_grid(key, value, axes, Scope()).distributions(Scope()).floats.toarray()
+    policy = policy_table(key, value, log.states, log.actions, Scope()).floats.toarray()
     lacking = (policy > 0) & ~tried & tried.any(axis=1, keepdims=True)
     if not lacking.any():
         return value

@@ -8,9 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
+from etdtheory.problem.checking.terminal import read_terminal
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.values.names import Axis, is_missing, name_of, numbered, read_axis
+from etdtheory.problem.sources.resets import environments_in, reset_steps
+from etdtheory.problem.values.draft import POLICIES
+from etdtheory.problem.values.names import Axis, is_missing, is_whole, name_of, numbered, read_axis
 from etdtheory.problem.values.numbers.cells import Scope, read_cells
+from etdtheory.problem.values.per_state import is_word
+from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import shape_of
 
 _LARGEST_NUMBER = 10**6
@@ -30,38 +35,146 @@ class Log:
 
 
 def read_log(
-    columns: Mapping[str, Any], discretize: Callable[[Any], Any] | None, keys: Mapping[str, Any]
+    given: Mapping[str, Any],
+    keys: Mapping[str, Any],
+    discretize: Callable[[Any], Any] | None,
+    autoreset: bool | None,
 ) -> Log:
+    """In order of time within each environment, and without the steps that only reset."""
+    if autoreset not in (None, True, False):
+        raise unexpected("autoreset", autoreset, "True or False")
+    columns = _columns(given)
+    size = len(columns["rewards"])
+    terminated, truncated = (_flags(k, columns.get(k), size) for k in ("terminated", "truncated"))
+    observed = columns["states"]
+    after, gaps = _next_states(columns["next_states"], observed, terminated)
+    both = [observed, after]
+    if discretize is not None:
+        both = [[discretize(observation) for observation in column] for column in both]
+    least = max([*shape_of(keys.get("features"))[:1], *(_rows_of(keys.get(k)) for k in POLICIES)])
+    states, (state, following) = _numbered("state", both, keys.get("states"), least)
+    least = max(_width_of(keys.get(key)) for key in POLICIES)
+    actions, (action,) = _numbered("action", [columns["actions"]], keys.get("actions"), least)
+    reward = _rewards(columns["rewards"])
+    if "terminal" in keys:
+        terminal = _terminal(keys["terminal"], states, state, following, reward)
+        terminated = terminated | terminal[following]
+
+    stride = environments_in(state, following, terminated | truncated)
+    after_end, after_termination = (
+        np.append(np.zeros(stride, dtype=bool), flags[:-stride])
+        for flags in (terminated | truncated, terminated)
+    )
+    idle = after_end & (reward == 0) & ~terminated & ~truncated
+    for row in np.flatnonzero(idle).tolist():
+        last = row - stride
+        same = state[row] == following[last] and not gaps[last]
+        idle[row] = same and (discretize is None or np.array_equal(observed[row], after[last]))
+    real = ~reset_steps(state, following, after_end, after_termination, idle, autoreset)
+    if "terminal" in keys:
+        real &= ~terminal[state]
+    order = np.argsort(np.arange(size) % stride, kind="stable")
+    order = order[real[order]]
+    if not len(order):
+        raise ProblemError("The log has no transition from a state that is not terminal.")
+    parts: Any = (state, action, following, reward, terminated, truncated)
+    return Log(states, replace(actions, partial=True), *(part[order] for part in parts))
+
+
+def _columns(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Equally long, with an entry per transition. A vector environment's second axis is merged."""
+    columns = {
+        k: x for k, x in given.items() if x is not None or k not in ("terminated", "truncated")
+    }
+    columns = {k: x.to_numpy() if hasattr(x, "iloc") else x for k, x in columns.items()}
     size = None
     for name, column in columns.items():
-        if column is None and name in ("terminated", "truncated"):
-            continue
         length = len(column) if isinstance(column, Sized) and getattr(column, "ndim", 1) > 0 else 0
         if not length or length != (size := size or length):
             raise unexpected(name, column, f"{size or 'some'} entries, one per transition")
-    terminated, truncated = (_flags(k, columns[k], size) for k in ("terminated", "truncated"))
+        if name != "next_states" and _masked(column).any():
+            row = int(np.argmax(_masked(column))) + 1
+            raise ProblemError(
+                f"{name}, transition {row}: it is masked. Fill it in, or drop the row."
+            )
+    columns = {
+        k: x if hasattr(x, "__array__") or isinstance(x, list) else list(x)
+        for k, x in columns.items()
+    }
+    first = columns["rewards"][0]
+    if not isinstance(first, np.ndarray | list | tuple) or not np.size(first) or not np.ndim(first):
+        return columns
+    try:
+        merged = {name: np.ma.concatenate(list(column)) for name, column in columns.items()}
+    except ValueError:
+        merged = {}
+    if len(set(map(len, merged.values()))) != 1 or merged["rewards"].ndim != 1:
+        raise unexpected("rewards", columns["rewards"], "one number per transition")
+    return merged
 
-    both = [columns["states"], columns["next_states"]]
-    if terminated.any() and getattr(getattr(both[1], "dtype", None), "kind", "O") in "Of":
-        # Logs often leave a gap for the state after the end.
-        steps = zip(*both, terminated, strict=True)
-        both[1] = [state if over and is_missing(after) else after for state, after, over in steps]
-    if discretize is not None:
-        both = [[discretize(observation) for observation in column] for column in both]
-    rows = shape_of(keys.get("features"))[:1]
-    states, (state, following) = _numbered("state", both, keys.get("states"), max(rows, default=0))
-    width = max((shape_of(keys.get(key)) or (0,))[-1] for key in ("target", "behavior"))
-    actions, (action,) = _numbered("action", [columns["actions"]], keys.get("actions"), width)
 
-    rewards = np.asarray(
-        columns["rewards"], dtype=None if _is_array(columns["rewards"]) else object
-    )
+def _masked(column: Any) -> Any:
+    """The transitions whose entry is masked, in whole or in part."""
+    if isinstance(column, np.ma.MaskedArray):
+        return np.ma.getmaskarray(column).reshape(len(column), -1).any(axis=1)
+    plain = isinstance(column, np.ndarray) and column.dtype != object
+    if plain or not any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, column))):
+        return np.zeros(len(column), dtype=bool)
+    return np.array([np.ma.is_masked(entry) for entry in column])
+
+
+def _next_states(column: Any, states: Any, terminated: Any) -> tuple[Any, NDArray[np.bool_]]:
+    """Logs often leave a gap after the end, which gets the state before it. Gives the gaps too."""
+    gaps = _masked(column)
+    if (gaps & ~terminated).any():
+        row = int(np.argmax(gaps & ~terminated)) + 1
+        raise ProblemError(f"next_states, transition {row}: it is masked, but the episode goes on.")
+    if terminated.any() and getattr(getattr(column, "dtype", None), "kind", "O") in "Of":
+        gaps |= terminated & np.array([is_missing(after) for after in column])
+    if gaps.any():
+        steps = zip(states, column, gaps, strict=True)
+        column = [state if gap else after for state, after, gap in steps]
+    return column, gaps
+
+
+def _rewards(column: Any) -> NDArray[np.float64]:
+    rewards = np.asarray(column, dtype=None if _is_array(column) else object)
     if rewards.ndim != 1:
         raise unexpected("rewards", rewards, "one number per transition")
     cells = read_cells(rewards, lambda k: f"rewards, transition {k + 1}", Scope())
-    reward = cells.numbers(np.arange(len(rewards) + 1))[0].floats
-    actions = replace(actions, partial=True)
-    return Log(states, actions, state, action, following, reward, terminated, truncated)
+    return cells.numbers(np.arange(len(rewards) + 1))[0].floats
+
+
+def _terminal(value: Any, states: Axis, state: Any, following: Any, reward: Any) -> Any:
+    """In a log, "absorbing" are the states that are entered, never left, and never pay."""
+    if not is_word(value, "absorbing") or states.find(value) is not None:
+        return read_terminal(value, states)
+    terminal = np.ones(len(states), dtype=bool)
+    terminal[state[(following != state) | (reward != 0)]] = False
+    return terminal
+
+
+def _rows_of(value: Any) -> int:
+    """How many states a policy has rows for, or 0 if they do not show it."""
+    shape = shape_of(value)
+    return shape[0] if shape and not _is_distribution(value) else 0
+
+
+def _width_of(policy: Any) -> int:
+    """How many actions a policy has columns for, or 0 if it does not show it."""
+    shape = shape_of(policy)
+    return shape[-1] if len(shape) > 1 or _is_distribution(policy) else 0
+
+
+def _is_distribution(value: Any) -> bool:
+    """Whether a policy is one row for all states, as far as it shows before they are known."""
+    if len(shape_of(value)) != 1:
+        return False
+    items = value.rows if isinstance(value, Sheet) else value
+    items = list(items.values() if isinstance(items, dict) else items)
+    if all(map(is_whole, items)):
+        return bool(sum(items) == 1)
+    return not any(x is None or (isinstance(x, str) and x[:1].isalpha()) for x in items)
 
 
 def _is_array(column: Any) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from etdtheory.algebra.groups import Indices, gather
+from etdtheory.algebra.groups import Indices, gather, owners
 from etdtheory.algebra.makers import Objects
 from etdtheory.algebra.numbers import UNIT_ROUNDOFF, Numbers, compact
 from etdtheory.errors import ProblemError
@@ -19,6 +19,20 @@ from etdtheory.problem.values.numbers.cells import Cells, Scope, Where
 _FEW_ENTRIES = 5000
 _PLACES = 10**15
 _BLOCK = 2**13
+# A matrix exponential or a solve leaves doubles this far off, however short the row.
+_COMPUTED = 5e-13
+# No larger miss is rounding, however long the row and narrow its type.
+_LARGEST_MISS = 0.01
+
+
+def without_rounding_below_zero(key: str, cells: Cells, scope: Scope) -> Cells:
+    """With 0 in place of floats such as 1 - 0.8 - 0.2, which are negative by rounding alone."""
+    data = cells.data
+    if data.min(initial=0) >= 0:
+        return cells
+    rounded = (data < 0) & (data >= -max(_COMPUTED, float(np.finfo(data.dtype).eps)))
+    scope.notes.append(f"Entries of {key} below 0 by floating-point rounding were read as 0.")
+    return replace(cells, data=np.where(rounded, data.dtype.type(0), data))
 
 
 def distributions(
@@ -50,7 +64,8 @@ def distributions(
 
     miss = np.abs(np.add.reduceat(numbers.floats, starts) - 1)
     slack = 8 * np.sqrt(counts)
-    wrong = miss > slack * float(np.finfo(cells.data.dtype).eps)
+    eps = float(np.finfo(cells.data.dtype).eps)
+    wrong = miss > np.clip(slack * eps, _COMPUTED, _LARGEST_MISS)
     if wrong.any():
         # Singles that were converted to doubles still carry a single's rounding.
         clipped = np.minimum(numbers.floats, 2)
@@ -73,11 +88,17 @@ def distributions(
                 raise refuse(row)
     if not doubtful.any():
         return numbers
-    scope.notes.append(
-        f"Rows of {key} that missed 1 by floating-point rounding were made to sum to 1 "
-        "at their largest entry."
-    )
-    return _repaired(numbers, offsets, doubtful, few)
+    note = f"Rows of {key} that missed 1 by floating-point rounding were made to sum to 1"
+    # In a long row of a narrow type, even the largest entry is too small to take up the miss.
+    spread = doubtful & (miss > max(1e-3, 8 * eps) * np.maximum.reduceat(numbers.floats, starts))
+    if (doubtful & ~spread).any():
+        scope.notes.append(f"{note} at their largest entry.")
+        numbers = _repaired(numbers, offsets, doubtful & ~spread, few)
+    if spread.any():
+        scope.notes.append(f"{note} by dividing by their sum.")
+        factors = Numbers.of([1, *(1 / total(row) for row in np.flatnonzero(spread))], scope.values)
+        numbers = numbers * factors[(np.cumsum(spread) * spread)[owners(offsets)]]
+    return numbers
 
 
 def _wrong_sum(where: str, total: fmpq, advice: str | None) -> ProblemError:

@@ -1,50 +1,108 @@
-"""A problem's keys as the user gave them, in a private copy made of few types."""
+"""A draft: a problem's keys as the user gave them, in a private copy made of few types.
 
-from collections.abc import Mapping, Sequence
+Every reader gives such keys, and `checking` makes the problem from them. Values are scalars, lists,
+dicts, arrays and CSR matrices. A function, a `Sheet` or `Vectors` stays only until the states and
+actions are known.
+"""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.messages import unexpected, with_known_keys
-from etdtheory.problem.values.names import Numbered
+from etdtheory.problem.messages import spelt, unexpected, with_known_keys
+from etdtheory.problem.values.names import Numbered, is_integer
 from etdtheory.problem.values.numbers.cells import is_sympy, sympy_text
-from etdtheory.problem.values.sheet import Sheet, as_labels, label_texts
+from etdtheory.problem.values.parameters import read_parameters, undeclared, updated
+from etdtheory.problem.values.sheet import Sheet, as_labels, label_texts, pandas_labels
 
-DYNAMICS_KEYS = (
-    *("transitions", "target_chain", "behavior_chain"),
-    *("P", "R", "layout", "s_indices", "a_indices"),
-)
+Draft = dict[str, Any]
+
+POLICIES = ("target", "behavior")
+CHAINS = ("target_chain", "behavior_chain")
+DYNAMICS_KEYS = ("transitions", *CHAINS, "P", "R", "layout", "s_indices", "a_indices")
 KEYS = (
     *("name", "description", "states", "actions", "gamma", "lambda", "interest"),
-    *("target", "behavior", "features", "start", "theta0", "parameters"),
+    *(*POLICIES, "features", "start", "terminal", "unreached", "theta0", "parameters"),
     *DYNAMICS_KEYS,
     *("values", "notes", "format"),
 )
-DEFAULTS = {
+_DEFAULTS = {
     "target": ("uniform", "No target policy was given, so it is uniform."),
     "behavior": ("uniform", "No behavior policy was given, so it is uniform."),
     "features": ("tabular", "No features were given, so they are tabular."),
 }
-"""For sources that lack these keys: a value, and the note that stands until it is replaced."""
-_BY_STATE = (
-    *("target", "behavior", "gamma", "lambda", "interest", "start", "features"),
-    *("target_chain", "behavior_chain", "R"),
-)
+_BY_STATE = (*POLICIES, *CHAINS, "gamma", "lambda", "beta", "interest", "start", "features", "R")
 _SCALARS = frozenset({int, float, str, bool, type(None)})
 
 
-def source_of(keys: Any, where: str = "The problem") -> dict[str, Any]:
-    """Keys in their proper spelling; values as scalars, lists, dicts, arrays and CSR matrices."""
-    if isinstance(keys, Mapping):
-        version = keys.get("format", limits.FORMAT)
-        if type(version) is not int or not 1 <= version <= limits.FORMAT:
-            expected = f"{limits.FORMAT}. A file from a later release needs that release"
-            raise unexpected("format", version, expected)
+@dataclass(frozen=True)
+class Vectors:
+    """Rewards as separate arrays, which may be one for each action or one for each state."""
+
+    rows: Any
+    in_tuple: bool
+
+
+def draft_of(keys: Any, where: str = "The problem") -> Draft:
+    """The keys in their proper spelling, and in the current format."""
+    version = keys.get("format", limits.FORMAT) if isinstance(keys, Mapping) else limits.FORMAT
+    if type(version) is not int or not 1 <= version <= limits.FORMAT:
+        expected = f"at most {limits.FORMAT}. A file from a later release needs that release"
+        raise unexpected("format", version, expected)
     named = with_known_keys(where, keys, KEYS)
-    return {key: private_copy(key, value) for key, value in named.items() if key != "format"}
+    draft = {key: _value(key, value) for key, value in named.items() if key != "format"}
+    if version == 1 and draft.get("start") is not None:
+        draft.setdefault("unreached", "keep")
+    return draft
+
+
+def _value(key: str, value: Any) -> Any:
+    """A private copy that remembers the types by which solvers and toolboxes can be known."""
+    if key == "terminal" and isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    elif key == "terminal" and getattr(value, "dtype", None) == np.bool_ and hasattr(value, "iloc"):
+        value = value.index[value].tolist()
+    copy = private_copy(key, value)
+    if key in POLICIES and not hasattr(value, "iloc"):
+        numbers = isinstance(copy, np.ndarray) and copy.ndim == 1 and copy.dtype.kind in "iu"
+        if (numbers or (isinstance(value, tuple) and all(map(is_integer, value)))) and len(copy):
+            return Sheet(copy, None, [])
+    if key == "R" and isinstance(value, list | tuple) and isinstance(copy, np.ndarray):
+        return Vectors(copy, isinstance(value, tuple)) if copy.ndim == 2 else copy
+    return copy.tolist() if key == "terminal" and isinstance(copy, np.ndarray) else copy
+
+
+def defaults(absent: Container[str] = tuple(_DEFAULTS)) -> dict[str, Any]:
+    """Keys for a source that holds only dynamics, with notes that stand until they are replaced."""
+    chosen = {key: pair for key, pair in _DEFAULTS.items() if key in absent}
+    notes = [note for _, note in chosen.values()]
+    return {key: value for key, (value, _) in chosen.items()} | {"notes": notes}
+
+
+def changes_to(draft: Draft, keys: Mapping[str, Any]) -> Draft:
+    """New values for a draft's keys. A name that is no key may be a parameter's."""
+    declared = read_parameters(draft.get("parameters") or {})
+    # A parameter may have had the name of a key that came later.
+    names = declared.keys() - set(KEYS).difference(("terminal", "unreached"))
+    values = {name: value for name, value in keys.items() if name in names}
+    rest = {name: value for name, value in keys.items() if name not in values}
+    if isinstance(rest.get("p"), str | float | int):  # One number is no transition array P.
+        raise undeclared("p", declared)
+    spelt("The changes", rest, [*declared, *KEYS])
+    changes = draft_of(rest)
+    if values or "parameters" in changes:
+        table = updated(declared, changes.get("parameters") or {})
+        changes["parameters"] = updated(read_parameters(table), values) if values else table
+    stale = [note for key, (_, note) in _DEFAULTS.items() if changes.get(key) is not None]
+    if stale and "notes" not in changes and isinstance(draft.get("notes"), list):
+        changes["notes"] = [note for note in draft["notes"] if note not in stale]
+    return {key: x for key, x in changes.items() if x is not None or key not in _DEFAULTS}
 
 
 def private_copy(key: str, value: Any, depth: int = 0) -> Any:
@@ -59,6 +117,10 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         return value.copy()
     if isinstance(value, Sheet):
         return value if key in _BY_STATE else _unlabelled(key, value)
+    if isinstance(value, Numbers):  # Another problem's, such as its γ.
+        return list(value.exact())
+    if isinstance(value, Table):
+        value = value.floats
     if sparse.issparse(value):  # Before mappings, since a DOK matrix is one.
         return _canonical(key, value)
     if hasattr(value, "iloc") and (key in _BY_STATE or (key == "P" and depth)) and len(value):
@@ -102,8 +164,8 @@ def _unlabelled(key: str, sheet: Sheet) -> Any:
 
 def _from_pandas(key: str, table: Any, depth: int) -> Any:
     """A series or a data frame, with its labels: pandas users do not keep rows in order."""
+    table, labels = pandas_labels(table)
     rows = private_copy(key, table.to_numpy(), depth + 1)
-    labels = as_labels(label_texts(table.index.tolist()))
     header = label_texts(getattr(table, "columns", ()))
     if not depth:
         return Sheet(rows, labels, header)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
@@ -67,12 +68,19 @@ class Axis:
     """The names as the user gave them, where some were not text."""
     unordered: bool = False
     """Whether the names are numbers that first appear out of order, so that lists are ambiguous."""
+    spare: NDArray[np.bool_] | None = None
+    """Those that a table by name may leave out, since no step is ever taken from them."""
 
     @property
     def arguments(self) -> Sequence[Any]:
         """What a user's function is called with."""
         numbers: Any = self.names.numbers if isinstance(self.names, Numbered) else self.names
-        return self.labels or numbers
+        return self.labels or (numbers.tolist() if isinstance(numbers, np.ndarray) else numbers)
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the names are just the positions."""
+        return isinstance(self.names, Numbered) and isinstance(self.names.numbers, range)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -97,6 +105,11 @@ class Axis:
         found = self.find(name_of(where, name))
         if found is None:
             hint = nearest(name, self.names)
+            if self.is_counted and name_of(where, name) == str(len(self)):
+                hint = (
+                    f"They are numbered from 0. To count from 1, give {self.kind.split()[-1]}s = "
+                    f"[{'1' if len(self) == 1 else f'1, …, {len(self)}'}]."
+                )
             raise ProblemError(f"{where}: there is no {self.kind} {shown(name)}. {hint}")
         return found
 
@@ -116,6 +129,11 @@ def is_integer(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
+def is_whole(value: Any) -> bool:
+    """An integer, or a float that equals one."""
+    return is_integer(value) or (isinstance(value, float | np.floating) and value.is_integer())
+
+
 def is_missing(value: Any) -> bool:
     """None, or what NumPy and pandas put in a gap."""
     if isinstance(value, float | np.floating):
@@ -132,8 +150,7 @@ def positive_count(where: str, value: Any) -> int:
 def name_of(where: str, name: Any) -> str:
     if isinstance(name, str) and name.strip():
         return text_of(where, name).strip()
-    whole = is_integer(name) or (isinstance(name, float | np.floating) and name.is_integer())
-    if whole and abs(int(name)) < 10**18:
+    if is_whole(name) and abs(int(name)) < 10**18:
         return str(int(name))
     if isinstance(name, tuple) and name and not any(isinstance(x, tuple) for x in name):
         return f"({', '.join(name_of(where, part) for part in name)})"
@@ -157,6 +174,8 @@ def read_axis(kind: str, value: Any) -> Axis | None:
     if is_integer(value):
         return numbered(kind, int(value))
     if isinstance(value, np.ndarray):
+        if _rises(value):
+            return Axis(kind, Numbered(value))
         value = value.tolist()
     if not isinstance(value, list) or not value:
         raise unexpected(key, value, "a list of names, or their number")
@@ -168,8 +187,13 @@ def read_axis(kind: str, value: Any) -> Axis | None:
     return axis
 
 
+def _rises(array: NDArray[Any]) -> bool:
+    whole = array.ndim == 1 and array.size > 0 and array.dtype.kind == "i"
+    return bool(whole and array[0] >= 0 and array[-1] < 10**17 and (array[1:] > array[:-1]).all())
+
+
 def selection(names: Sequence[str], positions: Indices) -> Sequence[str]:
     """The names at rising positions."""
-    if isinstance(names, Numbered) and isinstance(names.numbers, range):
-        return Numbered(positions)
+    if isinstance(names, Numbered):
+        return Numbered(positions if isinstance(names.numbers, range) else names.numbers[positions])
     return tuple(names[each] for each in positions.tolist())

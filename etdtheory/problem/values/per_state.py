@@ -11,11 +11,10 @@ from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.draft import private_copy
-from etdtheory.problem.values.forms.dynamics import Dynamics
 from etdtheory.problem.values.names import Axis, name_of, numbered
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.sheet import Sheet
-from etdtheory.problem.values.tables import read_grid, read_vector, shape_of
+from etdtheory.problem.values.tables import read_grid, read_probabilities, read_vector, shape_of
 
 
 def evaluated(function: Callable[[Any], Any], states: Axis) -> Any:
@@ -24,10 +23,10 @@ def evaluated(function: Callable[[Any], Any], states: Axis) -> Any:
     return dict(zip(states.names, rows, strict=True)) if states.unordered else rows
 
 
-def resolved(key: str, value: Any, states: Axis, actions: Axis) -> Any:
+def resolved(key: str, value: Any, states: Axis) -> Any:
     """A function or a sheet as plain data, now that the names are known."""
     if isinstance(value, Sheet):
-        value = value.value(key, states, actions if key in ("target", "behavior") else None)
+        value = value.value(key, states)
     elif callable(value):
         value = evaluated(value, states)
     else:
@@ -41,7 +40,7 @@ def _owned(row: Any) -> Any:
         return [_owned(item) for item in row]
     if isinstance(row, np.ndarray):
         return row.copy()
-    return int(row) if isinstance(row, bool) else row
+    return int(row) if isinstance(row, bool | np.bool_) else row
 
 
 def read_rate(key: str, value: Any, states: Axis, scope: Scope) -> Numbers:
@@ -80,70 +79,25 @@ def _refuse(key: str, numbers: Numbers, wrong: Any, states: Axis, expected: str)
         raise unexpected(where, got, expected)
 
 
-def _is_word(value: Any, word: str) -> bool:
+def is_word(value: Any, word: str) -> bool:
     return isinstance(value, str) and value.strip().lower() == word
 
 
 def read_start(value: Any, states: Axis, scope: Scope) -> Numbers:
     if not shape_of(value):
-        if _is_word(value, "uniform") and states.find(value) is None:
+        if is_word(value, "uniform") and states.find(value) is None:
             return Numbers.constant(scope.exact(f"1/{len(states)}"), len(states))
         value = {name_of("start", value): 1}
-    table = read_grid("start", value, [replace(states, partial=True)], scope).distributions(scope)
+    grid = read_probabilities("start", value, [replace(states, partial=True)], scope)
+    table = grid.distributions(scope)
     if not len(table.values):
         raise ProblemError("start: the probabilities sum to 0, expected 1.")
     return table.at(np.zeros(len(states), dtype=np.int32), np.arange(len(states)))
 
 
-def read_policy(key: str, value: Any, dynamics: Dynamics, scope: Scope) -> Numbers:
-    """The probability of each choice."""
-    states, actions = dynamics.states, replace(dynamics.actions, partial=True)
-    state, action = dynamics.choice_state, dynamics.choice_action
-    available = np.bincount(state, minlength=len(states))
-    if _is_word(value, "uniform"):
-        counts, inverse = np.unique(available[state], return_inverse=True)
-        return Numbers.of([scope.exact(f"1/{count}") for count in counts])[inverse]
-    value = with_named_actions(value, actions, scope)
-    shape = shape_of(value)
-    if not shape:
-        raise unexpected(key, value, 'a row of probabilities, a row per state, or "uniform"')
-    shared = len(shape) == 1
-    if shared and not isinstance(value, dict) and len(actions) != shape[0] == len(states):
-        raise ProblemError(
-            f"{key}: got {shape[0]} entries, expected {len(actions)}, one per action. "
-            "For an action per state, give rows of 0 and 1, as `numpy.eye(A)[actions]` does."
-        )
-    table = read_grid(key, value, [actions] if shared else [states, actions], scope)
-    policy = table.distributions(scope)
-    numbers = policy.at(np.zeros_like(state) if shared else state, action)
-    placed = np.bincount(state[numbers.support], minlength=len(states))
-    misplaced = (placed < np.diff(policy.offsets)) & (available > 0)
-    if misplaced.any():
-        first = int(np.argmax(misplaced))
-        taken = policy.rows(np.array([0 if shared else first])).columns
-        missing = np.setdiff1d(taken, action[state == first])[0]
-        raise ProblemError(
-            f"{key}, {states.label(first)}: {actions.label(missing)} has a positive probability, "
-            "but no transitions there. Give it 0, or add its transitions."
-        )
-    return numbers
-
-
-def with_named_actions(policy: Any, actions: Axis, scope: Scope) -> Any:
-    """An action's name in place of a row stands for taking it always. A number never does."""
-
-    def row(item: Any) -> Any:
-        word = isinstance(item, str) and item[:1].isalpha() and item not in scope.values
-        return {item: 1} if word and actions.find(item) is not None else item
-
-    if isinstance(policy, dict):
-        return {name: row(item) for name, item in policy.items()}
-    return [row(item) for item in policy] if isinstance(policy, list) else row(policy)
-
-
 def read_features(value: Any, states: Axis, scope: Scope) -> Table | None:
     """None for tabular features, which wait until it is known which states are kept."""
-    if _is_word(value, "tabular"):
+    if is_word(value, "tabular"):
         return None
     shape = shape_of(value)
     if not shape or not shape[-1]:

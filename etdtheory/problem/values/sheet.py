@@ -1,16 +1,19 @@
 """A CSV file or a pandas table, whose labels wait for the names of the states and actions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.messages import nearest, shown
-from etdtheory.problem.values.names import Axis, Numbered, numbered, read_axis
+from etdtheory.problem.messages import nearest, plain_spelling, shown
+from etdtheory.problem.values.names import Axis
 
 Labels = list[str] | range
+
+STATE_HEADINGS = ("state", "states")
+"""A column with such a heading names the rows, wherever it stands."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,12 @@ class Sheet:
     """What to say unless two columns are expected: the commas may mark decimals."""
     counted: bool = False
     """Whether the first row may be the header 0, 1, 2, … that pandas writes."""
+    gap: int | None = None
+    """The first line among the rows that has cells, all of them empty."""
+
+    @property
+    def is_flat(self) -> bool:
+        return not isinstance(self.rows[0], list | np.ndarray)
 
     def value(self, key: str, states: Axis, columns: Axis | None = None) -> Any:
         """As the value of a key. Labels and header rule where they name states and `columns`."""
@@ -32,17 +41,14 @@ class Sheet:
         rows, labels = self.rows, self.labels
         if self.counted and len(rows) == len(states) + 1:
             rows = rows[1:]
-        flat = not isinstance(rows[0], list | np.ndarray)
-        policy = key in ("target", "behavior")
+        flat = self.is_flat
         if columns is not None and not flat and (order := self._order(key, columns)):
             is_array = isinstance(rows, np.ndarray)
             rows = rows[:, order] if is_array else [[row[k] for k in order] for row in rows]
         if labels is None:
             lying = len(rows) == 1 < len(states) and not flat and key != "features"
             return rows[0] if lying else rows
-        if columns is not None and policy and flat and not isinstance(rows[0], str):
-            states = columns  # One row for every state.
-        partial = key == "start" and len(labels) < len(states)
+        partial = len(labels) < len(states) and (key == "start" or states.spare is not None)
         if not partial and _only_count(labels, states):
             return rows
         for label in [label for label in map(str, labels) if states.find(label) is None][:1]:
@@ -80,7 +86,7 @@ def _only_count(labels: Labels, states: Axis) -> bool:
     """Whether the labels count the rows, and are not the numbers of listed states."""
     if not isinstance(labels, range):
         return False
-    return isinstance(states.names, Numbered) or set(map(str, labels)) != set(states.names)
+    return states.is_counted or set(map(str, labels)) != set(states.names)
 
 
 def as_labels(names: list[str]) -> Labels:
@@ -88,6 +94,16 @@ def as_labels(names: list[str]) -> Labels:
     first = int(names[:1] == ["1"])
     counted = range(first, first + len(names))
     return counted if names == list(map(str, counted)) else names
+
+
+def pandas_labels(table: Any) -> tuple[Any, Labels]:
+    """A series or a data frame, indexed by its `state` column if any, and its rows' labels."""
+    labels = as_labels(label_texts(table.index.tolist()))
+    columns = list(getattr(table, "columns", ()))
+    naming = [name for name in columns if plain_spelling(name) in STATE_HEADINGS]
+    if len(naming) == 1 < len(columns) and table.index.dtype.kind == "i" and not table.index.name:
+        return pandas_labels(table.set_index(naming[0]))
+    return table, labels
 
 
 def label_texts(labels: Sequence[Any]) -> list[str]:
@@ -98,23 +114,3 @@ def label_texts(labels: Sequence[Any]) -> list[str]:
         else str(int(x) if isinstance(x, float) and x.is_integer() else x).strip()
         for x in labels
     ]
-
-
-def of_dynamics(source: Mapping[str, Any]) -> dict[str, Any]:
-    """The values of the sheets among the chains and rewards, which are read before all else."""
-    found: dict[str, Any] = {}
-    states = read_axis("state", source.get("states"))
-    for key in ("target_chain", "behavior_chain", "R"):
-        if not isinstance(sheet := source.get(key), Sheet):
-            continue
-        if "s_indices" in source:  # A row for each listed pair.
-            found[key] = sheet.rows
-            continue
-        numbers = numbered("state", len(sheet.rows))
-        named = isinstance(sheet.labels, list) and set(sheet.labels) != set(numbers.names)
-        if states is None and named and key == "target_chain":
-            states = read_axis("state", found.setdefault("states", sheet.labels))
-        own = states or numbers
-        actions = read_axis("action", source.get("actions", len(sheet.header) or None))
-        found[key] = sheet.value(key, own, actions if "P" in source else own)
-    return found

@@ -13,7 +13,7 @@ from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import shown
-from etdtheory.problem.values.distributions import distributions
+from etdtheory.problem.values.distributions import distributions, without_rounding_below_zero
 from etdtheory.problem.values.names import Axis, numbered
 from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells
 from etdtheory.problem.values.sheet import Sheet
@@ -26,8 +26,8 @@ def shape_of(value: Any) -> tuple[int, ...]:
     if isinstance(value, np.ndarray) or sparse.issparse(value):
         return tuple(value.shape)
     if isinstance(value, list | Mapping):
-        first = next(iter(value.values() if isinstance(value, Mapping) else value), None)
-        return (len(value), *shape_of(first))
+        items = value.values() if isinstance(value, Mapping) else value
+        return (len(value), *shape_of(next((x for x in items if x is not None), None)))
     return ()
 
 
@@ -102,6 +102,17 @@ def read_grid(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Grid:
     columns = np.broadcast_to(np.arange(width, dtype=index_type(width)), support.shape)[support]
     offsets = offsets_of(np.count_nonzero(support, axis=1))
     return Grid(key, axes, offsets, columns, cells if support.all() else cells[support.ravel()])
+
+
+def read_probabilities(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Grid:
+    """As `read_grid`, without the entries that are below 0 by rounding alone."""
+    grid = read_grid(key, value, axes, scope)
+    cells = without_rounding_below_zero(key, grid.cells, scope)
+    if cells is grid.cells:
+        return grid
+    left = cells.support
+    offsets = offsets_of(np.bincount(owners(grid.offsets)[left], minlength=grid.shape[0]))
+    return Grid(key, axes, offsets, grid.columns[left], cells[left])
 
 
 def read_dense(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Cells:
@@ -204,7 +215,15 @@ def _in_order(where: str, table: Mapping[Any, Any], axis: Axis, inner: Sequence[
     by_position = {axis.position(where, name): row for name, row in table.items()}
     if len(by_position) < len(table):
         raise ProblemError(f"{where}: the table names a {axis.kind} twice.")
-    if len(by_position) < len(axis) and (inner or not axis.partial):
-        missing = next(k for k in range(len(axis)) if k not in by_position)
-        raise ProblemError(f"{where}: {axis.label(missing)} is missing. Name every {axis.kind}.")
-    return [by_position.get(position, 0) for position in range(len(axis))]
+    if len(by_position) == len(axis):
+        return [by_position[position] for position in range(len(axis))]
+    if inner or not axis.partial:
+        needed = np.ones(len(axis), dtype=bool) if axis.spare is None else ~axis.spare
+        needed[list(by_position)] = False
+        if needed.any():
+            missing = axis.label(np.argmax(needed))
+            raise ProblemError(f"{where}: {missing} is missing. Name every {axis.kind}.")
+    zeros: Any = 0
+    for each in reversed(inner):
+        zeros = {} if each.partial else [zeros] * len(each)
+    return [by_position.get(position, zeros) for position in range(len(axis))]

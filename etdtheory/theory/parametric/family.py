@@ -1,9 +1,8 @@
 """A problem and an algorithm, with some parameters left as symbols."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 from flint import fmpq, fmpq_poly
@@ -14,23 +13,13 @@ from etdtheory.algebra.symbols.polynomials import multivariate, univariate
 from etdtheory.algebra.symbols.real_roots import Algebraic, Range
 from etdtheory.algebra.symbols.symbolic import Symbolic
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Algorithm, Parameter, Problem, choose_algorithm
+from etdtheory.problem import Algorithm, Parameter, Problem, choose_algorithm, rewritten
 from etdtheory.problem.messages import nearest, shown
-from etdtheory.problem.values.draft import private_copy
-from etdtheory.problem.values.forms.records import as_columns
-from etdtheory.problem.values.numbers.expressions import NAME, evaluate
 from etdtheory.theory.model import Model
 
 RATES = {"gamma": "γ", "lambda": "λ", "beta": "β"}
 """These can be symbols in any problem. Each is then one number for all states."""
 _SPELLINGS = {letter: name for name, letter in RATES.items()} | {"lambda_": "lambda"}
-_NUMERIC = (
-    *("P", "R", "target_chain", "behavior_chain", "target", "behavior", "start"),
-    *("gamma", "lambda", "beta", "interest", "features", "theta0"),
-)
-_RECORD_FIELDS = ("p", "reward", "reward_sd")
-
-Change = Callable[[str, RationalFunction], Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +93,7 @@ class Family:
     def inputs(self) -> list[tuple[str, RationalFunction]]:
         """The distinct numbers that depend on a symbol, each with its key or its record's field."""
         found: list[tuple[str, RationalFunction]] = []
-        self._changed(lambda key, function: found.append((key, function)))
+        rewritten(self.problem, self.beta, self.symbols, lambda *pair: found.append(pair))
         return found
 
     def at(self, values: Mapping[str, fmpq]) -> "Family":
@@ -122,8 +111,9 @@ class Family:
         at the point is so everywhere, and rows still sum to 1. No remainder may change its sign, or
         cross 1, between the point and `near`.
         """
-        keys = self._changed(lambda _, function: remainder(function, point))
-        beta = keys.pop("beta", None)
+        keys, beta = rewritten(
+            self.problem, self.beta, self.symbols, lambda _, function: remainder(function, point)
+        )
         problem = self.problem.replace(**keys, parameters={self.symbols[0]: near})
         family = replace(self, problem=problem, beta=beta)
         family._algorithm(problem)
@@ -131,34 +121,6 @@ class Family:
 
     def _algorithm(self, problem: Problem) -> Algorithm:
         return choose_algorithm(problem, self.algorithm, self.beta)
-
-    def _changed(self, change: Change) -> dict[str, Any]:
-        """The keys that hold numbers, with `change` applied once to each distinct function."""
-        scope = self.values | RationalFunction.variables(self.symbols)
-
-        @cache
-        def changed(key: str, text: str) -> Any:
-            if set(self.symbols).isdisjoint(re.findall(NAME, text)):
-                return text
-            value = evaluate(text, scope)
-            varies = isinstance(value, RationalFunction) and value.degree > 0
-            return change(key, value) if varies else str(value)
-
-        def walk(key: str, value: Any) -> Any:
-            if isinstance(value, list | tuple):
-                return [walk(key, item) for item in value]
-            if isinstance(value, Mapping):
-                return {name: walk(key, item) for name, item in value.items()}
-            written = isinstance(value, str | RationalFunction)
-            return changed(key, str(value)) if written else value
-
-        source = {**self.problem.source, "beta": private_copy("beta", self.beta)}
-        keys = {key: walk(key, source[key]) for key in _NUMERIC if source.get(key) is not None}
-        if "transitions" in source:
-            columns = as_columns(source["transitions"])
-            numbers = {key: walk(key, columns[key]) for key in _RECORD_FIELDS if key in columns}
-            keys["transitions"] = columns | numbers
-        return keys
 
 
 def remainder(function: RationalFunction, point: Algebraic) -> RationalFunction:

@@ -1,15 +1,19 @@
 """Dynamics from `transitions`: a list of records, or a table of equally long columns."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from etdtheory.algebra.groups import Indices, index_type, offsets_of, owners
 from etdtheory.errors import ProblemError
-from etdtheory.problem.messages import spelt, unexpected, with_known_keys
-from etdtheory.problem.values.distributions import distributions
+from etdtheory.problem.messages import spelt, unexpected
+from etdtheory.problem.values.distributions import distributions, without_rounding_below_zero
+from etdtheory.problem.values.draft import Draft
 from etdtheory.problem.values.forms.dynamics import Dynamics
 from etdtheory.problem.values.names import (
     Axis,
@@ -24,24 +28,28 @@ from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells
 
 DEFAULTS = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
 FIELDS = ("from", "action", *DEFAULTS)
+_OTHER_NAMES = {
+    "from": "state s idstatefrom from_state state_from current_state obs observation",
+    "action": "a idaction",
+    "to": "next_state idstateto to_state state_to next nextstate s' s_next next_s s_prime "
+    "next_obs next_observation",
+    "p": "prob probability",
+    "reward": "r",
+    "terminated": "done terminal",
+}
+SPELLINGS = {name: field for field, names in _OTHER_NAMES.items() for name in names.split()}
+"""The names that toolboxes and courses give the fields."""
 
 
-def from_records(source: Mapping[str, Any], scope: Scope) -> Dynamics:
-    columns = as_columns(source["transitions"])
+def from_records(draft: Draft, scope: Scope) -> Dynamics:
+    columns = as_columns(draft["transitions"])
     size = len(columns["from"])
     ended = _flags(columns.get("terminated", np.zeros(size, dtype=bool)))
-    to = columns.get("to", [None] * size)
-    if isinstance(to, np.ndarray) and to.dtype.kind == "f":
-        to = to.tolist()
-    if isinstance(to, list):
-        to = [None if is_missing(name) else name for name in to]
-        for record in [k for k, name in enumerate(to) if name is None and not ended[k]][:1]:
-            raise ProblemError(
-                f"{_where(record)}: `to` is missing. Name the next state, or set terminated = true."
-            )
-        to = [own if name is None else name for own, name in zip(columns["from"], to, strict=True)]
-    states, (state, successor) = _named("state", source, {"from": columns["from"], "to": to})
-    actions, (action,) = _named("action", source, {"action": columns["action"]})
+    to = _without_gaps(columns.get("to", [None] * size), columns["from"], ended)
+    states, (state, successor) = _named("state", draft, {"from": columns["from"], "to": to})
+    actions, (action,) = _named(
+        "action", draft, {"action": columns.get("action", _only_action(draft, size))}
+    )
     successor[ended] = len(states)
 
     def cells(field: str) -> Cells:
@@ -57,7 +65,7 @@ def from_records(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     def where(choice: int) -> str:
         return f"transitions from {states.label(state[choice])}, {actions.label(action[choice])}"
 
-    p = cells("p")
+    p = without_rounding_below_zero("transitions", cells("p"), scope)
     possible = p.support[order]
     counts = np.add.reduceat(possible, firsts, dtype=np.int64)
     if not counts.all():
@@ -80,10 +88,37 @@ def from_records(source: Mapping[str, Any], scope: Scope) -> Dynamics:
     )
 
 
+def _only_action(draft: Draft, size: int) -> Any:
+    """The column of actions for a plain chain, whose records name none."""
+    actions = read_axis("action", draft.get("actions"))
+    if actions is None or len(actions) > 1:
+        return np.zeros(size, dtype=np.int64)
+    return [actions.names[0]] * size
+
+
+def _without_gaps(to: Any, own: Any, ended: NDArray[np.bool_]) -> Any:
+    """The next states. Where the episode ends and none is named, the record's own state."""
+    if isinstance(to, np.ndarray):
+        if to.dtype.kind != "f" or not np.isnan(to).any():
+            return to
+        to = to.tolist()
+    if set(map(type, to)) <= {str, int}:
+        return to
+    to = to.copy()
+    for record in [k for k, name in enumerate(to) if is_missing(name)]:
+        if not ended[record]:
+            raise ProblemError(
+                f"{_where(record)}: `to` is missing. Name the next state, or set terminated = true."
+            )
+        to[record] = own[record]
+    return to
+
+
 def as_columns(transitions: Any) -> dict[str, Any]:
     """The fields that some record has, each as a list or an array with an entry per record."""
     if isinstance(transitions, Mapping):
-        columns = with_known_keys("transitions", transitions, FIELDS)
+        named = spelt("transitions", transitions, FIELDS, SPELLINGS)
+        columns = dict(zip(named, transitions.values(), strict=True))
         _require("transitions", columns)
         size = None
         for field, column in columns.items():
@@ -101,7 +136,7 @@ def as_columns(transitions: Any) -> dict[str, Any]:
             raise unexpected(_where(position), record, "a record with from, action and to")
         keys = tuple(record)
         if keys not in spellings:
-            proper = spelt(_where(position), keys, FIELDS)
+            proper = spelt(_where(position), keys, FIELDS, SPELLINGS)
             _require(_where(position), proper)
             fields.update(proper)
             spellings[keys] = None if tuple(proper) == keys else proper
@@ -119,23 +154,20 @@ def _where(record: Any, field: str | None = None) -> str:
 
 
 def _require(where: str, fields: Any) -> None:
-    for field in ("from", "action"):
-        if field not in fields:
-            raise ProblemError(f"{where}: `{field}` is missing.")
+    if "from" not in fields:
+        raise ProblemError(f"{where}: `from` is missing.")
 
 
 def _flags(column: Any) -> Any:
-    if isinstance(column, np.ndarray) and column.dtype == bool:
-        return column
+    if isinstance(column, np.ndarray) and ((column == 0) | (column == 1)).all():
+        return column.astype(bool)
     for record, flag in enumerate(column):
-        if not isinstance(flag, int | np.bool_ | np.integer) or flag not in (0, 1):
+        if not isinstance(flag, int | float | np.bool_ | np.number) or flag not in (0, 1):
             raise unexpected(_where(record, "terminated"), flag, "true or false")
     return np.array(column, dtype=bool)
 
 
-def _named(
-    kind: str, source: Mapping[str, Any], columns: dict[str, Any]
-) -> tuple[Axis, list[Indices]]:
+def _named(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Axis, list[Indices]]:
     """The axis, given or found, and each column's positions along it."""
     fields, width = list(columns), len(columns)
     names, first, codes = _distinct(list(columns.values()), fields)
@@ -143,15 +175,17 @@ def _named(
     def where(name: int) -> str:
         return _where(first[name] // width, fields[first[name] % width])
 
-    axis = read_axis(kind, source.get(f"{kind}s"))
+    axis = read_axis(kind, draft.get(f"{kind}s"))
     counted = isinstance(names, np.ndarray) and names[0] >= 0
     if axis is None and counted and names[-1] == len(names) - 1:
         axis = numbered(kind, len(names))
     if axis is None:
         listed = {name_of(where(k), names[k]): names[k] for k in np.argsort(first).tolist()}
         axis = found_axis(kind, listed)
-    if counted and hasattr(axis.names, "numbers") and names[-1] < len(axis):
+    if counted and axis.is_counted and names[-1] < len(axis):
         positions = np.asarray(names)
+    elif counted and np.array_equal(getattr(axis.names, "numbers", ()), names):
+        positions = np.arange(len(axis))
     else:
         found = [axis.find(name) if isinstance(name, str) else None for name in names]
         for k in [k for k, position in enumerate(found) if position is None]:
@@ -168,18 +202,33 @@ def _distinct(columns: list[Any], fields: list[str]) -> tuple[Any, Any, Indices]
     """
     columns = [_integers(column) for column in columns]
     if all(isinstance(column, np.ndarray) for column in columns):
-        return np.unique(np.column_stack(columns).ravel(), return_index=True, return_inverse=True)
-    seen: dict[Any, int] = {}
-    first: list[int] = []
-    codes = []
-    for cell, name in enumerate(name for row in zip(*columns, strict=True) for name in row):
-        if type(name) is not str and not is_integer(name):
-            name = name_of(_where(cell // len(fields), fields[cell % len(fields)]), name)
-        if name not in seen:
-            seen[name] = len(first)
-            first.append(cell)
-        codes.append(seen[name])
-    return list(seen), first, np.array(codes)
+        cells = np.column_stack(columns).ravel()
+        if cells.min() < 0 or cells.max() >= 2 * len(cells):
+            return np.unique(cells, return_index=True, return_inverse=True)
+        present = np.bincount(cells) > 0  # Small numbers need no sorting.
+        names: Any = np.flatnonzero(present)
+        codes = (np.cumsum(present) - 1)[cells]
+    else:
+        listed: list[Any] = [None] * sum(map(len, columns))
+        for k, column in enumerate(columns):
+            listed[k :: len(columns)] = _hashable(column, fields[k])
+        seen: defaultdict[Any, int] = defaultdict(count().__next__)
+        codes = np.fromiter(map(seen.__getitem__, listed), np.int64, len(listed))
+        names = list(seen)
+    first = np.full(len(names), len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return names, first, codes
+
+
+def _hashable(column: Any, field: str) -> list[Any]:
+    """Each name as text or an integer."""
+    column = column.tolist() if isinstance(column, np.ndarray) else column
+    if set(map(type, column)) <= {str, int}:
+        return column
+    return [
+        name if type(name) is str or is_integer(name) else name_of(_where(record, field), name)
+        for record, name in enumerate(column)
+    ]
 
 
 def _integers(column: Any) -> Any:

@@ -35,11 +35,15 @@ class Scope:
         """One cell as an `fmpq` or a `RationalFunction`. The caller adds the place to an error."""
         value = self._value(cell)
         try:
-            size = abs(value.at(self.values) if isinstance(value, RationalFunction) else value)
+            number = value.at(self.values) if isinstance(value, RationalFunction) else value
         except ZeroDivisionError:
             raise ProblemError(f"{shown(cell)} divides by 0 at the parameters' values.") from None
-        if size > int(limits.MAGNITUDE) or 0 < size < fmpq(1, 10**324) * 5:
+        if abs(number) > _LARGEST or 0 < abs(number) < _SMALLEST:
             raise ProblemError(f"got {shown(cell)}, expected {_IN_RANGE}.")
+        if 0 < abs(1 - number) < _SMALLEST:  # 1 − γ and 1 − λ are numbers of the problem too.
+            raise ProblemError(
+                f"got {shown(cell)}, expected 1 or a number at least 5e-324 away from it."
+            )
         return value
 
     def _value(self, cell: Any) -> Any:
@@ -69,6 +73,7 @@ class Scope:
             raise ProblemError(f"{where}: {error}") from None
 
 
+_SMALLEST, _LARGEST = fmpq(5, 10**324), int(limits.MAGNITUDE)
 _IN_RANGE = f"a finite number: 0, or of size from 5e-324 to {limits.MAGNITUDE:g}"
 
 

@@ -42,10 +42,14 @@ def evaluate(text: str, parameters: Mapping[str, Any]) -> Any:
         raise ProblemError(f"cannot read {shown(text)}. {error}") from None
 
 
+def tokens_of(text: str) -> list[str]:
+    """The numbers, names and signs in the text."""
+    return [match[0] for match in _TOKEN.finditer(text.translate(_SIGNS))]
+
+
 class _Parser:
     def __init__(self, text: str, parameters: Mapping[str, Any]) -> None:
-        tokens = [match[0] for match in _TOKEN.finditer(text.translate(_SIGNS))]
-        self.tokens = ["", *reversed(tokens)]
+        self.tokens = ["", *reversed(tokens_of(text))]
         self.parameters = parameters
 
     def take(self, *wanted: str) -> str | None:

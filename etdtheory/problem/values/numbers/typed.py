@@ -1,6 +1,7 @@
-"""Numbers and lists as they are typed in a command-line option."""
+"""Numbers and lists as they are typed, in a file or an option."""
 
 import re
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files.disk import float_or_text
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
 
@@ -66,3 +66,21 @@ def _items(piece: str, alone: bool) -> list[Any]:
 def literal(text: str) -> float | str:
     """What the text would be if it stood in a problem file: a float, or else an expression."""
     return float_or_text(text) if FLOAT.fullmatch(text) else text
+
+
+def float_or_text(literal: str) -> float | str:
+    """A literal that no float prints as, such as 0.99999999999999999999, stays exact as text."""
+    value = float(literal)
+    if (len(literal) < 16 and 1e-300 < abs(value) < 1e300) or repr(value) == literal:
+        return value
+    mantissa = literal.lower().partition("e")[0]
+    digits = sum(map(str.isdigit, mantissa.lstrip("+-0._")))
+    if not digits:
+        return value
+    if (
+        digits < 800
+        and 0 < abs(value) < 1e300
+        and Decimal(f"{value:.{digits - 1}e}") == Decimal(literal)
+    ):
+        return value
+    return literal.replace("_", "")
