@@ -8,6 +8,9 @@ ARRAY_BYTES = 2 * 2**30
 """For .npy, .npz and .mat files, unpacked."""
 ENTRIES = 50_000_000
 """In a dense table that is not already a NumPy array."""
+CELLS = 100_000_000
+COLUMNS = 100_000
+"""In a CSV file."""
 STATES = 20_000_000
 NESTING = 32
 """Of lists and tables, and of brackets in an expression."""

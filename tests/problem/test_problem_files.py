@@ -93,7 +93,7 @@ def test_csv_is_refused_by_cause(tmp_path, text, words):
 
 def test_a_csv_file_needs_gamma_and_has_limits(tmp_path, monkeypatch):
     assert "--set gamma" in refusal(from_csv, tmp_path, "from,to\n0,0\n", gamma=None)
-    monkeypatch.setattr(limits, "ENTRIES", 10)
+    monkeypatch.setattr(limits, "CELLS", 10)
     assert "cells at most" in refusal(from_csv, tmp_path, "from,to\n" + "0,0\n" * 20)
     monkeypatch.setitem(limits.FILE_BYTES, ".csv", 5)
     assert "MB at most" in refusal(from_csv, tmp_path, "from,to\n0,0\n")

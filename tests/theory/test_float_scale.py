@@ -110,7 +110,7 @@ def test_auto_weighs_the_states_the_features_and_the_length_of_the_numbers():
     assert chosen(random_problem(0, states=60, features=8)) == "exact"
     assert chosen(etd.Problem.from_arrays(**dense_arrays(20, features=4))) == "exact"
     assert chosen(etd.Problem.from_arrays(**dense_arrays(60, features=30))) == "float"
-    assert chosen(random_problem(0, states=60, gamma="0." + "9" * 900)) == "float"
+    assert chosen(random_problem(0, states=60, gamma="0." + "8" * 900)) == "float"
     assert chosen(walk(1001, [0.5, 0.5])) == "float"
 
 

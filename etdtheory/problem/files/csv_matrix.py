@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.delimited import NUMBER, Body, Lines, filled
+from etdtheory.problem.files.delimited import NUMBER, Body, Lines, filled, name_in, spread
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.sheet import STATE_HEADINGS, Labels, Sheet, as_labels
 
@@ -60,8 +60,8 @@ def read_csv(text: str) -> Sheet:
 def _head(lines: Lines) -> tuple[list[str], int, list[str]]:
     """The header, if there is one, and the position and the cells of the first row of data."""
     seen: list[list[str]] = []
-    for row in lines.head():
-        below = lines.lines[len(seen) + 1 : len(seen) + 2]
+    for row in map(lines.cells, lines.head):
+        below = lines.head[len(seen) + 1 : len(seen) + 2]
         under_actions = bool(seen) and "action" in map(plain_spelling, seen[-1])
         if under_actions or (_is_data(row) and not _numbers_its_columns(row, below, lines)):
             return (seen[-1] if seen else []), len(seen), row
@@ -96,9 +96,9 @@ def _naming_columns(header: list[str], row: list[str], body: Body) -> list[int]:
         k for k, x in enumerate(headings) if x in (_LABEL_HEADINGS[:-3] if k else _LABEL_HEADINGS)
     ]
     naming.sort(key=lambda k: _LABEL_HEADINGS.index(headings[k]))
-    if not naming and _is_text(row[0]) and width > 1 and all(map(_is_text, body.texts(0))):
+    if not naming and _is_text(row[0]) and width > 1 and all(map(_is_text, body.coded(0)[0])):
         return [0]
-    short = not naming and len(header) == width - 1 > 1 and len(body.rows) > 1
+    short = not naming and len(header) == width - 1 > 1 and body.size > 1
     if short and isinstance(as_labels(body.texts(0)), range):
         raise ProblemError(
             "the header is one name short, and the first column could number the rows. "
@@ -112,11 +112,10 @@ def _is_text(cell: str) -> bool:
 
 
 def _labels(body: Body, column: int) -> Labels:
-    names = body.names(column)
+    whole = body.whole_numbers(column)
+    names = spread(*body.read(column, name_in)) if whole is None else whole.tolist()
     labels: dict[str, None] = {}
-    for row, label in enumerate(
-        map(str, names.tolist() if isinstance(names, np.ndarray) else names)
-    ):
+    for row, label in enumerate(map(str, names)):
         if label in labels or not label or label.casefold() in _SUMMARIES:
             raise unexpected(body.place(row, column), label, "a new name, and no row of totals")
         labels[label] = None
@@ -127,11 +126,10 @@ def _actions(body: Body, column: int, headings: list[str]) -> list[Any] | None:
     """The only column of values, if it is headed as actions or holds only names."""
     if body.floats(column) is not None:
         return None
-    cells = body.texts(column)
-    if any(plain_spelling(heading) == "action" for heading in headings):
-        names = body.names(column)
-        return [int(x) if re.fullmatch(r"-?[0-9]{1,18}", x) else x or None for x in map(str, names)]
-    return None if not all(cells) or any(_is_data([cell]) for cell in set(cells)) else cells
+    cells, codes = body.coded(column)
+    if "action" in map(plain_spelling, headings):
+        return spread([name_in(cell) if cell else None for cell in cells], codes)
+    return None if any(not cell or _is_data([cell]) for cell in cells) else spread(cells, codes)
 
 
 def _split_decimals(body: Body, rows: Any, header: list[str]) -> str | None:
@@ -141,7 +139,7 @@ def _split_decimals(body: Body, rows: Any, header: list[str]) -> str | None:
     """
     if not isinstance(rows, np.ndarray) or rows.ndim == 1 or not (np.rint(rows) == rows).all():
         return None
-    if any("." in line or '"' in line[-1:] for line in body.rows):
+    if any("." in line or line.endswith('"') for line in body.rows):
         return None
 
     def two_readings(row: int) -> str:
@@ -162,8 +160,8 @@ def _split_decimals(body: Body, rows: Any, header: list[str]) -> str | None:
 
 def _may_count_columns(body: Body, row: list[str]) -> bool:
     """Whether the first row is 0, 1, 2, … and no cell below it is written as an integer."""
-    if len(body.rows) == 1 or row[: body.width] != list(map(str, range(body.width))):
+    if body.size == 1 or row[: body.width] != list(map(str, range(body.width))):
         return False
-    between = re.escape(body.lines.delimiter or " ")
+    between = re.escape(body.lines.delimiter)
     integer = re.compile(rf'(?:^|{between})[\s"]*+[-+]?\d++[\s"]*?(?:{between}|$)')
     return not any(map(integer.search, body.rows[1:]))

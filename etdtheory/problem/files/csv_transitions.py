@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.delimited import NUMBER, Body, Lines, filled
+from etdtheory.problem.files.delimited import NUMBER, Body, Lines, filled, name_in, spread
 from etdtheory.problem.messages import plain_spelling, spelt, unexpected
 from etdtheory.problem.values.forms.records import FIELDS, SPELLINGS
 
@@ -22,10 +22,10 @@ def read_transitions(text: str) -> dict[str, Any]:
     used = [k for k, name in enumerate(header) if plain_spelling(name) not in _COUNTERS]
     fields = spelt("the header", [header[k] for k in used], (*FIELDS, "truncated"), SPELLINGS)
     position = dict(zip(fields, used, strict=True))
-    if first == len(lines.lines):
+    if first == len(lines.head):
         raise ProblemError("it has no rows below its header.")
     body = Body(lines, first, len(header))
-    for column in [k for k in range(1, len(header)) if not header[k] and any(body.texts(k))][:1]:
+    for column in [k for k in range(1, len(header)) if not header[k] and any(body.coded(k)[0])][:1]:
         raise ProblemError(f"column {column + 1} has no heading. Name it, or delete it.")
 
     numeric = [field for field in ("p", "reward", "reward_sd") if field in position]
@@ -33,20 +33,16 @@ def read_transitions(text: str) -> dict[str, Any]:
     columns: dict[str, Any] = dict(zip(numeric, read, strict=True))
     for field in position.keys() & {"terminated", "truncated"}:
         columns[field] = _flags(body, position[field])
-    for field in [field for field in ("from", "action", "to") if field in position]:
-        columns[field] = body.names(position[field])
-    if isinstance(to := columns.get("to"), list) and "terminated" in columns:
-        own = columns["from"]
-        for row in np.flatnonzero(columns["terminated"]).tolist():
-            to[row] = str(own[row]) if to[row] in _NO_STATE else to[row]
-    for field in [field for field in ("from", "action", "to") if field in position]:
-        columns[field] = _named(body, position[field], columns[field])
+    for field in position.keys() & {"from", "action"}:
+        columns[field] = _names(body, position[field])
+    if "to" in position:
+        columns["to"] = _names(body, position["to"], columns.get("terminated"), columns["from"])
     return {field: columns[field] for field in fields}
 
 
 def _header(lines: Lines) -> tuple[list[str], int]:
     """The first line that names the column `from`, and the position of the line after it."""
-    for position, row in enumerate(lines.head()):
+    for position, row in enumerate(map(lines.cells, lines.head)):
         fields = [SPELLINGS.get(name, name) for name in map(plain_spelling, row)]
         if "from" in fields and len(set(fields) & set(FIELDS)) > 1:
             return row[: filled(row)], position + 1
@@ -67,21 +63,30 @@ def _flags(body: Body, column: int) -> Any:
     floats = body.floats(column)
     if floats is not None and ((floats == 0) | (floats == 1)).all():
         return floats == 1
-    cells = body.texts(column)
-    known = {cell: _FLAGS.get(cell.lower().removesuffix(".0")) for cell in dict.fromkeys(cells)}
-    for cell in [cell for cell, flag in known.items() if flag is None][:1]:
-        raise unexpected(body.place(cells.index(cell), column), cell, "true or false")
-    return np.fromiter(map(known.__getitem__, cells), bool, len(cells))
+    flags, codes = body.read(column, _flag)
+    return np.array(flags)[codes]
 
 
-def _named(body: Body, column: int, names: Any) -> Any:
-    """States or actions, as integers if all are written so."""
-    if isinstance(names, np.ndarray):
-        return names
-    if "" in names:
-        raise ProblemError(f"{body.place(names.index(''), column)} is empty, expected a name.")
-    if all(
-        name.isascii() and name.removeprefix("-").isdigit() and len(name) < 18 for name in names
-    ):
-        return np.array(names, dtype=np.int64)
-    return names
+def _flag(cell: str) -> bool:
+    flag = _FLAGS.get(cell.lower().removesuffix(".0"))
+    if flag is None:
+        raise unexpected("", cell, "true or false")
+    return flag
+
+
+def _names(body: Body, column: int, ended: Any = None, own: Any = None) -> Any:
+    """States or actions, as an array if all are whole numbers.
+
+    Where an episode has `ended` and no next state is named, the row's `own` state stands in.
+    """
+    if (whole := body.whole_numbers(column)) is not None:
+        return whole
+    distinct, codes = body.read(column, name_in)
+    names = spread(distinct, codes)
+    if gaps := [k for k, name in enumerate(distinct) if name in _NO_STATE]:
+        for row in np.flatnonzero(np.isin(codes, gaps)).tolist():
+            if ended is not None and ended[row]:
+                names[row] = own[row]
+            elif names[row] == "":
+                raise ProblemError(f"{body.place(row, column)} is empty, expected a name.")
+    return names if any(isinstance(name, str) for name in names) else np.array(names, np.int64)

@@ -1,29 +1,37 @@
 """Text with a row on each line, split into cells, and the numbers in those cells."""
 
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from etdtheory.algebra.groups import Indices
+from etdtheory.algebra.makers import objects
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.numbers.typed import FLOAT, literal
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _DECIMAL = r"[-+−]?[.,]?[0-9][-+−0-9.,eE]*"
 NUMBER = re.compile(
     rf"{_DECIMAL}(?:[ \xa0]*/[ \xa0]*{_DECIMAL})?|[-+]?(?:nan|inf|infinity)", re.I | re.ASCII
 )
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,16})(?:\.0*)?")
+_QUOTED = re.compile(r'"[^"]*"')
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}")
 # A line of empty cells, or a comment. A spreadsheet's errors, such as #DIV/0!, are not comments.
-_SKIPPED = re.compile(
-    r'\n(?:[^\S\n]*+(?:#(?![A-Z/0]+[!?]|N/A)|sep=|```).*+|(?:[^\S\n]|[,;|"])*+)$', re.M
-)
+_COMMENT = r"[^\S\n]*+(?:#(?![A-Z/0]+[!?]|N/A)|sep=|```).*+"
+_SKIPPED = re.compile(rf'\n(?![0-9a-rt-zA-Z]|\Z)(?:{_COMMENT}|(?:[^\S\n]|[,;|"])*+)$', re.M)
 # As a float, such a number would become 0.
 _UNDERFLOW = re.compile(r"-(?<=[eE]-)0*[0-9]{3}(?<!-[012]..)")
 _HEAD = 1000
@@ -40,62 +48,62 @@ class Lines:
     """
 
     def __init__(self, text: str) -> None:
-        self.text = "\n" + (
-            text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-        )
-        kept = _SKIPPED.sub("", self.text)
-        last = " ".join(line.strip() for line in kept.rsplit("\n", 2)[1:])
-        unquoted = "".join(last.split('"')[::2])
-        self.delimiter = next((mark for mark in "\t;|," if mark in unquoted), None)
-        if self.delimiter is None:
-            kept = kept.replace(" /", "/").replace("/ ", "/")
-        if kept.count(self.delimiter or " ") + kept.count("\n") > 2 * limits.ENTRIES:
-            raise ProblemError(f"a text file may have {2 * limits.ENTRIES:,} cells at most.")
-        self.lines = kept.split("\n")[1:]
-
-    def _numbered(self) -> Iterator[tuple[int, str, bool]]:
-        """Each line of the file, with its number and whether it is kept."""
-        for number, line in enumerate(self.text.split("\n")[1:], 1):
-            yield number, line, not _SKIPPED.match(f"\n{line}")
+        if "\0" in text:
+            raise ProblemError("it is not UTF-8 text. Save the file as UTF-8.")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.text = "\n" + text
+        self.kept = _SKIPPED.sub("", self.text)
+        """Each line, after a line break."""
+        end = self.kept.rfind("\n", 0, -1)
+        last = self.kept[max(self.kept.rfind("\n", 0, end), 0) :]
+        unquoted = "".join(" ".join(map(str.strip, last.split("\n"))).split('"')[::2])
+        self.delimiter = next((mark for mark in "\t;|," if mark in unquoted), " ")
+        if self.delimiter == " ":
+            self.kept = self.kept.replace(" /", "/").replace("/ ", "/")
+        self.head = [x[1] for x in islice(re.finditer(r"\n(.+)", self.kept), _HEAD)]
 
     def number(self, row: int) -> int:
         """The number in the file of a kept line."""
-        return next(islice((number for number, _, kept in self._numbered() if kept), row, None))
+        lines = enumerate(re.finditer(r"\n.*", self.text), 1)
+        return next(islice((k for k, line in lines if not _SKIPPED.match(line[0])), row, None))
 
     def first_gap(self, row: int) -> int | None:
         """The number of the first line after this row that has cells, all of them empty."""
-        gaps = (
-            x for x in _SKIPPED.finditer(self.text) if re.fullmatch(r'\s*[,;|"][\s,;|"]*', x[0])
-        )
-        after, line, position = None, 0, 0
-        for gap in gaps:
-            after = after or self.number(row)
-            line, position = line + self.text.count("\n", position, gap.end()), gap.end()
-            if line > after:
+        first, line, position = self.number(row), 0, 0
+        for skipped in _SKIPPED.finditer(self.text):
+            line, position = line + self.text.count("\n", position, skipped.end()), skipped.end()
+            if line > first and re.fullmatch(r'\s*+[,;|"][\s,;|"]*', skipped[0]):
                 return line
         return None
 
-    def split(self, lines: list[str], dtype: Any = object) -> NDArray[Any]:
-        """Raises `ValueError` if the lines differ in length, or do not fit the type."""
-        cells = np.loadtxt(
-            lines, dtype, comments=None, delimiter=self.delimiter, quotechar='"', ndmin=2
+    def split(self, text: str, types: Any = object, skipped_bytes: int = 0) -> "DataFrame":
+        """As many columns as the first line has. Raises `ValueError` if a later one has more."""
+        import pandas
+
+        # Before release 3.1, pandas reads floats exactly only if it is asked to.
+        release = tuple(map(int, pandas.__version__.split(".")[:2]))
+        exact: dict[str, Any] = {"float_precision": "round_trip"} if release < (3, 1) else {}
+        stream = io.BytesIO(text.encode())
+        stream.seek(skipped_bytes)
+        return pandas.read_csv(
+            stream,
+            sep=r"\s+" if self.delimiter == " " else self.delimiter,
+            header=None,
+            dtype=types,
+            na_filter=False,
+            skipinitialspace=True,
+            low_memory=False,
+            **exact,
         )
-        if len(cells) != len(lines):
-            raise ValueError("A quotation mark that is never closed has joined some lines.")
-        return cells
 
     def cells(self, line: str) -> list[str]:
-        return [_bare(cell) for cell in self.split([line])[0]]
-
-    def head(self) -> Iterator[list[str]]:
-        """The cells of the first lines, one line at a time."""
-        return map(self.cells, self.lines[:_HEAD])
-
-
-def _bare(cell: str) -> str:
-    """After a space, quotation marks are still part of the cell."""
-    cell = cell.strip()
-    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+        if line.count(self.delimiter) >= limits.COLUMNS:
+            raise ProblemError(f"a line may have {limits.COLUMNS:,} cells at most.")
+        try:
+            return [cell.strip() for cell in self.split(line).to_numpy()[0]]
+        except ValueError:
+            raise unexpected("a line", line, "quotation marks in pairs") from None
 
 
 def filled(cells: list[str]) -> int:
@@ -108,105 +116,138 @@ class Body:
 
     def __init__(self, lines: Lines, first: int, width: int) -> None:
         self.lines, self.first, self.width = lines, first, width
-        self.rows = lines.lines[first:]
+        self.size = lines.kept.count("\n", 0, -1) - first
+        if self.size * width > limits.CELLS:
+            raise ProblemError(f"a text file may have {limits.CELLS:,} cells at most.")
+
+    @cached_property
+    def rows(self) -> list[str]:
+        return self.lines.kept.split("\n")[1 + self.first :][: self.size]
 
     def place(self, row: int, column: int | None = None) -> str:
         line = f"line {self.lines.number(self.first + row)}"
         return line if column is None else f"{line}, column {column + 1}"
 
     @cached_property
-    def _typed(self) -> NDArray[Any] | None:
+    def _typed(self) -> list[NDArray[Any]] | None:
         """The quick way: a column whose first cell is a float has only floats. None if not so."""
-        text, first = self.lines.text, self.lines.cells(self.rows[0])
-        if "9" * 17 in text or _UNDERFLOW.search(text) or len(first) < self.width:
+        if "9" * 17 in self.lines.kept or _UNDERFLOW.search(self.lines.kept):
             return None  # As floats, some numbers would become 1 or 0.
-        kinds = [(f"f{k}", float if FLOAT.fullmatch(x) else object) for k, x in enumerate(first)]
+        first = self.lines.cells(self.lines.head[self.first])
+        types = {k: float if FLOAT.fullmatch(cell) else object for k, cell in enumerate(first)}
+        above = len("\n".join(["", *self.lines.head[: self.first], ""]).encode())
         try:
-            cells = self.lines.split(self.rows, kinds)[:, 0]
+            table = self.lines.split(self.lines.kept, types, above)
         except ValueError:
             return None
-        beyond = (cells[name] for name, _ in kinds[self.width :])
-        return None if any((column != "").any() for column in beyond) else cells
+        columns = [column.to_numpy() for _, column in table.items()]
+        even = len(columns) >= self.width and len(columns[0]) == self.size
+        return columns if even and all((x == "").all() for x in columns[self.width :]) else None
 
     @cached_property
     def _texts(self) -> NDArray[np.object_]:
-        return self._even(0, len(self.rows))
+        """Every cell as text. Rows may differ in their empty cells at the right."""
+        mark = self.lines.delimiter
+        ruler = mark.join("x" * self.width)
+        rows = [row.rstrip(f"{mark} ") for row in self.rows]
+        with suppress(ValueError):
+            cells = self.lines.split("\n".join([ruler, *rows])).to_numpy()[1:]
+            if len(cells) == self.size:
+                return cells
+        # Only these rows can be at fault.
+        for k, row in enumerate(rows):
+            if (
+                row.count('"') % 2
+                or len(_QUOTED.sub("x", row).split(mark.strip(" ") or None)) > self.width
+            ):
+                self._check_length(k)
+        raise ProblemError("its quotation marks do not pair up.")
 
-    def _even(self, start: int, stop: int) -> NDArray[np.object_]:
-        """Rows may differ in their empty cells at the right. Halving finds those that do."""
+    def _check_length(self, row: int) -> None:
         try:
-            cells = self.lines.split(self.rows[start:stop])
-            if cells.shape[1] >= self.width and not any(map(_bare, cells[:, self.width :].flat)):
-                return cells[:, : self.width]
-        except ValueError:
-            pass
-        if stop - start > 1:
-            middle = (start + stop) // 2
-            return np.concatenate([self._even(start, middle), self._even(middle, stop)])
-        count = filled(self.lines.cells(self.rows[start]))
-        hint = " Write decimals with a point." * (
-            self.lines.delimiter == "," and count > self.width
-        )
-        raise ProblemError(f"{self.place(start)} has {count} entries, expected {self.width}.{hint}")
+            cells = self.lines.cells(self.rows[row])
+        except ProblemError as error:
+            raise ProblemError(f"{self.place(row)}: {error}") from None
+        if len(cells) < self.width or filled(cells) > self.width:
+            commas = self.lines.delimiter == "," and len(cells) > self.width
+            raise ProblemError(
+                f"{self.place(row)} has {filled(cells)} entries, expected {self.width}."
+                + " Write decimals with a point." * commas
+            )
 
     def floats(self, column: int) -> NDArray[np.float64] | None:
         """The column, if it was read as floats the quick way."""
-        cells = None if self._typed is None else self._typed[f"f{column}"]
-        return None if cells is None or cells.dtype == object else np.ascontiguousarray(cells)
+        cells = None if self._typed is None else self._typed[column]
+        return None if cells is None or cells.dtype.kind == "O" else cells
+
+    def coded(self, column: int) -> tuple[list[str], Indices]:
+        """The column's distinct cells as they appear, and each row's position among them."""
+        import pandas
+
+        quick = self._typed[column] if self._typed and self.floats(column) is None else None
+        codes, distinct = pandas.factorize(self._texts[:, column] if quick is None else quick)
+        return list(map(str.strip, distinct)), codes
+
+    def read(self, column: int, reader: Callable[[str], Any]) -> tuple[list[Any], Indices]:
+        """As `coded`, with each cell read. The place goes in front of the reader's error."""
+        distinct, codes = self.coded(column)
+        values: list[Any] = []
+        try:
+            values.extend(map(reader, distinct))
+        except ProblemError as error:
+            row = int(np.argmax(codes == len(values)))
+            self._check_length(row)
+            raise ProblemError(f"{self.place(row, column)}{error}") from None
+        return values, codes
 
     def texts(self, column: int) -> list[str]:
-        quick = self._typed is not None and self._typed.dtype[column].kind == "O"
-        cells = (self._typed[f"f{column}"] if quick else self._texts[:, column]).tolist()  # type: ignore[index]
-        joined = "".join(cells)
-        return list(map(_bare, cells)) if re.search(r'[\s"]', joined) else cells
+        return spread(*self.coded(column))
 
-    def names(self, column: int) -> NDArray[np.int64] | list[str]:
-        """Integers if all are whole numbers, and otherwise text, in which 2.0 is 2."""
+    def whole_numbers(self, column: int) -> NDArray[np.int64] | None:
+        """The column, if it was read the quick way and has only whole numbers."""
         floats = self.floats(column)
-        if (
-            floats is not None
-            and (np.abs(floats) < 2**53).all()
-            and (np.rint(floats) == floats).all()
-        ):
-            return floats.astype(np.int64)
-        texts = self.texts(column)
-        if "." not in "".join(texts):
-            return texts
-        return [re.sub(r"^(-?[0-9]+)\.0*$", r"\1", text) for text in texts]
+        if floats is None or not max(floats.max(), -floats.min()) < 2**53:
+            return None
+        whole = floats.astype(np.int64)
+        return whole if (whole == floats).all() else None
 
     def numbers(self, columns: list[int]) -> list[Column]:
         """Floats, with text for what they cannot hold."""
-        quick = [self.floats(column) for column in columns]
-        texts = {k: self.texts(k) for k, x in zip(columns, quick, strict=True) if x is None}
-        self._check_commas(
-            texts, any(x is not None and (x % 1).any() for x in quick) if texts else False
-        )
-        read = iter([self._read(k, cells) for k, cells in texts.items()])
-        return [next(read) if floats is None else floats for floats in quick]
+        quick = {k: floats for k in columns if (floats := self.floats(k)) is not None}
+        self._check_commas([k for k in columns if k not in quick], quick.values())
+        return [quick[k] if k in quick else self._numbers(k) for k in columns]
 
-    def _check_commas(self, texts: dict[int, list[str]], pointed: bool) -> None:
+    def _numbers(self, column: int) -> Column:
+        values, codes = self.read(column, _number)
+        return spread(values, codes) if str in map(type, values) else np.array(values)[codes]
+
+    def _check_commas(self, columns: list[int], others: Iterable[NDArray[np.float64]]) -> None:
         """1,234 is a decimal only if something shows that commas are not for thousands."""
-        joined = ["".join(cells) for cells in texts.values()]
-        if not any("," in text for text in joined):
+        cells = [(cell, k) for k in columns for cell in self.coded(k)[0]]
+        if not (marked := [(cell, k) for cell, k in cells if "," in cell]):
             return
-        marked = [(k, x) for cells in texts.values() for k, x in enumerate(cells) if "," in x]
-        grouped = self.lines.delimiter != ";" and all(_THOUSANDS.fullmatch(x) for _, x in marked)
-        if grouped or pointed or any("." in text for text in joined):
-            row, cell = min(marked)
+        pointed = any("." in cell for cell, _ in cells) or any(
+            (np.rint(x) != x).any() for x in others
+        )
+        grouped = self.lines.delimiter != ";" and all(_THOUSANDS.fullmatch(x) for x, _ in marked)
+        if grouped or pointed:
+            cell, column = marked[0]
             raise ProblemError(
-                f"{self.place(row)}: the comma in {shown(cell)} could mark decimals or thousands. "
-                "Write decimals with a point, and no thousands separators."
+                f"{self.place(self.texts(column).index(cell))}: the comma in {shown(cell)} could "
+                "mark decimals or thousands. Write decimals with a point, and no thousands "
+                "separators."
             )
 
-    def _read(self, column: int, cells: list[str]) -> Column:
-        known: dict[str, Any] = dict.fromkeys(cells)
-        for cell in known:
-            try:
-                known[cell] = _number(cell)
-            except ProblemError as error:
-                raise ProblemError(f"{self.place(cells.index(cell), column)}{error}") from None
-        values = list(map(known.__getitem__, cells))
-        return values if str in map(type, known.values()) else np.array(values)
+
+def spread(values: list[Any], codes: Indices) -> list[Any]:
+    """The value of each row, from the distinct ones."""
+    return objects(values)[codes].tolist()
+
+
+def name_in(cell: str) -> int | str:
+    """A state or an action. A whole number is one however it is written, as in 2 or 2.0."""
+    whole = cell[:1] in "-0123456789" and _WHOLE.fullmatch(cell)
+    return int(whole[1]) if whole else cell
 
 
 def _number(cell: str) -> float | str:

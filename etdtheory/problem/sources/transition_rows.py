@@ -9,6 +9,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import plain_spelling, unexpected
 from etdtheory.problem.sources.estimation import estimated_keys
 from etdtheory.problem.values.draft import defaults
+from etdtheory.problem.values.forms.records import distinct_numbers
 
 Columns = Mapping[str, Any]
 
@@ -35,7 +36,7 @@ def keys_of_table(columns: Columns) -> dict[str, Any]:
     for key, fields in (("states", ("from", "to")), ("actions", ("action",))):
         found = [columns[field] for field in fields if field in columns]
         if found and all(isinstance(column, np.ndarray) for column in found):
-            numbers = np.unique(np.concatenate(found))
+            numbers = distinct_numbers(np.concatenate(found))
             counted = numbers[0] == 0 and numbers[-1] == len(numbers) - 1
             keys[key] = len(numbers) if counted else numbers
     return keys

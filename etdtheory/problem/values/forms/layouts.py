@@ -137,7 +137,7 @@ def _is_even(value: Any, shape: tuple[int, ...]) -> bool:
 
 def without_minus_infinity(R: Any, shape: tuple[int, ...]) -> tuple[Any, Any]:
     """QuantEcon marks an unavailable action by a reward of −∞. Gives R and those marks."""
-    if isinstance(R, np.ndarray) and R.shape == shape and (marks := -np.inf == R).any():
+    if isinstance(R, np.ndarray) and R.shape == shape and (marks := np.equal(R, -np.inf)).any():
         return np.where(marks, np.zeros((), R.dtype), R), marks
     if isinstance(R, list) and _is_even(R, shape):
         cells = np.array(R, dtype=object)

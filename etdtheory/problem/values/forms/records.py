@@ -24,7 +24,7 @@ from etdtheory.problem.values.names import (
     numbered,
     read_axis,
 )
-from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells
+from etdtheory.problem.values.numbers.cells import Cells, Scope, Where, read_cells
 
 DEFAULTS = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
 FIELDS = ("from", "action", *DEFAULTS)
@@ -58,7 +58,7 @@ def from_records(draft: Draft, scope: Scope) -> Dynamics:
         return read_cells(columns[field], lambda record: _where(record, field), scope)
 
     pair = state.astype(np.int64) * len(actions) + action
-    order = np.argsort(pair, kind="stable")
+    order = _stable_order(pair)
     firsts = np.flatnonzero(np.diff(pair[order], prepend=-1))
     state, action = state[order[firsts]], action[order[firsts]]
 
@@ -86,6 +86,16 @@ def from_records(draft: Draft, scope: Scope) -> Dynamics:
     return Dynamics(
         states, actions, state, action, offsets, successor[order], probability, reward, sd
     )
+
+
+def _stable_order(keys: NDArray[np.int64]) -> Indices:
+    """As a stable `argsort`. Sorting the keys with each position appended is five times faster."""
+    size = len(keys)
+    if (keys[1:] >= keys[:-1]).all():
+        return np.arange(size)
+    if int(keys.max()) * size >= 2**62:
+        return np.argsort(keys, kind="stable")
+    return np.sort(keys * size + np.arange(size)) % size
 
 
 def _only_action(draft: Draft, size: int) -> Any:
@@ -170,54 +180,61 @@ def _flags(column: Any) -> Any:
 def _named(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Axis, list[Indices]]:
     """The axis, given or found, and each column's positions along it."""
     fields, width = list(columns), len(columns)
-    names, first, codes = _distinct(list(columns.values()), fields)
+    cells = [_integers(column) for column in columns.values()]
+    axis = read_axis(kind, draft.get(f"{kind}s"))
+    if all(isinstance(column, np.ndarray) for column in cells):
+        numbers = distinct_numbers(np.concatenate(cells))
+        if axis is None and numbers[0] == 0 and numbers[-1] == len(numbers) - 1:
+            axis = numbered(kind, len(numbers))
+        if axis is not None and (placed := _by_number(axis, numbers, cells)):
+            return axis, placed
+    names, first, codes = _distinct(cells, fields)
 
     def where(name: int) -> str:
         return _where(first[name] // width, fields[first[name] % width])
 
-    axis = read_axis(kind, draft.get(f"{kind}s"))
-    counted = isinstance(names, np.ndarray) and names[0] >= 0
-    if axis is None and counted and names[-1] == len(names) - 1:
-        axis = numbered(kind, len(names))
     if axis is None:
-        listed = {name_of(where(k), names[k]): names[k] for k in np.argsort(first).tolist()}
-        axis = found_axis(kind, listed)
-    if counted and axis.is_counted and names[-1] < len(axis):
-        positions = np.asarray(names)
-    elif counted and np.array_equal(getattr(axis.names, "numbers", ()), names):
-        positions = np.arange(len(axis))
-    else:
-        found = [axis.find(name) if isinstance(name, str) else None for name in names]
-        for k in [k for k, position in enumerate(found) if position is None]:
-            found[k] = axis.position(where(k), names[k])
-        positions = np.array(found)
-    positions = positions.astype(index_type(len(axis) + 1))
+        axis = found_axis(kind, {_text(name, where, k): name for k, name in enumerate(names)})
+    found = [axis.find(name) if isinstance(name, str) else None for name in names]
+    for k in [k for k, position in enumerate(found) if position is None]:
+        found[k] = axis.position(where(k), names[k])
+    positions = np.array(found, dtype=index_type(len(axis) + 1))
     return axis, [positions[codes[k::width]] for k in range(width)]
 
 
-def _distinct(columns: list[Any], fields: list[str]) -> tuple[Any, Any, Indices]:
-    """Reading record by record: the distinct names, where each is first, and each cell's name.
+def _text(name: Any, where: Where, k: int) -> str:
+    """As `name_of`, which needs the place only for text that is out of the ordinary."""
+    plain = isinstance(name, str) and name.isascii() and name.strip()
+    return plain or name_of(where(k), name)
 
-    Whole numbers come as a sorted array, and anything else as a list.
-    """
-    columns = [_integers(column) for column in columns]
-    if all(isinstance(column, np.ndarray) for column in columns):
-        cells = np.column_stack(columns).ravel()
-        if cells.min() < 0 or cells.max() >= 2 * len(cells):
-            return np.unique(cells, return_index=True, return_inverse=True)
-        present = np.bincount(cells) > 0  # Small numbers need no sorting.
-        names: Any = np.flatnonzero(present)
-        codes = (np.cumsum(present) - 1)[cells]
-    else:
-        listed: list[Any] = [None] * sum(map(len, columns))
-        for k, column in enumerate(columns):
-            listed[k :: len(columns)] = _hashable(column, fields[k])
-        seen: defaultdict[Any, int] = defaultdict(count().__next__)
-        codes = np.fromiter(map(seen.__getitem__, listed), np.int64, len(listed))
-        names = list(seen)
-    first = np.full(len(names), len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
-    return names, first, codes
+
+def distinct_numbers(numbers: Indices) -> Indices:
+    """In rising order. Small ones need no sorting."""
+    small = numbers.min() >= 0 and numbers.max() < 2 * len(numbers)
+    return np.flatnonzero(np.bincount(numbers)) if small else np.unique(numbers)
+
+
+def _by_number(axis: Axis, numbers: Indices, columns: list[Indices]) -> list[Indices] | None:
+    """The positions of whole numbers along an axis of rising numbers, if it has them all."""
+    kind = index_type(len(axis) + 1)
+    if axis.is_counted and numbers[0] >= 0 and numbers[-1] < len(axis):
+        return [column.astype(kind) for column in columns]
+    if not np.array_equal(getattr(axis.names, "numbers", ()), numbers):
+        return None
+    if numbers[-1] - numbers[0] == len(numbers) - 1:
+        return [(column - numbers[0]).astype(kind) for column in columns]
+    return [np.searchsorted(numbers, column).astype(kind) for column in columns]
+
+
+def _distinct(columns: list[Any], fields: list[str]) -> tuple[list[Any], Indices, Indices]:
+    """Reading record by record: the distinct names, where each is first, and each cell's name."""
+    cells: list[Any] = [None] * sum(map(len, columns))
+    for k, column in enumerate(columns):
+        cells[k :: len(columns)] = _hashable(column, fields[k])
+    seen: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(seen.__getitem__, cells), np.int64, len(cells))
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return list(seen), first, codes
 
 
 def _hashable(column: Any, field: str) -> list[Any]:
@@ -234,9 +251,9 @@ def _hashable(column: Any, field: str) -> list[Any]:
 def _integers(column: Any) -> Any:
     """As an array if all are whole numbers, which a table with gaps holds as floats."""
     if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
-        return column.astype(np.int64)
+        return column.astype(np.int64, copy=False)
     column = column.tolist() if isinstance(column, np.ndarray) else column
-    kinds = set(map(type, column))
+    kinds = {str} if isinstance(column[0], str) else set(map(type, column))
     if all(kind in (int, float) or issubclass(kind, np.integer | np.floating) for kind in kinds):
         with suppress(OverflowError):
             numbers = np.array(column, np.float64)

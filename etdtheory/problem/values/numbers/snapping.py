@@ -13,6 +13,8 @@ from etdtheory.algebra.numbers import Numbers
 # rounding, and the most digits of a decimal that was typed rather than computed.
 _RULES = {8: (10_000, 2.0**-50, 12), 4: (100, 2.0**-22, 5), 2: (10, 2.0**-10, 2)}
 _BLOCK = 2**14
+_REDUCED = 10_000 // np.gcd(np.arange(10_000), 10_000)
+"""The denominator of k/10,000 in lowest terms."""
 
 
 def snap(data: NDArray[Any], offsets: Indices) -> tuple[Numbers, Indices]:
@@ -64,6 +66,10 @@ def _denominators(data: NDArray[Any], largest: int, tolerance: float) -> Indices
         rest = x - np.rint(x)
         whole = (rest == 0) & (x <= 2.0**53)
         found[start : start + _BLOCK] = whole
+        if largest == len(_REDUCED):  # Short decimals are the commonest, and a table has theirs.
+            scaled = np.rint(np.minimum(x, 16) * largest)
+            whole = whole | (short := scaled / largest == x)
+            found[start : start + _BLOCK][short] = _REDUCED[scaled[short].astype(np.intp) % largest]
         # A large float is near some fraction by chance, so it gets smaller denominators.
         bound = largest * np.minimum(1, 4 / np.sqrt(np.maximum(x, 1)))
         active = np.flatnonzero(~whole & (x > 0.5 / largest) & (bound >= 1))
