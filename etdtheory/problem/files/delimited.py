@@ -65,8 +65,9 @@ class Lines:
 
     def number(self, row: int) -> int:
         """The number in the file of a kept line."""
-        lines = enumerate(re.finditer(r"\n.*", self.text), 1)
-        return next(islice((k for k, line in lines if not _SKIPPED.match(line[0])), row, None))
+        breaks = enumerate(re.finditer("\n", self.text), 1)
+        kept = (number for number, x in breaks if not _SKIPPED.match(self.text, x.start()))
+        return next(islice(kept, row, None))
 
     def first_gap(self, row: int) -> int | None:
         """The number of the first line after this row that has cells, all of them empty."""
