@@ -69,6 +69,12 @@ def test_settings_with_no_answer_say_why():
     assert "make no problem" in scene("kolter", parameters={"p": 2}).verdicts()[0]
 
 
+def test_a_ball_too_small_is_the_headline():
+    usual = scene("five-state")
+    first = replace(usual, positions={**usual.positions, "radius": 2}).verdicts()[0]
+    assert "θ* does not fit" in first.split("</p>")[0] and "headline good" not in first
+
+
 def test_the_runs_take_the_controls():
     settings = scene("baird", algorithm="ETD(λ,β)", truncate="trace").runs.settings.to_dict()
     assert (settings["beta"], settings["truncate"], settings["K"]) == (0.5, "trace", 10)

@@ -94,7 +94,12 @@ class Scene:
                 return hypertext.render(refusal), ""
             top: Document = [headline, title]
             try:
-                top.insert(1, Paragraph(limit_view.headline(self.limit).text))
+                in_ball = limit_view.headline(self.limit)
+                # Where the ball or an instability decides the outcome, that comes first.
+                if self.limit.solution_side == "inside" and self.limit.proven:
+                    top.insert(1, Paragraph(in_ball.text))
+                elif isinstance(headline, Headline):
+                    top[:1] = in_ball, Paragraph(f"With no ball: {headline.text}")
                 rest = [*limit_view.summary(self.limit), *rest]
             except (NoAnswer, ProblemError) as reason:
                 top.insert(1, Paragraph(str(reason)))
