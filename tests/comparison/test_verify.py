@@ -56,6 +56,12 @@ def test_a_claim_slightly_off_is_neither_accepted_nor_rejected():
     assert "too small to call" in result.reason and "--budget" not in result.advice
 
 
+def test_a_rounded_claim_gets_the_budget_with_which_it_agrees():
+    problem, claim = coin(R=(-9, 11), features=[[1], [1]]), [1.003]
+    remedy = etd.verify(problem, 100, claim, budget=3e4).finding.remedy
+    assert etd.verify(problem, 100, claim, **remedy).verdict == "agrees"
+
+
 def test_a_small_ball_gives_the_point_on_the_sphere_and_not_the_scaled_solution():
     # C = −diag(0.9, 0.1) and b = (0.9, 1), so μ = 0.9 gives x = (1/2, 1).
     problem, radius = coin(R=(1, 10), chance=0.1), 1.25**0.5

@@ -68,12 +68,12 @@ class _Comparison:
     def spread(self) -> float:
         return self.finest.spread or 0.0
 
-    def rejected_beyond(self, noise: float) -> float:
+    def allowance(self, noise: float) -> float:
         return noise + 3 * self.drift + WIDER * self.known + GAP
 
     @cached_property
     def noise(self) -> float:
-        far = self.finest.miss > self.rejected_beyond(self.finest.offset.margin(CERTAINTY))
+        far = self.finest.miss > self.allowance(self.finest.offset.margin(CERTAINTY))
         return self.evidence.noise(self.finest, where_they_are=far)
 
     def unsettled(self) -> Finding | None:
@@ -95,17 +95,17 @@ class _Comparison:
         finest, evidence, miss = self.finest, self.evidence, self.finest.miss
         if not np.isfinite(self.noise):
             return Finding(Cause.UNPREDICTED_NOISE)
-        limit = self.rejected_beyond(self.noise)
-        if miss > limit and not evidence.destination.sole and not evidence.refutes_claim:
+        allowance = self.allowance(self.noise)
+        if miss > allowance and not evidence.destination.sole and not evidence.refutes_claim:
             return Finding(Cause.OTHER_REST_POINTS)
         bias = self.drift / (MULTIPLES[0] - 1)
         close = (
             miss + evidence.noise(finest, CONFIDENCE) + bias + self.known <= TOLERANCE
             and self._explained
-            and limit <= 2 * TOLERANCE
+            and allowance <= 2 * TOLERANCE
             and evidence.allows_claim
         )
-        if self.spread > CALM or not (close or miss > limit):
+        if self.spread > CALM or not (close or miss > allowance):
             return None
         if not evidence.experiment.covers(self.sizing.steps, finest.burn_in, RUNS):
             return Finding(Cause.UNSEEN_STATES)
@@ -120,9 +120,7 @@ class _Comparison:
         """Name the cause that takes the most steps to remove."""
         steps = self._steps_to_remove(self.noise)
         cause = max(steps, key=steps.__getitem__)
-        error = self.evidence.claim_error
-        # More steps would only show more clearly a miss that is too small to be a fault.
-        if self.evidence.uncertainty + 1e-3 < error <= GAP or steps[cause] < self.sizing.steps:
+        if steps[cause] < self.sizing.steps:  # No error is left that more steps should remove.
             return Finding(Cause.SMALL_MISS)
         unmet = self.noise > 3 * self.finest.offset.margin(CERTAINTY) and self.spread <= CALM
         if unmet and cause in (Cause.NOISE, Cause.SCATTER):
