@@ -1,6 +1,7 @@
 """Why the theory would not trust a measurement: the runs are too short, too noisy or too few."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -12,7 +13,7 @@ AMPLE = 10
 
 
 class Cause(Enum):
-    """By falling weight: a report names the first that it finds."""
+    """By falling weight, for choosing the one that a report names."""
 
     HEAVY_TAILS = auto()
     UNKNOWN_TAILS = auto()
@@ -50,6 +51,10 @@ class Doubt:
         if self.cause is Cause.LARGE_STEPSIZE:
             return self.had / self.needed if self.needed else math.inf
         return self.needed / self.had if self.had else math.inf
+
+
+def weightiest(doubts: Iterable[Doubt]) -> Doubt | None:
+    return min(doubts, key=lambda doubt: (not doubt.decisive, doubt.cause.value), default=None)
 
 
 def unless_enough(cause: Cause, had: float, needed: float, decisive: bool) -> list[Doubt]:
@@ -94,8 +99,8 @@ def unmet_updates(
 def _too_short(scales: TimeScales, rarity: float, steps: float, runs: int) -> list[Doubt]:
     """Rare steps can come in bursts. A pass needs the runs together to meet those; a miss, each."""
     wait = rarity * scales.burst
-    weightiest = Cause.MEMORY if scales.memory > scales.mixing else Cause.MIXING
-    cause = Cause.RARE_EVENTS if rarity > scales.burst else weightiest
+    slower = Cause.MEMORY if scales.memory > scales.mixing else Cause.MIXING
+    cause = Cause.RARE_EVENTS if rarity > scales.burst else slower
     return (
         slow_chain(scales, steps)
         or unless_enough(cause, steps, AMPLE * max(rarity, wait / runs), decisive=True)

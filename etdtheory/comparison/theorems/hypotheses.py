@@ -113,7 +113,7 @@ def large_K(setup: Setup) -> Hypothesis:
     statement, rest = f"K = {setup.variant.K:g} is large enough to come within δ of θ*", setup.rest
     if rest.point is None or rest.margin is None or rest.equilibrium is None:
         return Hypothesis(statement, UNDECIDED, rest.reason or "")
-    if any(doubt.decisive for doubt in setup.doubts_on_rest(setup.variant.K)):
+    if setup.doubts_on_rest:
         return Hypothesis(statement, UNDECIDED, "The runs are too short to place the bias.")
     bias, holds = float(setup.distance(rest.point)), UNDECIDED
     if bias - rest.margin > setup.delta:

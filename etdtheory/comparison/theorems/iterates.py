@@ -155,7 +155,7 @@ def bias(setup: Setup) -> Iterator[Reading]:
     low = np.where(np.isfinite(value), np.maximum(value - margin, 0), 0)
     # What truncation cuts off weighs more along a slow direction.
     needed = ample / 2 * destination.speed / destination.rate
-    doubts = setup.doubts_on_rest(top) + unless_enough(Cause.SMALL_K, top, needed, decisive=False)
+    doubts = setup.doubts_on_rest + unless_enough(Cause.SMALL_K, top, needed, decisive=False)
     curve = Curve("K", Ks, value, low, value + margin)
     quantity = "bias: distance of the variant's rest point from θ*"
     yield vanishing(quantity, curve, setup.delta / 2, doubts)
@@ -177,7 +177,7 @@ def _doubts(setup: Setup, window: Window, center: Center | None = None) -> list[
     time = float(window.stepsize.elapsed(window.first))
     doubts += unless_enough(Cause.SETTLING, time, setup.settling, decisive=True)
     if setup.variant.truncate:
-        doubts += setup.doubts_on_rest(setup.variant.K)
+        doubts += setup.doubts_on_rest
         if setup.rest.destination is None or (center and center.margin > setup.delta / 2):
             doubts.append(Doubt(Cause.NO_REST_POINT, decisive=True))
         elif not destination.sole:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.comparison.theorems.doubts import Cause, heavy_tails, unless_enough
+from etdtheory.comparison.theorems.gathering import gather
 from etdtheory.comparison.theorems.readings import SMALL, Curve, Reading, vanishing
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.comparison.theorems.traces import scaled
@@ -49,7 +50,8 @@ def short_memory(setup: Setup) -> Iterator[Reading]:
     length, n = 2 * int(Ks[-1]) + 1, problem.n_features
     # At one time for all, a periodic chain would show only one of its phases.
     rng = np.random.default_rng(setup.seed)
-    rows = setup.gather(
+    rows = gather(
+        setup,
         lambda runs: Recent(rng.integers(4 * length, 5 * length, runs), length, n),
         share=1,
         stepsize=1e-150,

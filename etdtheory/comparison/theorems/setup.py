@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -12,32 +12,19 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import UNDECIDED, Answer
 from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.experiment import Experiment, Variant, part
-from etdtheory.comparison.theorems.doubts import Doubt, unmet_updates
+from etdtheory.comparison.theorems.doubts import Doubt, slow_chain
 from etdtheory.comparison.theorems.time_scales import TimeScales, feature_lengths
-from etdtheory.comparison.truncation.mean_update import RUNS, lengths
+from etdtheory.comparison.truncation.mean_update import lengths
 from etdtheory.comparison.truncation.rest_point import RestPoint, estimate
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
-from etdtheory.simulator import Steps, Stepsize
-from etdtheory.simulator.streaming import paced_stream
-from etdtheory.simulator.threads import Tally, in_threads, read_threads, split
+from etdtheory.simulator import Stepsize
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.limit import LimitSet
 
-_BATCHES = 4
-"""Fixed, so that sums are taken in the same order whatever the number of threads."""
 _REST_SHARE = 1 / 16
 """Of the budget, for each estimate of a truncated variant's rest point."""
-
-
-class Gatherer(Protocol):
-    """Keeps a few numbers for each run of a batch, as their steps go by."""
-
-    def add(self, piece: Steps) -> None: ...
-
-    def rows(self) -> Floats:
-        """What was gathered, with the runs on the first axis."""
 
 
 @dataclass
@@ -127,9 +114,10 @@ class Setup:
         experiment = replace(self.experiment, variant=variant).apart()
         return estimate(experiment, self.limit, self.budget * _REST_SHARE, progress)
 
-    def doubts_on_rest(self, K: float | None) -> list[Doubt]:
-        steps = lengths(self.budget * _REST_SHARE)[0]
-        return unmet_updates(self.scales, steps, RUNS, self.ceiling(K))
+    @property
+    def doubts_on_rest(self) -> list[Doubt]:
+        """A rest point's margin allows for rare events, but not for a start that has not faded."""
+        return slow_chain(self.scales, lengths(self.budget * _REST_SHARE)[0])
 
     def ceiling(self, K: float | None) -> float:
         """About the longest e that this K leaves whole, in the unit of `trace_units`."""
@@ -209,25 +197,3 @@ class Setup:
         if Z is None:
             return UNDECIDED
         return (Z.T @ arithmetic.vector(self.problem.theta0)).is_zero()
-
-    def gather(self, gatherer: Callable[[int], Gatherer], share: float, **settings: Any) -> Floats:
-        """Stream the runs past a gatherer for each batch. No trajectory is stored.
-
-        `share` is the part of its measurement's work that this is.
-        """
-        algorithm = self.analysis.algorithm
-        own = {"algorithm": algorithm.name, "beta": algorithm.beta, "seed": self.seed}
-        settings = own | {"runs": self.runs} | settings
-        batches = split(range(self.runs), _BATCHES)
-        gatherers = {batch: gatherer(len(batch)) for batch in batches}
-
-        def work(batch: range) -> Tally:
-            for made, piece in paced_stream(self.problem, only=batch, **settings):
-                if piece is not None:
-                    with np.errstate(all="ignore"):  # Overflow shows in what is gathered.
-                        gatherers[batch].add(piece)
-                yield made
-
-        in_all = self.runs * settings["steps"]
-        in_threads(work, batches, read_threads(self.threads), self.meter.next(share), in_all)
-        return np.concatenate([each.rows() for each in gatherers.values()])

@@ -15,6 +15,7 @@ from etdtheory.comparison.theorems.doubts import (
     unless_enough,
     unmet_traces,
 )
+from etdtheory.comparison.theorems.gathering import gather
 from etdtheory.comparison.theorems.readings import SMALL, Curve, Reading, rare, vanishing
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.simulator import Steps
@@ -50,7 +51,7 @@ def sums(setup: Setup, marks: Indices, summed: Summed, share: float = 1, **setti
     The traces do not depend on θ, so it is held still.
     """
     settings |= {"stepsize": 1e-150, "steps": int(marks[-1])}
-    return setup.gather(lambda _: _Sums(marks, summed), share, **settings)
+    return gather(setup, lambda _: _Sums(marks, summed), share, **settings)
 
 
 def affordable_marks(setup: Setup, cost: int, least: int = 64) -> Indices:

@@ -93,7 +93,7 @@ def theorem(
     algorithm: str = "etd",
     beta: Any = None,
     arithmetic: str = "auto",
-    radius: float | None = None,
+    radius: float | str | None = None,
     delta: float | None = None,
     stepsize: Any = None,
     truncate: str | None = None,

@@ -7,7 +7,7 @@ from operator import and_
 from typing import Literal
 
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
-from etdtheory.comparison.theorems.doubts import Doubt
+from etdtheory.comparison.theorems.doubts import Doubt, weightiest
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
 from etdtheory.comparison.theorems.readings import Reading
 
@@ -17,7 +17,7 @@ TheoremVerdict = Literal["supported", "inconclusive", "not supported", "does not
 def deciding_doubt(reading: Reading) -> Doubt | None:
     """The weightiest of the doubts that keep this reading from counting."""
     doubts = [each for each in reading.doubts if each.decisive or reading.passes is not YES]
-    return min(doubts, key=lambda doubt: doubt.cause.value, default=None)
+    return weightiest(doubts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,4 +76,4 @@ class Findings:
     def doubt(self) -> Doubt | None:
         """The weightiest over all the readings."""
         doubts = filter(None, map(deciding_doubt, self.readings))
-        return min(doubts, key=lambda doubt: doubt.cause.value, default=None)
+        return weightiest(doubts)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.theorems.setup import Center, Gatherer, Setup
+from etdtheory.comparison.theorems.gathering import Gatherer, gather
+from etdtheory.comparison.theorems.setup import Center, Setup
 from etdtheory.simulator import Steps, Stepsize, read_stepsize
 
 POINTS = 4
@@ -115,7 +116,8 @@ def _run(
     setup: Setup, gatherer: Callable[[int], Gatherer], window: Window, share: float, **settings: Any
 ) -> Floats:
     """Averages start where the window does."""
-    return setup.gather(
+    return gather(
+        setup,
         gatherer,
         share,
         stepsize=window.stepsize,

@@ -116,7 +116,7 @@ def headline(findings: Findings, setup: Setup) -> str:
 def _not_applying(findings: Findings) -> str:
     for hypothesis in findings.hypotheses:
         if hypothesis.answer is NO:
-            return f"It promises nothing here, as this hypothesis fails: {hypothesis.statement}."
+            return f"It promises nothing here, as the hypothesis “{hypothesis.statement}” fails."
     shown = "support" if findings.supported_for_every_K else "have not shown"
     return (
         "This K is too small to bring the runs within δ of θ*. For every K its proof puts them "
@@ -130,7 +130,7 @@ def _open_question(findings: Findings, setup: Setup) -> str:
         on_K = [] if findings.on_K is None or findings.partial else [findings.on_K]
         for hypothesis in (*findings.hypotheses, *on_K):
             if hypothesis.answer is UNDECIDED:
-                return f"This hypothesis is undecided: {hypothesis.statement}."
+                return f"The hypothesis “{hypothesis.statement}” is undecided."
     if setup.stepsize is not None:
         remedy = "A larger budget goes further if it may choose the stepsize."
     elif doubt is not None and doubt.shortfall * setup.budget > _OUT_OF_REACH:

@@ -117,7 +117,7 @@ def test_a_faulty_learner_is_not_supported(name, fault, failing, monkeypatch):
         for made, piece in paced_stream(problem, **settings):
             yield made, piece and replace(piece, **FAULTS[fault](piece, settings))
 
-    monkeypatch.setattr("etdtheory.comparison.theorems.setup.paced_stream", faulty)
+    monkeypatch.setattr("etdtheory.comparison.theorems.gathering.paced_stream", faulty)
     K = {"K": 10} if name in ("3.3", "3.4", "3.6", "3.8") else {}
     trial = etd.theorem(name, LIGHT, budget=BUDGET, **K)
     assert trial.verdict == "not supported", str(trial)
