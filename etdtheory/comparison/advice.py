@@ -50,7 +50,8 @@ def _larger(found: Noise, advice: Advice) -> Advice | None:
     """The quickest of this stepsize and larger ones, as long as they keep getting quicker."""
     advice = replace(advice, steps=advice.steps * 3 // 2 + 1)
     best, stepsize, failures = None, advice.stepsize, 0
-    while failures < _PATIENCE:
+    overshoots = _overshooting_stepsize(found)
+    while failures < _PATIENCE and stepsize < 0.9 * overshoots:
         tried = _tried(found, _with_stepsize(best or advice, stepsize))
         if tried and (best is None or tried.steps < best.steps):
             best, failures = tried, 0
@@ -58,6 +59,13 @@ def _larger(found: Noise, advice: Advice) -> Advice | None:
             failures += 1
         stepsize *= 1.3
     return best
+
+
+def _overshooting_stepsize(found: Noise) -> float:
+    """From here on the mean step diverges. Short runs can hide that, while their traces fill."""
+    analysis = found.analysis
+    rates = np.linalg.eigvals(analysis.span @ analysis.C @ analysis.span.T)
+    return float(-2 * (1 / rates).real.max() * (analysis.episode_factor or 1))
 
 
 def _smaller(found: Noise, advice: Advice) -> Advice | None:

@@ -57,6 +57,17 @@ def test_the_bias_is_that_of_the_environments_steps():
     assert observed == pytest.approx(found.bias, abs=0.01)
 
 
+@pytest.mark.parametrize("lambda_", [0, 1])
+@pytest.mark.parametrize("noise", [0, 3])
+def test_the_advice_waits_for_a_long_horizon(noise, lambda_):
+    record = {"from": "s", "action": "a", "to": "s", "reward": 1, "reward_sd": noise}
+    keys = {"target": [1], "behavior": [1], "features": [[1]], "gamma": 0.9999, "lambda": lambda_}
+    found = etd.noise(etd.Problem.from_keys(keys | {"transitions": [record]}), accuracy=1000)
+    assert NoiseSource(found.analysis).warm_up() == pytest.approx(9999)  # γ/(1 − γ)
+    assert found.advice.stepsize < 2  # C = −1, so a larger one diverges once the traces fill.
+    assert share_within(found, {}, runs=200) >= 0.95
+
+
 def test_the_advice_is_not_needlessly_careful():
     found = etd.noise(etd.load("five-state"), confidence=0.5)
     assert 0.5 <= share_within(found, {}, runs=200) <= 0.85

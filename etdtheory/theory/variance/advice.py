@@ -92,7 +92,7 @@ def advise(
         accuracy,
         confidence,
         stepsize,
-        _whole(time * (analysis.episode_factor or 1) / stepsize),
+        _whole((time / stepsize + source.warm_up()) * (analysis.episode_factor or 1)),
         max(analysis.radius.recommended or 0, round_above(math.hypot(reach, aside))),
         _whole(spread / unit / unit),
         limited_by,

@@ -16,7 +16,7 @@ from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import NO, UNDECIDED
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.variance.trace_moments import TraceMoments
+from etdtheory.theory.variance.trace_moments import TraceMoments, warm_up
 from etdtheory.theory.variance.update_noise import UpdateNoise, Updates
 
 _TIGHT = 1e-3
@@ -112,6 +112,11 @@ class NoiseSource:
         """Beside αΣ, θ has a fast wobble whose mean square is α² times this."""
         with _deciding("The wobble of θ"):
             return max(float(_finite(self._at_solution[0].ripple()).mid), 0)
+
+    def warm_up(self) -> float:
+        """How many steps' worth of learning a run loses while its traces fill."""
+        with _deciding("The time that the traces take to fill"):
+            return warm_up(self._at_solution[0].model)
 
     def bias(self) -> Floats:
         """The mean of θ over a long run is about θ* plus α times this. C must be stable on W."""

@@ -23,6 +23,16 @@ def eligibility_means(model: Model, Phi: Array) -> Array:
     return model.bootstrap.solve_transposed(Phi * model.m[:, None])
 
 
+def warm_up(model: Model) -> float:
+    """The mean age of the terms of e, were φ 1. Traces start empty, which costs so many steps."""
+    fed = model.one_minus(model.problem.lambda_) * (
+        model.follow_on.solve_transposed(model.f) - model.f
+    )
+    size = model.bootstrap.solve_transposed(model.m)
+    aged = model.bootstrap.solve_transposed(size + fed)
+    return max(float(aged.floats().sum() / size.floats().sum()) - 1, 0)
+
+
 @dataclass(frozen=True, eq=False)
 class TraceMoments:
     """Each trace's W₂ must contract on its states. Moments with F in them hold only on F's."""
