@@ -11,8 +11,9 @@ from etdtheory.problem import Problem
 from etdtheory.problem.algorithm import require_problem
 from etdtheory.result import Result, plain
 from etdtheory.simulator.learner import Family, Learner
-from etdtheory.simulator.log_forms import Given, Indices
-from etdtheory.simulator.logs import read_log
+from etdtheory.simulator.logs.checking import read_log
+from etdtheory.simulator.logs.forms import Given
+from etdtheory.simulator.logs.labels import Indices
 from etdtheory.simulator.memory import Floats
 from etdtheory.simulator.reading import whole
 from etdtheory.simulator.sampler import Stretch, Walk

@@ -97,7 +97,7 @@ def _on_episodes(runs: Runs) -> list[str]:
         ]
     if runs.problem.end is None:
         return []
-    mean = decimal(runs.episodes.mean(), 3)
+    mean = f"{runs.episodes.mean():,.1f}".removesuffix(".0")
     return [f"Steps are the environment's transitions. Episodes finished per run: {mean}."]
 
 

@@ -20,7 +20,9 @@ Contents = Literal["problem", "runs"] | None
 @dataclass
 class Ledger:
     _inputs: dict[object, tuple[str, Contents]] = field(default_factory=dict)
+    """Under each identity of a file that was read: its name as given, and what it holds."""
     _planned: dict[Path, str] = field(default_factory=dict)
+    """The real paths that a command will write, each with the option that names it."""
 
     def note_input(self, file: Path, name: str, contents: Contents) -> None:
         self._inputs |= dict.fromkeys(_identities(file), (name, contents))

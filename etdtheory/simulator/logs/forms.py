@@ -1,8 +1,6 @@
 """The forms in which people log trajectories, each brought to a row for every step."""
 
-from collections.abc import Sized
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,11 +9,11 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.problem.messages import nearest, shown, unexpected
+from etdtheory.problem.messages import unexpected
+from etdtheory.simulator.logs.labels import Indices, Labels, as_column, is_column
 from etdtheory.simulator.memory import Floats
-from etdtheory.simulator.reading import finite_array, whole
+from etdtheory.simulator.reading import finite_array
 
-Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 
@@ -31,75 +29,12 @@ class Given(NamedTuple):
 
     @property
     def by_episode(self) -> bool:
-        return _is_column(self.actions) and _is_column(next(iter(self.actions), None))
+        return is_column(self.actions) and is_column(next(iter(self.actions), None))
 
     @property
     def is_one_path(self) -> bool:
         """Whether a step's next state is known only from the entry after it."""
         return self.next_states is None and not self.by_episode
-
-
-class Labels:
-    """Turns the labels of states, or of actions, into positions. Text is a name.
-
-    With episodes, a label may be a gap or name no state of the problem, as terminal states do.
-    Such labels get the positions that follow the problem's own.
-    """
-
-    def __init__(self, problem: Problem, kind: str, own_numbers: bool = False) -> None:
-        """A number is a position or, with `own_numbers`, the user's own number for a state."""
-        self._problem, self._own_numbers = problem, own_numbers
-        self._names = problem.states if kind == "state" else problem.actions
-        self._may_be_terminal = kind == "state" and problem.end is not None
-        self._outside: list[Any] = []
-        self._known: dict[Any, int] = {}
-
-    def positions(self, where: str, column: Any) -> Indices:
-        items = _column(where, column)
-        if isinstance(items, np.ndarray):
-            plain = items.ndim == 1 and items.dtype.kind in "iu" and not self._own_numbers
-            if plain and items.min(initial=0) >= 0 and items.max(initial=0) < len(self._names):
-                return items.astype(np.int64)
-            items = items.tolist()
-        positions, known = np.empty(len(items), np.int64), self._known
-        for t, item in enumerate(items):
-            label = item if type(item) in (int, str) else _label(f"{where}[{t}]", item)
-            if label not in known:
-                known[label] = self._position(f"{where}[{t}]", label)
-            positions[t] = known[label]
-        return positions
-
-    def shown(self, position: int) -> str:
-        outside = position - len(self._names)
-        return shown(self._names[position] if outside < 0 else self._outside[outside])
-
-    def _position(self, where: str, label: int | str | None) -> int:
-        if label is not None or self._problem.end is None:
-            if isinstance(label, str):
-                found = self._by_name.get(label)
-            elif self._own_numbers and label is not None:
-                found = self._by_own_number(label)
-            else:
-                found = whole(where, label, 0, len(self._names) - 1)
-            if found is not None:
-                return found
-            if not self._may_be_terminal:
-                hint = nearest(label, self._names)
-                raise ProblemError(f"{where}: unknown name {shown(label)}. {hint}")
-        self._outside.append(label)
-        return len(self._names) + len(self._outside) - 1
-
-    @cached_property
-    def _by_name(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self._names)}
-
-    def _by_own_number(self, number: int) -> int | None:
-        """States that are named by numbers go by those, and others by their place as given."""
-        kept = self._problem.kept
-        if kept is None or self._names[0].lstrip("-").isdecimal():
-            return self._by_name.get(str(number))
-        position = int(np.searchsorted(kept, number))
-        return position if number in kept[position : position + 1] else None
 
 
 @dataclass(frozen=True)
@@ -180,7 +115,7 @@ def _along_one_path(problem: Problem, visited: Indices, steps: int) -> tuple[Ind
 
 def _joined(given: Given) -> Given:
     """The episodes one after another. One that does not terminate was cut short."""
-    lengths = [len(_column(f"actions[{k}]", each)) for k, each in enumerate(given.actions)]
+    lengths = [len(as_column(f"actions[{k}]", each)) for k, each in enumerate(given.actions)]
     columns: dict[str, Any] = {
         name: column if column is None else _episodes(name, column, lengths)
         for name, column in given._asdict().items()
@@ -194,41 +129,19 @@ def _joined(given: Given) -> Given:
 
 
 def _episodes(where: str, column: Any, lengths: list[int]) -> list[Any]:
-    if not _is_column(column) or len(column) != len(lengths):
+    if not is_column(column) or len(column) != len(lengths):
         raise unexpected(where, column, f"a list for each of the {len(lengths):,} episodes")
-    episodes = [_column(f"{where}[{k}]", episode) for k, episode in enumerate(column)]
+    episodes = [as_column(f"{where}[{k}]", episode) for k, episode in enumerate(column)]
     for k, (episode, steps) in enumerate(zip(episodes, lengths, strict=True)):
         if len(episode) not in (steps, steps + (where == "states")):
             raise ProblemError(f"{where}[{k}]: got {len(episode):,} for {steps:,} actions.")
     return episodes
 
 
-def _is_column(value: Any) -> bool:
-    return isinstance(value, Sized) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
-
-
-def _column(where: str, value: Any) -> Any:
-    if not _is_column(value):
-        raise unexpected(where, value, "a list")
-    if np.ma.is_masked(value):
-        return value.tolist()  # Masked entries become None.
-    return np.asarray(value) if hasattr(value, "__array__") else list(value)
-
-
-def _label(where: str, item: Any) -> int | str | None:
-    """A whole number, text, or None for a gap. A tuple is named as problems name it."""
-    if _is_column(item):
-        return f"({', '.join(str(_label(where, part)) for part in item)})"
-    item = item.item() if hasattr(item, "item") else item
-    if item is None or type(item).__name__ == "NAType" or item != item:
-        return None
-    return item if isinstance(item, str) else whole(where, item, -(10**15))
-
-
 def _flags(where: str, column: Any, steps: int) -> Flags | None:
     if column is None:
         return None
-    flags = np.asarray(_column(where, column))
+    flags = np.asarray(as_column(where, column))
     if flags.shape != (steps,) or not np.isin(flags, (0, 1)).all():
         raise unexpected(where, column, f"true or false for each of the {steps:,} steps")
     return flags.astype(bool)

@@ -6,7 +6,8 @@ import numpy as np
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.simulator.log_forms import Flags, Given, Indices, Rows, rows_of
+from etdtheory.simulator.logs.forms import Flags, Given, Rows, rows_of
+from etdtheory.simulator.logs.labels import Indices
 from etdtheory.simulator.sampler import Stretch
 
 _NEVER_LEADS = "is impossible: action {action} in state {state} never leads to state {next}."

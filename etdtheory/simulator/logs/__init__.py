@@ -1,0 +1,1 @@
+"""Trajectories that users logged, read for `replay`."""
