@@ -63,6 +63,8 @@ def choose_algorithm(problem: Problem, algorithm: str = "etd", beta: Any = None)
         decay = Numbers.concatenate([decay, Numbers.constant(0, N - len(decay))])
     else:
         decay = read_rate("beta", beta, Axis("state", problem.states), scope)
+        if shape and problem.end is not None:  # No trace outlives its episode.
+            decay = Numbers.concatenate([decay[: problem.end], Numbers.constant(0, 1)])
     if not shape and not (discounted := problem.gamma.support).all():
         decay = Numbers.concatenate([Numbers.of([0]), decay[0]])[discounted.astype(np.int8)]
     return Algorithm("etd", plain_rate(beta), "ETD(λ,β)", decay, problem.interest)

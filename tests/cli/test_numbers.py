@@ -22,6 +22,7 @@ SIMULATE = "simulate --steps 10 --stepsize 0.1"
         (SIMULATE, "--F0", "8", "2**3"),
         (SIMULATE, "--seed", "1180591620717411303425", "2^70 + 1"),
         ("simulate --stepsize 0.1", "--steps", "1000", "10^3"),
+        ("simulate --stepsize 0.1", "--steps", "1000", "1_000"),
         ("simulate --steps 10", "--stepsize", "0.00390625", "2^-8"),
         ("simulate --steps 10", "--stepsize", "0.5/(1+t/1000)^0.75", "(1/2)/(1+t/(10^3))^(3/4)"),
     ],

@@ -103,3 +103,10 @@ def test_least_squares_estimates_the_matrices_of_the_joined_chain(algorithm, m):
     assert_allclose(fit.running_emphasis[0], np.array([m, m]) / 6)
     assert_allclose(fit.C, np.array([[-m[0], m[0] / 2], [0, -m[1]]]) / 6)
     assert_allclose(fit.b, [0, m[1] / 6])
+
+
+def test_a_beta_for_the_added_state_carries_nothing_between_episodes():
+    """F is 1 in a and 3/2 in b, for the runs and for the theory."""
+    problem, beta = two_steps(), [0.5, 0.5, 0.5]
+    assert_allclose(etd.least_squares(problem, beta=beta, steps=10).emphasis, [1 / 3, 1 / 2, 0])
+    assert_allclose(etd.analyze(problem, beta=beta).emphasis, [1 / 3, 1 / 2, 0])

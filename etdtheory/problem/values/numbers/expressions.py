@@ -21,7 +21,7 @@ from etdtheory.problem import limits
 from etdtheory.problem.messages import nearest, shown
 
 NAME = r"[^\W\d]\w*"
-_DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE](?P<exponent>[-+]?[0-9]+))?"
+_DECIMAL = r"(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE](?P<exponent>[-+]?[0-9]+))?"
 _TOKEN = re.compile(rf"{_DECIMAL}|{NAME}|\*\*|\S")
 _SIGNS = str.maketrans("−–×·⁄÷", "--**//")
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
