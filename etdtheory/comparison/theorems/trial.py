@@ -165,14 +165,14 @@ def _attempt(
         checks += statement.without_rank
     found = [hypotheses.assumption_2_1(setup.analysis), *(check(setup) for check in checks)]
     on_K = hypotheses.large_K(setup) if statement.truncated else None
-    return setup, Findings(found, on_K, readings, statement.for_every_K)
+    return setup, Findings(found, on_K, readings, statement.for_every_K, searches)
 
 
 def _is_final(findings: Findings) -> bool:
     """Whether longer runs have nothing to add."""
     if findings.verdict == "inconclusive" and (doubt := findings.doubt) is not None:
         return doubt.cause in BEYOND_BUDGET or (doubt.decisive and doubt.shortfall > _HOPELESS)
-    if findings.large_K is NO and findings.applies is not NO:
+    if findings.large_K is NO and findings.applies is not NO and not findings.K_was_sought:
         return findings.supported_for_every_K
     return findings.verdict == "does not apply" or (
         findings.verdict == "supported" and not findings.partial

@@ -28,6 +28,8 @@ class Findings:
     all_readings: Sequence[Reading]
     for_every_K: bool
     """Whether the result has a part that holds however small K is."""
+    K_was_sought: bool
+    """If so, too small a K is our search's failure, and not the user's setting."""
 
     @cached_property
     def applies(self) -> Answer:
@@ -41,7 +43,7 @@ class Findings:
     def partial(self) -> bool:
         """Whether only the part that holds for every K is tried, around the rest point."""
         own = any(each.kind == "bound" and not each.needs_large_K for each in self.all_readings)
-        return self.for_every_K and self.large_K is not YES and own
+        return self.for_every_K and own and self.large_K is not YES and not self.K_was_sought
 
     @cached_property
     def readings(self) -> list[Reading]:
@@ -58,6 +60,8 @@ class Findings:
 
     @cached_property
     def verdict(self) -> TheoremVerdict:
+        if self.K_was_sought and self.large_K is not YES and self.applies is not NO:
+            return "inconclusive"
         applies = self.applies if self.partial else self.applies & self.large_K
         if applies is not YES:
             return "does not apply" if applies is NO else "inconclusive"

@@ -127,6 +127,8 @@ def _not_applying(findings: Findings) -> str:
 def _open_question(findings: Findings, setup: Setup) -> str:
     doubt, remedy = findings.doubt, "A larger budget goes further."
     if doubt is None or not doubt.decisive:
+        if findings.K_was_sought and findings.large_K is NO:
+            return "No K was found that brings the runs within δ of θ*. You can give one to try."
         on_K = [] if findings.on_K is None or findings.partial else [findings.on_K]
         for hypothesis in (*findings.hypotheses, *on_K):
             if hypothesis.answer is UNDECIDED:

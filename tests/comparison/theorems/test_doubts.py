@@ -94,6 +94,13 @@ def test_a_variant_with_no_rest_point_is_inconclusive():
     assert trial.verdict == "inconclusive" and trial.hypotheses[-1].holds is None
 
 
+@pytest.mark.parametrize("name", ["3.4", "3.6"])
+def test_a_failed_search_for_k_is_not_the_theorems_fault(name, monkeypatch):
+    monkeypatch.setattr("etdtheory.comparison.theorems.trial._large_K", lambda setup: 0.05)
+    trial = etd.theorem(name, LIGHT, delta=0.15, budget=BUDGET)
+    assert trial.verdict == "inconclusive" and "No K was found" in trial.reason
+
+
 def test_an_undecided_solution_is_not_taken_for_none():
     problem = chains(EVEN, features=[[1, 1], [1, "1 + 1e-13"]])
     with pytest.raises(etd.NoAnswer, match="undecided"):
