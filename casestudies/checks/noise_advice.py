@@ -15,7 +15,8 @@ from casestudies.checks.noise_spread import ALGORITHMS
 from etdtheory.theory.variance.noise import Noise
 from tests.random_problems import random_problem
 
-RUNS, SEARCH_RUNS = 1000, 200
+RUNS = 1000
+"""A fifth as many where the advice is a million steps or more. A search takes a fifth of those."""
 MOST_RATIO = 3
 SEED = 1
 """The advice is tried on the runs of seed 0, and must be judged on others."""
@@ -38,7 +39,7 @@ def share_within(found: Noise, options: dict, runs: int) -> float:
     return float(shares_within(found, options, advice.stepsize, [advice.steps], runs)[0])
 
 
-def fewest_steps(found: Noise, options: dict, runs: int = SEARCH_RUNS) -> int:
+def fewest_steps(found: Noise, options: dict, runs: int) -> int:
     """The first of four steps in a row at which enough runs are within the accuracy.
 
     One step alone can be a lucky phase of a periodic chain. Stepsizes go from half the advised one
@@ -82,7 +83,7 @@ def main() -> int:
             advice = found.advice
             runs = RUNS if advice.steps < 10**6 else RUNS // 5
             share, promised = share_within(found, options, runs), advice.confidence
-            fewest = fewest_steps(found, options) if not wanted else advice.steps
+            fewest = fewest_steps(found, options, runs // 5) if not wanted else advice.steps
             shares.append(share)
             ratios.append(advice.steps / fewest)
             failed |= share < promised - 3 * np.sqrt(promised * (1 - promised) / runs)
