@@ -16,7 +16,9 @@ from etdtheory.problem.messages import unexpected
 Source = Annotated[
     str,
     typer.Argument(
-        metavar="PROBLEM", help="A file, a name from `etdtheory examples`, or gym:FrozenLake-v1."
+        metavar="PROBLEM",
+        help="A .toml, .json, .npz, .mat or .csv file, a name from `etdtheory examples`, "
+        "or gym:FrozenLake-v1.",
     ),
 ]
 Changes = Annotated[
@@ -42,7 +44,9 @@ def _table_option(what: str, *flags: str) -> Any:
     return typer.Option(*flags, metavar="FILE", help=f"{what}, {files}.")
 
 
-Target = Annotated[str | None, _table_option("The target policy", "--target")]
+Target = Annotated[
+    str | None, _table_option("The target policy, as probabilities or actions", "--target")
+]
 Behavior = Annotated[str | None, _table_option("The behavior policy", "--behavior", "--behaviour")]
 Features = Annotated[str | None, _table_option("The features", "--features")]
 # So that a script may pass the same options to every command.

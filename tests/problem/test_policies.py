@@ -81,6 +81,11 @@ def test_actions_by_number_or_name(tmp_path):
     assert records(target=csv(tmp_path, "b,stay\na,go")) == records(target=[[0, 1], [1, 0]])
 
 
+def test_an_action_may_be_called_run(tmp_path):
+    for text in ("run,wait\n0,1\n1,0", "state,wait,run\n0,1,0\n1,0,1"):
+        assert values(square(csv(tmp_path, text), actions=["run", "wait"])) == BY_STATE
+
+
 def test_terminal_states_need_no_action(tmp_path):
     for target in ([1, 1, None], {0: 1, 1: 1}, csv(tmp_path, "state,action\n0,1\n1,1\n2,")):
         assert ring(target, terminal=[2], start=0) == [1, 1, 0]

@@ -39,6 +39,7 @@ def from_variables(tmp_path, **variables):
     [
         "from,action,to,p,reward\n0,0,1,1,3\n1,0,0,1,0\n",
         "idstatefrom,idaction,idstateto,probability,reward\n2,1,1,1,0\n1,1,2,1,3",
+        "from,action,to,reward,remark\n0,0,1,3,paid\n1,0,0,0,",
         "s,next_state,r\n0,1,3\n1,0,0",
         "\ufeffRun, 2024\r\n\r\nS;Next State;Prob;R;\r\nA;B;1,0;3,0;\r\nB;A;1;0\r\n;;\r\n",
         '"","from","to","p","reward"\n"1","a, b","c",1,3\n"2","c","a, b",1,0\n',
@@ -59,7 +60,7 @@ def test_a_row_for_each_transition(tmp_path, text):
 @pytest.mark.parametrize("flag", ["1", "TRUE", "1.0"])
 def test_rows_that_end_episodes(tmp_path, after, flag):
     text = f"state,next_state,reward,done\n0,1,1,0\n1,{after},2,{flag}\n"
-    assert values(from_csv(tmp_path, text, gamma=1, start=0)) == [3, 2]
+    assert values(from_csv(tmp_path, text, gamma=1, start="uniform")) == [3, 2]
 
 
 def test_numbered_states_go_in_their_own_order(tmp_path):

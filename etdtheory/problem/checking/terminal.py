@@ -38,8 +38,10 @@ def ended_at(value: Any, dynamics: Dynamics, scope: Scope) -> Dynamics:
         terminal = never_leaving(dynamics) & ~pays
     else:
         terminal = read_terminal(value, states)
-    if terminal.all():
-        raise ProblemError("terminal: every state is terminal, so no step is ever taken.")
+    if terminal[dynamics.choice_state].all():
+        raise ProblemError(
+            "terminal: every state that has transitions is terminal, so no step is ever taken."
+        )
     if (unpaid := np.flatnonzero(terminal & pays)).size:
         scope.notes.append(
             "Entering a terminal state ends the episode, so the rewards for leaving "
@@ -92,8 +94,7 @@ def read_first_state(value: Any, dynamics: Dynamics, scope: Scope) -> Numbers:
     rest = 1 - start[terminal].exact().sum()
     if not start.floats[~terminal].any():
         raise ProblemError("start: every episode would begin in a terminal state.")
-    if not is_word(value, "uniform"):
-        scope.notes.append("Episodes that `start` would begin in a terminal state are left out.")
+    scope.notes.append("Episodes that `start` would begin in a terminal state are left out.")
     return start * Numbers.of([1 / rest, 0], scope.values)[terminal.astype(np.int8)]
 
 

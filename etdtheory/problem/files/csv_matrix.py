@@ -15,29 +15,18 @@ from etdtheory.problem.files.delimited import NUMBER, Body, Lines, filled, name_
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.sheet import STATE_HEADINGS, Labels, Sheet, as_labels
 
-# In the order in which they are preferred. The last three count only in the first column.
-_LABEL_HEADINGS = (
-    *STATE_HEADINGS,
-    "idstate",
-    "name",
-    "id",
-    "index",
-    "run",
-    "seed",
-    "s",
-    "unnamed:_0",
-    "",
-)
+FIRST_HEADINGS = ("", "unnamed:_0", "s", "name", "id", "index")
+"""Under these the first column names the rows. Under `state`, any column does."""
 _SUMMARIES = {"total", "sum", "mean", "average"}
 # What stands in for a number, or is a slip for one, such as n/a, 5%, $0.5 or O.5.
-_MEANT_AS_NUMBER = re.compile(r"#.*|(?i:n/?a|null|none)|[-?]|\W*(?:O?\d|\w[.,]\d)\S*")
+_MEANT_AS_NUMBER = re.compile(r"#.*|(?i:n/?a|null|none)|[-?]|\W*(?:O?\d|\w[.,]\d)[^\s:]*")
 
 
-def read_csv(text: str) -> Sheet:
+def read_csv(text: str, first_headings: tuple[str, ...] = FIRST_HEADINGS) -> Sheet:
     lines = Lines(text)
-    header, first, row = _head(lines)
+    header, first, row = _head(lines, first_headings)
     body = Body(lines, first, width := max(filled(row), min(filled(header), len(row))))
-    naming = _naming_columns(header, row, body)
+    naming = _naming_columns(header, row, body, first_headings)
     if naming == [0] and len(header) == width - 1:  # R leaves out the heading of its row names.
         header = ["", *header]
     columns = [k for k in range(width) if k not in naming]
@@ -57,13 +46,15 @@ def read_csv(text: str) -> Sheet:
     return Sheet(rows, labels, headings, doubt, counted, lines.first_gap(first))
 
 
-def _head(lines: Lines) -> tuple[list[str], int, list[str]]:
+def _head(lines: Lines, headings: tuple[str, ...]) -> tuple[list[str], int, list[str]]:
     """The header, if there is one, and the position and the cells of the first row of data."""
     seen: list[list[str]] = []
     for row in map(lines.cells, lines.head):
         below = lines.head[len(seen) + 1 : len(seen) + 2]
         under_actions = bool(seen) and "action" in map(plain_spelling, seen[-1])
-        if under_actions or (_is_data(row) and not _numbers_its_columns(row, below, lines)):
+        if under_actions or (
+            _is_data(row) and not _numbers_its_columns(row, list(map(lines.cells, below)), headings)
+        ):
             return (seen[-1] if seen else []), len(seen), row
         seen.append(row)
     # With no number anywhere, the rows name actions.
@@ -78,24 +69,25 @@ def _is_data(row: list[str]) -> bool:
     return any(map(NUMBER.fullmatch, row)) or all(map(_MEANT_AS_NUMBER.fullmatch, values))
 
 
-def _numbers_its_columns(row: list[str], below: list[str], lines: Lines) -> bool:
+def _numbers_its_columns(row: list[str], below: list[list[str]], headings: tuple[str, ...]) -> bool:
     """A header such as `state,0,1`, above a row that begins with a label."""
     counts = row[1:] and isinstance(as_labels(row[1:]), range)
-    if not counts or not below or plain_spelling(row[0]) not in _LABEL_HEADINGS:
+    if not counts or not below or plain_spelling(row[0]) not in (*STATE_HEADINGS, *headings):
         return False
-    label = lines.cells(below[0])[0]
+    label = below[0][0]
     from_zero = row[1] == "0" or plain_spelling(row[0]) in (*STATE_HEADINGS, "")
     return from_zero and (label.isdigit() or not NUMBER.fullmatch(label))
 
 
-def _naming_columns(header: list[str], row: list[str], body: Body) -> list[int]:
+def _naming_columns(
+    header: list[str], row: list[str], body: Body, first_headings: tuple[str, ...]
+) -> list[int]:
     """The columns that hold no values. The first of them names the rows."""
     width = body.width
     headings = list(map(plain_spelling, header[:width])) if len(header) >= width else []
-    naming = [
-        k for k, x in enumerate(headings) if x in (_LABEL_HEADINGS[:-3] if k else _LABEL_HEADINGS)
-    ]
-    naming.sort(key=lambda k: _LABEL_HEADINGS.index(headings[k]))
+    naming = [k for k, heading in enumerate(headings) if heading in STATE_HEADINGS][:1]
+    if headings and headings[0] in first_headings:
+        naming.append(0)
     if not naming and _is_text(row[0]) and width > 1 and all(map(_is_text, body.coded(0)[0])):
         return [0]
     short = not naming and len(header) == width - 1 > 1 and body.size > 1
@@ -162,6 +154,5 @@ def _may_count_columns(body: Body, row: list[str]) -> bool:
     """Whether the first row is 0, 1, 2, … and no cell below it is written as an integer."""
     if body.size == 1 or row[: body.width] != list(map(str, range(body.width))):
         return False
-    between = re.escape(body.lines.delimiter)
-    integer = re.compile(rf'(?:^|{between})[\s"]*+[-+]?\d++[\s"]*?(?:{between}|$)')
-    return not any(map(integer.search, body.rows[1:]))
+    below = (body.texts(column)[1:] for column in range(body.width))
+    return not any(cell.lstrip("+-").isdigit() for cells in below for cell in cells)

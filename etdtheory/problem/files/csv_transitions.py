@@ -9,6 +9,7 @@ from etdtheory.problem.files.delimited import NUMBER, Body, Lines, filled, name_
 from etdtheory.problem.messages import plain_spelling, spelt, unexpected
 from etdtheory.problem.values.forms.records import FIELDS, SPELLINGS
 
+_COLUMNS = (*FIELDS, "truncated")
 _COUNTERS = ("", "unnamed:_0", "index", "episode", "step", "t", "time", "timestep")
 """These columns only count rows, episodes or steps."""
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
@@ -19,14 +20,12 @@ def read_transitions(text: str) -> dict[str, Any]:
     """The columns by field: those of a record, and `truncated` if it is a log that has one."""
     lines = Lines(text)
     header, first = _header(lines)
-    used = [k for k, name in enumerate(header) if plain_spelling(name) not in _COUNTERS]
-    fields = spelt("the header", [header[k] for k in used], (*FIELDS, "truncated"), SPELLINGS)
-    position = dict(zip(fields, used, strict=True))
     if first == len(lines.head):
         raise ProblemError("it has no rows below its header.")
     body = Body(lines, first, len(header))
-    for column in [k for k in range(1, len(header)) if not header[k] and any(body.coded(k)[0])][:1]:
-        raise ProblemError(f"column {column + 1} has no heading. Name it, or delete it.")
+    used = [k for k in range(len(header)) if not _is_ignored(header, k, body)]
+    fields = spelt("the header", [header[k] for k in used], _COLUMNS, SPELLINGS)
+    position = dict(zip(fields, used, strict=True))
 
     numeric = [field for field in ("p", "reward", "reward_sd") if field in position]
     read = body.numbers([position[field] for field in numeric])
@@ -40,18 +39,37 @@ def read_transitions(text: str) -> dict[str, Any]:
     return {field: columns[field] for field in fields}
 
 
+def _fields(row: list[str]) -> list[str]:
+    return [SPELLINGS.get(name, name) for name in map(plain_spelling, row)]
+
+
+def _is_header(row: list[str]) -> bool:
+    fields = set(_fields(row))
+    return "from" in fields and not fields.isdisjoint(("to", "terminated"))
+
+
+def _is_ignored(header: list[str], column: int, body: Body) -> bool:
+    """Counters are, and so are remarks: words, where states and actions have their columns."""
+    fields = _fields(header)
+    if column and not fields[column] and any(body.coded(column)[0]):
+        raise ProblemError(f"column {column + 1} has no heading. Name it, or delete it.")
+    if fields[column] in (*_COUNTERS, *_COLUMNS) or not {"action", "to"} <= set(fields):
+        return fields[column] in _COUNTERS
+    cells = filter(None, body.coded(column)[0])
+    return not any(NUMBER.fullmatch(cell) or cell.lower() in _FLAGS for cell in cells)
+
+
 def _header(lines: Lines) -> tuple[list[str], int]:
-    """The first line that names the column `from`, and the position of the line after it."""
+    """The first line that names the states' columns, and the position of the next line."""
     for position, row in enumerate(map(lines.cells, lines.head)):
-        fields = [SPELLINGS.get(name, name) for name in map(plain_spelling, row)]
-        if "from" in fields and len(set(fields) & set(FIELDS)) > 1:
+        if _is_header(row):
             return row[: filled(row)], position + 1
         if sum(bool(NUMBER.fullmatch(cell)) for cell in row) > 1:
             break
     # NumPy's savetxt writes its header as a comment.
     for comment in reversed(lines.text[:10_000].split("\n#")[1:]):
         row = lines.cells(comment.partition("\n")[0].strip() or "-")
-        if "from" in [SPELLINGS.get(name, name) for name in map(plain_spelling, row)] and row[1:]:
+        if _is_header(row):
             return row[: filled(row)], 0
     raise ProblemError(
         "as a problem, a CSV file has a row for each transition, under a header such as "

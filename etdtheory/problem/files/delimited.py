@@ -34,6 +34,7 @@ _COMMENT = r"[^\S\n]*+(?:#(?![A-Z/0]+[!?]|N/A)|sep=|```).*+"
 _SKIPPED = re.compile(rf'\n(?![0-9a-rt-zA-Z]|\Z)(?:{_COMMENT}|(?:[^\S\n]|[,;|"])*+)$', re.M)
 # As a float, such a number would become 0.
 _UNDERFLOW = re.compile(r"-(?<=[eE]-)0*[0-9]{3}(?<!-[012]..)")
+_TAIL = 100_000
 _HEAD = 1000
 """The data must begin within so many lines."""
 
@@ -43,8 +44,8 @@ Column = NDArray[np.float64] | list[Any]
 class Lines:
     """The lines that are neither blank nor comments.
 
-    Cells are separated by the first of tab, semicolon, bar and comma that the last two lines
-    have outside quotes, or else by spaces.
+    Cells are separated by the first of tab, semicolon, bar and comma that half of the last 20
+    lines have outside quotes, or else by spaces.
     """
 
     def __init__(self, text: str) -> None:
@@ -55,10 +56,10 @@ class Lines:
         self.text = "\n" + text
         self.kept = _SKIPPED.sub("", self.text)
         """Each line, after a line break."""
-        end = self.kept.rfind("\n", 0, -1)
-        last = self.kept[max(self.kept.rfind("\n", 0, end), 0) :]
-        unquoted = "".join(" ".join(map(str.strip, last.split("\n"))).split('"')[::2])
-        self.delimiter = next((mark for mark in "\t;|," if mark in unquoted), " ")
+        last = self.kept[-_TAIL:].strip().split("\n")[-20:]
+        unquoted = [_QUOTED.sub("", line.strip()) for line in last]
+        common = (x for x in "\t;|," if 2 * sum(x in line for line in unquoted) >= len(unquoted))
+        self.delimiter = next(common, " ")
         if self.delimiter == " ":
             self.kept = self.kept.replace(" /", "/").replace("/ ", "/")
         self.head = [x[1] for x in islice(re.finditer(r"\n(.+)", self.kept), _HEAD)]

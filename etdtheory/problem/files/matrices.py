@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.csv_matrix import read_csv
+from etdtheory.problem.files.csv_matrix import FIRST_HEADINGS, read_csv
+from etdtheory.problem.files.delimited import NUMBER
 from etdtheory.problem.files.disk import PathLike, read_text, reading
 from etdtheory.problem.files.documents import parse
 from etdtheory.problem.files.numpy_files import read_npy, read_npz, sparse_from_parts
@@ -26,6 +27,10 @@ def read_table(path: PathLike) -> Any:
 
     It may be an array, a sparse matrix, lists, a table by state name, or a `Sheet`.
     """
+    return _read(path, FIRST_HEADINGS)
+
+
+def _read(path: PathLike, first_headings: tuple[str, ...]) -> Any:
     with reading(path) as file:
         suffix = file.suffix.lower()
         if suffix not in MATRIX_SUFFIXES:
@@ -35,7 +40,7 @@ def read_table(path: PathLike) -> Any:
         if suffix == ".json":
             return private_copy("the data", parse(read_text(file, ".json"), ".json"))
         if suffix != ".npz":
-            return read_csv(read_text(file, ".csv"))
+            return read_csv(read_text(file, ".csv"), first_headings)
         arrays = read_npz(file)
         if {"format", "shape", "data"} <= set(arrays):
             return sparse_from_parts("it", arrays)
@@ -50,7 +55,7 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
     With `finite` off, NaN and infinities pass, as diverged runs need. Nothing says how many rows
     there are, so a line of a CSV file that may or may not be one is refused.
     """
-    value = read_table(path)
+    value = _read(path, (*FIRST_HEADINGS, "run", "seed"))
     with reading(path):
         if isinstance(value, Sheet):
             value = _sure_rows(value, finite)
@@ -76,6 +81,8 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
 def _sure_rows(sheet: Sheet, finite: bool) -> Any:
     if sheet.doubt:
         raise ProblemError(sheet.doubt)
+    if isinstance(sheet.rows[0], str) and not NUMBER.fullmatch(sheet.rows[0]):
+        raise ProblemError("it has no rows of numbers.")
     if sheet.counted:
         raise ProblemError(
             "its first row counts 0, 1, 2, …, so it could be data or the header that pandas "

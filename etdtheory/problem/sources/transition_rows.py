@@ -23,11 +23,10 @@ def is_log(columns: Columns) -> bool:
 
 def _repeats(columns: Columns, *fields: str) -> bool:
     """Whether two rows agree in all of these fields."""
-    codes = np.zeros(len(columns["from"]), dtype=np.int64)
-    for column in [columns[field] for field in fields if field in columns]:
-        names, own = np.unique(column, return_inverse=True)
-        codes = np.unique(codes * len(names) + own, return_inverse=True)[1]
-    return bool(codes.max() + 1 < len(codes))
+    from pandas import DataFrame
+
+    chosen = {field: columns[field] for field in fields if field in columns}
+    return bool(DataFrame(chosen, copy=False).duplicated().any())
 
 
 def keys_of_table(columns: Columns) -> dict[str, Any]:

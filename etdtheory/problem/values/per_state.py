@@ -86,7 +86,10 @@ def is_word(value: Any, word: str) -> bool:
 def read_start(value: Any, states: Axis, scope: Scope) -> Numbers:
     if not shape_of(value):
         if is_word(value, "uniform") and states.find(value) is None:
-            return Numbers.constant(scope.exact(f"1/{len(states)}"), len(states))
+            if states.spare is None:
+                return Numbers.constant(scope.exact(f"1/{len(states)}"), len(states))
+            share = scope.exact(f"1/{(~states.spare).sum()}")
+            return Numbers.of([share, 0])[states.spare.astype(np.int8)]
         value = {name_of("start", value): 1}
     grid = read_probabilities("start", value, [replace(states, partial=True)], scope)
     table = grid.distributions(scope)

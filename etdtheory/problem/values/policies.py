@@ -25,7 +25,7 @@ from etdtheory.problem.values.per_state import evaluated, is_word
 from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import read_probabilities, shape_of
 
-ACTION_HEADINGS = ("action", "a", "idaction", "policy", "best_action", "optimal_action")
+_ACTION_HEADINGS = ("action", "a", "idaction", "policy", "best_action", "optimal_action")
 
 
 def plain_policy(key: str, value: Any, states: Axis, actions: Axis, scope: Scope) -> Any:
@@ -101,9 +101,8 @@ def _gives_each_state_an_action(
     named = {name_of(key, name) for name in table}
     needed = len(states) - (0 if states.spare is None else int(states.spare.sum()))
     covers = len(named) >= needed and all(states.find(name) is not None for name in named)
-    if not covers or not all(
-        is_integer(x) and _find(x, actions) is not None for x in table.values()
-    ):
+    taken = (is_integer(x) and _find(x, actions) is not None for x in table.values())
+    if not covers or not all(taken):
         return False
     if list(table.values()) == [1] and _has(actions, next(iter(table))):
         raise _either_way(key, table)
@@ -112,7 +111,7 @@ def _gives_each_state_an_action(
 
 def _from_sheet(key: str, sheet: Sheet, states: Axis, actions: Axis) -> tuple[Any, bool]:
     """A file's, a solver's or a pandas table's value, and whether it is known to go by state."""
-    headed = [x for x in sheet.header if plain_spelling(x) in ACTION_HEADINGS]
+    headed = [x for x in sheet.header if plain_spelling(x) in _ACTION_HEADINGS]
     if not sheet.is_flat and len(sheet.rows[0]) == 1 < len(actions):
         sheet = replace(sheet, rows=[row[0] for row in _items(sheet.rows)])
     if not sheet.is_flat:
@@ -123,23 +122,25 @@ def _from_sheet(key: str, sheet: Sheet, states: Axis, actions: Axis) -> tuple[An
             )
         return private_copy(key, sheet.value(key, states, actions)), False
     items = _items(sheet.rows)
-    of_actions = all(is_whole(x) or is_missing(x) or _has(actions, x) for x in items)
-    if sheet.labels is None:
-        one_hot = len(items) == len(states) == len(actions) > 1 and _is_one_hot(items)
-        if one_hot and not headed and None not in (_find(0, actions), _find(1, actions)):
+    whole = all(is_whole(x) or is_missing(x) or _has(actions, x) for x in items)
+    if headed and whole:
+        by_state = True
+    elif sheet.labels is None:
+        square = len(items) == len(states) == len(actions) > 1
+        if square and _is_one_hot(items) and None not in (_find(0, actions), _find(1, actions)):
             raise _either_way(key, [int(x) for x in items])
-        return private_copy(key, sheet.value(key, states)), bool(headed) and of_actions
-    if isinstance(sheet.labels, range):
-        of_states = bool(headed) or len(items) == len(states) or len(items) != len(actions)
+        by_state = False
+    elif isinstance(sheet.labels, range):
+        by_state = whole and (len(items) == len(states) or len(items) != len(actions))
+    elif all(_has(actions, label) for label in sheet.labels):
+        # Labels that name states too are theirs if they are numbers, as in a dict.
+        numbers = all(map(str.isdigit, sheet.labels))
+        by_state = whole and all(_has(states, label) for label in sheet.labels)
+        by_state = by_state and (numbers or not _is_one_hot(items))
     else:
-        of_states = all(_has(states, label) for label in sheet.labels)
-        if _is_one_hot(items) and all(_has(actions, x) and not x.isdigit() for x in sheet.labels):
-            of_states = of_states and bool(headed)
-    by_state = of_states and of_actions
-    named_actions = not isinstance(sheet.labels, range) and not of_states
-    if named_actions and not any(_has(actions, label) for label in sheet.labels):
-        by_state = True  # So that the message speaks of states.
-    return private_copy(key, sheet.value(key, states if by_state else actions)), by_state
+        by_state = whole or not any(_has(actions, label) for label in sheet.labels)
+    axis = states if by_state or sheet.labels is None else actions
+    return private_copy(key, sheet.value(key, axis)), by_state
 
 
 def _is_one_hot(items: list[Any]) -> bool:

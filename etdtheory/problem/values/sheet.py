@@ -12,7 +12,7 @@ from etdtheory.problem.values.names import Axis
 
 Labels = list[str] | range
 
-STATE_HEADINGS = ("state", "states")
+STATE_HEADINGS = ("state", "states", "idstate")
 """A column with such a heading names the rows, wherever it stands."""
 
 
