@@ -143,6 +143,17 @@ def test_late_lines_of_a_long_file_count(tmp_path):
     assert read_table(saved(tmp_path, text)).labels[-2:] == ["500", "499"]
 
 
+def test_a_long_line_where_pandas_begins_a_chunk(tmp_path):
+    # With 1,000 columns, a chunk has 1,024 lines.
+    line = "1.5" + ",1" * 999
+    text = "\n".join([line] * 1024 + [line + ",7", line])
+    assert "line 1025 has 1001 entries" in refusal(read_matrix, saved(tmp_path, text))
+
+
+def test_lines_past_the_limit_are_refused(tmp_path):
+    assert "100,000 cells" in refusal(read_matrix, saved(tmp_path, "1," * 100_000 + "1"))
+
+
 def test_other_formats(tmp_path):
     np.save(tmp_path / "a.npy", np.asfortranarray(MATRIX, dtype=">f4"))
     np.savez(tmp_path / "b.npz", anything=MATRIX)

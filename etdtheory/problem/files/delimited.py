@@ -34,9 +34,8 @@ _COMMENT = r"[^\S\n]*+(?:#(?![A-Z/0]+[!?]|N/A)|sep=|```).*+"
 _SKIPPED = re.compile(rf'\n(?![0-9a-rt-zA-Z]|\Z)(?:{_COMMENT}|(?:[^\S\n]|[,;|"])*+)$', re.M)
 # As a float, such a number would become 0.
 _UNDERFLOW = re.compile(r"-(?<=[eE]-)0*[0-9]{3}(?<!-[012]..)")
-_TAIL = 100_000
-_HEAD = 1000
-"""The data must begin within so many lines."""
+_LINES, _CHARACTERS = 1000, 100_000
+"""How far titles may reach. As many characters at the end show the delimiter."""
 
 Column = NDArray[np.float64] | list[Any]
 
@@ -56,13 +55,15 @@ class Lines:
         self.text = "\n" + text
         self.kept = _SKIPPED.sub("", self.text)
         """Each line, after a line break."""
-        last = self.kept[-_TAIL:].strip().split("\n")[-20:]
+        last = self.kept[-_CHARACTERS:].strip().split("\n")[-20:]
         unquoted = [_QUOTED.sub("", line.strip()) for line in last]
         common = (x for x in "\t;|," if 2 * sum(x in line for line in unquoted) >= len(unquoted))
         self.delimiter = next(common, " ")
         if self.delimiter == " ":
             self.kept = self.kept.replace(" /", "/").replace("/ ", "/")
-        self.head = [x[1] for x in islice(re.finditer(r"\n(.+)", self.kept), _HEAD)]
+        count = min(self.kept.count("\n", 0, _CHARACTERS) + 2, _LINES)
+        self.head = [x[1] for x in islice(re.finditer(r"\n(.+)", self.kept), count)]
+        """The first lines: any titles, the header, and the first row of data."""
 
     def number(self, row: int) -> int:
         """The number in the file of a kept line."""
@@ -79,15 +80,17 @@ class Lines:
                 return line
         return None
 
-    def split(self, text: str, types: Any = object, skipped_bytes: int = 0) -> "DataFrame":
+    def split(
+        self, data: bytes, types: Any = object, start: int = 0, in_chunks: bool = False
+    ) -> "DataFrame":
         """As many columns as the first line has. Raises `ValueError` if a later one has more."""
         import pandas
 
         # Before release 3.1, pandas reads floats exactly only if it is asked to.
         release = tuple(map(int, pandas.__version__.split(".")[:2]))
         exact: dict[str, Any] = {"float_precision": "round_trip"} if release < (3, 1) else {}
-        stream = io.BytesIO(text.encode())
-        stream.seek(skipped_bytes)
+        stream = io.BytesIO(data)
+        stream.seek(start)
         return pandas.read_csv(
             stream,
             sep=r"\s+" if self.delimiter == " " else self.delimiter,
@@ -95,7 +98,7 @@ class Lines:
             dtype=types,
             na_filter=False,
             skipinitialspace=True,
-            low_memory=False,
+            low_memory=in_chunks,
             **exact,
         )
 
@@ -103,7 +106,7 @@ class Lines:
         if line.count(self.delimiter) >= limits.COLUMNS:
             raise ProblemError(f"a line may have {limits.COLUMNS:,} cells at most.")
         try:
-            return [cell.strip() for cell in self.split(line).to_numpy()[0]]
+            return [cell.strip() for cell in self.split(line.encode()).to_numpy()[0]]
         except ValueError:
             raise unexpected("a line", line, "quotation marks in pairs") from None
 
@@ -138,8 +141,13 @@ class Body:
         first = self.lines.cells(self.lines.head[self.first])
         types = {k: float if FLOAT.fullmatch(cell) else object for k, cell in enumerate(first)}
         above = len("\n".join(["", *self.lines.head[: self.first], ""]).encode())
+        data = self.lines.kept.encode()
+        # Chunks are faster, but pandas does not check the length of each one's first line.
+        marks = np.count_nonzero(np.frombuffer(data, np.uint8)[above:] == ord(self.lines.delimiter))
         try:
-            table = self.lines.split(self.lines.kept, types, above)
+            table = self.lines.split(
+                data, types, above, bool(marks == self.size * (len(first) - 1))
+            )
         except ValueError:
             return None
         columns = [column.to_numpy() for _, column in table.items()]
@@ -153,7 +161,7 @@ class Body:
         ruler = mark.join("x" * self.width)
         rows = [row.rstrip(f"{mark} ") for row in self.rows]
         with suppress(ValueError):
-            cells = self.lines.split("\n".join([ruler, *rows])).to_numpy()[1:]
+            cells = self.lines.split("\n".join([ruler, *rows]).encode()).to_numpy()[1:]
             if len(cells) == self.size:
                 return cells
         # Only these rows can be at fault.

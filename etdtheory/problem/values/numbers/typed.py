@@ -13,7 +13,7 @@ from etdtheory.problem import limits
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
 
-FLOAT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+FLOAT = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 
 
 def read_exact(where: str, value: Any) -> fmpq:
