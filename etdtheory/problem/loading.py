@@ -8,7 +8,7 @@ from typing import Any
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem.files.csv_transitions import read_transitions
-from etdtheory.problem.files.disk import PathLike, read_text, reading
+from etdtheory.problem.files.disk import PathLike, read_bytes, reading
 from etdtheory.problem.files.documents import parse
 from etdtheory.problem.files.matlab import matlab_keys, read_variables
 from etdtheory.problem.files.stored import SUFFIXES, keys_from_arrays, keys_to_arrays, read_keys
@@ -75,7 +75,7 @@ def load(
             return _built(matlab_keys(read_variables(path), given), settings, keys, name)
         if suffix not in (".csv", ".tsv", ".txt"):
             raise unexpected("the file name's ending", suffix, ".toml, .json, .npz, .mat or .csv")
-        columns = read_transitions(read_text(path, ".csv"))
+        columns = read_transitions(read_bytes(path, ".csv"))
         if is_log(columns):
             return Problem.from_keys({"name": name} | keys_of_log(columns, settings | keys))
         return _built(keys_of_table(columns), settings, keys, name)

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.delimited import NUMBER, Body, Lines, filled, name_in, spread
+from etdtheory.problem.files.columns import NUMBER, Body, name_in, spread
+from etdtheory.problem.files.lines import Lines, filled
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.sheet import STATE_HEADINGS, Labels, Sheet, as_labels
 
@@ -22,8 +23,8 @@ _SUMMARIES = {"total", "sum", "mean", "average"}
 _MEANT_AS_NUMBER = re.compile(r"#.*|(?i:n/?a|null|none)|[-?]|\W*(?:O?\d|\w[.,]\d)[^\s:]*")
 
 
-def read_csv(text: str, first_headings: tuple[str, ...] = FIRST_HEADINGS) -> Sheet:
-    lines = Lines(text)
+def read_csv(data: bytes, first_headings: tuple[str, ...] = FIRST_HEADINGS) -> Sheet:
+    lines = Lines(data)
     header, first, row = _head(lines, first_headings)
     body = Body(lines, first, width := max(filled(row), min(filled(header), len(row))))
     naming = _naming_columns(header, row, body, first_headings)
@@ -43,7 +44,8 @@ def read_csv(text: str, first_headings: tuple[str, ...] = FIRST_HEADINGS) -> She
         rows = lists[0] if len(columns) == 1 else list(map(list, zip(*lists, strict=True)))
     doubt = _split_decimals(body, rows, header) if lines.delimiter == "," else None
     counted = not header and not naming and _may_count_columns(body, row)
-    return Sheet(rows, labels, headings, doubt, counted, lines.first_gap(first))
+    gap = next((number for number in lines.gaps if number > lines.numbers[first]), None)
+    return Sheet(rows, labels, headings, doubt, counted, gap)
 
 
 def _head(lines: Lines, headings: tuple[str, ...]) -> tuple[list[str], int, list[str]]:

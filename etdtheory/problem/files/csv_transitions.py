@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.delimited import NUMBER, Body, Lines, filled, name_in, spread
+from etdtheory.problem.files.columns import NUMBER, Body, name_in, spread
+from etdtheory.problem.files.lines import Lines, filled
 from etdtheory.problem.messages import plain_spelling, spelt, unexpected
 from etdtheory.problem.values.forms.records import FIELDS, SPELLINGS
 
@@ -16,9 +17,9 @@ _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _NO_STATE = ("", "nan", "NaN", "NA", "None", "null")
 
 
-def read_transitions(text: str) -> dict[str, Any]:
+def read_transitions(data: bytes) -> dict[str, Any]:
     """The columns by field: those of a record, and `truncated` if it is a log that has one."""
-    lines = Lines(text)
+    lines = Lines(data)
     header, first = _header(lines)
     if first == len(lines.head):
         raise ProblemError("it has no rows below its header.")
@@ -67,8 +68,8 @@ def _header(lines: Lines) -> tuple[list[str], int]:
         if sum(bool(NUMBER.fullmatch(cell)) for cell in row) > 1:
             break
     # NumPy's savetxt writes its header as a comment.
-    for comment in reversed(lines.text[:10_000].split("\n#")[1:]):
-        row = lines.cells(comment.partition("\n")[0].strip() or "-")
+    for comment in reversed(lines.comments[:20]):
+        row = lines.cells(comment.strip().lstrip("# ") or "-")
         if _is_header(row):
             return row[: filled(row)], 0
     raise ProblemError(

@@ -88,6 +88,10 @@ def reading(path: PathLike, contents: Contents = None) -> Iterator[Path]:
 
 
 def read_text(path: Path, kind: str) -> str:
+    return decoded(read_bytes(path, kind))
+
+
+def read_bytes(path: Path, kind: str) -> bytes:
     limit = limits.FILE_BYTES[kind]
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
@@ -96,6 +100,10 @@ def read_text(path: Path, kind: str) -> str:
         raise ProblemError(
             f"a {kind} file may have {limit // 2**20} MB at most. Use NumPy's formats for more."
         )
+    return data
+
+
+def decoded(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from etdtheory.errors import ProblemError
+from etdtheory.problem.files.columns import NUMBER
 from etdtheory.problem.files.csv_matrix import FIRST_HEADINGS, read_csv
-from etdtheory.problem.files.delimited import NUMBER
-from etdtheory.problem.files.disk import PathLike, read_text, reading
+from etdtheory.problem.files.disk import PathLike, read_bytes, read_text, reading
 from etdtheory.problem.files.documents import parse
 from etdtheory.problem.files.numpy_files import read_npy, read_npz, sparse_from_parts
 from etdtheory.problem.messages import shown, unexpected
@@ -40,7 +40,7 @@ def _read(path: PathLike, first_headings: tuple[str, ...]) -> Any:
         if suffix == ".json":
             return private_copy("the data", parse(read_text(file, ".json"), ".json"))
         if suffix != ".npz":
-            return read_csv(read_text(file, ".csv"), first_headings)
+            return read_csv(read_bytes(file, ".csv"), first_headings)
         arrays = read_npz(file)
         if {"format", "shape", "data"} <= set(arrays):
             return sparse_from_parts("it", arrays)

@@ -9,7 +9,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import plain_spelling, unexpected
 from etdtheory.problem.sources.estimation import estimated_keys
 from etdtheory.problem.values.draft import defaults
-from etdtheory.problem.values.forms.records import distinct_numbers
+from etdtheory.problem.values.forms.record_names import distinct_numbers
 
 Columns = Mapping[str, Any]
 
