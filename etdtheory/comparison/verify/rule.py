@@ -69,7 +69,7 @@ class _Comparison:
         return self.finest.spread or 0.0
 
     def allowance(self, noise: float) -> float:
-        return noise + 3 * self.drift + WIDER * self.known + GAP
+        return noise + 2 * self.drift + WIDER * self.known + GAP
 
     @cached_property
     def noise(self) -> float:
