@@ -154,6 +154,11 @@ def test_lines_past_the_limit_are_refused(tmp_path):
     assert "100,000 cells" in refusal(read_matrix, saved(tmp_path, "1," * 100_000 + "1"))
 
 
+def test_the_header_of_pandas_above_computed_runs_is_left_out_aloud(tmp_path, caplog):
+    path = saved(tmp_path, f"0,1\n{1 / 3},{2 / 7}\n")
+    assert read_matrix(path).tolist() == [[1 / 3, 2 / 7]] and "read as the header" in caplog.text
+
+
 def test_other_formats(tmp_path):
     np.save(tmp_path / "a.npy", np.asfortranarray(MATRIX, dtype=">f4"))
     np.savez(tmp_path / "b.npz", anything=MATRIX)

@@ -1,5 +1,6 @@
 """One matrix of numbers in a file of its own: a policy, features, or a user's runs."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
     value = _read(path, (*FIRST_HEADINGS, "run", "seed"))
     with reading(path):
         if isinstance(value, Sheet):
-            value = _sure_rows(value, finite)
+            value = _sure_rows(value, finite, path)
         if isinstance(value, dict) and all(isinstance(row, list) for row in value.values()):
             value = list(value.values())
         shape = shape_of(value)
@@ -78,12 +79,12 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
         return floats.reshape(shape[0], -1)
 
 
-def _sure_rows(sheet: Sheet, finite: bool) -> Any:
+def _sure_rows(sheet: Sheet, finite: bool, path: PathLike) -> Any:
     if sheet.doubt:
         raise ProblemError(sheet.doubt)
     if isinstance(sheet.rows[0], str) and not NUMBER.fullmatch(sheet.rows[0]):
         raise ProblemError("it has no rows of numbers.")
-    if sheet.counted:
+    if sheet.counted and not _is_computed(sheet.rows[1:]):
         raise ProblemError(
             "its first row counts 0, 1, 2, …, so it could be data or the header that pandas "
             "writes. If it is data, write 0.0, 1.0, …. If not, delete it or name the columns."
@@ -93,7 +94,18 @@ def _sure_rows(sheet: Sheet, finite: bool) -> Any:
             f"line {sheet.gap} has only empty cells, so it could be a row of missing numbers or no "
             "row. Write nan in its cells, or delete it."
         )
-    return sheet.rows
+    if sheet.counted:
+        note = "%s: its first row, 0, 1, 2, …, was read as the header that pandas writes."
+        logging.getLogger("etdtheory").warning(note, path)
+    return sheet.rows[sheet.counted :]
+
+
+def _is_computed(rows: Any) -> bool:
+    """Whether most numbers have more places than anyone types. No such run ends at 0, 1, 2, …."""
+    if not isinstance(rows, np.ndarray):
+        return False
+    with np.errstate(all="ignore"):
+        return bool(2 * (rows.round(10) != rows).sum() > rows.size)
 
 
 def _plain_floats(value: Any) -> NDArray[np.float64] | None:
