@@ -12,6 +12,7 @@ from scipy import linalg, sparse
 
 import etdtheory as etd
 from etdtheory import Problem
+from etdtheory.problem.sources import trial
 from tests.problem.samples import chain, dense_model, outcomes, refusal
 
 REST = {"behavior": "uniform", "features": "tabular", "gamma": 0.9}
@@ -140,3 +141,56 @@ def test_code_that_cannot_change_the_task_is_trusted():
     wrappers = gym.wrappers
     env = wrappers.FlattenObservation(wrappers.RecordEpisodeStatistics(gym.Wrapper(Small())))
     assert Problem.from_gymnasium(wrappers.Autoreset(env), gamma=0.9).end == 1
+
+
+def test_a_trial_reaches_the_far_side_of_a_large_lake():
+    lake = FrozenLakeEnv(map_name="8x8")
+    rows = [(s, a, *x) for s in lake.P for a in lake.P[s] for x in lake.P[s][a]]
+    assert trial.doubt_about(lake, rows, lake.initial_state_distrib) is None
+
+
+def test_a_table_whose_states_are_cells():
+    table = {(0, 0): {"go": [(1.0, (0, 1), 1)]}, (0, 1): {"go": [(1.0, (1, 1), 2, True)]}}
+    assert solved(Problem.from_gymnasium(table, gamma=1, start=(0, 0)))[:2].tolist() == [3, 2]
+
+
+class Corridor(gym.Env):
+    """Each step costs 1 and moves on with chance 4/5. `changes` are not in the table."""
+
+    def __init__(self, on=0.8, **changes):
+        self.P = {s: {0: [(on, s + 1, -1, s == 1), (1 - on, s, -1, False)]} for s in range(2)}
+        self.initial_state_distrib = np.array([1.0, 0, 0])
+        vars(self).update({"on": on, "prize": 0, "first": 0, "state": None} | changes)
+
+    def reset(self, *, seed=None, options=None):
+        self.state = self.first
+        return self.state, {}
+
+    def step(self, action):
+        self.state += np.random.random() < self.on * getattr(self, "grip", 1)
+        return self.state, self.prize * (self.state == 2) - 1, self.state == 2, False, {}
+
+
+def test_an_environment_of_ones_own_is_tried_and_left_as_it_was():
+    env = Corridor()
+    np.random.seed(1)
+    problem = Problem.from_gymnasium(gym.wrappers.TimeLimit(env, 9), gamma=1)
+    np.testing.assert_allclose(solved(problem)[:2], [-2.5, -1.25])
+    assert "no proof" in problem.notes[-1]
+    assert env.state is None and np.random.random() == np.random.RandomState(1).random()
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"prize": 10}, "action 0 in state 1 led to the end with reward 9"),
+        ({"first": 1}, "a reset led to state 1"),
+        ({"grip": 0.9}, "the chance 0.2"),
+        ({"on": 1e-9}, "never tried action 0 in state 1"),
+        ({"prize": None}, "TypeError"),
+    ],
+)
+def test_an_environment_of_ones_own_that_runs_do_not_confirm(changes, words, monkeypatch):
+    monkeypatch.setattr(trial, "_ROUNDS", 1)
+    message = refusal(Problem.from_gymnasium, Corridor(**changes), gamma=1)
+    assert words in message and "pass it bare" in message

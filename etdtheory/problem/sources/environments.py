@@ -14,17 +14,23 @@ import numpy as np
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.sources.trial import doubt_about
 from etdtheory.problem.values.draft import defaults
 from etdtheory.problem.values.names import is_integer
 from etdtheory.problem.values.numbers.typed import read_number
 
 # Gymnasium's classes whose `step` and `reset` follow the table, or only pass them on.
+_TASKS = {"FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv"}
 _FAITHFUL = {
-    *("Env", "FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv"),
+    *("Env", *_TASKS),
     *("Wrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Autoreset"),
     *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
 }
 _FIELDS = ("from", "action", "p", "to", "reward", "terminated")
+_WAYS_OUT = (
+    "If the table is the task, pass it bare: Problem.from_gymnasium(env.unwrapped.P, start=…, "
+    "gamma=…). If not, log transitions and use Problem.from_transitions."
+)
 
 
 def keys_by_name(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,19 +85,40 @@ def environment_keys(env: Any) -> dict[str, Any]:
             f"{name} has no transition table `P`. Log its transitions, and use "
             "Problem.from_transitions."
         )
-    _check_table_is_the_truth(name, env, base)
+    if getattr(base, "fickle_passenger", False):
+        raise ProblemError(
+            f"{name}: a fickle passenger is not in the transition table. Turn fickle_passenger "
+            "off, or log transitions and use Problem.from_transitions."
+        )
+    while env is not base:
+        _refuse_own_code(name, "the wrapper", env)
+        env = getattr(env, "env", base)
     start = getattr(base, "initial_state_distrib", None)
-    return _table_keys(name, table) | {"name": name, "start": start}
+    keys = _table_keys(name, table)
+    patched = not {"step", "reset"}.isdisjoint(getattr(base, "__dict__", ()))
+    if patched or any(x.__name__ in _TASKS and _is_gymnasiums(x) for x in type(base).__mro__):
+        _refuse_own_code(name, "the environment", base)
+    elif _own_method(base):
+        _try(name, base, _rows(table), start)
+        keys["notes"].append(
+            "Trial runs of the environment agreed with its table. That is a test and no proof, "
+            "and every answer is about the table."
+        )
+    return keys | {"name": name, "start": start}
+
+
+def _rows(table: Any) -> list[tuple[Any, ...]]:
+    return [
+        (state, action, *_outcome(*outcome))
+        for state, choices in _items(table)
+        for action, outcomes in _items(choices)
+        for outcome in (() if outcomes is None else outcomes)
+    ]
 
 
 def _table_keys(name: str, table: Any) -> dict[str, Any]:
     try:
-        rows = [
-            (state, action, *_outcome(*outcome))
-            for state, choices in _items(table)
-            for action, outcomes in _items(choices)
-            for outcome in (() if outcomes is None else outcomes)
-        ]
+        rows = _rows(table)
         columns = dict(zip(_FIELDS, map(_column, zip(*rows, strict=True)), strict=True))
         # A terminal state may have no entry of its own.
         states = dict.fromkeys([*(s for s, _ in _items(table)), *(row[3] for row in rows)])
@@ -131,27 +158,26 @@ def _column(values: tuple[Any, ...]) -> Any:
     return np.array(values) if plain else list(values)
 
 
-def _check_table_is_the_truth(name: str, env: Any, base: Any) -> None:
-    """Between the table and the user there may be only code that is known to follow it."""
-    if getattr(base, "fickle_passenger", False):
+def _try(name: str, env: Any, rows: list[tuple[Any, ...]], start: Any) -> None:
+    """A table and a `step` by one author are meant to agree, but only runs can show it."""
+    try:
+        doubt = doubt_about(env, rows, start)
+    except Exception as error:  # The user's code may raise anything.
+        doubt = f"they failed with {shown(error)}"
+    if doubt:
+        raise ProblemError(f"{name}: trial runs do not confirm its table: {doubt}. {_WAYS_OUT}")
+
+
+def _refuse_own_code(name: str, what: str, layer: Any) -> None:
+    if method := _own_method(layer):
         raise ProblemError(
-            f"{name}: a fickle passenger is not in the transition table. Turn fickle_passenger "
-            "off, or log transitions and use Problem.from_transitions."
+            f"{name}: {what} {type(layer).__name__} has a `{method}` of its own, which may change "
+            f"states, actions or rewards without the transition table showing it. {_WAYS_OUT}"
         )
-    layers = [env]
-    while layers[-1] is not base and hasattr(layers[-1], "env"):
-        layers.append(layers[-1].env)
-    for layer in [*layers[:-1], base] if layers[-1] is base else [*layers, base]:
-        for method in ("step", "reset"):
-            if not _is_faithful(layer, method):
-                what = "the environment" if layer is base else "the wrapper"
-                raise ProblemError(
-                    f"{name}: {what} {type(layer).__name__} has a `{method}` of its own, which may "
-                    "change states, actions or rewards without the transition table showing it. "
-                    "If the table is the task, pass it bare: "
-                    "Problem.from_gymnasium(env.unwrapped.P, start=…, gamma=…). If not, log "
-                    "transitions and use Problem.from_transitions."
-                )
+
+
+def _own_method(layer: Any) -> str | None:
+    return next((method for method in ("step", "reset") if not _is_faithful(layer, method)), None)
 
 
 def _is_faithful(layer: Any, method: str) -> bool:
