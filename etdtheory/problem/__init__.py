@@ -30,6 +30,8 @@ from etdtheory.problem.loading import (
 )
 from etdtheory.problem.model import Problem
 from etdtheory.problem.rewriting import rewritten
+from etdtheory.problem.values.names import is_missing
+from etdtheory.problem.values.numbers.cells import read_flags
 from etdtheory.problem.values.numbers.typed import read_exact, read_list, read_number, read_value
 from etdtheory.problem.values.parameters import Parameter, undeclared
 
@@ -48,6 +50,7 @@ __all__ = [
     "examples",
     "garnet",
     "greedy_optimal",
+    "is_missing",
     "load",
     "own_ledger",
     "parse",
@@ -55,6 +58,7 @@ __all__ = [
     "problem_from_arrays",
     "problem_to_arrays",
     "read_exact",
+    "read_flags",
     "read_list",
     "read_matrix",
     "read_npz",

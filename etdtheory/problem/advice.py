@@ -3,6 +3,7 @@
 import numpy as np
 
 from etdtheory.algebra.groups import Indices
+from etdtheory.problem.checking.episodes import visited_states
 from etdtheory.problem.checking.terminal import never_leaving, terminal_advice
 from etdtheory.problem.model import Problem
 
@@ -18,6 +19,9 @@ def episode_advice(problem: Problem, trapping: Indices) -> str | None:
     stuck = never_leaving(dynamics) & dynamics.acting
     if problem.kept is not None:
         stuck &= dynamics.having(problem.kept)
+    visited = visited_states(problem, keep=False) if problem.kept is None else None
+    if visited is not None and not visited[own].all() and not (stuck & visited).any():
+        return 'No run from `start` reaches some states. To drop them, add `unreached = "drop"`.'
     if not stuck[own].any() or np.array_equal(stuck, dynamics.acting):
         return None
     return terminal_advice(dynamics, stuck, problem.start is not None)

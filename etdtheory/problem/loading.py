@@ -76,7 +76,7 @@ def load(
         if suffix not in (".csv", ".tsv", ".txt"):
             raise unexpected("the file name's ending", suffix, ".toml, .json, .npz, .mat or .csv")
         columns = read_transitions(read_bytes(path, ".csv"))
-        if is_log(columns):
+        if is_log(columns, given.get("log")):
             return Problem.from_keys({"name": name} | keys_of_log(columns, settings | keys))
         return _built(keys_of_table(columns), settings, keys, name)
 

@@ -87,3 +87,9 @@ def test_a_log_in_a_csv_file(tmp_path):
     problem = etd.load(tmp_path / "log.csv", gamma=0.9)
     assert outcomes(problem) == outcomes(Problem.from_transitions(*columns, **KEYS))
     assert "estimated" in problem.notes[0]
+
+
+def test_absorbing_states_cannot_be_told_in_a_log_that_resets_them():
+    columns, _ = logged(gym.wrappers.Autoreset(gym.make("FrozenLake-v1", **LAKE)), 600)
+    message = refusal(Problem.from_transitions, *columns[:4], terminal="absorbing", **KEYS)
+    assert "enters no such state" in message

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from etdtheory.problem import read_matrix, read_table
-from tests.problem.samples import exact, fractions, records, refusal
+from tests.problem.samples import chain, exact, fractions, records, refusal
 
 MATRIX = [[0.25, 0.75], [1, 0]]
 
@@ -30,6 +30,11 @@ def saved(tmp_path, text, name="matrix.csv"):
         ",0,1\n0,0.25,0.75\n1,1.0,0.0\n",
         "state,stay,go\na,0.25,0.75\nb,1,0\n",
         "a,0.25,0.75\nb,1,0\n",
+        "Chance of each action\nstay go\n0.25 0.75\n1 0\n",
+        "action,stay,go\nstate,,\na,0.25,0.75\nb,1,0\n",  # A pivot table.
+        "X.1,X.2\n0.25,0.75\n1,0\n",
+        '"My\npolicy"\nstay,go\n0.25,0.75\n1,0\n',
+        "state,stay,go,Notes\na,0.25,0.75,mostly go\nb,1,0,\n",
     ],
 )
 def test_csv_dialects(tmp_path, text):
@@ -174,3 +179,17 @@ def test_diverged_runs_may_pass(tmp_path):
     matrix = read_matrix(saved(tmp_path, "1\nnan\n-inf\n"), finite=False)
     np.testing.assert_equal(matrix, [[1], [np.nan], [-np.inf]])
     assert "line 2" in refusal(read_matrix, saved(tmp_path, "1.5,2\n,\n3,4\n"), finite=False)
+
+
+@pytest.mark.parametrize("names", ["01 02", "00 10", "1.0 2.0", "1.0 1.5", "+1 -1", "1e1 10"])
+def test_labels_that_look_like_numbers_go_by_name(tmp_path, names):
+    first, second = names.split()
+    table = read_table(saved(tmp_path, f"state,x\n{first},5\n{second},6\n"))
+    problem = chain([[0, 1], [1, 0]], states=[second, first], features=table)
+    assert problem.array("features").tolist() == [[6], [5]]
+
+
+def test_labels_written_as_floats_are_the_numbers_of_states(tmp_path):
+    for text in ("state,x\n1.0,5\n0.0,6\n", "x,state_id\n5,1.0e+00\n6,0.0e+00\n"):
+        problem = chain([[0, 1], [1, 0]], features=read_table(saved(tmp_path, text)))
+        assert problem.array("features").tolist() == [[6], [5]]

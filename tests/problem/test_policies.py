@@ -139,3 +139,17 @@ def test_masked_entries_are_honoured_or_refused():
 def test_beta_goes_by_label():
     beta = pd.Series({"b": 0.25, "a": 0.5})
     assert list(etd.problem.choose_algorithm(records(), beta=beta).decay) == [0.5, 0.25]
+
+
+def test_a_dict_of_actions_saved_as_json(tmp_path):
+    pd.Series([1, 0]).to_json(tmp_path / "pi.json")
+    assert values(square(read_table(tmp_path / "pi.json"))) == BY_STATE
+
+
+def test_a_number_is_no_position_among_names_that_are_numbers():
+    assert "no action 1" in refusal(ring, (1, 1, 1), actions=["+1", "+2"])
+
+
+def test_a_column_of_the_only_action():
+    target = pd.DataFrame({"action": [0, 0]})
+    assert values(square(target, P=[[[1, 0]], [[0, 1]]], R=[0, 1])) == ONE_ROW

@@ -41,6 +41,7 @@ def from_variables(tmp_path, **variables):
         "idstatefrom,idaction,idstateto,probability,reward\n2,1,1,1,0\n1,1,2,1,3",
         "from,action,to,reward,remark\n0,0,1,3,paid\n1,0,0,0,",
         "s,next_state,r\n0,1,3\n1,0,0",
+        "states,next_states,rewards\n1,01,3\n01,1,0",
         "\ufeffRun, 2024\r\n\r\nS;Next State;Prob;R;\r\nA;B;1,0;3,0;\r\nB;A;1;0\r\n;;\r\n",
         '"","from","to","p","reward"\n"1","a, b","c",1,3\n"2","c","a, b",1,0\n',
         ",state,to,reward,done\n0,0,1.0,3,False\n1,1,0.0,0,False\n",
@@ -63,6 +64,19 @@ def test_rows_that_end_episodes(tmp_path, after, flag):
     assert values(from_csv(tmp_path, text, gamma=1, start="uniform")) == [3, 2]
 
 
+def test_names_do_not_depend_on_the_other_cells(tmp_path):
+    for reward in ("1", "0." + "9" * 20):
+        text = f"from,to,reward\n00,01,{reward}\n01,10,0\n10,00,0\n"
+        assert list(from_csv(tmp_path, text, start="01").states) == ["00", "01", "10"]
+        text = f"from,to,reward\n1.0e+00,+0,{reward}\n0.0e+00,1,0\n"
+        assert list(from_csv(tmp_path, text).states) == ["0", "1"]
+
+
+def test_a_stated_log_need_not_repeat(tmp_path):
+    assert "estimated" in from_csv(tmp_path, "from,to\n0,1\n1,0\n", log=True).notes[0]
+    assert "a log has" in refusal(from_csv, tmp_path, "from,to,p\n0,0,1\n", log="yes")
+
+
 def test_numbered_states_go_in_their_own_order(tmp_path):
     problem = from_csv(tmp_path, "from,to\n10,1\n1,2\n2,10\n", features=[1, 2, 10])
     assert problem.array("features").ravel().tolist() == list(map(int, problem.states))
@@ -75,6 +89,8 @@ def test_numbered_states_go_in_their_own_order(tmp_path):
         ("0,1\nfrom,to\n1,0\n", ["under a header"]),
         ("from,to\n", ["no rows"]),
         ("from,to,rewrd\n0,0,1\n", ["'rewrd'", "Did you mean 'reward'"]),
+        ("from,action,to,payoff\n0,0,0,$1\n", ["'payoff'"]),
+        ("from,action,to,status\n0,0,0,terminated\n", ["'status'"]),
         ("from,state,to\n0,0,0\n", ["same key"]),
         ("from,,to\n0,5,0\n", ["column 2 has no heading"]),
         ("from,to,p\n\n0,1,1\n1,0\n", ["line 4 has 2 entries"]),
@@ -126,6 +142,13 @@ def test_a_matlab_array_that_fits_two_layouts(tmp_path):
     P = np.array([np.eye(2), np.eye(2)[::-1]])
     assert '"action-last" or "state-first"' in refusal(from_variables, tmp_path, P=P)
     assert from_variables(tmp_path, P=P, layout="action-last").n_states == 2
+    keys = {"target": "uniform", "behavior": "uniform", "features": "tabular", "gamma": 0.5}
+    assert '"action-last"' in refusal(Problem.from_arrays, [[[1, 1], [0, 0]]] * 2, **keys)
+
+
+def test_matlab_pairs_count_from_1(tmp_path):
+    pairs = {"s_indices": [2.0, 1], "a_indices": [1.0, 1], "P": np.eye(2), "R": [0, 3]}
+    assert values(from_variables(tmp_path, **pairs)) == SWAP
 
 
 def test_matlab_numbers_count_from_where_the_file_shows(tmp_path):
@@ -139,6 +162,13 @@ def test_matlab_numbers_count_from_where_the_file_shows(tmp_path):
     assert "states = 1:3, or states = 0:2" in refusal(taken, start=1, terminal=2)
     assert taken(start=1, terminal=2, states=[1.0, 2, 3])[1] == ["2", "3"]
     assert taken(target="cut", actions=cells(["wait", "cut"]))[0] == [1, 1, 1]
+
+
+def test_the_matlab_reader_looks_for_scipy_where_this_process_does(tmp_path, monkeypatch):
+    (tmp_path / "scipy.py").write_text("raise ImportError('another SciPy')")
+    monkeypatch.syspath_prepend(tmp_path)
+    message = refusal(from_mat, tmp_path, {"P": LAST})
+    assert "another SciPy" in message and "damaged" not in message
 
 
 def test_unreadable_matlab_files(tmp_path):
@@ -164,14 +194,12 @@ ODD = [
 
 def test_fuzzed_matlab_variables(tmp_path):
     rng, read = random.Random(0), 0
-    names = (
-        "P R target behavior start terminal layout states actions features gamma notes s_indices"
-    )
+    names = "P R target behavior start terminal layout states actions features gamma notes"
     for _ in range(400):
-        variables = {"P": LAST, "R": REWARDS}
-        variables |= {
-            name: rng.choice(ODD) for name in rng.sample(names.split(), rng.randint(1, 2))
-        }
+        pairs = {"P": np.eye(2), "s_indices": [1, 2], "a_indices": [1, 1]}
+        variables = rng.choice([{"P": LAST, "R": REWARDS}, pairs])
+        for name in rng.sample([*names.split(), *variables], rng.randint(1, 2)):
+            variables[name] = rng.choice(ODD)
         try:
             read += from_variables(tmp_path, **variables).n_states > 0
         except ProblemError:

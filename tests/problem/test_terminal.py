@@ -96,7 +96,8 @@ def test_a_file_of_format_1_keeps_its_walls(tmp_path):
     assert old.n_states == 3 and old == Problem.from_keys(WALL | {"unreached": "keep"})
     old.save(tmp_path / "again.toml")
     assert etd.load(tmp_path / "again.toml") == old
-    assert old.replace(unreached="drop").n_states == 2
+    repair = etd.analyze(old).assumptions.irreducibility.repair
+    assert old.replace(**advised(repair)) == Problem.from_keys(WALL)
 
 
 def test_arrays_come_back_as_numpy():

@@ -143,7 +143,7 @@ def test_states_may_be_tuples():
         ({"states": [2, 1, 0]}, "Step 0 is ambiguous"),
         ({"states": [2, 1, 2], "terminated": [0, 0]}, "fit both as positions .* and as your own"),
         ({"states": [2, 2, 9]}, r"(?s)as positions.*states\[2\]: got 9.*own numbers.*Step 1"),
-        ({"states": list("232"), "terminated": ["no", "no"]}, "terminated: got"),
+        ({"states": list("232"), "terminated": ["no", "no"]}, r"terminated\[0\]: got"),
         ({"states": list("210"), "actions": [0, None]}, "never takes None"),
         ({"states": list("210"), "rewards": np.ma.masked_equal([1, -9], -9)}, "rewards: got"),
         ({"states": [list("210")], "actions": [[0]]}, r"states\[0\]: got 3 for 1 actions"),
@@ -153,3 +153,11 @@ def test_states_may_be_tuples():
 def test_a_log_that_is_impossible_or_ambiguous_is_refused_by_cause(log, words):
     with pytest.raises(etd.ProblemError, match=words):
         etd.replay(corridor(), **{"actions": [0, 0]} | log, stepsize=0.1)
+
+
+def test_a_log_whose_states_and_actions_count_from_1():
+    P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]
+    keys = {"target": "uniform", "behavior": "uniform", "features": "tabular", "gamma": 0.5}
+    problem = etd.Problem.from_arrays(P, [[0, 8], [4, 0]], states=[1, 2], actions=[1, 2], **keys)
+    # F is 1 and then 3/2, so θ₁ = 8/2 and θ₂ = (3/2)(4)/2.
+    assert etd.replay(problem, [1, 2, 2], [2, 1], stepsize=0.5).theta[-1].tolist() == [4, 3]

@@ -75,7 +75,7 @@ def read_terminal(value: Any, states: Axis) -> Mask:
         return np.array(items, dtype=bool)
     terminal = np.zeros(len(states), dtype=bool)
     for item in items:
-        position = states.position("terminal", tuple(item) if isinstance(item, list) else item)
+        position = states.position("terminal", item)
         if terminal[position]:
             raise ProblemError(
                 f"terminal: {states.label(position)} appears twice. List each terminal state "

@@ -1,7 +1,7 @@
 """The rows of data in a text file, read column by column as numbers or as names."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -22,10 +22,12 @@ _DECIMAL = r"[-+−]?[.,]?[0-9][-+−0-9.,eE]*"
 NUMBER = re.compile(
     rf"{_DECIMAL}(?:[ \xa0]*/[ \xa0]*{_DECIMAL})?|[-+]?(?:nan|inf|infinity)", re.I | re.ASCII
 )
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,16})(?:\.0*)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2},[0-9]{3}")
 # As a float, such a number would become 0.
 _UNDERFLOW = re.compile(rb"-(?<=[eE]-)0*[0-9]{3}(?<!-[012]..)")
+
+REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
+"""The headings of columns that are only for people to read."""
 
 Column = NDArray[np.float64] | list[Any]
 
@@ -33,8 +35,9 @@ Column = NDArray[np.float64] | list[Any]
 class Body:
     """The rows from `first` on, each of `width` cells, read column by column."""
 
-    def __init__(self, lines: Lines, first: int, width: int) -> None:
-        self.lines, self.first, self.width = lines, first, width
+    def __init__(self, lines: Lines, first: int, width: int, names: Collection[int] = ()) -> None:
+        """The columns in `names` stay text, even if they look like numbers."""
+        self.lines, self.first, self.width, self._names = lines, first, width, names
         self.size = len(lines) - first
         if self.size * width > limits.CELLS:
             raise ProblemError(f"a text file may have {limits.CELLS:,} cells at most.")
@@ -54,6 +57,7 @@ class Body:
             return None  # As floats, some numbers would become 1 or 0.
         first = self.lines.cells(self.lines.head[self.first])
         types = {k: float if FLOAT.fullmatch(cell) else object for k, cell in enumerate(first)}
+        types |= dict.fromkeys(self._names, object)
         # Chunks are faster, but pandas does not check the length of each one's first line.
         in_chunks = self.lines.delimiters_from(self.first) == self.size * (len(first) - 1)
         start = int(self.lines.starts[self.first])
@@ -125,12 +129,12 @@ class Body:
         return spread(*self.coded(column))
 
     def whole_numbers(self, column: int) -> NDArray[np.int64] | None:
-        """The column, if it was read the quick way and has only whole numbers."""
+        """The column, if it was read the quick way and `name_in` would find only whole numbers."""
         floats = self.floats(column)
         if floats is None or not max(floats.max(), -floats.min()) < 2**53:
             return None
         whole = floats.astype(np.int64)
-        return whole if (whole == floats).all() else None
+        return whole if (whole == floats).all() and not self.lines.has_leading_zeros else None
 
     def numbers(self, columns: list[int]) -> list[Column]:
         """Floats, with text for what they cannot hold."""
@@ -163,12 +167,6 @@ class Body:
 def spread(values: list[Any], codes: Indices) -> list[Any]:
     """The value of each row, from the distinct ones."""
     return objects(values)[codes].tolist()
-
-
-def name_in(cell: str) -> int | str:
-    """A state or an action. A whole number is one however it is written, as in 2 or 2.0."""
-    whole = cell[:1] in "-0123456789" and _WHOLE.fullmatch(cell)
-    return int(whole[1]) if whole else cell
 
 
 def _number(cell: str) -> float | str:

@@ -1,8 +1,8 @@
 """A matrix in CSV text, as programs and spreadsheets write it.
 
 The data begin at the first line that holds a number, or what may be meant for one, or that lies
-under the heading `action`. The line before it is the header, and those before that are titles. A
-column names the rows if its heading says so, or if it is the first and holds only text.
+under a header such as `state,action`. The line before it is the header, and those before that are
+titles. A column names the rows if its heading says so, or if it is the first and holds only text.
 """
 
 import re
@@ -11,26 +11,36 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.columns import NUMBER, Body, name_in, spread
+from etdtheory.problem.files.columns import NUMBER, REMARKS, Body, spread
 from etdtheory.problem.files.lines import Lines, filled
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
+from etdtheory.problem.values.names import name_in
 from etdtheory.problem.values.sheet import STATE_HEADINGS, Labels, Sheet, as_labels
 
 FIRST_HEADINGS = ("", "unnamed:_0", "s", "name", "id", "index")
 """Under these the first column names the rows. Under `state`, any column does."""
 _SUMMARIES = {"total", "sum", "mean", "average"}
 # What stands in for a number, or is a slip for one, such as n/a, 5%, $0.5 or O.5.
-_MEANT_AS_NUMBER = re.compile(r"#.*|(?i:n/?a|null|none)|[-?]|\W*(?:O?\d|\w[.,]\d)[^\s:]*")
+_MEANT_AS_NUMBER = re.compile(r"#.*|(?i:n/?a|null|none)|[-?]|\W*(?:O?\d|[OoIl][.,]\d)[^\s:]*")
 
 
 def read_csv(data: bytes, first_headings: tuple[str, ...] = FIRST_HEADINGS) -> Sheet:
     lines = Lines(data)
     header, first, row = _head(lines, first_headings)
-    body = Body(lines, first, width := max(filled(row), min(filled(header), len(row))))
-    naming = _naming_columns(header, row, body, first_headings)
-    if naming == [0] and len(header) == width - 1:  # R leaves out the heading of its row names.
-        header = ["", *header]
-    columns = [k for k in range(width) if k not in naming]
+    width = max(filled(row), min(filled(header), len(row)))
+    spelt = list(map(plain_spelling, header[:width])) if len(header) >= width else []
+    naming = [k for k, heading in enumerate(spelt) if heading in STATE_HEADINGS][:1]
+    naming += [0] * any(heading in first_headings for heading in spelt[:1])
+    naming = naming[: width - 1]
+    body = Body(lines, first, width, naming)
+    if not naming and _first_column_has_names(header, row, body):
+        naming = [0]
+        if len(header) == width - 1:  # R leaves out the heading of its row names.
+            header = ["", *header]
+    remarks = [k for k, x in enumerate(spelt) if k and x in REMARKS and not _is_data([row[k]])]
+    columns = [k for k in range(width) if k not in naming and k not in remarks]
+    if not columns:
+        raise ProblemError("it has no rows of numbers.")
     headings = [header[k] for k in columns if k < len(header)]
     labels = _labels(body, naming[0]) if naming else None
     if len(columns) == 1 and (actions := _actions(body, columns[0], headings)) is not None:
@@ -53,8 +63,7 @@ def _head(lines: Lines, headings: tuple[str, ...]) -> tuple[list[str], int, list
     seen: list[list[str]] = []
     for row in map(lines.cells, lines.head):
         below = lines.head[len(seen) + 1 : len(seen) + 2]
-        under_actions = bool(seen) and "action" in map(plain_spelling, seen[-1])
-        if under_actions or (
+        if (seen and _heads_actions(seen[-1], row)) or (
             _is_data(row) and not _numbers_its_columns(row, list(map(lines.cells, below)), headings)
         ):
             return (seen[-1] if seen else []), len(seen), row
@@ -64,6 +73,12 @@ def _head(lines: Lines, headings: tuple[str, ...]) -> tuple[list[str], int, list
     if not seen:
         raise ProblemError("it has no rows of numbers.")
     return (seen[0] if first else []), first, seen[first]
+
+
+def _heads_actions(header: list[str], row: list[str]) -> bool:
+    """Whether `action` heads the only column of values, whose names then need no number."""
+    rest = set(map(plain_spelling, header)).difference(STATE_HEADINGS, FIRST_HEADINGS, REMARKS)
+    return rest == {"action"} and filled(row) <= filled(header)
 
 
 def _is_data(row: list[str]) -> bool:
@@ -81,24 +96,17 @@ def _numbers_its_columns(row: list[str], below: list[list[str]], headings: tuple
     return from_zero and (label.isdigit() or not NUMBER.fullmatch(label))
 
 
-def _naming_columns(
-    header: list[str], row: list[str], body: Body, first_headings: tuple[str, ...]
-) -> list[int]:
-    """The columns that hold no values. The first of them names the rows."""
-    width = body.width
-    headings = list(map(plain_spelling, header[:width])) if len(header) >= width else []
-    naming = [k for k, heading in enumerate(headings) if heading in STATE_HEADINGS][:1]
-    if headings and headings[0] in first_headings:
-        naming.append(0)
-    if not naming and _is_text(row[0]) and width > 1 and all(map(_is_text, body.coded(0)[0])):
-        return [0]
-    short = not naming and len(header) == width - 1 > 1 and body.size > 1
+def _first_column_has_names(header: list[str], row: list[str], body: Body) -> bool:
+    """For a file in which no heading says which column names the rows."""
+    if _is_text(row[0]) and body.width > 1 and all(map(_is_text, body.coded(0)[0])):
+        return True
+    short = len(header) == body.width - 1 > 1 and body.size > 1
     if short and isinstance(as_labels(body.texts(0)), range):
         raise ProblemError(
             "the header is one name short, and the first column could number the rows. "
             "If it does, head it `state`; if not, name it."
         )
-    return naming[: width - 1]
+    return False
 
 
 def _is_text(cell: str) -> bool:
@@ -106,10 +114,8 @@ def _is_text(cell: str) -> bool:
 
 
 def _labels(body: Body, column: int) -> Labels:
-    whole = body.whole_numbers(column)
-    names = spread(*body.read(column, name_in)) if whole is None else whole.tolist()
     labels: dict[str, None] = {}
-    for row, label in enumerate(map(str, names)):
+    for row, label in enumerate(body.texts(column)):
         if label in labels or not label or label.casefold() in _SUMMARIES:
             raise unexpected(body.place(row, column), label, "a new name, and no row of totals")
         labels[label] = None

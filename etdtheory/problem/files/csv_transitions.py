@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.columns import NUMBER, Body, name_in, spread
+from etdtheory.problem.files.columns import NUMBER, REMARKS, Body, spread
 from etdtheory.problem.files.lines import Lines, filled
-from etdtheory.problem.messages import plain_spelling, spelt, unexpected
+from etdtheory.problem.messages import plain_spelling, spelt
 from etdtheory.problem.values.forms.records import FIELDS, SPELLINGS
+from etdtheory.problem.values.names import name_in
+from etdtheory.problem.values.numbers.typed import read_flag
 
 _COLUMNS = (*FIELDS, "truncated")
 _COUNTERS = ("", "unnamed:_0", "index", "episode", "step", "t", "time", "timestep")
 """These columns only count rows, episodes or steps."""
-_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 _NO_STATE = ("", "nan", "NaN", "NA", "None", "null")
 
 
@@ -24,7 +25,11 @@ def read_transitions(data: bytes) -> dict[str, Any]:
     if first == len(lines.head):
         raise ProblemError("it has no rows below its header.")
     body = Body(lines, first, len(header))
-    used = [k for k in range(len(header)) if not _is_ignored(header, k, body)]
+    headings = _fields(header)
+    for k in range(1, len(header)):
+        if not headings[k] and any(body.coded(k)[0]):
+            raise ProblemError(f"column {k + 1} has no heading. Name it, or delete it.")
+    used = [k for k, heading in enumerate(headings) if heading not in (*_COUNTERS, *REMARKS)]
     fields = spelt("the header", [header[k] for k in used], _COLUMNS, SPELLINGS)
     position = dict(zip(fields, used, strict=True))
 
@@ -49,17 +54,6 @@ def _is_header(row: list[str]) -> bool:
     return "from" in fields and not fields.isdisjoint(("to", "terminated"))
 
 
-def _is_ignored(header: list[str], column: int, body: Body) -> bool:
-    """Counters are, and so are remarks: words, where states and actions have their columns."""
-    fields = _fields(header)
-    if column and not fields[column] and any(body.coded(column)[0]):
-        raise ProblemError(f"column {column + 1} has no heading. Name it, or delete it.")
-    if fields[column] in (*_COUNTERS, *_COLUMNS) or not {"action", "to"} <= set(fields):
-        return fields[column] in _COUNTERS
-    cells = filter(None, body.coded(column)[0])
-    return not any(NUMBER.fullmatch(cell) or cell.lower() in _FLAGS for cell in cells)
-
-
 def _header(lines: Lines) -> tuple[list[str], int]:
     """The first line that names the states' columns, and the position of the next line."""
     for position, row in enumerate(map(lines.cells, lines.head)):
@@ -82,15 +76,8 @@ def _flags(body: Body, column: int) -> Any:
     floats = body.floats(column)
     if floats is not None and ((floats == 0) | (floats == 1)).all():
         return floats == 1
-    flags, codes = body.read(column, _flag)
+    flags, codes = body.read(column, lambda cell: read_flag("", cell or False))
     return np.array(flags)[codes]
-
-
-def _flag(cell: str) -> bool:
-    flag = _FLAGS.get(cell.lower().removesuffix(".0"))
-    if flag is None:
-        raise unexpected("", cell, "true or false")
-    return flag
 
 
 def _names(body: Body, column: int, ended: Any = None, own: Any = None) -> Any:

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,7 +64,10 @@ class Lines:
             self.data = data.replace(b" /", b"/").replace(b"/ ", b"/")
             self.starts, self.ends = _bounds(self.data)
         count = min(int(np.searchsorted(self.starts, _TITLE_BYTES)) + 2, _TITLE_LINES, len(self))
-        self.head = [self.line(k) for k in range(count)]
+        # A title or a heading in quotes may run over several lines.
+        self.head = [
+            x.replace('"', "") if x.count('"') % 2 else x for x in map(self.line, range(count))
+        ]
         """The first lines: any titles, the header, and the first row of data."""
 
     def _holds_cells(self, line: str, number: int) -> bool:
@@ -82,8 +86,18 @@ class Lines:
         return self.data[self.starts[row] : self.ends[row]].decode()
 
     def delimiters_from(self, row: int) -> int:
-        blocks = _equal_to(self.delimiter, self.data, int(self.starts[row]))
-        return sum(int(np.count_nonzero(block)) for block in blocks)
+        blocks = _blocks(self.data, int(self.starts[row]))
+        return sum(int(np.count_nonzero(block == ord(self.delimiter))) for block in blocks)
+
+    @cached_property
+    def has_leading_zeros(self) -> bool:
+        """Whether some cell begins as 01 does. A regular expression would be much slower."""
+        for codes in _blocks(self.data, overlap=2):
+            before, digits = codes[:-2], codes[2:] - ord("0") < 10
+            begins = (before == ord(self.delimiter)) | (before <= ord('"'))  # Or white space.
+            if (begins & (codes[1:-1] == ord("0")) & digits).any():
+                return True
+        return False
 
     def split(
         self, data: bytes, types: Any = object, start: int = 0, in_chunks: bool = False
@@ -121,17 +135,17 @@ def filled(cells: list[str]) -> int:
     return max((k for k, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def _equal_to(character: str, data: bytes, start: int = 0) -> Iterator[NDArray[np.bool_]]:
-    """Block by block, so that the work stays in the processor's cache."""
+def _blocks(data: bytes, start: int = 0, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
+    """Work on one block at a time stays in the processor's cache."""
     codes = np.frombuffer(data, np.uint8)
-    return (codes[k : k + _BLOCK] == ord(character) for k in range(start, len(data), _BLOCK))
+    return (codes[k : k + _BLOCK + overlap] for k in range(start, len(data), _BLOCK))
 
 
 def _bounds(data: bytes) -> tuple[Indices, Indices]:
     """Where each line begins and ends."""
     if len(data) > limits.CELLS and data.count(b"\n") > limits.CELLS:
         raise ProblemError(f"a text file may have {limits.CELLS:,} cells at most.")
-    breaks = [np.flatnonzero(x) + k * _BLOCK for k, x in enumerate(_equal_to("\n", data))]
+    breaks = [np.flatnonzero(x == ord("\n")) + k * _BLOCK for k, x in enumerate(_blocks(data))]
     ends = np.concatenate([*breaks, np.full(int(not data.endswith(b"\n")), len(data))])
     return np.append(0, ends[:-1] + 1), ends
 

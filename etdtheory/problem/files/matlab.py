@@ -1,5 +1,6 @@
 """A problem's keys from a MATLAB file, in which everything is a matrix and counting starts at 1."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from etdtheory.problem.files.numpy_files import check_size, sparse_from_parts
 from etdtheory.problem.messages import shown, with_known_keys
 from etdtheory.problem.values.draft import CHAINS, KEYS, POLICIES, defaults
 from etdtheory.problem.values.forms.layouts import ORDERS, axes_of, fitting_layouts
+from etdtheory.problem.values.names import is_whole
 from etdtheory.problem.values.tables import shape_of
 
 
@@ -22,7 +24,12 @@ def read_variables(path: Path) -> dict[str, Any]:
     check_size(path.stat().st_size)
     script = Path(__file__).with_name("matlab_process.py")
     command = [sys.executable, "-P", str(script), str(path.absolute()), str(limits.ARRAY_BYTES)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    # A notebook may have found SciPy through its own additions to the path.
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))}
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=env)
+    if done.returncode == 1:  # Python failed before the file was read.
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ProblemError(f"the process that reads MATLAB files failed ({shown(reason)}).")
     # The pickle is written by our own script, and holds what SciPy made, not the file's bytes.
     answer = ("", "it is damaged") if done.returncode else pickle.loads(done.stdout)
     if isinstance(answer, dict):
@@ -48,11 +55,8 @@ def matlab_keys(variables: dict[str, Any], given: dict[str, Any]) -> dict[str, A
     absent = {"features"} if CHAINS[0] in keys else {"features", *POLICIES}
     filled = defaults(absent - keys.keys())
     stated = keys.get("notes", [])
-    return (
-        filled
-        | keys
-        | {"notes": [*(stated if isinstance(stated, list) else [stated]), *filled["notes"]]}
-    )
+    notes = [*(stated if isinstance(stated, list) else [stated]), *filled["notes"]]
+    return filled | keys | {"notes": notes}
 
 
 def _plain(key: str, value: Any, depth: int) -> Any:
@@ -123,12 +127,10 @@ def _layout(keys: dict[str, Any], stated: Any) -> dict[str, Any]:
         return {"P": P[..., None], "layout": "action-last", **lengthened}
     if stated is not None or not isinstance(P, np.ndarray) or P.ndim != 3:
         return {}
-    with np.errstate(all="ignore"):
-        sums = {
-            layout: _numeric("P", P).sum(axis=1 + (layout != "action-last")) for layout in ORDERS
-        }
     fitting = fitting_layouts(P.shape)
-    sound = [x for x in fitting if np.isin(sums[x].round(2), (0, 1)).all()] or fitting[-1:]
+    with np.errstate(all="ignore"):
+        sums = {x: _numeric("P", P).sum(1 if x == "action-last" else 2).round(2) for x in fitting}
+    sound = [x for x in fitting if np.isin(sums[x], (0, 1)).all()] or fitting[-1:]
     if "action-last" in sound and len(sound) > 1:
         raise ProblemError(
             f"P: its shape {P.shape} and its sums fit both {ORDERS['action-last']}, as in MATLAB's "
@@ -144,74 +146,52 @@ def _numbering(keys: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     """
     if "s_indices" in keys and "a_indices" in keys:
         indices = {key: keys[key] for key in ("s_indices", "a_indices")}
-        if not all(
-            isinstance(x, list) and x and set(map(type, x)) == {int} for x in indices.values()
-        ):
+        if not all(x and min(x) > 0 for x in map(_whole_numbers, indices.values())):
             return {}
-        if min(min(x) for x in indices.values()) == 0:
-            return {}
-        sizes = {"states": (shape_of(keys.get("P")) or (0,))[-1], "actions": max(keys["a_indices"])}
-        counted = {key: [number - 1 for number in x] for key, x in indices.items()}
-        return counted | _from_one(sizes, keys)
+        counted = {key: np.array(x) - 1 for key, x in indices.items()}
+        actions = int(np.max(keys["a_indices"]))
+        return counted | _from_one((shape_of(keys.get("P")) or (0,))[-1], actions, keys)
     if "P" in keys:
-        states, actions = axes_of(keys | {x: given[x] for x in given.keys() & {"layout"}})
-        sizes = {"states": len(states), "actions": len(actions)}
+        N, A = map(len, axes_of(keys | {x: given[x] for x in given.keys() & {"layout"}}))
     elif CHAINS[0] in keys:
-        sizes = {"states": (shape_of(keys[CHAINS[0]]) or (0,))[0]}
+        N, A = (shape_of(keys[CHAINS[0]]) or (0,))[0], 0
     else:
         return {}
-    used = _numbers_used(keys, sizes, given)
-    from_zero = any(0 in numbers for _, numbers in used.values())
-    if not used or from_zero:
+    # The keys that refer to states or actions by number, where those have no names.
+    uses = [("terminal", "states", N)] + [("start", "states", N)] * (
+        not shape_of(keys.get("start"))
+    )
+    uses += [(x, "actions", A) for x in POLICIES if _has_an_action_each(keys.get(x), N, A)]
+    used = [
+        (key, axis, size, numbers)
+        for key, axis, size in uses
+        if key not in given and not shape_of(given.get(axis, keys.get(axis)))
+        if (numbers := _whole_numbers(keys.get(key)))
+    ]
+    if not used or any(0 in numbers for *_, numbers in used):
         return {}
-    if any(sizes[axis] in numbers for axis, numbers in used.values()):
-        return _from_one(sizes, keys)
-    key, (axis, _) = next(iter(used.items()))
+    if any(size in numbers for *_, size, numbers in used):
+        return _from_one(N, A, keys)
+    key, axis, size, _ = used[0]
     raise ProblemError(
         f"{key}: its numbers could count the {axis} from 1, as MATLAB does, or from 0. "
-        f"Add the variable {axis} = 1:{sizes[axis]}, or {axis} = 0:{sizes[axis] - 1}."
+        f"Add the variable {axis} = 1:{size}, or {axis} = 0:{size - 1}."
     )
 
 
-def _numbers_used(
-    keys: dict[str, Any], sizes: dict[str, int], given: dict[str, Any]
-) -> dict[str, tuple[str, set[float]]]:
-    """For each key that refers to unnamed states or actions by number: which, and the numbers."""
-    used = {}
-    for key, axis in (
-        ("start", "states"),
-        ("terminal", "states"),
-        *((x, "actions") for x in POLICIES),
-    ):
-        value, names = keys.get(key), given.get(axis, keys.get(axis))
-        if (
-            key in given
-            or axis not in sizes
-            or shape_of(names)
-            or isinstance(value, str | dict | None)
-        ):
-            continue
-        if isinstance(value, list) and not set(map(type, value)) <= {int, float}:
-            continue
-        numbers = np.asarray(value)
-        if (
-            numbers.dtype.kind not in "iuf"
-            or not numbers.size
-            or (np.rint(numbers) != numbers).any()
-        ):
-            continue
-        if key in POLICIES:
-            one_each = numbers.size == sizes["states"] and numbers.shape[1:] in ((), (1,))
-            row = numbers.ndim == 1 and numbers.size == sizes[axis] and numbers.sum() == 1
-            if not one_each or row or sizes[axis] == 1:
-                continue
-        if key != "start" or not numbers.ndim:
-            used[key] = axis, set(numbers.ravel().tolist())
-    return used
+def _whole_numbers(value: Any) -> set[float]:
+    """The numbers in a value that holds whole numbers alone, and otherwise none."""
+    items = value.ravel().tolist() if isinstance(value, np.ndarray) else value
+    items = items if isinstance(items, list) else [items]
+    return set(items) if all(map(is_whole, items)) else set()
 
 
-def _from_one(sizes: dict[str, int], keys: dict[str, Any]) -> dict[str, Any]:
-    unnamed = [
-        axis for axis in sizes if not shape_of(keys.get(axis)) and sizes[axis] <= limits.STATES
-    ]
-    return {axis: np.arange(1, sizes[axis] + 1) for axis in unnamed}
+def _has_an_action_each(policy: Any, N: int, A: int) -> bool:
+    is_row = shape_of(policy) == (A,) and _whole_numbers(policy) == {0, 1} and np.sum(policy) == 1
+    return A > 1 and shape_of(policy) in ((N,), (N, 1)) and not is_row
+
+
+def _from_one(N: int, A: int, keys: dict[str, Any]) -> dict[str, Any]:
+    sizes = {"states": N, "actions": A}.items()
+    unnamed = [(axis, size) for axis, size in sizes if not shape_of(keys.get(axis))]
+    return {axis: np.arange(1, size + 1) for axis, size in unnamed if 0 < size <= limits.STATES}

@@ -39,7 +39,10 @@ def _read(path: PathLike, first_headings: tuple[str, ...]) -> Any:
         if suffix == ".npy":
             return read_npy(file)
         if suffix == ".json":
-            return private_copy("the data", parse(read_text(file, ".json"), ".json"))
+            value = private_copy("the data", parse(read_text(file, ".json"), ".json"))
+            # JSON writes a dict's numbers as text. As numbers, they can be known for states.
+            counted = isinstance(value, dict) and set(value) == set(map(str, range(len(value))))
+            return {int(name): row for name, row in value.items()} if counted else value
         if suffix != ".npz":
             return read_csv(read_bytes(file, ".csv"), first_headings)
         arrays = read_npz(file)

@@ -13,7 +13,7 @@ from etdtheory.problem.messages import unexpected
 from etdtheory.problem.sources.resets import environments_in, reset_steps
 from etdtheory.problem.values.draft import POLICIES
 from etdtheory.problem.values.names import Axis, is_missing, is_whole, name_of, numbered, read_axis
-from etdtheory.problem.values.numbers.cells import Scope, read_cells
+from etdtheory.problem.values.numbers.cells import Scope, Where, read_cells, read_flags
 from etdtheory.problem.values.per_state import is_word
 from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import shape_of
@@ -45,7 +45,8 @@ def read_log(
         raise unexpected("autoreset", autoreset, "True or False")
     columns = _columns(given)
     size = len(columns["rewards"])
-    terminated, truncated = (_flags(k, columns.get(k), size) for k in ("terminated", "truncated"))
+    terminated = read_flags(columns.get("terminated"), size, _in("terminated"))
+    truncated = read_flags(columns.get("truncated"), size, _in("truncated"))
     observed = columns["states"]
     after, gaps = _next_states(columns["next_states"], observed, terminated)
     both = [observed, after]
@@ -56,9 +57,13 @@ def read_log(
     least = max(_width_of(keys.get(key)) for key in POLICIES)
     actions, (action,) = _numbered("action", [columns["actions"]], keys.get("actions"), least)
     reward = _rewards(columns["rewards"])
-    if "terminal" in keys:
-        terminal = _terminal(keys["terminal"], states, state, following, reward)
-        terminated = terminated | terminal[following]
+    terminal = _terminal(keys.get("terminal", []), states, state, following, reward)
+    terminated = terminated | terminal[following]
+    if keys.get("terminal") and not terminated.any():
+        raise ProblemError(
+            "terminal: the log enters no such state. If it goes on from them, as it does under "
+            "Gymnasium's Autoreset, list them or give the `terminated` flags."
+        )
 
     stride = environments_in(state, following, terminated | truncated)
     after_end, after_termination = (
@@ -71,14 +76,17 @@ def read_log(
         same = state[row] == following[last] and not gaps[last]
         idle[row] = same and (discretize is None or np.array_equal(observed[row], after[last]))
     real = ~reset_steps(state, following, after_end, after_termination, idle, autoreset)
-    if "terminal" in keys:
-        real &= ~terminal[state]
+    real &= ~terminal[state]
     order = np.argsort(np.arange(size) % stride, kind="stable")
     order = order[real[order]]
     if not len(order):
         raise ProblemError("The log has no transition from a state that is not terminal.")
     parts: Any = (state, action, following, reward, terminated, truncated)
     return Log(states, replace(actions, partial=True), *(part[order] for part in parts))
+
+
+def _in(name: str) -> Where:
+    return lambda row: f"{name}, transition {row + 1}"
 
 
 def _columns(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,15 +100,9 @@ def _columns(given: Mapping[str, Any]) -> dict[str, Any]:
         length = len(column) if isinstance(column, Sized) and getattr(column, "ndim", 1) > 0 else 0
         if not length or length != (size := size or length):
             raise unexpected(name, column, f"{size or 'some'} entries, one per transition")
-        if name != "next_states" and _masked(column).any():
-            row = int(np.argmax(_masked(column))) + 1
-            raise ProblemError(
-                f"{name}, transition {row}: it is masked. Fill it in, or drop the row."
-            )
-    columns = {
-        k: x if hasattr(x, "__array__") or isinstance(x, list) else list(x)
-        for k, x in columns.items()
-    }
+        if name != "next_states":
+            _refuse_masked(name, _masked(column))
+    columns = {k: x if _is_array(x) else list(x) for k, x in columns.items()}
     first = columns["rewards"][0]
     if not isinstance(first, np.ndarray | list | tuple) or not np.size(first) or not np.ndim(first):
         return columns
@@ -123,12 +125,16 @@ def _masked(column: Any) -> Any:
     return np.array([np.ma.is_masked(entry) for entry in column])
 
 
+def _refuse_masked(name: str, masked: NDArray[np.bool_]) -> None:
+    if masked.any():
+        place = _in(name)(int(np.argmax(masked)))
+        raise ProblemError(f"{place}: it is masked. Fill it in, or drop the row.")
+
+
 def _next_states(column: Any, states: Any, terminated: Any) -> tuple[Any, NDArray[np.bool_]]:
     """Logs often leave a gap after the end, which gets the state before it. Gives the gaps too."""
     gaps = _masked(column)
-    if (gaps & ~terminated).any():
-        row = int(np.argmax(gaps & ~terminated)) + 1
-        raise ProblemError(f"next_states, transition {row}: it is masked, but the episode goes on.")
+    _refuse_masked("next_states", gaps & ~terminated)
     if terminated.any() and getattr(getattr(column, "dtype", None), "kind", "O") in "Of":
         gaps |= terminated & np.array([is_missing(after) for after in column])
     if gaps.any():
@@ -141,7 +147,7 @@ def _rewards(column: Any) -> NDArray[np.float64]:
     rewards = np.asarray(column, dtype=None if _is_array(column) else object)
     if rewards.ndim != 1:
         raise unexpected("rewards", rewards, "one number per transition")
-    cells = read_cells(rewards, lambda k: f"rewards, transition {k + 1}", Scope())
+    cells = read_cells(rewards, _in("rewards"), Scope())
     return cells.numbers(np.arange(len(rewards) + 1))[0].floats
 
 
@@ -179,13 +185,6 @@ def _is_distribution(value: Any) -> bool:
 
 def _is_array(column: Any) -> bool:
     return hasattr(column, "__array__")
-
-
-def _flags(name: str, column: Any, size: Any) -> NDArray[np.bool_]:
-    flags = np.zeros(size, dtype=bool) if column is None else np.asarray(column)
-    if flags.ndim != 1 or flags.dtype.kind not in "biuf" or not np.isin(flags, (0, 1)).all():
-        raise unexpected(name, column, "true or false for each transition")
-    return flags.astype(bool)
 
 
 def _numbered(kind: str, columns: list[Any], given: Any, least: int) -> tuple[Axis, list[Any]]:

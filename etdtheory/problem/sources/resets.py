@@ -33,6 +33,12 @@ def environments_in(state: NDArray[Any], following: NDArray[Any], ended: Mask) -
     return best if jumps(best) < min(0.1, jumps(1) / 2) else 1
 
 
+def jumps_in(state: NDArray[Any], following: NDArray[Any], ended: Mask) -> Mask | None:
+    """The rows after which the log begins afresh with no flag. None if it is out of order."""
+    jumped = (state[1:] != following[:-1]) & ~ended[:-1]
+    return None if 4 * jumped.sum() > (~ended[:-1]).sum() else jumped
+
+
 def reset_steps(
     state: NDArray[Any],
     following: NDArray[Any],

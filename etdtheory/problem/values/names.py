@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,8 @@ from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import nearest, shown, unexpected
+
+_DECIMAL = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,16})(?:\.[0-9]*(?:e[-+]0[0-9])?)?")
 
 
 class Numbered(Sequence[str]):
@@ -101,6 +104,13 @@ class Axis:
         except ValueError:
             return None
 
+    def has(self, name: Any) -> bool:
+        """As `find`, for a name as the user gave it, or for a value that is no name at all."""
+        try:
+            return self.find(name_of("", name)) is not None
+        except ProblemError:
+            return False
+
     def position(self, where: str, name: Any) -> int:
         found = self.find(name_of(where, name))
         if found is None:
@@ -152,9 +162,19 @@ def name_of(where: str, name: Any) -> str:
         return text_of(where, name).strip()
     if is_whole(name) and abs(int(name)) < 10**18:
         return str(int(name))
-    if isinstance(name, tuple) and name and not any(isinstance(x, tuple) for x in name):
+    if (
+        isinstance(name, tuple | list)
+        and name
+        and not any(isinstance(x, tuple | list) for x in name)
+    ):
         return f"({', '.join(name_of(where, part) for part in name)})"
     raise unexpected(where, name, "a name or a whole number")
+
+
+def name_in(cell: str) -> int | str:
+    """A state or an action in a text file: 2, +2 and 2.0 are one number, but 02 is a name."""
+    whole = _DECIMAL.fullmatch(cell) and Decimal(cell) % 1 == 0
+    return int(Decimal(cell)) if whole else cell
 
 
 def text_of(where: str, text: Any) -> str:

@@ -84,7 +84,8 @@ def is_word(value: Any, word: str) -> bool:
 
 
 def read_start(value: Any, states: Axis, scope: Scope) -> Numbers:
-    if not shape_of(value):
+    is_tuple = isinstance(value, list) and len(value) != len(states) and states.has(value)
+    if is_tuple or not shape_of(value):
         if is_word(value, "uniform") and states.find(value) is None:
             if states.spare is None:
                 return Numbers.constant(scope.exact(f"1/{len(states)}"), len(states))

@@ -21,6 +21,7 @@ from etdtheory.problem.values.forms.dynamics import Dynamics
 from etdtheory.problem.values.names import Axis, is_integer, is_missing, is_whole, name_of
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.numbers.expressions import evaluate
+from etdtheory.problem.values.numbers.typed import FLOAT
 from etdtheory.problem.values.per_state import evaluated, is_word
 from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import read_probabilities, shape_of
@@ -74,9 +75,9 @@ def _is_row(value: Any, states: Axis, actions: Axis, scope: Scope) -> bool:
     if len(shape_of(value)) != 1:
         return False
     if isinstance(value, dict):
-        fits_states = all(_has(states, name) for name in value)
-        if not all(_has(actions, name) for name in value):
-            return not any(_has(states, name) for name in value)
+        fits_states = all(states.has(name) for name in value)
+        if not all(actions.has(name) for name in value):
+            return not any(states.has(name) for name in value)
     elif len(value) != len(actions):
         return False
     else:
@@ -85,13 +86,6 @@ def _is_row(value: Any, states: Axis, actions: Axis, scope: Scope) -> bool:
     if any(shape_of(x) or x is None or _is_name(x, actions, scope) for x in items):
         return False
     return not (fits_states and all(map(is_whole, items)) and sum(items) != 1)
-
-
-def _has(axis: Axis, name: Any) -> bool:
-    try:
-        return axis.find(name_of("", name)) is not None
-    except ProblemError:
-        return False
 
 
 def _gives_each_state_an_action(
@@ -104,7 +98,7 @@ def _gives_each_state_an_action(
     taken = (is_integer(x) and _find(x, actions) is not None for x in table.values())
     if not covers or not all(taken):
         return False
-    if list(table.values()) == [1] and _has(actions, next(iter(table))):
+    if list(table.values()) == [1] and actions.has(next(iter(table))):
         raise _either_way(key, table)
     return True
 
@@ -112,17 +106,17 @@ def _gives_each_state_an_action(
 def _from_sheet(key: str, sheet: Sheet, states: Axis, actions: Axis) -> tuple[Any, bool]:
     """A file's, a solver's or a pandas table's value, and whether it is known to go by state."""
     headed = [x for x in sheet.header if plain_spelling(x) in _ACTION_HEADINGS]
-    if not sheet.is_flat and len(sheet.rows[0]) == 1 < len(actions):
+    if not sheet.is_flat and len(sheet.rows[0]) == 1 and (headed or len(actions) > 1):
         sheet = replace(sheet, rows=[row[0] for row in _items(sheet.rows)])
     if not sheet.is_flat:
-        if "action" in map(plain_spelling, headed) and not _has(actions, headed[0]):
+        if "action" in map(plain_spelling, headed) and not actions.has(headed[0]):
             raise ProblemError(
                 f"{key}: got the header {shown(sheet.header)}, expected `action` as the only "
                 "column beside the state, or else a column for each action."
             )
         return private_copy(key, sheet.value(key, states, actions)), False
     items = _items(sheet.rows)
-    whole = all(is_whole(x) or is_missing(x) or _has(actions, x) for x in items)
+    whole = all(is_whole(x) or is_missing(x) or actions.has(x) for x in items)
     if headed and whole:
         by_state = True
     elif sheet.labels is None:
@@ -132,13 +126,13 @@ def _from_sheet(key: str, sheet: Sheet, states: Axis, actions: Axis) -> tuple[An
         by_state = False
     elif isinstance(sheet.labels, range):
         by_state = whole and (len(items) == len(states) or len(items) != len(actions))
-    elif all(_has(actions, label) for label in sheet.labels):
+    elif all(actions.has(label) for label in sheet.labels):
         # Labels that name states too are theirs if they are numbers, as in a dict.
         numbers = all(map(str.isdigit, sheet.labels))
-        by_state = whole and all(_has(states, label) for label in sheet.labels)
+        by_state = whole and all(states.has(label) for label in sheet.labels)
         by_state = by_state and (numbers or not _is_one_hot(items))
     else:
-        by_state = whole or not any(_has(actions, label) for label in sheet.labels)
+        by_state = whole or not any(actions.has(label) for label in sheet.labels)
     axis = states if by_state or sheet.labels is None else actions
     return private_copy(key, sheet.value(key, axis)), by_state
 
@@ -157,10 +151,9 @@ def _either_way(key: str, value: Any) -> ProblemError:
 
 def _find(item: Any, actions: Axis) -> int | None:
     """An action's position. A number is a position, unless the actions' names are numbers."""
-    name = name_of("", item)
-    found = actions.find(name)
+    found = actions.find(name_of("", item))
     if found is None and is_whole(item) and 0 <= item < len(actions):
-        return None if any(each.lstrip("-").isdigit() for each in actions.names) else int(item)
+        return None if any(map(FLOAT.fullmatch, actions.names)) else int(item)
     return found
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import nearest, plain_spelling, shown
-from etdtheory.problem.values.names import Axis
+from etdtheory.problem.values.names import Axis, name_in
 
 Labels = list[str] | range
 
-STATE_HEADINGS = ("state", "states", "idstate")
+STATE_HEADINGS = ("state", "states", "idstate", "state_id", "state_index", "state_name")
 """A column with such a heading names the rows, wherever it stands."""
 
 
@@ -48,6 +48,8 @@ class Sheet:
         if labels is None:
             lying = len(rows) == 1 < len(states) and not flat and key != "features"
             return rows[0] if lying else rows
+        if isinstance(labels, list) and not all(map(states.has, labels)):
+            labels = as_labels([x if states.has(x) else str(name_in(x)) for x in labels])
         partial = len(labels) < len(states) and (key == "start" or states.spare is not None)
         if not partial and _only_count(labels, states):
             return rows

@@ -82,7 +82,8 @@ class Grid:
                 groups = np.ravel_multi_index([indices[k] for k in rest], sizes)
                 if np.allclose(np.bincount(groups, numbers.floats, prod(sizes)), 1):
                     order = "".join(f"[{axis.kind}]" for axis in self.axes)
-                    return f"Its columns sum to 1, so it looks transposed: index it {order}."
+                    last = ', or set layout = "action-last"' * (len(shape) == 3 and along == 1)
+                    return f"Its columns sum to 1, so it looks transposed: index it {order}{last}."
         return None
 
 

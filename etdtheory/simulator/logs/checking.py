@@ -7,7 +7,7 @@ import numpy as np
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.simulator.logs.forms import Flags, Given, Rows, rows_of
-from etdtheory.simulator.logs.labels import Indices
+from etdtheory.simulator.logs.labels import Indices, has_own_numbers
 from etdtheory.simulator.sampler import Stretch
 
 _NEVER_LEADS = "is impossible: action {action} in state {state} never leads to state {next}."
@@ -20,10 +20,10 @@ class _Ambiguous(ProblemError):
 def read_log(problem: Problem, given: Given) -> Stretch:
     """The steps of one run. Numbers are positions, unless the log fits only the user's own.
 
-    The two differ where states were dropped, as terminal ones are, and environments log their own.
+    The two differ where states were dropped, as terminal ones are, or where they count from 1.
     """
     checker = _Checker(problem)
-    if problem.kept is None:
+    if problem.kept is None and not any(map(has_own_numbers, (problem.states, problem.actions))):
         return checker.steps(given, own_numbers=False)
     try:
         steps = other = checker.steps(given, own_numbers=False)
@@ -43,10 +43,11 @@ def read_log(problem: Problem, given: Given) -> Stretch:
     if not (given.is_one_path and checker.is_start(steps.states[0, 0])):
         with suppress(ProblemError):
             other = checker.steps(given, own_numbers=True)
-    if checker.is_start(other.states[0, 0]) and not np.array_equal(other.states, steps.states):
+    same = np.array_equal(other.states, steps.states) and np.array_equal(other.ratios, steps.ratios)
+    if checker.is_start(other.states[0, 0]) and not same:
         raise ProblemError(
             "states: the numbers fit both as positions in problem.states and as your own numbers "
-            "for the states. Give the states' names, as text."
+            "for the states and actions. Give their names, as text."
         )
     return steps
 

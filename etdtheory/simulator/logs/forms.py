@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem
+from etdtheory.problem import Problem, read_flags
 from etdtheory.problem.messages import unexpected
 from etdtheory.simulator.logs.labels import Indices, Labels, as_column, is_column
 from etdtheory.simulator.memory import Floats
@@ -75,7 +75,7 @@ class Rows:
 def rows_of(problem: Problem, given: Given, own_numbers: bool) -> Rows:
     if given.by_episode:
         given = _joined(given)
-    states, actions = Labels(problem, "state", own_numbers), Labels(problem, "action")
+    states, actions = (Labels(problem, kind, own_numbers) for kind in ("state", "action"))
     state = states.positions("states", given.states)
     action = actions.positions("actions", given.actions)
     steps = len(action)
@@ -93,9 +93,8 @@ def rows_of(problem: Problem, given: Given, own_numbers: bool) -> Rows:
             )
         last = following[-1]
     rewards = None if given.rewards is None else finite_array("rewards", given.rewards, (steps,))
-    terminated = _flags("terminated", given.terminated, steps)
+    terminated = None if given.terminated is None else _flags("terminated", given.terminated, steps)
     truncated = _flags("truncated", given.truncated, steps)
-    truncated = np.zeros(steps, bool) if truncated is None else truncated
     columns = np.arange(steps), state, action, following, rewards, terminated, truncated
     return Rows(*columns, int(last), stops_short, states, actions)
 
@@ -138,10 +137,7 @@ def _episodes(where: str, column: Any, lengths: list[int]) -> list[Any]:
     return episodes
 
 
-def _flags(where: str, column: Any, steps: int) -> Flags | None:
-    if column is None:
-        return None
-    flags = np.asarray(as_column(where, column))
-    if flags.shape != (steps,) or not np.isin(flags, (0, 1)).all():
+def _flags(where: str, column: Any, steps: int) -> Flags:
+    if column is not None and len(column := as_column(where, column)) != steps:
         raise unexpected(where, column, f"true or false for each of the {steps:,} steps")
-    return flags.astype(bool)
+    return read_flags(column, steps, lambda t: f"{where}[{t}]")

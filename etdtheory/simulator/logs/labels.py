@@ -1,6 +1,6 @@
 """The entries of a log: names, numbers and gaps, as positions in the problem."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem
+from etdtheory.problem import Problem, is_missing
 from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.simulator.reading import whole
 
@@ -23,9 +23,12 @@ class Labels:
     """
 
     def __init__(self, problem: Problem, kind: str, own_numbers: bool = False) -> None:
-        """A number is a position or, with `own_numbers`, the user's own number for a state."""
-        self._problem, self._own_numbers = problem, own_numbers
+        """A number is a position or, with `own_numbers`, the user's own number."""
+        self._problem = problem
         self._names = problem.states if kind == "state" else problem.actions
+        self._own_numbers = own_numbers and (
+            has_own_numbers(self._names) or (kind == "state" and problem.kept is not None)
+        )
         self._may_be_terminal = kind == "state" and problem.end is not None
         self._outside: list[Any] = []
         self._known: dict[Any, int] = {}
@@ -78,6 +81,11 @@ class Labels:
         return position if number in kept[position : position + 1] else None
 
 
+def has_own_numbers(names: Sequence[str]) -> bool:
+    """Whether the names are numbers other than the positions, as when they count from 1."""
+    return names[0].lstrip("-").isdecimal() and (names[0], names[-1]) != ("0", str(len(names) - 1))
+
+
 def is_column(value: Any) -> bool:
     return isinstance(value, Sized) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
 
@@ -95,6 +103,6 @@ def _label(where: str, item: Any) -> int | str | None:
     if is_column(item):
         return f"({', '.join(str(_label(where, part)) for part in item)})"
     item = item.item() if hasattr(item, "item") else item
-    if item is None or type(item).__name__ == "NAType" or item != item:
+    if is_missing(item):
         return None
     return item if isinstance(item, str) else whole(where, item, -(10**15))

@@ -13,22 +13,19 @@ from etdtheory.problem.values.distributions import distributions, without_roundi
 from etdtheory.problem.values.draft import Draft
 from etdtheory.problem.values.forms.dynamics import Dynamics
 from etdtheory.problem.values.forms.record_names import named_columns, record_place
-from etdtheory.problem.values.names import (
-    is_missing,
-    read_axis,
-)
-from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells
+from etdtheory.problem.values.names import is_missing, read_axis
+from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells, read_flags
 
 DEFAULTS = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
 FIELDS = ("from", "action", *DEFAULTS)
 _OTHER_NAMES = {
-    "from": "state s idstatefrom from_state state_from current_state obs observation",
-    "action": "a idaction",
-    "to": "next_state idstateto to_state state_to next nextstate s' s_next next_s s_prime "
-    "next_obs next_observation",
+    "from": "state states s idstatefrom from_state state_from current_state obs observation",
+    "action": "a actions idaction",
+    "to": "next_state next_states idstateto to_state state_to next nextstate s' sp s_next next_s "
+    "s_prime next_obs next_observation",
     "p": "prob probability",
-    "reward": "r",
-    "terminated": "done terminal",
+    "reward": "r rewards",
+    "terminated": "done dones terminal",
 }
 SPELLINGS = {name: field for field, names in _OTHER_NAMES.items() for name in names.split()}
 """The names that toolboxes and courses give the fields."""
@@ -37,7 +34,7 @@ SPELLINGS = {name: field for field, names in _OTHER_NAMES.items() for name in na
 def from_records(draft: Draft, scope: Scope) -> Dynamics:
     columns = as_columns(draft["transitions"])
     size = len(columns["from"])
-    ended = _flags(columns.get("terminated", np.zeros(size, dtype=bool)))
+    ended = read_flags(columns.get("terminated"), size, lambda k: record_place(k, "terminated"))
     to = _without_gaps(columns.get("to", [None] * size), columns["from"], ended)
     states, (state, successor) = named_columns("state", draft, {"from": columns["from"], "to": to})
     actions, (action,) = named_columns(
@@ -156,12 +153,3 @@ def as_columns(transitions: Any) -> dict[str, Any]:
 def _require(where: str, fields: Any) -> None:
     if "from" not in fields:
         raise ProblemError(f"{where}: `from` is missing.")
-
-
-def _flags(column: Any) -> Any:
-    if isinstance(column, np.ndarray) and ((column == 0) | (column == 1)).all():
-        return column.astype(bool)
-    for record, flag in enumerate(column):
-        if not isinstance(flag, int | float | np.bool_ | np.number) or flag not in (0, 1):
-            raise unexpected(record_place(record, "terminated"), flag, "true or false")
-    return np.array(column, dtype=bool)

@@ -141,6 +141,18 @@ def read_cells(flat: list[Any] | NDArray[Any], where: Where, scope: Scope) -> Ce
     return cells
 
 
+def read_flags(column: Any, size: int, where: Where) -> NDArray[np.bool_]:
+    """True or false for each of `size` entries, from those or from 1 and 0. None is all false."""
+    if column is None:
+        return np.zeros(size, dtype=bool)
+    plain = isinstance(column, np.ndarray) and column.ndim == 1 and column.dtype.kind in "biuf"
+    if not (plain and ((column == 0) | (column == 1)).all()):
+        for k, flag in enumerate(column):
+            if not isinstance(flag, int | float | np.bool_ | np.number) or flag not in (0, 1):
+                raise unexpected(where(k), flag, "true or false")
+    return np.array(column, dtype=bool)
+
+
 def _as_floats(array: NDArray[Any]) -> NDArray[Any]:
     narrow = array.dtype.kind == "f" and array.itemsize < 8
     with np.errstate(over="ignore"):

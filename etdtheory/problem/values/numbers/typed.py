@@ -14,6 +14,15 @@ from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
 
 FLOAT = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def read_flag(where: str, value: Any) -> bool:
+    """True or false, also as yes or no and as 1 or 0."""
+    flag = _FLAGS.get(str(value).strip().lower().removesuffix(".0"))
+    if flag is None:
+        raise unexpected(where, value, "true or false")
+    return flag
 
 
 def read_exact(where: str, value: Any) -> fmpq:
