@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
+from casestudies.checks.false_alarms import draw
 from tests.comparison.learner import five_state_averages
 from tests.comparison.problems import FIVE_STATE, coin, one_step_episodes, uneven
 
@@ -24,7 +25,9 @@ def test_a_correct_learner_agrees():
 
 @pytest.mark.parametrize("late", ["error", "trace"])
 def test_a_learner_whose_gamma_is_one_step_late_is_caught(late):
-    assert judged(five_state_averages(0.001, 30_000, late).tolist()).verdict == "disagrees"
+    runs = five_state_averages(0.001, 30_000, late).tolist()
+    for told in {}, {"stepsize": 1e-6}:
+        assert judged(runs, **told).verdict == "disagrees"
 
 
 @pytest.mark.parametrize(("stepsize", "steps"), [(0.02, 6000), (0.05, 3000), (0.0003, 3000)])
@@ -35,6 +38,14 @@ def test_a_correct_learner_with_a_large_stepsize_or_short_runs_is_not_blamed(ste
         result = judged(runs, **told)
         assert result.ladder[0].miss > 0.15
         assert result.verdict == "inconclusive" and "stepsize" in result.advice
+
+
+def test_a_stepsize_too_small_for_the_budget_to_try_is_not_blamed():
+    # The budget lets only far larger stepsizes settle here, and their means lie elsewhere.
+    problem, options, _ = draw(50)
+    made = {"radius": 3 * np.linalg.norm(etd.analyze(problem, **options).theta), **options}
+    runs = etd.simulate(problem, stepsize=0.044, steps=360_000, burn_in=120_000, **made).average
+    assert judged(runs, problem, **made).finding.cause == "could_be_correct"
 
 
 def test_the_settings_expose_a_miss_that_a_large_stepsize_could_explain():

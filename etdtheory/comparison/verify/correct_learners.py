@@ -28,6 +28,8 @@ class Hull:
 
     offsets: Floats
     margins: Floats
+    untried: float
+    """How far the smallest stepsize that was tried may miss. Smaller ones may, in any direction."""
 
     def distance(self, offset: Floats) -> tuple[float, float]:
         """From the convex hull of the offsets, and the margin of its nearest point."""
@@ -52,11 +54,14 @@ def possible_means(
     path = destination.path(np.r_[0, np.geomspace(0.01 / destination.speed, time, 80)])
     offsets = [*destination.offsets(path) / scale, np.zeros(len(destination.b))]
     margins = [0.0] * len(offsets)
-    top = given.stepsize
-    top = top if isinstance(top, float) else 10 * experiment.largest_stepsize(destination)
     steps = max(int(budget / (4 * RUNS * _STEPSIZES)), 3)
+    top = 10 * experiment.largest_stepsize(destination)
+    if isinstance(given.stepsize, float):
+        # One that is too small to settle in so many steps gives way to one that does.
+        top = max(given.stepsize, min(time / 2 / steps, top))
+    untried = np.inf
     for k in range(_STEPSIZES):
-        if k and top / 2**k * steps < time / 4:
+        if top / 2**k * steps < time / 4:
             break
         for runs in experiment.sweep(
             stepsize=top / 2**k,
@@ -73,4 +78,6 @@ def possible_means(
                 if runs.settings.radius is not None or offset.margin() < _WILD:
                     offsets.append(offset.mean)
                     margins.append(offset.margin(CERTAINTY))
-    return Hull(np.array(offsets), np.array(margins))
+                if runs.settings.radius is not None:
+                    untried = float(np.linalg.norm(offset.mean)) + offset.margin()
+    return Hull(np.array(offsets), np.array(margins), untried)

@@ -146,6 +146,8 @@ def _against_any_learner(
     if theory.obstacle or theirs.miss <= TOLERANCE:
         return None
     hull = possible_means(theory.experiment, destination, given, budget, progress)
+    if theirs.miss <= hull.untried:
+        return None
     apart, margin = hull.distance(theirs.offset.mean)
     excess = apart - margin - _HULL_ERROR * theirs.miss - WIDER * theory.uncertainty - GAP
     if excess > theirs.offset.margin(CERTAINTY) and excess > theory.noise(theirs, CERTAINTY, True):
