@@ -6,8 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.errors import ProblemError
 from etdtheory.problem.checking.mdp import Mdp
 from etdtheory.problem.messages import spelt
+from etdtheory.problem.values.draft import POLICIES, Draft
 
 _NAMES = (
     *("features", "target", "behavior", "gamma", "lambda", "interest", "start", "theta0"),
@@ -41,6 +43,30 @@ def plain_array(mdp: Mdp, features: Table, theta0: Numbers, name: str) -> Any:
         return _dense_unless_large(sparse.csr_array((policy.copy(), choices), shape=(N, A)))
     entries = policy[mdp.outcome_choice] * p, (mdp.outcome_state, mdp.successor)
     return _dense_unless_large(sparse.csr_array(entries, shape=(N, N)))
+
+
+def refuse_joined_rows(mdp: Mdp, changes: Draft) -> None:
+    """Refuse arrays that seem to have rows for `states`, where the user's own states are meant.
+
+    The two are as many if one state was dropped and `end` was added, so the shape cannot tell.
+    """
+    if mdp.end is None or mdp.kept is None or len(mdp.dropped) != 1 or mdp.kept[-1] < mdp.end:
+        return
+    (dropped,) = np.setdiff1d(np.arange(mdp.n_states), mdp.kept)
+    for key in ("features", "target", "behavior", "gamma", "lambda", "interest", "start"):
+        rows = changes.get(key)
+        if not isinstance(rows, np.ndarray) or rows.shape[:1] != (mdp.n_states,):
+            continue
+        if rows.dtype.kind != "f" or (key in POLICIES and rows.ndim != 2):
+            continue
+        # The row of `end` is 0, except that the policies take the first action there.
+        at_end = np.eye(1, rows.shape[1])[0] if key in POLICIES else 0
+        if (rows[-1] == at_end).all() and np.nan_to_num(rows[dropped]).any():
+            raise ProblemError(
+                f"{key}: its rows could be those of your own states, or those of `problem.array`, "
+                f"which leaves out state {mdp.dropped[0]} and ends with `end`. For your own, make "
+                f"that state's row 0. For the others, pass problem.expand(rows, fill=0)."
+            )
 
 
 def _dense_unless_large(matrix: sparse.csr_array) -> Any:

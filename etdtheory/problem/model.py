@@ -11,7 +11,7 @@ from scipy import sparse
 
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
-from etdtheory.problem.arrays import plain_array
+from etdtheory.problem.arrays import plain_array, refuse_joined_rows
 from etdtheory.problem.checking.check import checked_fields
 from etdtheory.problem.checking.keys import check_nothing_strayed
 from etdtheory.problem.checking.mdp import Mdp
@@ -97,7 +97,9 @@ class Problem(Mdp):
 
     def replace(self, **keys: Any) -> "Problem":
         """A copy with some keys changed. Rows are for the user's own states, as at the start."""
-        return self._rebuilt(changes_to(self.draft, keys), self.free)
+        changes = changes_to(self.draft, keys)
+        refuse_joined_rows(self, changes)
+        return self._rebuilt(changes, self.free)
 
     def symbolic(self, names: Iterable[str] | None = None) -> "Problem":
         """The problem for generic values of these parameters, or of all. The rest stay numbers."""

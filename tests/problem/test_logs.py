@@ -34,6 +34,11 @@ def test_the_step_that_only_resets_is_left_out():
     assert Problem.from_transitions(*columns, autoreset=False, **KEYS) != plain
 
 
+def test_a_log_that_resets_needs_its_time_limits():
+    columns, _ = logged(gym.wrappers.Autoreset(gym.make("FrozenLake-v1", **LAKE)), 600)
+    assert "no `truncated` flags" in refusal(Problem.from_transitions, *columns[:5], **KEYS)
+
+
 @pytest.mark.parametrize("shape", [np.asarray, list, np.ravel, np.transpose, lambda x: x.T.ravel()])
 def test_vector_environments(shape):
     columns, real = logged(gym.make_vec("FrozenLake-v1", 3, **LAKE), 300)

@@ -129,3 +129,14 @@ def test_a_problems_vectors_can_be_listed():
     assert np.asarray(problem.features).shape == (5, 3)
     nearly = problem.replace(lambda_="1 - 1e-30")
     assert problem.replace(lambda_=nearly.lambda_) == nearly
+
+
+@pytest.mark.parametrize("key", ["features", "target", "gamma", "interest"])
+def test_our_rows_do_not_pass_for_the_users_own_where_they_are_as_many(key):
+    down = [[[0, 0, 0]] * 2, [[1, 0, 0], [0, 0, 1]], [[0, 1, 0]] * 2]
+    keys = {"target": "uniform", "behavior": "uniform", "features": [[0], [1], [2]], "gamma": 0.9}
+    problem = Problem.from_arrays(down, [0, 1, 2], terminal=[0], start=2, **keys)
+    rows = problem.array(key)
+    assert "problem.expand" in refusal(problem.replace, **{key: rows})
+    again = problem.replace(**{key: problem.expand(rows, fill=0)})
+    assert again.array(key).tolist() == rows.tolist()

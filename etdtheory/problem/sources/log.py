@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from etdtheory.errors import ProblemError
 from etdtheory.problem.checking.terminal import read_terminal
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.sources.resets import environments_in, reset_steps
+from etdtheory.problem.sources.resets import environments_in, refuse_unflagged_resets, reset_steps
 from etdtheory.problem.values.draft import POLICIES
 from etdtheory.problem.values.names import Axis, is_missing, is_whole, name_of, numbered, read_axis
 from etdtheory.problem.values.numbers.cells import Scope, Where, read_cells, read_flags
@@ -75,8 +75,10 @@ def read_log(
         last = row - stride
         same = state[row] == following[last] and not gaps[last]
         idle[row] = same and (discretize is None or np.array_equal(observed[row], after[last]))
-    real = ~reset_steps(state, following, after_end, after_termination, idle, autoreset)
-    real &= ~terminal[state]
+    resets = reset_steps(state, following, after_end, after_termination, idle, autoreset)
+    if "truncated" not in columns:
+        refuse_unflagged_resets(following, resets, ~after_end & ~terminated & (reward == 0))
+    real = ~resets & ~terminal[state]
     order = np.argsort(np.arange(size) % stride, kind="stable")
     order = order[real[order]]
     if not len(order):

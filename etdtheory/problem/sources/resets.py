@@ -67,3 +67,12 @@ def reset_steps(
         "be the step that only resets, as with Gymnasium's Autoreset and vector environments, or "
         "a real transition. Pass autoreset=True to leave those rows out, or autoreset=False."
     )
+
+
+def refuse_unflagged_resets(following: NDArray[Any], resets: Mask, unpaid: Mask) -> None:
+    """Without `truncated`, the reset after a time limit looks like an unpaid step to the start."""
+    if np.isin(following[unpaid], following[resets]).any():
+        raise ProblemError(
+            "The log has steps that only reset, and no `truncated` flags, so a reset after a time "
+            "limit would count as a transition. Give the flags, all false if there was no limit."
+        )
