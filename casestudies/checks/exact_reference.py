@@ -71,7 +71,7 @@ def bracket(is_below: Callable[[fmpq], bool], bits: int = 90) -> tuple[fmpq, fmp
 
 
 class Reference:
-    """From the arguments of `Problem.from_arrays`, under Assumption 2.1, with every γ above 0."""
+    """From the arguments of `Problem.from_arrays`, under Assumption 2.1."""
 
     def __init__(self, arrays: dict[str, Any], algorithm: str = "etd", beta: Any = None) -> None:
         self.p, self.R = exact(arrays["P"]), exact(arrays["R"])
@@ -83,7 +83,7 @@ class Reference:
             exact(np.broadcast_to(arrays.get(key, 1), N))
             for key in ("gamma", "lambda_", "interest")
         )
-        self.beta = self.gamma if beta is None else exact([beta] * N)
+        self.beta = self.gamma if beta is None else exact([beta if g else 0 for g in self.gamma])
         if algorithm == "td":
             self.beta, self.interest = exact([0] * N), exact([1] * N)
 

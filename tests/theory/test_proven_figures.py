@@ -5,6 +5,7 @@ from fractions import Fraction
 import pytest
 
 import etdtheory as etd
+from casestudies.checks import eligibility_verdicts
 from casestudies.checks import proven_figures as study
 from casestudies.checks.exact_reference import Reference
 
@@ -32,3 +33,29 @@ def test_the_checks_notice_a_change_in_the_eighth_digit():
     for part in (study.arrays, study.thresholds, study.limit_sets):
         assert not all(right for _, right in part(found, true))
     assert ("V", False) in study.noise(found, true, {})
+
+
+def test_no_verdict_on_the_eligibility_trace_is_wrong():
+    found = {case for seed in range(16) for case in eligibility_verdicts.verdicts(seed)}
+    assert not any(eligibility_verdicts.is_wrong(*answers) for _, *answers in found)
+    questions = "bounded", "finite variance"
+    assert {(question, x, x) for question in questions for x in (True, False)} <= found
+
+
+@pytest.mark.parametrize(("phi", "tame"), [("-4/5", True), ("-2/5", False)])
+def test_the_reference_sees_terms_cancel(phi, tame):
+    """Under TD(1), e = 1 in the first state, which has γ = 0, and e′ = 1.8e + φ in the second.
+
+    There e stays at 1 for φ = −0.8, and grows for any other φ.
+    """
+    given = {
+        "P": [[[1, 0], [0, 1]]] * 2,
+        "R": [[[0, 0]] * 2] * 2,
+        "target": [[0, 1]] * 2,
+        "behavior": [[0.5, 0.5]] * 2,
+        "features": [[1], [Fraction(phi)]],
+        "gamma": [0, Fraction(9, 10)],
+        "lambda_": 1,
+    }
+    true = eligibility_verdicts.TraceReference(given, "td")
+    assert (true.finite_variance, not true.grows_on_a_cycle) == (tame, tame)
