@@ -96,6 +96,15 @@ def test_a_folder_that_takes_no_files_is_refused(monkeypatch):
     refused("verify two-state --report page.html", "--report page.html: Permission denied")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sticky folders.")
+def test_another_users_file_in_a_shared_folder_is_refused(monkeypatch):
+    Path("shared").mkdir()
+    Path("shared").chmod(0o1777)
+    Path("shared/runs.npz").touch()
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    refused("simulate two-state --stepsize 0.1 --save shared/runs.npz", "another user")
+
+
 def test_a_name_that_cannot_be_a_file_is_refused():
     Path("folder.png").mkdir()
     Path("loop.png").symlink_to("loop.png")

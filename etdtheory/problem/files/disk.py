@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,6 +64,11 @@ def _draft(target: Path, label: str, contents: Contents) -> Iterator[Path]:
             # Renaming a file over it would succeed, whatever its permissions.
             if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
                 raise ProblemError(f"Cannot write {label}: it is read-only.")
+            # In a shared folder such as /tmp, only an owner may rename a file over another.
+            folder = target.parent.stat()
+            owners = 0, folder.st_uid, target.stat().st_uid
+            if folder.st_mode & stat.S_ISVTX and os.geteuid() not in owners:
+                raise ProblemError(f"Cannot write {label}: it belongs to another user.")
         draft.touch(exist_ok=False)
         try:
             yield draft
