@@ -1,16 +1,21 @@
-"""`noise`, with its advice tried on runs wherever the advised stepsize is not small.
+"""`noise`, with its advice tried on runs wherever the formulas behind it are rough.
 
-The theory's advice is an approximation for small stepsizes. Where it asks for a large one, a
-still larger one is often safe. Runs are short there, so they can settle it. Beyond the paper.
+The theory's advice is an approximation for small stepsizes and a stationary chain. Where it asks
+for a large stepsize, a still larger one is often safe, and where it allows for a slow start, fewer
+steps often do. Runs are mostly short there, so they can settle it. Beyond the paper.
 """
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
+from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.theory.variance.advice import Advice
+from etdtheory.theory.variance.advice import Advice, whole_steps
 from etdtheory.theory.variance.noise import Noise, predict_noise
 
 _MOST_WORK = 3e8
@@ -36,14 +41,30 @@ def noise(
     """
     found = predict_noise(problem, algorithm, beta, arithmetic, accuracy, confidence, seed)
     advice = found.advice
-    if advice is None or advice.is_small or not _affordable(found, advice):
+    if advice is None or not advice.is_rough:
         return found
-    if _distances(found, found.analysis.problem.theta0.floats) <= advice.accuracy:
+    distance = _distances(found, found.analysis.problem.theta0.floats)
+    if distance <= advice.accuracy:
         return found  # Runs could show nothing, since no step at all would do.
-    if best := _larger(found, advice) or _smaller(found, advice):
-        return replace(found, advice=best)
-    reason = "Trial runs missed the accuracy at every stepsize that was tried."
-    return replace(found, advice=None, reason=reason)
+    if _affordable(found, advice):
+        with suppress(ProblemError):  # The simulator cannot run here, or not with this stepsize.
+            if best := _larger(found, advice) or _smaller(found, advice):
+                return replace(found, advice=best)
+            reason = "Trial runs missed the accuracy at every stepsize that was tried."
+            return replace(found, advice=None, reason=reason)
+    return found if advice.is_small else replace(found, advice=_lengthened(advice, distance))
+
+
+def _lengthened(advice: Advice, distance: float) -> Advice:
+    """With time for unlucky runs too. The theory's steps allow only for the mean squared error.
+
+    While the mean path takes u off the log of the error, feedback gives that log the variance
+    2·feedback·u.
+    """
+    needed = max(math.log(distance) - math.log(advice.accuracy), 1)
+    lag = ndtri((1 + advice.confidence) / 2) * math.sqrt(advice.feedback / 2)
+    factor = (lag + math.sqrt(lag**2 + needed)) ** 2 / needed * (1 - advice.feedback)
+    return replace(advice, steps=whole_steps(advice.steps * max(factor, 1)))
 
 
 def _larger(found: Noise, advice: Advice) -> Advice | None:

@@ -68,6 +68,42 @@ def test_the_advice_waits_for_a_long_horizon(noise, lambda_):
     assert share_within(found, {}, runs=200) >= 0.95
 
 
+def on_policy(chain, **keys):
+    return etd.Problem.from_keys({"target_chain": chain, "behavior_chain": chain, **keys})
+
+
+def test_the_advice_waits_for_a_queue_to_drain():
+    """From a uniform start that takes up to 200 steps, in which the rewards are far too high."""
+    s = np.arange(100)
+    chain = 0.75 * np.eye(100)[np.maximum(s - 1, 0)] + 0.25 * np.eye(100)[np.minimum(s + 1, 99)]
+    found = etd.noise(on_policy(chain, R=1 + s / 10, features=np.ones((100, 1)), gamma=0.5))
+    assert found.advice.slow_start and "forget its start" in str(found)
+    assert share_within(found, {}, runs=400) >= 0.95
+
+
+def test_stray_visits_of_a_chain_that_switches():
+    """P(S_t = 0) − 1/2 is (1 − 2p)ᵗ/2, which sums to 1/(4p)."""
+    problem = on_policy([[0.99, 0.01], [0.01, 0.99]], R=[2, 1], features=[1, 1], gamma=0.5)
+    assert NoiseSource(etd.analyze(problem)).stray_visits() == pytest.approx(0, abs=1e-9)
+    assert NoiseSource(etd.analyze(problem.replace(start=0))).stray_visits() == pytest.approx(25)
+
+
+def test_advice_that_is_too_long_to_try_says_so_and_still_holds(monkeypatch):
+    monkeypatch.setattr("etdtheory.comparison.advice._MOST_WORK", 0)
+    chain = [[0.999, 0.001], [0.001, 0.999]]
+    found = etd.noise(on_policy(chain, R=[2, 1], features="tabular", gamma=0.5))
+    assert "not tried on runs" in " ".join(str(found).split())
+    assert share_within(found, {}, runs=1000) >= 0.95
+
+
+def test_advice_outlives_a_simulator_that_cannot_run(monkeypatch):
+    def refuse(*problem, **settings):
+        raise etd.ProblemError("The compiler is turned off.")
+
+    monkeypatch.setattr("etdtheory.simulator.simulate", refuse)
+    assert etd.noise(etd.load("collision")).advice.trial_runs == 0
+
+
 def test_the_advice_is_not_needlessly_careful():
     found = etd.noise(etd.load("five-state"), confidence=0.5)
     assert 0.5 <= share_within(found, {}, runs=200) <= 0.85

@@ -38,11 +38,13 @@ def describe(result: Noise) -> Document:
 
 def _headline(result: Noise) -> Headline:
     if advice := result.advice:
-        return Headline(
+        text = (
             f"Take {count(advice.steps, 'step')} with stepsize {decimal(advice.stepsize)} to get "
-            f"within {decimal(advice.accuracy)} of {_goal(result)}.",
-            "good",
+            f"within {decimal(advice.accuracy)} of {_goal(result)}."
         )
+        if advice.is_rough and not advice.trial_runs:
+            return Headline(f"{text} That is a rough estimate, not tried on runs.", "unsure")
+        return Headline(text, "good")
     if result.eligibility.has_finite_variance is NO:
         return Headline("The traces have infinite variance, so no spread can be predicted.", "bad")
     return Headline(f"No stepsize can be advised. {result.reason}", "unsure")
@@ -191,6 +193,10 @@ def _notes(result: Noise) -> Document:
         said.append(
             "With a tail index under 4, runs are far from Gaussian: sample covariances settle "
             "slowly, and the advice may miss its confidence."
+        )
+    if result.advice and result.advice.slow_start:
+        said.append(
+            "The steps allow for the time that the behavior's chain takes to forget its start."
         )
     if result.V is not None and (factor := result.analysis.episode_factor) is not None:
         said.append(

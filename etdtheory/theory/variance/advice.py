@@ -26,6 +26,7 @@ _SHARE_OF_MISSES = 0.75
 """Runs are not quite Gaussian, so the advice aims a little closer, and allows fewer misses."""
 _MOST_FEEDBACK = 0.5
 """Past this share of the pull lost to feedback, a larger stepsize only makes runs slower."""
+_MOST_ASTRAY = 0.25
 _TIMES_PER_DOUBLING = 32
 
 
@@ -44,6 +45,8 @@ class Advice:
     """Under "stability", a larger stepsize would be accurate enough, but feeds its own noise."""
     feedback: float
     """The noise that the error itself causes, over the pull toward θ*."""
+    slow_start: bool
+    """Whether the chain stays far from its stationary law long enough to add to `steps`."""
     trial_runs: int = 0
     """On how many runs the stepsize and the steps were tried."""
 
@@ -51,6 +54,11 @@ class Advice:
     def is_small(self) -> bool:
         """Whether the formulas for small stepsizes describe runs at this one."""
         return self.feedback < 0.1
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether the formulas alone are a poor guide, so that runs should try the advice."""
+        return self.slow_start or not self.is_small
 
 
 @np.errstate(all="ignore")
@@ -88,15 +96,20 @@ def advise(
     reach = np.linalg.norm(theta) + growth * distance + 2 * accuracy
     aside = np.linalg.norm(analysis.null_directions @ start)
     spread = squared_length_quantile(np.maximum(np.linalg.eigvalsh(averaged), 0), 0, chance)
+    # The formulas take the chain to be stationary. Markov's inequality suggests how long few
+    # enough runs are still astray. Where that is short, the advice's own margin covers it.
+    steps, astray = time / stepsize + source.warm_up(), source.stray_visits() / (1 - confidence)
+    slow_start = bool(astray > _MOST_ASTRAY * steps)
     return Advice(
         accuracy,
         confidence,
         stepsize,
-        _whole((time / stepsize + source.warm_up()) * (analysis.episode_factor or 1)),
+        whole_steps((steps + slow_start * astray) * (analysis.episode_factor or 1)),
         max(analysis.radius.recommended or 0, round_above(math.hypot(reach, aside))),
-        _whole(spread / unit / unit),
+        whole_steps(spread / unit / unit),
         limited_by,
         stepsize * model.feedback,
+        slow_start,
     )
 
 
@@ -184,7 +197,8 @@ def _mean_path(C: Floats, x: Floats) -> tuple[Floats, Floats]:
     return np.array(times), np.array(path)
 
 
-def _whole(steps: float) -> int:
+def whole_steps(steps: float) -> int:
+    """Rounded up to two digits."""
     if not math.isfinite(steps):
         raise NoAnswer("The number of steps that this accuracy needs is too large to compute.")
     return max(1, math.ceil(Context(prec=2, rounding=ROUND_CEILING).plus(Decimal(steps))))

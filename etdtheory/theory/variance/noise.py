@@ -183,8 +183,8 @@ def _slowest_time(analysis: Analysis) -> float:
     rate = -np.linalg.eigvals(Q @ analysis.C @ Q.T).real.max()
     if not rate > 1e4 * UNIT * np.linalg.norm(analysis.C, 1):
         raise NoAnswer(
-            "The slowest direction is too slow beside the fastest for floating point. "
-            "Rescale the features, or drop those that nearly repeat others."
+            "The slowest direction is too slow beside the fastest for any run to settle. Rescale "
+            "the features, or drop those that nearly repeat others or that runs hardly ever meet."
         )
     if rate < 1e-300:
         raise NoAnswer("C is too small for floating point. Rescale the features or the interest.")

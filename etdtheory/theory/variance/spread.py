@@ -118,6 +118,19 @@ class NoiseSource:
         with _deciding("The time that the traces take to fill"):
             return warm_up(self._at_solution[0].model)
 
+    def stray_visits(self) -> float:
+        """How many of a run's visits, in the mean, its start moves from one state to another.
+
+        That is half the sum, over states, of |Σ_t (P(S_t = s) − d(s))|.
+        """
+        noise, problem = self._at_solution[0].noise, self.analysis.problem
+        model = noise.moments.model
+        start = np.ones(problem.n_states) if problem.start is None else problem.start.floats
+        with _deciding("The time that the chain takes to forget its start"):
+            excess = model.arithmetic.constant(start / start.sum()) - model.d
+            visits = noise.poisson.solve_transposed(excess)
+            return float(np.abs(_finite(visits - model.d * visits.sum()).mid).sum() / 2)
+
     def bias(self) -> Floats:
         """The mean of θ over a long run is about θ* plus α times this. C must be stable on W."""
         analysis, updates = self.analysis, self._at_solution[0]
