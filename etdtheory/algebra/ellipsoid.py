@@ -33,6 +33,8 @@ def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
     both = arithmetic.hstack([arithmetic.constant(np.eye(n, dtype=int)), b[:, None]])
     solved = arithmetic.enclose_solution(S, both)
     if not solved.is_finite():
+        if arithmetic.name == "exact" and S[np.diag_indices(n)].floats().min() < 1e-300:
+            raise Undecided("c is above 0 but below 1e-300, too small for floating point")
         raise Undecided("c or a radius lies outside the range of floating point")
     T, y = solved[:, :n], solved[:, n]
     eigenvalues, eigenvectors = linalg.eigh(T.mid)

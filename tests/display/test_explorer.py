@@ -75,6 +75,15 @@ def test_a_ball_too_small_is_the_headline():
     assert "θ* does not fit" in first.split("</p>")[0] and "headline good" not in first
 
 
+@pytest.mark.parametrize(("K", "says"), [(2, "gets stuck on the sphere"), (1000, "settles near")])
+def test_a_truncation_is_the_headline(K, says):
+    """C_K is 0 at K = 4, and negative above (computed from the geometric law of F)."""
+    usual = scene("two-state", truncate="trace")
+    first, rest = replace(usual, positions={**usual.positions, "K": K}).verdicts()
+    assert f"truncated variant {says}" in first.split("</p>")[0]
+    assert "leads to" not in first and "leads to" in rest.split("Without truncation")[1]
+
+
 def test_the_runs_take_the_controls():
     settings = scene("baird", algorithm="ETD(λ,β)", truncate="trace").runs.settings.to_dict()
     assert (settings["beta"], settings["truncate"], settings["K"]) == (0.5, "trace", 10)

@@ -117,3 +117,27 @@ class TestInterest:
     def test_other_norms_are_refused(self, problem, norm):
         with pytest.raises(etd.ProblemError, match="norm"):
             etd.analyze(problem).value_error([1], norm)
+
+
+def test_a_truncation_that_only_the_ball_holds_is_not_said_to_settle():
+    """C_K is 0 at K = 4, and positive below (computed from the geometric law of F)."""
+    options = "two-state", "--truncate", "trace", "--K", "2"
+    for command in ("check", "limit"):
+        assert "stuck on the sphere" in run(command, *options).out.splitlines()[0]
+    assert run("limit", *options, "--algorithm", "td").out.startswith("TD(λ) is unstable.")
+
+
+def test_a_mean_path_with_no_solution_never_settles():
+    problem = leaky().replace(gamma="5/6", interest=1, features=[1, 2])
+    assert "never settles" in words(etd.analyze(problem, "td"))
+
+
+def test_figures_below_the_range_of_floats_are_not_shown_as_0():
+    """Each state is visited 1e-40 times as often as the one before it."""
+    chain = [[0] * 11 for _ in range(11)]
+    for s, row in enumerate(chain):
+        row[max(s - 1, 0)], row[min(s + 1, 10)] = "1 - 1e-40", "1e-40"
+    keys = {"target_chain": chain, "behavior_chain": chain, "gamma": 0.5, "R": 1}
+    said = words(etd.analyze(etd.Problem.from_keys(keys | {"features": "tabular"})))
+    assert "visits d from 1e-400 in state 10" in said
+    assert "c is above 0 but below 1e-300" in said and "no radius is recommended" in said

@@ -161,5 +161,6 @@ def test_the_command_takes_a_truncation(tmp_path):
     assert found["point"] == pytest.approx([2]) and found["rest_point"]["on_boundary"]
     assert found["rest_point"]["b_K"]["mean"] == pytest.approx([1.5])
     words = run(*arguments, "--plot", tmp_path / "one.png").words
-    assert "truncated variant settles near 2" in words and (tmp_path / "one.png").exists()
+    assert words.startswith("θ* does not fit") and "sphere of radius 2, near 2" in words
+    assert (tmp_path / "one.png").exists()
     assert run("limit", file, "--K", 1).status == 2

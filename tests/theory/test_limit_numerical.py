@@ -185,4 +185,4 @@ def test_command():
     rows = [(e["on_boundary"], e["stable"], e["proven"]) for e in found["equilibria"]]
     assert rows == [(False, False, True), (True, True, True), (True, True, True)]
     words = run("limit", "two-state", "--beta", "0.2", "--radius", 2).words
-    assert "depends on its start" in words and "found by integration" in words
+    assert "at more than one place" in words and "found by integration" in words

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from etdtheory.answer import YES
+from etdtheory.comparison.truncation.rest_point import rest_point
 from etdtheory.display import hypertext
-from etdtheory.display.document import Document, Headline, Paragraph
+from etdtheory.display.document import Document, Heading, Headline, Paragraph
 from etdtheory.display.explorer import controls
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.portrait import Sampled, portrait
@@ -18,6 +19,7 @@ from etdtheory.display.numbers import count, decimal
 from etdtheory.display.report import embedded
 from etdtheory.display.views import analysis as analysis_view
 from etdtheory.display.views import limit as limit_view
+from etdtheory.display.views import rest_point as rest_point_view
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.simulator import Runs, simulate
@@ -27,6 +29,8 @@ from etdtheory.theory.dynamics.limit import LimitSet
 RUNS = 16
 _MOST_STEPS = 200_000
 _RECORDS = 200
+_BUDGET = 1e7
+"""Steps for the rest point of a truncated variant, few enough to follow a slider."""
 # Each browser tab has a thread, and neither Matplotlib nor FLINT's precision can be shared.
 ONE_AT_A_TIME = Lock()
 
@@ -92,18 +96,34 @@ class Scene:
                     Paragraph(str(error)),
                 ]
                 return hypertext.render(refusal), ""
-            top: Document = [headline, title]
+            assert isinstance(headline, Headline)
             try:
                 in_ball = limit_view.headline(self.limit)
+                second = in_ball.text
                 # Where the ball or an instability decides the outcome, that comes first.
-                if self.limit.solution_side == "inside" and self.limit.proven:
-                    top.insert(1, Paragraph(in_ball.text))
-                elif isinstance(headline, Headline):
-                    top[:1] = in_ball, Paragraph(f"With no ball: {headline.text}")
+                if not (self.limit.solution_side == "inside" and self.limit.proven):
+                    headline, second = in_ball, f"With no ball: {headline.text}"
                 rest = [*limit_view.summary(self.limit), *rest]
             except (NoAnswer, ProblemError) as reason:
-                top.insert(1, Paragraph(str(reason)))
+                second = str(reason)
+            top: Document = [headline, Paragraph(second), title]
+            if self.truncate and self.analysis.assumptions.hold_2_1:
+                verdict, *estimate = self._truncated(self.truncate)
+                contrast = Heading("Without truncation"), Paragraph(f"{headline.text} {second}")
+                top, rest = [verdict, title], [*estimate, *contrast, *rest]
             return hypertext.render(top), hypertext.render(rest)
+
+    def _truncated(self, truncate: str) -> Document:
+        """The verdict on the truncated variant, and then its grounds."""
+        K, radius = self.positions["K"], self.positions["radius"]
+        try:
+            rest = rest_point(
+                self.analysis, truncate, K, radius=radius, budget=_BUDGET, seed=self.seed
+            )
+        except (NoAnswer, ProblemError) as reason:
+            unknown = Headline("Where the truncated variant settles is not known.", "unsure")
+            return [unknown, Paragraph(str(reason))]
+        return [rest_point_view.headline(rest), *rest_point_view.summary(rest)]
 
     def picture(self) -> str:
         with ONE_AT_A_TIME:

@@ -79,6 +79,8 @@ def instability(analysis: Analysis) -> str:
     effect = "need not settle"
     if analysis.growth_rate is not None:
         effect = "grows along an unstable direction"
+    elif analysis.answers.solvable is NO:
+        effect = "never settles, since Cθ + b = 0 has no solution"
     return f"{analysis.algorithm.label} is not stable: its mean path {effect}"
 
 
@@ -147,6 +149,8 @@ def radii(analysis: Analysis) -> Document:
     rows = [[rounded_up(value), *words] for value, *words in thresholds if value is not None]
     if not (rows and analysis.assumptions.covered):
         return []
+    if radius.lemma is None and analysis.answers.definite_on_span is YES:
+        rows += [["unknown", "|b|/c, Lemma 2.1", "so no radius is recommended"]]
     use = "" if radius.recommended is None else f": use {decimal(radius.recommended)}"
     return [Heading(f"Radius of the ball that θ is kept in{use}"), Table(rows, right=(0,))]
 

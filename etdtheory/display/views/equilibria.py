@@ -27,8 +27,9 @@ def fate(limit: LimitSet) -> str:
     rests = [limit.equilibria[index] for index in reached if index is not None]
     rests = [rest for rest in rests if rest.attracts is not NO] or rests
     if len(rests) > 1:
-        where = ", always on the sphere" if all(rest.on_boundary for rest in rests) else ""
-        return f"where a mean path ends depends on its start{where}"
+        if all(rest.on_boundary for rest in rests):
+            return "the mean paths that were tried end on the sphere, at more than one place"
+        return "where a mean path ends depends on its start"
     if rests[0].multiplier > 0:
         return "the mean paths that were tried end on the sphere, not at a solution"
     return f"the mean paths that were tried lead to {'θ*' if _is_point(rests[0]) else 'solutions'}"

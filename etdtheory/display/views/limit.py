@@ -39,15 +39,10 @@ def describe_truncated(rest: "RestPoint", untruncated: Document) -> Document:
     """The variant's estimate first, and then a report on the algorithm without truncation."""
     from etdtheory.display.views import rest_point
 
-    ball = f"In a ball of radius {decimal(rest.limit.radius)}"
-    if rest.equilibrium is None or rest.equilibrium.attracts is not YES:
-        verdict = f"{ball}, no point was found at which the truncated variant settles."
-    else:
-        verdict = f"{ball}, the truncated variant settles near {rest_point.place(rest)}."
     first, heading, *details = untruncated
     assert isinstance(first, Headline)
     contrast: Document = [Heading("Without truncation"), Paragraph(first.text)]
-    return [Headline(verdict, "unsure"), heading, *rest_point.summary(rest), *contrast, *details]
+    return [rest_point.headline(rest), heading, *rest_point.summary(rest), *contrast, *details]
 
 
 def headline(limit: LimitSet) -> Headline:

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from etdtheory.answer import NO, UNDECIDED
+from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.comparison.caveat import Caveat
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Variant
 from etdtheory.comparison.truncation.region import RESOLUTION
 from etdtheory.comparison.truncation.rest_point import RestPoint
-from etdtheory.display.document import Cell, Document, Heading, Matrix, Paragraph, Table
+from etdtheory.display.document import Cell, Document, Heading, Headline, Matrix, Paragraph, Table
 from etdtheory.display.numbers import count, decimal, estimate, percent, rounded_up, vector
+from etdtheory.display.views.caveat import clause, sentence
 from etdtheory.display.views.context import title
 
 _LARGEST_MATRIX = 8
@@ -16,6 +18,24 @@ _LARGEST_MATRIX = 8
 
 def describe(rest: RestPoint) -> Document:
     return [title(rest.limit.analysis), *summary(rest), *matrices(rest)]
+
+
+def headline(rest: RestPoint) -> Headline:
+    """Where the variant goes from θ₀, and whether it is the ball alone that holds it there."""
+    radius, found = decimal(rest.limit.radius), rest.equilibrium
+    ball = f"In a ball of radius {radius}"
+    if found is None or found.attracts is not YES:
+        text = f"{ball}, no point was found at which the truncated variant settles."
+    elif found.multiplier > 0:
+        text = f"The truncated variant gets stuck on the sphere of radius {radius}"
+        text += f", near {place(rest)}."
+        if (cause := rest.caveat) in (Caveat.UNSTABLE, Caveat.SMALL_BALL):
+            text = f"{sentence(clause(cause, rest.limit, rest, seen=False))} {text}"
+    else:
+        text = f"{ball}, the truncated variant settles near {place(rest)}."
+        if rest.caveat is Caveat.TRUNCATION_BIAS:
+            text += f" Truncation moves the limit by about {decimal(rest.bias, 3)}."
+    return Headline(text, "unsure")
 
 
 def name(variant: Variant) -> str:

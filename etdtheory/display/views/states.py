@@ -29,7 +29,7 @@ def states(analysis: Analysis, most: int = MOST_ROWS) -> Document:
 
 
 def _summary(analysis: Analysis, name: str) -> str:
-    problem, values = analysis.problem, getattr(analysis, name)
+    problem, values = analysis.problem, entries(analysis, analysis.array(name))
     kept = np.arange(problem.n_states)
     if problem.end is not None:
         kept = np.delete(kept, problem.end)
@@ -37,7 +37,7 @@ def _summary(analysis: Analysis, name: str) -> str:
     low, high = decimal(values[least], 4), decimal(values[most], 4)
     text = f"from {low} in state {problem.states[least]} to {high} in state {problem.states[most]}"
     if low == high:
-        text = f"about {low} everywhere" if values.any() else "0 everywhere"
+        text = f"about {low} everywhere" if any(values) else "0 everywhere"
     if name == "emphasis" and not (emphasized := analysis.emphasized[kept]).all():
         text += f"; {emphasized.sum():,} states ({percent(emphasized.mean())}) are emphasized"
     return text
