@@ -14,6 +14,9 @@ from etdtheory.theory import graphs
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.solution import Solution, symmetric_part
 
+_TIGHT = 1e-6
+"""With wider rounding errors than this share of C, two sides that differ could pass as equal."""
+
 
 def _solution(analysis: Analysis) -> Solution:
     analysis.require_dynamics()
@@ -50,8 +53,12 @@ def emphasized_block(setup: Setup) -> Iterator[Reading]:
     P_lambda = analysis.array("P_lambda")
     G = ((model.identity(N) - P_lambda) * model.m[:, None])[inside][:, inside]
     Phi = model.Phi[inside]
-    equal = (model.C + Phi.T @ (G @ Phi)).is_zero()
-    if equal is UNDECIDED and graphs.bootstraps_within(setup.problem, analysis.emphasized):
+    gap = model.C + Phi.T @ (G @ Phi)
+    if (
+        (equal := gap.is_zero()) is UNDECIDED
+        and gap.enclosure().rad.max() <= _TIGHT * np.abs(model.C.floats()).max()
+        and graphs.bootstraps_within(setup.problem, analysis.emphasized)
+    ):
         yield Reading("C = −Φ₁ᵀĜΦ₁", "enclosed identity", YES)
     else:
         yield Reading("C = −Φ₁ᵀĜΦ₁", "identity", equal)

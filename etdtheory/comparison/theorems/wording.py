@@ -137,6 +137,9 @@ def _open_question(findings: Findings, setup: Setup) -> str:
         remedy = "A larger budget goes further if it may choose the stepsize."
     elif doubt is not None and doubt.shortfall * setup.budget > _OUT_OF_REACH:
         remedy = "No practical budget is enough."
+    elif doubt is not None and doubt.decisive and doubt.shortfall > 1:
+        least = _number(doubt.shortfall * setup.budget)
+        remedy = f"That takes a larger budget, of about {least} or more."
     if doubt is not None:
         numbers = {"had": _number(doubt.had), "needed": _number(doubt.needed)}
         return _DOUBTS[doubt.cause][1].format(**numbers, share=_share(doubt), remedy=remedy)

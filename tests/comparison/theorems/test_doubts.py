@@ -138,3 +138,12 @@ def test_mixing_is_the_sum_that_defines_it():
     from_each = np.abs(misplaced).sum(axis=1)
     assert np.isclose(from_each, TimeScales(analysis).mixing).any()
     assert TimeScales(analysis).mixing > from_each.max() / 2
+
+
+def test_an_identity_is_not_supported_by_rounding_errors_as_large_as_itself():
+    sticky = [["1 - 1e-17", "1e-17"], ["2e-17", "1 - 2e-17"]]
+    keys = {"gamma": "1 - 1e-15", "lambda": "1 - 1e-15", "R": [0, 1], "features": "tabular"}
+    problem = etd.Problem.from_keys({"target_chain": sticky, "behavior_chain": sticky, **keys})
+    assert etd.theorem("5.1", problem, arithmetic="float").verdict == "inconclusive"
+    assert etd.theorem("5.1", problem, arithmetic="exact").verdict == "supported"
+    assert etd.theorem("5.1", etd.load("five-state"), arithmetic="float").verdict == "supported"
