@@ -101,7 +101,7 @@ def test_a_cycle_has_no_rest_point():
 def test_no_K_is_called_stable_on_traces_that_hardly_reach_it(seed):
     """By the geometric law of F, Baird's C_K is unstable below K = 49,793."""
     result = etd.truncation(etd.load("baird"), K=[12_000, 40_000], budget=BUDGET, seed=seed)
-    assert result.least_K is None and str(result).startswith("At K = 40000 no stable")
+    assert result.least_K is None and str(result).startswith("At every K tried")
     assert not any(point.equilibrium and point.equilibrium.stable for point in result.points)
 
 
@@ -219,3 +219,12 @@ def test_the_command(tmp_path):
 def test_bad_input_is_refused_by_name(options, word):
     with pytest.raises(etd.ProblemError, match=word):
         etd.truncation(coin(), **options)
+
+
+def test_a_rest_point_on_the_rim_of_a_flat_is_placed():
+    # These K cut nothing off, and the path from θ₀ meets the sphere before it meets the flat.
+    twice = [[1, 1], [2, 2], [1, 1], [1, 1], [2, 2]]
+    problem = etd.load("five-state").replace(features=twice, theta0=[1.4, -1.4])
+    result = etd.truncation(problem, K=[50, 1000], budget=1.5e6)
+    assert result.least_K == 50
+    assert result.points[0].point == pytest.approx([31 / 33] * 2, abs=0.01)

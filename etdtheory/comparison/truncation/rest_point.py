@@ -191,6 +191,9 @@ def _destination(
     ode: Ode, start: Floats, x: Floats, span: Floats | None, early_path: EarlyPath | None
 ) -> Destination:
     mu, n = settling.multiplier(ode, x), len(x)
+    # A push in W can hold only a point in W. On the rim of a flat, what is left of it is rounding.
+    if span is not None and linalg.norm(x - x @ span.T @ span) > 1e-3 * ode.radius:
+        mu = 0.0
     rank = n if span is None or mu > 0 else len(span)
     flat = linalg.svd(ode.C)[2][rank:]
     center = x - x @ flat.T @ flat

@@ -64,7 +64,10 @@ def _headline(result: Truncation) -> Document:
     if is_within(last, result.delta) is NO:
         text = f"{warning}At K = {largest} the runs do not settle with a bias under {delta}."
         return [Headline(text, "bad"), Paragraph("Try a larger --K.")]
-    text = f"{warning}At K = {largest} no stable rest point is shown to have a bias under {delta}."
+    where = f"At K = {largest}"
+    if len(result.points) > 1 and all(is_within(x, result.delta) is not YES for x in result.points):
+        where = f"At every K tried, from {decimal(result.points[0].variant.K)} to {largest},"
+    text = f"{warning}{where} no stable rest point is shown to have a bias under {delta}."
     advice = [Paragraph("A larger --budget may show it.")] if last.reason is None else []
     return [Headline(text, "unsure"), *advice]
 
