@@ -6,6 +6,7 @@ The modes:
     theory     the default settings
     own-runs   `runs` come from a correct learner with a random stepsize and length, left unstated
     stated     the same runs, with their settings
+    scattered  many runs of a correct learner, averaged briefly, with at most the stepsize stated
     truncated  a random truncated variant
 """
 
@@ -110,6 +111,15 @@ def own_runs(problem: etd.Problem, options: Options, rng: np.random.Generator) -
     return {"runs": stated(problem, options, rng)["runs"]}
 
 
+def scattered(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options:
+    """Many runs, often averaged only briefly, of which at most the stepsize is stated."""
+    stepsize, steps = 10 ** rng.uniform(-3, -0.5), int(10 ** rng.uniform(2, 4.3))
+    made = {"stepsize": stepsize, "steps": steps, "burn_in": steps - int(steps ** rng.random())}
+    made |= {"runs": rng.choice([64, 1000]), "seed": rng.integers(10**9)}
+    runs = etd.simulate(problem, **{"radius": _limit(problem, options).radius} | options, **made)
+    return {"runs": runs.average, "stepsize": stepsize if rng.random() < 0.5 else None}
+
+
 def truncated(problem: etd.Problem, options: Options, rng: np.random.Generator) -> Options:
     truncate, psi = rng.choice(["trace", "increment"]), rng.choice(["scale", "clip"])
     return {"truncate": str(truncate), "psi": str(psi), "K": round(10 ** rng.uniform(0, 1.5), 1)}
@@ -119,6 +129,7 @@ MODES = {
     "theory": lambda *_: {},
     "own-runs": own_runs,
     "stated": stated,
+    "scattered": scattered,
     "truncated": truncated,
 }
 

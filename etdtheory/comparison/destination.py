@@ -12,6 +12,7 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import UNDECIDED, YES
+from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
@@ -152,10 +153,14 @@ class Destination:
         return float(np.linalg.norm(offsets, axis=1).mean())
 
     def claimed(self, point: Floats | None) -> "Destination":
-        """With a user's point in place of the attractors. A flat is moved to pass through it."""
+        """With a user's point in place of the attractors. A flat is moved to pass through it.
+
+        A point well outside the ball stays alone, as it can be on no flat of limits.
+        """
         if point is None:
             return self
-        flat = self.main.directions[: 0 if self.main.multiplier > 0 else None]
+        alone = self.main.multiplier > 0 or linalg.norm(point) > (1 + TOLERANCE) * self.radius
+        flat = self.main.directions[: 0 if alone else None]
         center = point - point @ flat.T @ flat
         rest = replace(self.main, center=center, directions=flat, extent=self.radius)
         return replace(self, attractors=(rest,), uncertainty=0.0)

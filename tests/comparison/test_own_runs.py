@@ -96,7 +96,51 @@ def test_runs_that_are_right_only_in_the_mean(distance):
     steps *= distance * np.linalg.norm(FIVE_STATE) / np.linalg.norm(steps, axis=1, keepdims=True)
     runs = FIVE_STATE + np.r_[steps, -steps]
     assert judged(runs, stepsize=0.001, steps=30_000, burn_in=10_000).verdict == "disagrees"
+    assert judged(runs).finding.cause == "hollow"
+    assert judged(runs, stepsize=1e-5).verdict == "disagrees"
+
+
+def test_runs_wider_than_their_stepsize_allows():
+    runs = around(FIVE_STATE, 200, deviation=0.6)
     assert judged(runs).verdict == "inconclusive"
+    assert judged(runs, stepsize=1e-4).finding.cause == "wider_than_any_learner"
+
+
+@pytest.mark.parametrize("told", [{}, {"stepsize": 1.0}])
+def test_a_correct_learner_may_leave_a_hole(told):
+    # With a stepsize of 1, θ is the last reward: 1 or 3, around θ* = 2.
+    result = judged(np.tile([1.0, 3.0], 500), coin(features=[[1], [1]]), **told)
+    assert result.verdict == "inconclusive"
+
+
+def test_a_correct_learner_that_starts_in_a_rare_state_is_not_blamed():
+    # The first reward is 1,000, so five steps on θ is 50 · 0.95⁴, where θ* is about 2.
+    problem = coin(R=(1, 1000), features=[[1], [1]], chance=0.001, start=1)
+    runs = etd.simulate(problem, stepsize=0.05, steps=6, burn_in=5).average
+    assert np.median(runs) > 40
+    for told in {}, {"stepsize": 0.05}:
+        assert judged(runs, problem, **told).verdict == "inconclusive"
+
+
+def test_a_small_sure_miss_needs_the_settings():
+    # On `collision`, ρ taken one step early in F moves the runs by about this much.
+    result = judged(around(0.965 * FIVE_STATE))
+    assert result.finding.cause == "could_be_correct" and "--stepsize" in result.advice
+    assert "not compared with our learner" in judged(around(FIVE_STATE)).reason
+
+
+def test_last_iterates_are_not_taken_for_a_fault():
+    made = {"stepsize": 0.05, "steps": 2000, "radius": 10}
+    runs = etd.simulate(coin(), runs=100, **made).final
+    first = judged(runs, coin(), **made)
+    assert first.verdict == "inconclusive" and "(--burn-in 1999)" in first.advice
+    assert judged(runs, coin(), burn_in=1999, **made).verdict == "agrees"
+
+
+def test_no_average_lies_outside_the_stated_ball():
+    runs = around(np.zeros(1), deviation=100)
+    assert judged(runs, etd.load("two-state"), radius=5).finding.cause == "outside_ball"
+    assert judged(runs, etd.load("two-state")).verdict == "inconclusive"
 
 
 def test_an_episodic_learner_counts_only_the_environments_steps():
@@ -106,12 +150,14 @@ def test_an_episodic_learner_counts_only_the_environments_steps():
             theta.append(theta[-1] + stepsize * (reward - theta[-1]))
         return np.mean(theta, axis=0)
 
-    def cause(runs, steps):
-        return judged(runs, one_step_episodes(), stepsize=0.005, steps=steps).finding.cause
+    def told(runs, steps):
+        return judged(runs, one_step_episodes(), stepsize=0.005, steps=steps)
 
-    assert cause(learner(400, 0.005), 400) == "ours_miss_too"
-    assert cause(learner(200, 0.005), 400) == "unlike_ours"
-    assert cause(learner(20_000, 0.005), 20_000) == "close"
+    assert told(learner(400, 0.005), 400).reason.startswith("Your learner matches ours")
+    assert told(learner(200, 0.005), 400).finding.cause == "unlike_ours"
+    assert told(learner(20_000, 0.005), 20_000).verdict == "agrees"
+    # After three steps, a learner that is half as fast would look the same.
+    assert told(learner(3, 0.005), 3).finding.cause == "ours_miss_too"
 
 
 @pytest.mark.parametrize("made", [(0.0003, 300), (0.05, 3000)])

@@ -308,3 +308,19 @@ def test_features_beyond_any_stepsize_are_named(unit):
     for call in etd.truncation, lambda problem: etd.theorem("3.2", problem):
         with pytest.raises(etd.NoAnswer, match=r"features.*Rescale"):
             call(problem)
+
+
+def test_without_predicted_noise_only_runs_at_the_theorys_limit_count(monkeypatch):
+    monkeypatch.setattr("etdtheory.theory.variance.spread.MOST_ENTRIES", 0)
+    assert etd.verify(coin(), budget=1e7).verdict == "agrees"
+    assert etd.verify(coin(), expect=[1, 3.5], budget=1e7).verdict == "disagrees"
+    for claim in None, [2]:
+        result = etd.verify(rare_reward(), expect=claim, budget=1e6)
+        assert result.finding.cause == "unpredicted_noise"
+
+
+def test_a_claim_outside_the_ball_is_not_moved_along_the_flat():
+    # The flat is θ₁ + θ₂ = 2, and (41, −39) lies on its line, 40√2 from (1, 1).
+    result = etd.verify(coin(features=[[1, 1], [1, 1]]), 5, [41, -39], budget=1e7)
+    assert result.verdict == "disagrees"
+    assert result.ladder[-1].miss == pytest.approx(40, rel=0.01)

@@ -81,7 +81,8 @@ class Evidence:
 
         The prediction also counts the rare events that no run has met. They can matter at the
         limit, or at the place where the runs are stuck for want of them. A truncated variant has
-        no prediction, and there `uncertainty` allows for such events.
+        no prediction, and there `uncertainty` allows for such events. The theory's limit counts
+        them too, so runs that are seen to land on it need no prediction either.
         """
         observed, count = runs.offset.margin(confidence), len(runs.averages)
         if runs.steps is None or self.experiment.variant.truncate:
@@ -89,6 +90,9 @@ class Evidence:
         forecasts = [self.forecast]
         if where_they_are:
             forecasts += [forecast(self.experiment, self.destination, runs.average.mean)]
+        if not all(forecasts):
+            miss = np.linalg.norm(self.destination.offsets(runs.averages).mean(axis=0)) / runs.scale
+            return observed if miss + self.uncertainty <= GAP else np.inf
         iterates = count * (runs.steps - runs.burn_in)
-        error = max(each.standard_error(iterates) if each else np.inf for each in forecasts)
+        error = max(each.standard_error(iterates) for each in forecasts if each)
         return max(observed, quantile(count, confidence) * error / runs.scale)

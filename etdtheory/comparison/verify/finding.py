@@ -15,6 +15,9 @@ class Cause(StrEnum):
     FAR = auto()
     UNLIKE_OURS = auto()
     BEYOND_ANY_LEARNER = auto()
+    WIDER_THAN_ANY_LEARNER = auto()
+    HOLLOW = auto()
+    OUTSIDE_BALL = auto()
     FAR_FROM_CLAIM = auto()
 
     NO_LIMIT = auto()
@@ -37,6 +40,8 @@ class Cause(StrEnum):
     TOO_FEW_RUNS = auto()
     UNSTATED_RADIUS = auto()
     SLIGHTLY_UNLIKE_OURS = auto()
+    LAST_ITERATES = auto()
+    MATCHES_OURS = auto()
     OURS_MISS_TOO = auto()
     COULD_BE_CORRECT = auto()
 
@@ -46,6 +51,9 @@ _VERDICTS: dict[Cause, Verdict] = {
     Cause.FAR: "disagrees",
     Cause.UNLIKE_OURS: "disagrees",
     Cause.BEYOND_ANY_LEARNER: "disagrees",
+    Cause.WIDER_THAN_ANY_LEARNER: "disagrees",
+    Cause.HOLLOW: "disagrees",
+    Cause.OUTSIDE_BALL: "disagrees",
     Cause.FAR_FROM_CLAIM: "disagrees",
 }
 

@@ -27,6 +27,13 @@ _REASONS = {
     Cause.UNLIKE_OURS: f"Your runs are unlike {_OURS}: {_DIFFERENCE}",
     Cause.BEYOND_ANY_LEARNER: _AWAY + "They are {apart} away from anything that our learner "
     "averages with the settings that you left open.",
+    Cause.WIDER_THAN_ANY_LEARNER: "Your runs are right only in the mean: half of them are over "
+    "{width} from {limit}. At your stepsize, our learner scatters by at most {widest}.",
+    Cause.HOLLOW: "Your runs are right only in the mean: they surround {limit}, but three quarters "
+    "of them keep {near} or more away. At no stepsize or length that we tried does "
+    "our learner leave such a hole.",
+    Cause.OUTSIDE_BALL: "Some of your runs average to a point outside the ball, which runs that "
+    "are kept in it cannot do.",
     Cause.FAR_FROM_CLAIM: _AWAY + "They are where the theory says.",
     Cause.NO_LIMIT: "There is nothing to compare runs with. {detail}",
     Cause.DIVERGED: "Some runs diverged, and the others alone would be a biased sample.",
@@ -46,7 +53,7 @@ _REASONS = {
     Cause.OTHER_REST_POINTS: _AWAY + "The mean ODE can have several rest points here, and runs "
     "may go to any of them, or move between them.",
     Cause.RARE_EVENTS: _AWAY + "Rare events that they have hardly met could move that a long way.",
-    Cause.NOISE: _AWAY + "They are too noisy to tell.",
+    Cause.NOISE: _AWAY + "They are too noisy to tell: their averages scatter by {scatter}.",
     Cause.STEPSIZE_BIAS: _AWAY + "A stepsize four times larger still moves them by {drift}.",
     Cause.SCATTER: _AWAY + "Single iterates still scatter by {spread}.",
     Cause.UNCERTAIN_LIMIT: _AWAY + "The limit is itself known only to {known}.",
@@ -54,8 +61,13 @@ _REASONS = {
     Cause.UNSTATED_RADIUS: _AWAY + f"They are unlike {_OURS}, but the radius could explain that.",
     Cause.SLIGHTLY_UNLIKE_OURS: f"Your runs seem unlike {_OURS}, but not clearly enough to call "
     f"it a fault: {_DIFFERENCE}",
-    Cause.OURS_MISS_TOO: f"Your runs cannot be told from {_OURS}, but these settings do not reach "
-    "the limit. " + _AWAY,
+    Cause.LAST_ITERATES: "Your rows look like our learner's last iterates, and not like its "
+    "averages.",
+    Cause.MATCHES_OURS: "Your learner matches ours: with the same settings, their means are within "
+    "{within} of each other. But these settings do not reach the limit closely enough to test it. "
+    + _AWAY,
+    Cause.OURS_MISS_TOO: f"Your runs cannot be told from {_OURS}, though their means could be "
+    "{within} apart. These settings do not reach the limit. " + _AWAY,
     Cause.COULD_BE_CORRECT: _AWAY + "A correct learner can miss like that, if its stepsize is "
     "large or its runs are short.",
 }
@@ -93,8 +105,8 @@ def reason(result: Verification) -> str:
         assert result.limit is not None
         proven = result.limit.proven and result.rest_point is None
         said += [
-            f"The expected point is {share(result.claim_error)} from {_limit(result)}, which is "
-            f"{'proven' if proven else 'computed'}."
+            f"The expected point is {'wrong: it is ' * proven}{share(result.claim_error)} from "
+            f"{_limit(result)}, which is {'proven' if proven else 'computed'}."
         ]
     return " ".join([*said, _finding(result)])
 
@@ -126,6 +138,9 @@ def _advice_on_own_runs(result: Verification) -> str:
         return f"Project θ onto {ball} at every step, or take a smaller stepsize."
     if cause in (Cause.HEAVY_TAILS, Cause.OTHER_REST_POINTS) and unstated:
         return _STATE_SETTINGS
+    if cause is Cause.LAST_ITERATES:
+        assert theirs.steps is not None
+        return f"Give each run's averaged iterate, or test these (--burn-in {theirs.steps - 1})."
     if cause in _ADVICE:
         return _ADVICE[cause]
     if cause is Cause.UNCERTAIN_LIMIT:
@@ -160,7 +175,7 @@ def _caveat(result: Verification) -> str | None:
 
 def _finding(result: Verification) -> str:
     finding, traces = result.finding, result.theory.traces
-    words = {name: share(value) for name, value in finding.shares.items()}
+    words: dict[str, str] = {}
     if result.ladder and len((runs := result.ladder[-1]).averages):
         ours = "The perturbed runs" if result.variant.perturbation else "The runs"
         infinite = traces is not None and traces.eligibility.has_finite_variance is NO
@@ -168,11 +183,39 @@ def _finding(result: Verification) -> str:
             "runs": "Your runs" if runs.runs is None else ours,
             "miss": share(runs.miss),
             "margin": share(runs.offset.margin()),
-            "subject": _limit(result) if result.expect is None else "the expected point",
+            "scatter": share(runs.scatter),
+            "subject": _subject(result),
             "limit": _limit(result),
             "have": "have" if infinite else "may have",
         }
-    return _REASONS[finding.cause].format(**words, detail=finding.detail).strip()
+    words |= {name: share(value) for name, value in finding.shares.items()}
+    if finding.shares.get("lasted", 1) < 1e-6:
+        words["lasted"] = "a millionth or less"
+    said = _REASONS[finding.cause] + _comparison_with_ours(result)
+    return said.format(**words, detail=finding.detail).strip()
+
+
+def _comparison_with_ours(result: Verification) -> str:
+    """What a verdict on a user's runs rests on, or leaves out."""
+    finding, theirs = result.finding, result.ladder[-1] if result.ladder else None
+    if theirs is None or theirs.runs is not None:
+        return ""
+    if finding.cause is Cause.UNLIKE_OURS and not theirs.burn_in:
+        return " Ours were averaged from the first step, as no --burn-in was given."
+    if finding.cause is not Cause.CLOSE:
+        return ""
+    if "within" in finding.shares:
+        return f" They match {_OURS}, to within {{within}} in the mean."
+    unstated = theirs.stepsize is None or theirs.steps is None
+    remedy = _STATE_SETTINGS if unstated else "A larger --budget would let us repeat them."
+    return f" They were not compared with our learner's, so a small fault could pass. {remedy}"
+
+
+def _subject(result: Verification) -> str:
+    if result.expect is None:
+        return _limit(result)
+    flat = len(result.ladder[-1].claim.main.directions)
+    return "the flat through the expected point" if flat else "the expected point"
 
 
 def _limit(result: Verification) -> str:
