@@ -10,7 +10,7 @@ from PIL import Image
 
 from casestudies.template import STUDIES, Study, run
 from etdtheory.display.figures import style
-from etdtheory.display.numbers import decimal, vector
+from etdtheory.formatting import decimal, vector
 from etdtheory.problem import write_whole
 
 _HEAD = """\

@@ -6,7 +6,7 @@ import etdtheory as etd
 from casestudies.template import Comparison, Study, new_panels
 from etdtheory.display.figures import style
 from etdtheory.display.figures.states import fits, weights
-from etdtheory.display.numbers import vector
+from etdtheory.formatting import vector
 
 BOOK = "Sutton and Barto, Example 9.4"
 

@@ -6,7 +6,7 @@ import etdtheory as etd
 from casestudies.template import SUTTON_MAHMOOD_WHITE, Comparison, Study, new_panels
 from etdtheory.display.figures import style
 from etdtheory.display.figures.portrait import Sampled, portrait
-from etdtheory.display.numbers import rounded_up, vector
+from etdtheory.formatting import rounded_up, vector
 
 SMALL = 1.5
 

@@ -8,7 +8,7 @@ from flint import fmpq, fmpz_mpoly
 from etdtheory.algebra.symbols.factored import Factored, named, surd, terms
 from etdtheory.algebra.symbols.real_roots import Algebraic
 from etdtheory.display.document import Math
-from etdtheory.display.numbers import DIGITS, decimal
+from etdtheory.formatting import DIGITS, decimal
 from etdtheory.theory.parametric.family import RATES
 
 LONGEST = 1200

@@ -1,6 +1,6 @@
 """Assumptions 2.1 and 2.2, each with a witness and a repair when it fails."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -11,6 +11,7 @@ from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
 from etdtheory.algebra.floats.dependence import rounded_dependence
 from etdtheory.algebra.numbers import Table
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.formatting import listed
 from etdtheory.problem import Algorithm, Problem, episode_advice
 from etdtheory.result import plain
 from etdtheory.theory import graphs
@@ -69,12 +70,6 @@ class Assumptions:
 
     def to_dict(self) -> dict[str, Any]:
         return {name: finding.to_dict() for name, finding in vars(self).items()}
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    """Names for a sentence, cut short if there are many."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 def state_names(problem: Problem, states: Indices) -> list[str]:

@@ -15,12 +15,12 @@ from etdtheory.display.document import Document, Heading, Headline, Paragraph
 from etdtheory.display.explorer import controls
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.portrait import Sampled, portrait
-from etdtheory.display.numbers import count, decimal
 from etdtheory.display.report import embedded
 from etdtheory.display.views import analysis as analysis_view
 from etdtheory.display.views import limit as limit_view
 from etdtheory.display.views import rest_point as rest_point_view
 from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.formatting import count, decimal
 from etdtheory.problem import Problem
 from etdtheory.simulator import Runs, simulate
 from etdtheory.theory.analysis import Analysis, analyze

@@ -6,7 +6,7 @@ from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
 
 from etdtheory.display.figures import style
-from etdtheory.display.numbers import decimal
+from etdtheory.formatting import decimal
 
 DISTANCE = "distance from the limit set"
 _LARGEST = 1e100

@@ -11,7 +11,7 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display.figures import style
 from etdtheory.display.figures.plane import Plane, circle
-from etdtheory.display.numbers import decimal, rounded_up
+from etdtheory.formatting import decimal, rounded_up
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.limit import LimitSet
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import LogFormatter
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.display.figures import style
-from etdtheory.display.numbers import decimal
+from etdtheory.formatting import decimal
 from etdtheory.simulator import replay, sample
 from etdtheory.theory.variance.noise import Noise
 

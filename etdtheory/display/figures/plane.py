@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import YES
 from etdtheory.display.figures import style
-from etdtheory.display.numbers import vector
+from etdtheory.formatting import vector
 from etdtheory.theory.dynamics.limit import LimitSet
 
 Named = tuple[str, Floats]

@@ -7,7 +7,7 @@ from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.display.figures import style
 from etdtheory.display.figures.plane import circle
 from etdtheory.display.figures.portrait import Sampled, portrait
-from etdtheory.display.numbers import decimal, percent
+from etdtheory.formatting import decimal, percent
 
 
 def draw(rest: RestPoint, ax: Axes | None = None) -> Axes:

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.display.figures import style
-from etdtheory.display.numbers import decimal
 from etdtheory.errors import NoAnswer
+from etdtheory.formatting import decimal
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.approximation import best_fit, has_uneven_interest, norm_weights

@@ -7,8 +7,8 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.truncation.search import Truncation
 from etdtheory.display.figures import style
-from etdtheory.display.numbers import decimal, percent
 from etdtheory.display.views.rest_point import name
+from etdtheory.formatting import decimal, percent
 
 
 def draw(result: Truncation, ax: Axes | None = None) -> Axes:

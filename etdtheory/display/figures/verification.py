@@ -11,8 +11,8 @@ from etdtheory.comparison.verify import Verification
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.plane import Plane
 from etdtheory.display.figures.portrait import Sampled, portrait
-from etdtheory.display.numbers import decimal
 from etdtheory.errors import NoAnswer
+from etdtheory.formatting import decimal
 
 _PANEL = (5.0, 4.8)
 _CAVEATS = {

@@ -6,20 +6,21 @@ import numpy as np
 
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display.document import Cell, Document, Heading, Headline, Table, Text, tone_of
-from etdtheory.display.numbers import (
+from etdtheory.display.views.context import entries, notes, on_span, title
+from etdtheory.display.views.states import states
+from etdtheory.formatting import (
     count,
     decimal,
     is_short,
+    listed,
     number,
     rounded_down,
     rounded_up,
     vector,
 )
-from etdtheory.display.views.context import entries, notes, on_span, title
-from etdtheory.display.views.states import states
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.approximation import has_uneven_interest
-from etdtheory.theory.assumptions import Assumptions, listed
+from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.solution import Solution
 
 _ASSUMPTIONS = (

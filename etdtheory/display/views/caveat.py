@@ -2,7 +2,7 @@
 
 from etdtheory.comparison.caveat import Caveat
 from etdtheory.comparison.truncation.rest_point import RestPoint
-from etdtheory.display.numbers import decimal
+from etdtheory.formatting import decimal
 from etdtheory.theory.dynamics.limit import LimitSet
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display import formulas
 from etdtheory.display.document import Cell, Document, Heading, Headline, Math, Paragraph, Table
-from etdtheory.display.numbers import count, labelled, number, shortened
 from etdtheory.display.views.analysis import SIGNS, STABILITY, among_many, findings
 from etdtheory.display.views.context import UNCOVERED, on_span, problem_notes
 from etdtheory.display.views.matrices import OBJECTS
+from etdtheory.formatting import count, labelled, number, shortened
 from etdtheory.theory.parametric.closed_forms import POLE, ClosedForms
 from etdtheory.theory.parametric.family import Family
 from etdtheory.theory.parametric.special_values import SpecialValues

@@ -6,7 +6,7 @@ from etdtheory.display.document import Document, Matrix, Paragraph, Table
 from etdtheory.display.formulas import ONE_LINE, formula
 from etdtheory.display.views.closed_forms import entry_rows, exceptions, notes, title
 from etdtheory.display.views.matrices import MOST_SHOWN, OBJECTS
-from etdtheory.theory.assumptions import listed
+from etdtheory.formatting import listed
 from etdtheory.theory.parametric.closed_forms import ClosedForms, ClosedMatrices
 
 _MOST_ROWS = 36

@@ -5,11 +5,10 @@ from typing import Any
 from etdtheory.algebra.arithmetic import Array
 from etdtheory.answer import NO
 from etdtheory.display.document import Document, Paragraph
-from etdtheory.display.numbers import count, decimal, labelled, number, rounded_up
+from etdtheory.formatting import count, decimal, labelled, listed, number, rounded_up
 from etdtheory.problem import Algorithm, Problem
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.approximation import ignored_interest
-from etdtheory.theory.assumptions import listed
 
 UNCOVERED = "Without coverage, C, b and θ* follow the paper's formulas, but runs do not."
 

@@ -12,8 +12,8 @@ from etdtheory.display.document import (
     Table,
     answer,
 )
-from etdtheory.display.numbers import decimal, shortened, vector
 from etdtheory.display.views.context import on_span
+from etdtheory.formatting import decimal, shortened, vector
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.exploration import Ending
 from etdtheory.theory.dynamics.limit import LimitSet

@@ -1,8 +1,8 @@
 """Least-squares estimates of C, b and θ*."""
 
 from etdtheory.display.document import Document, Headline, Matrix, Paragraph
-from etdtheory.display.numbers import count, decimal, vector
 from etdtheory.display.views.runs import named
+from etdtheory.formatting import count, decimal, vector
 from etdtheory.simulator import LeastSquares
 
 _MOST_SHOWN = 8

@@ -14,10 +14,10 @@ from etdtheory.display.document import (
     Table,
     Text,
 )
-from etdtheory.display.numbers import count, decimal, rounded_up, shortened, vector
 from etdtheory.display.views.analysis import instability
 from etdtheory.display.views.context import entries, remarks, title
 from etdtheory.display.views.equilibria import equilibria, fate, tidy
+from etdtheory.formatting import count, decimal, rounded_up, shortened, vector
 from etdtheory.theory.dynamics.limit import LimitSet
 
 if TYPE_CHECKING:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from etdtheory.display.document import Document, Math, Matrix, Paragraph
-from etdtheory.display.numbers import decimal, is_short, number
 from etdtheory.display.views.context import entries, error_bounds, remarks, title
+from etdtheory.formatting import decimal, is_short, listed, number
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.assumptions import listed
 from etdtheory.theory.matrices import Matrices
 
 MOST_SHOWN = 16

@@ -6,7 +6,8 @@ import numpy as np
 
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, answer
-from etdtheory.display.numbers import (
+from etdtheory.display.views.context import entries, problem_notes, title
+from etdtheory.formatting import (
     count,
     decimal,
     number,
@@ -16,7 +17,6 @@ from etdtheory.display.numbers import (
     vector,
     whole,
 )
-from etdtheory.display.views.context import entries, problem_notes, title
 from etdtheory.theory.variance.noise import Noise
 from etdtheory.theory.variance.traces import Cycle
 

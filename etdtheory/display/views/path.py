@@ -1,8 +1,8 @@
 """A learner's first and last steps along a given trajectory."""
 
 from etdtheory.display.document import Document, Headline, Paragraph, Table
-from etdtheory.display.numbers import count, decimal, vector
 from etdtheory.display.views.runs import named, phrases
+from etdtheory.formatting import count, decimal, vector
 from etdtheory.simulator import Path
 
 _MOST_ROWS = 12

@@ -9,9 +9,9 @@ from etdtheory.comparison.experiment import Variant
 from etdtheory.comparison.truncation.region import RESOLUTION
 from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.display.document import Cell, Document, Heading, Headline, Matrix, Paragraph, Table
-from etdtheory.display.numbers import count, decimal, estimate, percent, rounded_up, vector
 from etdtheory.display.views.caveat import clause, sentence
 from etdtheory.display.views.context import title
+from etdtheory.formatting import count, decimal, estimate, percent, rounded_up, vector
 
 _LARGEST_MATRIX = 8
 

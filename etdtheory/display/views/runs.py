@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from etdtheory.display.document import Document, Headline, Paragraph, Table, Text
-from etdtheory.display.numbers import count, decimal, estimate, labelled, shortened, valued, vector
+from etdtheory.formatting import count, decimal, estimate, labelled, shortened, valued, vector
 from etdtheory.problem import Problem
 from etdtheory.simulator import Runs, Settings, Sweep
 from etdtheory.simulator.stepsize import Constant

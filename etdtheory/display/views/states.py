@@ -3,8 +3,8 @@
 import numpy as np
 
 from etdtheory.display.document import Document, Heading, Table
-from etdtheory.display.numbers import decimal, numbers, percent
 from etdtheory.display.views.context import entries
+from etdtheory.formatting import decimal, numbers, percent
 from etdtheory.theory.analysis import Analysis
 
 MOST_ROWS = 9

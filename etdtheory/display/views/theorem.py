@@ -13,8 +13,8 @@ from etdtheory.display.document import (
     Text,
     tone_of,
 )
-from etdtheory.display.numbers import decimal, vector
 from etdtheory.display.views import context
+from etdtheory.formatting import decimal, vector
 
 _HOLDS = {YES: "holds", NO: "fails", UNDECIDED: "undecided"}
 

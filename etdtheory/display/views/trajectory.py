@@ -1,8 +1,8 @@
 """The first steps of a sampled trajectory."""
 
 from etdtheory.display.document import Document, Headline, Paragraph, Table
-from etdtheory.display.numbers import count, decimal, shortened
 from etdtheory.display.views.runs import named
+from etdtheory.formatting import count, decimal, shortened
 from etdtheory.simulator import Trajectory
 
 

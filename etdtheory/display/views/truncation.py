@@ -15,10 +15,10 @@ from etdtheory.display.document import (
     Text,
     answer,
 )
-from etdtheory.display.numbers import decimal, percent
 from etdtheory.display.views import limit, rest_point
 from etdtheory.display.views.caveat import clause, sentence
 from etdtheory.display.views.context import remarks, title
+from etdtheory.formatting import decimal, percent
 
 _STABILITY = {YES: "", NO: ", unstable", UNDECIDED: ", perhaps unstable"}
 

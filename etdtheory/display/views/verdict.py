@@ -9,8 +9,8 @@ from etdtheory.comparison.verify.finding import Cause
 from etdtheory.comparison.verify.own_runs import FEWEST
 from etdtheory.comparison.verify.run_set import RUNS
 from etdtheory.display.document import Headline, Tone, tone_of
-from etdtheory.display.numbers import count, decimal
 from etdtheory.display.views.caveat import clause, sentence
+from etdtheory.formatting import count, decimal
 
 _OUT_OF_REACH = 1e13
 _AWAY = "{runs} average {miss} ± {margin} away from {subject}. "

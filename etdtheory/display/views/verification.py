@@ -6,9 +6,9 @@ from etdtheory.comparison.estimates import CONFIDENCE, share
 from etdtheory.comparison.verify import Verification
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.display.document import Cell, Document, Heading, Paragraph, Table
-from etdtheory.display.numbers import count, decimal, estimate, percent, vector
 from etdtheory.display.views import analysis, limit, rest_point, verdict
 from etdtheory.display.views.context import remarks, title
+from etdtheory.formatting import count, decimal, estimate, percent, vector
 
 _COMPONENTS_SHOWN = 4
 

@@ -11,10 +11,10 @@ from flint import fmpz_mpoly
 from etdtheory.algebra.symbols.growth import Size
 from etdtheory.algebra.symbols.symbolic import MOST_WORK, TooLarge, afford
 from etdtheory.errors import ProblemError
+from etdtheory.formatting import listed
 from etdtheory.problem import Problem
 from etdtheory.problem.algorithm import require_problem
 from etdtheory.theory.arithmetics import exact_work
-from etdtheory.theory.assumptions import listed
 from etdtheory.theory.parametric.family import Family
 
 MOST_STATES = 200

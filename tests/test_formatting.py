@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from flint import fmpq
 
-from etdtheory.display import numbers
+from etdtheory import formatting
 
 
 @pytest.mark.parametrize(
@@ -29,29 +29,29 @@ from etdtheory.display import numbers
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_short_fractions_stay_fractions_and_the_rest_become_decimals(value, text):
-    assert numbers.number(value) == text
+    assert formatting.number(value) == text
 
 
 def test_a_threshold_is_rounded_up_and_keeps_its_last_zero():
-    assert numbers.rounded_up(7.04659035) == "7.04660"
-    assert numbers.rounded_down(0.4411129) == "0.441112"
-    assert numbers.rounded_up(999999.5) == "1.00000e6"
-    assert numbers.rounded_up(2.5) == numbers.rounded_down(2.5) == "2.5"
-    assert numbers.rounded_up(0.0) == "0"
+    assert formatting.rounded_up(7.04659035) == "7.04660"
+    assert formatting.rounded_down(0.4411129) == "0.441112"
+    assert formatting.rounded_up(999999.5) == "1.00000e6"
+    assert formatting.rounded_up(2.5) == formatting.rounded_down(2.5) == "2.5"
+    assert formatting.rounded_up(0.0) == "0"
 
 
 def test_directed_rounding_is_safe_and_tight_at_every_scale():
     random = np.random.default_rng(0)
     for value in random.uniform(1, 10, 500) * 10.0 ** random.integers(-300, 300, 500):
-        low, high = Decimal(numbers.rounded_down(value)), Decimal(numbers.rounded_up(value))
+        low, high = Decimal(formatting.rounded_down(value)), Decimal(formatting.rounded_up(value))
         assert low <= Decimal(value) <= high
         assert high - low <= low * Decimal("1e-5")
 
 
 def test_a_vector_is_all_fractions_or_all_decimals():
-    assert numbers.vector([fmpq(1, 2), fmpq(19, 2)]) == "(1/2, 19/2)"
-    assert numbers.vector([fmpq(1, 2), fmpq(1, 3**20)]) == "(0.5, 2.86797e-10)"
-    assert numbers.vector(np.arange(2000.0)) == "(0, 1, 2, 3, … 1,996 more)"
+    assert formatting.vector([fmpq(1, 2), fmpq(19, 2)]) == "(1/2, 19/2)"
+    assert formatting.vector([fmpq(1, 2), fmpq(1, 3**20)]) == "(0.5, 2.86797e-10)"
+    assert formatting.vector(np.arange(2000.0)) == "(0, 1, 2, 3, … 1,996 more)"
 
 
 @pytest.mark.parametrize(
@@ -65,4 +65,4 @@ def test_a_vector_is_all_fractions_or_all_decimals():
     ],
 )
 def test_an_estimate_shows_only_the_digits_that_its_error_allows(mean, error, text):
-    assert numbers.estimate(mean, error) == text
+    assert formatting.estimate(mean, error) == text

@@ -1,4 +1,7 @@
-"""Numbers as people read them. Thresholds are rounded to their safe side, never to nearest."""
+"""Numbers, counts and lists as people read them, for reports and for messages in every package.
+
+Thresholds are rounded to their safe side, and never to the nearest.
+"""
 
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
@@ -103,6 +106,12 @@ def whole(amount: int) -> str:
 def count(amount: int, noun: str, plural: str | None = None) -> str:
     """ "1 state", "1,000 states"."""
     return f"{whole(amount)} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """Names for a sentence, cut short if there are many."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def shortened(rows: Sequence[Any], most: int) -> tuple[Sequence[Any], int]:
