@@ -10,9 +10,9 @@ import numpy as np
 from etdtheory.comparison.destination import Destination, transition_share
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
+from etdtheory.problem.arguments import whole
 from etdtheory.result import Progress
 from etdtheory.simulator import Runs, Sweep, sweep
-from etdtheory.simulator.reading import whole
 from etdtheory.simulator.sampler import Walk
 from etdtheory.simulator.settings import choose_settings
 from etdtheory.simulator.tables import sampler_of

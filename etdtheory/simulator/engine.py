@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
+from etdtheory.simulator.kernel.memory import Records
+from etdtheory.simulator.kernel.simd import WIDTH
+from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.learner import Family, Learner, family_of
-from etdtheory.simulator.memory import Records
-from etdtheory.simulator.sampler import Stretch, Walk
+from etdtheory.simulator.sampler import Walk
 from etdtheory.simulator.settings import Settings
-from etdtheory.simulator.simd import WIDTH
 from etdtheory.simulator.tables import features_of, sampler_of
 from etdtheory.simulator.threads import Tally, in_threads, one_ahead, split
 

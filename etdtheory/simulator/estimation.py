@@ -5,16 +5,15 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import uint64
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
-from etdtheory.simulator.compiling import kernel
 from etdtheory.simulator.engine import Plan
-from etdtheory.simulator.memory import Floats
-from etdtheory.simulator.norms import within
+from etdtheory.simulator.kernel.memory import Floats
+from etdtheory.simulator.kernel.simd import within
+from etdtheory.simulator.kernel.tally import tally
 from etdtheory.simulator.runs import mean_and_error
 from etdtheory.simulator.settings import Settings, choose_settings
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps, with_lambdas
@@ -149,7 +148,7 @@ def least_squares(
             path = piece.states, piece.successors, piece.ratios, piece.rewards, piece.M
             e = np.ascontiguousarray(e)
             totals = sums[own], visits[own], restarts[own]
-            _add(rows, gamma, end, path, e, intervals, np.zeros(n), totals)
+            tally(rows, gamma, end, path, e, intervals, np.zeros(n), totals)
 
     batches = plan.batches(range(chosen.runs), threads)
     in_threads(work, batches, threads, progress, chosen.runs * chosen.steps)
@@ -162,41 +161,3 @@ def least_squares(
         emphasis = np.cumsum(visits, axis=1) / counts if visits.size else None
     C, b = means[:, :, :n].swapaxes(2, 3), means[:, :, n]
     return LeastSquares(plan.problem, chosen, marks, C, b, emphasis)
-
-
-@kernel
-def _add(
-    rows: Any, gamma: Floats, end: int, path: Any, e: Floats, intervals: Any, change: Floats,
-    totals: tuple[Floats, Floats, Floats],
-) -> None:  # fmt: skip
-    """Add each step's terms to its interval's totals: the columns of C and then b, the emphasis,
-    and the number of restarts.
-
-    `change` is room for ρ(γ′φ′ − φ), and is 0 between steps.
-    """
-    offsets, columns, values = rows
-    states, successors, ratios, rewards, M = path
-    sums, visits, restarts = totals
-    steps, runs, n = e.shape
-    for run in range(runs):  # Outermost, so that a run's sums stay in cache.
-        for t in range(steps):
-            interval = uint64(intervals[t])
-            here, there, rho = states[t, run], successors[t, run], ratios[t, run]
-            if visits.size:
-                visits[run, interval, here] += M[t, run]
-            if there == end:
-                restarts[run, interval] += 1
-            if rho == 0:
-                continue
-            for state, factor in (there, rho * gamma[there]), (here, -rho):
-                for at in range(offsets[state], offsets[state + 1]):
-                    change[columns[at]] += factor * values[at]
-            for state in there, here:
-                for at in range(offsets[state], offsets[state + 1]):
-                    column = columns[at]
-                    weight, change[column] = change[column], 0.0
-                    if weight != 0:
-                        for i in range(n):
-                            sums[run, interval, column, i] += weight * e[t, run, i]
-            for i in range(n):
-                sums[run, interval, n, i] += rho * rewards[t, run] * e[t, run, i]

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
-from etdtheory.simulator.kernel import DENSE, NARROW, SPARSE
-from etdtheory.simulator.memory import Rows
-from etdtheory.simulator.simd import WIDTH, unblocked, zero_blocks
+from etdtheory.simulator.kernel.memory import Rows
+from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
+from etdtheory.simulator.kernel.update import DENSE, NARROW, SPARSE
 
 
 class Features:

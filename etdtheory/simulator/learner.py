@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.problem import Problem, choose_algorithm
-from etdtheory.simulator.draws import PERTURBATIONS, Gaussians
 from etdtheory.simulator.features import Features
-from etdtheory.simulator.kernel import SPARSE, emphasis, update_kernel
-from etdtheory.simulator.memory import RATES, Floats, Memory, Records, Rule
-from etdtheory.simulator.norms import within
-from etdtheory.simulator.sampler import Stretch
+from etdtheory.simulator.kernel.draws import PERTURBATIONS, Gaussians
+from etdtheory.simulator.kernel.memory import RATES, Floats, Memory, Records, Rule
+from etdtheory.simulator.kernel.simd import WIDTH, unblocked, within, zero_blocks
+from etdtheory.simulator.kernel.skipping import first_support
+from etdtheory.simulator.kernel.update import SPARSE, emphasis, update_kernel
+from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.settings import Settings
-from etdtheory.simulator.simd import WIDTH, unblocked, zero_blocks
-from etdtheory.simulator.skipping import first_support
 from etdtheory.simulator.stepsize import Constant
 
 

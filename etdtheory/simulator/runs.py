@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
-from etdtheory.simulator.memory import Floats
+from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.settings import Settings
 
 if TYPE_CHECKING:

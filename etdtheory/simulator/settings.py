@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, choose_algorithm
 from etdtheory.problem.algorithm import plain_rate, require_problem
+from etdtheory.problem.arguments import finite_array, positive, real, whole
 from etdtheory.problem.messages import nearest, unexpected
 from etdtheory.result import plain
-from etdtheory.simulator.reading import finite_array, positive, real, whole
 from etdtheory.simulator.stepsize import Constant, Stepsize, read_stepsize
 
 MOST_RUNS = 10**7

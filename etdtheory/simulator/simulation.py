@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
+from etdtheory.problem.arguments import whole
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Progress
 from etdtheory.simulator.cluster import run_on
 from etdtheory.simulator.engine import Marks, Plan, run
-from etdtheory.simulator.reading import whole
 from etdtheory.simulator.runs import Runs, Sweep
 from etdtheory.simulator.settings import Settings, choose_settings
 from etdtheory.simulator.threads import read_threads

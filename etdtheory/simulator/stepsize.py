@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from etdtheory.problem.arguments import positive, whole
 from etdtheory.problem.messages import unexpected
-from etdtheory.simulator.memory import Floats
-from etdtheory.simulator.reading import positive, whole
+from etdtheory.simulator.kernel.memory import Floats
 
 
 @dataclass(frozen=True)

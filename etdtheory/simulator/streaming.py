@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
+from etdtheory.problem.arguments import whole
 from etdtheory.simulator.engine import Plan
-from etdtheory.simulator.memory import Floats
-from etdtheory.simulator.reading import whole
-from etdtheory.simulator.sampler import Stretch
+from etdtheory.simulator.kernel.memory import Floats
+from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.settings import choose_settings
 from etdtheory.simulator.simulation import with_lambdas
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 from threading import Event
 from typing import Any, TypeVar
 
+from etdtheory.problem.arguments import whole
 from etdtheory.result import Progress
-from etdtheory.simulator.reading import whole
 
 Item = TypeVar("Item")
 Tally = Iterator[int]

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.algorithm import require_problem
+from etdtheory.problem.arguments import whole
 from etdtheory.result import Result, plain
+from etdtheory.simulator.kernel.memory import Floats
+from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.learner import Family, Learner
 from etdtheory.simulator.logs.checking import read_log
 from etdtheory.simulator.logs.forms import Given
 from etdtheory.simulator.logs.labels import Indices
-from etdtheory.simulator.memory import Floats
-from etdtheory.simulator.reading import whole
-from etdtheory.simulator.sampler import Stretch, Walk
+from etdtheory.simulator.sampler import Walk
 from etdtheory.simulator.settings import (
     MOST_RUNS,
     Settings,

@@ -2,7 +2,6 @@ import errno
 import os
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -11,8 +10,8 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 
 import etdtheory as etd
-from etdtheory.simulator import compiling
-from etdtheory.simulator.kernel import update_kernel
+from etdtheory.simulator.kernel import compiling
+from etdtheory.simulator.kernel.update import update_kernel
 from tests.random_problems import random_problem
 
 
@@ -29,7 +28,7 @@ def test_the_next_process_finds_the_kernel_on_disk():
     etd.simulate(etd.load("two-state"), stepsize=0.1, steps=1)
     script = (
         "import etdtheory as etd; etd.simulate(etd.load('five-state'), stepsize=0.1, steps=1);"
-        "from etdtheory.simulator.kernel import update_kernel;"
+        "from etdtheory.simulator.kernel.update import update_kernel;"
         "print(len(update_kernel('narrow', False, False).stats.cache_misses))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -38,13 +37,14 @@ def test_the_next_process_finds_the_kernel_on_disk():
 
 def test_the_cache_watches_every_file_that_lends_code_to_a_kernel():
     """Numba alone would serve a stale kernel after such a file changed."""
-    lenders = set()
-    for name in "kernel", "sampler", "alias", "estimation", *compiling._SHARED:
-        module = import_module(f"etdtheory.simulator.{name}")
-        for value in vars(module).values():
-            if isinstance(value, Dispatcher | _Intrinsic) and value.__module__ != module.__name__:
-                lenders.add(value.__module__.rpartition(".")[2])
-    assert {"simd", "norms"} <= lenders <= set(compiling._SHARED)
+    homes = {
+        Path(sys.modules[value.__module__].__file__)
+        for name, module in list(sys.modules.items())
+        if name.startswith("etdtheory")
+        for value in vars(module).values()
+        if isinstance(value, Dispatcher | _Intrinsic)
+    }
+    assert len(homes) > 3 and homes <= set(compiling._SOURCES)
     assert compiling.HELPERS_DIGEST in update_kernel("narrow", False, False).py_func.__qualname__
 
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from etdtheory.simulator.draws import PERTURBATIONS, REWARDS, TAIL, Gaussians, ziggurat
+from etdtheory.simulator.kernel.draws import PERTURBATIONS, REWARDS, TAIL, Gaussians, ziggurat
 
 RARE = 1e-5
 

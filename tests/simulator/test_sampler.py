@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import etdtheory as etd
-from etdtheory.simulator.alias import alias_tables
-from etdtheory.simulator.draws import split_mix
+from etdtheory.simulator.kernel.draws import split_mix
+from etdtheory.simulator.kernel.walk import alias_tables
 from etdtheory.simulator.sampler import Sampler, Walk
 from etdtheory.simulator.tables import sampler_of
 from tests.random_problems import random_problem
@@ -60,7 +60,9 @@ def test_draws_are_independent_along_runs_across_runs_and_across_seeds():
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_alias_tables_give_the_chances(compiled, monkeypatch):
-    monkeypatch.setattr("etdtheory.simulator.alias._WORTH_COMPILING", 0 if compiled else 10**9)
+    monkeypatch.setattr(
+        "etdtheory.simulator.kernel.walk._WORTH_COMPILING", 0 if compiled else 10**9
+    )
     rng = np.random.default_rng(0)
     counts = rng.integers(1, 40, 300)
     rows = np.concatenate([[0], np.cumsum(counts)])

@@ -20,8 +20,8 @@ from etdtheory.comparison.theorems.verdicts import Findings, TheoremVerdict
 from etdtheory.comparison.truncation.search import rest_points
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
+from etdtheory.problem.arguments import positive, whole
 from etdtheory.result import Progress, Result, plain
-from etdtheory.simulator.reading import positive, whole
 from etdtheory.simulator.settings import read_seed
 from etdtheory.simulator.stepsize import Constant, read_stepsize
 from etdtheory.theory.analysis import Analysis, analyze

@@ -14,8 +14,8 @@ from etdtheory.comparison.experiment import Experiment, Variant, default_budget,
 from etdtheory.comparison.truncation.rest_point import RestPoint, estimate, scale_of
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
+from etdtheory.problem.arguments import positive
 from etdtheory.result import Progress, Result, plain
-from etdtheory.simulator.reading import positive
 from etdtheory.theory.analysis import analyze
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.radii import round_above

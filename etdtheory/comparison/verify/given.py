@@ -9,8 +9,8 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.errors import ProblemError
 from etdtheory.problem import read_matrix, read_npz, reading
+from etdtheory.problem.arguments import finite_array, whole
 from etdtheory.simulator import Runs, read_stepsize
-from etdtheory.simulator.reading import finite_array, whole
 
 LARGEST = 1e100
 """A run beyond this has diverged, even if it has not overflowed yet."""

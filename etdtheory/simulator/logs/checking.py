@@ -6,9 +6,9 @@ import numpy as np
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
+from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.logs.forms import Flags, Given, Rows, rows_of
 from etdtheory.simulator.logs.labels import Indices, has_own_numbers
-from etdtheory.simulator.sampler import Stretch
 
 _NEVER_LEADS = "is impossible: action {action} in state {state} never leads to state {next}."
 

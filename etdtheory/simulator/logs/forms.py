@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, read_flags
+from etdtheory.problem.arguments import finite_array
 from etdtheory.problem.messages import unexpected
+from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.logs.labels import Indices, Labels, as_column, is_column
-from etdtheory.simulator.memory import Floats
-from etdtheory.simulator.reading import finite_array
 
 Flags = NDArray[np.bool_]
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, is_missing
+from etdtheory.problem.arguments import whole
 from etdtheory.problem.messages import nearest, shown, unexpected
-from etdtheory.simulator.reading import whole
 
 Indices = NDArray[np.int64]
 

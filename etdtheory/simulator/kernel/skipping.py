@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from etdtheory.simulator.compiling import helper
-from etdtheory.simulator.memory import Floats, Memory, Rows, Support
-from etdtheory.simulator.norms import sum_of_squares
-from etdtheory.simulator.simd import fma, load, splat, store, total
+from etdtheory.simulator.kernel.compiling import helper
+from etdtheory.simulator.kernel.memory import Floats, Memory, Rows, Support
+from etdtheory.simulator.kernel.simd import fma, load, splat, store, sum_of_squares, total
 
 NEGLIGIBLE = 2.0**-60
 """A block leaves the trace when its share of the weight falls below this."""

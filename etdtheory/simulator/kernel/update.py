@@ -14,11 +14,10 @@ from functools import cache
 from math import inf, sqrt
 from typing import Any
 
-from etdtheory.simulator.compiling import helper, kernel
-from etdtheory.simulator.memory import Floats, Memory, Records, Rows, Rule, Support
-from etdtheory.simulator.norms import inverse_norm
-from etdtheory.simulator.simd import clip, fma, load, splat, store, total
-from etdtheory.simulator.skipping import near_sphere, sparse_trace, sparse_value
+from etdtheory.simulator.kernel.compiling import helper, kernel
+from etdtheory.simulator.kernel.memory import Floats, Memory, Records, Rows, Rule, Support
+from etdtheory.simulator.kernel.simd import clip, fma, inverse_norm, load, splat, store, total
+from etdtheory.simulator.kernel.skipping import near_sphere, sparse_trace, sparse_value
 
 NARROW, DENSE, SPARSE = "narrow", "dense", "sparse"
 """How features are stored: one block a state, every block, or only the blocks that are not 0."""

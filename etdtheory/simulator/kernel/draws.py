@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numba import int64, uint64
 
-from etdtheory.simulator.compiling import helper, kernel
-from etdtheory.simulator.memory import Floats
+from etdtheory.simulator.kernel.compiling import helper, kernel
+from etdtheory.simulator.kernel.memory import Floats
 
 REWARDS, PERTURBATIONS = 1, 2
 """The two Gaussian streams of a run."""

@@ -1,4 +1,4 @@
-"""Checks on the numbers that users give as settings. Each error names the setting."""
+"""Checks on the numbers that users give as arguments and options. Each error names its own."""
 
 from math import isfinite, nan
 from typing import Any
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem import read_exact, read_number, read_value
 from etdtheory.problem.messages import unexpected
+from etdtheory.problem.values.numbers.typed import read_exact, read_number, read_value
 
 
 def real(name: str, value: Any) -> float:

@@ -9,6 +9,7 @@ An array of blocks is a C-contiguous float64 array whose last axis has length `W
 
 import operator
 from collections.abc import Callable
+from math import inf, sqrt
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,16 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
-from numpy.typing import NDArray
 
-from etdtheory.simulator.compiling import intrinsic
+from etdtheory.simulator.kernel.compiling import helper, intrinsic
+from etdtheory.simulator.kernel.memory import Floats
 
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _LANE = ir.IntType(32)
 
 
-def zero_blocks(*shape: int) -> NDArray[np.float64]:
+def zero_blocks(*shape: int) -> Floats:
     """An array of blocks, none of which straddles two cache lines."""
     size = int(np.prod(shape)) * WIDTH
     memory = np.zeros(size + WIDTH)
@@ -33,7 +34,7 @@ def zero_blocks(*shape: int) -> NDArray[np.float64]:
     return memory[skip : skip + size].reshape(*shape, WIDTH)
 
 
-def unblocked(blocks: NDArray[np.float64], n: int) -> NDArray[np.float64]:
+def unblocked(blocks: Floats, n: int) -> Floats:
     """A view of the n floats in each row of blocks."""
     return blocks.reshape(*blocks.shape[:-2], blocks.shape[-2] * WIDTH)[..., :n]
 
@@ -151,3 +152,34 @@ def total(typing: Any, block: Any) -> Any:
         return builder.extract_element(vector, _LANE(0))
 
     return types.float64(Block), emit
+
+
+_TINY = 2.0**-600
+"""Scales down a vector whose squares would overflow."""
+
+
+@helper
+def sum_of_squares(vectors: Floats, run: int, k: int, blocks: int, scale: float) -> float:
+    squares = splat(0.0)
+    for j in range(blocks):
+        x = splat(scale) * load(vectors, (run, k, j))
+        squares = squares + x * x
+    return total(squares)
+
+
+@helper
+def inverse_norm(squares: float, vectors: Floats, run: int, k: int, blocks: int) -> float:
+    """1/√squares, also for a finite vector whose sum of squares overflowed."""
+    if squares < inf:
+        return 1 / sqrt(squares)
+    return _TINY / sqrt(sum_of_squares(vectors, run, k, blocks, _TINY))
+
+
+def within(vectors: Floats, radius: float | Floats) -> Floats:
+    """Each vector on the last axis, scaled down to the radius if it is longer."""
+    with np.errstate(all="ignore"):
+        inverse = 1 / np.sqrt(np.einsum("...j,...j", vectors, vectors))
+        if not inverse.all():  # Some squares overflowed.
+            scaled = _TINY / np.linalg.norm(_TINY * vectors, axis=-1)
+            inverse = np.where(inverse == 0, scaled, inverse)
+        return vectors * np.minimum(radius * inverse, 1)[..., None]

@@ -18,11 +18,9 @@ intrinsic: Any = extending.intrinsic
 # Kernels only borrow their arrays, so reference counting (`_nrt`) would be pure cost.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-_SHARED = "compiling", "draws", "memory", "norms", "simd", "skipping"
-HELPERS_DIGEST = sha256(
-    b"".join(Path(__file__).with_stem(name).read_bytes() for name in _SHARED)
-).hexdigest()[:12]
-"""Numba's cache notices changes to a kernel's own file only. These are the others it depends on."""
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+HELPERS_DIGEST = sha256(b"".join(file.read_bytes() for file in _SOURCES)).hexdigest()[:12]
+"""Numba's cache notices changes to a kernel's own file only, and not to those of its helpers."""
 
 
 def kernel(function: Callable[..., Any], variant: str = "") -> Callable[..., Any]:
