@@ -2,17 +2,14 @@
 
 import pkgutil
 import sys
-from collections.abc import Callable
-from functools import wraps
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from etdtheory import __version__
 from etdtheory.cli import commands
-from etdtheory.cli.loading import with_problem
-from etdtheory.cli.numbers import with_numbers
+from etdtheory.cli.binding import bound
 from etdtheory.display.characters import visible
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import own_ledger
@@ -53,7 +50,7 @@ def _app(arguments: list[str]) -> typer.Typer:
     for name in [name for name in names if [name] == arguments[:1]] or names:
         command = import_module(f"{commands.__name__}.{name}").command
         summary = " ".join((command.__doc__ or "").split("\n\n")[0].split())
-        app.command(name, short_help=summary)(_exiting(with_numbers(with_problem(command))))
+        app.command(name, short_help=summary)(bound(command))
     return app
 
 
@@ -70,16 +67,6 @@ def _program(
 ) -> None:
     """The theory of constrained emphatic TD learning (Yu, arXiv 1511.07471), computed for your
     problem and compared with runs."""
-
-
-def _exiting(command: Callable[..., int | None]) -> Callable[..., None]:
-    @wraps(command)
-    def exiting(**options: Any) -> None:
-        status = command(**options)
-        print(end="", flush=True)  # Here Typer ends quietly if the reader has closed the pipe.
-        raise typer.Exit(status or 0)
-
-    return exiting
 
 
 def _complain(message: str, error: Exception, status: int) -> int:

@@ -1,14 +1,12 @@
 """PROBLEM and the options that change it, declared once for every command."""
 
-import inspect
 import os
 import re
-from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
+from etdtheory.cli.options import option
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, load, parse, read_table, read_value
 from etdtheory.problem.messages import unexpected
@@ -23,39 +21,27 @@ Source = Annotated[
 ]
 Changes = Annotated[
     list[str] | None,
-    typer.Option(
+    option(
         "--set",
-        metavar="NAME=VALUE",
-        help="Change a parameter, or a key such as gamma or lambda. May be repeated.",
+        "NAME=VALUE",
+        "Change a parameter, or a key such as gamma or lambda. May be repeated.",
     ),
 ]
 EnvArguments = Annotated[
     list[str] | None,
-    typer.Option(
-        "--env-arg",
-        metavar="NAME=VALUE",
-        help="With gym:NAME, an argument of the environment. May be repeated.",
+    option(
+        "--env-arg", "NAME=VALUE", "With gym:NAME, an argument of the environment. May be repeated."
     ),
 ]
-
-
-def _table_option(what: str, *flags: str) -> Any:
-    files = "from a .npy, .npz, .csv or .json file with a row for each state"
-    return typer.Option(*flags, metavar="FILE", help=f"{what}, {files}.")
-
-
+_FILES = "from a .npy, .npz, .csv or .json file with a row for each state."
 Target = Annotated[
-    str | None, _table_option("The target policy, as probabilities or actions", "--target")
+    str | None,
+    option("--target", "FILE", f"The target policy, as probabilities or actions, {_FILES}"),
 ]
-Behavior = Annotated[str | None, _table_option("The behavior policy", "--behavior", "--behaviour")]
-Features = Annotated[str | None, _table_option("The features", "--features")]
-# So that a script may pass the same options to every command.
-_UNUSED_SEED = inspect.Parameter(
-    "seed",
-    inspect.Parameter.KEYWORD_ONLY,
-    default=0,
-    annotation=Annotated[int, typer.Option("--seed", hidden=True)],
-)
+Behavior = Annotated[
+    str | None, option("--behavior --behaviour", "FILE", f"The behavior policy, {_FILES}")
+]
+Features = Annotated[str | None, option("--features", "FILE", f"The features, {_FILES}")]
 
 
 def load_problem(
@@ -77,33 +63,12 @@ def load_problem(
     return load(source, settings=settings, **keys)
 
 
-def with_problem(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The command, with the parameters of `load_problem` in place of its `problem`."""
-    own = inspect.signature(command, eval_str=True).parameters
-    if "problem" not in own:
-        return command
-    source, *loading = inspect.signature(load_problem).parameters.values()
-
-    @wraps(command)
-    def loaded(**options: Any) -> Any:
-        problem = load_problem(**{p.name: options[p.name] for p in (source, *loading)})
-        return command(**{name: problem if name == "problem" else options[name] for name in own})
-
-    declared = [*(source if name == "problem" else own[name] for name in own), *loading]
-    declared += [] if "seed" in own else [_UNUSED_SEED]
-    loaded.__annotations__ = {p.name: p.annotation for p in declared}
-    loaded.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [p.replace(kind=p.KEYWORD_ONLY) for p in declared]
-    )
-    return loaded
-
-
-def assignments(option: str, given: list[str] | None) -> dict[str, str]:
+def assignments(flag: str, given: list[str] | None) -> dict[str, str]:
     found = {}
     for assignment in given or ():
         name, _, text = (part.strip() for part in assignment.partition("="))
         if not name or not text:
-            raise unexpected(option, assignment, "NAME=VALUE")
+            raise unexpected(flag, assignment, "NAME=VALUE")
         found[name] = text
     return found
 

@@ -1,70 +1,64 @@
 """What a command writes: the report or its JSON, the figure, and progress."""
 
 import io
+import json
 import re
-import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
-import typer
+import orjson
 from rich.console import Console
 
 from etdtheory import display
-from etdtheory.cli.json_text import json_text
+from etdtheory.cli.options import Json, OptionGroup, Plot
 from etdtheory.display import terminal
 from etdtheory.display.document import Document
 from etdtheory.result import Progress, Result
 
-if TYPE_CHECKING:
-    from etdtheory.comparison.verify import Verification
-
 _NO_GLYPH = r"Glyph \d+ .* missing from"
 
 
-def show(
-    result: Result,
-    as_json: bool = False,
-    plot: Path | None = None,
-    *writers: Callable[[], None],
-    **appended: Result | None,
-) -> None:
-    """Print the result, call the `writers` of its files, and draw it if a file is named.
+@dataclass(frozen=True)
+class Output(OptionGroup):
+    plot: Plot = None
+    as_json: Json = False
 
-    Further results on the same problem follow it, or go into its JSON under their keywords. An
-    output that fails costs none of the others: its error is raised after they have been tried.
-    """
+    def show(self, result: Result, *writers: Callable[[], None], **appended: Result | None) -> None:
+        """Print the result, call the `writers` of its files, and draw it if a file is named.
 
-    def print_result() -> None:
-        if as_json:
-            print_json(result.to_dict() | {key: x.to_dict() for key, x in appended.items() if x})
-        else:
-            print_document(document_of(result, *appended.values()))
+        Further results on the same problem follow it, or go into its JSON under their keywords. An
+        output that fails costs none of the others: its error is raised after they have been tried.
+        """
 
-    outputs: list[Callable[[], None]] = [print_result, *writers, partial(draw, result, plot)]
-    failures = []
-    for write in outputs:
-        try:
-            write()
-        except Exception as failure:
-            failures.append(failure)
-    if failures:
-        for later in failures[1:]:
-            failures[0].add_note(str(later))
-        raise failures[0]
+        def print_result() -> None:
+            if self.as_json:
+                more = {key: each.to_dict() for key, each in appended.items() if each}
+                print_json(result.to_dict() | more)
+            else:
+                print_document(document_of(result, *appended.values()))
 
+        failures = []
+        for write in (print_result, *writers, lambda: self.draw(result)):
+            try:
+                write()
+            except Exception as failure:
+                failures.append(failure)
+        if failures:
+            for later in failures[1:]:
+                failures[0].add_note(str(later))
+            raise failures[0]
 
-def draw(result: Result, path: Path | None) -> None:
-    """Save the result's figure if a file is named."""
-    if path is not None:
-        from etdtheory.display.figures.style import save
+    def draw(self, result: Result) -> None:
+        """Save the result's figure if a file is named."""
+        if self.plot is not None:
+            from etdtheory.display.figures.style import save
 
-        with _one_note_on_fonts():
-            save(display.plot(result).figure, path)
+            with one_note_on_fonts():
+                save(display.plot(result).figure, self.plot)
 
 
 def document_of(result: Result, *appended: Result | None) -> Document:
@@ -73,17 +67,8 @@ def document_of(result: Result, *appended: Result | None) -> Document:
     return display.describe(result) + more
 
 
-def report(result: "Verification", path: Path | None, context: typer.Context) -> None:
-    """Write the page if a file is named, with the command as it was typed."""
-    if path is not None:
-        from etdtheory.display.report import write_report
-
-        with _one_note_on_fonts():
-            write_report(result, path, shlex.join(["etdtheory", *context.obj]))
-
-
 @contextmanager
-def _one_note_on_fonts() -> Iterator[None]:
+def one_note_on_fonts() -> Iterator[None]:
     """Matplotlib warns, with a line of our source, of each character that its font lacks."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", _NO_GLYPH)
@@ -115,6 +100,24 @@ def print_file(text: str) -> None:
 
 def print_json(data: dict[str, Any]) -> None:
     print(json_text(data), flush=True)
+
+
+def json_text(value: object, indent: str = "") -> str:
+    """Strict JSON in ASCII, with a key to a line and each array on one."""
+    inner = indent + "  "
+    if isinstance(value, dict) and value:
+        lines = [f"{json.dumps(str(k))}: {json_text(item, inner)}" for k, item in value.items()]
+        return f"{{\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        lines = [json_text(item, inner) for item in value]
+        return f"[\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}]"
+    first = value
+    while isinstance(first, list) and first:
+        first = first[0]
+    if isinstance(first, float):
+        # orjson writes floats ten times as fast, but neither ASCII alone nor a 128-bit seed.
+        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return json.dumps(value, allow_nan=False, separators=(",", ":"))
 
 
 @contextmanager

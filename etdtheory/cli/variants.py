@@ -1,61 +1,104 @@
-"""The options of the truncated and perturbed variants, for the commands that take them."""
+"""The options that ask for a variant of the usual answer: a truncated one, or closed forms."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from etdtheory.cli.loading import Changes, assignments
+from etdtheory.cli.method import MethodOptions
+from etdtheory.cli.options import OptionGroup, Seed, option
 from etdtheory.cli.output import progress_bar
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem
+from etdtheory.problem.messages import unexpected
 from etdtheory.theory.analysis import Analysis
 
 if TYPE_CHECKING:
     from etdtheory.comparison.truncation.rest_point import RestPoint
+    from etdtheory.theory.parametric.closed_forms import ClosedForms
 
 Truncate = Annotated[
-    str | None,
-    typer.Option(
-        "--truncate", metavar="trace|increment", help="Truncate it by ψ_K, as in (3.3) or (3.4)."
-    ),
+    str | None, option("--truncate", "trace|increment", "Truncate it by ψ_K, as in (3.3) or (3.4).")
 ]
-Bound = Annotated[str | None, typer.Option("--K", metavar="K", help="The truncation's bound.")]
 Psi = Annotated[
-    str | None,
-    typer.Option(
-        "--psi", metavar="scale|clip", help="Scale to length √n·K (the default), or clip to ±K."
-    ),
-]
-Perturbation = Annotated[
-    float,
-    typer.Option("--perturbation", metavar="SD", help="Add Gaussian noise to each update (3.7)."),
-]
-Budget = Annotated[
-    str | None,
-    typer.Option("--budget", metavar="N", help="Steps to simulate over all runs, such as 1e10."),
+    str | None, option("--psi", "scale|clip", "Scale to length √n·K (the default), or clip to ±K.")
 ]
 
 
-def estimated_rest_point(
-    analysis: Analysis,
-    truncate: str | None,
-    K: str | None,
-    psi: str | None,
-    perturbation: float = 0,
-    radius: Any = None,
-    seed: int = 0,
-    budget: str | None = None,
-) -> "RestPoint | None":
-    """None without a truncation: a perturbation has mean 0, and leaves the mean ODE as it is.
+@dataclass(frozen=True)
+class VariantOptions(OptionGroup):
+    """The fields are named as the keywords of `verify` and `theorem`."""
 
-    With none of the options given, the simulator is not even imported.
-    """
-    if truncate is None and K is None and psi is None and not perturbation:
-        return None
-    from etdtheory.comparison.experiment import Variant
-    from etdtheory.comparison.truncation.rest_point import rest_point
+    truncate: Truncate = None
+    K: Annotated[str | None, option("--K", "K", "The truncation's bound.")] = None
+    psi: Psi = None
+    perturbation: Annotated[
+        float, option("--perturbation", "SD", "Add Gaussian noise to each update (3.7).")
+    ] = 0
+    seed: Seed = 0
 
-    variant = Variant.read(analysis.problem, truncate, K, psi, perturbation)
-    if variant.truncate is None:
-        return None
-    with progress_bar("Sampling traces") as progress:
-        return rest_point(
-            analysis, variant.truncate, K, psi, radius, budget=budget, seed=seed, progress=progress
+    @property
+    def truncates(self) -> bool:
+        return (self.truncate, self.K, self.psi) != (None, None, None)
+
+    def rest_point(
+        self, analysis: Analysis, radius: str | None = None, budget: str | None = None
+    ) -> "RestPoint | None":
+        """Estimate where the truncated variant comes to rest, or give None without a truncation.
+
+        A perturbation has mean 0, and leaves the mean ODE as it is. With none of the options
+        given, the simulator is not even imported.
+        """
+        if not (self.truncates or self.perturbation):
+            return None
+        from etdtheory.comparison.experiment import Variant
+        from etdtheory.comparison.truncation.rest_point import rest_point
+
+        K, psi, seed = self.K, self.psi, self.seed
+        truncate = Variant.read(analysis.problem, self.truncate, K, psi, self.perturbation).truncate
+        if truncate is None:
+            return None
+        with progress_bar("Sampling traces") as progress:
+            return rest_point(
+                analysis, truncate, K, psi, radius, budget=budget, seed=seed, progress=progress
+            )
+
+
+@dataclass(frozen=True)
+class SymbolicOptions(OptionGroup):
+    """The options with which `check` and `matrices` give closed forms in place of numbers."""
+
+    method: MethodOptions
+    variant: VariantOptions
+    changes: Changes = None
+    symbolic: Annotated[
+        bool,
+        typer.Option("--symbolic", help="Keep as symbols the parameters that --set leaves alone."),
+    ] = False
+    symbols: Annotated[
+        list[str] | None,
+        option(
+            "--symbol",
+            "NAME",
+            "Keep just this as a symbol: a parameter, gamma, lambda or beta. May be repeated.",
+        ),
+    ] = None
+
+    @property
+    def asked(self) -> bool:
+        return bool(self.symbolic or self.symbols or self.method.arithmetic == "symbolic")
+
+    def closed_forms(self, problem: Problem) -> "ClosedForms":
+        method = self.method
+        if method.arithmetic not in ("auto", "exact", "symbolic"):
+            expected = "auto or exact, as closed forms are exact"
+            raise unexpected("--arithmetic", method.arithmetic, expected)
+        if self.variant.truncates:
+            raise ProblemError("A truncated variant has no closed form. Leave out --symbolic.")
+        from etdtheory.theory.parametric.closed_forms import closed_forms
+
+        fixed = assignments("--set", self.changes).keys() & problem.parameters.keys()
+        return closed_forms(
+            problem, method.algorithm, method.beta, symbols=self.symbols or None, fixed=fixed
         )

@@ -4,8 +4,7 @@ import sys
 
 import numpy as np
 
-from etdtheory.cli.json_text import json_text
-from etdtheory.cli.output import progress_bar
+from etdtheory.cli.output import json_text, progress_bar
 
 
 class Terminal(io.StringIO):

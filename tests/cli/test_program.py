@@ -84,7 +84,7 @@ def test_a_message_holds_no_control_codes():
 
 
 def test_ctrl_c_ends_quietly(monkeypatch):
-    def interrupted(*_):
+    def interrupted(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("etdtheory.cli.commands.check.analyze", interrupted)

@@ -1,11 +1,8 @@
-import typer
-
-from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Seed
-from etdtheory.cli.output import draw, print_document, progress_bar, show
-from etdtheory.cli.symbolic import Symbolic, Symbols, closed_forms_if_asked
-from etdtheory.cli.variants import Bound, Perturbation, Psi, Truncate, estimated_rest_point
+from etdtheory.cli.method import MethodOptions
+from etdtheory.cli.output import Output, print_document, progress_bar
+from etdtheory.cli.variants import SymbolicOptions, VariantOptions
 from etdtheory.display import describe
-from etdtheory.errors import NoAnswer
+from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import analyze
 
@@ -14,42 +11,35 @@ _QUICK = 100
 
 
 def command(
-    context: typer.Context,
     problem: Problem,
-    algorithm: AlgorithmName = "etd",
-    beta: Beta = None,
-    arithmetic: ArithmeticName = "auto",
-    symbolic: Symbolic = False,
-    symbols: Symbols = None,
-    truncate: Truncate = None,
-    K: Bound = None,
-    psi: Psi = None,
-    perturbation: Perturbation = 0,
-    seed: Seed = 0,
-    plot: Plot = None,
-    as_json: Json = False,
+    method: MethodOptions,
+    symbolic: SymbolicOptions,
+    variant: VariantOptions,
+    output: Output,
 ) -> int:
     """Decide the assumptions, and find θ* and the radius to use.
 
     With --truncate, also estimate where the truncated variant comes to rest. The exit status is 1
     unless every assumption is shown to hold.
     """
-    if forms := closed_forms_if_asked(problem, context):
-        show(forms, as_json)
+    if symbolic.asked:
+        if output.plot:
+            raise ProblemError("--plot: closed forms have no figure. Use `etdtheory scan --plot`.")
+        output.show(forms := symbolic.closed_forms(problem))
         return 0 if forms.assumptions.hold else 1
     with progress_bar("Analysing", wanted=problem.n_states > _QUICK):
-        analysis = analyze(problem, algorithm, beta, arithmetic)
+        analysis = analyze(problem, **vars(method))
     try:
-        rest = estimated_rest_point(analysis, truncate, K, psi, perturbation, seed=seed)
+        rest = variant.rest_point(analysis)
     except NoAnswer:
-        show(analysis, as_json, plot)
+        output.show(analysis)
         raise
-    if rest and not as_json:
+    if rest and not output.as_json:
         from etdtheory.display.views import limit, rest_point
 
         report = limit.describe_truncated(rest, describe(analysis))
         print_document([*report, *rest_point.matrices(rest)])
+        output.draw(analysis)
     else:
-        show(analysis, as_json, rest_point=rest)
-    draw(analysis, plot)
+        output.show(analysis, rest_point=rest)
     return 0 if analysis.assumptions.hold else 1

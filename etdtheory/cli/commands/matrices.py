@@ -2,10 +2,13 @@ from typing import Annotated
 
 import typer
 
-from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Seed
-from etdtheory.cli.output import document_of, show
-from etdtheory.cli.symbolic import Symbolic, Symbols, closed_forms_if_asked
-from etdtheory.cli.variants import Bound, Perturbation, Psi, Truncate, estimated_rest_point
+from etdtheory.cli.method import MethodOptions
+from etdtheory.cli.options import Json
+from etdtheory.cli.output import (
+    Output,
+    document_of,
+)
+from etdtheory.cli.variants import SymbolicOptions, VariantOptions
 from etdtheory.display import latex
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
@@ -17,18 +20,10 @@ Latex = Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")]
 
 
 def command(
-    context: typer.Context,
     problem: Problem,
-    algorithm: AlgorithmName = "etd",
-    beta: Beta = None,
-    arithmetic: ArithmeticName = "auto",
-    symbolic: Symbolic = False,
-    symbols: Symbols = None,
-    truncate: Truncate = None,
-    K: Bound = None,
-    psi: Psi = None,
-    perturbation: Perturbation = 0,
-    seed: Seed = 0,
+    method: MethodOptions,
+    symbolic: SymbolicOptions,
+    variant: VariantOptions,
     as_latex: Latex = False,
     as_json: Json = False,
 ) -> None:
@@ -40,13 +35,12 @@ def command(
         raise ProblemError("got both --latex and --json, expected one of them.")
     Matrices.check_size(problem)
     result: Result
-    if forms := closed_forms_if_asked(problem, context):
-        result, rest = forms.matrices(), None
+    if symbolic.asked:
+        result, rest = symbolic.closed_forms(problem).matrices(), None
     else:
-        analysis = analyze(problem, algorithm, beta, arithmetic)
-        result = analysis.matrices()
-        rest = estimated_rest_point(analysis, truncate, K, psi, perturbation, seed=seed)
+        analysis = analyze(problem, **vars(method))
+        result, rest = analysis.matrices(), variant.rest_point(analysis)
     if as_latex:
         print(latex.render(document_of(result, rest)))
     else:
-        show(result, as_json, rest_point=rest)
+        Output(as_json=as_json).show(result, rest_point=rest)

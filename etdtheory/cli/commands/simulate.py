@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from etdtheory.cli.options import Beta, Json, Plot, Save, Seed, UnusedArithmetic
-from etdtheory.cli.output import note, progress_bar, show
+from etdtheory.cli.method import Beta, UnusedArithmetic
+from etdtheory.cli.options import Save, Seed
+from etdtheory.cli.output import Output, note, progress_bar
 from etdtheory.problem import Problem, plan_output, read_list
 from etdtheory.problem.messages import unexpected
 
@@ -20,6 +21,7 @@ Text = str | None
 
 def command(
     problem: Problem,
+    output: Output,
     stepsize: Annotated[
         str,
         _option("--stepsize", "A,…", "0.01, 0.1/(1+t/1000)^0.7, or 0.1/k^0.7 for 100*k steps."),
@@ -61,8 +63,6 @@ def command(
         float, _option("--wait", "SECONDS", "How long the cluster may have no workers.", _WHERE)
     ] = 15,
     save: Save = None,
-    plot: Plot = None,
-    as_json: Json = False,
     arithmetic: UnusedArithmetic = "auto",
 ) -> int:
     """Sample runs. Lists, such as --stepsize 0.01,0.001, make a sweep on shared trajectories."""
@@ -78,18 +78,18 @@ def command(
         settings[name] = None if text is None else read_list(f"--{name}", text)
     settings |= {"steps": steps, "runs": runs, "burn_in": burn_in, "seed": seed, "beta": beta}
     settings |= {"start": start, "F0": F0}
-    files, recorded = save or [], _recorded(record, wanted=bool(save or plot))
+    files, recorded = save or [], _recorded(record, wanted=bool(save or output.plot))
     job = Job.of(problem, sweep_settings(problem, settings), recorded, threads)
     for file in files:
         plan_output(file, "--save", size_on_disk(job, file))
-    if plot and len(job.steps) < 2:
+    if output.plot and len(job.steps) < 2:
         raise unexpected("--plot", len(job.steps), "at least two recorded steps to draw")
     with (
         dask_executor(scheduler, wait, note) if scheduler else nullcontext() as executor,
         progress_bar("Simulating") as progress,
     ):
         results = job.run(executor, progress)
-    show(results, as_json, plot, *(partial(results.save, file) for file in files))
+    output.show(results, *(partial(results.save, file) for file in files))
     return 0
 
 

@@ -1,54 +1,38 @@
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
-
-from etdtheory.cli.options import AlgorithmName, ArithmeticName, Beta, Json, Plot, Radius, Seed
-from etdtheory.cli.output import progress_bar, show
+from etdtheory.cli.method import MethodOptions
+from etdtheory.cli.options import Radius, Seed, option
+from etdtheory.cli.output import (
+    Output,
+    progress_bar,
+)
 from etdtheory.cli.variants import Psi, Truncate
 from etdtheory.problem import Problem, read_list
 
-Bounds = Annotated[
-    str | None, typer.Option("--K", metavar="K,…", help="The bounds to try, in place of a search.")
-]
+Bounds = Annotated[str | None, option("--K", "K,…", "The bounds to try, in place of a search.")]
 Delta = Annotated[
     float | None,
-    typer.Option(metavar="D", help="The bias to stay under. By default 5% of the limit's length."),
+    option("--delta", "D", "The bias to stay under. By default 5% of the limit's length."),
 ]
-Budget = Annotated[str | None, typer.Option(metavar="N", help="Steps of traces for each K.")]
 
 
 def command(
     problem: Problem,
+    method: MethodOptions,
+    output: Output,
     truncate: Truncate = "trace",
     K: Bounds = None,
     psi: Psi = "scale",
     delta: Delta = None,
     radius: Radius = None,
-    budget: Budget = None,
-    algorithm: AlgorithmName = "etd",
-    beta: Beta = None,
-    arithmetic: ArithmeticName = "auto",
+    budget: Annotated[str | None, option("--budget", "N", "Steps of traces for each K.")] = None,
     seed: Seed = 0,
-    plot: Plot = None,
-    as_json: Json = False,
-) -> int:
+) -> None:
     """Estimate the bias of truncation against K, and the least K that keeps it small."""
-    from etdtheory.comparison.truncation import truncation
+    from etdtheory import truncation
 
+    bounds = None if K is None else read_list("--K", K)
     with progress_bar("Sampling traces") as progress:
-        result = truncation(
-            problem,
-            truncate,
-            None if K is None else read_list("--K", K),
-            psi,
-            delta,
-            radius,
-            algorithm=algorithm,
-            beta=beta,
-            arithmetic=arithmetic,
-            budget=budget,
-            seed=seed,
-            progress=progress,
-        )
-    show(result, as_json, plot)
-    return 0
+        how: dict[str, Any] = vars(method) | {"budget": budget, "seed": seed, "progress": progress}
+        result = truncation(problem, truncate, bounds, psi, delta, radius, **how)
+    output.show(result)
