@@ -16,7 +16,8 @@ from casestudies.benchmarks.measure import Row, seconds
 from casestudies.benchmarks.scale import random_graph, sparse_arrays
 from casestudies.checks.noise_spread import observed_traces, small_stepsize
 from etdtheory.algebra.floats.floating import Floating
-from etdtheory.problem import Problem, choose_algorithm
+from etdtheory.algorithms import weights_of
+from etdtheory.problem import Problem
 from etdtheory.theory.model import Model
 from etdtheory.theory.variance.noise import Noise
 from etdtheory.theory.variance.traces import trace_verdicts
@@ -67,7 +68,7 @@ def _against_check_and_simulation(kind: str, features: np.ndarray) -> Iterator[R
 
 
 def _verdicts(problem: Problem) -> tuple[bool | None, ...]:
-    traces = trace_verdicts(Model(problem, choose_algorithm(problem), Floating()))
+    traces = trace_verdicts(Model(weights_of(problem), Floating()))
     F, e = traces.follow_on, traces.eligibility
     return traces.finite_variance, F.bounded, e.bounded, F.cycle is not None
 

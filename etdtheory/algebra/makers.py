@@ -44,8 +44,8 @@ def taken(exact_at: Maker, positions: Indices, index: Indices) -> Objects:
     return exact_at(positions[index])
 
 
-def product(left: Maker, right: Maker, index: Indices) -> Objects:
-    return left(index) * right(index)
+def combined(operation: np.ufunc, left: Maker, right: Maker, index: Indices) -> Objects:
+    return operation(left(index), right(index))
 
 
 def complement(exact_at: Maker, index: Indices) -> Objects:

@@ -142,29 +142,62 @@ class Numbers:
         if self.symbolic:
             rational = np.array([isinstance(x, fmpq) for x in exact], dtype=bool)
             redo, exact = redo[rational], exact[rational]
-        # Equal values are mostly one object, and each object is worked on once.
-        identities = np.fromiter(map(id, exact), dtype=np.uint64, count=len(exact))
-        _, first, inverse = np.unique(identities, return_index=True, return_inverse=True)
+        first, inverse = _distinct_objects(exact)
         accurate = Numbers.of(list(1 - exact[first]))[inverse]
         floats[redo], error[redo] = accurate.floats, accurate.relative_error
         exact_at = partial(makers.complement, self.exact_at)
         return Numbers(floats, compact(error), self.rounding, exact_at, self.symbolic)
 
     def __mul__(self, other: "Numbers") -> "Numbers":
-        """Entry by entry."""
-        floats = self.floats * other.floats
+        """Entry by entry, as are the next three. The other vector may have one entry for all."""
+        left, right = self.relative_error, other.relative_error
+        return self._rounded(np.multiply, other, left + right + left * right)
+
+    def __truediv__(self, other: "Numbers") -> "Numbers":
+        """No divisor may be 0. A quotient beyond the range of floats has an infinite one."""
+        left, right = self.relative_error, other.relative_error
+        with np.errstate(over="ignore", divide="ignore"):
+            return self._rounded(
+                np.divide, other, np.divide(left + right, np.maximum(1 - right, 0))
+            )
+
+    def minimum(self, other: "Numbers") -> "Numbers":
+        """For numbers ≥ 0 without symbols, as is `maximum`."""
+        return self._chosen(np.minimum, other)
+
+    def maximum(self, other: "Numbers") -> "Numbers":
+        return self._chosen(np.maximum, other)
+
+    def _rounded(self, operation: np.ufunc, other: "Numbers", inherited: Any) -> "Numbers":
+        floats = operation(self.floats, other.floats)
         underflowed = (floats == 0) & (self.floats != 0) & (other.floats != 0)
         floats[underflowed] = np.copysign(5e-324, floats[underflowed])
-        left, right = self.relative_error, other.relative_error
-        inherited = left + right + left * right
         error = (inherited + (1 + inherited) * nearest_error(floats)) * (1 + 8 * UNIT_ROUNDOFF)
+        return self._combined(operation, other, floats, error)
+
+    def _chosen(self, operation: np.ufunc, other: "Numbers") -> "Numbers":
+        floats = operation(self.floats, other.floats)
+        error = np.maximum(self.relative_error, other.relative_error)
+        return self._combined(operation, other, floats, error)
+
+    def _combined(
+        self, operation: np.ufunc, other: "Numbers", floats: NDArray[np.float64], error: Any
+    ) -> "Numbers":
+        right = other if len(other) == len(self) else other.broadcast(len(self))
         return Numbers(
             floats,
-            error,
+            np.broadcast_to(error, len(floats)) if np.ndim(error) else float(error),
             max(self.rounding, other.rounding),
-            partial(makers.product, self.exact_at, other.exact_at),
+            partial(makers.combined, operation, self.exact_at, right.exact_at),
             self.symbolic or other.symbolic,
         )
+
+    def classes(self) -> Indices:
+        """For each entry a code from 0 up, which is the same just where the exact numbers are."""
+        exact = self.exact()
+        first, inverse = _distinct_objects(exact)
+        codes: dict[str, int] = {}
+        return np.array([codes.setdefault(str(x), len(codes)) for x in exact[first]], int)[inverse]
 
     def equals(self, other: "Numbers") -> bool:
         """Whether the exact numbers are the same."""
@@ -241,6 +274,15 @@ class Table:
         numbering = np.arange(1, stored + 1, dtype=index_type(stored + 1))
         lookup = sparse.csr_array((numbering, self.columns, self.offsets), shape=self.shape)
         return Numbers.concatenate([Numbers.of([0]), self.values])[lookup[rows, columns]]
+
+
+def _distinct_objects(exact: Objects) -> tuple[Indices, Indices]:
+    """Where each object first occurs, and which one each entry is.
+
+    Equal values are mostly one object, so this saves working on each entry.
+    """
+    identities = np.fromiter(map(id, exact), dtype=np.uint64, count=len(exact))
+    return np.unique(identities, return_index=True, return_inverse=True)[1:]
 
 
 def _nonzero_float(x: fmpq) -> float:

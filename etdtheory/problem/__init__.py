@@ -2,11 +2,10 @@
 
 The readers in `files/` and `sources/` give a plain draft of a problem's keys. `checking/` reads its
 `values/` and gives the fields of the `Problem` in `model.py`. Other packages import from here, or
-from `algorithm`, `limits` and `messages`.
+from `limits`, `messages` and `rates`.
 """
 
 from etdtheory.problem.advice import episode_advice
-from etdtheory.problem.algorithm import Algorithm, choose_algorithm
 from etdtheory.problem.files.disk import (
     PathLike,
     plan_output,
@@ -32,17 +31,21 @@ from etdtheory.problem.model import Problem
 from etdtheory.problem.rewriting import rewritten
 from etdtheory.problem.values.names import is_missing
 from etdtheory.problem.values.numbers.cells import read_flags
-from etdtheory.problem.values.numbers.typed import read_exact, read_list, read_number, read_value
+from etdtheory.problem.values.numbers.typed import (
+    read_exact,
+    read_flag,
+    read_list,
+    read_number,
+    read_value,
+)
 from etdtheory.problem.values.parameters import Parameter, undeclared
 
 __all__ = [
     "MATRIX_SUFFIXES",
-    "Algorithm",
     "Parameter",
     "PathLike",
     "Problem",
     "aggregation",
-    "choose_algorithm",
     "episode_advice",
     "epsilon_greedy",
     "epsilon_mixed",
@@ -58,6 +61,7 @@ __all__ = [
     "problem_from_arrays",
     "problem_to_arrays",
     "read_exact",
+    "read_flag",
     "read_flags",
     "read_list",
     "read_matrix",

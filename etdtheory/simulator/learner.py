@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from etdtheory.problem import Problem, choose_algorithm
+from etdtheory.algorithms import weights_of
+from etdtheory.problem import Problem
 from etdtheory.simulator.features import Features
 from etdtheory.simulator.kernel.draws import PERTURBATIONS, Gaussians
 from etdtheory.simulator.kernel.memory import RATES, Floats, Memory, Records, Rule
@@ -31,9 +32,9 @@ class Family:
 
     def __init__(self, problem: Problem, features: Features, members: Sequence[Settings]) -> None:
         first = members[0]
-        algorithm = choose_algorithm(problem, first.algorithm, first.beta)
+        weights = weights_of(problem, first.algorithm, first.beta)
         self.problem, self.features, self.members = problem, features, members
-        rates = problem.gamma, algorithm.decay, problem.lambda_, algorithm.interest
+        rates = problem.gamma, weights.decay, weights.lambda_, weights.interest
         self.rates = np.column_stack([numbers.floats for numbers in rates]).view(RATES)[:, 0]
         unit = sqrt(features.n) if first.psi == "scale" else 1
         self.rule = Rule(

@@ -7,11 +7,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from etdtheory.algorithms import weights_of
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem, choose_algorithm
-from etdtheory.problem.algorithm import plain_rate, require_problem
+from etdtheory.problem import Problem
 from etdtheory.problem.arguments import finite_array, positive, real, whole
 from etdtheory.problem.messages import nearest, unexpected
+from etdtheory.problem.rates import plain_rate, require_problem
 from etdtheory.result import plain
 from etdtheory.simulator.stepsize import Constant, Stepsize, read_stepsize
 
@@ -22,7 +23,7 @@ MOST_RUNS = 10**7
 class Settings:
     """None means the problem's own value, or the default of the algorithm."""
 
-    algorithm: Literal["etd", "td"]
+    algorithm: str
     beta: Any
     lambda_: Any
     stepsize: Stepsize
@@ -86,7 +87,9 @@ def choose_settings(
     for name in unknown:
         known = (field.name for field in fields(Settings))
         raise ProblemError(f"There is no setting {name!r} here. {nearest(name, known)}")
-    chosen = choose_algorithm(problem, algorithm, beta)
+    chosen = weights_of(problem, algorithm, beta).algorithm
+    if chosen.name not in ("etd", "td"):
+        raise chosen.unsupported("runs")
     steps, runs = whole("steps", steps, 0), whole("runs", runs, 1, MOST_RUNS)
     vectors = (problem.n_features,), (runs, problem.n_features)
     if F0 is not None:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.problem.algorithm import require_problem
 from etdtheory.problem.arguments import whole
+from etdtheory.problem.rates import require_problem
 from etdtheory.result import Result, plain
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.walk import Stretch

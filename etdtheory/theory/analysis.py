@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
 from etdtheory.algebra.rationals.exact import Exact
+from etdtheory.algorithms import Algorithm, AlgorithmLike, Weights, weights_of
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
-from etdtheory.problem import Algorithm, Problem, choose_algorithm
-from etdtheory.problem.algorithm import require_problem
+from etdtheory.problem import Problem
+from etdtheory.problem.rates import require_problem
 from etdtheory.result import Result, plain
 from etdtheory.theory import approximation, assumptions, graphs
 from etdtheory.theory.answers import Answers
@@ -93,6 +94,10 @@ class Analysis(Result):
         return self.model.algorithm
 
     @property
+    def weights(self) -> Weights:
+        return self.model.weights
+
+    @property
     def states(self) -> list[str]:
         return list(self.problem.states)
 
@@ -168,7 +173,7 @@ class Analysis(Result):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the input, and whether the algorithm ignores a part of it."""
-        return *self.problem.notes, *approximation.ignored_interest(self.problem, self.algorithm)
+        return *self.problem.notes, *self.weights.notes
 
     @cached_property
     def growth_rate(self) -> float | None:
@@ -305,14 +310,13 @@ class Analysis(Result):
 
 
 def analyze(
-    problem: Problem, algorithm: str = "etd", beta: Any = None, arithmetic: str = "auto"
+    problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = None, arithmetic: str = "auto"
 ) -> Analysis:
     """Decide the assumptions, and compute all that exists. A failed assumption is no error."""
     require_problem(problem)
     if problem.free:  # Symbols are for `closed_forms`. Here, as in runs, their values count.
         problem = problem.symbolic(())
-    chosen = choose_algorithm(problem, algorithm, beta)
-    model = Model(problem, chosen, choose_arithmetic(problem, arithmetic))
+    model = Model(weights_of(problem, algorithm, beta), choose_arithmetic(problem, arithmetic))
     analysis = _analysis_of(model, automatic=arithmetic == "auto")
     if analysis.automatic and analysis.arithmetic == "float" and _exact_would_help(analysis):
         return analysis.fallback or analysis

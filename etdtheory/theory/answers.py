@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from etdtheory.algorithms import Algorithm
 from etdtheory.answer import UNDECIDED, YES, Answer
-from etdtheory.problem import Algorithm
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.solution import Solution
 

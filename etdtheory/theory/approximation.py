@@ -15,7 +15,7 @@ from scipy import linalg, sparse
 from etdtheory.algebra.arithmetic import Array, Floats
 from etdtheory.algebra.floats.columns import column_sizes
 from etdtheory.algebra.rounding import SMALL, UNIT, quietly
-from etdtheory.problem import Algorithm, Problem
+from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 from etdtheory.theory.model import Model
 
@@ -44,13 +44,6 @@ def is_loose(array: Array) -> bool:
 def has_uneven_interest(problem: Problem) -> bool:
     """Whether the d∘i-norm differs from the d-norm."""
     return bool(np.ptp(problem.interest.floats[: problem.end]))
-
-
-def ignored_interest(problem: Problem, algorithm: Algorithm) -> list[str]:
-    """A note, if the algorithm does not use the interest that the problem gives."""
-    if (problem.interest.floats == algorithm.interest.floats)[: problem.end].all():
-        return []
-    return [f"{algorithm.label} ignores the interest, and learns as if it were 1 in every state."]
 
 
 def norm_weights(model: Model, norm: str | ArrayLike) -> Floats:

@@ -10,9 +10,10 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
 from etdtheory.algebra.floats.dependence import rounded_dependence
 from etdtheory.algebra.numbers import Table
+from etdtheory.algorithms import Algorithm, Weights
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.formatting import listed
-from etdtheory.problem import Algorithm, Problem, episode_advice
+from etdtheory.problem import Problem, episode_advice
 from etdtheory.result import plain
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
@@ -76,8 +77,8 @@ def state_names(problem: Problem, states: Indices) -> list[str]:
     return [problem.states[state] for state in states.tolist()]
 
 
-def termination(problem: Problem, algorithm: Algorithm) -> Finding:
-    for symbol, decay in (("γ", problem.gamma), ("β", algorithm.decay)):
+def termination(problem: Problem, weights: Weights) -> Finding:
+    for symbol, decay in (("γ", problem.gamma), ("β", weights.decay)):
         trap = graphs.undamped_class(problem, decay.complement().support)
         if trap is not None:
             names = state_names(problem, trap)
@@ -176,9 +177,9 @@ def decide(
     model: Model, rank: Callable[[Model, Mask], tuple[Finding, Array | None]] = features
 ) -> tuple[Assumptions, Mask, Array | None]:
     """The verdicts, the emphasized states, and a basis of W^⊥ if there is one."""
-    problem, algorithm = model.problem, model.algorithm
-    ends, mixes = termination(problem, algorithm), irreducibility(problem)
-    emphasized = graphs.emphasized(problem, algorithm)
+    problem, weights = model.problem, model.weights
+    ends, mixes = termination(problem, weights), irreducibility(problem)
+    emphasized = graphs.emphasized(problem, weights)
     spans, Z = Finding(UNDECIDED, reason="Emphasis needs Assumption 2.1."), None
     if (ends.answer & mixes.answer) is YES:
         spans, Z = rank(model, emphasized)

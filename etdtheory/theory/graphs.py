@@ -5,7 +5,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from etdtheory.algebra.arithmetic import Indices, Mask
-from etdtheory.problem import Algorithm, Problem
+from etdtheory.algorithms import Weights
+from etdtheory.problem import Problem
 
 
 def reachable(graph: sparse.csr_array, sources: Mask) -> Mask:
@@ -39,18 +40,18 @@ def undamped_class(problem: Problem, damped: Mask) -> Indices | None:
     return next((states for states in classes if not damped[states].any()), None)
 
 
-def followed(problem: Problem, algorithm: Algorithm) -> Mask:
+def followed(problem: Problem, weights: Weights) -> Mask:
     """The states with f > 0: those that the follow-on trace reaches from a state of interest."""
-    interesting = algorithm.interest.support
+    interesting = weights.interest.support
     if interesting.all():
         return interesting
-    return reachable(problem.graph(problem.target, algorithm.decay.support), interesting)
+    return reachable(problem.graph(problem.target, weights.decay.support), interesting)
 
 
-def emphasized(problem: Problem, algorithm: Algorithm) -> Mask:
+def emphasized(problem: Problem, weights: Weights) -> Mask:
     """The states with m > 0."""
     bootstraps = problem.lambda_.complement().support
-    return algorithm.interest.support | (bootstraps & followed(problem, algorithm))
+    return weights.interest.support | (bootstraps & followed(problem, weights))
 
 
 def bootstraps_within(problem: Problem, states: Mask) -> bool:

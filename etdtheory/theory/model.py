@@ -13,7 +13,8 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, MMatrix
 from etdtheory.algebra.numbers import Numbers, Table
-from etdtheory.problem import Algorithm, Problem
+from etdtheory.algorithms import Algorithm, Weights
+from etdtheory.problem import Problem
 
 _ENTRIES_AT_ONCE = 2**22
 _FEWEST_COLUMNS = 10
@@ -21,9 +22,20 @@ _FEWEST_COLUMNS = 10
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    problem: Problem
-    algorithm: Algorithm
+    weights: Weights
     arithmetic: Arithmetic
+
+    def __post_init__(self) -> None:
+        if not self.algorithm.uses_ratios:
+            raise self.algorithm.unsupported("the theory")
+
+    @property
+    def problem(self) -> Problem:
+        return self.weights.problem
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.weights.algorithm
 
     def chain(self, shares: Array) -> Array:
         """Σₐ share(s, a)·p(s′|s, a), which for a policy's shares is its transition matrix."""
@@ -62,7 +74,7 @@ class Model:
 
     @cached_property
     def interest(self) -> Array:
-        return self.arithmetic.vector(self.algorithm.interest)
+        return self.arithmetic.vector(self.weights.interest)
 
     def one_minus(self, numbers: Numbers) -> Array:
         return self.arithmetic.vector(numbers.complement())
@@ -87,7 +99,7 @@ class Model:
     @cached_property
     def follow_on(self) -> MMatrix:
         """I − P·diag(β)."""
-        beta = self.algorithm.decay
+        beta = self.weights.decay
         if beta is self.problem.gamma:
             return self.bellman
         return self._resolvent(self.arithmetic.vector(beta), self.one_minus(beta))

@@ -52,7 +52,7 @@ def test_beta_stays_as_given_until_its_slider_is_moved():
     assert start.scene(positions={"beta": 0.34}).analysis.definiteness == "definite"
     assert start.scene("TD(λ)").analysis.algorithm.beta is None
     listed = Opening.of(etd.analyze(etd.load("two-state"), beta=[0.9, 0]))
-    assert listed.scene().analysis.algorithm.decay.floats.tolist() == [0.9, 0]
+    assert listed.scene().analysis.weights.decay.floats.tolist() == [0.9, 0]
 
 
 def test_every_stop_of_a_parameter_is_in_its_range():

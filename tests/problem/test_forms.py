@@ -8,7 +8,7 @@ import pytest
 
 import etdtheory as etd
 from etdtheory import Problem
-from etdtheory.problem import choose_algorithm
+from etdtheory.algorithms import weights_of
 from tests.problem.samples import (
     EPISODES,
     RECORDS,
@@ -136,15 +136,15 @@ def test_problems_are_immutable_and_own_their_data():
 
 def test_one_family_of_algorithms():
     problem = etd.load("five-state").replace(interest=2)
-    assert exact(choose_algorithm(problem).decay) == [0, 1, 1, 1, 0]
-    assert exact(choose_algorithm(problem, beta="1/3").decay) == fractions("0 1/3 1/3 1/3 0")
-    td = choose_algorithm(problem, "TD")
-    assert (td.label, exact(td.decay), exact(td.interest)) == ("TD(λ)", [0] * 5, [1] * 5)
-    per_state = choose_algorithm(Problem.from_keys(EPISODES), beta=[1, 0.5, 0.25, 1])
+    assert exact(weights_of(problem).decay) == [0, 1, 1, 1, 0]
+    assert exact(weights_of(problem, beta="1/3").decay) == fractions("0 1/3 1/3 1/3 0")
+    td = weights_of(problem, "TD")
+    assert (td.algorithm.label, exact(td.decay), exact(td.interest)) == ("TD(λ)", [0] * 5, [1] * 5)
+    per_state = weights_of(Problem.from_keys(EPISODES), beta=[1, 0.5, 0.25, 1])
     assert exact(per_state.decay) == [0.5, 0.25, 0]
-    assert "'etd' or 'td'" in refusal(choose_algorithm, problem, "gtd")
-    assert "beta" in refusal(choose_algorithm, problem, "td", 0.5)
-    assert "beta: got 1.5" in refusal(choose_algorithm, problem, "etd", 1.5)
+    assert "none called 'gtd'" in refusal(weights_of, problem, "gtd")
+    assert "beta" in refusal(weights_of, problem, "td", 0.5)
+    assert "beta: got 1.5" in refusal(weights_of, problem, "etd", 1.5)
 
 
 def test_built_in_problems():

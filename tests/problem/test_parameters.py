@@ -9,7 +9,8 @@ from flint import fmpq
 
 import etdtheory as etd
 from etdtheory.algebra.rational_function import RationalFunction
-from etdtheory.problem import Parameter, choose_algorithm
+from etdtheory.algorithms import weights_of
+from etdtheory.problem import Parameter
 from etdtheory.problem.values.numbers.expressions import evaluate
 from tests.problem.samples import chain, exact, fractions, refusal
 
@@ -102,8 +103,8 @@ def test_a_key_or_beta_can_become_a_parameter():
     free = problem.symbolic()
     l, b = RationalFunction.variables(free.free).values()
     assert free.lambda_.complement().exact().tolist() == [1 - l] * 5
-    assert choose_algorithm(free, beta="b").decay.exact().tolist() == [0, b, b, b, 0]
-    assert exact(choose_algorithm(problem, beta="b/2").decay) == [0, 0.25, 0.25, 0.25, 0]
+    assert weights_of(free, beta="b").decay.exact().tolist() == [0, b, b, b, 0]
+    assert exact(weights_of(problem, beta="b/2").decay) == [0, 0.25, 0.25, 0.25, 0]
 
 
 def test_sympy_expressions():

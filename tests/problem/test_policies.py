@@ -138,7 +138,7 @@ def test_masked_entries_are_honoured_or_refused():
 
 def test_beta_goes_by_label():
     beta = pd.Series({"b": 0.25, "a": 0.5})
-    assert list(etd.problem.choose_algorithm(records(), beta=beta).decay) == [0.5, 0.25]
+    assert list(etd.analyze(records(), beta=beta).weights.decay) == [0.5, 0.25]
 
 
 def test_a_dict_of_actions_saved_as_json(tmp_path):

@@ -19,7 +19,7 @@ ALGORITHMS = [{}, {"algorithm": "td"}, {"beta": "1/2"}]
 
 def literal_sums(analysis, theta, lags=400):
     """Iterate E[zzᵀ; s] to its limit, and add up V and the drift one lag at a time."""
-    problem, algorithm, n = analysis.problem, analysis.algorithm, analysis.problem.n_features
+    problem, weights, n = analysis.problem, analysis.weights, analysis.problem.n_features
     Phi, gamma, lam = (
         problem.features.floats.toarray(),
         problem.gamma.floats,
@@ -27,7 +27,7 @@ def literal_sums(analysis, theta, lags=400):
     )
     s, t, choice = problem.outcome_state, problem.successor, problem.outcome_choice
     chance = problem.behavior.floats[choice] * problem.probability.floats
-    rho, beta, i = problem.ratios[choice], algorithm.decay.floats, algorithm.interest.floats
+    rho, beta, i = problem.ratios[choice], weights.decay.floats, weights.interest.floats
     A = np.zeros((len(s), n + 2, n + 2))
     A[:, :n, :n] = (rho * (gamma * lam)[t])[:, None, None] * np.eye(n)
     A[:, :n, n] = (rho * ((1 - lam) * beta)[t])[:, None] * Phi[t]

@@ -43,7 +43,7 @@ def _doublings(steps: int) -> int:
 
 def short_memory(setup: Setup) -> Iterator[Reading]:
     """The sums that define F and e, each cut to K + 1 terms, against the full traces."""
-    problem, algorithm, units = setup.problem, setup.analysis.algorithm, setup.trace_units
+    problem, weights, units = setup.problem, setup.analysis.weights, setup.trace_units
     most = _doublings(min(setup.budget // 1000, _MOST_KEPT) // setup.runs)
     doublings = np.linspace(1, most, 5).round().astype(int)
     Ks = 2**doublings - 1
@@ -60,14 +60,14 @@ def short_memory(setup: Setup) -> Iterator[Reading]:
     )
     visited, ratios, F = rows[:, :-n].reshape(-1, 3, length).swapaxes(0, 1)
     states = visited.astype(np.intp)
-    interest, lambda_ = algorithm.interest.floats[states], problem.lambda_.floats[states]
+    interest, lambda_ = weights.interest.floats[states], problem.lambda_.floats[states]
     before = np.roll(ratios, 1, axis=1)
     carry = lambda_ * problem.gamma.floats[states] * before
     misses = []
     with np.errstate(all="ignore"):
         full = scaled(rows[:, -n:], F[:, -1], units)
         for K, count in zip(Ks, doublings, strict=True):
-            short_F, follow = interest, algorithm.decay.floats[states] * before
+            short_F, follow = interest, weights.decay.floats[states] * before
             for terms in 2 ** np.arange(count):
                 short_F = short_F + follow * np.roll(short_F, terms, axis=1)
                 follow = follow * np.roll(follow, terms, axis=1)

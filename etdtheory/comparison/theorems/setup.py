@@ -79,7 +79,7 @@ class Setup:
 
         In a common unit, the scale of the features would decide which of the two is seen at all.
         """
-        interest = float(self.analysis.algorithm.interest.floats.max())
+        interest = float(self.analysis.weights.interest.floats.max())
         return interest, interest * feature_lengths(self.problem)[1]
 
     @cached_property

@@ -40,7 +40,7 @@ class TimeScales:
 
     @cached_property
     def _model(self) -> Model:
-        return _SizeModel(self.analysis.problem, self.analysis.algorithm, Floating())
+        return _SizeModel(self.analysis.weights, Floating())
 
     @property
     def finite_variance(self) -> Answer:
@@ -89,7 +89,7 @@ class TimeScales:
         model, traces = self._model, self.analysis.traces
         assert traces is not None
         states = traces.follow_on.carry.states, traces.eligibility.own.carry.states
-        moments, unit = TraceMoments(model, *states), model.algorithm.interest.floats.max()
+        moments, unit = TraceMoments(model, *states), model.weights.interest.floats.max()
         F, e = model.f.floats() / unit, moments.e.floats()[:, 0] / unit
         if self.finite_variance is not YES:
             return [(mean, np.where(mean > 0, np.inf, 0)) for mean in (F, e)]

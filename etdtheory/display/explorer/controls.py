@@ -30,7 +30,7 @@ def sliders(analysis: Analysis, radius: float | None = None) -> dict[str, Slider
     radius = radius or default_radius(analysis)
     pull = 1.0 if analysis.C is None else float(np.abs(analysis.C).sum(axis=1).max())
     stepsize = round_above(1e-3 / max(pull, 0.2))
-    decay = 0.5 if beta is None else float(analysis.algorithm.decay.floats.max())
+    decay = 0.5 if beta is None else float(analysis.weights.decay.floats.max())
     return {
         "lambda": _rate_slider("λ", problem, problem.lambda_.floats),
         "gamma": _rate_slider("γ", problem, problem.gamma.floats),

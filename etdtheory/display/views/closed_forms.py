@@ -71,7 +71,7 @@ def exceptions(found: Sequence[SpecialValues]) -> Document:
 
 
 def notes(forms: ClosedForms) -> Document:
-    said = [*problem_notes(forms.problem, forms.algorithm), *forms.family.notes]
+    said = [*problem_notes(forms.problem, forms.family.model.weights), *forms.family.notes]
     if forms.problem.end is not None:
         said.append("Episodes restart through an added state, `end`, which scales C, b and c.")
     if not forms.assumptions.covered and forms.array("C") is not None:

@@ -3,12 +3,12 @@
 from typing import Any
 
 from etdtheory.algebra.arithmetic import Array
+from etdtheory.algorithms import Weights
 from etdtheory.answer import NO
 from etdtheory.display.document import Document, Paragraph
 from etdtheory.formatting import count, decimal, labelled, listed, number, rounded_up
-from etdtheory.problem import Algorithm, Problem
+from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.approximation import ignored_interest
 
 UNCOVERED = "Without coverage, C, b and θ* follow the paper's formulas, but runs do not."
 
@@ -37,9 +37,9 @@ def on_span(analysis: Analysis) -> str:
     return " on W" if analysis.answers.full_rank is NO else ""
 
 
-def problem_notes(problem: Problem, algorithm: Algorithm | None = None) -> list[str]:
+def problem_notes(problem: Problem, weights: Weights | None = None) -> list[str]:
     """What every report on this problem says."""
-    said = [*problem.notes, *(ignored_interest(problem, algorithm) if algorithm else ())]
+    said = [*problem.notes, *(weights.notes if weights else ())]
     if len(problem.dropped):
         states = count(len(problem.dropped), "state")
         terminal = "" if problem.end is None else ", except as an episode ends"
@@ -49,7 +49,7 @@ def problem_notes(problem: Problem, algorithm: Algorithm | None = None) -> list[
 
 def remarks(analysis: Analysis) -> Document:
     """What was left open, what was done to the input, and what episodes change."""
-    said = problem_notes(analysis.problem, analysis.algorithm)
+    said = problem_notes(analysis.problem, analysis.weights)
     if not analysis.assumptions.covered and analysis.array("C") is not None:
         said.append(UNCOVERED)
     if (factor := analysis.episode_factor) is not None:

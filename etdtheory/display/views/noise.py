@@ -188,7 +188,7 @@ def _iterates(result: Noise) -> Document:
 
 
 def _notes(result: Noise) -> Document:
-    said = problem_notes(result.analysis.problem, result.analysis.algorithm)
+    said = problem_notes(result.analysis.problem, result.analysis.weights)
     if result.advice and (index := result.eligibility.tail_index) is not None and index < 4:
         said.append(
             "With a tail index under 4, runs are far from Gaussian: sample covariances settle "

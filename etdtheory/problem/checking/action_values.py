@@ -53,6 +53,8 @@ def over_pairs(mdp: Mdp) -> Mdp:
         dynamics,
         target=target,
         behavior=behavior,
+        pair_target=mdp.target,
+        pair_behavior=mdp.behavior,
         gamma=mdp.gamma[state],
         lambda_=mdp.lambda_[state],
         interest=mdp.interest[state],

@@ -48,6 +48,9 @@ class Mdp:
     dropped: Sequence[str] = ()
     kept: Indices | None = None
     """Where states were dropped or added: the user's own position of each state but `end`."""
+    pair_target: Numbers | None = None
+    pair_behavior: Numbers | None = None
+    """Where the states are pairs: each policy's chance of the action in each of the user's own."""
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -81,6 +84,24 @@ class Mdp:
         with np.errstate(over="ignore"):
             ratios = np.divide(target, behavior, out=np.zeros(len(target)), where=behavior > 0)
         return _frozen(ratios)
+
+    @cached_property
+    def chances(self) -> tuple[Numbers, Numbers]:
+        """π and μ for each choice: the two policies' chances of the action that it takes.
+
+        Among pairs a choice also picks an outcome, whose probability is no part of these.
+        """
+        if self.pair_target is None or self.pair_behavior is None:
+            return self.target, self.behavior
+        ending = len(self.pair_target)
+        own = np.append(np.arange(ending) if self.kept is None else self.kept, ending)
+        pairs = own[self.successor[self.outcome_offsets[:-1]]]
+        pairs[self.choice_state == self.end] = ending
+        pi, mu = (
+            Numbers.concatenate([policy, Numbers.of([1])])[pairs]
+            for policy in (self.pair_target, self.pair_behavior)
+        )
+        return pi, mu
 
     def graph(self, policy: Numbers, entering: NDArray[np.bool_] | None = None) -> sparse.csr_array:
         """The transitions possible under a policy, perhaps only those entering marked states."""

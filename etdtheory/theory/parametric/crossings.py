@@ -49,8 +49,8 @@ class Crossings:
     @cached_property
     def exists(self) -> bool:
         """Whether there is a C for generic values."""
-        problem, algorithm = self.family.model.problem, self.family.model.algorithm
-        ends = assumptions.termination(problem, algorithm).answer
+        problem, weights = self.family.model.problem, self.family.model.weights
+        ends = assumptions.termination(problem, weights).answer
         return (ends & assumptions.irreducibility(problem).answer) is YES
 
     @property
@@ -66,7 +66,7 @@ class Crossings:
 
     @cached_property
     def _emphasized(self) -> Any:
-        return graphs.emphasized(self.family.model.problem, self.family.model.algorithm)
+        return graphs.emphasized(self.family.model.problem, self.family.model.weights)
 
     @cached_property
     def off_span(self) -> Any:

@@ -12,8 +12,9 @@ from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.symbols.polynomials import multivariate, univariate
 from etdtheory.algebra.symbols.real_roots import Algebraic, Range
 from etdtheory.algebra.symbols.symbolic import Symbolic
+from etdtheory.algorithms import Weights, weights_of
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Algorithm, Parameter, Problem, choose_algorithm, rewritten
+from etdtheory.problem import Parameter, Problem, rewritten
 from etdtheory.problem.messages import nearest, shown
 from etdtheory.theory.model import Model
 
@@ -35,7 +36,10 @@ class Family:
     def of(cls, problem: Problem, names: Iterable[str], algorithm: str, beta: Any) -> "Family":
         """A name is a parameter's, or else gamma, lambda or beta."""
         problem = problem.symbolic(()) if problem.free else problem
-        chosen = choose_algorithm(problem, algorithm, beta)
+        chosen = weights_of(problem, algorithm, beta).algorithm
+        if chosen.is_own or not chosen.uses_ratios:
+            raise chosen.unsupported("closed forms")
+        beta = chosen.beta if beta is None else beta
         family = cls(problem, (), chosen.name, chosen.beta if callable(beta) else beta)
         for name in names:
             family = family._with_symbol(name)
@@ -57,7 +61,7 @@ class Family:
             if self.beta is not None:
                 raise ProblemError("beta cannot be both given and left free. Leave out its value.")
             problem = problem.replace(parameters={name: Parameter(fmpq(1, 2), fmpq(0), fmpq(1))})
-            choose_algorithm(problem, self.algorithm, name)
+            weights_of(problem, self.algorithm, name)
             return replace(family, problem=problem, beta=name)
         old = set((problem.gamma if name == "gamma" else problem.lambda_)[: problem.end].exact())
         value = old.pop() if len(old) == 1 else fmpq(1, 2)
@@ -83,11 +87,11 @@ class Family:
     def model(self) -> Model:
         """For generic values of the symbols."""
         problem = self.problem.symbolic(self.symbols)
-        return Model(problem, self._algorithm(problem), self.arithmetic)
+        return Model(self._weights(problem), self.arithmetic)
 
     def exact_model(self) -> Model:
         """At the parameters' values."""
-        return Model(self.problem, self._algorithm(self.problem), Exact())
+        return Model(self._weights(self.problem), Exact())
 
     @cached_property
     def inputs(self) -> list[tuple[str, RationalFunction]]:
@@ -101,7 +105,7 @@ class Family:
         if all(self.values[name] == value for name, value in values.items()):
             return self
         family = replace(self, problem=self.problem.replace(parameters=values))
-        family._algorithm(family.problem)
+        family._weights(family.problem)
         return family
 
     def through(self, point: Algebraic, near: fmpq) -> "Family":
@@ -116,11 +120,11 @@ class Family:
         )
         problem = self.problem.replace(**keys, parameters={self.symbols[0]: near})
         family = replace(self, problem=problem, beta=beta)
-        family._algorithm(problem)
+        family._weights(problem)
         return family
 
-    def _algorithm(self, problem: Problem) -> Algorithm:
-        return choose_algorithm(problem, self.algorithm, self.beta)
+    def _weights(self, problem: Problem) -> Weights:
+        return weights_of(problem, self.algorithm, self.beta)
 
 
 def remainder(function: RationalFunction, point: Algebraic) -> RationalFunction:

@@ -106,15 +106,15 @@ def at_value(family: Family, value: fmpq) -> Family | None:
 
 def claims(model: Model) -> set[str]:
     """The names of all that holds for a problem without symbols, in which nothing is undecided."""
-    problem, algorithm = model.problem, model.algorithm
+    problem, weights = model.problem, model.weights
     found = {
         "defined": True,
-        "termination": assumptions.termination(problem, algorithm).answer is YES,
+        "termination": assumptions.termination(problem, weights).answer is YES,
         "irreducibility": assumptions.irreducibility(problem).answer is YES,
         "coverage": assumptions.coverage(problem).answer is YES,
     }
     if found["termination"] and found["irreducibility"]:
-        emphasized = graphs.emphasized(problem, algorithm)
+        emphasized = graphs.emphasized(problem, weights)
         Z = model.arithmetic.null_space(problem.features.rows(emphasized.nonzero()[0]))
         solution = solve(model, Z, emphasized)
         F = trace_verdicts(model).follow_on

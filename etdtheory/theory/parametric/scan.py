@@ -177,7 +177,7 @@ def _notes(family: Family) -> list[str]:
     if not family.inputs:
         notes.append(f"Nothing in the problem depends on {family.symbols[0]}.")
     model = family.exact_model()
-    finding, _ = assumptions.features(model, graphs.emphasized(model.problem, model.algorithm))
+    finding, _ = assumptions.features(model, graphs.emphasized(model.problem, model.weights))
     if finding.answer is UNDECIDED:
         notes.append(f"{finding.reason} The intervals take the features at their exact values.")
     return notes

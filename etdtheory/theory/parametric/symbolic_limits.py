@@ -13,7 +13,7 @@ from etdtheory.algebra.symbols.symbolic import MOST_WORK, TooLarge, afford
 from etdtheory.errors import ProblemError
 from etdtheory.formatting import listed
 from etdtheory.problem import Problem
-from etdtheory.problem.algorithm import require_problem
+from etdtheory.problem.rates import require_problem
 from etdtheory.theory.arithmetics import exact_work
 from etdtheory.theory.parametric.family import Family
 
@@ -69,7 +69,7 @@ def foresee(family: Family, determinant: bool) -> None:
 
     P: Any = model.P
     d = minors(model.chain(arithmetic.vector(problem.behavior)))
-    m = d + minors(P * arithmetic.vector(model.algorithm.decay)) + entries(model.interest)
+    m = d + minors(P * arithmetic.vector(model.weights.decay)) + entries(model.interest)
     bootstrap = minors(P * model.gamma * model.lambda_)
     afford(m, N, 1)
     afford(minors(P * model.gamma), N, 1)

@@ -52,7 +52,7 @@ def scattered(model: Model) -> Mask:
     first, last = extreme(-x.mid), extreme(x.mid)
     dx, dy = x - x[first], y - y[first]
     off_line = np.where(
-        model.algorithm.decay.support[after],
+        model.weights.decay.support[after],
         _nonzero(dx * dy[last] - dy * dx[last]),
         _nonzero(dy),
     )

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Undecided
+from etdtheory.algorithms import weights_of
 from etdtheory.answer import UNDECIDED, YES, Answer
-from etdtheory.problem import choose_algorithm
 from etdtheory.theory.analysis import analyze
 from etdtheory.theory.model import Model
 from etdtheory.theory.variance.carry import Carry
@@ -63,7 +63,7 @@ def _short(threshold: float) -> float:
 
 
 def _with_beta(model: Model, beta: float) -> Model:
-    return replace(model, algorithm=choose_algorithm(model.problem, "etd", beta))
+    return replace(model, weights=weights_of(model.problem, "etd", beta))
 
 
 def _estimate(threshold: Callable[[], float]) -> float | None:

@@ -61,7 +61,7 @@ class TraceMoments:
 
     @cached_property
     def beta(self) -> Array:
-        return self.model.arithmetic.vector(self.model.algorithm.decay)
+        return self.model.arithmetic.vector(self.model.weights.decay)
 
     @cached_property
     def _rest(self) -> Array:

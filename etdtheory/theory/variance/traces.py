@@ -162,7 +162,7 @@ class Eligibility(Trace):
     def own(self) -> PositiveTrace:
         """What e would be if M were bounded and no terms cancelled."""
         problem = self.model.problem
-        sources = self.featured & graphs.emphasized(problem, self.model.algorithm)
+        sources = self.featured & graphs.emphasized(problem, self.model.weights)
         everywhere = Carry(self.model, (problem.gamma, problem.lambda_), np.ones_like(sources))
         return PositiveTrace(everywhere.downstream(sources), sources)
 
@@ -171,7 +171,7 @@ class Eligibility(Trace):
         own = self.own
         sources = cancellation.one_signed(self.model, own.sources)
         # Without interest, what a source adds can fade from one round of a cycle to the next.
-        steady = sources & self.model.algorithm.interest.support
+        steady = sources & self.model.weights.interest.support
         same = (steady == own.sources).all()
         return own if same else PositiveTrace(own.carry.downstream(sources), steady)
 
@@ -240,7 +240,7 @@ class Traces:
 
 
 def trace_verdicts(model: Model) -> Traces:
-    problem, algorithm = model.problem, model.algorithm
-    carry = Carry(model, (algorithm.decay,), graphs.followed(problem, algorithm))
-    follow_on = FollowOn(carry, algorithm.interest.support)
+    problem, weights = model.problem, model.weights
+    carry = Carry(model, (weights.decay,), graphs.followed(problem, weights))
+    follow_on = FollowOn(carry, weights.interest.support)
     return Traces(follow_on, Eligibility(model, follow_on))

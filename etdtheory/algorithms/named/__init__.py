@@ -1,0 +1,15 @@
+"""The algorithms that have names. Each file here holds one `DEFINITION`, and needs no listing."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+from etdtheory.algorithms.definition import Definition
+
+_FOUND: list[Definition] = [
+    import_module(f"{__name__}.{module.name}").DEFINITION for module in iter_modules(__path__)
+]
+DEFINITIONS = {
+    each.name: each
+    for each in sorted(_FOUND, key=lambda each: (not each.emphatic, each.name != "td", each.name))
+}
+"""By name, with the paper's own two first."""

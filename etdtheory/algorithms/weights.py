@@ -1,0 +1,183 @@
+"""An algorithm's numbers on one problem."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from etdtheory.algebra.groups import Indices
+from etdtheory.algebra.numbers import Numbers
+from etdtheory.algorithms.algorithm import Algorithm, AlgorithmLike
+from etdtheory.algorithms.definition import BETA, Option, Rule, Weight
+from etdtheory.algorithms.own import Lookup, checked, fraction, own_definition
+from etdtheory.algorithms.reading import read_algorithm
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem
+from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.rates import read_decay, read_numbers, require_problem
+
+
+class FloatWeights(NamedTuple):
+    """u, c and w for each choice. Each that is ρ is the very array `problem.ratios`."""
+
+    follow_on: NDArray[np.float64]
+    eligibility: NDArray[np.float64]
+    update: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """All that the theory and the simulator need to know of an algorithm."""
+
+    problem: Problem
+    algorithm: Algorithm
+    """With any function of the state that was given for β turned into its values."""
+
+    follow_on: Numbers | None
+    """u for each of the problem's choices, or None for ρ. It is 0 where the behavior is 0."""
+    eligibility: Numbers | None
+    """c, likewise."""
+    update: Numbers | None
+    """w, likewise."""
+
+    decay: Numbers
+    """What F is multiplied by on entering each state: γ, β or 0."""
+    lambda_: Numbers
+    """For each state. It is the problem's own unless the algorithm sets it."""
+    interest: Numbers
+    """For each state. It is the problem's own unless the algorithm ignores that."""
+
+    @property
+    def window(self) -> int | None:
+        """If it is n, F keeps only its n + 1 newest terms."""
+        return self.algorithm.window
+
+    @cached_property
+    def floats(self) -> FloatWeights:
+        weights = self.follow_on, self.eligibility, self.update
+        return FloatWeights(*(self.problem.ratios if x is None else x.floats for x in weights))
+
+    @cached_property
+    def portable(self) -> Algorithm:
+        """The same algorithm on this problem's policies, with tables for a user's functions."""
+        if not self.algorithm.is_own:
+            return self.algorithm
+        examples, _ = _distinct_choices(self.problem)
+        pi, mu = (map(fraction, chance[examples].exact()) for chance in self.problem.chances)
+        pairs = list(zip(pi, mu, strict=True))
+        lookups = (
+            None
+            if x is None
+            else Lookup(dict(zip(pairs, map(fraction, x[examples].exact()), strict=True)))
+            for x in (self.follow_on, self.eligibility, self.update)
+        )
+        definition = own_definition(self.algorithm.definition.name, Rule(*lookups))
+        return Algorithm.of(definition, **self.algorithm.options)
+
+    @property
+    def notes(self) -> list[str]:
+        """Which of the problem's numbers the algorithm ignores."""
+        problem, label, notes = self.problem, self.algorithm.label, []
+        if (problem.interest.floats != self.interest.floats)[: problem.end].any():
+            notes.append(
+                f"{label} ignores the interest, and learns as if it were 1 in every state."
+            )
+        own = problem.lambda_.floats[: problem.end]
+        if self.algorithm.definition.full_traces and own.any() and (own != 1).any():
+            notes.append(f"{label} ignores λ, since its own weight on the trace takes that place.")
+        return notes
+
+
+def weights_of(problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = None) -> Weights:
+    """Read a public function's `algorithm` and `beta`, and check them against the problem."""
+    require_problem(problem)
+    algorithm = read_algorithm(algorithm, beta)
+    definition, N = algorithm.definition, problem.n_states
+    decay = problem.gamma if definition.emphatic else Numbers.constant(0, N)
+    if BETA.name in algorithm.options:
+        beta, decay = read_decay(problem, algorithm.options[BETA.name])
+        algorithm = algorithm.replace(beta=beta)
+    interest = problem.interest if algorithm.uses_interest else Numbers.constant(1, N)
+    if definition.emphatic and not algorithm.uses_interest and problem.end is not None:
+        # No trace outlives its episode.
+        interest = Numbers.concatenate([interest[: problem.end], Numbers.constant(0, 1)])
+    lambda_ = Numbers.constant(1, N) if definition.full_traces else problem.lambda_
+    return Weights(problem, algorithm, *_evaluated(problem, algorithm), decay, lambda_, interest)
+
+
+def _evaluated(
+    problem: Problem, algorithm: Algorithm
+) -> tuple[Numbers | None, Numbers | None, Numbers | None]:
+    options = {each.name: _number(problem, algorithm, each) for each in algorithm.own_options}
+    rule = algorithm.definition.rule(**options)
+    found: dict[int, Numbers] = {}
+    for role, weight in rule._asdict().items():
+        if weight is None or id(weight) in found:
+            continue
+        if algorithm.is_own:
+            found[id(weight)] = _one_by_one(problem, weight, f"{shown(algorithm.label)}, {role}")
+        else:
+            found[id(weight)] = _all_at_once(problem, weight)
+    u, c, w = (found.get(id(weight)) for weight in rule)
+    return u, c, w
+
+
+def _number(problem: Problem, algorithm: Algorithm, option: Option) -> Numbers | None:
+    if (value := algorithm.value(option)) is None:
+        return None
+    number = read_numbers(problem, [value], lambda _: option.name)
+    if number.floats[0] < 0:
+        raise unexpected(option.name, number.floats[0], option.expected)
+    return number
+
+
+def _all_at_once(problem: Problem, weight: Weight) -> Numbers:
+    pi, mu = problem.chances
+    if (taken := mu.support).all():
+        return weight(pi, mu)
+    return _spread(weight(pi[taken], mu[taken]), np.where(taken, np.cumsum(taken) - 1, -1))
+
+
+def _one_by_one(problem: Problem, weight: Weight, who: str) -> Numbers:
+    """The function is called once for each pair of chances, however many choices share it."""
+    examples, positions = _distinct_choices(problem)
+    pi, mu = ([*map(fraction, chance[examples].exact())] for chance in problem.chances)
+
+    def where(k: int) -> str:
+        state = shown(problem.states[problem.choice_state[examples[k]]])
+        return f"algorithm {who} at pi = {pi[k]}, mu = {mu[k]} (in state {state})"
+
+    answers = []
+    for k in range(len(examples)):
+        try:
+            answers.append(checked(weight(pi[k], mu[k])))
+        except ProblemError as error:
+            raise ProblemError(f"{where(k)}: {error}.") from None
+        except Exception as error:
+            raised = f"{type(error).__name__}: {shown(str(error))}"
+            raise ProblemError(f"{where(k)}: the function raised {raised}.") from error
+    numbers = read_numbers(problem, answers, where)
+    for k in np.flatnonzero(numbers.floats < 0)[:1]:
+        raise unexpected(where(k), numbers[k].exact()[0], "a weight from 0 up")
+    return _spread(numbers, positions)
+
+
+def _distinct_choices(problem: Problem) -> tuple[Indices, Indices]:
+    """A choice for each distinct pair of chances, and each choice's position among those.
+
+    That is −1 where the behavior is 0, and for the step out of `end`, which is no user's action.
+    """
+    pi, mu = problem.chances
+    taken = np.flatnonzero(mu.support & (problem.choice_state != problem.end))
+    codes = pi[taken].classes() * len(taken) + mu[taken].classes()
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    positions = np.full(len(mu), -1)
+    positions[taken] = inverse
+    return taken[first], positions
+
+
+def _spread(numbers: Numbers, positions: Indices) -> Numbers:
+    """The numbers at these positions, with 0 for −1."""
+    return Numbers.concatenate([numbers, Numbers.of([0])])[positions]
