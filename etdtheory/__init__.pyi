@@ -1,3 +1,4 @@
+from .algorithms import Algorithm as Algorithm
 from .answer import Answer as Answer
 from .comparison.advice import noise as noise
 from .comparison.theorems import theorem as theorem

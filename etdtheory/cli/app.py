@@ -10,6 +10,7 @@ import typer
 from etdtheory import __version__
 from etdtheory.cli import commands
 from etdtheory.cli.binding import bound
+from etdtheory.cli.method import algorithms_help
 from etdtheory.display.characters import visible
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import own_ledger
@@ -50,7 +51,9 @@ def _app(arguments: list[str]) -> typer.Typer:
     for name in [name for name in names if [name] == arguments[:1]] or names:
         command = import_module(f"{commands.__name__}.{name}").command
         summary = " ".join((command.__doc__ or "").split("\n\n")[0].split())
-        app.command(name, short_help=summary)(bound(command))
+        run = bound(command)
+        epilog = algorithms_help() if "algorithm" in run.__annotations__ else None
+        app.command(name, short_help=summary, epilog=epilog)(run)
     return app
 
 

@@ -1,13 +1,75 @@
 """The options that say which algorithm is meant, and in which arithmetic its theory is computed."""
 
+import sys
+import traceback
+from contextlib import redirect_stdout
 from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 from typing import Annotated, Any
 
 import typer
 
+from etdtheory.algorithms import DEFINITIONS, Algorithm, read_algorithm
 from etdtheory.cli.loading import typed_value
 from etdtheory.cli.options import OptionGroup, option
-from etdtheory.problem.messages import unexpected
+from etdtheory.errors import ProblemError
+from etdtheory.problem import reading
+from etdtheory.problem.messages import nearest, shown, unexpected
+
+
+def typed_algorithm(text: str) -> Algorithm:
+    """Read an algorithm's text, or take it from the user's file if the text is FILE.py:NAME."""
+    path, _, name = text.strip().rpartition(":")
+    if name.lower().endswith(".py"):
+        raise unexpected("--algorithm", text, "the file and a name in it, as in mine.py:NAME")
+    if not path.lower().endswith(".py"):
+        return read_algorithm(text)
+    with reading(path) as file:
+        names = _run_file(file)
+        found = {key: value for key, value in names.items() if isinstance(value, Algorithm)}
+        if name in found:
+            return found[name]
+        if name in names or not found:
+            example = "etd.Algorithm('capped', follow_on=lambda pi, mu: min(pi / mu, 2))"
+            raise ProblemError(f"{shown(name)} is no algorithm. Define it as in {example}.")
+        raise ProblemError(f"it has no algorithm {shown(name)}. {nearest(name, found)}")
+
+
+def _run_file(file: Path) -> dict[str, object]:
+    """Run a user's Python file, and return its names. Nothing else in the package runs one.
+
+    An import would keep bytecode, which misses a quick edit that leaves the file's size the same.
+    """
+    source, module = file.read_bytes(), ModuleType("etdtheory_users_file")
+    module.__file__ = str(file)
+    # Dataclasses look their module up. Once it is gone again, its functions pickle by value.
+    sys.modules[module.__name__] = module
+    before = sys.path.copy()
+    sys.path.append(str(file.resolve().parent))  # It may import files beside it.
+    try:
+        with redirect_stdout(sys.stderr):  # What it prints would spoil --json.
+            exec(compile(source, str(file), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f"line {frame.lineno}: " for frame in frames if frame.filename == str(file)]
+        raise ProblemError(f"{''.join(lines[-1:])}{type(error).__name__}: {error}") from error
+    finally:
+        del sys.modules[module.__name__]
+        sys.path[:] = before
+    return vars(module)
+
+
+def algorithms_help() -> str:
+    """The table that ends a command's help, made from the algorithms' own definitions."""
+    # The line \b keeps Typer from filling the paragraph that it starts.
+    lines = ['Algorithms, whose options go in brackets, as in "etd(ceiling=1, window=4)":\n\n\b']
+    for name, definition in DEFINITIONS.items():
+        lines.append(f"{name:<14}{definition.label} ({definition.source})")
+        for each in definition.options:
+            default = "" if each.default is None else f" [default: {each.default}]"
+            lines.append(f"  {each.name:<14}{each.meaning}{default}")
+    return "\n".join([*lines, f"{'FILE.py:NAME':<14}your own etd.Algorithm; the file is run"])
 
 
 def _read_beta(text: str | None) -> Any:
@@ -45,7 +107,14 @@ class MethodOptions(OptionGroup):
     """The fields are named as the keywords of `analyze`, `noise`, `verify` and the rest."""
 
     algorithm: Annotated[
-        str, option("--algorithm", "etd|td", "Emphatic TD(λ), or off-policy TD(λ).")
+        Any,
+        option(
+            "--algorithm",
+            "NAME",
+            "One of those listed below.",
+            parser=str,
+            callback=typed_algorithm,
+        ),
     ] = "etd"
     beta: Beta = None
     arithmetic: Annotated[

@@ -81,7 +81,8 @@ class SymbolicOptions(OptionGroup):
         option(
             "--symbol",
             "NAME",
-            "Keep just this as a symbol: a parameter, gamma, lambda or beta. May be repeated.",
+            "Keep just this as a symbol: a parameter, gamma, lambda, or a number of the "
+            "algorithm, such as beta. May be repeated.",
         ),
     ] = None
 

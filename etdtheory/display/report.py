@@ -46,7 +46,7 @@ def page(result: Verification, command: str | None = None) -> str:
     return template.render(
         name=visible(theory.problem.name or "Your problem"),
         description=visible(" ".join(theory.problem.description.split())),
-        algorithm=theory.algorithm.label,
+        algorithm=visible(theory.algorithm.label),
         verdict=result.verdict,
         findings=hypertext.render(describe(result)),
         pictures=list(_pictures(result)),

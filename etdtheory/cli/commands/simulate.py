@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from etdtheory.cli.method import Beta, UnusedArithmetic
+from etdtheory.algorithms import split_algorithms
+from etdtheory.cli.method import Beta, UnusedArithmetic, typed_algorithm
 from etdtheory.cli.options import Save, Seed
 from etdtheory.cli.output import Output, note, progress_bar
 from etdtheory.problem import Problem, plan_output, read_list
@@ -29,9 +30,7 @@ def command(
     radius: Annotated[
         Text, _option("--radius", "R,…", "Of the ball that θ is kept in. none is no ball.")
     ] = None,
-    algorithm: Annotated[
-        str, _option("--algorithm", "etd|td,…", "Emphatic TD(λ), or off-policy TD(λ).")
-    ] = "etd",
+    algorithm: Annotated[str, _option("--algorithm", "NAME,…", "Of those listed below.")] = "etd",
     beta: Beta = None,
     lambda_: Annotated[Text, _option("--lambda", "L,…", "λ, in place of the problem's.")] = None,
     steps: Annotated[str, _option("--steps", "N", "The length of each run.")] = "100000",
@@ -70,10 +69,12 @@ def command(
     from etdtheory.simulator.simulation import Job, sweep_settings
     from etdtheory.simulator.storage import size_on_disk
 
-    axes = {"stepsize": stepsize, "radius": radius, "algorithm": algorithm, "lambda_": lambda_}
+    axes = {"stepsize": stepsize, "radius": radius, "lambda_": lambda_}
     axes |= {"truncate": truncate, "K": K, "psi": psi, "perturbation": perturbation}
     settings: dict[str, Any] = {name: _listed(text) for name, text in axes.items() if text}
     settings.setdefault("stepsize", stepsize)
+    names = split_algorithms(algorithm.strip().strip("[]").rstrip(", "))
+    settings["algorithm"] = list(map(typed_algorithm, names))
     for name, text in ("theta0", theta0), ("e0", e0):
         settings[name] = None if text is None else read_list(f"--{name}", text)
     settings |= {"steps": steps, "runs": runs, "burn_in": burn_in, "seed": seed, "beta": beta}

@@ -64,7 +64,9 @@ def draw(result: Scan, ax: Any = None) -> Axes:
             style.legend(panel)
     _bars(bars, result, low, high)
     problem, algorithm = result.family.problem, result.family.model.algorithm
-    title = ", ".join(filter(None, [style.literal(problem.name, 36), algorithm.label]))
+    title = ", ".join(
+        filter(None, [style.literal(problem.name, 36), style.literal(algorithm.label)])
+    )
     style.label(bars, title, name)
     _key(key, result)
     return bars

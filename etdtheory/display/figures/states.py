@@ -36,7 +36,9 @@ def weights(ax: Axes, analysis: Analysis) -> None:
     if len(d) > _NAMED and any(s.max() > 100 * np.median(s) for _, s, _ in series):
         ax.set_yscale("log", nonpositive="mask")
     _finish(ax, problem, len(d), "dm"[len(series) - 1])
-    style.label(ax, f"Visits, and emphasis under {analysis.algorithm.label}", y="share")
+    style.label(
+        ax, f"Visits, and emphasis under {style.literal(analysis.algorithm.label, 40)}", y="share"
+    )
 
 
 def fits(ax: Axes, analysis: Analysis) -> None:

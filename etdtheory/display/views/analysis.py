@@ -1,12 +1,13 @@
 """What `check` shows: the verdict, the assumptions, θ* and the radii. `verify` reuses the parts."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from etdtheory.algorithms import Algorithm
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display.document import Cell, Document, Heading, Headline, Table, Text, tone_of
-from etdtheory.display.views.context import entries, notes, on_span, title
+from etdtheory.display.views.context import cited, entries, notes, on_span, title
 from etdtheory.display.views.states import states
 from etdtheory.formatting import (
     count,
@@ -22,6 +23,9 @@ from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.approximation import has_uneven_interest
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.solution import Solution
+
+if TYPE_CHECKING:
+    from etdtheory.theory.variance.traces import Traces
 
 _ASSUMPTIONS = (
     ("2.1(i)", "the target policy's returns must be discounted or come to an end"),
@@ -132,10 +136,12 @@ def solution(analysis: Analysis) -> Document:
     if analysis.errors is not None:
         rows += [["error", _errors(analysis)]]
     if analysis.traces is not None:
-        from etdtheory.display.views.traces import traces_line
+        rows += [["traces", _traces(analysis.traces)]]
+    return [solution_heading(analysis.algorithm), Table(rows)]
 
-        rows += [["traces", traces_line(analysis.traces)]]
-    return [Heading("Solution of Cθ + b = 0 (2.10)"), Table(rows)]
+
+def solution_heading(algorithm: Algorithm) -> Heading:
+    return Heading(cited("Solution of Cθ + b = 0", "2.10", algorithm))
 
 
 def radii(analysis: Analysis) -> Document:
@@ -212,7 +218,11 @@ def _span(analysis: Analysis) -> str:
         return f"{text} §5.1 does not apply: it needs C negative definite on W and zero off it."
     if free == n:
         return f"{text} θ never moves, there is no c, and the limit set is the whole ball."
-    text += " C is negative definite on W, and runs that start in W stay there and settle near θ*."
+    # That runs follow the mean path is the paper's result, and so is about ETD(λ) alone.
+    who = "runs" if analysis.algorithm.is_plain_etd else "mean paths"
+    text += (
+        f" C is negative definite on W, and {who} that start in W stay there and settle near θ*."
+    )
     if analysis.undetermined:
         return f"{text} Solutions differ on the values of {listed(analysis.undetermined)}."
     return f"{text} All solutions give the same values."
@@ -242,6 +252,16 @@ def _errors(analysis: Analysis) -> str:
             f"{decimal(errors.interest_norm, 4)} (best {decimal(errors.best_interest_norm, 4)}"
         )
     return text + ")"
+
+
+def _traces(traces: "Traces") -> str:
+    if traces.has_finite_variance is YES:
+        return "finite variance"
+    if traces.has_finite_variance is UNDECIDED:
+        return "variance undecided; `etdtheory noise` says why"
+    if traces.eligibility.has_finite_variance is YES:
+        return "F has infinite variance, but only where it does not enter the updates"
+    return "infinite variance: expect rare, very large updates; see `etdtheory noise`"
 
 
 def _direction(theta: Any) -> str:

@@ -7,10 +7,16 @@ import numpy as np
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display import formulas
 from etdtheory.display.document import Cell, Document, Heading, Headline, Math, Paragraph, Table
-from etdtheory.display.views.analysis import SIGNS, STABILITY, among_many, findings
-from etdtheory.display.views.context import UNCOVERED, on_span, problem_notes
+from etdtheory.display.views.analysis import (
+    SIGNS,
+    STABILITY,
+    among_many,
+    findings,
+    solution_heading,
+)
+from etdtheory.display.views.context import UNCOVERED, on_span, problem_notes, subject
 from etdtheory.display.views.matrices import OBJECTS
-from etdtheory.formatting import count, labelled, number, shortened
+from etdtheory.formatting import number, shortened
 from etdtheory.theory.parametric.closed_forms import POLE, ClosedForms
 from etdtheory.theory.parametric.family import Family
 from etdtheory.theory.parametric.special_values import SpecialValues
@@ -37,18 +43,14 @@ def title(family: Family, ranges: str | None = None) -> Paragraph:
     problem, algorithm = family.model.problem, family.model.algorithm
     free = [f"{formulas.symbol(k).text} in {formulas.bounds(*x)}" for k, x in family.ranges.items()]
     fixed = [f"{k} = {number(x)}" for k, x in family.values.items() if k not in family.symbols]
-    parts = [
-        problem.name,
-        count(problem.n_states, "state") + ", " + count(problem.n_features, "feature"),
-        ", ".join([*([ranges] if ranges else free), *fixed]),
-        labelled(algorithm.label, None if algorithm.beta == "beta" else algorithm.beta),
-    ]
-    return Paragraph(" | ".join(filter(None, parts)), "quiet")
+    # A free β is listed with its range, and has no value to give.
+    label = algorithm.label if algorithm.beta == "beta" else algorithm.full_label
+    return subject(problem, [*([ranges] if ranges else free), *fixed], label)
 
 
 def entry_rows(forms: ClosedForms, name: str, most: int = _MOST_ROWS) -> list[list[Cell]]:
     """A row for each entry of an array."""
-    entries, symbol = forms.exact.factored(name), OBJECTS[name][0]
+    entries, symbol = forms.exact.factored(name), OBJECTS[name].symbol
     places, more = shortened(list(np.ndindex(entries.shape)), most)
     rows: list[list[Cell]] = []
     for place in places:
@@ -128,7 +130,7 @@ def _solution(forms: ClosedForms) -> Document:
             ["|b|/c =", f"|{size}|" if threshold.absolute else size],
             ["", f"{where} this radius the condition of Lemma 2.1 is met."],
         ]
-    return [Heading("Solution of Cθ + b = 0 (2.10)"), Table(rows)]
+    return [solution_heading(forms.algorithm), Table(rows)]
 
 
 def _reasons(special: SpecialValues) -> str:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from etdtheory.algebra.arithmetic import Array
-from etdtheory.algorithms import Weights
+from etdtheory.algorithms import Algorithm, Weights
 from etdtheory.answer import NO
 from etdtheory.display.document import Document, Paragraph
-from etdtheory.formatting import count, decimal, labelled, listed, number, rounded_up
+from etdtheory.formatting import count, decimal, listed, number, rounded_up
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 
@@ -21,15 +21,22 @@ def entries(analysis: Analysis, array: Array | None) -> Any:
 
 
 def title(analysis: Analysis) -> Paragraph:
-    problem, algorithm = analysis.problem, analysis.algorithm
-    parts = [
-        problem.name,
-        count(problem.n_states, "state") + ", " + count(problem.n_features, "feature"),
-        ", ".join(f"{name} = {number(p.value)}" for name, p in problem.parameters.items()),
-        labelled(algorithm.label, algorithm.beta),
-        f"{analysis.arithmetic} arithmetic",
-    ]
+    problem = analysis.problem
+    values = [f"{name} = {number(each.value)}" for name, each in problem.parameters.items()]
+    arithmetic = f"{analysis.arithmetic} arithmetic"
+    return subject(problem, values, analysis.algorithm.full_label, arithmetic)
+
+
+def subject(problem: Problem, parameters: list[str], *more: str) -> Paragraph:
+    """The quiet line under a headline, which says what the report is about."""
+    size = f"{count(problem.n_states, 'state')}, {count(problem.n_features, 'feature')}"
+    parts = problem.name, size, ", ".join(parameters), *more
     return Paragraph(" | ".join(filter(None, parts)), "quiet")
+
+
+def cited(text: str, equation: str, algorithm: Algorithm) -> str:
+    """The text with the number of the paper's equation, if that is the algorithm's equation too."""
+    return f"{text} ({equation})" if equation and algorithm.uses_ratios else text
 
 
 def on_span(analysis: Analysis) -> str:

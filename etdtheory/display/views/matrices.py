@@ -1,12 +1,13 @@
 """P^λ, r^λ, M̄, C, b and the rest, themselves."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from etdtheory.algorithms import Algorithm
 from etdtheory.display.document import Document, Math, Matrix, Paragraph
-from etdtheory.display.views.context import entries, error_bounds, remarks, title
+from etdtheory.display.views.context import cited, entries, error_bounds, remarks, title
 from etdtheory.formatting import decimal, is_short, listed, number
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.matrices import Matrices
@@ -14,26 +15,38 @@ from etdtheory.theory.matrices import Matrices
 MOST_SHOWN = 16
 _CORNER = 6
 
+
+class Named(NamedTuple):
+    """How one of the model's arrays is shown."""
+
+    symbol: Math
+    meaning: str
+    equation: str = ""
+    """The paper's number for its definition."""
+
+    def explained(self, algorithm: Algorithm) -> str:
+        return cited(self.meaning, self.equation, algorithm)
+
+
+def _letter(letter: str) -> Math:
+    return Math(letter, letter, f"<mi>{letter}</mi>")
+
+
+def _with_lambda(letter: str) -> Math:
+    return Math(f"{letter}^λ", letter + r"^{\lambda}", f"<msup><mi>{letter}</mi><mi>λ</mi></msup>")
+
+
+_THETA = Math("θ*", r"\theta^{*}", "<msup><mi>θ</mi><mo>*</mo></msup>")
 OBJECTS = {
-    "P_lambda": (
-        Math("P^λ", r"P^{\lambda}", "<msup><mi>P</mi><mi>λ</mi></msup>"),
-        "where the λ-return bootstraps, discounted (2.7)",
-    ),
-    "r_lambda": (
-        Math("r^λ", r"r^{\lambda}", "<msup><mi>r</mi><mi>λ</mi></msup>"),
-        "the reward gathered until then (2.7)",
-    ),
-    "stationary": (Math("d", "d", "<mi>d</mi>"), "the behavior policy's share of visits"),
-    "emphasis": (Math("m", "m", "<mi>m</mi>"), "the emphasis, which is the diagonal of M̄ (2.9)"),
-    "values": (Math("v", "v", "<mi>v</mi>"), "the target policy's true values"),
-    "C": (Math("C", "C", "<mi>C</mi>"), "the mean update is Cθ + b (2.10)"),
-    "b": (Math("b", "b", "<mi>b</mi>"), "the mean update at θ = 0 (2.10)"),
-    "theta": (
-        Math("θ*", r"\theta^{*}", "<msup><mi>θ</mi><mo>*</mo></msup>"),
-        "the shortest solution of Cθ + b = 0",
-    ),
+    "P_lambda": Named(_with_lambda("P"), "where the λ-return bootstraps, discounted", "2.7"),
+    "r_lambda": Named(_with_lambda("r"), "the reward gathered until then", "2.7"),
+    "stationary": Named(_letter("d"), "the behavior policy's share of visits"),
+    "emphasis": Named(_letter("m"), "the emphasis, which is the diagonal of M̄", "2.9"),
+    "values": Named(_letter("v"), "the target policy's true values"),
+    "C": Named(_letter("C"), "the mean update is Cθ + b", "2.10"),
+    "b": Named(_letter("b"), "the mean update at θ = 0", "2.10"),
+    "theta": Named(_THETA, "the shortest solution of Cθ + b = 0"),
 }
-"""The symbol and the meaning of each array."""
 
 
 def describe(result: Matrices) -> Document:
@@ -46,7 +59,7 @@ def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
     """The named arrays, and a line on how far to trust their digits."""
     document: Document = []
     for name in names:
-        symbol, meaning = OBJECTS[name]
+        symbol, meaning = OBJECTS[name].symbol, OBJECTS[name].explained(analysis.algorithm)
         if (array := analysis.array(name)) is None:
             document.append(Paragraph(f"There is no {symbol.text}, or it is undecided.", "unsure"))
             continue

@@ -38,7 +38,11 @@ def describe(result: Scan) -> Document:
     ]
     if explained := [row for end in ends if (row := _explained(end, result.over, digits))]:
         document += [Heading("The ends"), Table(explained)]
-    said = [*problem_notes(result.family.model.problem), *result.notes, *_caveats(result)]
+    said = [
+        *problem_notes(result.family.model.problem, result.family.model.weights),
+        *result.notes,
+        *_caveats(result),
+    ]
     trust = "The intervals are exact: [ and ] include an end, ( and ) leave it out."
     return [*document, *map(Paragraph, said), Paragraph(trust, "quiet")]
 
@@ -97,8 +101,8 @@ def _caveats(result: Scan) -> list[str]:
     elif not result.coverage:
         said += [UNCOVERED]
     if model.algorithm.beta is not None and not result.agree("termination", "defined"):
-        said += ["For ETD(λ,β), 2.1(i) must also hold with β in place of γ."]
-    if not model.algorithm.is_plain_etd and model.problem.lambda_.support.any():
+        said += [f"For {model.algorithm.label}, 2.1(i) must also hold with β in place of γ."]
+    if not model.algorithm.is_plain_etd and model.weights.lambda_.support.any():
         said += [
             f"Under {model.algorithm.label}, the eligibility trace e can have infinite variance "
             "where F's is finite. `etdtheory noise` decides that at one value."
