@@ -1,15 +1,16 @@
 """Sampled runs. The simulator knows nothing of the theory, and so is an independent witness."""
 
-from etdtheory.simulator.estimation import LeastSquares, least_squares, psi
+from etdtheory.simulator.estimation import LeastSquares, least_squares, mean_update
 from etdtheory.simulator.runs import Runs, Sweep
-from etdtheory.simulator.settings import Settings
-from etdtheory.simulator.simulation import simulate, sweep
+from etdtheory.simulator.settings import Settings, TraceSettings, Variant
+from etdtheory.simulator.simulation import Job, simulate, sweep
 from etdtheory.simulator.stepsize import Stepsize, read_stepsize
 from etdtheory.simulator.storage import load_runs
-from etdtheory.simulator.streaming import Steps, stream
+from etdtheory.simulator.streaming import Steps, Traces, stream, stream_steps, stream_traces
 from etdtheory.simulator.trajectory import Path, Trajectory, replay, sample
 
 __all__ = [
+    "Job",
     "LeastSquares",
     "Path",
     "Runs",
@@ -17,14 +18,19 @@ __all__ = [
     "Steps",
     "Stepsize",
     "Sweep",
+    "TraceSettings",
+    "Traces",
     "Trajectory",
+    "Variant",
     "least_squares",
     "load_runs",
-    "psi",
+    "mean_update",
     "read_stepsize",
     "replay",
     "sample",
     "simulate",
     "stream",
+    "stream_steps",
+    "stream_traces",
     "sweep",
 ]

@@ -8,7 +8,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Progress
-from etdtheory.simulator.engine import Marks, Plan, Recorded, run
+from etdtheory.simulator.engine import Engine, Marks, Recorded
 from etdtheory.simulator.scheduler import Scheduler, is_cancelled_here
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.threads import split
@@ -26,7 +26,7 @@ def run_on(
     threads: int,
     progress: Progress | None,
 ) -> Recorded:
-    """As `engine.run`. A task is some of the runs, and gives the same bits if it is done again."""
+    """As `Engine.run`. A task is some of the runs, and gives the same bits if it is done again."""
     if not isinstance(executor, Executor):
         raise unexpected("executor", executor, "an Executor, such as Dask's client.get_executor()")
     shared, problem = settings[0], problems[0]
@@ -79,7 +79,7 @@ def _task(
     threads: int,
     abandoned: _Flag,
 ) -> Recorded:
-    return run(Plan(problems, settings), runs, marks, threads, abandoned.heed)
+    return Engine(problems, settings).run(runs, marks, threads, abandoned.heed)
 
 
 @contextmanager

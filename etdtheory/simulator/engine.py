@@ -1,7 +1,7 @@
 """Drives the sampler and the kernel: batches of runs, a stretch at a time, on all cores."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
-from etdtheory.simulator.kernel.memory import Records
+from etdtheory.simulator.kernel.memory import Snapshots
 from etdtheory.simulator.kernel.simd import WIDTH
 from etdtheory.simulator.kernel.walk import Stretch
-from etdtheory.simulator.learner import Family, Learner, family_of
+from etdtheory.simulator.learner import Group, Learner, group_of
 from etdtheory.simulator.sampler import Walk
-from etdtheory.simulator.settings import Settings
+from etdtheory.simulator.settings import TraceSettings
 from etdtheory.simulator.tables import features_of, sampler_of
 from etdtheory.simulator.threads import Tally, in_threads, one_ahead, split
 
@@ -45,20 +45,22 @@ class Recorded(NamedTuple):
         return Recorded(np.empty((settings, 2, runs, marks, features)), np.empty(runs, np.int64))
 
 
-class Plan:
-    """A problem and settings that share its trajectories, made ready for the kernels."""
+class Engine:
+    """Settings that share a problem's trajectories, made ready for the kernels."""
 
-    def __init__(self, problems: Sequence[Problem], settings: Sequence[Settings]) -> None:
-        """`problems` has the problem with each setting's λ."""
+    def __init__(
+        self, problems: Sequence[Problem], settings: Sequence[TraceSettings], holds: bool = False
+    ) -> None:
+        """`problems` has the problem with each setting's λ. `Group` explains `holds`."""
         self.problem, self.settings = problems[0], settings
         self.sampler, self.features = sampler_of(self.problem), features_of(self.problem)
-        groups: dict[str, list[int]] = {}
+        by_group: dict[Hashable, list[int]] = {}
         for position, each in enumerate(settings):
-            groups.setdefault(family_of(each), []).append(position)
-        self.positions = list(groups.values())
-        self.families = [
-            Family(problems[group[0]], self.features, [settings[k] for k in group])
-            for group in self.positions
+            by_group.setdefault(group_of(each), []).append(position)
+        self._positions = list(by_group.values())
+        self.groups = [
+            Group(problems[own[0]], self.features, [settings[k] for k in own], holds)
+            for own in self._positions
         ]
 
     def walk(self, runs: range) -> Walk:
@@ -68,9 +70,9 @@ class Plan:
 
     def stretches(
         self, walk: Walk, marks: Marks | range, spare_thread: bool = False
-    ) -> Iterator[tuple[int, Stretch, slice, list[Records]]]:
+    ) -> Iterator[tuple[int, Stretch, slice, list[Snapshots]]]:
         """Each stretch's first step, the stretch, the marks it reached, and the records."""
-        learners = [Learner(family, walk.runs, walk.states) for family in self.families]
+        learners = [Learner(group, walk.runs, walk.states) for group in self.groups]
         cuts = self._cuts(len(walk.runs), marks)
         sampled = ((walk.step, walk.take(end - walk.step), reached) for end, reached in cuts)
         for first, stretch, reached in one_ahead(sampled) if spare_thread else sampled:
@@ -83,7 +85,7 @@ class Plan:
         blocks = n_runs * len(self.settings) * self.features.blocks
         most_marks = max(_STRETCH_FLOATS // (blocks * WIDTH), 1)
         longest = max(min(_STRETCH_STEPS // n_runs, _STRETCH_BLOCKS // blocks), 1)
-        if any(family.rule.perturbed for family in self.families):
+        if any(group.rule.perturbed for group in self.groups):
             longest = min(longest, most_marks * len(self.settings))
         end = reached = 0
         while end < steps or reached < len(marks):
@@ -102,29 +104,27 @@ class Plan:
         size = max(size, min(_STRETCH_STEPS // ((self.settings[0].steps + 1) * blocks), 4096))
         return split(runs, -(-len(runs) // (size * threads)) * threads)
 
+    def run(
+        self, runs: range, marks: Marks, threads: int, progress: Progress | None = None
+    ) -> Recorded:
+        """Make these runs in threads, and record them at the marks."""
+        recorded = Recorded.empty(len(self.settings), len(runs), len(marks), self.features.n)
+        batches = self.batches(runs, threads)
+        spare_thread = threads >= 2 * len(batches)
 
-def run(
-    plan: Plan, runs: range, marks: Marks, threads: int, progress: Progress | None = None
-) -> Recorded:
-    """Make these runs in threads, and record them at the marks."""
-    recorded = Recorded.empty(len(plan.settings), len(runs), len(marks), plan.features.n)
-    batches = plan.batches(runs, threads)
-    spare_thread = threads >= 2 * len(batches)
+        def work(batch: range) -> Tally:
+            own = slice(batch.start - runs.start, batch.stop - runs.start)
+            rows, walk = recorded.iterates[:, :, own], self.walk(batch)
+            for _, stretch, reached, snapshots in self.stretches(walk, marks, spare_thread):
+                if reached.stop > reached.start:
+                    for positions, each in zip(self._positions, snapshots, strict=True):
+                        rows[positions, 0, :, reached] = each.theta.transpose(2, 1, 0, 3)
+                        rows[positions, 1, :, reached] = each.average.transpose(2, 1, 0, 3)
+                yield stretch.ratios.size
+            recorded.episodes[own] = walk.episodes
 
-    def work(batch: range) -> Tally:
-        own = slice(batch.start - runs.start, batch.stop - runs.start)
-        rows, walk = recorded.iterates[:, :, own], plan.walk(batch)
-        for _, stretch, reached, records in plan.stretches(walk, marks, spare_thread):
-            if reached.stop > reached.start:
-                for positions, each in zip(plan.positions, records, strict=True):
-                    rows[positions, 0, :, reached] = each.theta.transpose(2, 1, 0, 3)
-                    rows[positions, 1, :, reached] = each.average.transpose(2, 1, 0, 3)
-            yield stretch.ratios.size
-        recorded.episodes[own] = walk.episodes
-
-    in_all = len(runs) * plan.settings[0].steps
-    in_threads(work, batches, threads, progress, in_all)
-    return recorded
+        in_threads(work, batches, threads, progress, len(runs) * self.settings[0].steps)
+        return recorded
 
 
 def _array(marks: Marks | range) -> Marks:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
-from etdtheory.simulator.kernel.memory import Rows
+from etdtheory.simulator.kernel.memory import FeatureRows
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
 from etdtheory.simulator.kernel.update import DENSE, NARROW, SPARSE
 
@@ -26,11 +26,11 @@ class Features:
         if may_be_sparse and len((filled := padded.tobsr((1, WIDTH))).indices) <= most:
             self.layout = SPARSE
             indices = filled.indptr.astype(np.uint32), filled.indices.astype(np.uint32)
-            self.rows = Rows(zero_blocks(len(filled.indices), 1), *indices)
+            self.rows = FeatureRows(zero_blocks(len(filled.indices), 1), *indices)
             self.rows.phi[:] = filled.data
         else:
             self.layout = NARROW if self.blocks == 1 else DENSE
-            self.rows = Rows(zero_blocks(N, self.blocks), *np.zeros((2, 0), np.uint32))
+            self.rows = FeatureRows(zero_blocks(N, self.blocks), *np.zeros((2, 0), np.uint32))
             padded.toarray(out=self.rows.phi.reshape(N, -1))
 
     def of(self, states: NDArray[Any]) -> NDArray[np.float64]:

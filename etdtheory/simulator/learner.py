@@ -1,8 +1,7 @@
-"""What some runs remember between stretches, and the call to the update kernel."""
+"""What runs remember between stretches of steps, and the call to the update kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from math import inf, sqrt
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,112 +10,146 @@ from etdtheory.algorithms import weights_of
 from etdtheory.problem import Problem
 from etdtheory.simulator.features import Features
 from etdtheory.simulator.kernel.draws import PERTURBATIONS, Gaussians
-from etdtheory.simulator.kernel.memory import RATES, Floats, Memory, Records, Rule
+from etdtheory.simulator.kernel.memory import RATES, WEIGHTS, Floats, Memory, Rule, Snapshots
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, within, zero_blocks
-from etdtheory.simulator.kernel.skipping import first_support
-from etdtheory.simulator.kernel.update import SPARSE, emphasis, update_kernel
+from etdtheory.simulator.kernel.skipping import first_active
+from etdtheory.simulator.kernel.update import SPARSE, Form, emphasis, update_kernel
 from etdtheory.simulator.kernel.walk import Stretch
-from etdtheory.simulator.settings import Settings
+from etdtheory.simulator.kernel.window import first_window
+from etdtheory.simulator.settings import Settings, TraceSettings, Variant
 from etdtheory.simulator.stepsize import Constant
 
 
-def family_of(settings: Settings) -> str:
-    """Settings with the same value here share their traces, and one call of the kernel."""
-    perturbed = settings.perturbation > 0
-    kind = settings.algorithm, settings.beta, settings.lambda_, settings.truncate, settings.psi
-    return repr((*kind, perturbed))
+def group_of(settings: TraceSettings) -> Hashable:
+    """Settings with the same value here can be in one `Group`."""
+    variant = settings.variant if isinstance(settings, Settings) else Variant()
+    traces = settings.algorithm, repr(settings.lambda_), settings.burn_in
+    starts = (None if each is None else each.tobytes() for each in (settings.e0, settings.F0))
+    return *traces, *starts, variant.truncate, variant.psi, variant.perturbation > 0
 
 
-class Family:
-    """Settings that differ only in stepsize, radius, K or the size of the perturbation."""
+class Group:
+    """Settings that share their traces, and so one call of the kernel.
 
-    def __init__(self, problem: Problem, features: Features, members: Sequence[Settings]) -> None:
-        first = members[0]
-        weights = weights_of(problem, first.algorithm, first.beta)
-        self.problem, self.features, self.members = problem, features, members
+    They differ only in θ₀, stepsize, radius, K or the size of the perturbation. Mere
+    `TraceSettings` give a group without `members`, in which only the traces move.
+    With `holds`, TD errors are taken at θ₀, and θ is the sum of the updates since the burn-in.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        features: Features,
+        settings: Sequence[TraceSettings],
+        holds: bool = False,
+    ) -> None:
+        self.features, self.shared = features, settings[0]
+        self.members = members = [each for each in settings if isinstance(each, Settings)]
+        self.weights = weights = weights_of(problem, self.shared.algorithm)
         rates = problem.gamma, weights.decay, weights.lambda_, weights.interest
         self.rates = np.column_stack([numbers.floats for numbers in rates]).view(RATES)[:, 0]
-        unit = sqrt(features.n) if first.psi == "scale" else 1
+        self.starts = [problem.theta0.floats if m.theta0 is None else m.theta0 for m in members]
+        variant = members[0].variant if members else Variant()
+        unit = sqrt(features.n) if variant.psi == "scale" else 1
         self.rule = Rule(
-            radii=np.array([each.radius or inf for each in members]),
-            bounds=np.array([unit * (each.K or inf) for each in members]),
-            deviations=np.array([each.perturbation for each in members]),
-            scales=first.psi == "scale",
-            clips=first.psi == "clip",
-            on_trace=first.truncate == "trace",
-            perturbed=first.perturbation > 0,
-            burn_in=first.burn_in,
+            radii=np.array([each.radius or inf for each in members], float),
+            bounds=np.array([unit * (each.variant.K or inf) for each in members], float),
+            deviations=np.array([each.variant.perturbation for each in members], float),
+            scales=variant.psi == "scale",
+            clips=variant.psi == "clip",
+            on_trace=variant.truncate == "trace",
+            perturbed=variant.perturbation > 0,
+            burn_in=self.shared.burn_in,
         )
-        varied = bool(first.truncate or first.perturbation)
-        several = len(members) > 1 or features.layout == SPARSE  # There it costs nothing.
-        self.update = update_kernel(features.layout, varied, several)
+        # Forms that would be no faster are not told apart, since each has to be compiled.
+        several = len(members) != 1 or holds or features.layout == SPARSE
+        weighted = not self.shared.algorithm.uses_ratios
+        self.form = Form(features.layout, variant != Variant() or holds, several, weighted, holds)
+        self.by_outcome = self.weights_at(problem.outcome_choice, problem.successor == problem.end)
+
+    def weights_at(self, choices: NDArray[np.integer], over: NDArray[np.bool_]) -> NDArray[np.void]:
+        """The kernel's weights for steps that make these choices, and may end their episodes."""
+        if not self.form.weighted:
+            return np.empty(0, WEIGHTS)
+        table = np.column_stack(self.weights.floats).take(choices, axis=0)
+        table[over, :2] = 0
+        return table.view(WEIGHTS)[:, 0]
 
     def alphas(self, first: int, length: int) -> Floats:
-        """[step, setting]. The kernel repeats the last row, so constants need only one."""
-        constant = all(isinstance(each.stepsize, Constant) for each in self.members)
-        steps = np.arange(first, first + (1 if constant else length))
-        return np.column_stack([each.stepsize.at(steps) for each in self.members])
+        """α by [step, setting]. The kernel repeats the last row, so constants need only one."""
+        varies = any(not isinstance(each.stepsize, Constant) for each in self.members)
+        waits = self.form.holds and first < self.rule.burn_in
+        steps = np.arange(first, first + (length if varies or waits else 1))
+        alphas = np.empty((len(steps), len(self.members)))
+        for k, each in enumerate(self.members):
+            alphas[:, k] = each.stepsize.at(steps)
+        if waits:
+            alphas[steps < self.rule.burn_in] = 0
+        return alphas
 
-    def emphasis(self, states: NDArray[Any], F: Floats) -> Floats:
+    def emphasis(self, states: NDArray[np.integer], F: Floats) -> Floats:
         """M, where the runs are in these states with these follow-on traces."""
         with np.errstate(invalid="ignore"):
             return emphasis(self.rates["lambda_"][states], self.rates["interest"][states], F)
 
 
 class Learner:
-    """θ, the sum of the iterates and the traces, for some runs of one family."""
+    """θ, the sum of the iterates and the traces, for some runs of one group."""
 
-    def __init__(self, family: Family, runs: range, states: NDArray[np.uint32]) -> None:
-        self.family, self.step = family, 0
-        features, settings = family.features, family.members[0]
-        shape = len(runs), len(family.members), features.blocks
-        theta, sums, e = (
-            zero_blocks(*shape),
-            zero_blocks(*shape),
-            zero_blocks(shape[0], 1, shape[2]),
-        )
+    def __init__(self, group: Group, runs: range, states: NDArray[np.uint32]) -> None:
+        self.group, self.step = group, 0
+        features, shared, n = group.features, group.shared, group.features.n
+        shape = len(runs), len(group.members), features.blocks
 
-        def given(values: Floats, axes: int) -> Floats:
+        def own(values: Floats, axes: int) -> Floats:
+            """These runs' rows, if there is a row for each run."""
             return values[runs.start : runs.stop] if values.ndim > axes else values
 
-        F = family.rates["interest"][states]
-        if settings.F0 is not None:
-            F[:] = given(settings.F0, 0)
-        M = family.emphasis(states, F)
-        e0 = M[:, None] * features.of(states) if settings.e0 is None else given(settings.e0, 1)
-        unblocked(e, features.n)[:, 0] = e0
-        theta0 = family.problem.theta0.floats if settings.theta0 is None else settings.theta0
-        unblocked(theta, features.n)[:] = within(given(theta0, 1)[..., None, :], family.rule.radii)
-
-        self._memory = Memory(theta, sums, e, F, np.empty(shape[:2]), np.empty(len(runs)))
+        F = group.rates["interest"][states]
+        if shared.F0 is not None:
+            F[:] = own(shared.F0, 0)
+        M = group.emphasis(states, F)
+        e, start = zero_blocks(len(runs), 1, features.blocks), zero_blocks(*shape)
+        e0 = M[:, None] * features.of(states) if shared.e0 is None else own(shared.e0, 1)
+        unblocked(e, n)[:, 0] = e0
+        if group.starts:
+            theta0 = np.stack(np.broadcast_arrays(*(own(each, 1) for each in group.starts)), -2)
+            unblocked(start, n)[:] = within(theta0, group.rule.radii)
+        theta = zero_blocks(*shape) if group.form.holds else start
+        room = np.empty(shape[:2]), np.empty(len(runs))
+        self._memory = Memory(theta, zero_blocks(*shape), start, e, F, *room)
         tracked = slice(None if features.layout == SPARSE else 0)
-        self._support = first_support(theta[tracked], e[tracked], M[tracked])
+        self._active = first_active(theta[tracked], e[tracked], M[tracked])
+        # A window that is longer than the runs never drops a term.
+        window = shared.algorithm.window
+        self._window = first_window(
+            0 if window is None or window >= shared.steps else window + 1, F
+        )
         self._noise = None
-        if family.rule.perturbed:
-            width = features.blocks * WIDTH
-            self._noise = Gaussians(settings.seed, PERTURBATIONS, runs, features.n, width)
+        if group.rule.perturbed:
+            self._noise = Gaussians(shared.seed, PERTURBATIONS, runs, n, features.blocks * WIDTH)
 
-    def learn(self, stretch: Stretch, marks: NDArray[np.int64]) -> Records:
-        """Take the stretch's steps, and record after each number of them in `marks`."""
-        family, features, length = self.family, self.family.features, len(stretch.ratios)
+    def learn(self, stretch: Stretch, marks: NDArray[np.int64]) -> Snapshots:
+        """Take the stretch's steps, with a snapshot after each number of them in `marks`."""
+        group, n, length = self.group, self.group.features.n, len(stretch.ratios)
         runs, settings, blocks, _ = self._memory.theta.shape
         noise = self._noise.at(self.step, length) if self._noise else np.empty(0)
-        vectors = len(marks), runs, settings, blocks, WIDTH
-        theta, average = np.empty(vectors), np.empty(vectors)
+        theta, average = np.empty((2, len(marks), runs, settings, blocks, WIDTH))
         e, F = np.empty((len(marks), runs, blocks, WIDTH)), np.empty((len(marks), runs))
-        family.update(
-            features.rows,
-            family.rates,
-            family.rule,
+        update_kernel(group.form)(
+            group.features.rows,
+            group.rates,
+            group.by_outcome,
+            group.rule,
             self._memory,
-            self._support,
-            (stretch.states, stretch.successors, stretch.ratios, stretch.carried, stretch.rewards),
+            self._active,
+            self._window,
+            stretch,
             self.step,
-            family.alphas(self.step, length),
+            group.alphas(self.step, length),
             noise.reshape(-1, runs, blocks, WIDTH),
             marks,
-            Records(theta, average, e, F),
+            Snapshots(theta, average, e, F),
         )
         self.step += length
-        n = features.n
-        return Records(unblocked(theta, n), unblocked(average, n), unblocked(e, n), F)
+        return Snapshots(unblocked(theta, n), unblocked(average, n), unblocked(e, n), F)

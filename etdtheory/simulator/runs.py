@@ -83,7 +83,7 @@ class Runs(Result):
     def summary(self) -> dict[str, Any]:
         verdict = self.settings.stepsize.assumption
         record = {
-            "settings": self.settings.to_dict(),
+            "settings": self.settings.summary(),
             "stepsize_assumption": {
                 "verdict": "holds" if verdict.holds else "fails",
                 "reason": verdict.reason,

@@ -1,8 +1,8 @@
 """`simulate` and `sweep`: from what the user asks for to finished runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import Any
@@ -10,15 +10,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from etdtheory.algorithms import read_algorithm, weights_of
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import whole
 from etdtheory.problem.messages import unexpected
+from etdtheory.problem.rates import plain_rate
 from etdtheory.result import Progress
 from etdtheory.simulator.cluster import run_on
-from etdtheory.simulator.engine import Marks, Plan, run
+from etdtheory.simulator.engine import Engine, Marks
 from etdtheory.simulator.runs import Runs, Sweep
-from etdtheory.simulator.settings import Settings, choose_settings
+from etdtheory.simulator.settings import (
+    LEARNING_KEYS,
+    Settings,
+    choose_learning,
+    choose_settings,
+    choose_traces,
+    with_lambdas,
+)
 from etdtheory.simulator.threads import read_threads
 
 AXES = ("algorithm", "lambda_", "truncate", "psi", "K", "perturbation", "radius", "stepsize")
@@ -86,15 +95,7 @@ def sweep(
 
 
 def sweep_settings(problem: Problem, given: Mapping[str, Any]) -> list[Settings]:
-    return [choose_settings(problem, **each) for each in _grid(given)]
-
-
-def _is_list(value: Any) -> bool:
-    is_sequence = isinstance(value, Sequence) and not isinstance(value, str)
-    return is_sequence or (isinstance(value, np.ndarray) and value.ndim > 0)
-
-
-def _grid(given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Read the keywords of `sweep`, and return each combination."""
     axes = {name: given[name] for name in AXES if name in given}
     axes = {name: list(values) if _is_list(values) else [values] for name, values in axes.items()}
     for name, values in axes.items():
@@ -102,34 +103,36 @@ def _grid(given: Mapping[str, Any]) -> list[dict[str, Any]]:
             raise unexpected(name, values, "at least one value")
     if (size := prod(map(len, axes.values()))) > MOST_SETTINGS:
         raise ProblemError(f"The sweep has {size:,} settings, and may have {MOST_SETTINGS:,}.")
-    some_truncated = any(each is not None for each in axes.get("truncate", ()))
-    some_emphatic = not all(map(_is_td, axes.get("algorithm", ["etd"])))
-    grid = []
+    algorithms = [read_algorithm(each) for each in axes.pop("algorithm", ["etd"])]
+    lambdas, chosen = axes.pop("lambda_", [None]), []
+    # In a mixed sweep, a setting applies to the members that it makes sense for.
+    mixed = any(each.takes("beta") for each in algorithms)
+    for algorithm in algorithms:
+        own = {**given, "algorithm": algorithm, "lambda_": None}
+        if mixed and not algorithm.takes("beta"):
+            own["beta"] = None
+        shared = choose_traces(problem, own, LEARNING_KEYS)
+        for lambda_, rest in product(lambdas, _combinations(axes)):
+            traces = replace(shared, lambda_=plain_rate(lambda_))
+            chosen.append(choose_learning(problem, traces, own | rest))
+    return chosen
+
+
+def _combinations(axes: Mapping[str, list[object]]) -> Iterator[dict[str, object]]:
+    """Beside truncated members, an untruncated one comes once, and not for each K and ψ."""
+    mixed = any(each is not None for each in axes.get("truncate", ()))
     for places in product(*(range(len(values)) for values in axes.values())):
         place = dict(zip(axes, places, strict=True))
-        settings = {**given, **{name: axes[name][k] for name, k in place.items()}}
-        # In a mixed sweep, a setting applies to the members that it makes sense for.
-        if some_truncated and settings["truncate"] is None:
-            if place.get("K") or place.get("psi"):
-                continue
-            settings |= {"K": None, "psi": None}
-        if some_emphatic and _is_td(settings.get("algorithm")):
-            settings["beta"] = None
-        grid.append(settings)
-    return grid
+        settings = {name: axes[name][k] for name, k in place.items()}
+        if not mixed or settings["truncate"] is not None:
+            yield settings
+        elif not (place.get("K") or place.get("psi")):
+            yield settings | {"K": None, "psi": None}
 
 
-def _is_td(algorithm: Any) -> bool:
-    return isinstance(algorithm, str) and algorithm.strip().lower() == "td"
-
-
-def with_lambdas(problem: Problem, settings: Sequence[Settings]) -> list[Problem]:
-    """The problem with each setting's λ."""
-    made = {repr(None): problem}
-    for each in settings:
-        if repr(each.lambda_) not in made:
-            made[repr(each.lambda_)] = problem.replace(lambda_=each.lambda_)
-    return [made[repr(each.lambda_)] for each in settings]
+def _is_list(value: object) -> bool:
+    is_sequence = isinstance(value, Sequence) and not isinstance(value, str)
+    return is_sequence or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def recorded_steps(record: Any, steps: int, per_setting: int, n_settings: int) -> Marks:
@@ -154,24 +157,32 @@ class Job:
 
     problems: list[Problem]
     """With each setting's λ."""
-    settings: list[Settings]
+    settings: Sequence[Settings]
     steps: Marks
     """Those to record."""
     threads: int | None
 
     @staticmethod
-    def of(problem: Problem, settings: list[Settings], record: Any, threads: Any) -> "Job":
+    def of(
+        problem: Problem, settings: Sequence[Settings], record: object = 0, threads: object = None
+    ) -> "Job":
+        """The settings must agree in `steps`, `runs`, `seed` and `start`, as in a sweep."""
+        own = {id(each.algorithm): each.algorithm for each in settings if each.algorithm.is_own}
+        tables = {key: weights_of(problem, each).portable for key, each in own.items()}
+        settings = [
+            replace(s, algorithm=tables.get(id(s.algorithm), s.algorithm)) for s in settings
+        ]
         per_setting = settings[0].runs * problem.n_features
         steps = recorded_steps(record, settings[0].steps, per_setting, len(settings))
         threads = None if threads is None else read_threads(threads)
         return Job(with_lambdas(problem, settings), settings, steps, threads)
 
-    def run(self, executor: Executor | None, progress: Progress | None) -> Sweep:
+    def run(self, executor: Executor | None = None, progress: Progress | None = None) -> Sweep:
         problems, settings = self.problems, self.settings
         marks = np.union1d(self.steps, [settings[0].steps])
         if executor is None:
             runs, threads = range(settings[0].runs), read_threads(self.threads)
-            recorded = run(Plan(problems, settings), runs, marks, threads, progress)
+            recorded = Engine(problems, settings).run(runs, marks, threads, progress)
         else:
             recorded = run_on(executor, problems, settings, marks, self.threads or 1, progress)
         parts = zip(problems, settings, recorded.iterates, strict=True)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory import __version__
+from etdtheory.algorithms import read_algorithm
 from etdtheory.errors import ProblemError
 from etdtheory.problem import (
     PathLike,
@@ -25,8 +26,8 @@ from etdtheory.problem import (
 )
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.simulator.runs import Runs, Sweep
-from etdtheory.simulator.settings import Settings, choose_settings
-from etdtheory.simulator.simulation import Job, with_lambdas
+from etdtheory.simulator.settings import Settings, choose_settings, with_lambdas
+from etdtheory.simulator.simulation import Job
 
 FORMAT = 2
 """The version of both files' layout. Format 1 counted the restart of an episode as a step."""
@@ -82,7 +83,13 @@ def _preamble(
 ) -> dict[str, Any]:
     """The arrays that hold the header, the settings and the problem."""
     header = {"format": FORMAT, "version": __version__, **header}
-    header["settings"] = [each.to_dict() for each in settings]
+    header["settings"] = [each.summary() for each in settings]
+    # A user's algorithm is a table of its weights, which is written once for all its settings.
+    own = list(dict.fromkeys(each.algorithm for each in settings if each.algorithm.is_own))
+    header["algorithms"] = [each.to_data() for each in own]
+    for each, written in zip(settings, header["settings"], strict=True):
+        if each.algorithm.is_own:
+            written["algorithm"] = own.index(each.algorithm)
     # The others differ from this problem in λ at most, which their settings hold.
     problem = problems[min(range(len(settings)), key=lambda k: settings[k].lambda_ is not None)]
     arrays = {_PROBLEM + name: array for name, array in problem_to_arrays(problem).items()}
@@ -127,6 +134,10 @@ def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Runs | Sweep:
         )
     keys = {k.removeprefix(_PROBLEM): v for k, v in arrays.items() if k.startswith(_PROBLEM)}
     problem = problem_from_arrays(keys)
+    own = [read_algorithm(each) for each in header.get("algorithms", [])]
+    for each in header["settings"]:
+        if isinstance(each["algorithm"], int):
+            each["algorithm"] = own[each["algorithm"]]
     settings = [choose_settings(problem, **each) for each in header["settings"]]
     count, runs, records = len(settings), settings[0].runs, arrays["steps"].shape[-1]
     last, recorded = (count, runs, problem.n_features), (count, runs, records, problem.n_features)
@@ -150,7 +161,7 @@ def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Runs | Sweep:
 
 def _write_csv(results: Sequence[Runs], file: IO[bytes]) -> None:
     """A row for each setting, run, recorded step and feature. The last step is always there."""
-    names = [name.rstrip("_") for name in results[0].settings.to_dict()]
+    names = [name.rstrip("_") for name in results[0].settings.summary()]
     columns = [
         "setting",
         "problem",
@@ -165,10 +176,10 @@ def _write_csv(results: Sequence[Runs], file: IO[bytes]) -> None:
     # The byte-order mark tells spreadsheets that names are in UTF-8.
     file.write(_line([*columns, "feature", "theta", "average"]).encode("utf-8-sig") + b"\r\n")
     for number, runs in enumerate(results):
-        steps, n = runs.steps.tolist(), runs.problem.n_features
+        steps, n, settings = runs.steps.tolist(), runs.problem.n_features, runs.settings.summary()
         ending = [] if runs.settings.steps in steps else [runs.settings.steps]
         for run, lost in enumerate(runs.diverged):
-            cells = [number, runs.problem.name, *_settings_of(runs, run), __version__, FORMAT]
+            cells = [number, runs.problem.name, *_settings_of(settings, run), __version__, FORMAT]
             start = _line([*cells, runs.clock, run, int(lost)])
             theta, averages = (
                 map(_number, np.append(recorded[run], last[run][: n * len(ending)]).tolist())
@@ -179,11 +190,12 @@ def _write_csv(results: Sequence[Runs], file: IO[bytes]) -> None:
             file.writelines(f"{start},{place},{x},{mean}\r\n".encode() for place, x, mean in rows)
 
 
-def _settings_of(runs: Runs, run: int) -> Iterator[Any]:
+def _settings_of(settings: dict[str, Any], run: int) -> Iterator[Any]:
     """Long lists would be repeated on every row, and the NPZ has them."""
-    for name, value in vars(runs.settings).items():
-        if isinstance(value, np.ndarray):
-            value = (value[run] if value.ndim == (1 if name == "F0" else 2) else value).tolist()
+    for name, value in settings.items():
+        if name in ("theta0", "e0", "F0") and value is not None:
+            each_run = isinstance(value if name == "F0" else value[0], list)
+            value = value[run] if each_run else value
         if isinstance(value, list | dict):
             value = json.dumps(value) if len(value) <= 16 else f"{len(value)} values"
         yield value

@@ -2,90 +2,114 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import whole
-from etdtheory.simulator.engine import Plan
+from etdtheory.simulator.engine import Engine
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.walk import Stretch
-from etdtheory.simulator.settings import choose_settings
-from etdtheory.simulator.simulation import with_lambdas
+from etdtheory.simulator.settings import Settings, TraceSettings, choose_settings, with_lambdas
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
-    """Consecutive steps t of each run, indexed [step, run] or [step, run, feature]."""
+class Traces:
+    """Consecutive steps t of each run and its traces, by [step, run] or [step, run, feature]."""
 
     steps: NDArray[np.int64]
     states: NDArray[np.uint32]
-    """S_t."""
-    outcomes: NDArray[np.uint32]
-    """Which of the problem's outcomes step t had. That gives A_t."""
+    """The state S_t."""
     successors: NDArray[np.uint32]
     """Where step t led: to S_{t+1}, or to `problem.end`, and then S_{t+1} starts an episode."""
     ratios: Floats
     carried: Floats
     """The ratio that carries the traces on to step t + 1: ρ_t, or 0 if the episode ended."""
     rewards: Floats
+    outcomes: NDArray[np.uint32]
+    """Which of the problem's outcomes step t had. That gives A_t."""
+    w: Floats
+    """The algorithm's weight on the update of step t. In ETD(λ) and TD(λ) it is ρ_t."""
     F: Floats
     M: Floats
     e: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Steps(Traces):
+    """`Traces`, with the iterates of a learner."""
+
     theta: Floats
     """θ_t, before step t updates it."""
     average: Floats
     """The mean of θ from step `burn_in` to t − 1, or θ_t while that is empty."""
 
 
-Pace = tuple[int, Steps | None]
-"""How many steps have been made since the last, and those of them that were not skipped."""
-
-
 def stream(
-    problem: Problem, *, skip: int = 0, only: range | None = None, **settings: Any
+    problem: Problem, *, skip: int = 0, only: range | None = None, **settings: object
 ) -> Iterator[Steps]:
-    """Steps `skip` to `steps` − 1 of the runs that `simulate` makes with these settings.
+    """Yield every step of the runs that `simulate` makes, in pieces of bounded size.
 
-    The skipped steps go at the kernel's full speed. `only` picks a range of the runs, so that
-    threads can share them out. Overflow shows as entries that are not finite.
+    Overflow shows as entries that are not finite.
+
+    Args:
+        problem: The problem to simulate.
+        skip: The number of steps to leave out first. They go at the simulator's full speed.
+        only: A range of the runs, so that threads can share them out. By default it is all.
+        settings: The settings of `simulate`, of which `stepsize` is required.
+
+    >>> import etdtheory as etd
+    >>> pieces = stream(etd.load("five-state"), stepsize=0.001, steps=500, runs=4, skip=100)
+    >>> sum(piece.F.size for piece in pieces)
+    1600
     """
-    made = paced_stream(problem, skip=skip, only=only, **settings)
+    chosen = choose_settings(problem, **settings)
+    runs = range(chosen.runs) if only is None else range(chosen.runs)[only.start : only.stop]
+    whole("the number of runs in `only`", len(runs), 1)
+    made = stream_steps(problem, chosen, runs, whole("skip", skip, 0, chosen.steps))
     return (piece for _, piece in made if piece is not None)
 
 
 def paced_stream(
-    problem: Problem, *, skip: int = 0, only: range | None = None, **settings: Any
-) -> Iterator[Pace]:
-    """`stream` for work that must report progress and hear Ctrl-C while steps are skipped."""
-    chosen = choose_settings(problem, **settings)
-    plan = Plan(with_lambdas(problem, [chosen]), [chosen])
-    runs = range(chosen.runs) if only is None else range(chosen.runs)[only.start : only.stop]
-    whole("the number of runs in `only`", len(runs), 1)
-    return paces(plan, runs, whole("skip", skip, 0, chosen.steps))
+    problem: Problem, *, only: range, skip: int = 0, **settings: object
+) -> Iterator[tuple[int, Steps | None]]:
+    return stream_steps(problem, choose_settings(problem, **settings), only, skip)
 
 
-def paces(plan: Plan, runs: range, skip: int) -> Iterator[Pace]:
-    marks = range(skip, plan.settings[0].steps)
-    for first, stretch, reached, (records,) in plan.stretches(plan.walk(runs), marks):
+def stream_traces(
+    problem: Problem, settings: TraceSettings, runs: range, skip: int = 0
+) -> Iterator[tuple[int, Traces | None]]:
+    """Make runs of the traces alone, with no θ. They are the traces of `simulate` with that seed.
+
+    Each item is the number of steps just made, and those of them that were not skipped. So the
+    caller can report progress, and stop, while steps are skipped.
+    """
+    return pieces(Engine(with_lambdas(problem, [settings]), [settings]), runs, skip)
+
+
+def stream_steps(
+    problem: Problem, settings: Settings, runs: range, skip: int = 0
+) -> Iterator[tuple[int, Steps | None]]:
+    """As `stream_traces`, with the iterates."""
+    made = stream_traces(problem, settings, runs, skip)
+    return cast(Iterator[tuple[int, Steps | None]], made)
+
+
+def pieces(engine: Engine, runs: range, skip: int) -> Iterator[tuple[int, Traces | None]]:
+    """The pieces are `Steps` if the engine's one setting has a learner."""
+    marks, (group,) = range(skip, engine.settings[0].steps), engine.groups
+    for first, stretch, reached, (seen,) in engine.stretches(engine.walk(runs), marks):
         piece = None
         if due := marks[reached]:
             rows = slice(due.start - first, due.stop - first)
             taken = Stretch._make(each[rows].copy() for each in stretch)
-            piece = Steps(
-                np.arange(due.start, due.stop),
-                taken.states,
-                taken.outcomes,
-                taken.successors,
-                taken.ratios,
-                taken.carried,
-                taken.rewards,
-                records.F,
-                plan.families[0].emphasis(taken.states, records.F),
-                records.e,
-                records.theta[:, :, 0],
-                records.average[:, :, 0],
-            )
+            w = group.by_outcome["w"][taken.outcomes] if group.form.weighted else taken.ratios
+            M = group.emphasis(taken.states, seen.F)
+            piece = Traces(np.arange(due.start, due.stop), *taken, w, seen.F, M, seen.e)
+            if group.members:
+                piece = Steps(
+                    **vars(piece), theta=seen.theta[:, :, 0], average=seen.average[:, :, 0]
+                )
         yield stretch.ratios.size, piece

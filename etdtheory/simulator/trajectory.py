@@ -1,19 +1,21 @@
 """One trajectory: `sample` draws it, and `replay` learns along a given one."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from etdtheory.algorithms import AlgorithmLike, weights_of
+from etdtheory.algorithms.weights import FloatWeights
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import whole
 from etdtheory.problem.rates import require_problem
-from etdtheory.result import Result, plain
+from etdtheory.result import Result
 from etdtheory.simulator.kernel.memory import Floats
-from etdtheory.simulator.kernel.walk import Stretch
-from etdtheory.simulator.learner import Family, Learner
+from etdtheory.simulator.kernel.walk import NO_END, Stretch
+from etdtheory.simulator.learner import Group, Learner
 from etdtheory.simulator.logs.checking import read_log
 from etdtheory.simulator.logs.forms import Given
 from etdtheory.simulator.logs.labels import Indices
@@ -24,8 +26,9 @@ from etdtheory.simulator.settings import (
     choose_settings,
     read_seed,
     state_index,
+    with_lambdas,
 )
-from etdtheory.simulator.simulation import MOST_RECORDED, with_lambdas
+from etdtheory.simulator.simulation import MOST_RECORDED
 from etdtheory.simulator.tables import features_of, sampler_of
 
 _PIECE = 2**16
@@ -40,6 +43,8 @@ class Trajectory(Result):
     """
 
     view: ClassVar[str] = "trajectory"
+    json_keys = """states actions rewards ratios discounts terminated
+        weights.follow_on weights.eligibility weights.update"""
 
     problem: Problem
     states: Indices
@@ -51,9 +56,8 @@ class Trajectory(Result):
     """discounts[t] is the γ in step t's TD error: that of states[t + 1], or 0 if `terminated`."""
     terminated: NDArray[np.bool_]
     """Whether each step ends an episode."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return {each.name: plain(getattr(self, each.name)) for each in fields(self)[1:]}
+    weights: FloatWeights
+    """The algorithm's `follow_on`, `eligibility` and `update` weight for each step's action."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +65,7 @@ class Path(Result):
     """The learner along a trajectory, with a row before each step and one after the last."""
 
     view: ClassVar[str] = "path"
+    json_keys = "states F M e theta average diverged"
 
     problem: Problem
     settings: Settings
@@ -73,32 +78,41 @@ class Path(Result):
     diverged: bool
 
     def to_dict(self) -> dict[str, Any]:
-        arrays = {each.name: plain(getattr(self, each.name)) for each in fields(self)[2:]}
-        return {"settings": self.settings.to_dict(), **arrays}
+        return {"settings": self.settings.summary()} | super().to_dict()
 
 
 def sample(
-    problem: Problem, steps: int = 1000, seed: int = 0, *, run: int = 0, start: Any = None
+    problem: Problem,
+    steps: int = 1000,
+    seed: int = 0,
+    *,
+    run: int = 0,
+    start: Any = None,
+    algorithm: AlgorithmLike = "etd",
 ) -> Trajectory:
     """The trajectory that run number `run` of `simulate` follows with this seed."""
-    require_problem(problem)
+    by_choice = weights_of(problem, algorithm).floats
     steps, run = whole("steps", steps, 0, MOST_RECORDED // 4), whole("run", run, 0, MOST_RUNS)
     first = None if start is None else state_index(problem, "start", start)
-    sampler, gamma = sampler_of(problem), problem.gamma.floats
-    walk = Walk(sampler, read_seed(seed), range(run, run + 1), first)
-    states, actions = np.empty(steps + 1, np.int64), np.empty(steps, np.int64)
-    rewards, ratios, discounts = np.empty((3, steps))
-    terminated = np.empty(steps, bool)
-    states[0] = walk.states[0]
-    action_of = problem.choice_action[problem.outcome_choice]
+    walk = Walk(sampler_of(problem), read_seed(seed), range(run, run + 1), first)
+    states, outcomes = np.empty(steps + 1, np.int64), np.empty(steps, np.int64)
+    states[0], rewards = walk.states[0], np.empty(steps)
     for begin in range(0, steps, _PIECE):
-        piece = slice(begin, begin + _PIECE)
-        stretch = walk.take(min(_PIECE, steps - begin))
-        states[1:][piece], actions[piece] = stretch.states[1:, 0], action_of[stretch.outcomes[:, 0]]
-        rewards[piece], ratios[piece] = stretch.rewards[:, 0], stretch.ratios[:, 0]
-        successors = stretch.successors[:, 0]
-        discounts[piece], terminated[piece] = gamma[successors], successors == sampler.end
-    return Trajectory(problem, states, actions, rewards, ratios, discounts, terminated)
+        piece, stretch = slice(begin, begin + _PIECE), walk.take(min(_PIECE, steps - begin))
+        states[1:][piece], outcomes[piece] = stretch.states[1:, 0], stretch.outcomes[:, 0]
+        rewards[piece] = stretch.rewards[:, 0]
+    choices, successors = problem.outcome_choice.take(outcomes), problem.successor.take(outcomes)
+    actions, ratios = problem.choice_action.take(choices), problem.ratios.take(choices)
+    return Trajectory(
+        problem,
+        states,
+        actions.astype(np.int64),
+        rewards,
+        ratios,
+        problem.gamma.floats.take(successors),
+        successors == (NO_END if problem.end is None else problem.end),
+        FloatWeights(*(ratios if x is problem.ratios else x.take(choices) for x in by_choice)),
+    )
 
 
 def replay(
@@ -125,19 +139,27 @@ def replay(
     for name in sorted(settings.keys() & {"steps", "runs", "start"}):
         raise ProblemError(f"{name} is no setting of replay: the trajectory decides it.")
     log = read_log(problem, Given(states, actions, rewards, next_states, terminated, truncated))
-    steps, visited = len(log.ratios), log.states[:, 0].astype(np.int64)
+    steps = len(log.choices)
     chosen = choose_settings(problem, stepsize=stepsize, steps=steps, runs=1, **settings)
     problem = with_lambdas(problem, [chosen])[0]
 
-    family = Family(problem, features_of(problem), [chosen])
-    learner = Learner(family, range(1), log.states[0])
+    group = Group(problem, features_of(problem), [chosen])
+    # A time limit cuts the traces where no outcome does, so each step is an outcome of its own.
+    group.by_outcome = group.weights_at(log.choices, log.over)
+    ratios, path = problem.ratios[log.choices], (log.states, log.successors, np.arange(steps))
+    visited, successors, outcomes = (each.astype(np.uint32) for each in path)
+    # The given rewards are read-only, and for such an array the kernel would compile again.
+    columns = successors, ratios, np.where(log.over, 0, ratios), log.rewards.copy(), outcomes
+    learner = Learner(group, range(1), visited[:1])
     F, (e, theta, average) = np.empty(steps + 1), np.empty((3, steps + 1, problem.n_features))
     length = max(_PIECE // problem.n_features, 1)
     for begin in range(0, steps + 1, length):
         piece = slice(begin, begin + length)
-        stretch = Stretch._make([log.states[begin : piece.stop + 1], *(x[piece] for x in log[1:])])
+        stretch = Stretch._make(
+            [visited[begin : piece.stop + 1, None], *(x[piece, None] for x in columns)]
+        )
         records = learner.learn(stretch, np.arange(len(F[piece])))
         F[piece], e[piece] = records.F[:, 0], records.e[:, 0]
         theta[piece], average[piece] = records.theta[:, 0, 0], records.average[:, 0, 0]
-    M, diverged = family.emphasis(visited, F), not np.isfinite(theta[-1]).all()
-    return Path(problem, chosen, visited, F, M, e, theta, average, diverged)
+    M, diverged = group.emphasis(log.states, F), not np.isfinite(theta[-1]).all()
+    return Path(problem, chosen, log.states, F, M, e, theta, average, diverged)

@@ -11,14 +11,14 @@ from numba.core.extending import _Intrinsic
 
 import etdtheory as etd
 from etdtheory.simulator.kernel import compiling
-from etdtheory.simulator.kernel.update import update_kernel
+from etdtheory.simulator.kernel.update import Form, update_kernel
 from tests.random_problems import random_problem
 
 
 def test_a_new_size_compiles_nothing():
     for features in 1, 2, 8, 9, 17, 100:
         etd.simulate(random_problem(0, features=features), stepsize=0.001, steps=3, runs=features)
-    assert [len(update_kernel(kind, False, False).signatures) for kind in ("narrow", "dense")] == [
+    assert [len(update_kernel(Form(kind)).signatures) for kind in ("narrow", "dense")] == [
         1,
         1,
     ]
@@ -28,8 +28,8 @@ def test_the_next_process_finds_the_kernel_on_disk():
     etd.simulate(etd.load("two-state"), stepsize=0.1, steps=1)
     script = (
         "import etdtheory as etd; etd.simulate(etd.load('five-state'), stepsize=0.1, steps=1);"
-        "from etdtheory.simulator.kernel.update import update_kernel;"
-        "print(len(update_kernel('narrow', False, False).stats.cache_misses))"
+        "from etdtheory.simulator.kernel.update import Form, update_kernel;"
+        "print(len(update_kernel(Form('narrow')).stats.cache_misses))"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "0", done.stderr
@@ -45,7 +45,7 @@ def test_the_cache_watches_every_file_that_lends_code_to_a_kernel():
         if isinstance(value, Dispatcher | _Intrinsic)
     }
     assert len(homes) > 3 and homes <= set(compiling._SOURCES)
-    assert compiling.HELPERS_DIGEST in update_kernel("narrow", False, False).py_func.__qualname__
+    assert compiling.HELPERS_DIGEST in update_kernel(Form("narrow")).py_func.__qualname__
 
 
 def test_kernels_work_without_a_writable_folder(monkeypatch):

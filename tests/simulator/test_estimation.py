@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import etdtheory as etd
-from etdtheory.simulator import engine
+from etdtheory.simulator import TraceSettings, Variant, engine, mean_update, stream, stream_traces
 from tests.simulator.literal import literal_run
 from tests.simulator.problems import LAYOUTS, uneven, with_layout
 
@@ -73,3 +73,29 @@ def test_a_small_feature_is_not_taken_for_rounding():
     assert_allclose(scaled.theta_error * units, usual.theta_error)
     # The shortest (x, y) with x + 2y = θ₂ is (1, 2)·θ₂/5.
     assert_allclose(repeated.theta, usual.theta[[0, 1, 2, 2]] * [1, 1, 1 / 5, 2 / 5])
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_mean_update_is_the_literal_mean(layout, monkeypatch):
+    monkeypatch.setattr(engine, "_STRETCH_STEPS", 50)
+    problem = with_layout(layout)
+    thetas = np.random.default_rng(0).normal(size=(2, problem.n_features))
+    variants = Variant(), Variant("trace", 0.3, "clip"), Variant("increment", 0.5, "clip")
+    found = mean_update(problem, TraceSettings(steps=300, runs=2, burn_in=70), thetas, variants)
+    data = etd.sample(problem, 300, run=1)
+    e = literal_run(problem, data, lambda t: 0)[2][:-1]
+    for k, theta in enumerate(thetas):
+        values = problem.array("features")[data.states] @ theta
+        gains = (data.ratios * (data.rewards + data.discounts * values[1:] - values[:-1]))[:, None]
+        updates = np.array([e * gains, e.clip(-0.3, 0.3) * gains, (e * gains).clip(-0.5, 0.5)])
+        assert_allclose(found[:, k, 1], updates[:, 70:].mean(axis=1), atol=1e-12)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_traces_alone_are_those_of_a_learner(layout):
+    problem = with_layout(layout)
+    ((_, alone),) = stream_traces(problem, TraceSettings(steps=50, seed=3), range(2, 4), skip=5)
+    (learnt,) = stream(problem, stepsize=0.1, steps=50, seed=3, only=range(2, 4), skip=5)
+    assert not hasattr(alone, "theta")
+    for name, values in vars(alone).items():
+        assert_array_equal(values, getattr(learnt, name))

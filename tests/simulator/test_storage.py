@@ -43,7 +43,7 @@ def test_format_1_still_opens():
     """Written by release 0.1.0. With α = 1 and one state, θ goes to 1 + θ/2: 0, 1, 3/2, 7/4."""
     runs = etd.load_runs(Path(__file__).with_name("runs-format-1.npz"))
     assert runs.theta.ravel().tolist() == [0, 1, 1.5, 1.75]
-    assert (runs.settings.algorithm, runs.problem.gamma.floats.tolist()) == ("td", [0.5])
+    assert (runs.settings.algorithm.name, runs.problem.gamma.floats.tolist()) == ("td", [0.5])
     assert runs.clock == "transitions"
 
 

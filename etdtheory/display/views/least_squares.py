@@ -13,8 +13,8 @@ def describe(fit: LeastSquares) -> Document:
     if fit.theta is None:
         return [Headline(named(problem, "a trace overflowed, so there is no estimate."), "bad")]
     source = f"{count(settings.runs, 'run')} of {count(settings.steps, 'step')} of {settings.label}"
-    if settings.truncate:
-        source += f", with the trace truncated at K = {decimal(settings.K)}"
+    if fit.variant.truncate:
+        source += f", with the trace truncated at K = {decimal(fit.variant.K)}"
     error = (
         "" if fit.theta_error is None else f" Its standard errors: {vector(fit.theta_error, 2)}."
     )

@@ -1,6 +1,6 @@
 """The arrays that the update kernel works on. Vectors are rows of blocks (see `simd`)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,11 @@ Floats = NDArray[np.float64]
 
 RATES = np.dtype([(name, "f8") for name in ("gamma", "beta", "lambda_", "interest")], align=True)
 """What a state contributes. β is γ for ETD(λ), and 0 for TD(λ)."""
+WEIGHTS = np.dtype([(name, "f8") for name in "ucw"], align=True)
+"""What an outcome contributes in place of ρ. u and c are 0 if it ends the episode."""
 
 
-class Rows(NamedTuple):
+class FeatureRows(NamedTuple):
     """Φ as [state, block]. If sparse, it is [entry, 0], in compressed rows of blocks."""
 
     phi: Floats
@@ -37,6 +39,8 @@ class Memory(NamedTuple):
     theta: Floats
     """[run, setting, block], as is `sums`, the sum of the iterates since the burn-in."""
     sums: Floats
+    held: Floats
+    """Where TD errors are taken for a mean update. Then `theta` only adds the updates up."""
     e: Floats
     """[run, 0, block]."""
     F: Floats
@@ -46,12 +50,12 @@ class Memory(NamedTuple):
     """Room for 1/|e| of each run."""
 
 
-class Support(NamedTuple):
+class Active(NamedTuple):
     """What lets the kernel skip the zeros of sparse features. Each is indexed by run first."""
 
-    active: NDArray[np.uint32]
-    """The blocks in which e is not 0."""
-    n_active: NDArray[Any]
+    blocks: NDArray[np.uint32]
+    """Its first `length` entries are the blocks in which e is not 0."""
+    length: NDArray[np.int64]
     shares: Floats
     """For each block, the emphasis that it has received, faded as e is. 0 unless it is active."""
     weights: Floats
@@ -62,7 +66,7 @@ class Support(NamedTuple):
     """A running total of |θ|²."""
 
 
-class Records(NamedTuple):
+class Snapshots(NamedTuple):
     """The memory at some steps. Overflow shows as entries that are not finite."""
 
     theta: Floats

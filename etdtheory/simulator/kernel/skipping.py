@@ -3,14 +3,14 @@
 import numpy as np
 
 from etdtheory.simulator.kernel.compiling import helper
-from etdtheory.simulator.kernel.memory import Floats, Memory, Rows, Support
+from etdtheory.simulator.kernel.memory import Active, FeatureRows, Floats, Memory
 from etdtheory.simulator.kernel.simd import fma, load, splat, store, sum_of_squares, total
 
 NEGLIGIBLE = 2.0**-60
 """A block leaves the trace when its share of the weight falls below this."""
 
 
-def first_support(theta: Floats, e: Floats, M: Floats) -> Support:
+def first_active(theta: Floats, e: Floats, M: Floats) -> Active:
     runs, settings, blocks, _ = theta.shape
     filled = e[:, 0].any(axis=2)
     active = np.zeros((runs, blocks + 1), np.uint32)
@@ -19,7 +19,7 @@ def first_support(theta: Floats, e: Floats, M: Floats) -> Support:
     with np.errstate(over="ignore"):
         squared = np.square(theta).sum(axis=(2, 3))
     summed = np.zeros((runs, settings, blocks))
-    return Support(
+    return Active(
         active,
         filled.sum(axis=1),
         np.where(filled, weights[:, None], 0.0),
@@ -30,7 +30,7 @@ def first_support(theta: Floats, e: Floats, M: Floats) -> Support:
 
 
 @helper
-def sparse_value(rows: Rows, state: int, theta: Floats, run: int, k: int) -> float:
+def sparse_value(rows: FeatureRows, state: int, theta: Floats, run: int, k: int) -> float:
     """φᵀθ."""
     value = splat(0.0)
     for at in range(rows.offsets[state], rows.offsets[state + 1]):
@@ -40,46 +40,46 @@ def sparse_value(rows: Rows, state: int, theta: Floats, run: int, k: int) -> flo
 
 @helper
 def near_sphere(
-    memory: Memory, support: Support, run: int, k: int, growth: float, radius: float, counted: float
+    memory: Memory, active: Active, run: int, k: int, growth: float, radius: float, counted: float
 ) -> float:
     """0 while θ is well inside the ball. Otherwise |θ|², with the sums made up."""
     theta, sums, blocks = memory.theta, memory.sums, memory.theta.shape[2]
-    support.squared[run, k] += growth  # A running total drifts, so look closely a little early.
-    if not support.squared[run, k] > 0.999999 * radius * radius:
+    active.squared[run, k] += growth  # A running total drifts, so look closely a little early.
+    if not active.squared[run, k] > 0.999999 * radius * radius:
         return 0.0
     for j in range(blocks):
-        missing, support.summed[run, k, j] = counted - support.summed[run, k, j], counted
+        missing, active.summed[run, k, j] = counted - active.summed[run, k, j], counted
         store(
             sums,
             (run, k, j),
             fma(splat(missing), load(theta, (run, k, j)), load(sums, (run, k, j))),
         )
     squares = sum_of_squares(theta, run, k, blocks, 1.0)
-    support.squared[run, k] = min(squares, radius * radius)
+    active.squared[run, k] = min(squares, radius * radius)
     return squares
 
 
 @helper
 def sparse_trace(
-    rows: Rows, there: int, fade: float, M: float, e: Floats, support: Support, run: int
+    rows: FeatureRows, there: int, fade: float, M: float, e: Floats, active: Active, run: int
 ) -> None:
     """e′ = fade · e + M φ′, on the active blocks alone."""
-    active, n_active, shares, weights, _, _ = support
+    blocks, length, shares, weights, _, _ = active
     weights[run] = weight = fade * weights[run] + M
     kept = 0
-    for a in range(n_active[run]):
-        j = active[run, a]
+    for a in range(length[run]):
+        j = blocks[run, a]
         share = fade * shares[run, j]
         if share > NEGLIGIBLE * weight:
-            shares[run, j], active[run, kept] = share, j
+            shares[run, j], blocks[run, kept] = share, j
             store(e, (run, 0, j), splat(fade) * load(e, (run, 0, j)))
             kept += 1
         else:
             shares[run, j] = 0.0
             store(e, (run, 0, j), splat(0.0))
     for at in range(rows.offsets[there], rows.offsets[there + 1]):
-        j = active[run, kept] = rows.columns[at]
+        j = blocks[run, kept] = rows.columns[at]
         kept += shares[run, j] == 0 and M != 0
         shares[run, j] += M
         store(e, (run, 0, j), fma(splat(M), load(rows.phi, (at, 0)), load(e, (run, 0, j))))
-    n_active[run] = kept
+    length[run] = kept

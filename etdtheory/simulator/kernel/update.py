@@ -1,9 +1,10 @@
 """The one update kernel. For each step of a stretch, with ′ marking the next state:
 
     δ  = R + γ′ φ′ᵀθ − φᵀθ
-    θ′ = Π_B(θ + α (Y + noise)),  Y = e ρ δ (2.11),  ψ_K(e) ρ δ (3.3)  or  ψ_K(e ρ δ) (3.4)
-    F′ = β′ ρ F + i′,   M′ = λ′ i′ + (1 − λ′) F′,   e′ = λ′ γ′ ρ e + M′ φ′
+    θ′ = Π_B(θ + α (Y + noise)),  Y = e w δ (2.11),  ψ_K(e) w δ (3.3)  or  ψ_K(e w δ) (3.4)
+    F′ = β′ u F + i′,   M′ = λ′ i′ + (1 − λ′) F′,   e′ = λ′ γ′ c e + M′ φ′
 
+The weights u, c and w are the algorithm's, and in the paper all three are the ratio ρ.
 Where an episode ends, δ has γ′ = 0, and the traces begin afresh in the next episode's first state.
 Settings that differ only in α, the radius, K or the size of the noise share a run's traces.
 No run's arithmetic depends on which others are computed beside it.
@@ -12,30 +13,49 @@ No run's arithmetic depends on which others are computed beside it.
 from collections.abc import Callable
 from functools import cache
 from math import inf, sqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 from etdtheory.simulator.kernel.compiling import helper, kernel
-from etdtheory.simulator.kernel.memory import Floats, Memory, Records, Rows, Rule, Support
+from etdtheory.simulator.kernel.memory import Active, FeatureRows, Floats, Memory, Rule, Snapshots
 from etdtheory.simulator.kernel.simd import clip, fma, inverse_norm, load, splat, store, total
 from etdtheory.simulator.kernel.skipping import near_sphere, sparse_trace, sparse_value
+from etdtheory.simulator.kernel.walk import Stretch
+from etdtheory.simulator.kernel.window import Window, end_lap, slide
 
 NARROW, DENSE, SPARSE = "narrow", "dense", "sparse"
 """How features are stored: one block a state, every block, or only the blocks that are not 0."""
 
 
-@cache
-def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., None]:
-    """The kernel for a layout of features, with or without the variants, and for one setting or
-    several. The compiler drops what these rule out. All give the same bits, and take any size.
+class Form(NamedTuple):
+    """What a kernel is compiled for. The compiler drops the code that this rules out.
+
+    All forms give the same bits, and take any size.
     """
+
+    layout: str
+    varied: bool = False
+    """Whether updates may be truncated or perturbed."""
+    several: bool = False
+    """Whether the number of settings may be other than 1. With none, only the traces move."""
+    weighted: bool = False
+    """Whether `weights` takes the place of the stretch's ratios, and F may have a window."""
+    holds: bool = False
+    """Whether TD errors are taken at `memory.held`."""
+
+
+@cache
+def update_kernel(form: Form) -> Callable[..., None]:
+    layout, varied, several, weighted, holds = form
     narrow, sparse = layout == NARROW, layout == SPARSE
 
     def update(
-        rows: Rows, rates: Any, rule: Rule, memory: Memory, support: Support, stretch: Any,
-        first: int, alphas: Floats, noise: Floats, marks: Any, records: Records,
+        rows: FeatureRows, rates: Any, weights: Any, rule: Rule, memory: Memory, active: Active,
+        window: Window, stretch: Stretch, first: int, alphas: Floats, noise: Floats,
+        marks: Any, snapshots: Snapshots,
     ) -> None:  # fmt: skip
-        states, successors, ratios, carried, rewards = stretch
-        theta, sums, e, F, gains, _ = memory
+        states, successors, ratios, carried, rewards, outcomes = stretch
+        theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
+        at = memory.held if holds else theta
         n_runs, n_settings = len(gains), gains.shape[1] if several else 1
         blocks = 1 if narrow else theta.shape[2]
         # This also tells the compiler that the arrays share their strides, which frees registers.
@@ -46,7 +66,8 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
             and rows.phi.shape[1] == (1 if sparse else blocks)
         ):
             raise ValueError("The kernel's arrays do not fit together.")
-        begin = 0
+        lap = len(window.decays) if weighted else 0
+        begin, place = 0, first % lap if lap else 0
         for mark in range(len(marks) + 1):
             end = marks[mark] if mark < len(marks) else len(ratios)
             # Each stage is a short loop over runs, whose turns the processor can overlap.
@@ -54,48 +75,60 @@ def update_kernel(layout: str, varied: bool, several: bool) -> Callable[..., Non
                 counted = float(max(first + t + 1 - rule.burn_in, 0))
                 for run in range(n_runs):
                     here, there = states[t, run], successors[t, run]
-                    gamma, rho, reward = rates[there].gamma, ratios[t, run], rewards[t, run]
+                    gamma, reward = rates[there].gamma, rewards[t, run]
+                    w = weights[outcomes[t, run]].w if weighted else ratios[t, run]
                     for k in range(n_settings):
                         if sparse:
-                            change = gamma * sparse_value(rows, there, theta, run, k)
-                            change -= sparse_value(rows, here, theta, run, k)
+                            change = gamma * sparse_value(rows, there, at, run, k)
+                            change -= sparse_value(rows, here, at, run, k)
                         else:
-                            change = _change(rows.phi, here, gamma, there, theta, run, k, blocks)
-                        gains[run, k] = rho * (reward + change)
+                            change = _change(rows.phi, here, gamma, there, at, run, k, blocks)
+                        gains[run, k] = w * (reward + change)
                 if varied and rule.scales:
-                    _scale(rule, memory, support, blocks, sparse)
+                    _scale(rule, memory, active, blocks, sparse)
                 for run in range(n_runs):
                     for k in range(n_settings):
                         alpha = alphas[min(t, len(alphas) - 1), k]
                         squares = _move(
-                            rule, memory, support, noise, t, run, k, alpha, counted,
+                            rule, memory, active, noise, t, run, k, alpha, counted,
                             blocks, sparse, varied,
                         )  # fmt: skip
                         radius = rule.radii[k]
                         if sparse:
-                            squares = near_sphere(memory, support, run, k, squares, radius, counted)
+                            squares = near_sphere(memory, active, run, k, squares, radius, counted)
                         if squares > radius * radius:
                             shrink = splat(radius * inverse_norm(squares, theta, run, k, blocks))
                             for j in range(blocks):
                                 store(theta, (run, k, j), shrink * load(theta, (run, k, j)))
+                if lap and (place := place + 1) == lap:
+                    end_lap(window)
+                    place = 0
                 for run in range(n_runs):
-                    there, rho = states[t + 1, run], carried[t, run]
+                    there = states[t + 1, run]
                     rate = rates[there]
-                    F[run] = follow_on = rate.beta * rho * F[run] + rate.interest
+                    if weighted:
+                        u, c = weights[outcomes[t, run]].u, weights[outcomes[t, run]].c
+                    else:
+                        u = c = carried[t, run]
+                    if lap:
+                        follow_on = slide(window, place, run, rate.beta * u, rate.interest)
+                    else:
+                        follow_on = rate.beta * u * F[run] + rate.interest
+                    F[run] = follow_on
                     M = _emphasis(rate.lambda_, rate.interest, follow_on)
-                    fade = rate.lambda_ * rate.gamma * rho
+                    fade = rate.lambda_ * rate.gamma * c
                     if sparse:
-                        sparse_trace(rows, there, fade, M, e, support, run)
+                        sparse_trace(rows, there, fade, M, e, active, run)
                     else:
                         for j in range(blocks):
                             faded = splat(fade) * load(e, (run, 0, j))
                             store(e, (run, 0, j), fma(splat(M), load(rows.phi, (there, j)), faded))
             if mark < len(marks):
                 counted = float(max(first + end - rule.burn_in, 0))
-                _record(records, mark, memory, support, counted, blocks, sparse)
+                _record(snapshots, mark, memory, active, counted, blocks, sparse)
             begin = end
 
-    return kernel(update, f"{layout}_{varied}_{several}")
+    return kernel(update, "_".join(map(str, form)))
 
 
 def emphasis(lambda_: Any, interest: Any, F: Any) -> Any:
@@ -119,13 +152,13 @@ def _change(
 
 
 @helper
-def _scale(rule: Rule, memory: Memory, support: Support, blocks: int, sparse: bool) -> None:
+def _scale(rule: Rule, memory: Memory, active: Active, blocks: int, sparse: bool) -> None:
     """The ψ_K that keeps directions changes nothing but the number that multiplies e."""
     e, gains, inverses = memory.e, memory.gains, memory.inverses
     for run in range(len(inverses)):
         squares = splat(0.0)
-        for a in range(support.n_active[run] if sparse else blocks):
-            x = load(e, (run, 0, support.active[run, a] if sparse else a))
+        for a in range(active.length[run] if sparse else blocks):
+            x = load(e, (run, 0, active.blocks[run, a] if sparse else a))
             squares = squares + x * x
         inverses[run] = total(squares)
     for run in range(len(inverses)):  # On its own, this slow step is vectorised.
@@ -139,18 +172,18 @@ def _scale(rule: Rule, memory: Memory, support: Support, blocks: int, sparse: bo
 
 @helper
 def _move(
-    rule: Rule, memory: Memory, support: Support, noise: Floats, t: int, run: int, k: int,
+    rule: Rule, memory: Memory, active: Active, noise: Floats, t: int, run: int, k: int,
     alpha: float, counted: float, blocks: int, sparse: bool, varied: bool,
 ) -> float:  # fmt: skip
     """Add θ to its sum, and α (Y + noise) to θ. Gives |θ|², or if sparse how much that grew."""
-    theta, sums, e, _, gains, _ = memory
+    theta, sums, e, gains = memory.theta, memory.sums, memory.e, memory.gains
     clips, perturbed = varied and rule.clips, varied and rule.perturbed
     # With clipping, Y = outside · clip(inside · e).
     outside, inside = (1.0, gains[run, k]) if clips and not rule.on_trace else (gains[run, k], 1.0)
     everywhere = perturbed or not sparse
     weight, squares = min(counted, 1.0), splat(-0.0)
-    for a in range(blocks if everywhere else support.n_active[run]):
-        j = a if everywhere else support.active[run, a]
+    for a in range(blocks if everywhere else active.length[run]):
+        j = a if everywhere else active.blocks[run, a]
         old, x = load(theta, (run, k, j)), load(e, (run, 0, j))
         if clips:
             x = clip(splat(inside) * x, splat(rule.bounds[k]))
@@ -158,7 +191,7 @@ def _move(
         if perturbed:
             new = fma(splat(alpha * rule.deviations[k]), load(noise, (t, run, j)), new)
         if sparse:
-            weight, support.summed[run, k, j] = counted - support.summed[run, k, j], counted
+            weight, active.summed[run, k, j] = counted - active.summed[run, k, j], counted
         store(sums, (run, k, j), fma(splat(weight), old, load(sums, (run, k, j))))
         store(theta, (run, k, j), new)
         squares = squares + ((new - old) * (new + old) if sparse else new * new)
@@ -167,18 +200,18 @@ def _move(
 
 @helper
 def _record(
-    records: Records, mark: int, memory: Memory, support: Support, counted: float,
+    snapshots: Snapshots, mark: int, memory: Memory, active: Active, counted: float,
     blocks: int, sparse: bool,
 ) -> None:  # fmt: skip
-    theta, sums, e, F, gains, _ = memory
+    theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
     for run in range(len(F)):
-        records.F[mark, run] = F[run]
+        snapshots.F[mark, run] = F[run]
         for j in range(blocks):
-            store(records.e, (mark, run, j), load(e, (run, 0, j)))
+            store(snapshots.e, (mark, run, j), load(e, (run, 0, j)))
             for k in range(gains.shape[1]):
                 now, summed = load(theta, (run, k, j)), load(sums, (run, k, j))
                 if sparse:
-                    summed = fma(splat(counted - support.summed[run, k, j]), now, summed)
-                store(records.theta, (mark, run, k, j), now)
+                    summed = fma(splat(counted - active.summed[run, k, j]), now, summed)
+                store(snapshots.theta, (mark, run, k, j), now)
                 average = summed * splat(1 / counted) if counted > 0 else now
-                store(records.average, (mark, run, k, j), average)
+                store(snapshots.average, (mark, run, k, j), average)

@@ -1,23 +1,35 @@
 """A logged trajectory, held against the problem: where its episodes end, and its ratios."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.simulator.kernel.walk import Stretch
+from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.logs.forms import Flags, Given, Rows, rows_of
 from etdtheory.simulator.logs.labels import Indices, has_own_numbers
 
 _NEVER_LEADS = "is impossible: action {action} in state {state} never leads to state {next}."
 
 
+class Log(NamedTuple):
+    """The steps of one run. `states` has one entry more."""
+
+    states: Indices
+    choices: Indices
+    successors: Indices
+    rewards: Floats
+    over: Flags
+    """Whether the episode is over after each step, by termination or by a time limit."""
+
+
 class _Ambiguous(ProblemError):
     """The log is possible, in more ways than one. That is no reason to read its numbers anew."""
 
 
-def read_log(problem: Problem, given: Given) -> Stretch:
+def read_log(problem: Problem, given: Given) -> Log:
     """The steps of one run. Numbers are positions, unless the log fits only the user's own.
 
     The two differ where states were dropped, as terminal ones are, or where they count from 1.
@@ -40,11 +52,14 @@ def read_log(problem: Problem, given: Given) -> Stretch:
                 f"With them as your own numbers for the states: {as_own}"
             ) from None
     # One path from a start is what `sample` gives, and its numbers are positions.
-    if not (given.is_one_path and checker.is_start(steps.states[0, 0])):
+    if not (given.is_one_path and checker.is_start(steps.states[0])):
         with suppress(ProblemError):
             other = checker.steps(given, own_numbers=True)
-    same = np.array_equal(other.states, steps.states) and np.array_equal(other.ratios, steps.ratios)
-    if checker.is_start(other.states[0, 0]) and not same:
+    same = np.array_equal(other.states, steps.states) and all(
+        np.array_equal(chance.floats[other.choices], chance.floats[steps.choices])
+        for chance in problem.chances
+    )
+    if checker.is_start(other.states[0]) and not same:
         raise ProblemError(
             "states: the numbers fit both as positions in problem.states and as your own numbers "
             "for the states and actions. Give their names, as text."
@@ -65,12 +80,12 @@ class _Checker:
         self._moves, merged = np.unique(moves, return_inverse=True)
         chances = problem.probability.floats
         shares = chances / np.bincount(merged, chances)[merged]
-        self._mean_rewards = np.bincount(merged, shares * problem.reward.floats)
+        self._mean_rewards = np.bincount(merged, shares * problem.reward.floats).astype(float)
 
     def is_start(self, states: Indices | int) -> Flags:
         return self._starts[np.minimum(states, self.end)]
 
-    def steps(self, given: Given, own_numbers: bool) -> Stretch:
+    def steps(self, given: Given, own_numbers: bool) -> Log:
         rows = self._without_resets(rows_of(self.problem, given, own_numbers), given.is_one_path)
         choices = self._choices(rows)
         ended = self._terminations(rows, choices, given.by_episode)
@@ -80,13 +95,8 @@ class _Checker:
         over = self._breaks(rows, ended)
         restarted = given.is_one_path and self.is_start(rows.last)
         last = self.end if ended[-1:].any() and not restarted else min(rows.last, self.end)
-        states = np.append(rows.state, last)
-        ratios = self.problem.ratios[choices]
-        # The given rewards are read-only, and for such an array the kernel would compile again.
-        rewards = self._mean_rewards[moves] if rows.reward is None else rows.reward.copy()
-        path = states.astype(np.uint32), successors.astype(np.uint32)
-        columns = *path, ratios, np.where(over, 0, ratios), rewards, np.empty(0, np.uint32)
-        return Stretch._make(column[:, None] for column in columns)
+        rewards = self._mean_rewards[moves] if rows.reward is None else rows.reward
+        return Log(np.append(rows.state, last), choices, successors, rewards, over)
 
     def _without_resets(self, rows: Rows, is_one_path: bool) -> Rows:
         """Gymnasium's autoreset spends a row on the way from an episode's last state to the next
