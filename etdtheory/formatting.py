@@ -89,11 +89,6 @@ def valued(letter: str, given: Any) -> str:
     return f"{letter} = {repr(given).removesuffix('.0') if isinstance(given, float) else given}"
 
 
-def labelled(label: str, beta: Any) -> str:
-    """An algorithm's label, with its β if it has one."""
-    return label if beta is None else f"{label} with {valued('β', beta)}"
-
-
 def percent(share: float | None, digits: int = 3) -> str:
     return MISSING if share is None else f"{decimal(100 * share, digits)}%"
 

@@ -1,8 +1,8 @@
 """A verification as one page that holds its figures, runs no script and needs no network."""
 
-from base64 import b64encode
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -15,6 +15,7 @@ from etdtheory.display.characters import visible
 from etdtheory.display.document import Document, Paragraph
 from etdtheory.display.figures import style, verification
 from etdtheory.display.figures.graph import graph
+from etdtheory.display.figures.noise import tails
 from etdtheory.display.figures.states import fits, weights
 from etdtheory.display.views.matrices import MOST_SHOWN, OBJECTS, arrays
 from etdtheory.display.views.states import states
@@ -22,20 +23,22 @@ from etdtheory.errors import NoAnswer
 from etdtheory.problem import PathLike, write_whole
 from etdtheory.result import Result
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.variance.noise import predict_noise
 
 _MOST_TAIL_STATES = 1000
 _SIZE = (5.0, 4.8)
 
 
-@dataclass(frozen=True)
-class Picture:
-    caption: str
-    address: str
-
-
 def write_report(result: Verification, path: PathLike, command: str | None = None) -> None:
-    """Write the page, whole or not at all. `command` is the line that reproduces it."""
+    """Write a verification as one self-contained HTML page, whole or not at all.
+
+    Args:
+        result: What `verify` returned.
+        path: The file to write.
+        command: A command line that reproduces the result, which the page then shows.
+
+    >>> import etdtheory as etd
+    >>> write_report(etd.verify(etd.load("two-state", gamma=1)), "endless.html")
+    """
     write_whole(path, page(result, command))
 
 
@@ -57,20 +60,12 @@ def page(result: Verification, command: str | None = None) -> str:
     )
 
 
-def embedded(figure: Any, kind: str = "svg") -> str:
-    """The figure as an address that holds the image itself."""
-    medium = {"svg": "image/svg+xml", "png": "image/png"}[kind]
-    return f"data:{medium};base64,{b64encode(style.render(figure, kind, dpi=130)).decode()}"
-
-
-def _pictures(result: Verification) -> Iterator[Picture]:
+def _pictures(result: Verification) -> Iterator[dict[str, str]]:
     for draw, subject, caption in _subjects(result):
         ax = style.axes(style.blank(_SIZE))
-        try:
+        with suppress(NoAnswer):  # The findings say why the figure does not exist.
             draw(ax, subject)
-        except NoAnswer:  # The findings say why it does not exist.
-            continue
-        yield Picture(caption, embedded(ax.figure))
+            yield {"caption": caption, "address": style.embedded(ax)}
 
 
 def _subjects(result: Verification) -> Iterator[tuple[Callable[[Any, Any], Any], Result, str]]:
@@ -82,25 +77,14 @@ def _subjects(result: Verification) -> Iterator[tuple[Callable[[Any, Any], Any],
             yield verification.against_time, result, "How the runs approach the limit set."
             yield verification.against_stepsize, result, "What a smaller stepsize gains."
     elif result.limit is not None:
-        yield _plot, result.limit, "The mean ODE in its ball."
+        yield lambda ax, limit: limit.plot(ax), result.limit, "The mean ODE in its ball."
     yield graph, theory, "The states and the transitions between them."
-    yield (
-        weights,
-        theory,
-        "Where the behavior policy goes, and where the algorithm puts its weight.",
-    )
+    yield weights, theory, "Where the behavior policy goes, and what the algorithm emphasizes."
     yield fits, theory, "The true values, and what the features make of them."
     small = theory.problem.n_states <= _MOST_TAIL_STATES and theory.problem.n_features <= 32
     if small and result.limit is not None:
-        algorithm = theory.algorithm
-        tails = predict_noise(
-            theory.problem, algorithm=algorithm.name, beta=algorithm.beta, seed=result.seed
-        )
-        yield _plot, tails, "How often the traces are large, along one run."
-
-
-def _plot(ax: Any, result: Result) -> None:
-    result.plot(ax)
+        caption = "How often the traces are large, along one run."
+        yield partial(tails, seed=result.seed), theory, caption
 
 
 def _matrices(theory: Analysis) -> Document:

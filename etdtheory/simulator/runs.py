@@ -76,6 +76,19 @@ class Runs(Result):
         factor = 1 + restarts / max(self.settings.steps, 1)
         return factor * self.settings.stepsize.elapsed(self.steps)
 
+    @property
+    def has_grown_enormous(self) -> bool:
+        """Whether a run with no ball ended over 1e8 times the problem's own scale, yet finite."""
+        problem, theta0 = self.problem, self.settings.theta0
+        # Values are compared, since small features make even the right θ large.
+        unit = np.asarray(abs(problem.features.floats).max(axis=0).todense()).ravel()
+        start = problem.theta0.floats if theta0 is None else theta0
+        scales = problem.reward.floats, problem.reward_sd.floats, start * unit
+        scale = max(float(np.abs(values).max(initial=1)) for values in scales)
+        with np.errstate(over="ignore"):
+            largest = np.abs(self.final[~self.diverged] * unit).max(initial=0)
+        return self.settings.radius is None and bool(largest > 1e8 * scale)
+
     def estimate(self, values: Floats) -> tuple[Floats | None, Floats | None]:
         """The mean of a row per run and its standard error, without the runs that diverged."""
         return mean_and_error(values[~self.diverged])

@@ -78,9 +78,11 @@ class Analysis(Result):
     r_lambda = _floats("r_lambda")
 
     def array(self, name: str) -> Array | None:
-        """One of the arrays above, in the analysis's own arithmetic."""
+        """One of the arrays above, or "fitted" for Φθ*, in the analysis's own arithmetic."""
         if name == "theta":
             return self.solution.theta if self.solution else None
+        if name == "fitted":
+            return None if (theta := self.array("theta")) is None else self.model.Phi @ theta
         if name == "P_lambda":
             Matrices.check_size(self.problem)
         return model_array(self.model, name) if name in self.exists else None

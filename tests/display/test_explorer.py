@@ -7,19 +7,25 @@ import socket
 import subprocess
 import sys
 import threading
-from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
 
 import etdtheory as etd
-from etdtheory.display.explorer import controls
-from etdtheory.display.explorer.serving import Opening
+from etdtheory.algorithms import read_algorithm
+from etdtheory.display.explorer.controls import Controls
+from etdtheory.display.explorer.page import picture, verdicts
 from tests.cli.running import run
 
+TD = read_algorithm("td")
 
-def scene(name, **changes):
-    return replace(Opening.of(etd.analyze(etd.load(name))).scene(), **changes)
+
+def controls(name, algorithm="etd", beta=None, **keys):
+    return Controls(etd.analyze(etd.load(name, **keys), algorithm, beta))
+
+
+def scene(name, *algorithm, **positions):
+    return controls(name).scene(*algorithm, **positions)
 
 
 @pytest.mark.parametrize(
@@ -27,65 +33,72 @@ def scene(name, **changes):
     [({"lambda": 0.44}, False), ({"lambda": 0.45}, True), ({"gamma": 0.83}, True), ({}, False)],
 )
 def test_the_sliders_cross_the_critical_values(rates, definite):
-    analysis = scene("two-state", algorithm="TD(λ)", rates=rates).analysis
+    analysis = scene("two-state", TD, positions=rates).analysis
     assert (analysis.definiteness == "definite") == definite
 
 
 def test_gamma_keeps_its_shape_across_states():
-    assert scene("five-state", rates={"gamma": 0.5}).analysis.problem.gamma.floats.tolist() == [
+    assert scene("five-state", positions={"gamma": 0.5}).analysis.problem.gamma.floats.tolist() == [
         *(0, 0.5, 0.5, 0.5, 0)
     ]
-    walk = scene("random-walk", rates={"gamma": 0.5, "lambda": 0.25}).analysis.problem
+    walk = scene("random-walk", positions={"gamma": 0.5, "lambda": 0.25}).analysis.problem
     assert walk.gamma.floats.tolist() == [0.5] * 5 + [0]
     assert walk.lambda_.floats[0] == 0.25
 
 
 def test_a_slider_left_alone_keeps_the_exact_number():
-    start = Opening.of(etd.analyze(etd.load("two-state", gamma="5/6"), "td"))
-    assert controls.moved(start.sliders, start.scene().positions) == {}
-    assert start.scene().analysis.C[0, 0] == 0
+    start = controls("two-state", "td", gamma="5/6")
+    untouched = {name: slider.start for name, slider in start.sliders.items()}
+    assert start.scene(positions=untouched).analysis.C[0, 0] == 0
 
 
 def test_beta_stays_as_given_until_its_slider_is_moved():
-    start = Opening.of(etd.analyze(etd.load("two-state"), beta="1/3"))
+    start = controls("two-state", beta="1/3")
     assert start.scene().analysis.C[0, 0] == 0
-    assert start.scene(positions={"beta": 0.34}).analysis.definiteness == "definite"
-    assert start.scene("TD(λ)").analysis.algorithm.beta is None
-    listed = Opening.of(etd.analyze(etd.load("two-state"), beta=[0.9, 0]))
+    assert start.scene(options={"beta": 0.34}).analysis.definiteness == "definite"
+    assert start.scene(switches={"beta": False}, options={"beta": 0.34}).algorithm.is_plain_etd
+    listed = controls("two-state", beta=[0.9, 0])
     assert listed.scene().analysis.weights.decay.floats.tolist() == [0.9, 0]
 
 
+def test_an_algorithms_controls_come_from_its_definition():
+    start = controls("two-state")
+    vtrace = start.algorithms["V-trace(λ)"]
+    assert list(start.option_sliders(vtrace)) == ["ceiling"]
+    moved = start.scene(vtrace, options={"ceiling": 2}, switches={"interest": True})
+    assert moved.algorithm == read_algorithm("vtrace(ceiling=2, interest=true)")
+    assert start.scene(switches={"window": True}).algorithm == read_algorithm("etd(window=4)")
+
+
 def test_every_stop_of_a_parameter_is_in_its_range():
-    problem = etd.load("kolter", {"p": {"value": "1/2", "min": "1/3", "max": "2/3"}})
-    stops = controls.parameter_sliders(problem)["p"].stops
+    start = controls("kolter", parameters={"p": {"value": "1/2", "min": "1/3", "max": "2/3"}})
+    stops = start.parameter_sliders["p"].stops
     for p in (stops[0], stops[-1]):
-        assert float(controls.changed(problem, {}, {"p": p}).parameters["p"].value) == p
+        assert float(start.scene(parameters={"p": p}).analysis.problem.parameters["p"].value) == p
 
 
 def test_settings_with_no_answer_say_why():
-    endless = scene("two-state", rates={"gamma": 1})
-    assert "Assumption 2.1 fails" in endless.verdicts()[0]
-    assert "No runs" in endless.picture()
-    assert "make no problem" in scene("kolter", parameters={"p": 2}).verdicts()[0]
+    endless = scene("two-state", positions={"gamma": 1})
+    assert "Assumption 2.1 fails" in verdicts(endless)[0]
+    assert "No runs" in picture(endless)
+    assert "make no problem" in verdicts(scene("kolter", parameters={"p": 2}))[0]
 
 
 def test_a_ball_too_small_is_the_headline():
-    usual = scene("five-state")
-    first = replace(usual, positions={**usual.positions, "radius": 2}).verdicts()[0]
+    first = verdicts(scene("five-state", positions={"radius": 2}))[0]
     assert "θ* does not fit" in first.split("</p>")[0] and "headline good" not in first
 
 
 @pytest.mark.parametrize(("K", "says"), [(2, "gets stuck on the sphere"), (1000, "settles near")])
 def test_a_truncation_is_the_headline(K, says):
     """C_K is 0 at K = 4, and negative above (computed from the geometric law of F)."""
-    usual = scene("two-state", truncate="trace")
-    first, rest = replace(usual, positions={**usual.positions, "K": K}).verdicts()
+    first, rest = verdicts(scene("two-state", truncate="trace", positions={"K": K}))
     assert f"truncated variant {says}" in first.split("</p>")[0]
     assert "leads to" not in first and "leads to" in rest.split("Without truncation")[1]
 
 
 def test_the_runs_take_the_controls():
-    settings = scene("baird", algorithm="ETD(λ,β)", truncate="trace").runs.settings.to_dict()
+    settings = scene("baird", switches={"beta": True}, truncate="trace").runs.settings.to_dict()
     assert (settings["beta"], settings["truncate"], settings["K"]) == (0.5, "trace", 10)
 
 
@@ -109,7 +122,7 @@ def test_each_server_gets_a_token_of_its_own(monkeypatch):
     monkeypatch.setattr(sys, "argv", [])
     monkeypatch.setattr("runpy.run_module", lambda *_, **__: None)
     monkeypatch.setattr("etdtheory.display.explorer.serving.ONE_AT_A_TIME", threading.Semaphore(2))
-    monkeypatch.setattr("etdtheory.display.explorer.scene.Scene.picture", lambda _: "")
+    monkeypatch.setattr("etdtheory.display.explorer.serving.picture", lambda _: "")
     tokens = set()
     for _ in range(2):
         assert run("explore", "two-state", "--no-browser").status == 0
@@ -151,7 +164,10 @@ def test_moving_a_control_flips_the_verdict(address, page):
     expect(headline).to_contain_text("ETD(λ) leads to one solution")
     before = picture.get_attribute("src")
 
-    page.get_by_role("radio").last.click()
+    page.get_by_role("checkbox", name="beta").click()
+    expect(headline).to_contain_text("ETD(λ,β) leads to one solution")
+
+    page.get_by_role("radio").nth(1).click()
     expect(headline).to_contain_text("TD(λ) is not stable")
     expect(picture).not_to_have_attribute("src", before)
 

@@ -25,12 +25,13 @@ def command(
 
     The page is served to this computer only, until Ctrl-C.
     """
-    from etdtheory.display.explorer.serving import Opening, serve
+    from etdtheory.display.explorer.controls import Controls
+    from etdtheory.display.explorer.serving import serve
 
     if radius is not None and not 1e-90 < radius < 1e90:
         raise unexpected("--radius", radius, "a positive number")
     if port is not None and not 0 < port < 2**16:
         raise unexpected("--port", port, "a whole number from 1 to 65535")
     serve(
-        Opening.of(analyze(problem, **vars(method)), radius, method.arithmetic, seed), port, browser
+        Controls(analyze(problem, **vars(method)), radius, method.arithmetic, seed), port, browser
     )

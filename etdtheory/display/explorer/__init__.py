@@ -1,1 +1,1 @@
-"""The explorer: what its controls mean, the scene that they set, and the marimo app over both."""
+"""The explorer: its controls, the page for each position of them, and the marimo app over both."""

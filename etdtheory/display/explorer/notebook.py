@@ -11,16 +11,11 @@ app = marimo.App(width="full", app_title="etdtheory explorer")
 def _():
     import marimo as mo
 
-    from etdtheory.display.explorer import controls
-    from etdtheory.display.explorer.serving import opening
+    from etdtheory.display.explorer import page
+    from etdtheory.display.explorer.controls import TRUNCATIONS
+    from etdtheory.display.explorer.serving import served
 
-    start = opening()
-    return controls, mo, start
-
-
-@app.cell
-def _(controls, mo, start):
-    def _bank(sliders):
+    def bank(sliders):
         return mo.ui.dictionary(
             {
                 name: mo.ui.slider(
@@ -35,49 +30,60 @@ def _(controls, mo, start):
             }
         )
 
-    algorithm = mo.ui.radio(controls.ALGORITHMS, value=start.algorithm, inline=True)
-    truncation = mo.ui.dropdown(controls.TRUNCATIONS, value="none", label="truncate")
-    common, own = _bank(start.sliders), _bank(start.parameters)
-    return algorithm, common, own, truncation
+    controls = served[-1]
+    algorithm = mo.ui.radio(controls.algorithms, value=next(iter(controls.algorithms)))
+    truncation = mo.ui.dropdown(TRUNCATIONS, value="none", label="truncate")
+    common, own = bank(controls.sliders), bank(controls.parameter_sliders)
+    return algorithm, bank, common, controls, mo, own, page, truncation
 
 
 @app.cell
-def _(algorithm, common, mo, own, truncation):
-    mo.sidebar(
-        [
-            mo.vstack(
-                [
-                    mo.md("**Algorithm**"),
-                    algorithm,
-                    common["lambda"],
-                    common["beta"],
-                    mo.md("**Problem**"),
-                    common["gamma"],
-                    *own.values(),
-                    mo.md("**Runs**"),
-                    common["radius"],
-                    common["stepsize"],
-                    truncation,
-                    common["K"],
-                ]
-            )
-        ],
-        width="21rem",
-    )
+def _(algorithm, bank, controls, mo):
+    options = bank(controls.option_sliders(algorithm.value))
+    _starts = controls.switches(algorithm.value).items()
+    switches = mo.ui.dictionary({name: mo.ui.checkbox(on, label=name) for name, on in _starts})
+    return options, switches
+
+
+@app.cell
+def _(algorithm, common, mo, options, own, switches, truncation):
+    _column = [
+        mo.md("**Algorithm**"),
+        algorithm,
+        common["lambda"],
+        mo.hstack(switches.values(), justify="start", wrap=True),
+        *(slider for name, slider in options.items() if switches.value.get(name, True)),
+        mo.md("**Problem**"),
+        common["gamma"],
+        *own.values(),
+        mo.md("**Runs**"),
+        common["radius"],
+        common["stepsize"],
+        truncation,
+        common["K"],
+    ]
+    mo.sidebar([mo.vstack(_column)], width="21rem")
     return
 
 
 @app.cell
-def _(algorithm, common, mo, own, start, truncation):
-    scene = start.scene(algorithm.value, common.value, own.value, truncation.value)
-    _headline, details = scene.verdicts()
+def _(algorithm, common, controls, mo, options, own, page, switches, truncation):
+    scene = controls.scene(
+        algorithm.value,
+        switches=switches.value,
+        options=options.value,
+        positions=common.value,
+        parameters=own.value,
+        truncate=truncation.value,
+    )
+    _headline, details = page.verdicts(scene)
     mo.Html(_headline)
     return details, scene
 
 
 @app.cell
-def _(mo, scene):
-    mo.Html(scene.picture())
+def _(mo, page, scene):
+    mo.Html(page.picture(scene))
     return
 
 

@@ -4,86 +4,27 @@ import runpy
 import secrets
 import socket
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from etdtheory.display.explorer import controls
-from etdtheory.display.explorer.controls import Slider
-from etdtheory.display.explorer.scene import ONE_AT_A_TIME, Scene
+from etdtheory.display.explorer.controls import Controls
+from etdtheory.display.explorer.page import ONE_AT_A_TIME, picture
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem
-from etdtheory.theory.analysis import Analysis
 
 _HOST = "127.0.0.1"
+served: list[Controls] = []
+"""The last is for the notebook, which marimo runs in a thread of the process that serves it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Opening:
-    """Where the controls stand when a page opens."""
-
-    problem: Problem
-    algorithm: str
-    sliders: dict[str, Slider]
-    parameters: dict[str, Slider]
-    arithmetic: str
-    seed: int
-    beta: Any
-
-    @classmethod
-    def of(
-        cls,
-        analysis: Analysis,
-        radius: float | None = None,
-        arithmetic: str = "auto",
-        seed: int = 0,
-    ) -> "Opening":
-        problem, label = analysis.problem, analysis.algorithm.label
-        common, own = controls.sliders(analysis, radius), controls.parameter_sliders(problem)
-        return cls(problem, label, common, own, arithmetic, seed, analysis.algorithm.beta)
-
-    def scene(
-        self,
-        algorithm: str | None = None,
-        positions: Mapping[str, float] | None = None,
-        parameters: Mapping[str, float] | None = None,
-        truncate: str | None = None,
-    ) -> Scene:
-        """With the controls at these positions, and otherwise where they start."""
-        starts = {name: slider.start for name, slider in self.sliders.items()}
-        positions = {**starts, **(positions or {})}
-        return Scene(
-            self.problem,
-            algorithm or self.algorithm,
-            positions,
-            controls.moved(self.sliders, positions),
-            controls.moved(self.parameters, parameters or {}),
-            truncate,
-            self.arithmetic,
-            self.seed,
-            self.beta,
-        )
-
-
-_served: list[Opening] = []
-
-
-def opening() -> Opening:
-    """For the notebook, which marimo runs in a thread of the process that serves it."""
-    return _served[-1]
-
-
-def serve(start: Opening, port: int | None = None, browser: bool = True) -> None:
-    """Until Ctrl-C."""
+def serve(controls: Controls, port: int | None = None, browser: bool = True) -> None:
+    """Serve the page until Ctrl-C."""
     if find_spec("marimo") is None:
         raise ProblemError('The explorer needs marimo: pip install "marimo>=0.18"')
     if port is not None:
         _check_free(port)
     for truncate in (None, "trace"):  # Compiles both kernels, so that no control has to wait.
-        start.scene(truncate=truncate).picture()
-    _served.append(start)
+        picture(controls.scene(truncate=truncate))
+    served.append(controls)
     notebook = Path(__file__).with_name("notebook.py")
     sys.argv = ["marimo", "run", str(notebook), "--host", _HOST, "--no-sandbox"]
     # Some releases of marimo derive their own token from the notebook's text. This list is not

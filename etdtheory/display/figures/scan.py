@@ -1,21 +1,18 @@
 """θ*, c, the radii and the error along a parameter, above bars that show the exact intervals."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from etdtheory.algebra.arithmetic import Floats
-from etdtheory.answer import NO, YES
+from etdtheory.comparison.illustrations.analyses import along_scan
 from etdtheory.display import formulas
 from etdtheory.display.figures import style
-from etdtheory.display.views.scan import end_text, ends_of
+from etdtheory.display.views.scan import end_text
 from etdtheory.errors import ProblemError
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.parametric.scan import Scan
 
-_POINTS = 81
 _MOST_COMPONENTS = 6
 _BARS = {
     "assumptions": ("assumptions", style.GREY),
@@ -29,14 +26,7 @@ _BARS = {
 def draw(result: Scan, ax: Any = None) -> Axes:
     bars, theta, c, radii, error, key = style.panels(ax, 2, 3, (4.6, 2.5))
     low, high = _window(result)
-    x = _values(result, low, high)
-    found = [_analysis(result, value) for value in x]
-    # θ* jumps where the features' rank changes, so curves are not joined across such a place.
-    ranks = [each and each.answers.full_rank for each in found]
-    jumps = [k for k in range(1, len(x)) if {ranks[k - 1], ranks[k]} == {YES, NO}]
-    for k in reversed(jumps):
-        x = np.insert(x, k, (x[k - 1] + x[k]) / 2)
-        found.insert(k, None)
+    x, found = along_scan(result, low, high)
     name = style.literal(formulas.symbol(result.over).text)
 
     def curve(panel: Axes, read: Any, label: str, index: int, line: str = "-") -> None:
@@ -74,7 +64,7 @@ def draw(result: Scan, ax: Any = None) -> Axes:
 
 def _window(result: Scan) -> tuple[float, float]:
     """The range, with an unbounded side cut off some way past the last end."""
-    marks = [float(end) for end in ends_of(result)] + [float(result.family.values[result.over])]
+    marks = [float(end) for end in result.ends] + [float(result.family.values[result.over])]
     marks += [float(end) for end in result.range if end is not None]
     margin = (max(marks) - min(marks)) / 2 or max(1, abs(marks[0]))
     low, high = result.range
@@ -85,21 +75,6 @@ def _window(result: Scan) -> tuple[float, float]:
     if not window[0] < window[1]:
         raise ProblemError("The range is too narrow to draw. Widen it with --from and --to.")
     return window
-
-
-def _values(result: Scan, low: float, high: float) -> Floats:
-    """Evenly spaced, and closer together around each end, where curves are steepest."""
-    steps = (high - low) / (_POINTS - 1) * np.array([-0.5, -0.2, -0.05, 0, 0.05, 0.2, 0.5])
-    near = [float(end) + steps for end in ends_of(result)[:12]]
-    values = np.concatenate([np.linspace(low, high, _POINTS), *near])
-    digits = 5 - int(np.floor(np.log10(high - low)))
-    return np.unique([round(value, digits) for value in values.tolist() if low <= value <= high])
-
-
-def _analysis(result: Scan, value: float) -> Analysis | None:
-    with suppress(ProblemError):
-        return result.at(repr(float(value)))
-    return None
 
 
 def _component(analysis: Analysis, k: int, n: int) -> float | None:
@@ -163,7 +138,7 @@ def _bars(panel: Axes, result: Scan, low: float, high: float) -> None:
     panel.set_yticks(range(len(keys)), [_BARS[key][0] for key in keys])
     panel.set(xlim=(low, high), ylim=(len(keys) - 0.5, -0.9))
     last = low
-    for end in ends_of(result):
+    for end in result.ends:
         if low < float(end) < high:
             panel.axvline(float(end), color=style.FAINT, lw=1, zorder=0)
             text = end_text(end, 4)

@@ -6,12 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.illustrations.analyses import fits_of
 from etdtheory.display.figures import style
 from etdtheory.errors import NoAnswer
 from etdtheory.formatting import decimal
 from etdtheory.problem import Problem
-from etdtheory.theory.analysis import Analysis, analyze
-from etdtheory.theory.approximation import best_fit, has_uneven_interest, norm_weights
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.approximation import has_uneven_interest
 
 _NAMED = 24
 """Up to this many states are drawn one by one, with their names."""
@@ -42,8 +43,8 @@ def weights(ax: Axes, analysis: Analysis) -> None:
 
 
 def fits(ax: Axes, analysis: Analysis) -> None:
-    """v beside the values Φθ* of ETD and TD, and beside the best that the features allow."""
-    v, d, problem = analysis.values, analysis.stationary, analysis.problem
+    """Draw v beside Φθ* for ETD, TD and the algorithm analysed, and beside the best fit."""
+    v, problem = analysis.values, analysis.problem
     if v is None:
         raise NoAnswer("The true values are not known.")
     size = problem.n_states if problem.end is None else problem.end
@@ -52,43 +53,24 @@ def fits(ax: Axes, analysis: Analysis) -> None:
         ax.hlines(v[:size], np.arange(size) - 0.38, np.arange(size) + 0.38, lw=1.6, **truth)
     else:
         _sorted_curve(ax, v[:size], v[:size], lw=2.4, **truth)
-    found = _solutions(analysis)
-    if d is not None:
-        found += [("best fit", best_fit(problem, v, norm_weights(analysis.model, "interest")), 2)]
-    for k, (name, theta, index) in enumerate(found):
-        fit = (problem.features.floats @ theta)[:size]
-        miss = float(analysis.value_error(theta, "interest"))
-        miss = 0.0 if miss < 1e-12 * np.abs(v).max() else miss
-        label = f"{name}: error {decimal(miss, 3)}"
+    found = fits_of(analysis)
+    for k, fit in enumerate(found):
+        name, index = "best fit", 2
+        if fit.algorithm:
+            name = style.literal(fit.algorithm.label, 40) + ", unstable" * fit.unstable
+            index = {"etd": 0, "td": 1}.get(str(fit.algorithm), 3)
+        label = f"{name}: error {decimal(fit.error, 3)}"
         look: dict[str, Any] = {"color": style.color(index), "label": label}
         if size <= _NAMED:
             places = np.arange(size) + 0.2 * (k - (len(found) - 1) / 2)
-            ax.plot(places, fit, style.marker(index), ms=5.5 if size < 12 else 3.5, **look)
+            look["ms"] = 5.5 if size < 12 else 3.5
+            ax.plot(places, fit.values[:size], style.marker(index), **look)
         else:
-            _sorted_curve(ax, fit, v[:size], ls=("-", "--", ":", "-.")[index], **look)
+            _sorted_curve(ax, fit.values[:size], v[:size], ls=("-", "--", ":", "-.")[index], **look)
     _finish(ax, problem, size, "v")
     by = "visits × interest" if has_uneven_interest(problem) else "visits"
     title = f"Values and fits, with errors weighted by {by}" if found else "Values"
     style.label(ax, title, y="value")
-
-
-def _solutions(analysis: Analysis) -> list[tuple[str, Floats, int]]:
-    """A name, θ* and a colour for ETD, TD and, if it is neither, the analysis's own algorithm."""
-    own, problem = analysis.algorithm, analysis.problem
-    analyses = [
-        analysis
-        if own.name == name and own.beta is None
-        else analyze(
-            problem, name, arithmetic="auto" if analysis.automatic else analysis.arithmetic
-        )
-        for name in ("etd", "td")
-    ] + ([] if own.beta is None else [analysis])
-    found = []
-    for each, index in zip(analyses, (0, 1, 3), strict=False):
-        if each.theta is not None:
-            unstable = each.growth_rate is not None
-            found += [(each.algorithm.label + ", unstable" * unstable, each.theta, index)]
-    return found
 
 
 def _sorted_curve(ax: Axes, values: Floats, by: Floats, **look: Any) -> None:

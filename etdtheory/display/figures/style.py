@@ -5,6 +5,7 @@ Style is set on each figure's own artists, so Matplotlib's settings stay as the 
 
 import io
 import sys
+from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +127,12 @@ def render(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
     with matplotlib.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "etdtheory"}):
         figure.savefig(buffer, format=kind, dpi=dpi, metadata=_UNDATED[kind], bbox_inches="tight")
     return buffer.getvalue()
+
+
+def embedded(ax: Axes, kind: str = "svg") -> str:
+    """The whole figure that these axes are in, as an address that holds the image itself."""
+    medium = {"svg": "image/svg+xml", "png": "image/png"}[kind]
+    return f"data:{medium};base64,{b64encode(render(ax.figure, kind, dpi=130)).decode()}"
 
 
 def save(figure: Any, path: str | Path, dpi: int = 200) -> None:

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from etdtheory.display.document import Document, Headline, Paragraph, Table, Text
-from etdtheory.formatting import count, decimal, estimate, labelled, shortened, valued, vector
+from etdtheory.formatting import count, decimal, estimate, shortened, valued, vector
 from etdtheory.problem import Problem
 from etdtheory.simulator import Runs, Settings, Sweep
 from etdtheory.simulator.stepsize import Constant
 
 _MOST_ROWS = 20
-_ENORMOUS = 1e8
-"""Growth by more than this factor over the problem's own scale is worth a warning."""
 
 
 def describe(result: Runs | Sweep) -> Document:
@@ -66,7 +62,7 @@ def phrases(settings: Settings) -> list[str]:
     """A phrase for each thing that a sweep can vary, empty where there is nothing to say."""
     stepsize = settings.stepsize
     return [
-        labelled(settings.label, settings.beta),
+        settings.algorithm.full_label,
         "" if settings.lambda_ is None else valued("λ", settings.lambda_),
         f"{settings.truncate} {'scaled' if settings.psi == 'scale' else 'clipped'}"
         if settings.truncate
@@ -137,7 +133,9 @@ def _warnings(results: Sequence[Runs], labels: Sequence[str]) -> list[str]:
             + "The means leave such runs out, and so describe only the survivors. " * partly
             + "A radius or a smaller stepsize can prevent it."
         )
-    growing = [label for runs, label in zip(results, labels, strict=True) if _is_enormous(runs)]
+    growing = [
+        label for runs, label in zip(results, labels, strict=True) if runs.has_grown_enormous
+    ]
     if growing:
         which = f" ({'; '.join(growing[:4])}{'; …' * (len(growing) > 4)})" * (len(results) > 1)
         warnings.append(f"Some runs have grown enormous{which}, and are probably diverging.")
@@ -147,15 +145,3 @@ def _warnings(results: Sequence[Runs], labels: Sequence[str]) -> list[str]:
             "do not learn the target's values. `etdtheory check` names the actions."
         )
     return warnings
-
-
-def _is_enormous(runs: Runs) -> bool:
-    problem, theta0 = runs.problem, runs.settings.theta0
-    # As values, since small features make even the right θ large.
-    unit = np.asarray(abs(problem.features.floats).max(axis=0).todense()).ravel()
-    start = problem.theta0.floats if theta0 is None else theta0
-    scales = problem.reward.floats, problem.reward_sd.floats, start * unit
-    scale = max(float(np.abs(values).max(initial=1)) for values in scales)
-    with np.errstate(over="ignore"):
-        largest = np.abs(runs.final[~runs.diverged] * unit).max(initial=0)
-    return runs.settings.radius is None and bool(largest > _ENORMOUS * scale)

@@ -24,7 +24,7 @@ _ASSUMPTIONS = ("termination", "irreducibility", "coverage", "features")
 
 
 def describe(result: Scan) -> Document:
-    name, ends = formulas.symbol(result.over).text, ends_of(result)
+    name, ends = formulas.symbol(result.over).text, result.ends
     digits = formulas.digits_to_tell(ends)
     rows: list[list[Cell]] = [
         [("  " if key in _ASSUMPTIONS else "") + LABELS[key], _cell(result, key, digits)]
@@ -56,16 +56,6 @@ def shown(result: Scan) -> list[str]:
     if result.definite_on_span is None or result.agree("definite_on_span", "definite"):
         left_out.add("definite_on_span")
     return [key for key in LABELS if key not in left_out]
-
-
-def ends_of(result: Scan) -> list[Algebraic]:
-    """Each once, in order."""
-    ends: list[Algebraic] = []
-    for key in LABELS:
-        for interval in getattr(result, key) or ():
-            for end in (interval.low, interval.high):
-                ends += [] if end is None or any(map(end.equals, ends)) else [end]
-    return sorted(ends, key=float)
 
 
 def union(intervals: Intervals, digits: int) -> str:

@@ -19,8 +19,8 @@ def states(analysis: Analysis, most: int = MOST_ROWS) -> Document:
         rows = [[_COLUMNS[name], _summary(analysis, name)] for name in present]
         return [Heading("States (--json lists them all)"), Table(rows)]
     columns = {_COLUMNS[name]: analysis.array(name) for name in present}
-    if (theta := analysis.array("theta")) is not None:
-        columns["fitted Φθ*"] = analysis.model.Phi @ theta
+    if (fitted := analysis.array("fitted")) is not None:
+        columns["fitted Φθ*"] = fitted
     cells = [numbers(entries(analysis, column)) for column in columns.values()]
     rows = [list(row) for row in zip(analysis.states, *cells, strict=True)]
     if (end := analysis.problem.end) is not None:  # It has visits, but no value worth learning.

@@ -1,6 +1,7 @@
 """`scan`: the exact values of one parameter at which each property holds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 from flint import fmpq
@@ -59,6 +60,15 @@ class Scan(Result):
     @property
     def over(self) -> str:
         return self.family.symbols[0]
+
+    @cached_property
+    def ends(self) -> list[Algebraic]:
+        """The ends of all the intervals, each once and in order."""
+        ends: list[Algebraic] = []
+        for interval in (each for name in PROPERTIES for each in getattr(self, name) or ()):
+            for end in (interval.low, interval.high):
+                ends += [] if end is None or any(map(end.equals, ends)) else [end]
+        return sorted(ends, key=float)
 
     def agree(self, name: str, other: str) -> bool:
         """Whether two properties hold at the same values."""
