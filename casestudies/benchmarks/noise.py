@@ -19,8 +19,8 @@ from etdtheory.algebra.floats.floating import Floating
 from etdtheory.algorithms import weights_of
 from etdtheory.problem import Problem
 from etdtheory.theory.model import Model
+from etdtheory.theory.traces.tails import trace_verdicts
 from etdtheory.theory.variance.noise import Noise
-from etdtheory.theory.variance.traces import trace_verdicts
 
 _PATIENCE = 20
 

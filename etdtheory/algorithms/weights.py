@@ -54,6 +54,20 @@ class Weights:
         """If it is n, F keeps only its n + 1 newest terms."""
         return self.algorithm.window
 
+    def lettered(self, letter: str) -> Numbers | None:
+        """The weight u, c or w, with None for one that is ρ, and for "ρ" itself."""
+        return {"u": self.follow_on, "c": self.eligibility, "w": self.update, "ρ": None}[letter]
+
+    def canonical(self, letters: str) -> str:
+        """One spelling for a product of weights: under ETD(λ), both "uc" and "ww" are "ρρ"."""
+        firsts = {id(self.lettered(letter)): letter for letter in "wcuρ"}
+        return "".join(sorted(firsts[id(self.lettered(letter))] for letter in letters))
+
+    def carrier(self, letter: str) -> Numbers:
+        """Numbers that are above 0 at just the choices that pass a trace on under this weight."""
+        weight = self.lettered(letter)
+        return self.problem.target if weight is None else weight
+
     @cached_property
     def floats(self) -> FloatWeights:
         weights = self.follow_on, self.eligibility, self.update
@@ -78,7 +92,7 @@ class Weights:
 
     @property
     def notes(self) -> list[str]:
-        """Which of the problem's numbers the algorithm ignores."""
+        """Which of the problem's numbers the algorithm ignores, or departs from."""
         problem, label, notes = self.problem, self.algorithm.label, []
         if (problem.interest.floats != self.interest.floats)[: problem.end].any():
             notes.append(
@@ -87,6 +101,11 @@ class Weights:
         own = problem.lambda_.floats[: problem.end]
         if self.algorithm.definition.full_traces and own.any() and (own != 1).any():
             notes.append(f"{label} ignores λ, since its own weight on the trace takes that place.")
+        if self.update is not None:
+            notes.append(
+                f"{label} has its own weight w in the update, so it learns the values of the "
+                "policy that is proportional to μ·w. v and the errors are still the target's."
+            )
         return notes
 
 
@@ -167,17 +186,17 @@ def _one_by_one(problem: Problem, weight: Weight, who: str) -> Numbers:
 def _distinct_choices(problem: Problem) -> tuple[Indices, Indices]:
     """A choice for each distinct pair of chances, and each choice's position among those.
 
-    That is −1 where the behavior is 0, and for the step out of `end`, which is no user's action.
+    That is −1 where the behavior is 0, and −2 for the step out of `end`, which is no user's action.
     """
     pi, mu = problem.chances
     taken = np.flatnonzero(mu.support & (problem.choice_state != problem.end))
     codes = pi[taken].classes() * len(taken) + mu[taken].classes()
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    positions = np.full(len(mu), -1)
+    positions = np.where(mu.support, -2, -1)
     positions[taken] = inverse
     return taken[first], positions
 
 
 def _spread(numbers: Numbers, positions: Indices) -> Numbers:
-    """The numbers at these positions, with 0 for −1."""
-    return Numbers.concatenate([numbers, Numbers.of([0])])[positions]
+    """The numbers at these positions, with 0 for −1 and 1 for −2."""
+    return Numbers.concatenate([numbers, Numbers.of([1, 0])])[positions]

@@ -30,7 +30,7 @@ from etdtheory.theory.solution import Solution, solve
 
 if TYPE_CHECKING:
     from etdtheory.theory.dynamics.limit import LimitSet
-    from etdtheory.theory.variance.traces import Traces
+    from etdtheory.theory.traces.tails import Traces
 
 
 def _floats(name: str) -> Any:
@@ -198,7 +198,9 @@ class Analysis(Result):
             return None
         if self.answers.definite_on_span is not YES:
             return None
-        if not graphs.bootstraps_within(self.problem, self.emphasized):
+        if self.weights.update is not None:  # Then v is not the fixed point that θ* approximates.
+            return None
+        if not graphs.bootstraps_within(self.weights, self.emphasized):
             return None
         assert self.off_span is not None
         n, missing = self.off_span.shape
@@ -218,7 +220,7 @@ class Analysis(Result):
 
     @cached_property
     def traces(self) -> "Traces | None":
-        from etdtheory.theory.variance.traces import trace_verdicts
+        from etdtheory.theory.traces.tails import trace_verdicts
 
         possible = "emphasis" in self.exists and self.assumptions.covered
         return trace_verdicts(self.model) if possible else None
@@ -226,7 +228,7 @@ class Analysis(Result):
     @cached_property
     def fallback(self) -> "Analysis | None":
         """The exact analysis, if `auto` chose floats and can afford it. It may take a minute."""
-        if not (self.automatic and self.arithmetic == "float" and can_fall_back(self.problem)):
+        if not (self.automatic and self.arithmetic == "float" and can_fall_back(self.weights)):
             return None
         return _analysis_of(replace(self.model, arithmetic=Exact()))
 
@@ -318,7 +320,8 @@ def analyze(
     require_problem(problem)
     if problem.free:  # Symbols are for `closed_forms`. Here, as in runs, their values count.
         problem = problem.symbolic(())
-    model = Model(weights_of(problem, algorithm, beta), choose_arithmetic(problem, arithmetic))
+    weights = weights_of(problem, algorithm, beta)
+    model = Model(weights, choose_arithmetic(weights, arithmetic))
     analysis = _analysis_of(model, automatic=arithmetic == "auto")
     if analysis.automatic and analysis.arithmetic == "float" and _exact_would_help(analysis):
         return analysis.fallback or analysis
@@ -347,7 +350,7 @@ def _analysis_of(model: Model, automatic: bool = False) -> Analysis:
 
 def _exact_would_help(analysis: Analysis) -> bool:
     """Whether floats left open something that is not an accident of the input's own rounding."""
-    if not can_fall_back(analysis.problem):
+    if not can_fall_back(analysis.weights):
         return False
     if analysis.undecided:
         return True

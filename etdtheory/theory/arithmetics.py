@@ -7,8 +7,8 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Arithmetic
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rationals.exact import Exact
+from etdtheory.algorithms import Weights
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem
 
 MOST_EXACT_STATES = 1000
 _AUTO_WORK = 1.0
@@ -18,40 +18,49 @@ _MOST_EXACT_WORK = 600.0
 _SAMPLE = 500
 
 
-def choose_arithmetic(problem: Problem, name: str) -> Arithmetic:
+def choose_arithmetic(weights: Weights, name: str) -> Arithmetic:
     if name not in ("auto", "exact", "float"):
         raise ProblemError(f"arithmetic: got {name!r}, expected 'auto', 'exact' or 'float'.")
     if name == "exact":
-        _refuse_if_hopeless(problem)
-    if name == "exact" or (name == "auto" and exact_work(problem) <= _AUTO_WORK):
+        _refuse_if_hopeless(weights)
+    if name == "exact" or (name == "auto" and exact_work(weights) <= _AUTO_WORK):
         return Exact()
     from etdtheory.algebra.floats.floating import Floating
 
     return Floating()
 
 
-def can_fall_back(problem: Problem) -> bool:
-    return exact_work(problem) <= _FALLBACK_WORK
+def can_fall_back(weights: Weights) -> bool:
+    return exact_work(weights) <= _FALLBACK_WORK
 
 
-def exact_work(problem: Problem) -> float:
+def exact_work(weights: Weights) -> float:
     """The cost of an exact analysis, in units of about a second.
 
-    The weights were fitted to timings of dense, sparse and tabular problems, with short fractions
+    The factors were fitted to timings of dense, sparse and tabular problems, with short fractions
     and with 17-digit decimals. Most were within a factor of 3.
     """
+    problem, window = weights.problem, weights.window or 0
     N, n = problem.n_states, problem.n_features
     if N > MOST_EXACT_STATES:
         return math.inf
     # The bits in a row of I − PΓΛ, and then in an entry of C, which one or two solves make long.
     row = problem.probability.bits + max(problem.target.bits, problem.behavior.bits)
-    row += _shared_bits(problem.gamma) + _shared_bits(problem.lambda_)
-    entry = N * row * (2 if problem.lambda_.support.any() else 1)
+    row += _shared_bits(problem.gamma) + _shared_bits(weights.lambda_)
+    row += sum(x.bits for x in {weights.follow_on, weights.eligibility, weights.update} if x)
+    entry = N * row * (2 if weights.lambda_.support.any() else 1)
+    # A product has the denominators of all the rows, which a solve keeps apart.
+    entry += (
+        window * (row + _shared_bits(problem.target) + _shared_bits(problem.probability))
+        if window
+        else 0
+    )
     entry += sum(map(_shared_bits, (problem.features.values, problem.interest, problem.reward)))
     # With a feature for each state but `end`, θ* is as short as v.
     theta = 2e-11 * (n * entry) ** 2 if n < N - 1 else 2e-10 * N * entry**2
     reading, solves = 6e-6 * len(problem.successor), (1.2e-7 + 4e-10 * N) * N**2 * row
-    return reading + solves + 3e-8 * n**3 + theta
+    products = window * (1e-4 + N**2 * (1.5e-7 + 2e-11 * entry))
+    return reading + solves + products + 3e-8 * n**3 + theta
 
 
 def _shared_bits(numbers: Numbers) -> int:
@@ -65,14 +74,15 @@ def _shared_bits(numbers: Numbers) -> int:
     return max(bits, multiple.bit_length())
 
 
-def _refuse_if_hopeless(problem: Problem) -> None:
+def _refuse_if_hopeless(weights: Weights) -> None:
+    problem = weights.problem
     advice = "Use float, whose answers carry proven bounds."
     if problem.n_states > MOST_EXACT_STATES:
         raise ProblemError(
             f"arithmetic: exact takes at most {MOST_EXACT_STATES:,} states, and this problem has "
             f"{problem.n_states:,}. {advice}"
         )
-    if exact_work(problem) > _MOST_EXACT_WORK:
+    if exact_work(weights) > _MOST_EXACT_WORK:
         raise ProblemError(
             f"arithmetic: with {problem.n_states:,} states, {problem.n_features:,} features and "
             f"numbers this long, exact would take ten minutes or far more. {advice}"

@@ -3,26 +3,28 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
 from etdtheory.algebra.floats.dependence import rounded_dependence
-from etdtheory.algebra.numbers import Table
-from etdtheory.algorithms import Algorithm, Weights
+from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algorithms import Algorithm
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.formatting import listed
 from etdtheory.problem import Problem, episode_advice
 from etdtheory.result import plain
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
+from etdtheory.theory.traces.carry import Carry
 
 
 @dataclass(frozen=True)
 class Finding:
     answer: Answer
-    """Whether the assumption holds. Only Assumption 2.2 can be undecided."""
+    """Whether the assumption holds. Floats can leave a rank or a spectral radius undecided."""
     witness: dict[str, Any] | None = None
     """In the user's own names for states and actions."""
     reason: str | None = None
@@ -40,7 +42,7 @@ class Finding:
 @dataclass(frozen=True)
 class Assumptions:
     termination: Finding
-    """2.1(i): I − PΓ is invertible, and for ETD(λ,β) so is I − P·diag(β)."""
+    """2.1(i): I − PΓ is invertible, and with another β or other weights the traces still fade."""
     irreducibility: Finding
     """2.1(ii): the behavior chain is irreducible."""
     coverage: Finding
@@ -77,21 +79,52 @@ def state_names(problem: Problem, states: Indices) -> list[str]:
     return [problem.states[state] for state in states.tolist()]
 
 
-def termination(problem: Problem, weights: Weights) -> Finding:
-    for symbol, decay in (("γ", problem.gamma), ("β", weights.decay)):
-        trap = graphs.undamped_class(problem, decay.complement().support)
-        if trap is not None:
-            names = state_names(problem, trap)
-            way_out = (
-                f"Make {symbol} less than 1 at one of these states, or give the target a way out."
-            )
-            return Finding(
-                NO,
-                {"closed_class": names, "undamped": "gamma" if symbol == "γ" else "beta"},
-                f"The target policy never leaves {{{listed(names)}}}, and {symbol} = 1 there.",
-                episode_advice(problem, trap) or way_out,
-            )
-    return Finding(YES)
+def termination(model: Model) -> Finding:
+    """Assumption 2.1(i), and what stands for it where a trace does not decay as returns do."""
+    problem, weights = model.problem, model.weights
+    findings = [partial(_returns_end, problem, "gamma", problem.gamma)]
+    if weights.eligibility is not None:
+        findings.append(partial(_trace_fades, Carry.of(model, "c")))
+    if weights.window is None and weights.follow_on is None:
+        findings.append(partial(_returns_end, problem, "beta", weights.decay))
+    elif weights.window is None:
+        findings.append(partial(_trace_fades, Carry.of(model, "u")))
+    return next((found for each in findings if (found := each()).answer is not YES), Finding(YES))
+
+
+def _returns_end(problem: Problem, name: Literal["gamma", "beta"], decay: Numbers) -> Finding:
+    trap = graphs.undamped_class(problem, decay.complement().support)
+    if trap is None:
+        return Finding(YES)
+    names, symbol = state_names(problem, trap), "γ" if name == "gamma" else "β"
+    return Finding(
+        NO,
+        {"closed_class": names, "undamped": name},
+        f"The target policy never leaves {{{listed(names)}}}, and {symbol} = 1 there.",
+        episode_advice(problem, trap)
+        or f"Make {symbol} less than 1 at one of these states, or give the target a way out.",
+    )
+
+
+def _trace_fades(carry: Carry) -> Finding:
+    """Whether the mean of a trace whose weight is not ρ stays finite."""
+    if (answer := carry.contracts_at(1)) is YES:
+        return Finding(YES)
+    role, trace, matrix, rate = {
+        "u": ("follow_on", "F", "P_u·diag(β)", "β"),
+        "c": ("eligibility", "e", "P_c·ΓΛ", "λ"),
+    }[carry.letter]
+    if answer is UNDECIDED:
+        reason = f"Whether {trace} has a mean is undecided: {matrix} has a spectral radius near 1."
+        return Finding(UNDECIDED, None, reason, "Exact arithmetic always decides it.")
+    names = state_names(carry.model.problem, np.flatnonzero(carry.growing_class()))
+    return Finding(
+        NO,
+        {"growing_class": names, "undamped": role},
+        f"The weight {carry.letter} keeps {trace} from fading in {{{listed(names)}}}: {matrix} has "
+        "a spectral radius of 1 or more there.",
+        f"Make the weight `{role}` smaller, or lower {rate}.",
+    )
 
 
 def irreducibility(problem: Problem) -> Finding:
@@ -177,9 +210,9 @@ def decide(
     model: Model, rank: Callable[[Model, Mask], tuple[Finding, Array | None]] = features
 ) -> tuple[Assumptions, Mask, Array | None]:
     """The verdicts, the emphasized states, and a basis of W^⊥ if there is one."""
-    problem, weights = model.problem, model.weights
-    ends, mixes = termination(problem, weights), irreducibility(problem)
-    emphasized = graphs.emphasized(problem, weights)
+    problem = model.problem
+    ends, mixes = termination(model), irreducibility(problem)
+    emphasized = graphs.emphasized(model.weights)
     spans, Z = Finding(UNDECIDED, reason="Emphasis needs Assumption 2.1."), None
     if (ends.answer & mixes.answer) is YES:
         spans, Z = rank(model, emphasized)

@@ -4,7 +4,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Undecided
 from etdtheory.algebra.rounding import SMALL
-from etdtheory.answer import YES
+from etdtheory.answer import UNDECIDED, YES
 from etdtheory.theory import approximation
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
@@ -25,6 +25,8 @@ def compute_arrays(model: Model, found: Assumptions) -> tuple[frozenset[str], li
     if irreducibility.answer is YES or len((irreducibility.witness or {})["closed_classes"]) == 1:
         chains.append(["stationary", "emphasis", "C", "b"] if found.C_exists else ["stationary"])
     exists, undecided = set(), []
+    if termination.answer is UNDECIDED:
+        undecided.append(f"{termination.reason}")
     for chain in chains:
         try:
             for name in chain:
@@ -33,7 +35,8 @@ def compute_arrays(model: Model, found: Assumptions) -> tuple[frozenset[str], li
         except Undecided as reason:
             undecided.append(f"{_LETTERS.get(name, name)} is undecided: {reason}.")
     if "values" in exists:
-        exists |= {"P_lambda", "r_lambda"}
+        if model.weights.eligibility is None or termination.answer is YES:
+            exists |= {"P_lambda", "r_lambda"}
         undecided += _doubts_on_values(model) if model.arithmetic.name == "float" else []
     return frozenset(exists), undecided
 

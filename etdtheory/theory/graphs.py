@@ -9,12 +9,12 @@ from etdtheory.algorithms import Weights
 from etdtheory.problem import Problem
 
 
-def reachable(graph: sparse.csr_array, sources: Mask) -> Mask:
-    """The sources, and every state that a path from one of them enters."""
+def reachable(graph: sparse.csr_array, sources: Mask, steps: int | None = None) -> Mask:
+    """The sources, and every state that a path from one of them enters, within so many steps."""
     if sources.all() or not sources.any():
         return sources
-    starts = np.flatnonzero(sources)
-    distance = csgraph.dijkstra(graph, indices=starts, unweighted=True, min_only=True)
+    starts, limit = np.flatnonzero(sources), np.inf if steps is None else steps
+    distance = csgraph.dijkstra(graph, indices=starts, unweighted=True, min_only=True, limit=limit)
     return np.isfinite(distance)
 
 
@@ -40,25 +40,29 @@ def undamped_class(problem: Problem, damped: Mask) -> Indices | None:
     return next((states for states in classes if not damped[states].any()), None)
 
 
-def followed(problem: Problem, weights: Weights) -> Mask:
+def followed(weights: Weights) -> Mask:
     """The states with f > 0: those that the follow-on trace reaches from a state of interest."""
     interesting = weights.interest.support
     if interesting.all():
         return interesting
-    return reachable(problem.graph(problem.target, weights.decay.support), interesting)
+    graph = weights.problem.graph(weights.carrier("u"), weights.decay.support)
+    return reachable(graph, interesting, weights.window)
 
 
-def emphasized(problem: Problem, weights: Weights) -> Mask:
+def emphasized(weights: Weights) -> Mask:
     """The states with m > 0."""
-    bootstraps = problem.lambda_.complement().support
-    return weights.interest.support | (bootstraps & followed(problem, weights))
+    return weights.interest.support | (weights.lambda_.complement().support & followed(weights))
 
 
-def bootstraps_within(problem: Problem, states: Mask) -> bool:
-    """Whether P^λ never leads out of these states."""
+def bootstraps_within(weights: Weights, states: Mask) -> bool:
+    """True proves that P^λ never leads out of these states. If c and w are ρ, false disproves it."""
     if states.all():
         return True
-    discounted = problem.gamma.support
-    traced = reachable(problem.graph(problem.target, discounted & problem.lambda_.support), states)
-    stops = problem.graph(problem.target, discounted & problem.lambda_.complement().support)
-    return bool(states[stops[np.flatnonzero(traced)].indices].all())
+    problem, stops = weights.problem, weights.problem.gamma.support
+    traced = reachable(problem.graph(weights.carrier("c"), stops & weights.lambda_.support), states)
+    if weights.canonical("cw") == "ρρ":  # Then the values met where λ is 1 cancel.
+        stops = stops & weights.lambda_.complement().support
+    elif not states[traced].all():
+        return False
+    ends = problem.graph(weights.carrier("w"), stops)[np.flatnonzero(traced)].indices
+    return bool(states[ends].all())

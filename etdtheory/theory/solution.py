@@ -113,6 +113,6 @@ def _above_c(C: Array) -> float:
 def _is_zero_off_span(model: Model, Z: Array, emphasized: Mask) -> Answer:
     vanishes = (model.C @ Z).is_zero() & (Z.T @ model.C).is_zero()
     # Floats cannot show that a product is 0, but the graph can.
-    if vanishes is UNDECIDED and graphs.bootstraps_within(model.problem, emphasized):
+    if vanishes is UNDECIDED and graphs.bootstraps_within(model.weights, emphasized):
         return YES
     return vanishes

@@ -5,6 +5,7 @@ apart from the questions about signs, so a subclass can work over polynomials.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,7 +13,8 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpz
 from numpy.typing import NDArray
 
-from etdtheory.algebra.arithmetic import Definiteness, Indices
+from etdtheory.algebra import certificates
+from etdtheory.algebra.arithmetic import Definiteness, Indices, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.numbers import Numbers, Table, owners
 from etdtheory.algebra.rationals import signs
@@ -25,6 +27,9 @@ from etdtheory.algebra.rationals.fractions import (
     to_flint,
 )
 from etdtheory.answer import YES, Answer
+
+_FEW_ROWS = 20
+"""Up to here an exact solve is quicker than a proof in floats."""
 
 
 class Exact:
@@ -154,7 +159,13 @@ class ExactMMatrix:
 
     def contracts(self) -> Answer:
         # The radius is below 1 exactly when (I − W)x = 1 has a positive solution.
-        x = self.solve(self.arithmetic.constant(np.ones(self.W.shape[0], dtype=int)))
+        ones = self.arithmetic.constant(np.ones(size := self.W.shape[0], dtype=int))
+        if size > _FEW_ROWS:
+            with suppress(Undecided):
+                ball = certificates.solve(-self.W.enclosure() + np.eye(size), ones.enclosure())
+                if (np.abs(ball.mid) > ball.rad).all():
+                    return Answer(bool((ball.mid > 0).all()))
+        x = self.solve(ones)
         return Answer(x is not None and all(top * x.denominator > 0 for top in x.numerators))
 
     def solve(self, B: Any) -> Any:

@@ -57,7 +57,7 @@ def emphasized_block(setup: Setup) -> Iterator[Reading]:
     if (
         (equal := gap.is_zero()) is UNDECIDED
         and gap.enclosure().rad.max() <= _TIGHT * np.abs(model.C.floats()).max()
-        and graphs.bootstraps_within(setup.problem, analysis.emphasized)
+        and graphs.bootstraps_within(analysis.weights, analysis.emphasized)
     ):
         yield Reading("C = −Φ₁ᵀĜΦ₁", "enclosed identity", YES)
     else:

@@ -16,7 +16,7 @@ from etdtheory.answer import YES, Answer
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.model import Model
-from etdtheory.theory.variance.trace_moments import TraceMoments
+from etdtheory.theory.traces.moments import TraceMoments
 
 
 def feature_lengths(problem: Problem) -> tuple[Floats, float]:

@@ -58,7 +58,7 @@ class MeanUpdate:
     def directions(self) -> Floats:
         """Orthonormal rows that span all that the TD errors depend on."""
         analysis = self.experiment.analysis
-        within = graphs.bootstraps_within(analysis.problem, analysis.emphasized)
+        within = graphs.bootstraps_within(analysis.weights, analysis.emphasized)
         return analysis.span if within else np.eye(analysis.problem.n_features)
 
     @property

@@ -25,7 +25,7 @@ from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.solution import Solution
 
 if TYPE_CHECKING:
-    from etdtheory.theory.variance.traces import Traces
+    from etdtheory.theory.traces.tails import Traces
 
 _ASSUMPTIONS = (
     ("2.1(i)", "the target policy's returns must be discounted or come to an end"),

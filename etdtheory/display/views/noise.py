@@ -17,8 +17,8 @@ from etdtheory.formatting import (
     vector,
     whole,
 )
+from etdtheory.theory.traces.tails import Cycle
 from etdtheory.theory.variance.noise import Noise
-from etdtheory.theory.variance.traces import Cycle
 
 _MOST_SHOWN = 6
 _MOVES = "; θ* may move"

@@ -17,7 +17,7 @@ from etdtheory.answer import NO, YES
 from etdtheory.theory import assumptions, graphs
 from etdtheory.theory.parametric.family import RATES, Family
 from etdtheory.theory.solution import on_span, symmetric_part
-from etdtheory.theory.variance.traces import trace_verdicts
+from etdtheory.theory.traces.tails import trace_verdicts
 
 _NOT_NEGATIVE = {
     **dict.fromkeys(("P", "p"), "a transition probability"),
@@ -49,8 +49,8 @@ class Crossings:
     @cached_property
     def exists(self) -> bool:
         """Whether there is a C for generic values."""
-        problem, weights = self.family.model.problem, self.family.model.weights
-        ends = assumptions.termination(problem, weights).answer
+        problem = self.family.model.problem
+        ends = assumptions.termination(self.family.model).answer
         return (ends & assumptions.irreducibility(problem).answer) is YES
 
     @property
@@ -66,7 +66,7 @@ class Crossings:
 
     @cached_property
     def _emphasized(self) -> Any:
-        return graphs.emphasized(self.family.model.problem, self.family.model.weights)
+        return graphs.emphasized(self.family.model.weights)
 
     @cached_property
     def off_span(self) -> Any:

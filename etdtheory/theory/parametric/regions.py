@@ -20,7 +20,7 @@ from etdtheory.theory.parametric.crossings import Crossings, special
 from etdtheory.theory.parametric.family import Family, remainder
 from etdtheory.theory.parametric.intervals import Interval, merged
 from etdtheory.theory.solution import solve
-from etdtheory.theory.variance.traces import trace_verdicts
+from etdtheory.theory.traces.tails import trace_verdicts
 
 _BY_INPUTS = ("defined", "termination", "irreducibility", "coverage", "C")
 
@@ -109,12 +109,12 @@ def claims(model: Model) -> set[str]:
     problem, weights = model.problem, model.weights
     found = {
         "defined": True,
-        "termination": assumptions.termination(problem, weights).answer is YES,
+        "termination": assumptions.termination(model).answer is YES,
         "irreducibility": assumptions.irreducibility(problem).answer is YES,
         "coverage": assumptions.coverage(problem).answer is YES,
     }
     if found["termination"] and found["irreducibility"]:
-        emphasized = graphs.emphasized(problem, weights)
+        emphasized = graphs.emphasized(weights)
         Z = model.arithmetic.null_space(problem.features.rows(emphasized.nonzero()[0]))
         solution = solve(model, Z, emphasized)
         F = trace_verdicts(model).follow_on

@@ -187,7 +187,7 @@ def _notes(family: Family) -> list[str]:
     if not family.inputs:
         notes.append(f"Nothing in the problem depends on {family.symbols[0]}.")
     model = family.exact_model()
-    finding, _ = assumptions.features(model, graphs.emphasized(model.problem, model.weights))
+    finding, _ = assumptions.features(model, graphs.emphasized(model.weights))
     if finding.answer is UNDECIDED:
         notes.append(f"{finding.reason} The intervals take the features at their exact values.")
     return notes

@@ -10,6 +10,7 @@ from flint import fmpz_mpoly
 
 from etdtheory.algebra.symbols.growth import Size
 from etdtheory.algebra.symbols.symbolic import MOST_WORK, TooLarge, afford
+from etdtheory.algorithms import weights_of
 from etdtheory.errors import ProblemError
 from etdtheory.formatting import listed
 from etdtheory.problem import Problem
@@ -30,7 +31,7 @@ def check_size(problem: Problem) -> None:
             f"this problem has {problem.n_states:,} and {problem.n_features:,}. Fix the parameters "
             "with --set, and use `check` at each value."
         )
-    if exact_work(problem.symbolic(()) if problem.free else problem) > MOST_WORK:
+    if exact_work(weights_of(problem.symbolic(()) if problem.free else problem)) > MOST_WORK:
         raise ProblemError(
             "Closed forms and scans are exact, and with so many states and features, and numbers "
             "this long, exact arithmetic is too slow. Use `check` at single values."

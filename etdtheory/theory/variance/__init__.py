@@ -1,1 +1,1 @@
-"""The moments of the traces, the spread of the iterates, and advice on the stepsize."""
+"""The noise of the updates, the spread of the iterates, and advice. Beyond the paper."""

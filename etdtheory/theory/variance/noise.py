@@ -13,15 +13,16 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.rounding import UNIT
+from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
 from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.traces.tails import Eligibility, FollowOn, Traces
 from etdtheory.theory.variance.advice import Advice, advise
 from etdtheory.theory.variance.remedies import Remedies, remedies
 from etdtheory.theory.variance.spread import NoiseSource, covariances
-from etdtheory.theory.variance.traces import Eligibility, FollowOn, Traces
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,7 @@ class Noise(Result):
 
     analysis: Analysis
     V: Floats | None = None
-    """The long-run covariance of the update eρδ at θ*."""
+    """The long-run covariance of the update ewδ at θ*."""
     V_error: float | None = None
     """A proven bound on the largest absolute error in V."""
     covariance: Floats | None = None
@@ -121,7 +122,7 @@ def _fraction(value: Any) -> str | None:
 
 def predict_noise(
     problem: Problem,
-    algorithm: str = "etd",
+    algorithm: AlgorithmLike = "etd",
     beta: Any = None,
     arithmetic: str = "auto",
     accuracy: float | None = None,

@@ -5,15 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from etdtheory.algebra.arithmetic import Undecided
 from etdtheory.algorithms import weights_of
 from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.theory.analysis import analyze
 from etdtheory.theory.model import Model
-from etdtheory.theory.variance.carry import Carry
-from etdtheory.theory.variance.traces import Eligibility, Traces, trace_verdicts
+from etdtheory.theory.traces.carry import Carry
+from etdtheory.theory.traces.tails import Eligibility, Traces, trace_verdicts
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Remedies:
     """Thresholds, at which the variance is still infinite. None where a change does not apply."""
 
     beta: float | None
-    """F has finite variance under ETD(λ,β) for every single β below this."""
+    """F has finite variance for every single β below this."""
     lambda_: float | None
     """e has finite variance for every single λ below this, with no other change."""
     lambda_with_beta: float | None
@@ -41,7 +39,7 @@ def remedies(traces: Traces) -> Remedies | None:
     if F.has_finite_variance is not YES:
         beta = _estimate(lambda: _largest_beta(model))
     # Under any λ below 1, F enters e at every state with features.
-    if F.carry.upstream(e.featured).contracts is YES:
+    if F.window is not None or F.carry.upstream(e.featured).contracts is YES:
         if e.own.has_finite_variance is not YES:
             alone = _estimate(lambda: _largest_lambda(e))
     elif beta is not None:
@@ -49,12 +47,14 @@ def remedies(traces: Traces) -> Remedies | None:
         if lowered.has_finite_variance is not YES:
             together = _estimate(lambda: _largest_lambda(lowered))
     heavy = [trace.carry for trace in (F, e.own) if trace.has_finite_variance is not YES]
-    mixing = _estimate(lambda: max(carry.least_mixing() for carry in heavy))
+    mixing = None
+    if model.weights.canonical("uc") == "ρρ":  # Other weights would change with the behavior.
+        mixing = _estimate(lambda: max(carry.least_mixing() for carry in heavy))
     if beta is None:
         return Remedies(beta, alone, together, mixing)
     problem = model.problem.replace(lambda_=_short(together)) if together else model.problem
-    stable = analyze(problem, "etd", _short(beta), "float").answers.stable_on_span
-    return Remedies(beta, alone, together, mixing, stable)
+    lower = analyze(problem, model.algorithm.replace(beta=_short(beta)), arithmetic="float")
+    return Remedies(beta, alone, together, mixing, lower.answers.stable_on_span)
 
 
 def _short(threshold: float) -> float:
@@ -63,7 +63,7 @@ def _short(threshold: float) -> float:
 
 
 def _with_beta(model: Model, beta: float) -> Model:
-    return replace(model, weights=weights_of(model.problem, "etd", beta))
+    return replace(model, weights=weights_of(model.problem, model.algorithm.replace(beta=beta)))
 
 
 def _estimate(threshold: Callable[[], float]) -> float | None:
@@ -81,5 +81,5 @@ def _largest_beta(model: Model) -> float:
 def _largest_lambda(e: Eligibility) -> float:
     """Likewise with λ², on the states that any λ between 0 and 1 carries e to."""
     followed, model = e.follow_on.carry.states, e.model
-    everywhere = Carry(model, (model.problem.gamma,), np.ones_like(followed))
+    everywhere = replace(Carry.of(model, "c"), decay=(model.problem.gamma,))
     return 1 / math.sqrt(max(everywhere.downstream(followed & e.featured).radius, 1))

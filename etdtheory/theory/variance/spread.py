@@ -16,7 +16,7 @@ from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import NO, UNDECIDED
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.variance.trace_moments import TraceMoments, warm_up
+from etdtheory.theory.traces.moments import TraceMoments, warm_up
 from etdtheory.theory.variance.update_noise import UpdateNoise, Updates
 
 _TIGHT = 1e-3
@@ -32,6 +32,8 @@ class NoiseSource:
 
     def __post_init__(self) -> None:
         self.analysis.require_dynamics()
+        if self.analysis.weights.window is not None:
+            raise self.analysis.algorithm.unsupported("the covariance")
         assert self.analysis.traces is not None
         finite = self.analysis.traces.eligibility.has_finite_variance
         if finite is UNDECIDED:

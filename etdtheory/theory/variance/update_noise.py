@@ -1,18 +1,23 @@
-"""The noise of the update g = eρδ at a fixed θ. Beyond the paper.
+"""The noise of the update g = ewδ at a fixed θ. Beyond the paper.
 
 With ḡ the mean of g, the sum of all future g − ḡ has mean G = a(s)·e + B(s)·F + u(s), where a is a
 number. So E[eeᵀ; s] is needed only in weighted sums over s, which adjoint solves give, and no
 array is larger than N×n. docs/noise.md derives each line. e must have finite variance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, MMatrix
-from etdtheory.theory.variance.td_errors import Signed, TdErrors, reward_matrices, squared_errors
-from etdtheory.theory.variance.trace_moments import TraceMoments
+from etdtheory.theory.model import Model
+from etdtheory.theory.traces.moments import TraceMoments
+
+Signed = tuple[tuple[int, Array], ...]
+"""A sum of matrices, each with its sign. An arithmetic's own matrices hold only entries ≥ 0."""
+_CACHED_OUTCOMES = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,24 +27,28 @@ class UpdateNoise:
     moments: TraceMoments
     careful: bool = False
     """Whether to take the slower solve that a nearly reducible chain needs in floats."""
+    _rewards: dict[str, Signed] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def rewards(self) -> tuple[Signed, Signed]:
-        return reward_matrices(self.moments.model)
+    def rewards(self, letters: str) -> Signed:
+        """Σ π°·p·x·r from each state to each next, for the product x of these weights."""
+        model = self.moments.model
+        if (key := model.weights.canonical(letters)) not in self._rewards:
+            self._rewards[key] = _reward_matrices(model, model.shares(letters))
+        return self._rewards[key]
 
     @cached_property
     def poisson(self) -> MMatrix:
         """I − P°, stopped on entering the likeliest state. That pins a solution to 0 there."""
         model, arithmetic = self.moments.model, self.moments.model.arithmetic
         pinned = np.arange(model.problem.n_states) == model.d.floats().argmax()
-        P = model.chain(arithmetic.vector(model.problem.behavior))
+        P = model.chain(model.shares(""))
         leak = P @ arithmetic.constant(pinned) if self.careful else None
         return arithmetic.m_matrix(P * arithmetic.constant(~pinned), leak)
 
     def gain_squares(self, metric: Array) -> Array:
-        """E[AᵀQA] for Q = `metric`, where A = eρ(γ′φ′ − φ)ᵀ is the random matrix with mean C."""
-        model, W = self.moments.model, self.moments.W
-        Phi, q = model.Phi, self.moments.e_squared(metric)
+        """E[AᵀQA] for Q = `metric`, where A = ew(γ′φ′ − φ)ᵀ is the random matrix with mean C."""
+        model = self.moments.model
+        Phi, W, q = model.Phi, model.weighted("ww"), self.moments.e_squared(metric)
         ahead = Phi * model.gamma[:, None]
         cross = (Phi * q[:, None]).T @ (W @ ahead)
         here = (Phi * (q * W.sum(1))[:, None]).T @ Phi
@@ -52,34 +61,59 @@ class Updates:
     def __init__(self, noise: UpdateNoise, theta: Array, rewards: bool = True) -> None:
         moments, model = noise.moments, noise.moments.model
         self.noise, self.moments, self.model, self.rewards = noise, moments, model, rewards
-        here = model.Phi @ theta
-        ahead = model.gamma * here
-        paid = noise.rewards if rewards else ((), ())
-        # Σ π°·p·ρδ and Σ π°·p·ρ²δ, from each state to each next.
-        self.D1 = TdErrors(paid[0], model.P, ahead, here)
-        self.D2 = TdErrors(paid[1], moments.W, ahead, here)
-
-        expected = model.P @ ahead - here
-        self.a = model.bootstrap.solve(expected + model.r if rewards else expected)
+        self.here = model.Phi @ theta
+        self.ahead = model.gamma * self.here
+        expected = model.change(self.here[:, None])[:, 0]
+        self.a = model.bootstrap.solve(expected + model.r_w if rewards else expected)
         a_Phi = model.Phi * self.a[:, None]
         fed = a_Phi * moments.feed[:, None]
-        self.B = model.follow_on.solve(model.P @ fed)
-        # On arrival in s′, G = a·γλρe + J·ρF + h, with the traces of the step before.
-        self.J = fed + self.B * moments.beta[:, None]
+        self.B = model.follow_on.solve(model.weighted("u") @ fed)
+        # On arrival in s′, G = a·γλce + J·uF + h, with the traces of the step before.
+        self.J = fed + self.B * model.beta[:, None]
         fresh = (a_Phi + self.B) * model.interest[:, None]
         self.mean = model.d @ fresh
         self.h = noise.poisson.solve(fresh - self.mean[None, :])
         self.u = self.h - fresh
         self.mean_G = self.a @ moments.e + model.f @ self.B + model.d @ self.u
 
+    def _errors(self, letters: str) -> "_TdErrors":
+        paid = self.noise.rewards(letters) if self.rewards else ()
+        return _TdErrors(paid, self.model.weighted(letters), self.ahead, self.here)
+
     def covariance(self) -> Array:
         """V, the long-run covariance of g."""
-        moments = self.moments
-        X = moments.eF.T @ (self.D2 @ self.J) + moments.e.T @ (self.D1 @ self.h)
+        moments, errors = self.moments, self._errors
+        X = moments.eF.T @ (errors("wu") @ self.J) + moments.e.T @ (errors("w") @ self.h)
         X = X - self.mean[:, None] * self.mean_G[None, :]
-        weights = squared_errors(self.model, self.D2.ahead, self.D2.here, self.rewards)
-        weights = weights + self.D2 @ (self.a * moments.decay * 2)
+        weights = self._squared_errors() + errors("wc") @ (self.a * moments.decay * 2)
         return moments.ee(weights) - self.mean[:, None] * self.mean[None, :] + X + X.T
+
+    def _squared_errors(self) -> Array:
+        """Σ π°·p·w²·E[δ²] from each state, a few states at a time so that the work stays in cache.
+
+        Each δ is formed before it is squared: the square's terms would cancel where δ is small.
+        """
+        problem, arithmetic = self.model.problem, self.model.arithmetic
+        shares, offsets = self.model.shares("ww"), problem.outcome_offsets[problem.choice_offsets]
+        chances, means = map(arithmetic.vector, (problem.probability, problem.reward))
+        noisy = self.rewards and problem.reward_sd.support.any()
+        deviations = arithmetic.vector(problem.reward_sd) if noisy else None
+        cuts = np.searchsorted(offsets, np.arange(0, offsets[-1], _CACHED_OUTCOMES))
+        sums = []
+        for first, last in pairwise(np.unique([*cuts, problem.n_states]).tolist()):
+            part = slice(offsets[first], offsets[last])
+            states, successors, choices = (
+                index[part].astype(np.intp)
+                for index in (problem.outcome_state, problem.successor, problem.outcome_choice)
+            )
+            delta = self.ahead[successors] - self.here[states]
+            delta = delta + means[part] if self.rewards else delta
+            squares = delta * delta
+            if deviations is not None:
+                squares = squares + deviations[part] * deviations[part]
+            weighted = shares[choices] * chances[part] * squares
+            sums.append(arithmetic.sum_by(states - first, weighted, last - first)[None, :])
+        return arithmetic.hstack(sums)[0]
 
     def ripple(self) -> Array:
         """The total variance of G. θ wobbles by αG, even where V is 0, as on a periodic chain."""
@@ -94,7 +128,7 @@ class Updates:
     @cached_property
     def _arrivals(self) -> Array:
         """E[Σ g; s] over all earlier steps, up to a multiple of d(s)."""
-        return self.noise.poisson.solve_transposed(self.D1.T @ self.moments.e)
+        return self.noise.poisson.solve_transposed(self._errors("w").T @ self.moments.e)
 
     def swing(self, state: int) -> Array:
         """At θ*, E[θ − E[θ]; s] is about α times this."""
@@ -107,12 +141,59 @@ class Updates:
         """
         moments, model = self.moments, self.model
         Phi, i = model.Phi, model.interest[:, None]
-        # The a of each unit vector in place of θ, without rewards.
-        a = model.bootstrap.solve(model.P @ (Phi * model.gamma[:, None]) - Phi)
-        on_J = self.D2.T @ moments.eF
+        # This is the a of each unit vector in place of θ, without rewards.
+        a = model.bootstrap.solve(model.change(Phi))
+        on_J = self._errors("wu").T @ moments.eF
         on_fresh = self._arrivals
-        on_B = on_J * moments.beta[:, None] + on_fresh * i
-        on_fed = on_J + model.P.T @ model.follow_on.solve_transposed(on_B)
+        on_B = on_J * model.beta[:, None] + on_fresh * i
+        on_fed = on_J + model.weighted("u").T @ model.follow_on.solve_transposed(on_B)
         on_a_Phi = on_fresh * i + on_fed * moments.feed[:, None]
-        carried = moments.ee_times(self.D2 @ (a * moments.decay[:, None]))
+        carried = moments.ee_times(self._errors("wc") @ (a * moments.decay[:, None]))
         return carried + Phi.T @ (a * on_a_Phi).sum(1) - model.C @ on_fresh.sum(0)
+
+
+@dataclass(frozen=True, eq=False)
+class _TdErrors:
+    """The matrix Σ π°·p·x·δ = rewards + W·diag(ahead) − diag(here)·W, where W is P_x.
+
+    Only the rewards need a pass over the transitions, and that pass serves every θ.
+    """
+
+    rewards: Signed
+    W: Array
+    ahead: Array
+    here: Array
+
+    @property
+    def T(self) -> "_TdErrors":
+        rewards = tuple((sign, part.T) for sign, part in self.rewards)
+        return _TdErrors(rewards, self.W.T, -self.here, -self.ahead)
+
+    def __matmul__(self, Y: Array) -> Array:
+        if len(Y.shape) == 1:
+            return (self @ Y[:, None])[:, 0]
+        total = self.W @ (Y * self.ahead[:, None]) - (self.W @ Y) * self.here[:, None]
+        for sign, part in self.rewards:
+            total = total + part @ Y if sign > 0 else total - part @ Y
+        return total
+
+
+def _reward_matrices(model: Model, shares: Array) -> Signed:
+    problem, arithmetic = model.problem, model.arithmetic
+    by_choice = arithmetic.shared(problem.outcome_offsets, problem.reward)
+
+    def matrix(sign: int, paid: np.ndarray) -> Array:
+        if by_choice is not None:
+            signs = arithmetic.constant(sign * paid[problem.outcome_offsets[:-1]])
+            return model.chain(shares * (by_choice * signs))
+        kept = np.flatnonzero(paid)
+        chances, rewards = (
+            arithmetic.vector(x[kept]) for x in (problem.probability, problem.reward)
+        )
+        sizes = chances * rewards if sign > 0 else -(chances * rewards)
+        ends = problem.outcome_state[kept], problem.successor[kept]
+        entries = shares[problem.outcome_choice[kept]] * sizes
+        return arithmetic.square(*ends, entries, problem.n_states)
+
+    signs = (1, problem.reward.floats > 0), (-1, problem.reward.floats < 0)
+    return tuple((sign, matrix(sign, paid)) for sign, paid in signs if paid.any())

@@ -9,7 +9,7 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Mask, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.theory.model import Model
-from etdtheory.theory.variance.trace_moments import eligibility_means
+from etdtheory.theory.traces.moments import eligibility_means
 
 
 def one_signed(model: Model, sources: Mask) -> Mask:
@@ -25,8 +25,10 @@ def scattered(model: Model) -> Mask:
 
     Were it one, the means of (F, e) on arrival by each transition would lie on one line.
     """
-    problem, lift = model.problem, model.arithmetic.vector
+    problem, weights, lift = model.problem, model.weights, model.arithmetic.vector
     found = np.zeros(problem.n_states, dtype=bool)
+    if weights.window is not None:  # The proof needs the next F to be affine in this one.
+        return found
     outcomes = np.flatnonzero(problem.behavior.support[problem.outcome_choice])
     choices, before = problem.outcome_choice[outcomes], problem.outcome_state[outcomes]
     after, taken = problem.successor[outcomes], problem.behavior.support
@@ -36,8 +38,9 @@ def scattered(model: Model) -> Mask:
         d = model.d.enclosure()
         e = eligibility_means(model, model.Phi @ model.arithmetic.constant(mix)).enclosure()[:, 0]
         ratios = lift(problem.target).enclosure() / (lift(problem.behavior).enclosure() + ~taken)
-        x = ratios[choices] * (model.f.enclosure() / d)[before]
-        y = ratios[choices] * (e / d)[before]
+        u, c = (ratios if x is None else lift(x).enclosure() for x in map(weights.lettered, "uc"))
+        x = u[choices] * (model.f.enclosure() / d)[before]
+        y = c[choices] * (e / d)[before]
     except Undecided:
         return found
 
@@ -52,12 +55,12 @@ def scattered(model: Model) -> Mask:
     first, last = extreme(-x.mid), extreme(x.mid)
     dx, dy = x - x[first], y - y[first]
     off_line = np.where(
-        model.weights.decay.support[after],
+        weights.decay.support[after],
         _nonzero(dx * dy[last] - dy * dx[last]),
         _nonzero(dy),
     )
     found[after[off_line]] = True
-    return found & problem.gamma.support & problem.lambda_.support
+    return found & problem.gamma.support & weights.lambda_.support
 
 
 def _nonzero(values: Ball) -> Mask:

@@ -1,38 +1,59 @@
-"""How a trace is carried from one step to the next: multiplied by the gain ρ·decay(s′).
+"""How a trace is carried from one step to the next: multiplied by a gain, weight·decay(s′).
 
-The decay is β for the follow-on trace F (γ under ETD(λ)), and γλ for the eligibility trace e.
-W_p[s, s′] = Σ π°·p·gainᵖ carries the p-th moment, which stays finite if its radius is below 1.
+For the follow-on trace F that is uβ, and for the eligibility trace e it is cγλ. In ETD(λ) both
+weights are ρ. W_p[s, s′] = Σ π°·p·gainᵖ carries the p-th moment, which stays finite if the spectral
+radius of W_p is below 1.
 """
 
 import math
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
 from operator import mul
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
 from etdtheory.algebra import perron
 from etdtheory.algebra.arithmetic import Array, Floats, Indices, Mask, MMatrix, Undecided
 from etdtheory.algebra.cycles import GainGraph
+from etdtheory.algebra.makers import Objects
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rounding import UNIT
-from etdtheory.answer import UNDECIDED, YES, Answer
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.theory.graphs import reachable
 from etdtheory.theory.model import Model
-
-_FEW_STATES = 20
-"""Up to here an exact solve is quicker than a proof in floats."""
 
 
 @dataclass(frozen=True, eq=False)
 class Carry:
     model: Model
+    letter: Literal["u", "c"]
+    """Names the weight."""
     decay: tuple[Numbers, ...]
     """The factors of the decay."""
     states: Mask
     """Where the trace is followed. Transitions from or to other states are left out."""
+
+    @classmethod
+    def of(cls, model: Model, letter: Literal["u", "c"]) -> "Carry":
+        """That of F, whose weight is u, or of e, on all the states."""
+        weights = model.weights
+        decay = (weights.decay,) if letter == "u" else (model.problem.gamma, weights.lambda_)
+        return cls(model, letter, decay, np.ones(model.problem.n_states, dtype=bool))
+
+    @property
+    def _weight(self) -> Numbers | None:
+        return self.model.weights.lettered(self.letter)
+
+    @property
+    def _inputs(self) -> tuple[Numbers, ...]:
+        """All that a gain is made of: the weight as a numerator and a denominator, and the decay."""
+        problem = self.model.problem
+        if self._weight is None:
+            return problem.target, problem.behavior, *self.decay
+        return self._weight, Numbers.constant(1, len(self._weight)), *self.decay
 
     @cached_property
     def _entered(self) -> Mask:
@@ -42,7 +63,7 @@ class Carry:
     def outcomes(self) -> Indices:
         """The transitions with a gain above 0."""
         problem = self.model.problem
-        taken = problem.target.support & problem.behavior.support
+        taken = self._inputs[0].support & problem.behavior.support
         taken &= self.states[problem.choice_state]
         return np.flatnonzero(taken[problem.outcome_choice] & self._entered[problem.successor])
 
@@ -51,21 +72,21 @@ class Carry:
         sources = sources & self.states
         if (sources == self.states).all():
             return self
-        return self._within(reachable(self._graph(), sources))
+        return self.within(reachable(self._graph(), sources))
 
     def upstream(self, sinks: Mask) -> "Carry":
         """The part that carries something to these states."""
         sinks = sinks & self.states
         if (sinks == self.states).all():
             return self
-        return self._within(reachable(self._graph().T.tocsr(), sinks))
+        return self.within(reachable(self._graph().T.tocsr(), sinks))
 
     def matrix(self, power: int) -> Array:
         """W_p, N×N and 0 outside `states`, in the model's arithmetic."""
         model, arithmetic = self.model, self.model.arithmetic
         inside = arithmetic.constant(self.states)
         decay = reduce(mul, [arithmetic.vector(factor) for factor in self.decay] * power, inside)
-        W = model.chain(ratio_weights(model, power)) * decay
+        W = model.chain(model.shares(self.letter * power)) * decay
         return W if self.states.all() else W * inside[:, None]
 
     @cached_property
@@ -76,32 +97,46 @@ class Carry:
     @cached_property
     def contracts(self) -> Answer:
         """Whether W₂ has spectral radius below 1."""
-        if not self._entered.any():
-            return YES
-        name = self.model.arithmetic.name
-        if name != "symbolic" and self._rows_sum_below_one():
-            return YES
-        if name == "exact" and len(self.states) > _FEW_STATES:
-            from etdtheory.algebra.floats.floating import Floating
+        return self.contracts_at(2)
 
-            in_floats = replace(self, model=replace(self.model, arithmetic=Floating()))
-            if in_floats.contracts is not UNDECIDED:
-                return in_floats.contracts
+    def contracts_at(self, power: Literal[1, 2]) -> Answer:
+        if not self._entered.any() or self._rows_sum_below_one(power):
+            return YES
         try:
-            return self.second_moments.contracts()
+            m_matrix = self.model.arithmetic.m_matrix
+            return (self.second_moments if power == 2 else m_matrix(self.matrix(1))).contracts()
         except Undecided:
             return UNDECIDED
 
     @np.errstate(over="ignore")
-    def _rows_sum_below_one(self) -> bool:
+    def _rows_sum_below_one(self, power: int) -> bool:
         """A proof that needs no pass over the transitions."""
-        problem = self.model.problem
-        inputs = (problem.target, problem.behavior, *self.decay)
+        problem, inputs = self.model.problem, (*self._inputs, self.model.problem.behavior)
+        if any(numbers.symbolic for numbers in inputs):
+            return False
         error = 4 * sum(float(np.max(x.relative_error)) + 2 * UNIT for x in inputs)
         error += 2 * UNIT * len(problem.actions)
-        squares = np.bincount(problem.choice_state, problem.target.floats * problem.ratios)
+        weights = problem.ratios if self._weight is None else self._weight.floats
+        sums = np.bincount(problem.choice_state, problem.behavior.floats * weights**power)
         decay = reduce(mul, (factor.floats for factor in self.decay))[self._entered].max()
-        return bool(error < 1e-3 and np.sqrt(squares[self.states].max()) * decay * (1 + error) < 1)
+        largest = sums[self.states].max() ** (1 / power) * decay
+        return bool(error < 1e-3 and largest * (1 + error) < 1)
+
+    def growing_class(self) -> Mask:
+        """Where W₁ is proven not to contract: a communicating class on which it does not.
+
+        Its radius is the largest of the classes', so halving the list of them finds one.
+        """
+        count, labels = csgraph.connected_components(self._graph(), connection="strong")
+        suspects = np.arange(count)
+        while len(suspects) > 1:
+            for half in np.array_split(suspects, 2):
+                if self.within(np.isin(labels, half)).contracts_at(1) is NO:
+                    suspects = half
+                    break
+            else:
+                break  # Rounding hides which half it is in.
+        return np.isin(labels, suspects)
 
     @cached_property
     def _loops(self) -> tuple[Indices, Indices, Indices]:
@@ -122,18 +157,18 @@ class Carry:
     def gains(self) -> GainGraph:
         problem, (outcomes, rows, columns) = self.model.problem, self._loops
         choices = problem.outcome_choice[outcomes]
-        inputs = (problem.target, problem.behavior, *self.decay)
-        target, behavior, *decay = logs = [_logs(numbers) for numbers in inputs]
-        log_gains = (target - behavior)[choices] + reduce(np.add, decay)[columns]
-        error = sum(2 * float(np.max(x.relative_error)) for x in inputs)
+        top, bottom, *decay = logs = [_logs(numbers) for numbers in self._inputs]
+        log_gains = (top - bottom)[choices] + reduce(np.add, decay)[columns]
+        error = sum(2 * float(np.max(x.relative_error)) for x in self._inputs)
         error += sum(32 * UNIT * float(np.abs(log).max(initial=0)) for log in logs)
         return GainGraph(len(self.states), rows, columns, log_gains, error, self._exact_gains)
 
-    def _exact_gains(self, edges: Indices) -> Any:
+    def _exact_gains(self, edges: Indices) -> Objects:
         problem, (outcomes, _, columns) = self.model.problem, self._loops
         choices = problem.outcome_choice[outcomes[edges]]
-        ratios = problem.target[choices].exact() / problem.behavior[choices].exact()
-        return reduce(mul, (factor[columns[edges]].exact() for factor in self.decay), ratios)
+        top, bottom, *decay = self._inputs
+        weights = top[choices].exact() / bottom[choices].exact()
+        return reduce(mul, (factor[columns[edges]].exact() for factor in decay), weights)
 
     @cached_property
     def _log_chances(self) -> Floats:
@@ -161,7 +196,7 @@ class Carry:
     def least_mixing(self) -> float:
         """An estimate of the κ above which the behavior (1 − κ)·π° + κ·π makes W₂ contract.
 
-        The log radius is convex in κ, and below 0 at κ = 1 by Assumption 2.1.
+        The weight must be ρ. The log radius is then convex in κ, and below 0 at κ = 1 by Assumption 2.1.
         """
         if self.radius <= 1:
             return 0.0
@@ -194,21 +229,13 @@ class Carry:
 
     def _graph(self) -> sparse.csr_array:
         problem = self.model.problem
-        return problem.graph(problem.target, self._entered)
+        return problem.graph(self._inputs[0], self._entered)
 
-    def _within(self, states: Mask) -> "Carry":
+    def within(self, states: Mask) -> "Carry":
         states = states & self.states
         return self if (states == self.states).all() else replace(self, states=states)
 
 
 def _logs(numbers: Numbers) -> Floats:
-    """With 0 where there is none."""
+    """The logarithms, with 0 in place of that of 0."""
     return np.log(np.where(numbers.floats > 0, numbers.floats, 1))
-
-
-def ratio_weights(model: Model, power: int) -> Array:
-    """π°·ρᵖ for each choice."""
-    problem, arithmetic = model.problem, model.arithmetic
-    never = arithmetic.constant(~problem.behavior.support)
-    ratios = model.target / (arithmetic.vector(problem.behavior) + never)
-    return reduce(mul, [ratios] * (power - 1), model.target)

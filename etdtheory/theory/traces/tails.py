@@ -17,9 +17,9 @@ from etdtheory.algebra.arithmetic import Array, Mask, Undecided
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
-from etdtheory.theory.variance import cancellation
-from etdtheory.theory.variance.carry import Carry
-from etdtheory.theory.variance.trace_moments import follow_on_squares
+from etdtheory.theory.traces import cancellation
+from etdtheory.theory.traces.carry import Carry
+from etdtheory.theory.traces.moments import follow_on_squares, windowed_squares
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,17 @@ class PositiveTrace(Trace):
 
     carry: Carry
     sources: Mask
+    window: int | None = None
+    """If there is one, the trace is a sum of few terms, and so is bounded whatever its gains."""
 
     @property
     def has_finite_variance(self) -> Answer:
-        return self.carry.contracts
+        return self.carry.contracts if self.window is None else YES
 
     @cached_property
     def _search(self) -> tuple[Answer, Cycle | None]:
+        if self.window is not None:
+            return YES, None
         gains, problem = self.carry.gains, self.carry.model.problem
         try:
             edges = gains.growing_cycle(self.sources)
@@ -110,9 +114,9 @@ class PositiveTrace(Trace):
 
     @cached_property
     def spectral_radius(self) -> float | None:
-        """Of W₂."""
+        """An estimate of W₂'s, or None if it was not found or a window makes it of no account."""
         try:
-            return self.carry.radius
+            return self.carry.radius if self.window is None else None
         except Undecided:
             return None
 
@@ -124,8 +128,10 @@ class FollowOn(PositiveTrace):
     def moments(self) -> tuple[Array, Array | None]:
         """E[F], and E[F²] if it is finite, in the model's arithmetic."""
         carry, second = self.carry, None
-        if self.has_finite_variance is YES:
-            with suppress(Undecided):
+        with suppress(Undecided):
+            if self.window is not None:
+                second = windowed_squares(carry.model, self.window).sum()
+            elif self.has_finite_variance is YES:
                 second = follow_on_squares(carry.model, carry.second_moments, carry.states).sum()
         return carry.model.f.sum(), second
 
@@ -140,7 +146,7 @@ class FollowOn(PositiveTrace):
 
 @dataclass(frozen=True, eq=False)
 class Eligibility(Trace):
-    """The eligibility trace e, which inherits the tail of F, and has gains ργλ of its own."""
+    """The eligibility trace e, which inherits the tail of F, and has gains cγλ of its own."""
 
     model: Model
     follow_on: FollowOn
@@ -155,16 +161,14 @@ class Eligibility(Trace):
     def inherited(self) -> PositiveTrace:
         """The part of F that enters e, which it does where λ < 1 and φ ≠ 0."""
         F = self.follow_on
-        carry = F.carry.upstream(self.featured & self.model.problem.lambda_.complement().support)
-        return F if carry is F.carry else PositiveTrace(carry, F.sources)
+        carry = F.carry.upstream(self.featured & self.model.weights.lambda_.complement().support)
+        return F if carry is F.carry else PositiveTrace(carry, F.sources, F.window)
 
     @cached_property
     def own(self) -> PositiveTrace:
         """What e would be if M were bounded and no terms cancelled."""
-        problem = self.model.problem
-        sources = self.featured & graphs.emphasized(problem, self.model.weights)
-        everywhere = Carry(self.model, (problem.gamma, problem.lambda_), np.ones_like(sources))
-        return PositiveTrace(everywhere.downstream(sources), sources)
+        sources = self.featured & graphs.emphasized(self.model.weights)
+        return PositiveTrace(Carry.of(self.model, "c").downstream(sources), sources)
 
     @cached_property
     def _one_signed(self) -> PositiveTrace:
@@ -180,16 +184,20 @@ class Eligibility(Trace):
         carry = self.own.carry.downstream(cancellation.scattered(self.model))
         return PositiveTrace(carry, np.zeros_like(carry.states))
 
+    @property
+    def _below_follow_on(self) -> bool:
+        """Whether |e| ≤ F·max|φ|, as under ETD(λ), since the two traces have one weight and γ."""
+        weights = self.model.weights
+        alike = weights.follow_on is weights.eligibility and weights.decay is weights.problem.gamma
+        return alike and weights.window is None
+
     def _answer(self, ask: Callable[[PositiveTrace], Answer]) -> Answer:
-        # Under ETD(λ), |e| ≤ F·max|φ|.
-        if self.model.algorithm.is_plain_etd and ask(self.follow_on) is YES:
+        if self._below_follow_on and ask(self.follow_on) is YES:
             return YES
         if (inherited := ask(self.inherited)) is NO:
             return NO
         if (own := ask(self.own)) is not NO:
             return inherited & own
-        if self.model.arithmetic.name == "symbolic":
-            return UNDECIDED
         return NO if ask(self._one_signed) is NO or ask(self._scattered) is NO else UNDECIDED
 
     @cached_property
@@ -215,9 +223,8 @@ class Eligibility(Trace):
         index = self.inherited.tail_index
         if index is None:
             return None
-        # Under ETD(λ) e's gains are at most F's, so they matter only where F does not enter e.
-        emphatic = self.model.algorithm.is_plain_etd
-        if emphatic and self.inherited is self.follow_on:
+        # Where e's gains are at most F's, they matter only if F does not enter e everywhere.
+        if self._below_follow_on and self.inherited is self.follow_on:
             return index
         return None if self.own.tail_index is None else min(index, self.own.tail_index)
 
@@ -240,7 +247,7 @@ class Traces:
 
 
 def trace_verdicts(model: Model) -> Traces:
-    problem, weights = model.problem, model.weights
-    carry = Carry(model, (weights.decay,), graphs.followed(problem, weights))
-    follow_on = FollowOn(carry, weights.interest.support)
+    weights = model.weights
+    carry = Carry.of(model, "u").within(graphs.followed(weights))
+    follow_on = FollowOn(carry, weights.interest.support, weights.window)
     return Traces(follow_on, Eligibility(model, follow_on))
