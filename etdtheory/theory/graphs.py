@@ -55,7 +55,7 @@ def emphasized(weights: Weights) -> Mask:
 
 
 def bootstraps_within(weights: Weights, states: Mask) -> bool:
-    """True proves that P^λ never leads out of these states. If c and w are ρ, false disproves it."""
+    """True proves that P^λ never leaves these states. If c and w are ρ, false disproves it."""
     if states.all():
         return True
     problem, stops = weights.problem, weights.problem.gamma.support

@@ -90,6 +90,6 @@ def test_V_is_the_same_in_pieces_and_by_either_route(reward_axes, monkeypatch):
     problem = random_problem(1, 6, off_policy=0.3, R=rewards)
     analysis = etd.analyze(problem)
     exact = Updates(NoiseSource(analysis)._routes[1], analysis.array("theta")).covariance()
-    monkeypatch.setattr("etdtheory.theory.variance.td_errors._CACHED_OUTCOMES", 17)
+    monkeypatch.setattr("etdtheory.theory.variance.update_noise._CACHED_OUTCOMES", 17)
     found = etd.noise(problem)
     assert np.abs(found.V - exact.floats()).max() <= found.V_error < 1e-9 * found.V.max()

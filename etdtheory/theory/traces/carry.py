@@ -49,7 +49,7 @@ class Carry:
 
     @property
     def _inputs(self) -> tuple[Numbers, ...]:
-        """All that a gain is made of: the weight as a numerator and a denominator, and the decay."""
+        """What a gain is made of: the weight's numerator and denominator, and the decay."""
         problem = self.model.problem
         if self._weight is None:
             return problem.target, problem.behavior, *self.decay
@@ -196,7 +196,8 @@ class Carry:
     def least_mixing(self) -> float:
         """An estimate of the κ above which the behavior (1 − κ)·π° + κ·π makes W₂ contract.
 
-        The weight must be ρ. The log radius is then convex in κ, and below 0 at κ = 1 by Assumption 2.1.
+        The weight must be ρ. The log radius is then convex in κ, and by Assumption 2.1 it is below
+        0 at κ = 1.
         """
         if self.radius <= 1:
             return 0.0
