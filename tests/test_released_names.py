@@ -149,7 +149,8 @@ def values():
 
 @pytest.mark.parametrize("name", CALLABLES)
 def test_a_function_takes_its_keywords(name):
-    assert callable(found := resolve_name(f"etdtheory.{name}"))
+    found = resolve_name(f"etdtheory.{name}")
+    assert callable(found)
     if keywords := CALLABLES[name].split():
         takes = inspect.signature(found)
         takes.bind_partial(**dict.fromkeys(keywords))

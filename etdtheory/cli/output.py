@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 from rich.console import Console
@@ -19,6 +19,9 @@ from etdtheory.display import terminal
 from etdtheory.display.document import Document
 from etdtheory.result import Progress, Result
 
+if TYPE_CHECKING:
+    from etdtheory.comparison.truncation.rest_point import RestPoint
+
 _NO_GLYPH = r"Glyph \d+ .* missing from"
 
 
@@ -27,22 +30,34 @@ class Output(OptionGroup):
     plot: Plot = None
     as_json: Json = False
 
-    def show(self, result: Result, *writers: Callable[[], None], **appended: Result | None) -> None:
-        """Print the result, call the `writers` of its files, and draw it if a file is named.
+    def show(
+        self,
+        result: Result,
+        *writers: Callable[[], None],
+        rest_point: "RestPoint | None" = None,
+        drawn: Result | None = None,
+    ) -> None:
+        """Print the result, call the `writers` of its files, and draw it, or `drawn`, if asked to.
 
-        Further results on the same problem follow it, or go into its JSON under their keywords. An
-        output that fails costs none of the others: its error is raised after they have been tried.
+        An output that fails costs none of the others: its error is raised after they are tried.
         """
 
         def print_result() -> None:
             if self.as_json:
-                more = {key: each.to_dict() for key, each in appended.items() if each}
+                more = {"rest_point": rest_point.to_dict()} if rest_point else {}
                 print_json(result.to_dict() | more)
             else:
-                print_document(document_of(result, *appended.values()))
+                print_document(display.describe(result, rest_point))
+
+        def draw() -> None:
+            if self.plot is not None:
+                from etdtheory.display.figures.style import save
+
+                with one_note_on_fonts():
+                    save(display.plot(drawn or result).figure, self.plot)
 
         failures = []
-        for write in (print_result, *writers, lambda: self.draw(result)):
+        for write in (print_result, *writers, draw):
             try:
                 write()
             except Exception as failure:
@@ -51,20 +66,6 @@ class Output(OptionGroup):
             for later in failures[1:]:
                 failures[0].add_note(str(later))
             raise failures[0]
-
-    def draw(self, result: Result) -> None:
-        """Save the result's figure if a file is named."""
-        if self.plot is not None:
-            from etdtheory.display.figures.style import save
-
-            with one_note_on_fonts():
-                save(display.plot(result).figure, self.plot)
-
-
-def document_of(result: Result, *appended: Result | None) -> Document:
-    """The appended results lose their first block, which names the problem again."""
-    more = [block for each in appended if each for block in display.describe(each)[1:]]
-    return display.describe(result) + more
 
 
 @contextmanager

@@ -6,15 +6,30 @@ A result whose `view` is "x" is put into words by `views/x.py`, as a `Document`,
 
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from etdtheory.display.document import Document
+from etdtheory.display.document import Document, Heading, Headline, Paragraph
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Result
 
+if TYPE_CHECKING:
+    from etdtheory.comparison.truncation.rest_point import RestPoint
 
-def describe(result: Result) -> Document:
-    return import_module(f"{__name__}.views.{result.view}").describe(result)
+
+def describe(result: Result, rest_point: "RestPoint | None" = None) -> Document:
+    """Put a result into words, together with a truncated variant's rest point if there is one."""
+    document = import_module(f"{__name__}.views.{result.view}").describe(result)
+    if rest_point is None:
+        return document
+    from etdtheory.display.views.rest_point import headline, matrices, summary
+
+    first, subject, *details = document
+    more = [] if result.view == "limit" else matrices(rest_point)
+    if not isinstance(first, Headline):
+        return [*document, *summary(rest_point), *more]
+    # The variant is what was asked about, so its verdict comes first.
+    contrast = Heading("Without truncation"), Paragraph(first.text)
+    return [headline(rest_point), subject, *summary(rest_point), *contrast, *details, *more]
 
 
 def text(result: Result) -> str:

@@ -34,7 +34,7 @@ class LeastSquares(Result):
     steps and restarts together.
     """
 
-    view: ClassVar[str] = "least_squares"
+    view: ClassVar[str] = "trajectory"
 
     problem: Problem
     settings: TraceSettings

@@ -64,7 +64,7 @@ class Trajectory(Result):
 class Path(Result):
     """The learner along a trajectory, with a row before each step and one after the last."""
 
-    view: ClassVar[str] = "path"
+    view: ClassVar[str] = "trajectory"
     json_keys = "states F M e theta average diverged"
 
     problem: Problem

@@ -1,7 +1,6 @@
 from etdtheory.cli.method import MethodOptions
-from etdtheory.cli.output import Output, print_document, progress_bar
+from etdtheory.cli.output import Output, progress_bar
 from etdtheory.cli.variants import SymbolicOptions, VariantOptions
-from etdtheory.display import describe
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import analyze
@@ -34,12 +33,5 @@ def command(
     except NoAnswer:
         output.show(analysis)
         raise
-    if rest and not output.as_json:
-        from etdtheory.display.views import limit, rest_point
-
-        report = limit.describe_truncated(rest, describe(analysis))
-        print_document([*report, *rest_point.matrices(rest)])
-        output.draw(analysis)
-    else:
-        output.show(analysis, rest_point=rest)
+    output.show(analysis, rest_point=rest)
     return 0 if analysis.assumptions.hold else 1

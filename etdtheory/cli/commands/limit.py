@@ -3,12 +3,8 @@ from typing import Annotated
 
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Budget, Radius, option
-from etdtheory.cli.output import (
-    Output,
-    print_document,
-)
+from etdtheory.cli.output import Output
 from etdtheory.cli.variants import VariantOptions
-from etdtheory.display import describe
 from etdtheory.problem import Problem, read_list
 from etdtheory.theory.analysis import analyze
 
@@ -32,17 +28,9 @@ def command(
     The radius is by default the recommended one. With --truncate, also estimate where the
     truncated variant comes to rest.
     """
-    from etdtheory.display.views.limit import describe_truncated
-
     points = [read_list("--start", start) for start in starts or ()]
     analysis = analyze(problem, **vars(method))
     limit = analysis.limit_set(radius).starting_at(*points)
-    if (rest := variant.rest_point(analysis, radius, budget)) is None:
-        output.show(limit)
-        return
-    rest = replace(rest, limit=limit)
-    if output.as_json:
-        replace(output, plot=None).show(limit, rest_point=rest)
-    else:
-        print_document(describe_truncated(rest, describe(limit)))
-    output.draw(rest)
+    if rest := variant.rest_point(analysis, radius, budget):
+        rest = replace(rest, limit=limit)
+    output.show(limit, rest_point=rest, drawn=rest)

@@ -4,12 +4,9 @@ import typer
 
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Json
-from etdtheory.cli.output import (
-    Output,
-    document_of,
-)
+from etdtheory.cli.output import Output
 from etdtheory.cli.variants import SymbolicOptions, VariantOptions
-from etdtheory.display import latex
+from etdtheory.display import describe, latex
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result
@@ -41,6 +38,6 @@ def command(
         analysis = analyze(problem, **vars(method))
         result, rest = analysis.matrices(), variant.rest_point(analysis)
     if as_latex:
-        print(latex.render(document_of(result, rest)))
+        print(latex.render(describe(result, rest)))
     else:
         Output(as_json=as_json).show(result, rest_point=rest)

@@ -2,9 +2,7 @@ from typing import Annotated
 
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Seed, option
-from etdtheory.cli.output import (
-    Output,
-)
+from etdtheory.cli.output import Output
 from etdtheory.problem import Problem
 
 Accuracy = Annotated[

@@ -2,10 +2,7 @@ from typing import Annotated
 
 from etdtheory.cli.method import MethodOptions, UnusedArithmetic
 from etdtheory.cli.options import option
-from etdtheory.cli.output import (
-    Output,
-    progress_bar,
-)
+from etdtheory.cli.output import Output, progress_bar
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 

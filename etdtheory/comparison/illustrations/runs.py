@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.illustrations import DIVERGED
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import Runs, TraceSettings, stream_traces
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.ode import solve_ode
 
-_LARGEST = 1e100
-"""Beyond this a run has plainly diverged, and its squares would overflow."""
 _MOST_STEPS = 10**6
 _MOST_ENTRIES = 2**23
 
@@ -43,7 +42,7 @@ def learning_curves(results: Sequence[Runs]) -> list[LearningCurve]:
     of_values = judge.values is not None and judge.stationary is not None
 
     def error(theta: Floats) -> Floats:
-        tame = np.abs(theta).max(axis=-1) < _LARGEST
+        tame = np.abs(theta).max(axis=-1) < DIVERGED
         theta = np.where(tame[..., None], theta, 0)
         size = judge.value_error(theta) if of_values else np.linalg.norm(theta, axis=-1)
         return np.where(tame, size, np.inf)

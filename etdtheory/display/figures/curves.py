@@ -5,17 +5,16 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
 
+from etdtheory.comparison.illustrations import DIVERGED
 from etdtheory.display.figures import style
 from etdtheory.formatting import decimal
 
 DISTANCE = "distance from the limit set"
-_LARGEST = 1e100
-"""Beyond this a run has plainly diverged, and a logarithmic axis would overflow."""
 
 
 def band(ax: Axes, times: ArrayLike, rows: np.ndarray, label: str, index: int = 0) -> np.ndarray:
     """Draw and return the 10th percentile, the median and the 90th percentile of the rows."""
-    levels = _drawable(np.quantile(rows, [0.1, 0.5, 0.9], axis=0, method="nearest"))
+    levels = style.drawable(np.quantile(rows, [0.1, 0.5, 0.9], axis=0, method="nearest"))
     ax.plot(times, levels[1], color=style.color(index), lw=1.5, label=label)
     ax.fill_between(times, levels[0], levels[2], color=style.color(index), alpha=0.2, lw=0)
     if ax.get_xscale() == "linear":
@@ -41,7 +40,7 @@ def distance_against_time(
     """
     times, color = np.asarray(times, dtype=float), style.color(index)
     rows = np.atleast_2d(np.asarray(distances, dtype=float))
-    low, median, _ = band(ax, times, np.where(rows < _LARGEST, rows, 2 * _LARGEST), label, index)
+    low, median, _ = band(ax, times, np.where(rows < DIVERGED, rows, 2 * DIVERGED), label, index)
     if len(rows) > 1:
         y += "\n(median of runs, and 10th to 90th percentile)"
     if (median > 0).any():
@@ -49,7 +48,7 @@ def distance_against_time(
     if ode is not None:
         # The ODE falls for ever, and would flatten the runs if the axis followed it.
         floor = np.nan_to_num(np.min(low, where=low > 0, initial=np.inf), posinf=0) / 5
-        mean = _drawable(np.asarray(ode, dtype=float))
+        mean = style.drawable(ode)
         above = mean >= floor
         shown = np.where(above | np.r_[False, above[:-1]], np.maximum(mean, floor), np.nan)
         ax.plot(times, shown, color=color, lw=1.1, ls="--")
@@ -74,13 +73,13 @@ def distance_against_stepsize(
     """
     order = np.argsort(np.asarray(stepsizes, dtype=float))
     alphas, values = (np.asarray(a, dtype=float)[order] for a in (stepsizes, distances))
-    values, color = _drawable(values), style.color(index)
+    values, color = style.drawable(values), style.color(index)
     ax.plot(alphas, values, color=color, marker=style.marker(index), ms=4.5, lw=1.3, label=label)
     ax.set_xscale("log")
     if (values > 0).any():
         ax.set_yscale("log")
     if errors is not None:
-        spread = _drawable(np.asarray(errors, dtype=float)[order])
+        spread = style.drawable(errors)[order]
         ax.errorbar(alphas, values, spread, fmt="none", ecolor=color, elinewidth=1, capsize=2.5)
     if slope is not None and values[0] > 0:
         guide = values[0] * (alphas / alphas[0]) ** slope
@@ -90,10 +89,6 @@ def distance_against_stepsize(
         ax.set_xticks(alphas, [decimal(alpha, 2) for alpha in alphas])
         ax.xaxis.set_minor_formatter(NullFormatter())
     _finish(ax, x, y)
-
-
-def _drawable(values: np.ndarray) -> np.ndarray:
-    return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
 def _finish(ax: Axes, x: str, y: str, legend: bool = True) -> None:

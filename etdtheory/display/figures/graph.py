@@ -9,15 +9,18 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import ScaledTranslation
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from etdtheory.algebra.arithmetic import Floats, Indices
+from etdtheory.algebra.numbers import Numbers
 from etdtheory.answer import NO
 from etdtheory.display.figures import style
-from etdtheory.display.figures.graph_layout import RING, SHOWN, chances_among, layout, shown_states
+from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 
-_NAMED = 50
-"""Up to this many states have names and arrows."""
+_RING, _NAMED, _SHOWN = 16, 50, 150
+"""Up to so many states stand in a ring, have names and arrows, and are drawn at all."""
 _EDGES_EACH = 4
 _FAINT = "#C8C8C8"
 
@@ -25,11 +28,11 @@ _FAINT = "#C8C8C8"
 def graph(ax: Axes, analysis: Analysis) -> None:
     """Of a large problem, the part around a witness or around the most emphasized state."""
     problem, witnesses = analysis.problem, list(_witnesses(analysis))
-    shown = shown_states(analysis, [state for _, states in witnesses for state in states])
+    shown = _shown_states(analysis, [state for _, states in witnesses for state in states])
     target, behavior = (
-        chances_among(problem, p, shown) for p in (problem.target, problem.behavior)
+        _chances_among(problem, p, shown) for p in (problem.target, problem.behavior)
     )
-    places = layout(target + behavior > 0)
+    places = _layout(target + behavior > 0)
     largest = min(900, (7000 if len(shown) <= _NAMED else 4000) / len(shown))
     areas = _states(ax, analysis, shown, places, largest)
     thinned = _transitions(ax, places, np.sqrt(areas) / 2, target, behavior)
@@ -44,7 +47,7 @@ def graph(ax: Axes, analysis: Analysis) -> None:
         x, y = places[marked].T
         ax.scatter(x, y, (np.sqrt(areas[marked]) + 6) ** 2, zorder=4, **ring)
         ax.scatter([], [], 50, label=label, **ring)
-    margin = 1.55 if len(shown) <= RING else 1.12
+    margin = 1.55 if len(shown) <= _RING else 1.12
     ax.set(xlim=(-margin, margin), ylim=(-margin, margin), aspect="equal")
     ax.set_axis_off()
     notes = [f"{len(shown)} of {problem.n_states:,} states"] * (len(shown) < problem.n_states)
@@ -58,7 +61,7 @@ def _witnesses(analysis: Analysis) -> Iterator[tuple[str, list[int]]]:
     found, problem = analysis.assumptions, analysis.problem
 
     def states(names: list[str]) -> list[int]:
-        return [problem.index(name) for name in names[:SHOWN] if name not in problem.dropped]
+        return [problem.index(name) for name in names[:_SHOWN] if name not in problem.dropped]
 
     if witness := found.termination.witness:
         yield "2.1(i) fails: never discounted", states(witness["closed_class"])
@@ -67,7 +70,7 @@ def _witnesses(analysis: Analysis) -> Iterator[tuple[str, list[int]]]:
         yield "2.1(ii) fails: behavior gets stuck", states(stuck)
     if witness := found.coverage.witness:
         yield "2.1(ii) fails: an action is never tried", states([s for s, _ in witness["pairs"]])
-    if found.features.answer is NO and problem.n_states <= SHOWN:
+    if found.features.answer is NO and problem.n_states <= _SHOWN:
         yield "2.2 fails: dependent features", np.flatnonzero(analysis.emphasized).tolist()
 
 
@@ -93,15 +96,15 @@ def _states(ax: Axes, analysis: Analysis, shown: Indices, places: Floats, larges
             ax.scatter([], [], 40, label=name, **look)
     for state, place, area in zip(shown.tolist(), places, areas, strict=True):
         if len(shown) <= _NAMED:
-            side = _outward(place) if len(shown) <= RING else np.array([0, 1])
+            side = _outward(place) if len(shown) <= _RING else np.array([0, 1])
             ax.annotate(
                 style.literal(analysis.problem.states[state], 14),
                 place,
-                side * (np.sqrt(area) / 2 + (17 if len(shown) <= RING else 2)),
+                side * (np.sqrt(area) / 2 + (17 if len(shown) <= _RING else 2)),
                 textcoords="offset points",
                 ha=("right", "center", "left")[round(side[0] * 1.4) + 1],
                 va=("top", "center", "bottom")[round(side[1] * 1.4) + 1],
-                fontsize=8 if len(shown) <= RING else 6,
+                fontsize=8 if len(shown) <= _RING else 6,
                 path_effects=[withStroke(linewidth=2, foreground="white")],
                 zorder=5,
             )
@@ -138,7 +141,7 @@ def _arrow(
     look["zorder"] = 1 if glow else 1.5 if color == _FAINT else 2
     if start == end:
         # A ring that the state half hides, with a size in points as the state's is.
-        size = 6 if len(places) <= RING else 3
+        size = 6 if len(places) <= _RING else 3
         x, y = _outward(places[start]) * (radii[start] + size * 0.7) / 72
         beside = ax.transData + ScaledTranslation(x, y, ax.figure.dpi_scale_trans)
         look |= {"mew": look.pop("lw"), "mfc": "none", "ms": 2 * size}
@@ -147,7 +150,7 @@ def _arrow(
     look |= {"shrinkA": radii[start] + 1, "shrinkB": radii[end] + 1.5}
     look |= {
         "arrowstyle": "-" if glow else "-|>",
-        "mutation_scale": 9 if len(places) <= RING else 5,
+        "mutation_scale": 9 if len(places) <= _RING else 5,
     }
     ends = tuple(places[start]), tuple(places[end])
     ax.add_patch(FancyArrowPatch(*ends, connectionstyle="arc3,rad=0.16", **look))
@@ -155,3 +158,47 @@ def _arrow(
 
 def _outward(place: Floats) -> Floats:
     return place / (np.linalg.norm(place) or 1)
+
+
+def _shown_states(analysis: Analysis, marked: list[int]) -> Indices:
+    problem, m = analysis.problem, analysis.emphasis
+    if problem.n_states <= _RING:
+        return np.arange(problem.n_states)
+    # `end` touches states that are far apart, and would make neighbours of them all.
+    moves = problem.graph(problem.behavior)[: problem.end, : problem.end]
+    if moves.shape[0] <= _SHOWN:
+        return np.arange(moves.shape[0])
+    first = marked[0] if marked else 0 if m is None else int(m.argmax())
+    first = min(first, moves.shape[0] - 1)
+    near = csgraph.breadth_first_order(moves, first, directed=False, return_predecessors=False)
+    return np.sort(near[:_SHOWN])
+
+
+def _chances_among(problem: Problem, policy: Numbers, shown: Indices) -> Floats:
+    """The policy's transition matrix among the states shown."""
+    kept = np.isin(problem.outcome_state, shown) & np.isin(problem.successor, shown)
+    chances = policy.floats[problem.outcome_choice[kept]] * problem.probability.floats[kept]
+    ends = [
+        np.searchsorted(shown, side[kept]) for side in (problem.outcome_state, problem.successor)
+    ]
+    return sparse.coo_array((chances, ends), shape=(len(shown),) * 2).toarray()
+
+
+def _layout(linked: Any) -> Floats:
+    """A place for each state, within the square from −1 to 1."""
+    if len(linked) <= _RING:
+        angles = np.pi - 2 * np.pi * np.arange(len(linked)) / len(linked)
+        return np.column_stack([np.cos(angles), np.sin(angles)])
+    import networkx
+
+    hops = csgraph.shortest_path(linked, directed=False, unweighted=True)
+    hops = np.minimum(hops, hops[np.isfinite(hops)].max() + 1)
+    # Classical scaling unfolds a grid, where springs alone can leave it twisted.
+    centering = np.eye(len(hops)) - 1 / len(hops)
+    sizes, axes = np.linalg.eigh(-centering @ hops**2 @ centering / 2)
+    first = axes[:, :-3:-1] * np.sqrt(np.abs(sizes[:-3:-1]))
+    first += np.random.default_rng(0).normal(0, 0.1, first.shape)
+    distances = {state: dict(enumerate(row)) for state, row in enumerate(hops)}
+    nodes = networkx.empty_graph(len(hops))
+    places = networkx.kamada_kawai_layout(nodes, distances, dict(enumerate(first)))
+    return np.array([places[state] for state in nodes])

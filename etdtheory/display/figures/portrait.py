@@ -9,8 +9,15 @@ from matplotlib.axes import Axes
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.display.figures import style
-from etdtheory.display.figures.marks import draw_equilibrium, draw_path, equilibrium_look, spheres
-from etdtheory.display.figures.plane import Plane, choose_plane, circle
+from etdtheory.display.figures.plane import (
+    Plane,
+    choose_plane,
+    circle,
+    draw_equilibrium,
+    draw_path,
+    equilibrium_look,
+    spheres,
+)
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, OdePath
 
@@ -32,12 +39,7 @@ class Sampled:
         return self.theta if self.theta.ndim == 3 else self.theta[:, None]
 
 
-def portrait(
-    ax: Axes,
-    limit: LimitSet,
-    runs: Sequence[Sampled] = (),
-    zoom: bool = False,
-) -> Plane:
+def portrait(ax: Axes, limit: LimitSet, runs: Sequence[Sampled] = (), zoom: bool = False) -> Plane:
     """Draw it, with `limit.solutions` in black.
 
     `zoom` frames the limit and the runs' last points in place of the ball.
@@ -45,7 +47,7 @@ def portrait(
     main = limit.solutions or (limit.path(),)
     followed = np.vstack([path.theta for path in main])
     ends = np.vstack([followed[-1:], *(sampled.records[:, -1] for sampled in runs)])
-    ends = ends[(np.abs(ends) < 1e100).all(axis=1)]
+    ends = ends[np.isfinite(style.drawable(ends)).all(axis=1)]
     plane = choose_plane(limit, ends if zoom else np.vstack([followed, ends]))
     reach = _reach(limit, np.vstack([followed, ends]))
     if len(plane.basis) == 1:

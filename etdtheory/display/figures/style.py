@@ -13,7 +13,9 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
+from etdtheory.comparison.illustrations import DIVERGED
 from etdtheory.display.characters import visible
 from etdtheory.errors import ProblemError
 from etdtheory.problem import write_whole
@@ -39,6 +41,12 @@ def color(index: int) -> str:
 
 def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
+
+
+def drawable(values: ArrayLike) -> np.ndarray:
+    """The values as floats, with gaps where a run has diverged."""
+    values = np.asarray(values, dtype=float)
+    return np.where(np.abs(values) < DIVERGED, values, np.nan)
 
 
 def literal(text: str, most: int = 60) -> str:

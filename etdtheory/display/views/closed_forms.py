@@ -1,4 +1,4 @@
-"""What `check --symbolic` shows: generic verdicts, θ* as a formula, and the exceptions."""
+"""What `check` and `matrices` show with `--symbolic`: generic verdicts, formulas and exceptions."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,16 @@ import numpy as np
 
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display import formulas
-from etdtheory.display.document import Cell, Document, Heading, Headline, Math, Paragraph, Table
+from etdtheory.display.document import (
+    Cell,
+    Document,
+    Heading,
+    Headline,
+    Math,
+    Matrix,
+    Paragraph,
+    Table,
+)
 from etdtheory.display.views.analysis import (
     SIGNS,
     STABILITY,
@@ -15,16 +24,18 @@ from etdtheory.display.views.analysis import (
     solution_heading,
 )
 from etdtheory.display.views.context import UNCOVERED, on_span, problem_notes, subject
-from etdtheory.display.views.matrices import OBJECTS
+from etdtheory.display.views.matrices import MOST_SHOWN, OBJECTS, missing, order_of_states
 from etdtheory.formatting import number, shortened
-from etdtheory.theory.parametric.closed_forms import POLE, ClosedForms
+from etdtheory.theory.parametric.closed_forms import POLE, ClosedForms, ClosedMatrices
 from etdtheory.theory.parametric.family import Family
 from etdtheory.theory.parametric.special_values import SpecialValues
 
-_MOST_ROWS = 24
+_MOST_ROWS, _MOST_ENTRIES = 24, 36
 
 
-def describe(forms: ClosedForms) -> Document:
+def describe(forms: ClosedForms | ClosedMatrices) -> Document:
+    if isinstance(forms, ClosedMatrices):
+        return _matrices(forms)
     witness = None
     if forms.answers.full_rank is NO:
         entries = (formulas.formula(entry).text for entry in forms.null_direction)
@@ -34,8 +45,8 @@ def describe(forms: ClosedForms) -> Document:
         title(forms.family),
         *findings(forms.assumptions, witness),
         *_solution(forms),
-        *exceptions(forms.exceptions),
-        *notes(forms),
+        *_exceptions(forms.exceptions),
+        *_notes(forms),
     ]
 
 
@@ -48,7 +59,7 @@ def title(family: Family, ranges: str | None = None) -> Paragraph:
     return subject(problem, [*([ranges] if ranges else free), *fixed], label)
 
 
-def entry_rows(forms: ClosedForms, name: str, most: int = _MOST_ROWS) -> list[list[Cell]]:
+def _entry_rows(forms: ClosedForms, name: str, most: int = _MOST_ROWS) -> list[list[Cell]]:
     """A row for each entry of an array."""
     entries, symbol = forms.exact.factored(name), OBJECTS[name].symbol
     places, more = shortened(list(np.ndindex(entries.shape)), most)
@@ -60,7 +71,7 @@ def entry_rows(forms: ClosedForms, name: str, most: int = _MOST_ROWS) -> list[li
     return rows + [["…", f"and {more:,} more"]] * bool(more)
 
 
-def exceptions(found: Sequence[SpecialValues]) -> Document:
+def _exceptions(found: Sequence[SpecialValues]) -> Document:
     if not found:
         return []
     shown, more = shortened(found, _MOST_ROWS)
@@ -72,7 +83,7 @@ def exceptions(found: Sequence[SpecialValues]) -> Document:
     return [Heading("Exceptions: values at which the above need not hold"), Table(rows)]
 
 
-def notes(forms: ClosedForms) -> Document:
+def _notes(forms: ClosedForms) -> Document:
     said = [*problem_notes(forms.problem, forms.family.model.weights), *forms.family.notes]
     if forms.problem.end is not None:
         said.append("Episodes restart through an added state, `end`, which scales C, b and c.")
@@ -113,7 +124,7 @@ def _solution(forms: ClosedForms) -> Document:
         return []
     rows: list[list[Cell]] = [["θ*", "none: no θ solves the equation"]]
     if forms.array("theta") is not None:
-        rows = entry_rows(forms, "theta")
+        rows = _entry_rows(forms, "theta")
         if (forms.generic.solution.unique & forms.answers.full_rank) is NO:
             rows.append(["", among_many(forms.generic.solution)])
     sign = SIGNS[forms.definiteness]
@@ -154,3 +165,33 @@ def _where(special: SpecialValues) -> Math:
             f"{name.latex} " + (f"= {exact.latex}" if exact else rf"\approx \text{{{rough}}}")
         )
     return Math(", ".join(texts), r",\ ".join(latex))
+
+
+def _matrices(result: ClosedMatrices) -> Document:
+    forms = result.forms
+    document: Document = [title(forms.family), order_of_states(forms.problem)]
+    for name, named in OBJECTS.items():
+        symbol, meaning = named.symbol, named.explained(forms.algorithm)
+        if forms.array(name) is None:
+            document.append(missing(symbol))
+        elif rows := _formulas(forms, name):
+            document.append(Matrix(symbol, rows, meaning))
+        else:
+            table = Table(_entry_rows(forms, name, _MOST_ENTRIES))
+            document += [Paragraph(f"{symbol.text}: {meaning}"), table]
+    return [*document, *_exceptions(result.exceptions), *_notes(forms)]
+
+
+def _formulas(forms: ClosedForms, name: str) -> list[list[Math]] | None:
+    """The entries, or None if a matrix of them would be too wide, and a list is better."""
+    entries = forms.exact.factored(name)
+    if max(entries.shape) > MOST_SHOWN:
+        return None
+    rows = [
+        [formulas.formula(entry) for entry in row]
+        for row in np.reshape(entries, (len(entries), -1))
+    ]
+    widths = [max(len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
+    described = any(cell.latex is None for row in rows for cell in row)
+    wide = max(widths) > formulas.ONE_LINE or sum(widths) > 2 * formulas.ONE_LINE
+    return None if described or wide else rows

@@ -1,9 +1,10 @@
 """What `limit` shows. `verify` reuses `summary`."""
 
-from typing import TYPE_CHECKING
+from collections import Counter
 
 import numpy as np
 
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import NO, YES
 from etdtheory.display.document import (
     Cell,
@@ -13,15 +14,14 @@ from etdtheory.display.document import (
     Paragraph,
     Table,
     Text,
+    answer,
 )
 from etdtheory.display.views.analysis import instability
-from etdtheory.display.views.context import entries, remarks, title
-from etdtheory.display.views.equilibria import equilibria, fate, tidy
+from etdtheory.display.views.context import entries, on_span, remarks, title
 from etdtheory.formatting import count, decimal, rounded_up, shortened, vector
+from etdtheory.theory.dynamics.equilibrium import Equilibrium
+from etdtheory.theory.dynamics.exploration import Ending
 from etdtheory.theory.dynamics.limit import LimitSet
-
-if TYPE_CHECKING:
-    from etdtheory.comparison.truncation.rest_point import RestPoint
 
 
 def describe(limit: LimitSet) -> Document:
@@ -35,23 +35,13 @@ def describe(limit: LimitSet) -> Document:
     ]
 
 
-def describe_truncated(rest: "RestPoint", untruncated: Document) -> Document:
-    """The variant's estimate first, and then a report on the algorithm without truncation."""
-    from etdtheory.display.views import rest_point
-
-    first, heading, *details = untruncated
-    assert isinstance(first, Headline)
-    contrast: Document = [Heading("Without truncation"), Paragraph(first.text)]
-    return [rest_point.headline(rest), heading, *rest_point.summary(rest), *contrast, *details]
-
-
 def headline(limit: LimitSet) -> Headline:
     ball = f"In a ball of radius {decimal(limit.radius)}"
     if limit.kind == "numerical":
         if limit.analysis.answers.stable_on_span is NO:
-            return Headline(f"{instability(limit.analysis)}. {ball}, {fate(limit)}.", "bad")
+            return Headline(f"{instability(limit.analysis)}. {ball}, {_fate(limit)}.", "bad")
         fits = any(rest.multiplier == 0 for rest in limit.equilibria)
-        return Headline(f"{ball}, {'' if fits else 'θ* does not fit: '}{fate(limit)}.", "unsure")
+        return Headline(f"{ball}, {'' if fits else 'θ* does not fit: '}{_fate(limit)}.", "unsure")
     if limit.kind == "interior point":
         touching = ", which lies exactly on its sphere" if limit.solution_side == "on" else ""
         return Headline(f"{ball}, every mean path leads to θ*{touching}.", "good")
@@ -66,7 +56,7 @@ def headline(limit: LimitSet) -> Headline:
 def summary(limit: LimitSet) -> Document:
     heading = Heading(f"Limit set L_B at radius {decimal(limit.radius)}: {limit.kind}")
     if not limit.proven:
-        return [heading, *equilibria(limit)]
+        return [heading, *_equilibria(limit)]
     return [heading, Table(_closed_form(limit))]
 
 
@@ -95,7 +85,7 @@ def _closed_form(limit: LimitSet) -> list[list[Cell]]:
         size = count(len(limit.directions), "direction")
         rows += [["flat", f"θ* plus any step of up to {decimal(rest.extent)} along {size} (§5.1)"]]
         shown, left = shortened(list(limit.directions), 4)
-        rows += [["along", vector(tidy(direction), 4)] for direction in shown]
+        rows += [["along", vector(_tidy(direction), 4)] for direction in shown]
         rows += [["", f"and {left:,} more"]] if left else []
     return rows
 
@@ -105,7 +95,7 @@ def _solutions(limit: LimitSet) -> Document:
     for path in limit.solutions:
         met, end = path.first_reflection, path.theta[-1]
         pushed = "never" if met is None else f"first at time {decimal(met, 3)}"
-        ends = [vector(tidy(point), 3) for point in (path.theta[0], end)]
+        ends = [vector(_tidy(point), 3) for point in (path.theta[0], end)]
         distance = min((float(rest.distance(end)) for rest in limit.equilibria), default=None)
         rows += [[*ends, decimal(path.times[-1], 3), decimal(distance, 2), pushed]]
     if not rows:
@@ -134,3 +124,75 @@ def _grounds(limit: LimitSet) -> str:
     else:
         reason = "C is semidefinite and stable (LaSalle's principle); that goes beyond the paper"
     return f"The limit set is proven, as {reason}. Integration is a floating-point estimate."
+
+
+def _fate(limit: LimitSet) -> str:
+    reached = {ending.equilibrium for ending in limit.endings}
+    if None in reached:
+        some = "" if all(_restless(e) for e in limit.endings) else "some of "
+        return f"{some}the mean paths that were tried keep moving"
+    rests = [limit.equilibria[index] for index in reached if index is not None]
+    rests = [rest for rest in rests if rest.attracts is not NO] or rests
+    if len(rests) > 1:
+        if all(rest.on_boundary for rest in rests):
+            return "the mean paths that were tried end on the sphere, at more than one place"
+        return "where a mean path ends depends on its start"
+    if rests[0].multiplier > 0:
+        return "the mean paths that were tried end on the sphere, not at a solution"
+    return f"the mean paths that were tried lead to {'θ*' if _is_point(rests[0]) else 'solutions'}"
+
+
+def _restless(ending: Ending) -> bool:
+    """Whether this solution is still moving, or was started at rest."""
+    return ending.equilibrium is None or bool(np.array_equal(ending.start, ending.end))
+
+
+def _is_point(rest: Equilibrium) -> bool:
+    return not (len(rest.directions) and rest.extent)
+
+
+def _equilibria(limit: LimitSet) -> Document:
+    """A limit set with no closed form: its equilibria, and what became of many starts."""
+    analysis, tried = limit.analysis, len(limit.endings)
+    reached = Counter(ending.equilibrium for ending in limit.endings)
+    shown, left = shortened(limit.equilibria, 12)
+    rows: list[list[Cell]] = [
+        [
+            _place(rest),
+            f"μ = {decimal(rest.multiplier, 4)}" if rest.on_boundary else "inside",
+            answer(rest.attracts),
+            "estimate" if rest.error_bound is None else "proven",
+            str(reached[index]),
+        ]
+        for index, rest in enumerate(shown)
+    ]
+    if not rows:
+        rows += [["there is one (Brouwer), but floating point cannot place it", "", "", "", ""]]
+    if left:
+        rows += [[f"and {left:,} more", "", "", "", ""]]
+    if moving := [ending for ending in limit.endings if ending.equilibrium is None]:
+        lengths = np.concatenate([np.linalg.norm(ending.orbit, axis=1) for ending in moving])
+        low, high = decimal(lengths.min(), 3), decimal(lengths.max(), 3)
+        time = decimal(min(ending.time for ending in moving), 3)
+        size = f"|θ| = {low}" if low == high else f"|θ| from {low} to {high}"
+        rows += [[f"still moving at time {time}, with {size}", "", "", "", str(len(moving))]]
+    signs: list[list[Cell]] = [["C negative definite", answer(analysis.answers.definite)]]
+    signs += [[f"C stable{on_span(analysis)}", answer(analysis.answers.stable_on_span)]]
+    header = ["equilibrium", "where", "stable", "grounds", f"of {tried} starts"]
+    return [Table(signs), Table(rows, header, right=(4,))]
+
+
+def _place(rest: Equilibrium) -> str:
+    center, size = vector(_tidy(rest.center), 4), len(rest.directions)
+    if _is_point(rest):
+        return center
+    shape = {1: "a segment", 2: "a disc"}.get(size, f"a {size}-dimensional disc")
+    if rest.multiplier > 0:
+        shape = "a circle" if size == 2 else f"a {size - 1}-dimensional sphere"
+    center = center if rest.center.any() else "0"
+    return f"{shape} of radius {decimal(rest.extent, 4)} around {center}"
+
+
+def _tidy(point: Floats) -> Floats:
+    """With 0 for the entries that are only rounding beside the others."""
+    return np.where(np.abs(point) < 1e-9 * np.abs(point).max(), 0.0, point)

@@ -9,6 +9,7 @@ from etdtheory.algorithms import Algorithm
 from etdtheory.display.document import Document, Math, Matrix, Paragraph
 from etdtheory.display.views.context import cited, entries, error_bounds, remarks, title
 from etdtheory.formatting import decimal, is_short, listed, number
+from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.matrices import Matrices
 
@@ -51,8 +52,16 @@ OBJECTS = {
 
 def describe(result: Matrices) -> Document:
     analysis = result.analysis
-    order = Paragraph(f"States, in order: {listed(analysis.problem.states, MOST_SHOWN)}.")
+    order = order_of_states(analysis.problem)
     return [title(analysis), order, *arrays(analysis, OBJECTS), *remarks(analysis)]
+
+
+def order_of_states(problem: Problem) -> Paragraph:
+    return Paragraph(f"States, in order: {listed(problem.states, MOST_SHOWN)}.")
+
+
+def missing(symbol: Math) -> Paragraph:
+    return Paragraph(f"There is no {symbol.text}, or it is undecided.", "unsure")
 
 
 def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
@@ -61,9 +70,8 @@ def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
     for name in names:
         symbol, meaning = OBJECTS[name].symbol, OBJECTS[name].explained(analysis.algorithm)
         if (array := analysis.array(name)) is None:
-            document.append(Paragraph(f"There is no {symbol.text}, or it is undecided.", "unsure"))
-            continue
-        if max(array.shape) > MOST_SHOWN:
+            document.append(missing(symbol))
+        elif max(array.shape) > MOST_SHOWN:
             meaning += f"; {' × '.join(map(str, array.shape))}, cut short"
             array = array[(slice(_CORNER + 1),) * len(array.shape)]
             document.append(Matrix(symbol, _cut(_cells(entries(analysis, array))), meaning))

@@ -1,14 +1,23 @@
-"""The first steps of a sampled trajectory."""
+"""A sampled trajectory, a learner's replay of one, and least-squares estimates from several."""
 
-from etdtheory.display.document import Document, Headline, Paragraph, Table
-from etdtheory.display.views.runs import named
-from etdtheory.formatting import count, decimal, shortened
-from etdtheory.simulator import Trajectory
+from etdtheory.display.document import Document, Headline, Matrix, Paragraph, Table
+from etdtheory.display.views.runs import named, phrases
+from etdtheory.formatting import count, decimal, shortened, vector
+from etdtheory.simulator import LeastSquares, Path, Trajectory
+
+_MOST_ROWS = 12
+_MOST_SHOWN = 8
 
 
-def describe(data: Trajectory) -> Document:
+def describe(result: Trajectory | Path | LeastSquares) -> Document:
+    if isinstance(result, Trajectory):
+        return _sampled(result)
+    return _replayed(result) if isinstance(result, Path) else _least_squares(result)
+
+
+def _sampled(data: Trajectory) -> Document:
     problem, steps = data.problem, len(data.actions)
-    shown, more = shortened(range(steps), 12)
+    shown, more = shortened(range(steps), _MOST_ROWS)
     rows = [
         [
             str(t),
@@ -25,3 +34,44 @@ def describe(data: Trajectory) -> Document:
         Table(rows, header, right=(0, 4, 5, 6)),
         *([Paragraph(f"… and {count(more, 'more step')}.", "quiet")] if more else []),
     ]
+
+
+def _replayed(path: Path) -> Document:
+    def row(t: int) -> list[str]:
+        traces = decimal(path.F[t]), decimal(path.M[t]), vector(path.e[t], 4, 4)
+        return [str(t), path.problem.states[path.states[t]], *traces, vector(path.theta[t], 4, 4)]
+
+    steps = len(path.states) - 1
+    rows = [row(t) for t in range(min(steps + 1, _MOST_ROWS))]
+    if steps >= _MOST_ROWS:
+        rows[-2:] = [["…"] + [""] * 5, row(steps)]
+    headline = named(path.problem, f"{count(steps, 'step')} replayed")
+    return [
+        Headline(f"{headline}; the run diverged.", "bad")
+        if path.diverged
+        else Headline(f"{headline}."),
+        Paragraph(", ".join(filter(None, phrases(path.settings))) + "."),
+        Table(rows, ["t", "state", "F", "M", "e", "θ"], right=(0, 2, 3)),
+    ]
+
+
+def _least_squares(fit: LeastSquares) -> Document:
+    settings, problem = fit.settings, fit.problem
+    if fit.theta is None:
+        return [Headline(named(problem, "a trace overflowed, so there is no estimate."), "bad")]
+    source = f"{count(settings.runs, 'run')} of {count(settings.steps, 'step')} of {settings.label}"
+    if fit.variant.truncate:
+        source += f", with the trace truncated at K = {decimal(fit.variant.K)}"
+    error = (
+        "" if fit.theta_error is None else f" Its standard errors: {vector(fit.theta_error, 2)}."
+    )
+    document: Document = [
+        Headline(named(problem, f"least squares estimates θ as {vector(fit.theta, 4)}.")),
+        Paragraph(f"From {source}, seed {settings.seed}.{error}"),
+    ]
+    if len(fit.b) <= _MOST_SHOWN:
+        document += [
+            Matrix("C", [[decimal(x, 4) for x in row] for row in fit.C], "estimated"),
+            Matrix("b", [[decimal(x, 4)] for x in fit.b], "estimated"),
+        ]
+    return document + [Paragraph(note, "quiet") for note in problem.notes]

@@ -197,7 +197,7 @@ class ClosedForms(Result):
 
 @dataclass(frozen=True, eq=False)
 class ClosedMatrices(Result):
-    view: ClassVar[str] = "closed_matrices"
+    view: ClassVar[str] = "closed_forms"
 
     forms: ClosedForms
 
