@@ -2,21 +2,22 @@
 
 The readers in `files/` and `sources/` give a plain draft of a problem's keys. `checking/` reads its
 `values/` and gives the fields of the `Problem` in `model.py`. Other packages import from here, or
-from `limits`, `messages` and `rates`.
+from `arguments`, `limits`, `messages` and `rates`.
 """
 
 from etdtheory.problem.advice import episode_advice
+from etdtheory.problem.arguments import read_exact, read_flag, read_list, read_number, read_value
 from etdtheory.problem.files.disk import (
     PathLike,
+    own_ledger,
     plan_output,
     reading,
     whole_file,
     write_whole,
 )
-from etdtheory.problem.files.documents import parse
-from etdtheory.problem.files.ledger import own_ledger
-from etdtheory.problem.files.matrices import MATRIX_SUFFIXES, read_matrix, read_table
+from etdtheory.problem.files.matrices import read_matrix, read_table
 from etdtheory.problem.files.numpy_files import read_npz
+from etdtheory.problem.files.stored import parse
 from etdtheory.problem.helpers.features import aggregation, tile_coding
 from etdtheory.problem.helpers.garnets import garnet
 from etdtheory.problem.helpers.policies import epsilon_greedy, epsilon_mixed, greedy_optimal
@@ -29,22 +30,18 @@ from etdtheory.problem.loading import (
 )
 from etdtheory.problem.model import Problem
 from etdtheory.problem.rewriting import rewritten
+from etdtheory.problem.sources.resets import Seams
+from etdtheory.problem.values.mdp import ReadOnlyArrays
 from etdtheory.problem.values.names import is_missing
 from etdtheory.problem.values.numbers.cells import read_flags
-from etdtheory.problem.values.numbers.typed import (
-    read_exact,
-    read_flag,
-    read_list,
-    read_number,
-    read_value,
-)
 from etdtheory.problem.values.parameters import Parameter, undeclared
 
 __all__ = [
-    "MATRIX_SUFFIXES",
     "Parameter",
     "PathLike",
     "Problem",
+    "ReadOnlyArrays",
+    "Seams",
     "aggregation",
     "episode_advice",
     "epsilon_greedy",

@@ -3,8 +3,7 @@
 import numpy as np
 
 from etdtheory.algebra.groups import Indices
-from etdtheory.problem.checking.episodes import visited_states
-from etdtheory.problem.checking.terminal import never_leaving, terminal_advice
+from etdtheory.problem.checking.episodes import never_leaving, terminal_advice, visited_states
 from etdtheory.problem.model import Problem
 
 

@@ -7,9 +7,9 @@ from scipy import sparse
 
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
-from etdtheory.problem.checking.mdp import Mdp
 from etdtheory.problem.messages import spelt
 from etdtheory.problem.values.draft import POLICIES, Draft
+from etdtheory.problem.values.mdp import Mdp
 
 _NAMES = (
     *("features", "target", "behavior", "gamma", "lambda", "interest", "start", "theta0"),

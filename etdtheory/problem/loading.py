@@ -7,15 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.csv_transitions import read_transitions
 from etdtheory.problem.files.disk import PathLike, read_bytes, reading
-from etdtheory.problem.files.documents import parse
 from etdtheory.problem.files.matlab import matlab_keys, read_variables
-from etdtheory.problem.files.stored import SUFFIXES, keys_from_arrays, keys_to_arrays, read_keys
+from etdtheory.problem.files.stored import (
+    SUFFIXES,
+    keys_from_arrays,
+    keys_to_arrays,
+    parse,
+    read_keys,
+)
 from etdtheory.problem.messages import nearest, plain_spelling, shown, unexpected, with_known_keys
 from etdtheory.problem.model import Problem
+from etdtheory.problem.sources.csv_transitions import (
+    is_log,
+    keys_of_log,
+    keys_of_table,
+    read_transitions,
+)
 from etdtheory.problem.sources.environments import keys_by_name
-from etdtheory.problem.sources.transition_rows import is_log, keys_of_log, keys_of_table
 from etdtheory.problem.values.draft import KEYS
 from etdtheory.problem.values.parameters import read_parameters
 

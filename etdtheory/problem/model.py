@@ -12,9 +12,7 @@ from scipy import sparse
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem.arrays import plain_array, refuse_joined_rows
-from etdtheory.problem.checking.check import checked_fields
-from etdtheory.problem.checking.keys import check_nothing_strayed
-from etdtheory.problem.checking.mdp import Mdp
+from etdtheory.problem.checking.check import check_nothing_strayed, checked_fields
 from etdtheory.problem.files.disk import PathLike
 from etdtheory.problem.files.stored import write_keys
 from etdtheory.problem.messages import shown
@@ -28,6 +26,7 @@ from etdtheory.problem.values.draft import (
     changes_to,
     draft_of,
 )
+from etdtheory.problem.values.mdp import Mdp
 from etdtheory.problem.values.names import Axis, name_of
 from etdtheory.problem.values.parameters import Parameter
 

@@ -10,7 +10,8 @@ from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.values.draft import private_copy
 from etdtheory.problem.values.names import Axis
-from etdtheory.problem.values.numbers.cells import Scope, Where, read_cells
+from etdtheory.problem.values.numbers.cells import Where, read_cells
+from etdtheory.problem.values.parameters import scope_of
 from etdtheory.problem.values.per_state import read_rate, resolved
 from etdtheory.problem.values.tables import shape_of
 
@@ -20,13 +21,10 @@ def require_problem(problem: object) -> None:
         raise unexpected("problem", problem, "a Problem, such as load('five-state') gives")
 
 
-def _scope(problem: Problem) -> Scope:
-    return Scope({key: each.value for key, each in problem.parameters.items()}, problem.free)
-
-
 def read_numbers(problem: Problem, cells: list[Any], where: Where) -> Numbers:
     """Numbers, or expressions in the problem's parameters, each read on its own."""
-    return read_cells(cells, where, _scope(problem)).numbers(np.arange(len(cells) + 1))[0]
+    scope = scope_of(problem.parameters, problem.free)
+    return read_cells(cells, where, scope).numbers(np.arange(len(cells) + 1))[0]
 
 
 def read_decay(problem: Problem, beta: Any) -> tuple[Any, Numbers]:
@@ -34,7 +32,8 @@ def read_decay(problem: Problem, beta: Any) -> tuple[Any, Numbers]:
 
     `beta` is one number or expression, which applies where γ > 0, or one for each state.
     """
-    scope, own, N = _scope(problem), problem.dynamics.states, problem.n_states
+    scope = scope_of(problem.parameters, problem.free)
+    own, N = problem.dynamics.states, problem.n_states
     beta = private_copy("beta", beta)
     ours = shape_of(beta)[:1] == (N,) and len(own) != N
     beta = resolved("beta", beta, Axis("state", problem.states) if ours else own)

@@ -10,6 +10,7 @@ from etdtheory.problem.model import Problem
 from etdtheory.problem.values.draft import CHAINS, POLICIES, private_copy
 from etdtheory.problem.values.forms.records import as_columns
 from etdtheory.problem.values.numbers.expressions import evaluate, tokens_of
+from etdtheory.problem.values.parameters import scope_of
 from etdtheory.problem.values.per_state import is_word
 from etdtheory.problem.values.sheet import Sheet
 
@@ -34,8 +35,7 @@ def rewritten(
 
     It is called once for each key and distinct expression in the symbols.
     """
-    values = {name: parameter.value for name, parameter in problem.parameters.items()}
-    scope = values | RationalFunction.variables(symbols)
+    scope = {**scope_of(problem.parameters).values, **RationalFunction.variables(symbols)}
 
     @cache
     def changed(key: str, text: str) -> Any:

@@ -10,9 +10,8 @@ import numpy as np
 
 from etdtheory.algebra.groups import gather, index_type, owners
 from etdtheory.algebra.numbers import Numbers
-from etdtheory.problem.checking.mdp import Mdp, mdp_of
 from etdtheory.problem.values.draft import private_copy
-from etdtheory.problem.values.forms.dynamics import Dynamics
+from etdtheory.problem.values.mdp import Dynamics, Mdp, mdp_of
 from etdtheory.problem.values.names import Axis
 from etdtheory.problem.values.per_state import evaluated
 from etdtheory.problem.values.sheet import Sheet

@@ -9,20 +9,23 @@ import numpy as np
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem.checking.action_values import features_by_pair, over_pairs
-from etdtheory.problem.checking.episodes import joined, joined_rows, visited_states
-from etdtheory.problem.checking.keys import form_of, word_of
-from etdtheory.problem.checking.mdp import Mdp, fields_of, mdp_of
-from etdtheory.problem.checking.terminal import ended_at, read_first_state, terminal_advice
+from etdtheory.problem.checking.episodes import (
+    ended_at,
+    joined,
+    joined_rows,
+    read_first_state,
+    terminal_advice,
+    visited_states,
+)
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.values.draft import CHAINS, POLICIES, Draft
-from etdtheory.problem.values.forms.arrays import from_arrays
-from etdtheory.problem.values.forms.chains import from_chains, plain_chains
-from etdtheory.problem.values.forms.dynamics import Dynamics, Mask
+from etdtheory.problem.values.draft import CHAINS, DYNAMICS_KEYS, POLICIES, Draft
+from etdtheory.problem.values.forms.arrays import from_arrays, from_chains, plain_chains
 from etdtheory.problem.values.forms.layouts import plain_arrays
 from etdtheory.problem.values.forms.records import from_records
+from etdtheory.problem.values.mdp import Dynamics, Mask, Mdp, fields_of, mdp_of
 from etdtheory.problem.values.names import numbered, text_of
 from etdtheory.problem.values.numbers.cells import Scope
-from etdtheory.problem.values.parameters import read_parameters, undeclared
+from etdtheory.problem.values.parameters import read_parameters, scope_of, undeclared
 from etdtheory.problem.values.per_state import (
     read_features,
     read_interest,
@@ -32,6 +35,20 @@ from etdtheory.problem.values.per_state import (
 )
 from etdtheory.problem.values.policies import plain_policy, read_policy
 from etdtheory.problem.values.tables import read_vector, shape_of
+
+# For each form of the dynamics: the keys that it needs, and those that it may have.
+_FORMS = {
+    "transitions": (("target", "behavior"), ("actions",)),
+    "P": (("target", "behavior"), ("actions", "R", "layout", "s_indices", "a_indices")),
+    "target_chain": (("behavior_chain",), ("R",)),
+}
+_INSTEAD = {
+    ("target", "target_chain"): "The policy is the chain, so give `target_chain`",
+    ("behavior", "target_chain"): "The policy is the chain, so give `behavior_chain`",
+    ("R", "transitions"): "Give each record its `reward`",
+}
+_GIVE_GAMMA = " Give a discount: --set gamma=0.99 on the command line, or gamma=0.99 in Python."
+_EASILY_STRAYED = (*POLICIES, "gamma", "lambda", "interest", "start", "features", "theta0", "R")
 
 
 def checked_fields(
@@ -46,18 +63,18 @@ def checked_fields(
     `changed` are the keys that replace those of an earlier draft.
     """
     draft = {key: value for key, value in given.items() if value is not None}
-    form = form_of(draft)
+    form = _form_of(draft)
     parameters = read_parameters(draft.get("parameters", {}))
     for name in free:
         if name not in parameters:
             raise undeclared(name, parameters)
-    scope = Scope({name: parameter.value for name, parameter in parameters.items()}, free)
+    scope = scope_of(parameters, free)
 
     own = _read_mdp(draft, form, known, scope)
-    keep = word_of(draft, "unreached", "drop", "keep") == "keep"
+    keep = _word_of(draft, "unreached", "drop", "keep") == "keep"
     visited = visited_states(own, keep)
     _check_acting(own, visited, form)
-    if word_of(draft, "values", "state", "action") == "action":
+    if _word_of(draft, "values", "state", "action") == "action":
         pairs = over_pairs(own)
         kept = None if visited is None else np.flatnonzero(visited)
         rows = pairs.dynamics.states
@@ -81,7 +98,7 @@ def checked_fields(
     if not isinstance(stated, list):
         raise unexpected("notes", stated, "a list of sentences")
     notes = (*(text_of("notes", note) for note in stated), *own.dynamics.notes, *scope.notes)
-    return fields_of(mdp) | {
+    return fields_of(mdp, Mdp) | {
         "name": text_of("name", draft.get("name", "")),
         "description": text_of("description", draft.get("description", "")),
         "features": features,
@@ -175,3 +192,47 @@ def _uncovered(mdp: Mdp) -> tuple[tuple[str, str], ...]:
         choices = choices[acts[mdp.choice_state[choices]]]
     pairs = zip(mdp.choice_state[choices], mdp.choice_action[choices], strict=True)
     return tuple((mdp.states[state], mdp.actions[action]) for state, action in pairs)
+
+
+def _form_of(draft: Draft) -> str:
+    """The key that holds the dynamics."""
+    forms = [form for form in _FORMS if form in draft]
+    if len(forms) != 1:
+        got = " and ".join(f"`{form}`" for form in forms) or "no dynamics"
+        raise ProblemError(
+            f"The problem has {got}. Give exactly one of `transitions`, `P`, "
+            "or `target_chain` with `behavior_chain`."
+        )
+    needed, allowed = _FORMS[forms[0]]
+    for key in (*DYNAMICS_KEYS, "actions", "target", "behavior"):
+        if key in draft and key not in (*forms, *needed, *allowed):
+            cure = _INSTEAD.get((key, forms[0]), "Remove it")
+            raise ProblemError(f"`{key}` does not go with `{forms[0]}`. {cure}.")
+    if missing := [f"`{key}`" for key in ("gamma", "features", *needed) if key not in draft]:
+        cure = _GIVE_GAMMA * ("gamma" not in draft)
+        raise ProblemError(f"The problem lacks {' and '.join(missing)}.{cure}")
+    return forms[0]
+
+
+def _word_of(draft: Draft, key: str, default: str, other: str) -> str:
+    """The value of a key that is one of two words."""
+    word = draft.get(key, default)
+    if not isinstance(word, str) or word.lower() not in (default, other):
+        raise unexpected(key, word, f'"{default}" or "{other}"')
+    return word.lower()
+
+
+def check_nothing_strayed(draft: Draft) -> None:
+    """In TOML, a key that is typed below a heading belongs to that heading's table."""
+    records = draft.get("transitions")
+    last = records[-1] if isinstance(records, list) and records else None
+    for heading, table in (("[parameters]", draft.get("parameters")), ("[[transitions]]", last)):
+        for name, value in table.items() if isinstance(table, dict) else ():
+            key = "R" if name == "R" and not records else str(name).lower()
+            bare = isinstance(value, int | float | str | list)
+            listing = key == "terminal" and (isinstance(value, list) or value == "absorbing")
+            if ((bare and key in _EASILY_STRAYED) or listing) and key not in draft:
+                raise ProblemError(
+                    f"`{name}` is inside {heading}. Move it above that heading"
+                    + (", or declare a parameter as { value = … }." if table is not last else ".")
+                )

@@ -16,7 +16,7 @@ from etdtheory.problem import limits
 from etdtheory.problem.files.lines import QUOTED, Lines, filled
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
-from etdtheory.problem.values.numbers.typed import FLOAT, literal
+from etdtheory.problem.values.numbers.expressions import FLOAT, literal
 
 _DECIMAL = r"[-+−]?[.,]?[0-9][-+−0-9.,eE]*"
 NUMBER = re.compile(

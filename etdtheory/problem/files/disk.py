@@ -1,4 +1,9 @@
-"""Reading files within the limits, and writing them whole or not at all."""
+"""Reading files within the limits, and writing them whole or not at all.
+
+Everything is read through `reading` and written through `whole_file`. Both report to a ledger, so
+that no output takes the place of an input. It knows a file by its real path and by its inode, so
+no link or spelling hides one.
+"""
 
 import os
 import secrets
@@ -6,14 +11,16 @@ import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files.ledger import Contents, ledger
 
 PathLike = str | os.PathLike[str]
+Contents = Literal["problem", "runs"] | None
+"""What may be saved back to the file that it was loaded from. None is anything else."""
 
 
 @contextmanager
@@ -45,7 +52,7 @@ def plan_output(path: PathLike, option: str, size: int = 1) -> None:
                 f"Cannot write {label}: the disk is too full, with {free / 2**20:,.0f} MB free."
             )
         os.truncate(draft, size)  # This meets any limit on the size of files, and writes nothing.
-    ledger().plan_output(target, label)
+    _ledgers[-1].plan_output(target, label)
 
 
 def _real(path: PathLike) -> Path:
@@ -57,7 +64,7 @@ def _draft(target: Path, label: str, contents: Contents) -> Iterator[Path]:
     """A new and empty file beside `target`, if that may be replaced. None is left behind."""
     draft = target.parent / f".{secrets.token_hex(8)}.part"
     try:
-        ledger().check_output(target, label, contents)
+        _ledgers[-1].check_output(target, label, contents)
         if os.path.lexists(target):
             if not target.is_file():
                 raise ProblemError(f"Cannot write {label}: it is not an ordinary file.")
@@ -90,11 +97,7 @@ def reading(path: PathLike, contents: Contents = None) -> Iterator[Path]:
         raise ProblemError(f"{path}: there is not enough memory to read it.") from None
     except ProblemError as error:
         raise ProblemError(f"{path}: {error}") from None
-    ledger().note_input(file, str(path), contents)
-
-
-def read_text(path: Path, kind: str) -> str:
-    return decoded(read_bytes(path, kind))
+    _ledgers[-1].note_input(file, str(path), contents)
 
 
 def read_bytes(path: Path, kind: str) -> bytes:
@@ -115,3 +118,55 @@ def decoded(data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ProblemError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+@dataclass
+class _Ledger:
+    _inputs: dict[object, tuple[str, Contents]] = field(default_factory=dict)
+    """Under each identity of a file that was read: its name as given, and what it holds."""
+    _planned: dict[Path, str] = field(default_factory=dict)
+    """The real paths that a command will write, each with the option that names it."""
+
+    def note_input(self, file: Path, name: str, contents: Contents) -> None:
+        self._inputs |= dict.fromkeys(_identities(file), (name, contents))
+        for output, label in self._planned.items():
+            self.check_output(output, label, None)
+
+    def plan_output(self, file: Path, label: str) -> None:
+        """From now on it is an error to read this file, or to plan another output in it."""
+        self.check_output(file, label, None)
+        if (other := self._planned.setdefault(file, label)) != label:
+            raise ProblemError(f"{other} and {label} are the same file. Give each its own.")
+
+    def check_output(self, file: Path, label: str, contents: Contents) -> None:
+        """`file` is a real path, and `label` names it in the error."""
+        if not file.exists():  # The input was deleted, and its name is free again.
+            self._inputs.pop(file, None)
+        for name, read_as in filter(None, map(self._inputs.get, _identities(file))):
+            if contents is None or contents != read_as:
+                raise ProblemError(
+                    f"Cannot write {label}: it would replace the input {name}. Choose another name."
+                )
+
+
+def _identities(file: Path) -> list[object]:
+    try:
+        found = file.stat()
+    except OSError:
+        return []
+    # Inodes are reused, and the time tells a new file from an old one.
+    return [Path(os.path.realpath(file)), (found.st_dev, found.st_ino, found.st_mtime_ns)]
+
+
+_ledgers = [_Ledger()]
+"""The last is that of the command which is running, or else of the whole process."""
+
+
+@contextmanager
+def own_ledger() -> Iterator[None]:
+    """For one command, whose files have nothing to do with those of another."""
+    _ledgers.append(_Ledger())
+    try:
+        yield
+    finally:
+        _ledgers.pop()

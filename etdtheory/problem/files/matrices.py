@@ -10,9 +10,9 @@ from scipy import sparse
 from etdtheory.errors import ProblemError
 from etdtheory.problem.files.columns import NUMBER
 from etdtheory.problem.files.csv_matrix import FIRST_HEADINGS, read_csv
-from etdtheory.problem.files.disk import PathLike, read_bytes, read_text, reading
-from etdtheory.problem.files.documents import parse
+from etdtheory.problem.files.disk import PathLike, decoded, read_bytes, reading
 from etdtheory.problem.files.numpy_files import read_npy, read_npz, sparse_from_parts
+from etdtheory.problem.files.stored import parse
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.draft import private_copy
 from etdtheory.problem.values.names import numbered
@@ -20,26 +20,22 @@ from etdtheory.problem.values.numbers.cells import Scope, read_cells
 from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import read_dense, shape_of
 
-MATRIX_SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".txt", ".json")
+_SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".txt", ".json")
 
 
-def read_table(path: PathLike) -> Any:
+def read_table(path: PathLike, first_headings: tuple[str, ...] = FIRST_HEADINGS) -> Any:
     """A file's numbers as the value of a key such as `target` or `features`, with nothing rounded.
 
     It may be an array, a sparse matrix, lists, a table by state name, or a `Sheet`.
     """
-    return _read(path, FIRST_HEADINGS)
-
-
-def _read(path: PathLike, first_headings: tuple[str, ...]) -> Any:
     with reading(path) as file:
         suffix = file.suffix.lower()
-        if suffix not in MATRIX_SUFFIXES:
-            raise unexpected("the name's ending", suffix, " or ".join(MATRIX_SUFFIXES))
+        if suffix not in _SUFFIXES:
+            raise unexpected("the name's ending", suffix, " or ".join(_SUFFIXES))
         if suffix == ".npy":
             return read_npy(file)
         if suffix == ".json":
-            value = private_copy("the data", parse(read_text(file, ".json"), ".json"))
+            value = private_copy("the data", parse(decoded(read_bytes(file, ".json")), ".json"))
             # JSON writes a dict's numbers as text. As numbers, they can be known for states.
             counted = isinstance(value, dict) and set(value) == set(map(str, range(len(value))))
             return {int(name): row for name, row in value.items()} if counted else value
@@ -59,7 +55,7 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
     With `finite` off, NaN and infinities pass, as diverged runs need. Nothing says how many rows
     there are, so a line of a CSV file that may or may not be one is refused.
     """
-    value = _read(path, (*FIRST_HEADINGS, "run", "seed"))
+    value = read_table(path, (*FIRST_HEADINGS, "run", "seed"))
     with reading(path):
         if isinstance(value, Sheet):
             value = _sure_rows(value, finite, path)

@@ -11,7 +11,8 @@ In an NPZ, an array is stored under its key, and the other keys are JSON in the 
 
 import json
 import re
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,28 +21,24 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files.disk import PathLike, read_text, whole_file, write_whole
-from etdtheory.problem.files.documents import parse
+from etdtheory.problem.files.disk import PathLike, decoded, read_bytes, whole_file, write_whole
 from etdtheory.problem.files.numpy_files import read_npz, sparse_from_parts
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.draft import POLICIES, Draft
+from etdtheory.problem.values.numbers.expressions import float_or_text
 from etdtheory.problem.values.parameters import Parameter
 
 SUFFIXES = (".toml", ".json", ".npz")
 Arrays = dict[str, Any]
-
-
-def _suffix(path: PathLike) -> str:
-    suffix = Path(path).suffix.lower()
-    if suffix not in SUFFIXES:
-        raise unexpected("the file name's ending", suffix, ".toml, .json or .npz")
-    return suffix
+# Python's TOML reader needs memory in the square of such a key's length.
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+'"""
+_LONG_DOTTED_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{limits.NESTING}}}")
 
 
 def read_keys(path: Path) -> Any:
     """The keys in a file that ends in one of `SUFFIXES`."""
     if (suffix := path.suffix.lower()) != ".npz":
-        text = read_text(path, suffix)
+        text = decoded(read_bytes(path, suffix))
         keys = parse(text, suffix)
         return _decoded(keys, {}, 0) if '"@' in text else keys
     return keys_from_arrays(read_npz(path))
@@ -52,7 +49,8 @@ def keys_from_arrays(stored: Mapping[str, Any]) -> Any:
     arrays = dict(stored)
     for key, array in stored.items():
         # A stored policy means what a list does, whichever type NumPy gave it.
-        if plain_spelling(key) in (*POLICIES, "behaviour") and _is_integer_vector(array):
+        integers = array.ndim == 1 and array.dtype.kind in "iu"
+        if integers and plain_spelling(key) in (*POLICIES, "behaviour"):
             arrays[key] = array.tolist()
     if "json" not in arrays:
         return arrays
@@ -61,10 +59,6 @@ def keys_from_arrays(stored: Mapping[str, Any]) -> Any:
         raise unexpected("json", packed, "the keys as Problem.save writes them")
     keys = _decoded(parse(packed.item().decode(errors="replace"), ".json"), arrays, 0)
     return keys | arrays if isinstance(keys, dict) else keys
-
-
-def _is_integer_vector(array: Any) -> bool:
-    return array.ndim == 1 and array.dtype.kind in "iu"
 
 
 def _decoded(value: Any, arrays: Arrays, depth: int) -> Any:
@@ -103,7 +97,8 @@ def _versioned(draft: Draft) -> dict[str, Any]:
 
 
 def write_keys(draft: Draft, path: PathLike) -> None:
-    suffix = _suffix(path)
+    if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
+        raise unexpected("the file name's ending", suffix, ".toml, .json or .npz")
     if suffix == ".npz":
         arrays = keys_to_arrays(draft)
         _check_fits(path, arrays["json"].nbytes, limits.FILE_BYTES[".json"], "Use NumPy arrays.")
@@ -159,18 +154,18 @@ def _encoded(value: Any, arrays: Arrays | None) -> Any:
     return str(value)
 
 
-def _by_lines(value: Any, text: Any, indent: str) -> str:
+def _by_lines(value: object, text: Callable[[object], str], indent: str) -> str:
     """A line for each row or record."""
     if isinstance(value, list) and value and isinstance(value[0], list | dict):
         return "[\n" + ",\n".join(f"{indent}  {text(row)}" for row in value) + f"\n{indent}]"
     return text(value)
 
 
-def _json(value: Any) -> str:
+def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _toml(value: Any) -> str:
+def _toml(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
     if isinstance(value, dict):
@@ -181,3 +176,48 @@ def _toml(value: Any) -> str:
         raise ProblemError("TOML cannot hold a list with a gap. Save the problem as .json.")
     # TOML's scalars are JSON's, except that this control character needs an escape.
     return _json(value).replace("\x7f", "\\u007f")
+
+
+def parse(text: str, kind: str) -> Any:
+    """The data in TOML or JSON text."""
+    try:
+        if kind == ".toml":
+            if _LONG_DOTTED_KEY.search(text):
+                raise RecursionError
+            return tomllib.loads(text, parse_float=float_or_text)
+        return json.loads(text, parse_float=float_or_text, object_pairs_hook=_without_repeats)
+    except RecursionError:
+        raise ProblemError(
+            f"lists and tables are nested more than {limits.NESTING} deep."
+        ) from None
+    except ProblemError:
+        raise
+    except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
+        raise ProblemError(f"not valid {kind[1:].upper()}: {error}.{_fault(text, error)}") from None
+    except ValueError:
+        raise ProblemError(f"a number may have {limits.BITS * 3 // 10:,} digits at most.") from None
+
+
+def _fault(text: str, error: ValueError) -> str:
+    """The text at which a parser stopped, with invisible characters shown, and the likely cure."""
+    place = re.search(r"line (\d+),? column (\d+)", str(error))
+    if not place or not text.strip():
+        return ""
+    line, column = text.split("\n", int(place[1]))[int(place[1]) - 1], int(place[2]) - 1
+    cure = ""
+    if re.match(r"\.\d|,\d", line[column:]):
+        cure = " Write decimals with a digit on each side of a point, as in 0.5."
+    elif re.match(r"\s*(?:[-/*+^(“”‘’]|[A-Za-z])", line[column:]):
+        cure = ' Names and fractions go in straight quotes, as in "1/3".'
+    return f" It reads {shown(line[max(column - 20, 0) : column + 20])}.{cure}"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table = dict(pairs)
+    if len(table) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ProblemError(f"the key {shown(key)} appears twice in one table. Keep one.")
+            seen.add(key)
+    return table

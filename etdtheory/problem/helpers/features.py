@@ -8,14 +8,15 @@ from scipy.sparse import csr_array
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.helpers.labels import rows_labelled_as, unlabelled
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.names import positive_count
+from etdtheory.problem.values.sheet import refuse_masked, rows_labelled_as, unlabelled
 
 
 def aggregation(groups: ArrayLike, *, sparse: bool = False) -> Any:
     """A column for each group, in sorted order, from the group of each state."""
-    plain = _unmasked("groups", groups)
+    refuse_masked("groups", groups)
+    plain = unlabelled("groups", groups)
     try:
         labels = np.asarray(plain)
         distinct, group = np.unique(labels, axis=0, return_inverse=True)
@@ -39,7 +40,8 @@ def tile_coding(
     `tiles` tiles span the `bounds` (low, high) in each dimension; by default those are the points'
     own. Tiling k is shifted by k·(1, 3, 5, …)/tilings of a tile, so that no diagonal is favoured.
     """
-    plain = _unmasked("points", points)
+    refuse_masked("points", points)
+    plain = unlabelled("points", points)
     try:
         x = np.asarray(plain, dtype=np.float64)
         x = x.reshape(len(x), -1)
@@ -64,13 +66,6 @@ def tile_coding(
         columns.append(width + tile)
         width += tile.max() + 1
     return rows_labelled_as(points, _indicators(np.column_stack(columns), width, sparse))
-
-
-def _unmasked(name: str, value: Any) -> Any:
-    rows = value if isinstance(value, list | tuple) else [value]
-    if any(isinstance(row, np.ma.MaskedArray) and np.ma.is_masked(row) for row in rows):
-        raise ProblemError(f"{name}: some entries are masked. Fill them in first.")
-    return unlabelled(name, value)
 
 
 def _indicators(columns: Any, width: int, sparse: bool) -> Any:

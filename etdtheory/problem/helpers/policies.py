@@ -10,15 +10,14 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.groups import owners
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.helpers.labels import aligned, labelled_as, unlabelled
+from etdtheory.problem.arguments import read_number
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.values.draft import draft_of
 from etdtheory.problem.values.names import positive_count
-from etdtheory.problem.values.numbers.cells import Scope
-from etdtheory.problem.values.numbers.typed import read_number
+from etdtheory.problem.values.parameters import scope_of
 from etdtheory.problem.values.per_state import read_rate
-from etdtheory.problem.values.sheet import Sheet
+from etdtheory.problem.values.sheet import Sheet, aligned, labelled_as, refuse_masked, unlabelled
 
 _DIRECT_SOLVE = 2000
 """With more states than this, an LU factorisation may fill in."""
@@ -102,9 +101,9 @@ def _rows(name: str, value: Any, masked: float | None = None) -> Floats:
         raise
     except (TypeError, ValueError):
         rows = floats = np.empty(0)
-    if np.ma.is_masked(rows):
-        if masked is None:
-            raise ProblemError(f"{name}: some entries are masked. Fill them in first.")
+    if masked is None:
+        refuse_masked(name, rows)
+    elif np.ma.is_masked(rows):
         floats[rows.mask] = masked
     if floats.ndim not in (1, 2) or not floats.size or not (floats < np.inf).all():
         raise unexpected(name, value, "a row of numbers per state, with one per action")
@@ -123,7 +122,7 @@ def greedy_optimal(problem: Problem) -> Floats:
         raise ProblemError("greedy_optimal takes a Problem about state values.")
     own = problem.dynamics
     N, K = len(own.states), len(own.choice_state)
-    scope = Scope({name: each.value for name, each in problem.parameters.items()})
+    scope = scope_of(problem.parameters)
     gamma = read_rate("gamma", problem.draft["gamma"], own.states, scope).floats
     gamma = np.append(np.minimum(gamma, 1 - 1e-9), 0)
     choice, p = owners(own.outcome_offsets), own.probability.floats

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
+from etdtheory.problem.arguments import read_number
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.sources.trial import doubt_about
 from etdtheory.problem.values.draft import defaults
 from etdtheory.problem.values.names import is_integer
-from etdtheory.problem.values.numbers.typed import read_number
 
 # Gymnasium's classes whose `step` and `reset` follow the table, or only pass them on.
 _TASKS = {"FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv"}

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.sources.log import Log, read_log
-from etdtheory.problem.sources.resets import jumps_in
+from etdtheory.problem.sources.resets import Seams
 from etdtheory.problem.values.draft import POLICIES, draft_of
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.policies import plain_policy, policy_table
@@ -130,11 +130,11 @@ def _on_tried(key: str, value: Any, log: Log, tried: Any, untried: str, notes: l
 
 def _start(log: Log, alive: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Where the logged episodes begin."""
-    ended = log.terminated | log.truncated
-    if (jumped := jumps_in(log.state, log.following, ended)) is None:
+    seams = Seams.of(log.state, log.following, log.terminated | log.truncated)
+    if not seams.in_order:
         raise ProblemError(
             "The log is not in order of time, so it does not show where runs start. Give `start`."
         )
-    first = log.state[np.append(True, ended[:-1] | jumped)]
+    first = np.append(log.state[0], log.state[seams.after_end | seams.jumps])
     counts = np.bincount(first[alive[first]], minlength=len(log.states))
     return counts / counts.sum()

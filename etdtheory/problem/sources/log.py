@@ -8,9 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.checking.terminal import read_terminal
+from etdtheory.problem.checking.episodes import read_terminal
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.sources.resets import environments_in, refuse_unflagged_resets, reset_steps
+from etdtheory.problem.sources.resets import (
+    Seams,
+    environments_in,
+    refuse_unflagged_resets,
+    reset_steps,
+)
 from etdtheory.problem.values.draft import POLICIES
 from etdtheory.problem.values.names import Axis, is_missing, is_whole, name_of, numbered, read_axis
 from etdtheory.problem.values.numbers.cells import Scope, Where, read_cells, read_flags
@@ -66,18 +71,15 @@ def read_log(
         )
 
     stride = environments_in(state, following, terminated | truncated)
-    after_end, after_termination = (
-        np.append(np.zeros(stride, dtype=bool), flags[:-stride])
-        for flags in (terminated | truncated, terminated)
-    )
-    idle = after_end & (reward == 0) & ~terminated & ~truncated
+    seams = Seams.of(state, following, terminated | truncated, stride)
+    idle = seams.lingers & (reward == 0) & ~terminated & ~truncated
     for row in np.flatnonzero(idle).tolist():
-        last = row - stride
-        same = state[row] == following[last] and not gaps[last]
-        idle[row] = same and (discretize is None or np.array_equal(observed[row], after[last]))
-    resets = reset_steps(state, following, after_end, after_termination, idle, autoreset)
+        same = discretize is None or np.array_equal(observed[row], after[row - stride])
+        idle[row] = same and not gaps[row - stride]
+    seams = seams._replace(lingers=idle)
+    resets = reset_steps(state, following, seams, terminated, stride, autoreset)
     if "truncated" not in columns:
-        refuse_unflagged_resets(following, resets, ~after_end & ~terminated & (reward == 0))
+        refuse_unflagged_resets(following, resets, ~seams.after_end & ~terminated & (reward == 0))
     real = ~resets & ~terminal[state]
     order = np.argsort(np.arange(size) % stride, kind="stable")
     order = order[real[order]]

@@ -19,7 +19,13 @@ from etdtheory.problem.messages import spelt, unexpected, with_known_keys
 from etdtheory.problem.values.names import Numbered, is_integer
 from etdtheory.problem.values.numbers.cells import is_sympy, sympy_text
 from etdtheory.problem.values.parameters import read_parameters, undeclared, updated
-from etdtheory.problem.values.sheet import Sheet, as_labels, label_texts, pandas_labels
+from etdtheory.problem.values.sheet import (
+    Sheet,
+    as_labels,
+    label_texts,
+    pandas_labels,
+    refuse_masked,
+)
 
 Draft = dict[str, Any]
 
@@ -143,8 +149,7 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
     if key == "transitions" and fields is not None:  # A structured array or a data frame.
         return {field: private_copy(key, value[field], depth + 1) for field in fields}
     if hasattr(value, "__array__") and not isinstance(value, np.generic):
-        if np.ma.is_masked(value):
-            raise ProblemError(f"{key}: some entries are masked. Fill them in first.")
+        refuse_masked(key, value)
         array = np.array(value, order="C")
         if array.dtype.kind == "S":
             array = np.char.decode(array, errors="replace")

@@ -48,6 +48,10 @@ def read_parameters(table: Any) -> dict[str, Parameter]:
     return parameters
 
 
+def scope_of(parameters: Mapping[str, Parameter], free: tuple[str, ...] = ()) -> Scope:
+    return Scope({name: parameter.value for name, parameter in parameters.items()}, free)
+
+
 def updated(declared: Mapping[str, Parameter], changes: Any) -> dict[str, Any]:
     """A bare number sets a declared parameter's value. A table may also declare a new one."""
     if not isinstance(changes, Mapping):

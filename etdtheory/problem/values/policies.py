@@ -17,11 +17,10 @@ from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.draft import private_copy
-from etdtheory.problem.values.forms.dynamics import Dynamics
+from etdtheory.problem.values.mdp import Dynamics
 from etdtheory.problem.values.names import Axis, is_integer, is_missing, is_whole, name_of
 from etdtheory.problem.values.numbers.cells import Scope
-from etdtheory.problem.values.numbers.expressions import evaluate
-from etdtheory.problem.values.numbers.typed import FLOAT
+from etdtheory.problem.values.numbers.expressions import FLOAT, evaluate
 from etdtheory.problem.values.per_state import evaluated, is_word
 from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import read_probabilities, shape_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem
+from etdtheory.problem import Problem, Seams
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.logs.forms import Flags, Given, Rows, rows_of
 from etdtheory.simulator.logs.labels import Indices, has_own_numbers
@@ -99,20 +99,18 @@ class _Checker:
         return Log(np.append(rows.state, last), choices, successors, rewards, over)
 
     def _without_resets(self, rows: Rows, is_one_path: bool) -> Rows:
-        """Gymnasium's autoreset spends a row on the way from an episode's last state to the next
-        one's first. That shows where such a row begins in a state in which no episode starts.
-        """
+        """Leave out the rows that lead from an episode's last state to the next one's first."""
         over = rows.truncated | (rows.following >= self.end)
         over = over if rows.terminated is None else over | rows.terminated
         reset = rows.state >= self.end
-        stays = over[:-1] & (rows.state[1:] == rows.following[:-1])
-        if (stays & ~self.is_start(rows.state[1:])).any():
-            reset[1:] |= stays
+        seams = Seams.of(rows.state, rows.following, over)
+        if seams.shows_resets(self.is_start(rows.state)):
+            reset |= seams.lingers
         elif is_one_path:
             cut = rows.truncated if rows.terminated is None else rows.truncated & ~rows.terminated
             why = "is truncated, and the log does not say where it led. Give next_states."
             rows.refuse(cut[:-1], why)
-        lost = (rows.state > self.end) & ~np.append(False, over)[:-1]
+        lost = (rows.state > self.end) & ~seams.after_end
         rows.refuse(lost, "is impossible: no run is ever in state {state}.")
         astray = reset & ~self.is_start(rows.following)
         astray[-1:] &= not rows.stops_short
@@ -169,11 +167,11 @@ class _Checker:
         """Whether the episode is over after each step. Logs often leave time limits unmarked."""
         over = ended.copy()
         over[:-1] |= rows.truncated[:-1]
-        jumps = (rows.state[1:] != rows.following[:-1]) & ~over[:-1]
-        if 4 * jumps.sum() > len(over):
+        seams = Seams.of(rows.state, rows.following, over)
+        if 4 * seams.jumps.sum() > len(over):
             raise ProblemError("The steps do not follow one another. Put them in order of time.")
-        over[:-1] |= jumps
-        begins = np.append(False, over)[:-1]
+        over[:-1] |= seams.jumps[1:]
+        begins = seams.after_end | seams.jumps
         rows.refuse(
             begins & ~self.is_start(rows.state), "is impossible: no episode starts in {state}."
         )

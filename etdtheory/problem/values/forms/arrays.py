@@ -1,21 +1,23 @@
-"""Dynamics from `P` and `R`: by state and action, or with a row for each listed pair."""
+"""Dynamics from arrays: `P` by state and action, `P` by listed pair, or two Markov chains."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from etdtheory.algebra.groups import Indices, index_type, owners
+from etdtheory.algebra.groups import Indices, index_type, offsets_of, owners
 from etdtheory.algebra.numbers import Numbers, Table
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.values.draft import Draft
+from etdtheory.problem.values.draft import CHAINS, Draft, Vectors
 from etdtheory.problem.values.forms import layouts
-from etdtheory.problem.values.forms.dynamics import Dynamics
+from etdtheory.problem.values.mdp import Dynamics, Mask
 from etdtheory.problem.values.names import Axis, is_integer, numbered, read_axis
 from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import read_grid, read_probabilities, read_vector, shape_of
 
 
@@ -49,14 +51,13 @@ def from_arrays(draft: Draft, scope: Scope) -> Dynamics:
 
     choice, depth, paying = owners(table.offsets), len(shape_of(R)), None
     if depth < 2:
-        by_state = read_vector("R", R, states, scope)
-        reward, paying = by_state[state[choice]], by_state.support if depth else None
+        reward, paying = _by_state(R, states, state[choice], scope)
     elif depth == 2 and not (sparse.issparse(R) and R.shape == (N * A, N)):
         place = (state, action) if rewarded[0] is states else (action, state)
         reward = read_grid("R", R, rewarded, scope).table().at(*place)[choice]
     else:
         reward = read_grid("R", R, axes, scope).table().at(rows[choice], table.columns)
-    return replace(_without_noise(states, actions, state, action, table, reward), paying=paying)
+    return _dynamics([states, actions], (state, action), table, reward, paying)
 
 
 def _from_pairs(draft: Draft, scope: Scope) -> Dynamics:
@@ -83,16 +84,23 @@ def _from_pairs(draft: Draft, scope: Scope) -> Dynamics:
     order = order[((np.diff(grid.offsets) > 0) & ~forbidden)[order]]
     table = grid.distributions(scope, order)
     reward = read_vector("R", R, pairs, scope)[order[owners(table.offsets)]]
-    return _without_noise(states, actions, state[order], action[order], table, reward)
+    return _dynamics([states, actions], (state[order], action[order]), table, reward)
 
 
-def _without_noise(
-    states: Axis, actions: Axis, state: Indices, action: Indices, table: Table, reward: Numbers
-) -> Dynamics:
+def _dynamics(
+    axes: Sequence[Axis], choices: tuple[Indices, Indices], outcomes: Table, reward: Numbers,
+    paying: Mask | None = None,
+) -> Dynamics:  # fmt: skip
+    """`outcomes` has a row of probabilities for each choice. Arrays give rewards no noise."""
+    parts = outcomes.offsets, outcomes.columns, outcomes.values
     no_noise = Numbers.constant(0, len(reward))
-    return Dynamics(
-        states, actions, state, action, table.offsets, table.columns, table.values, reward, no_noise
-    )
+    return Dynamics(*choices, *parts, reward, no_noise, axes[0], axes[1], paying)
+
+
+def _by_state(R: object, states: Axis, state: Indices, scope: Scope) -> tuple[Numbers, Mask | None]:
+    """The rewards of outcomes from these states, and which states pay if `R` is a vector."""
+    rewards = read_vector("R", R, states, scope)
+    return rewards[state], rewards.support if shape_of(R) else None
 
 
 def _positions(key: str, draft: Draft, count: int, size: int) -> Indices:
@@ -104,3 +112,45 @@ def _positions(key: str, draft: Draft, count: int, size: int) -> Indices:
             key, value, f"{count} whole numbers from 0 to {size - 1}, one per row of P"
         )
     return np.array(items, dtype=index_type(size))
+
+
+def plain_chains(draft: Draft) -> Draft:
+    """Plain values for the chains and rewards. A labelled `target_chain` may supply `states`."""
+    plain: Draft = {}
+    states = read_axis("state", draft.get("states"))
+    for key in (*CHAINS, "R"):
+        value = draft.get(key)
+        if isinstance(value, Vectors):
+            plain[key] = value.rows
+        elif isinstance(value, Sheet):
+            numbers = numbered("state", len(value.rows))
+            named = isinstance(value.labels, list) and set(value.labels) != set(numbers.names)
+            if states is None and named and key == "target_chain":
+                states = read_axis("state", plain.setdefault("states", value.labels))
+            plain[key] = value.value(key, states or numbers, states or numbers)
+    return plain
+
+
+def from_chains(draft: Draft, scope: Scope) -> tuple[Dynamics, list[Table]]:
+    """The action is the next state. Gives the two chains too, which are the policies."""
+    shape = shape_of(draft["target_chain"])
+    if len(shape) != 2:
+        raise unexpected("target_chain", draft["target_chain"], "a square matrix")
+    states = read_axis("state", draft.get("states")) or numbered("state", shape[0])
+    axes = [states, replace(states, kind="next state", partial=True)]
+    chains = [read_probabilities(k, draft[k], axes, scope).distributions(scope) for k in CHAINS]
+    target, behavior = (
+        sparse.csr_array((np.ones(len(c.columns), bool), c.columns, c.offsets), shape=c.shape)
+        for c in chains
+    )
+    either = target + behavior
+    state, following = owners(either.indptr), either.indices
+    R, paying = draft.get("R", 0), None
+    if len(shape_of(R)) < 2:
+        reward, paying = _by_state(R, states, state, scope)
+    else:
+        reward = read_grid("R", R, axes, scope).table().at(state, following)
+    K = len(state)
+    offsets = offsets_of(np.ones(K, dtype=np.int32))
+    certain = Table((K, len(states)), offsets, following, Numbers.constant(1, K))
+    return _dynamics(axes, (state, following), certain, reward, paying), chains

@@ -1,20 +1,30 @@
 """Dynamics from `transitions`: a list of records, or a table of equally long columns."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from etdtheory.algebra.groups import Indices, offsets_of, owners
+from etdtheory.algebra.groups import Indices, index_type, offsets_of, owners
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import spelt, unexpected
 from etdtheory.problem.values.distributions import distributions, without_rounding_below_zero
 from etdtheory.problem.values.draft import Draft
-from etdtheory.problem.values.forms.dynamics import Dynamics
-from etdtheory.problem.values.forms.record_names import named_columns, record_place
-from etdtheory.problem.values.names import is_missing, read_axis
-from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells, read_flags
+from etdtheory.problem.values.mdp import Dynamics
+from etdtheory.problem.values.names import (
+    Axis,
+    found_axis,
+    is_integer,
+    is_missing,
+    name_of,
+    numbered,
+    read_axis,
+)
+from etdtheory.problem.values.numbers.cells import Cells, Scope, Where, read_cells, read_flags
 
 DEFAULTS = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
 FIELDS = ("from", "action", *DEFAULTS)
@@ -34,10 +44,10 @@ SPELLINGS = {name: field for field, names in _OTHER_NAMES.items() for name in na
 def from_records(draft: Draft, scope: Scope) -> Dynamics:
     columns = as_columns(draft["transitions"])
     size = len(columns["from"])
-    ended = read_flags(columns.get("terminated"), size, lambda k: record_place(k, "terminated"))
+    ended = read_flags(columns.get("terminated"), size, lambda k: _place(k, "terminated"))
     to = _without_gaps(columns.get("to", [None] * size), columns["from"], ended)
-    states, (state, successor) = named_columns("state", draft, {"from": columns["from"], "to": to})
-    actions, (action,) = named_columns(
+    states, (state, successor) = _named_columns("state", draft, {"from": columns["from"], "to": to})
+    actions, (action,) = _named_columns(
         "action", draft, {"action": columns.get("action", _only_action(draft, size))}
     )
     successor[ended] = len(states)
@@ -45,7 +55,7 @@ def from_records(draft: Draft, scope: Scope) -> Dynamics:
     def cells(field: str) -> Cells:
         if field not in columns:
             return Cells(np.broadcast_to(np.float64(1 if field == "p" else 0), size))
-        return read_cells(columns[field], lambda record: record_place(record, field), scope)
+        return read_cells(columns[field], lambda record: _place(record, field), scope)
 
     pair = state.astype(np.int64) * len(actions) + action
     order = _stable_order(pair)
@@ -72,9 +82,9 @@ def from_records(draft: Draft, scope: Scope) -> Dynamics:
     reward, sd = (cells(field)[order].numbers(offsets)[0] for field in ("reward", "reward_sd"))
     if sd.floats.min() < 0:
         first = int(np.argmin(sd.floats))
-        raise unexpected(record_place(order[first], "reward_sd"), sd.floats[first], "0 or more")
+        raise unexpected(_place(order[first], "reward_sd"), sd.floats[first], "0 or more")
     return Dynamics(
-        states, actions, state, action, offsets, successor[order], probability, reward, sd
+        state, action, offsets, successor[order], probability, reward, sd, states, actions
     )
 
 
@@ -108,8 +118,7 @@ def _without_gaps(to: Any, own: Any, ended: NDArray[np.bool_]) -> Any:
     for record in [k for k, name in enumerate(to) if is_missing(name)]:
         if not ended[record]:
             raise ProblemError(
-                f"{record_place(record)}: `to` is missing. Name the next state, or set "
-                "terminated = true."
+                f"{_place(record)}: `to` is missing. Name the next state, or set terminated = true."
             )
         to[record] = own[record]
     return to
@@ -134,11 +143,11 @@ def as_columns(transitions: Any) -> dict[str, Any]:
     fields, records = set(), []
     for position, record in enumerate(transitions):
         if not isinstance(record, dict):
-            raise unexpected(record_place(position), record, "a record with from, action and to")
+            raise unexpected(_place(position), record, "a record with from, action and to")
         keys = tuple(record)
         if keys not in spellings:
-            proper = spelt(record_place(position), keys, FIELDS, SPELLINGS)
-            _require(record_place(position), proper)
+            proper = spelt(_place(position), keys, FIELDS, SPELLINGS)
+            _require(_place(position), proper)
             fields.update(proper)
             spellings[keys] = None if tuple(proper) == keys else proper
         respelt = spellings[keys]
@@ -153,3 +162,92 @@ def as_columns(transitions: Any) -> dict[str, Any]:
 def _require(where: str, fields: Any) -> None:
     if "from" not in fields:
         raise ProblemError(f"{where}: `from` is missing.")
+
+
+def _place(record: Any, field: str | None = None) -> str:
+    return f"transitions, record {record + 1}" + (f", `{field}`" if field else "")
+
+
+def _named_columns(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Axis, list[Indices]]:
+    """The axis, given or found, and each column's positions along it."""
+    fields, width = list(columns), len(columns)
+    cells = [_integers(column) for column in columns.values()]
+    axis = read_axis(kind, draft.get(f"{kind}s"))
+    if all(isinstance(column, np.ndarray) for column in cells):
+        numbers = distinct_numbers(np.concatenate(cells))
+        if axis is None and numbers[0] == 0 and numbers[-1] == len(numbers) - 1:
+            axis = numbered(kind, len(numbers))
+        if axis is not None and (placed := _by_number(axis, numbers, cells)):
+            return axis, placed
+    names, first, codes = _distinct(cells, fields)
+
+    def where(name: int) -> str:
+        return _place(first[name] // width, fields[first[name] % width])
+
+    if axis is None:
+        axis = found_axis(kind, {_text(name, where, k): name for k, name in enumerate(names)})
+    found = [axis.find(name) if isinstance(name, str) else None for name in names]
+    for k in [k for k, position in enumerate(found) if position is None]:
+        found[k] = axis.position(where(k), names[k])
+    positions = np.array(found, dtype=index_type(len(axis) + 1))
+    return axis, [positions[codes[k::width]] for k in range(width)]
+
+
+def _text(name: Any, where: Where, k: int) -> str:
+    """As `name_of`, which needs the place only for text that is out of the ordinary."""
+    plain = isinstance(name, str) and name.isascii() and name.strip()
+    return plain or name_of(where(k), name)
+
+
+def distinct_numbers(numbers: Indices) -> Indices:
+    """In rising order. Small ones need no sorting."""
+    small = numbers.min() >= 0 and numbers.max() < 2 * len(numbers)
+    return np.flatnonzero(np.bincount(numbers)) if small else np.unique(numbers)
+
+
+def _by_number(axis: Axis, numbers: Indices, columns: list[Indices]) -> list[Indices] | None:
+    """The positions of whole numbers along an axis of rising numbers, if it has them all."""
+    kind = index_type(len(axis) + 1)
+    if axis.is_counted and numbers[0] >= 0 and numbers[-1] < len(axis):
+        return [column.astype(kind) for column in columns]
+    if not np.array_equal(getattr(axis.names, "numbers", ()), numbers):
+        return None
+    if numbers[-1] - numbers[0] == len(numbers) - 1:
+        return [(column - numbers[0]).astype(kind) for column in columns]
+    return [np.searchsorted(numbers, column).astype(kind) for column in columns]
+
+
+def _distinct(columns: list[Any], fields: list[str]) -> tuple[list[Any], Indices, Indices]:
+    """Reading record by record: the distinct names, where each is first, and each cell's name."""
+    cells: list[Any] = [None] * sum(map(len, columns))
+    for k, column in enumerate(columns):
+        cells[k :: len(columns)] = _hashable(column, fields[k])
+    seen: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(seen.__getitem__, cells), np.int64, len(cells))
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return list(seen), first, codes
+
+
+def _hashable(column: Any, field: str) -> list[Any]:
+    """Each name as text or an integer."""
+    column = column.tolist() if isinstance(column, np.ndarray) else column
+    if set(map(type, column)) <= {str, int}:
+        return column
+    return [
+        name if type(name) is str or is_integer(name) else name_of(_place(record, field), name)
+        for record, name in enumerate(column)
+    ]
+
+
+def _integers(column: Any) -> Any:
+    """As an array if all are whole numbers, which a table with gaps holds as floats."""
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
+        return column.astype(np.int64, copy=False)
+    column = column.tolist() if isinstance(column, np.ndarray) else column
+    kinds = {str} if isinstance(column[0], str) else set(map(type, column))
+    if all(kind in (int, float) or issubclass(kind, np.integer | np.floating) for kind in kinds):
+        with suppress(OverflowError):
+            numbers = np.array(column, np.float64)
+            if (np.abs(numbers) < 2**53).all() and not (numbers % 1).any():
+                return numbers.astype(np.int64)
+    return column

@@ -20,6 +20,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import nearest, shown
 
+FLOAT = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 NAME = r"[^\W\d]\w*"
 _DECIMAL = r"(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE](?P<exponent>[-+]?[0-9]+))?"
 _TOKEN = re.compile(rf"{_DECIMAL}|{NAME}|\*\*|\S")
@@ -40,6 +41,29 @@ def evaluate(text: str, parameters: Mapping[str, Any]) -> Any:
         raise ProblemError(f"cannot read {shown(text)}. It divides by 0.") from None
     except ProblemError as error:
         raise ProblemError(f"cannot read {shown(text)}. {error}") from None
+
+
+def literal(text: str) -> float | str:
+    """What the text would be if it stood in a problem file: a float, or else an expression."""
+    return float_or_text(text) if FLOAT.fullmatch(text) else text
+
+
+def float_or_text(literal: str) -> float | str:
+    """A literal that no float prints as, such as 0.99999999999999999999, stays exact as text."""
+    value = float(literal)
+    if (len(literal) < 16 and 1e-300 < abs(value) < 1e300) or repr(value) == literal:
+        return value
+    mantissa = literal.lower().partition("e")[0]
+    digits = sum(map(str.isdigit, mantissa.lstrip("+-0._")))
+    if not digits:
+        return value
+    if (
+        digits < 800
+        and 0 < abs(value) < 1e300
+        and Decimal(f"{value:.{digits - 1}e}") == Decimal(literal)
+    ):
+        return value
+    return literal.replace("_", "")
 
 
 def tokens_of(text: str) -> list[str]:

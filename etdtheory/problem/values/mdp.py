@@ -1,4 +1,4 @@
-"""A finite MDP with two policies, and a discount, λ and interest for each of its N states.
+"""A finite MDP: its transitions, and with them two policies, and γ, λ and interest for each state.
 
 A *choice* is a state with an action available there, and an *outcome* is one thing that a choice
 can lead to. The K choices are sorted by state and then action, and the T outcomes by choice.
@@ -15,27 +15,71 @@ from scipy import sparse
 
 from etdtheory.algebra.groups import Indices, offsets_of, owners
 from etdtheory.algebra.numbers import Numbers
-from etdtheory.problem.values.forms.dynamics import Dynamics
+from etdtheory.problem.values.names import Axis
+
+Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Mdp:
-    """Until its episodes are joined, a successor of N ends one."""
+class ReadOnlyArrays:
+    """A base for frozen dataclasses, whose arrays cannot be written to either."""
 
-    states: Sequence[str]
-    actions: Sequence[str]
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                _frozen(value)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # Unpickled arrays are writable.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transitions:
+    """The choices and outcomes of N states. A successor of N ends the episode."""
 
     choice_state: Indices
     choice_action: Indices
-    target: Numbers
-    behavior: Numbers
-
     outcome_offsets: Indices
     successor: Indices
     probability: Numbers
     reward: Numbers
     reward_sd: Numbers
 
+
+@dataclass(frozen=True, eq=False)
+class Dynamics(Transitions):
+    """The transitions among the user's own states, whichever form they came in."""
+
+    states: Axis
+    actions: Axis
+    paying: Mask | None = None
+    """If rewards were given by state: the states that have one, with transitions or not."""
+    terminal: Mask | None = None
+    """The states that the key `terminal` named. They have no choices."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def outcome_state(self) -> Indices:
+        return np.repeat(self.choice_state, np.diff(self.outcome_offsets))
+
+    @property
+    def acting(self) -> Mask:
+        """The states that have transitions."""
+        return self.having(self.choice_state)
+
+    def having(self, states: Indices) -> Mask:
+        """Marks the states that occur among these."""
+        return np.bincount(states, minlength=len(self.states) + 1)[:-1] > 0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Mdp(Transitions, ReadOnlyArrays):
+    """Once its episodes are joined, they lead to `end`, and no successor is N."""
+
+    states: Sequence[str]
+    actions: Sequence[str]
+    target: Numbers
+    behavior: Numbers
     gamma: Numbers
     lambda_: Numbers
     interest: Numbers
@@ -51,15 +95,6 @@ class Mdp:
     pair_target: Numbers | None = None
     pair_behavior: Numbers | None = None
     """Where the states are pairs: each policy's chance of the action in each of the user's own."""
-
-    def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                _frozen(value)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()  # Unpickled arrays are writable.
 
     @property
     def n_states(self) -> int:
@@ -117,21 +152,14 @@ class Mdp:
 
 def mdp_of(dynamics: Dynamics, **rest: Any) -> Mdp:
     """The MDP on the user's own states, given its policies, γ, λ, interest and start."""
-    shared: dict[str, Any] = {key: getattr(dynamics, key) for key in _TRANSITIONS}
-    names: dict[str, Any] = {"states": dynamics.states.names, "actions": dynamics.actions.names}
-    return Mdp(**shared, **names, **rest, dynamics=dynamics)
+    names = {"states": dynamics.states.names, "actions": dynamics.actions.names}
+    return Mdp(**fields_of(dynamics, Transitions) | names | rest, dynamics=dynamics)
 
 
-_TRANSITIONS = (
-    *("choice_state", "choice_action", "outcome_offsets"),
-    *("successor", "probability", "reward", "reward_sd"),
-)
+def fields_of(value: Transitions, kind: type[Transitions]) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(kind)}
 
 
-def fields_of(mdp: Mdp) -> dict[str, Any]:
-    return {field.name: getattr(mdp, field.name) for field in fields(Mdp)}
-
-
-def _frozen(array: Any) -> Any:
+def _frozen(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array
