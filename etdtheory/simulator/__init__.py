@@ -1,11 +1,10 @@
 """Sampled runs. The simulator knows nothing of the theory, and so is an independent witness."""
 
 from etdtheory.simulator.estimation import LeastSquares, least_squares, mean_update
-from etdtheory.simulator.runs import Runs, Sweep
+from etdtheory.simulator.runs import Runs, Sweep, load_runs
 from etdtheory.simulator.settings import Settings, TraceSettings, Variant
 from etdtheory.simulator.simulation import Job, simulate, sweep
 from etdtheory.simulator.stepsize import Stepsize, read_stepsize
-from etdtheory.simulator.storage import load_runs
 from etdtheory.simulator.streaming import Steps, Traces, stream, stream_steps, stream_traces
 from etdtheory.simulator.trajectory import Path, Trajectory, replay, sample
 

@@ -85,7 +85,7 @@ class Engine:
         blocks = n_runs * len(self.settings) * self.features.blocks
         most_marks = max(_STRETCH_FLOATS // (blocks * WIDTH), 1)
         longest = max(min(_STRETCH_STEPS // n_runs, _STRETCH_BLOCKS // blocks), 1)
-        if any(group.rule.perturbed for group in self.groups):
+        if any(group.motion.perturbed for group in self.groups):
             longest = min(longest, most_marks * len(self.settings))
         end = reached = 0
         while end < steps or reached < len(marks):

@@ -1,6 +1,6 @@
 """Means along runs: those that tend to C, b and m (Theorem 2.3), and the mean update at a θ."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -13,9 +13,8 @@ from etdtheory.problem import Problem
 from etdtheory.result import Progress, Result, plain
 from etdtheory.simulator.engine import Engine
 from etdtheory.simulator.kernel.memory import Floats
-from etdtheory.simulator.kernel.simd import within
 from etdtheory.simulator.kernel.tally import tally
-from etdtheory.simulator.runs import mean_and_error
+from etdtheory.simulator.runs import feature_sizes, mean_and_error
 from etdtheory.simulator.settings import TraceSettings, Variant, choose_traces, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps
 from etdtheory.simulator.stepsize import Constant
@@ -31,7 +30,19 @@ class LeastSquares(Result):
     """Each run's means over the steps from `burn_in` up to each recorded step.
 
     C, b and m count each episode's restart as a step, so the sums are divided by the number of
-    steps and restarts together.
+    steps and restarts together. The weight w of the update is ρ in ETD(λ).
+
+    Attributes:
+        steps: The steps that were recorded.
+        running_C: The mean of e w (γ′φ′ − φ)ᵀ, as runs × records × n × n. With truncation, ψ_K(e)
+            stands for e.
+        running_b: The mean of e w R, as runs × records × n.
+        running_emphasis: The mean of M·1{S = s}, as runs × records × N, unless that is too large.
+
+    >>> import etdtheory as etd
+    >>> fit = etd.least_squares(etd.load("five-state"), steps=1000, runs=4, record=[500])
+    >>> fit.steps.tolist(), fit.running_b.shape
+    ([500, 1000], (4, 2, 3))
     """
 
     view: ClassVar[str] = "trajectory"
@@ -41,23 +52,22 @@ class LeastSquares(Result):
     variant: Variant
     steps: NDArray[np.int64]
     running_C: Floats
-    """The mean of e ρ (γ′φ′ − φ)ᵀ: runs × records × n × n. With truncation, ψ_K(e) stands for e."""
     running_b: Floats
-    """The mean of e ρ R: runs × records × n."""
     running_emphasis: Floats | None
-    """The mean of M·1{S = s}: runs × records × N. None where that would be too large."""
 
     @property
     def C(self) -> Floats:
-        """Over all the runs and steps, as are `b` and `emphasis`."""
+        """The estimate of C from all the runs and steps."""
         return self.running_C[:, -1].mean(axis=0)
 
     @property
     def b(self) -> Floats:
+        """The estimate of b from all the runs and steps."""
         return self.running_b[:, -1].mean(axis=0)
 
     @property
     def emphasis(self) -> Floats | None:
+        """The estimate of m from all the runs and steps, or None if it was not recorded."""
         return None if self.running_emphasis is None else self.running_emphasis[:, -1].mean(axis=0)
 
     @cached_property
@@ -66,7 +76,7 @@ class LeastSquares(Result):
             return None, None
         # Sums of many terms round far more than one product does.
         # Each feature is in its own unit, or a small one would be taken for such rounding.
-        unit = np.asarray(abs(self.problem.features.floats).max(axis=0).todense()).ravel()
+        unit = feature_sizes(self.problem)
         unit[unit == 0] = 1
         left, sizes, right = np.linalg.svd(self.C / unit / unit[:, None])
         kept = sizes > 1e-11 * sizes[0]
@@ -84,7 +94,7 @@ class LeastSquares(Result):
 
     @property
     def theta_error(self) -> Floats | None:
-        """Its standard error, to first order. None for one run."""
+        """The standard error of `theta`, to first order, or None for a single run."""
         return self._solution[1]
 
     def to_dict(self) -> dict[str, Any]:
@@ -101,15 +111,22 @@ class LeastSquares(Result):
 def least_squares(
     problem: Problem,
     *,
-    record: Any = 1,
+    record: int | Collection[int] = 1,
     threads: int | None = None,
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> LeastSquares:
     """Estimate C, b and m from the trajectories and traces that `simulate` has with this seed.
 
-    The settings are those of `simulate` that bear on the traces. With truncate="trace" the
-    estimates are of C_K and b_K. The last step is always recorded.
+    Args:
+        problem, threads, progress: As for `simulate`.
+        record: How many evenly spaced means to keep, or a list of steps. The last is always kept.
+        settings: Those of `simulate` that bear on the traces. With truncate="trace" the estimates
+            are of C_K and b_K.
+
+    >>> import etdtheory as etd
+    >>> etd.least_squares(etd.load("five-state"), steps=1000, runs=4).C.shape
+    (3, 3)
     """
     for name in sorted(settings.keys() & {"stepsize", "radius", "perturbation", "theta0"}):
         raise ProblemError(f"{name} is no setting of least_squares, which has no iterates.")
@@ -140,10 +157,9 @@ def least_squares(
             yield made
             if piece is None:
                 continue
-            e = _truncated(piece.e, variant)
             intervals = np.searchsorted(marks, piece.steps, side="right")
             path = piece.states, piece.successors, piece.w, piece.rewards, piece.M
-            e = np.ascontiguousarray(e)
+            e = np.ascontiguousarray(variant.psi_K(piece.e))
             totals = sums[own], visits[own], restarts[own]
             tally(rows, gamma, end, path, e, intervals, np.zeros(n), totals)
 
@@ -160,15 +176,6 @@ def least_squares(
     return LeastSquares(engine.problem, chosen, variant, marks, C, b, emphasis)
 
 
-def _truncated(e: Floats, variant: Variant) -> Floats:
-    """ψ_K of each trace on the last axis."""
-    if variant.K is None:
-        return e
-    if variant.psi == "clip":
-        return np.clip(e, -variant.K, variant.K)
-    return within(e, variant.K * np.sqrt(e.shape[-1]))
-
-
 def mean_update(
     problem: Problem,
     settings: TraceSettings,
@@ -183,6 +190,10 @@ def mean_update(
     differences have little noise. Without truncation it tends to (Cθ + b)/(1 − d(end)), since the
     mean is over the environment's transitions. With truncation, h̄_K(θ) of (3.5) stands for Cθ + b.
     A run whose trace overflowed has entries that are not finite.
+
+    >>> import etdtheory as etd
+    >>> mean_update(etd.load("five-state"), TraceSettings(steps=100, runs=4), np.eye(3)[:2]).shape
+    (1, 2, 4, 3)
     """
     each = [
         settings.learning(Constant(1), None, variant, x) for variant in variants for x in thetas

@@ -1,16 +1,15 @@
 """What runs remember between stretches of steps, and the call to the update kernel."""
 
 from collections.abc import Hashable, Sequence
-from math import inf, sqrt
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.algorithms import weights_of
 from etdtheory.problem import Problem
-from etdtheory.simulator.features import Features
 from etdtheory.simulator.kernel.draws import PERTURBATIONS, Gaussians
-from etdtheory.simulator.kernel.memory import RATES, WEIGHTS, Floats, Memory, Rule, Snapshots
+from etdtheory.simulator.kernel.memory import RATES, WEIGHTS, Floats, Memory, Motion, Snapshots
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, within, zero_blocks
 from etdtheory.simulator.kernel.skipping import first_active
 from etdtheory.simulator.kernel.update import SPARSE, Form, emphasis, update_kernel
@@ -18,6 +17,7 @@ from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.kernel.window import first_window
 from etdtheory.simulator.settings import Settings, TraceSettings, Variant
 from etdtheory.simulator.stepsize import Constant
+from etdtheory.simulator.tables import Features
 
 
 def group_of(settings: TraceSettings) -> Hashable:
@@ -50,10 +50,9 @@ class Group:
         self.rates = np.column_stack([numbers.floats for numbers in rates]).view(RATES)[:, 0]
         self.starts = [problem.theta0.floats if m.theta0 is None else m.theta0 for m in members]
         variant = members[0].variant if members else Variant()
-        unit = sqrt(features.n) if variant.psi == "scale" else 1
-        self.rule = Rule(
+        self.motion = Motion(
             radii=np.array([each.radius or inf for each in members], float),
-            bounds=np.array([unit * (each.variant.K or inf) for each in members], float),
+            bounds=np.array([each.variant.bound(features.n) for each in members], float),
             deviations=np.array([each.variant.perturbation for each in members], float),
             scales=variant.psi == "scale",
             clips=variant.psi == "clip",
@@ -78,13 +77,13 @@ class Group:
     def alphas(self, first: int, length: int) -> Floats:
         """α by [step, setting]. The kernel repeats the last row, so constants need only one."""
         varies = any(not isinstance(each.stepsize, Constant) for each in self.members)
-        waits = self.form.holds and first < self.rule.burn_in
+        waits = self.form.holds and first < self.motion.burn_in
         steps = np.arange(first, first + (length if varies or waits else 1))
         alphas = np.empty((len(steps), len(self.members)))
         for k, each in enumerate(self.members):
             alphas[:, k] = each.stepsize.at(steps)
         if waits:
-            alphas[steps < self.rule.burn_in] = 0
+            alphas[steps < self.motion.burn_in] = 0
         return alphas
 
     def emphasis(self, states: NDArray[np.integer], F: Floats) -> Floats:
@@ -114,7 +113,7 @@ class Learner:
         unblocked(e, n)[:, 0] = e0
         if group.starts:
             theta0 = np.stack(np.broadcast_arrays(*(own(each, 1) for each in group.starts)), -2)
-            unblocked(start, n)[:] = within(theta0, group.rule.radii)
+            unblocked(start, n)[:] = within(theta0, group.motion.radii)
         theta = zero_blocks(*shape) if group.form.holds else start
         room = np.empty(shape[:2]), np.empty(len(runs))
         self._memory = Memory(theta, zero_blocks(*shape), start, e, F, *room)
@@ -126,7 +125,7 @@ class Learner:
             0 if window is None or window >= shared.steps else window + 1, F
         )
         self._noise = None
-        if group.rule.perturbed:
+        if group.motion.perturbed:
             self._noise = Gaussians(shared.seed, PERTURBATIONS, runs, n, features.blocks * WIDTH)
 
     def learn(self, stretch: Stretch, marks: NDArray[np.int64]) -> Snapshots:
@@ -140,7 +139,7 @@ class Learner:
             group.features.rows,
             group.rates,
             group.by_outcome,
-            group.rule,
+            group.motion,
             self._memory,
             self._active,
             self._window,

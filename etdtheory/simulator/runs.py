@@ -2,22 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, overload
+from typing import Any, ClassVar, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
-from etdtheory.problem import Problem
+from etdtheory.problem import PathLike, Problem
 from etdtheory.result import Result, plain
 from etdtheory.simulator.kernel.memory import Floats
-from etdtheory.simulator.settings import Settings
-
-if TYPE_CHECKING:
-    from etdtheory.problem import PathLike
+from etdtheory.simulator.storage import Stored, load, save
 
 
 def mean_and_error(values: Floats) -> tuple[Floats | None, Floats | None]:
-    """The mean of a row per run and its standard error, where there are rows enough."""
+    """Return the mean of a row per run and its standard error, where there are rows enough."""
     if not len(values):
         return None, None
     # Runs on their way to overflow have squares, and even sums, that are no floats.
@@ -28,42 +24,32 @@ def mean_and_error(values: Floats) -> tuple[Floats | None, Floats | None]:
         return values.mean(axis=0) * unit, None if error is None else error * unit
 
 
+def feature_sizes(problem: Problem) -> Floats:
+    """Return the largest size that each feature has in any state."""
+    return np.asarray(abs(problem.features.floats).max(axis=0).todense()).ravel()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Runs(Result):
-    """Independent runs of one setting. From where a run overflowed, its rows are NaN."""
+class Runs(Stored, Result):
+    """Independent runs of one setting. From where a run overflowed, its rows are NaN.
+
+    Attributes:
+        problem, settings: What was simulated.
+        final: θ after the last step, as runs × n.
+        average: The mean of θ from step `burn_in` to the last but one (3.6), as runs × n.
+        steps: The steps that were recorded.
+        theta, averages: θ and its average at those steps, as runs × records × n. Until the burn-in
+            is over, the average is θ itself.
+        diverged: For each run, whether it overflowed.
+        episodes: For each run, how many episodes it finished. See `clock` for when it is None.
+
+    >>> import etdtheory as etd
+    >>> runs = etd.simulate(etd.load("five-state"), stepsize=0.001, steps=100, runs=4, record=3)
+    >>> runs.steps.tolist(), runs.theta.shape
+    ([0, 50, 100], (4, 3, 3))
+    """
 
     view: ClassVar[str] = "runs"
-
-    problem: Problem
-    settings: Settings
-    final: Floats
-    """θ after the last step: runs × n."""
-    average: Floats
-    """The mean of the iterates from step `burn_in` to the last but one (3.6): runs × n."""
-    steps: NDArray[np.int64]
-    """The steps that were recorded."""
-    theta: Floats
-    """θ at those steps: runs × records × n."""
-    averages: Floats
-    """The averaged iterate at those steps. Until the burn-in is over, it is θ itself."""
-    diverged: NDArray[np.bool_]
-    """For each run, whether it overflowed."""
-    episodes: NDArray[np.int64] | None
-    """For each run, how many episodes it finished. None if that was not saved: see `clock`."""
-
-    def __post_init__(self) -> None:
-        for value in vars(self).values():
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()  # Unpickled arrays are writable.
-
-    @property
-    def clock(self) -> Literal["transitions", "transitions and restarts"]:
-        """What the steps count. Only episodic runs saved in format 1 counted restarts too."""
-        return "transitions and restarts" if self.episodes is None else "transitions"
 
     @property
     def times(self) -> Floats:
@@ -81,7 +67,7 @@ class Runs(Result):
         """Whether a run with no ball ended over 1e8 times the problem's own scale, yet finite."""
         problem, theta0 = self.problem, self.settings.theta0
         # Values are compared, since small features make even the right θ large.
-        unit = np.asarray(abs(problem.features.floats).max(axis=0).todense()).ravel()
+        unit = feature_sizes(problem)
         start = problem.theta0.floats if theta0 is None else theta0
         scales = problem.reward.floats, problem.reward_sd.floats, start * unit
         scale = max(float(np.abs(values).max(initial=1)) for values in scales)
@@ -90,10 +76,11 @@ class Runs(Result):
         return self.settings.radius is None and bool(largest > 1e8 * scale)
 
     def estimate(self, values: Floats) -> tuple[Floats | None, Floats | None]:
-        """The mean of a row per run and its standard error, without the runs that diverged."""
+        """Return the mean of a row per run and its standard error, without runs that diverged."""
         return mean_and_error(values[~self.diverged])
 
     def summary(self) -> dict[str, Any]:
+        """Return this setting's record in the JSON."""
         verdict = self.settings.stepsize.assumption
         record = {
             "settings": self.settings.summary(),
@@ -113,11 +100,9 @@ class Runs(Result):
     def to_dict(self) -> dict[str, Any]:
         return Sweep((self,)).to_dict()
 
-    def save(self, path: "PathLike") -> None:
+    def save(self, path: PathLike) -> None:
         """Write an .npz file, which `load_runs` reads back, or a tidy .csv file."""
-        from etdtheory.simulator.storage import save
-
-        save(self, path)
+        save([self], path, is_sweep=False)
 
     def __repr__(self) -> str:
         settings = self.settings
@@ -126,7 +111,13 @@ class Runs(Result):
 
 @dataclass(frozen=True, eq=False)
 class Sweep(Result, Sequence[Runs]):
-    """The runs of several settings on the same trajectories, in order."""
+    """A sequence of `Runs`, one for each setting, all on the same trajectories.
+
+    >>> import etdtheory as etd
+    >>> slow, fast = etd.sweep(etd.load("five-state"), stepsize=[0.001, 0.01], steps=100, runs=4)
+    >>> (fast.average - slow.average).shape  # The differences are paired, run by run.
+    (4, 3)
+    """
 
     view: ClassVar[str] = "runs"
 
@@ -145,8 +136,22 @@ class Sweep(Result, Sequence[Runs]):
     def to_dict(self) -> dict[str, Any]:
         return {"results": [runs.summary() for runs in self.results]}
 
-    def save(self, path: "PathLike") -> None:
+    def save(self, path: PathLike) -> None:
         """Write an .npz file, which `load_runs` reads back, or a tidy .csv file."""
-        from etdtheory.simulator.storage import save
+        save(self.results, path, is_sweep=True)
 
-        save(self, path)
+
+def load_runs(path: PathLike) -> Runs | Sweep:
+    """Read back the `Runs` or the `Sweep` that `save` wrote. No code in a file is ever run.
+
+    Args:
+        path: An .npz file of this release or an earlier one.
+
+    >>> import etdtheory as etd
+    >>> etd.simulate(etd.load("five-state"), stepsize=0.001, steps=100, runs=4).save("runs.npz")
+    >>> etd.load_runs("runs.npz")
+    <Runs of ETD(λ): 4 × 100 steps>
+    """
+    stored, is_sweep = load(path)
+    results = tuple(Runs(**vars(each)) for each in stored)
+    return Sweep(results) if is_sweep else results[0]

@@ -6,8 +6,10 @@ the typed values themselves, and derives one from another with `dataclasses.repl
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from math import inf
+from math import inf, sqrt
 from typing import Any, Literal
+
+import numpy as np
 
 from etdtheory.algorithms import Algorithm, read_algorithm, weights_of
 from etdtheory.errors import ProblemError
@@ -17,6 +19,7 @@ from etdtheory.problem.messages import nearest, unexpected
 from etdtheory.problem.rates import plain_rate, require_problem
 from etdtheory.result import Record
 from etdtheory.simulator.kernel.memory import Floats
+from etdtheory.simulator.kernel.simd import within
 from etdtheory.simulator.stepsize import Constant, Stepsize, read_stepsize
 
 MOST_RUNS = 10**7
@@ -58,6 +61,17 @@ class Variant(Record):
             raise ProblemError(f"K is missing: truncating the {truncate} needs a bound K above 0.")
         part: Truncated = "trace" if truncate == "trace" else "increment"
         return Variant(part, positive("K", K), "clip" if psi == "clip" else "scale", noise)
+
+    def bound(self, n: int) -> float:
+        """Return the most that ψ_K leaves of n entries: the length √n·K, or K in each entry."""
+        return (sqrt(n) if self.psi == "scale" else 1) * (self.K or inf)
+
+    def psi_K(self, vectors: Floats) -> Floats:
+        """Return ψ_K of each vector on the last axis, or the vectors if nothing is truncated."""
+        if self.K is None:
+            return vectors
+        bound = self.bound(vectors.shape[-1])
+        return np.clip(vectors, -bound, bound) if self.psi == "clip" else within(vectors, bound)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,6 +1,6 @@
 """`simulate` and `sweep`: from what the user asks for to finished runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from itertools import product
@@ -28,6 +28,7 @@ from etdtheory.simulator.settings import (
     choose_traces,
     with_lambdas,
 )
+from etdtheory.simulator.stepsize import StepsizeLike
 from etdtheory.simulator.threads import read_threads
 
 AXES = ("algorithm", "lambda_", "truncate", "psi", "K", "perturbation", "radius", "stepsize")
@@ -41,30 +42,42 @@ MOST_RECORDED = 2**30
 def simulate(
     problem: Problem,
     *,
-    stepsize: Any,
+    stepsize: StepsizeLike,
     radius: float | None = None,
-    record: Any = None,
+    record: int | Collection[int] | None = None,
     threads: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Runs:
-    """Independent runs of ETD(λ) or one of its relatives.
+    """Make independent runs of ETD(λ) or one of its relatives.
 
-    `stepsize` is a number, "0.1/(1+t/1000)^0.7" or "0.1/k^0.7 for 100*k steps".
     A step is one of the environment's transitions, and a run goes on from episode to episode.
-    `radius` is that of the ball B; None leaves the runs unconstrained.
-    `record` is how many evenly spaced iterates to keep, or a list of steps; up to 101 by default.
-    The other settings, with their defaults:
 
-        steps=100_000, runs=32, seed=0
-        burn_in=0          iterates left out of the average
-        algorithm="etd"    or "td"; with beta=B it is ETD(λ,β)
-        lambda_            in place of the problem's
-        truncate           "trace" (3.3) or "increment" (3.4), with K, and psi="scale" or "clip"
-        perturbation=0     the standard deviation of the noise in (3.7)
-        start              a state, in place of a drawn one
-        theta0, e0, F0     for all runs, or a row for each
+    Args:
+        problem: The problem to simulate.
+        stepsize: A number, "0.1/(1+t/1000)^0.7" or "0.1/k^0.7 for 100*k steps".
+        radius: The radius of the ball B. None leaves the runs unconstrained.
+        record: How many evenly spaced iterates to keep, or a list of steps. By default it is 101,
+            or fewer for very many runs or features.
+        threads: How many threads to use, by default one for each core. It changes no result.
+        executor: A `concurrent.futures` executor, such as Dask's, on which to make the runs.
+        progress: A function that is called with the steps done and the steps in all.
+        steps, runs, seed: The length and number of the runs, and their seed. By default they are
+            100,000, 32 and 0.
+        burn_in: How many iterates to leave out of the average, by default none.
+        algorithm: Text such as "etd", "td" or "etd(ceiling=1)", or an `Algorithm`.
+        beta: The decay of the follow-on trace, which gives ETD(λ,β).
+        lambda_: A λ in place of the problem's.
+        truncate, K, psi: ψ_K bounds the "trace" (3.3) or the "increment" (3.4). It is "scale",
+            the default, or "clip".
+        perturbation: The standard deviation of the noise in (3.7), by default 0.
+        start: The first state, in place of a drawn one.
+        theta0, e0, F0: The first iterate and traces, for all runs or with a row for each.
+
+    >>> import etdtheory as etd
+    >>> etd.simulate(etd.load("five-state"), stepsize=0.001, radius=10, steps=1000, runs=4)
+    <Runs of ETD(λ): 4 × 1,000 steps>
     """
     settings |= {"stepsize": stepsize, "radius": radius}
     for name in AXES:
@@ -77,18 +90,26 @@ def simulate(
 def sweep(
     problem: Problem,
     *,
-    stepsize: Any,
-    record: Any = None,
+    stepsize: StepsizeLike | Collection[StepsizeLike],
+    record: int | Collection[int] | None = None,
     threads: int | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> Sweep:
-    """`simulate` for every combination of the settings that are given as lists.
+    """Run `simulate` for every combination of the settings that are given as lists.
 
-    Those can be algorithm, lambda_, truncate, psi, K, perturbation, radius and stepsize, of which
-    the last varies fastest. All see the same trajectories, and each result has the bits that
-    `simulate` gives. With `executor`, any `concurrent.futures` executor, the runs are done there.
+    All see the same trajectories, and each result has the bits that `simulate` gives.
+
+    Args:
+        problem, record, threads, executor, progress: As for `simulate`.
+        stepsize, settings: As for `simulate`. Lists may be given for algorithm, lambda_, truncate,
+            psi, K, perturbation, radius and stepsize, of which the last varies fastest.
+
+    >>> import etdtheory as etd
+    >>> results = etd.sweep(etd.load("five-state"), algorithm=["td", "etd"], stepsize=0.01, steps=9)
+    >>> [runs.settings.label for runs in results]
+    ['TD(λ)', 'ETD(λ)']
     """
     chosen = sweep_settings(problem, settings | {"stepsize": stepsize})
     return Job.of(problem, chosen, record, threads).run(executor, progress)

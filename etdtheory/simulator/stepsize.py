@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +14,15 @@ from etdtheory.simulator.kernel.memory import Floats
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """On Assumption 3.1: the stepsizes tend to 0, sum to infinity, and vary slowly."""
+class StepsizeAssumption:
+    """Whether the stepsizes tend to 0, sum to infinity and vary slowly (Assumption 3.1)."""
 
     holds: bool
     reason: str
 
 
 class Stepsize(ABC):
-    """`str` of one is text that `read_stepsize` reads back."""
+    """A sequence α_t. Its `str` is text that `read_stepsize` reads back."""
 
     @abstractmethod
     def at(self, steps: ArrayLike) -> Floats:
@@ -34,7 +34,11 @@ class Stepsize(ABC):
 
     @property
     @abstractmethod
-    def assumption(self) -> Verdict: ...
+    def assumption(self) -> StepsizeAssumption: ...
+
+
+StepsizeLike = float | Fraction | str | Stepsize
+"""What `read_stepsize` reads."""
 
 
 class Constant(float, Stepsize):
@@ -45,8 +49,10 @@ class Constant(float, Stepsize):
         return float(self) * np.asarray(steps, dtype=np.float64)
 
     @property
-    def assumption(self) -> Verdict:
-        return Verdict(False, "it is constant, so the theorems on constant stepsizes apply")
+    def assumption(self) -> StepsizeAssumption:
+        return StepsizeAssumption(
+            False, "it is constant, so the theorems on constant stepsizes apply"
+        )
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Polynomial(Stepsize):
         return head[np.minimum(steps, summed).astype(int)] + self.at(summed - 0.5) * edge * tail
 
     @property
-    def assumption(self) -> Verdict:
+    def assumption(self) -> StepsizeAssumption:
         return _by_power(self.power, 1)
 
     def __str__(self) -> str:
@@ -99,20 +105,20 @@ class Piecewise(Stepsize):
         return before + (np.asarray(steps) - self.length * k * (k - 1) / 2) * self.at(steps)
 
     @property
-    def assumption(self) -> Verdict:
+    def assumption(self) -> StepsizeAssumption:
         return _by_power(self.power, 2)
 
     def __str__(self) -> str:
         return f"{_text(self.initial)}/k^{_text(self.power)} for {self.length}*k steps"
 
 
-def _by_power(power: float, most: int) -> Verdict:
+def _by_power(power: float, most: int) -> StepsizeAssumption:
     if power > most:
         reason = (
             f"with a power above {most} the stepsizes have a finite sum, so runs can stop short"
         )
-        return Verdict(False, reason)
-    return Verdict(True, "the stepsizes tend to 0, sum to infinity and vary slowly")
+        return StepsizeAssumption(False, reason)
+    return StepsizeAssumption(True, "the stepsizes tend to 0, sum to infinity and vary slowly")
 
 
 def _text(number: float) -> str:
@@ -131,8 +137,12 @@ _POLYNOMIAL = re.compile(
 _PIECEWISE = re.compile(rf"(?P<top>{_NUMBER})/k{_POWER}for(?P<length>{_NUMBER})\*?k(?:steps)?")
 
 
-def read_stepsize(value: Any) -> Stepsize:
-    """A number, "0.1/(1+t/1000)^0.7", "1/(t+10)" or "0.1/k^0.7 for 100*k steps"."""
+def read_stepsize(value: object) -> Stepsize:
+    """Read a number, "0.1/(1+t/1000)^0.7", "1/(t+10)" or "0.1/k^0.7 for 100*k steps".
+
+    >>> read_stepsize("1/(t+10)").at([0, 10]).tolist()
+    [0.1, 0.05]
+    """
     if isinstance(value, Constant):
         value = float(value)
     elif isinstance(value, Stepsize):

@@ -4,8 +4,9 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import (
     PathLike,
     Problem,
+    ReadOnlyArrays,
     limits,
     parse,
     problem_from_arrays,
@@ -25,9 +27,8 @@ from etdtheory.problem import (
     whole_file,
 )
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.simulator.runs import Runs, Sweep
+from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.settings import Settings, choose_settings, with_lambdas
-from etdtheory.simulator.simulation import Job
 
 FORMAT = 2
 """The version of both files' layout. Format 1 counted the restart of an episode as a step."""
@@ -38,8 +39,27 @@ _SHORTEST_ROW = 64
 """Bytes in a row of the CSV file, with every cell as short as it can be."""
 
 
-def save(result: Runs | Sweep, path: PathLike) -> None:
-    results = [result] if isinstance(result, Runs) else result
+@dataclass(frozen=True, eq=False, repr=False)
+class Stored(ReadOnlyArrays):
+    """All that is kept of one setting's runs, in memory and on disk. `Runs` describes it."""
+
+    problem: Problem
+    settings: Settings
+    final: Floats
+    average: Floats
+    steps: NDArray[np.int64]
+    theta: Floats
+    averages: Floats
+    diverged: NDArray[np.bool_]
+    episodes: NDArray[np.int64] | None
+
+    @property
+    def clock(self) -> Literal["transitions", "transitions and restarts"]:
+        """What the steps count. Only episodic runs saved in format 1 counted restarts too."""
+        return "transitions and restarts" if self.episodes is None else "transitions"
+
+
+def save(results: Sequence[Stored], path: PathLike, is_sweep: bool) -> None:
     if (suffix := Path(path).suffix.lower()) not in (".npz", ".csv"):
         raise unexpected("path", str(path), "a name that ends in .npz or .csv")
     if not results:
@@ -48,22 +68,25 @@ def save(result: Runs | Sweep, path: PathLike) -> None:
         raise ProblemError("These runs count their steps differently, so save them one by one.")
     with whole_file(path, "runs") as file:
         if suffix == ".npz":
-            _write_npz(results, isinstance(result, Sweep), file)
+            _write_npz(results, is_sweep, file)
         else:
             _write_csv(results, file)
 
 
-def size_on_disk(job: Job, path: PathLike) -> int:
-    """The fewest bytes that the job's runs will take in this file. Refuses what `save` would."""
+def size_on_disk(
+    problems: Sequence[Problem],
+    settings: Sequence[Settings],
+    steps: NDArray[np.int64],
+    path: PathLike,
+) -> int:
+    """The fewest bytes that runs recorded at `steps` will take. Refuses what `save` would."""
     if Path(path).suffix.lower() == ".npz":
-        preamble = _preamble(job.problems, job.settings, {})
-        return _checked_size(preamble, job.problems[0], job.settings, len(job.steps))
-    shared, n = job.settings[0], job.problems[0].n_features
-    rows = len(job.settings) * shared.runs * len(np.union1d(job.steps, [shared.steps])) * n
-    return rows * _SHORTEST_ROW
+        return _checked_size(_preamble(problems, settings, {}), problems[0], settings, len(steps))
+    records = len(np.union1d(steps, [settings[0].steps]))
+    return len(settings) * settings[0].runs * records * problems[0].n_features * _SHORTEST_ROW
 
 
-def _write_npz(results: Sequence[Runs], is_sweep: bool, file: IO[bytes]) -> None:
+def _write_npz(results: Sequence[Stored], is_sweep: bool, file: IO[bytes]) -> None:
     first, settings = results[0], [runs.settings for runs in results]
     header = {"sweep": is_sweep, "clock": first.clock}
     arrays = _preamble([runs.problem for runs in results], settings, header)
@@ -111,8 +134,8 @@ def _checked_size(
     return size
 
 
-def load_runs(path: PathLike) -> Runs | Sweep:
-    """What `Runs.save` or `Sweep.save` wrote to an .npz file."""
+def load(path: PathLike) -> tuple[list[Stored], bool]:
+    """Return what `save` wrote to an .npz file, and whether that was a sweep."""
     with reading(path, "runs") as file:
         arrays = read_npz(file)
         if "runs" not in arrays:
@@ -125,7 +148,7 @@ def load_runs(path: PathLike) -> Runs | Sweep:
             raise ProblemError(f"the saved runs are damaged ({shown(str(error))}).") from None
 
 
-def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Runs | Sweep:
+def _from_arrays(arrays: dict[str, NDArray[Any]]) -> tuple[list[Stored], bool]:
     header = parse(arrays["runs"].tobytes().decode(), ".json")
     if header["format"] not in (1, FORMAT):
         raise ProblemError(
@@ -155,26 +178,16 @@ def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Runs | Sweep:
         columns.append(checked("episodes", (count, runs), "i"))
     else:
         columns.append([None] * count)
-    results = tuple(map(Runs, with_lambdas(problem, settings), settings, *columns))
-    return Sweep(results) if header["sweep"] else results[0]
+    return list(map(Stored, with_lambdas(problem, settings), settings, *columns)), header["sweep"]
 
 
-def _write_csv(results: Sequence[Runs], file: IO[bytes]) -> None:
+def _write_csv(results: Sequence[Stored], file: IO[bytes]) -> None:
     """A row for each setting, run, recorded step and feature. The last step is always there."""
     names = [name.rstrip("_") for name in results[0].settings.summary()]
-    columns = [
-        "setting",
-        "problem",
-        *names,
-        "version",
-        "format",
-        "clock",
-        "run",
-        "diverged",
-        "step",
-    ]
+    columns = ["setting", "problem", *names, "version", "format", "clock", "run", "diverged"]
+    columns += ["step", "feature", "theta", "average"]
     # The byte-order mark tells spreadsheets that names are in UTF-8.
-    file.write(_line([*columns, "feature", "theta", "average"]).encode("utf-8-sig") + b"\r\n")
+    file.write(_line(columns).encode("utf-8-sig") + b"\r\n")
     for number, runs in enumerate(results):
         steps, n, settings = runs.steps.tolist(), runs.problem.n_features, runs.settings.summary()
         ending = [] if runs.settings.steps in steps else [runs.settings.steps]

@@ -85,6 +85,11 @@ def stream_traces(
 
     Each item is the number of steps just made, and those of them that were not skipped. So the
     caller can report progress, and stop, while steps are skipped.
+
+    >>> import etdtheory as etd
+    >>> ((made, piece),) = stream_traces(etd.load("five-state"), TraceSettings(steps=9), range(2))
+    >>> made, piece.e.shape
+    (18, (9, 2, 3))
     """
     return pieces(Engine(with_lambdas(problem, [settings]), [settings]), runs, skip)
 

@@ -1,26 +1,63 @@
-"""The latest problem's tables are kept, since an experiment simulates one problem many times."""
+"""A problem's features as the update kernel reads them, and the tables that are kept between runs.
+
+The latest problem's tables are kept, since an experiment simulates one problem many times.
+"""
 
 from collections.abc import Callable
 from threading import Lock
 from typing import TypeVar
 from weakref import ref
 
+import numpy as np
+from numpy.typing import NDArray
+
 from etdtheory.problem import Problem
-from etdtheory.simulator.features import Features
+from etdtheory.simulator.kernel.memory import FeatureRows
+from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
+from etdtheory.simulator.kernel.update import DENSE, NARROW, SPARSE
 from etdtheory.simulator.sampler import Sampler
 
-Table = TypeVar("Table")
+Kept = TypeVar("Kept")
 
 
-def _kept(make: Callable[[Problem], Table]) -> Callable[[Problem], Table]:
+class Features:
+    """Φ in blocks of eight. The layout follows from Φ alone, and not from a setting or machine."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.matrix = matrix = problem.features.floats
+        N, self.n = matrix.shape
+        self.blocks = -(-self.n // WIDTH)
+        padded = type(matrix)(
+            (matrix.data, matrix.indices, matrix.indptr), shape=(N, self.blocks * WIDTH)
+        )
+        most = N * self.blocks // 4
+        may_be_sparse = self.blocks > 8 and matrix.nnz <= most * WIDTH
+        if may_be_sparse and len((filled := padded.tobsr((1, WIDTH))).indices) <= most:
+            self.layout = SPARSE
+            indices = filled.indptr.astype(np.uint32), filled.indices.astype(np.uint32)
+            self.rows = FeatureRows(zero_blocks(len(filled.indices), 1), *indices)
+            self.rows.phi[:] = filled.data
+        else:
+            self.layout = NARROW if self.blocks == 1 else DENSE
+            self.rows = FeatureRows(zero_blocks(N, self.blocks), *np.zeros((2, 0), np.uint32))
+            padded.toarray(out=self.rows.phi.reshape(N, -1))
+
+    def of(self, states: NDArray[np.integer]) -> NDArray[np.float64]:
+        """φ for each of these states, a row each."""
+        if self.layout == SPARSE:
+            return self.matrix[states].toarray()
+        return unblocked(self.rows.phi.take(states, axis=0), self.n)
+
+
+def _kept(make: Callable[[Problem], Kept]) -> Callable[[Problem], Kept]:
     """`make`, remembered for the latest problem while that lives.
 
     Problems are told apart by identity, since comparing two takes as long as making the table.
     """
-    latest: dict[int, tuple[ref[Problem], Table]] = {}
+    latest: dict[int, tuple[ref[Problem], Kept]] = {}
     lock = Lock()
 
-    def table_of(problem: Problem) -> Table:
+    def table_of(problem: Problem) -> Kept:
         key = id(problem)
         with lock:
             if key not in latest:

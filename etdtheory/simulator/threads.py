@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from itertools import pairwise
 from threading import Event
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from etdtheory.problem.arguments import whole
 from etdtheory.result import Progress
@@ -15,7 +15,7 @@ Tally = Iterator[int]
 """Work that pauses often, and says each time how many steps it has done since the last."""
 
 
-def read_threads(threads: Any) -> int:
+def read_threads(threads: object) -> int:
     """By default, one for each core that this process may use."""
     if threads is not None:
         return whole("threads", threads, 1, 4096)

@@ -9,7 +9,7 @@ from scipy import stats
 
 import etdtheory as etd
 from etdtheory.simulator import engine, stream
-from etdtheory.simulator.features import Features
+from etdtheory.simulator.tables import Features
 from tests.simulator.episodic import corridor, episodes_of, learn, play
 from tests.simulator.problems import two_steps
 

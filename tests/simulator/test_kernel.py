@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import etdtheory as etd
 from etdtheory.simulator import engine, stream
-from etdtheory.simulator.features import Features
+from etdtheory.simulator.tables import Features
 from tests.simulator.literal import literal_run
 from tests.simulator.problems import LAYOUTS, uneven, with_layout
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import etdtheory as etd
-from etdtheory.simulator.scheduler import dask_executor
+from etdtheory.simulator.cluster import dask_executor
 from etdtheory.simulator.simulation import Job
 from etdtheory.simulator.threads import in_threads
 from tests.cli.running import run

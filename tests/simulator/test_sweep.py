@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 import etdtheory as etd
 from etdtheory.simulator import cluster
-from etdtheory.simulator.scheduler import dask_executor
+from etdtheory.simulator.cluster import dask_executor
 from tests.cli.running import run
 from tests.simulator.problems import LAYOUTS, two_rewards, with_layout
 

@@ -65,7 +65,7 @@ def command(
     arithmetic: UnusedArithmetic = "auto",
 ) -> int:
     """Sample runs. Lists, such as --stepsize 0.01,0.001, make a sweep on shared trajectories."""
-    from etdtheory.simulator.scheduler import dask_executor
+    from etdtheory.simulator.cluster import dask_executor
     from etdtheory.simulator.simulation import Job, sweep_settings
     from etdtheory.simulator.storage import size_on_disk
 
@@ -82,7 +82,7 @@ def command(
     files, recorded = save or [], _recorded(record, wanted=bool(save or output.plot))
     job = Job.of(problem, sweep_settings(problem, settings), recorded, threads)
     for file in files:
-        plan_output(file, "--save", size_on_disk(job, file))
+        plan_output(file, "--save", size_on_disk(job.problems, job.settings, job.steps, file))
     if output.plot and len(job.steps) < 2:
         raise unexpected("--plot", len(job.steps), "at least two recorded steps to draw")
     with (

@@ -152,7 +152,7 @@ class Mdp(Transitions, ReadOnlyArrays):
 
 def mdp_of(dynamics: Dynamics, **rest: Any) -> Mdp:
     """The MDP on the user's own states, given its policies, γ, λ, interest and start."""
-    names = {"states": dynamics.states.names, "actions": dynamics.actions.names}
+    names: dict[str, Any] = {"states": dynamics.states.names, "actions": dynamics.actions.names}
     return Mdp(**fields_of(dynamics, Transitions) | names | rest, dynamics=dynamics)
 
 

@@ -2,13 +2,12 @@
 
 from functools import cache
 from math import copysign, erfc, exp, log, pi, sqrt
-from typing import Any
 
 import numpy as np
 from numba import int64, uint64
 
 from etdtheory.simulator.kernel.compiling import helper, kernel
-from etdtheory.simulator.kernel.memory import Floats
+from etdtheory.simulator.kernel.memory import Floats, Integers
 
 REWARDS, PERTURBATIONS = 1, 2
 """The two Gaussian streams of a run."""
@@ -18,7 +17,7 @@ LAYERS, TAIL = 1024, 4.038849846109505
 
 
 @helper
-def split_mix(key: Any, step: Any) -> Any:
+def split_mix(key: np.uint64, step: int) -> np.uint64:
     """Output `step`, from 0, of SplitMix64 (Steele, Lea and Flood, 2014) seeded with `key`."""
     z = key + uint64(step + 1) * uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
@@ -63,20 +62,20 @@ def ziggurat() -> Floats:
 
 
 @helper
-def _point(layers: Floats, word: Any) -> tuple[Any, float]:
+def _point(layers: Floats, word: np.uint64) -> tuple[np.uint64, float]:
     """A layer from the low bits, and a place along it, of either sign, from the others."""
     layer = word & uint64(LAYERS - 1)
     return layer, ((int64(word) >> 11) + 0.5) * 2.0**-52 * layers[0, layer]
 
 
 @helper
-def _uniform(key: Any, position: int) -> float:
+def _uniform(key: np.uint64, position: int) -> float:
     """In (0, 1]."""
     return (int64(split_mix(key, position) >> uint64(11)) + 1) * 2.0**-53
 
 
 @helper
-def _at_the_edge(layers: Floats, key: Any) -> float:
+def _at_the_edge(layers: Floats, key: np.uint64) -> float:
     """For a point that may be above the density. Its own bits seed the further draws."""
     (layer, x), used = _point(layers, key), 0
     while abs(x) >= layers[0, layer + uint64(1)]:
@@ -94,7 +93,7 @@ def _at_the_edge(layers: Floats, key: Any) -> float:
 
 
 @kernel
-def _fill(layers: Floats, keys: Any, first: int, count: int, numbers: Floats) -> None:
+def _fill(layers: Floats, keys: Integers, first: int, count: int, numbers: Floats) -> None:
     """Marsaglia and Tsang's ziggurat method (2000). All but 0.4% of the words need no other."""
     for t in range(len(numbers)):
         for run in range(len(keys)):

@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Integers = NDArray[np.integer]
+Records = NDArray[np.void]
+"""An array of a structured type. Numba reads its fields as attributes."""
 
 RATES = np.dtype([(name, "f8") for name in ("gamma", "beta", "lambda_", "interest")], align=True)
 """What a state contributes. β is γ for ETD(λ), and 0 for TD(λ)."""
@@ -21,7 +24,7 @@ class FeatureRows(NamedTuple):
     columns: NDArray[np.uint32]
 
 
-class Rule(NamedTuple):
+class Motion(NamedTuple):
     """How θ moves. The arrays have an entry for each setting."""
 
     radii: Floats
@@ -36,6 +39,8 @@ class Rule(NamedTuple):
 
 
 class Memory(NamedTuple):
+    """What the runs carry from one step to the next."""
+
     theta: Floats
     """[run, setting, block], as is `sums`, the sum of the iterates since the burn-in."""
     sums: Floats
@@ -45,7 +50,7 @@ class Memory(NamedTuple):
     """[run, 0, block]."""
     F: Floats
     gains: Floats
-    """ρδ of the present step: [run, setting]."""
+    """wδ of the present step: [run, setting]."""
     inverses: Floats
     """Room for 1/|e| of each run."""
 

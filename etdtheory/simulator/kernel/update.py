@@ -13,10 +13,19 @@ No run's arithmetic depends on which others are computed beside it.
 from collections.abc import Callable
 from functools import cache
 from math import inf, sqrt
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from etdtheory.simulator.kernel.compiling import helper, kernel
-from etdtheory.simulator.kernel.memory import Active, FeatureRows, Floats, Memory, Rule, Snapshots
+from etdtheory.simulator.kernel.memory import (
+    Active,
+    FeatureRows,
+    Floats,
+    Integers,
+    Memory,
+    Motion,
+    Records,
+    Snapshots,
+)
 from etdtheory.simulator.kernel.simd import clip, fma, inverse_norm, load, splat, store, total
 from etdtheory.simulator.kernel.skipping import near_sphere, sparse_trace, sparse_value
 from etdtheory.simulator.kernel.walk import Stretch
@@ -49,9 +58,9 @@ def update_kernel(form: Form) -> Callable[..., None]:
     narrow, sparse = layout == NARROW, layout == SPARSE
 
     def update(
-        rows: FeatureRows, rates: Any, weights: Any, rule: Rule, memory: Memory, active: Active,
-        window: Window, stretch: Stretch, first: int, alphas: Floats, noise: Floats,
-        marks: Any, snapshots: Snapshots,
+        rows: FeatureRows, rates: Records, weights: Records, motion: Motion, memory: Memory,
+        active: Active, window: Window, stretch: Stretch, first: int, alphas: Floats, noise: Floats,
+        marks: Integers, snapshots: Snapshots,
     ) -> None:  # fmt: skip
         states, successors, ratios, carried, rewards, outcomes = stretch
         theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
@@ -72,7 +81,7 @@ def update_kernel(form: Form) -> Callable[..., None]:
             end = marks[mark] if mark < len(marks) else len(ratios)
             # Each stage is a short loop over runs, whose turns the processor can overlap.
             for t in range(begin, end):
-                counted = float(max(first + t + 1 - rule.burn_in, 0))
+                counted = float(max(first + t + 1 - motion.burn_in, 0))
                 for run in range(n_runs):
                     here, there = states[t, run], successors[t, run]
                     gamma, reward = rates[there].gamma, rewards[t, run]
@@ -84,16 +93,16 @@ def update_kernel(form: Form) -> Callable[..., None]:
                         else:
                             change = _change(rows.phi, here, gamma, there, at, run, k, blocks)
                         gains[run, k] = w * (reward + change)
-                if varied and rule.scales:
-                    _scale(rule, memory, active, blocks, sparse)
+                if varied and motion.scales:
+                    _scale(motion, memory, active, blocks, sparse)
                 for run in range(n_runs):
                     for k in range(n_settings):
                         alpha = alphas[min(t, len(alphas) - 1), k]
                         squares = _move(
-                            rule, memory, active, noise, t, run, k, alpha, counted,
+                            motion, memory, active, noise, t, run, k, alpha, counted,
                             blocks, sparse, varied,
                         )  # fmt: skip
-                        radius = rule.radii[k]
+                        radius = motion.radii[k]
                         if sparse:
                             squares = near_sphere(memory, active, run, k, squares, radius, counted)
                         if squares > radius * radius:
@@ -124,15 +133,15 @@ def update_kernel(form: Form) -> Callable[..., None]:
                             faded = splat(fade) * load(e, (run, 0, j))
                             store(e, (run, 0, j), fma(splat(M), load(rows.phi, (there, j)), faded))
             if mark < len(marks):
-                counted = float(max(first + end - rule.burn_in, 0))
+                counted = float(max(first + end - motion.burn_in, 0))
                 _record(snapshots, mark, memory, active, counted, blocks, sparse)
             begin = end
 
     return kernel(update, "_".join(map(str, form)))
 
 
-def emphasis(lambda_: Any, interest: Any, F: Any) -> Any:
-    """M, for numbers or arrays."""
+def emphasis(lambda_: Floats, interest: Floats, F: Floats) -> Floats:
+    """M, for arrays, or in a kernel for single numbers."""
     return lambda_ * interest + (1 - lambda_) * F
 
 
@@ -152,7 +161,7 @@ def _change(
 
 
 @helper
-def _scale(rule: Rule, memory: Memory, active: Active, blocks: int, sparse: bool) -> None:
+def _scale(motion: Motion, memory: Memory, active: Active, blocks: int, sparse: bool) -> None:
     """The ψ_K that keeps directions changes nothing but the number that multiplies e."""
     e, gains, inverses = memory.e, memory.gains, memory.inverses
     for run in range(len(inverses)):
@@ -163,33 +172,37 @@ def _scale(rule: Rule, memory: Memory, active: Active, blocks: int, sparse: bool
         inverses[run] = total(squares)
     for run in range(len(inverses)):  # On its own, this slow step is vectorised.
         inverses[run] = 1 / sqrt(inverses[run])
-    for k in range(len(rule.bounds)):
+    for k in range(len(motion.bounds)):
         for run in range(len(inverses)):
             inverse = inverses[run] or inverse_norm(inf, e, run, 0, blocks)
-            gain, most = gains[run, k], rule.bounds[k] * inverse
-            gains[run, k] = gain * min(most, 1.0) if rule.on_trace else max(min(gain, most), -most)
+            gain, most = gains[run, k], motion.bounds[k] * inverse
+            gains[run, k] = (
+                gain * min(most, 1.0) if motion.on_trace else max(min(gain, most), -most)
+            )
 
 
 @helper
 def _move(
-    rule: Rule, memory: Memory, active: Active, noise: Floats, t: int, run: int, k: int,
+    motion: Motion, memory: Memory, active: Active, noise: Floats, t: int, run: int, k: int,
     alpha: float, counted: float, blocks: int, sparse: bool, varied: bool,
 ) -> float:  # fmt: skip
     """Add θ to its sum, and α (Y + noise) to θ. Gives |θ|², or if sparse how much that grew."""
     theta, sums, e, gains = memory.theta, memory.sums, memory.e, memory.gains
-    clips, perturbed = varied and rule.clips, varied and rule.perturbed
+    clips, perturbed = varied and motion.clips, varied and motion.perturbed
     # With clipping, Y = outside · clip(inside · e).
-    outside, inside = (1.0, gains[run, k]) if clips and not rule.on_trace else (gains[run, k], 1.0)
+    outside, inside = (
+        (1.0, gains[run, k]) if clips and not motion.on_trace else (gains[run, k], 1.0)
+    )
     everywhere = perturbed or not sparse
     weight, squares = min(counted, 1.0), splat(-0.0)
     for a in range(blocks if everywhere else active.length[run]):
         j = a if everywhere else active.blocks[run, a]
         old, x = load(theta, (run, k, j)), load(e, (run, 0, j))
         if clips:
-            x = clip(splat(inside) * x, splat(rule.bounds[k]))
+            x = clip(splat(inside) * x, splat(motion.bounds[k]))
         new = fma(splat(alpha * outside), x, old)
         if perturbed:
-            new = fma(splat(alpha * rule.deviations[k]), load(noise, (t, run, j)), new)
+            new = fma(splat(alpha * motion.deviations[k]), load(noise, (t, run, j)), new)
         if sparse:
             weight, active.summed[run, k, j] = counted - active.summed[run, k, j], counted
         store(sums, (run, k, j), fma(splat(weight), old, load(sums, (run, k, j))))

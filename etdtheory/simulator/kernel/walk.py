@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from etdtheory.simulator.kernel.compiling import helper, intrinsic, kernel
 from etdtheory.simulator.kernel.draws import split_mix
+from etdtheory.simulator.kernel.memory import Floats, Integers, Records
 
 OUTCOME = np.dtype(
     [("cut", "u8"), ("alias", "u4"), ("successor", "u4"), ("ratio", "f8"), ("reward", "f8")],
@@ -51,7 +52,7 @@ def alias_tables(
     return kept.astype(np.uint64), alias
 
 
-def _pair_slots(rows: Any, kept: Any, alias: Any, stacks: Any) -> None:
+def _pair_slots(rows: Integers, kept: Floats, alias: Integers, stacks: Integers) -> None:
     """Vose's method. `stacks` holds the underfull slots at its foot, the others at its top."""
     top = len(stacks)
     for row in range(len(rows) - 1):
@@ -92,7 +93,7 @@ def _wide_product(typing: Any, x: Any, y: Any) -> Any:
 
 
 @helper
-def _outcome(rows: Any, table: Any, state: int, draw: Any) -> Any:
+def _outcome(rows: Integers, table: Records, state: int, draw: np.uint64) -> np.uint64:
     row = uint64(rows[state])
     column, fraction = _wide_product(draw, rows[state + 1] - row)
     slot = row + column
@@ -105,8 +106,8 @@ def walk_kernel(episodic: bool) -> Callable[..., None]:
     """The compiler drops what concerns episodes from the kernel for problems that have none."""
 
     def walk(
-        rows: Any, table: Any, end: int, keys: Any, start_keys: Any, room: Any, first: int,
-        stretch: Stretch, episodes: Any,
+        rows: Integers, table: Records, end: int, keys: Integers, start_keys: Integers,
+        room: tuple[Integers, Integers], first: int, stretch: Stretch, episodes: Integers,
     ) -> None:  # fmt: skip
         states, successors, ratios, carried, rewards, outcomes = stretch
         draws, starts = room

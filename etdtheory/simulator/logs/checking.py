@@ -14,7 +14,7 @@ from etdtheory.simulator.logs.labels import Indices, has_own_numbers
 _NEVER_LEADS = "is impossible: action {action} in state {state} never leads to state {next}."
 
 
-class Log(NamedTuple):
+class LoggedRun(NamedTuple):
     """The steps of one run. `states` has one entry more."""
 
     states: Indices
@@ -29,7 +29,7 @@ class _Ambiguous(ProblemError):
     """The log is possible, in more ways than one. That is no reason to read its numbers anew."""
 
 
-def read_log(problem: Problem, given: Given) -> Log:
+def read_run(problem: Problem, given: Given) -> LoggedRun:
     """The steps of one run. Numbers are positions, unless the log fits only the user's own.
 
     The two differ where states were dropped, as terminal ones are, or where they count from 1.
@@ -83,9 +83,9 @@ class _Checker:
         self._mean_rewards = np.bincount(merged, shares * problem.reward.floats).astype(float)
 
     def is_start(self, states: Indices | int) -> Flags:
-        return self._starts[np.minimum(states, self.end)]
+        return self._starts.take(states, mode="clip")
 
-    def steps(self, given: Given, own_numbers: bool) -> Log:
+    def steps(self, given: Given, own_numbers: bool) -> LoggedRun:
         rows = self._without_resets(rows_of(self.problem, given, own_numbers), given.is_one_path)
         choices = self._choices(rows)
         ended = self._terminations(rows, choices, given.by_episode)
@@ -96,7 +96,7 @@ class _Checker:
         restarted = given.is_one_path and self.is_start(rows.last)
         last = self.end if ended[-1:].any() and not restarted else min(rows.last, self.end)
         rewards = self._mean_rewards[moves] if rows.reward is None else rows.reward
-        return Log(np.append(rows.state, last), choices, successors, rewards, over)
+        return LoggedRun(np.append(rows.state, last), choices, successors, rewards, over)
 
     def _without_resets(self, rows: Rows, is_one_path: bool) -> Rows:
         """Leave out the rows that lead from an episode's last state to the next one's first."""
@@ -182,5 +182,9 @@ class _Checker:
 
 
 def _find(ordered: Indices, wanted: Indices) -> tuple[Indices, Flags]:
+    """The place of each wanted number, and whether it is there at all."""
+    if ordered[-1] + 2 < len(wanted):  # For a long log, a table of all the answers is quicker.
+        places, found = _find(ordered, np.arange(ordered[-1] + 2))
+        return places.take(wanted, mode="clip"), found.take(wanted, mode="clip")
     places = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
     return places, ordered[places] == wanted

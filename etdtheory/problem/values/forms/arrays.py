@@ -57,7 +57,7 @@ def from_arrays(draft: Draft, scope: Scope) -> Dynamics:
         reward = read_grid("R", R, rewarded, scope).table().at(*place)[choice]
     else:
         reward = read_grid("R", R, axes, scope).table().at(rows[choice], table.columns)
-    return _dynamics([states, actions], (state, action), table, reward, paying)
+    return _dynamics([states, actions], state, action, table, reward, paying)
 
 
 def _from_pairs(draft: Draft, scope: Scope) -> Dynamics:
@@ -84,17 +84,17 @@ def _from_pairs(draft: Draft, scope: Scope) -> Dynamics:
     order = order[((np.diff(grid.offsets) > 0) & ~forbidden)[order]]
     table = grid.distributions(scope, order)
     reward = read_vector("R", R, pairs, scope)[order[owners(table.offsets)]]
-    return _dynamics([states, actions], (state[order], action[order]), table, reward)
+    return _dynamics([states, actions], state[order], action[order], table, reward)
 
 
 def _dynamics(
-    axes: Sequence[Axis], choices: tuple[Indices, Indices], outcomes: Table, reward: Numbers,
+    axes: Sequence[Axis], state: Indices, action: Indices, outcomes: Table, reward: Numbers,
     paying: Mask | None = None,
 ) -> Dynamics:  # fmt: skip
     """`outcomes` has a row of probabilities for each choice. Arrays give rewards no noise."""
     parts = outcomes.offsets, outcomes.columns, outcomes.values
     no_noise = Numbers.constant(0, len(reward))
-    return Dynamics(*choices, *parts, reward, no_noise, axes[0], axes[1], paying)
+    return Dynamics(state, action, *parts, reward, no_noise, axes[0], axes[1], paying)
 
 
 def _by_state(R: object, states: Axis, state: Indices, scope: Scope) -> tuple[Numbers, Mask | None]:
@@ -153,4 +153,4 @@ def from_chains(draft: Draft, scope: Scope) -> tuple[Dynamics, list[Table]]:
     K = len(state)
     offsets = offsets_of(np.ones(K, dtype=np.int32))
     certain = Table((K, len(states)), offsets, following, Numbers.constant(1, K))
-    return _dynamics(axes, (state, following), certain, reward, paying), chains
+    return _dynamics(axes, state, following, certain, reward, paying), chains
