@@ -140,6 +140,16 @@ class Algorithm:
         """Whether it is ETD(λ) itself, the one algorithm that the paper's theorems cover."""
         return self.definition.emphatic and BETA.name not in self.options and self.uses_ratios
 
+    @property
+    def weight_word(self) -> str:
+        """What reports call m. TD(λ) keeps the paper's word, as it is ETD(λ,β) with β = 0."""
+        return "emphasis" if self.definition.emphatic or self.uses_ratios else "weight"
+
+    @property
+    def weighted_word(self) -> str:
+        """What reports call the states in which m is above 0."""
+        return {"emphasis": "emphasized", "weight": "weighted"}[self.weight_word]
+
     def unsupported(self, what: str) -> NoAnswer:
         """The error for something, such as "the covariance", that has no formula here."""
         return NoAnswer(f"There is no formula yet for {what} under {self.full_label}.")

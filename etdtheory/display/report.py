@@ -79,7 +79,7 @@ def _subjects(result: Verification) -> Iterator[tuple[Callable[[Any, Any], Any],
     elif result.limit is not None:
         yield lambda ax, limit: limit.plot(ax), result.limit, "The mean ODE in its ball."
     yield graph, theory, "The states and the transitions between them."
-    yield weights, theory, "Where the behavior policy goes, and what the algorithm emphasizes."
+    yield weights, theory, "How often each state is visited, and how much it is weighted."
     yield fits, theory, "The true values, and what the features make of them."
     small = theory.problem.n_states <= _MOST_TAIL_STATES and theory.problem.n_features <= 32
     if small and result.limit is not None:

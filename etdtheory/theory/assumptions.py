@@ -157,7 +157,7 @@ def coverage(problem: Problem) -> Finding:
 
 def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
     """The verdict on Assumption 2.2, and a basis of W^⊥ as columns if it could be found."""
-    table = model.problem.features
+    table, weighted = model.problem.features, model.algorithm.weighted_word
     if not emphasized.all():
         table = table.rows(np.flatnonzero(emphasized))
     try:
@@ -165,14 +165,16 @@ def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
     except Undecided as why:
         repair = "Use exact arithmetic, or drop a feature that the others almost determine."
         unknown = Finding(UNDECIDED, None, f"The rank is undecided: {why}.", repair)
-        return _dependent_up_to_rounding(table, None) or unknown, None
-    if model.arithmetic.name != "symbolic" and (accident := _dependent_up_to_rounding(table, Z)):
+        return _dependent_up_to_rounding(table, None, weighted) or unknown, None
+    if model.arithmetic.name != "symbolic" and (
+        accident := _dependent_up_to_rounding(table, Z, weighted)
+    ):
         return accident, None
     n, missing = Z.shape
     if missing == 0:
         return Finding(YES), Z
     witness = {"theta": Z[:, 0].floats(), "rank": n - missing}
-    reason = f"The features of the emphasized states have rank {n - missing}, not {n}."
+    reason = f"The features of the {weighted} states have rank {n - missing}, not {n}."
     return Finding(NO, witness, reason, _rank_repair(model, emphasized, Z)), Z
 
 
@@ -180,7 +182,7 @@ def _rank_repair(model: Model, emphasized: Mask, Z: Array) -> str:
     """Only what would bring the rank up to the number of features."""
     n, missing = Z.shape
     if missing == n:
-        repair = "Give the emphasized states features other than 0"
+        repair = f"Give the {model.algorithm.weighted_word} states features other than 0"
     else:
         some = "a feature" if missing == 1 else f"{missing:,} features"
         repair = f"Drop {some} that the others determine"
@@ -213,13 +215,14 @@ def decide(
     problem = model.problem
     ends, mixes = termination(model), irreducibility(problem)
     emphasized = graphs.emphasized(model.weights)
-    spans, Z = Finding(UNDECIDED, reason="Emphasis needs Assumption 2.1."), None
+    needs = f"{model.algorithm.weight_word.capitalize()} needs Assumption 2.1."
+    spans, Z = Finding(UNDECIDED, reason=needs), None
     if (ends.answer & mixes.answer) is YES:
         spans, Z = rank(model, emphasized)
     return Assumptions(ends, mixes, coverage(problem), spans), emphasized, Z
 
 
-def _dependent_up_to_rounding(table: Table, Z: Array | None) -> Finding | None:
+def _dependent_up_to_rounding(table: Table, Z: Array | None, weighted: str) -> Finding | None:
     x = rounded_dependence(table, Z)
     if x is None:
         return None
@@ -228,7 +231,7 @@ def _dependent_up_to_rounding(table: Table, Z: Array | None) -> Finding | None:
     return Finding(
         UNDECIDED,
         {"theta": x},
-        f"On the emphasized states {combination} is 0 up to rounding (features counted from 0), "
+        f"On the {weighted} states {combination} is 0 up to rounding (features counted from 0), "
         "so the rank is an accident of rounding.",
         "Drop one of these features, or give their values as exact fractions.",
     )

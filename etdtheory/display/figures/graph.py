@@ -63,7 +63,9 @@ def _witnesses(analysis: Analysis) -> Iterator[tuple[str, list[int]]]:
     def states(names: list[str]) -> list[int]:
         return [problem.index(name) for name in names[:_SHOWN] if name not in problem.dropped]
 
-    if witness := found.termination.witness:
+    if (witness := found.termination.witness) and "growing_class" in witness:
+        yield "2.1(i) fails: a trace never fades", states(witness["growing_class"])
+    elif witness:
         yield "2.1(i) fails: never discounted", states(witness["closed_class"])
     if witness := found.irreducibility.witness:
         stuck = [name for names in witness["closed_classes"] for name in names]
@@ -84,12 +86,13 @@ def _cycle(analysis: Analysis) -> list[int]:
 def _states(ax: Axes, analysis: Analysis, shown: Indices, places: Floats, largest: float) -> Floats:
     """Draw and name them, and give their areas in points."""
     m, weighed = analysis.emphasis, analysis.emphasized[shown]
+    word = analysis.algorithm.weight_word
     if m is None:
         areas, weighed, label = np.full(len(shown), largest / 4), weighed | True, "state"
     else:
         areas = np.maximum(largest * m[shown] / (m[shown].max() or 1), min(14, largest / 10))
-        label = "state, with area by emphasis"
-    for mask, fill, name in ((weighed, style.SKY, label), (~weighed, "white", "no emphasis")):
+        label = f"state, with area by {word}"
+    for mask, fill, name in ((weighed, style.SKY, label), (~weighed, "white", f"no {word}")):
         if mask.any():
             look: dict[str, Any] = {"facecolors": fill, "edgecolors": style.BLUE, "lw": 0.8}
             ax.scatter(places[mask, 0], places[mask, 1], areas[mask], zorder=3, **look)

@@ -24,9 +24,11 @@ def weights(ax: Axes, analysis: Analysis) -> None:
     d, m, problem = analysis.stationary, analysis.emphasis, analysis.problem
     if d is None:
         raise NoAnswer("The behavior policy's stationary distribution is not known.")
+    word = analysis.algorithm.weight_word
+    title = f"Visits, and {word} under {style.literal(analysis.algorithm.label, 40)}"
     series = [("visits d", d, style.GREY)]
     if m is not None and m.sum() > 0:
-        series += [(f"emphasis m, which sums to {decimal(m.sum(), 3)}", m / m.sum(), style.BLUE)]
+        series += [(f"{word} m, which sums to {decimal(m.sum(), 3)}", m / m.sum(), style.BLUE)]
     width = 0.8 / len(series)
     for k, (label, shares, color) in enumerate(series):
         if problem.n_states <= _NAMED:
@@ -37,9 +39,7 @@ def weights(ax: Axes, analysis: Analysis) -> None:
     if len(d) > _NAMED and any(s.max() > 100 * np.median(s) for _, s, _ in series):
         ax.set_yscale("log", nonpositive="mask")
     _finish(ax, problem, len(d), "dm"[len(series) - 1])
-    style.label(
-        ax, f"Visits, and emphasis under {style.literal(analysis.algorithm.label, 40)}", y="share"
-    )
+    style.label(ax, title, y="share")
 
 
 def fits(ax: Axes, analysis: Analysis) -> None:

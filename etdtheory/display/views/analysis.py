@@ -27,12 +27,6 @@ from etdtheory.theory.solution import Solution
 if TYPE_CHECKING:
     from etdtheory.theory.traces.tails import Traces
 
-_ASSUMPTIONS = (
-    ("2.1(i)", "the target policy's returns must be discounted or come to an end"),
-    ("2.1(ii)", "the behavior policy must be able to get from every state to every other"),
-    ("2.1(ii)", "the behavior policy must sometimes take every action that the target takes"),
-    ("2.2", "the features must be linearly independent on the emphasized states"),
-)
 SIGNS = {
     "definite": "negative definite",
     "semidefinite": "negative semidefinite, not definite",
@@ -102,13 +96,21 @@ def assumptions(analysis: Analysis) -> Document:
     witness = None
     if analysis.answers.full_rank is NO and analysis.off_span is not None:
         witness = _direction(entries(analysis, analysis.off_span[:, 0]))
-    return findings(analysis.assumptions, witness)
+    return findings(analysis.assumptions, analysis.algorithm, witness)
 
 
-def findings(found: Assumptions, null_direction: str | None = None) -> Document:
+def findings(found: Assumptions, algorithm: Algorithm, null_direction: str | None) -> Document:
     """A row for each assumption, and under one that does not hold, the reason and the repair."""
+    fading = "" if algorithm.uses_ratios else ", and the traces must fade"
+    weighted = algorithm.weighted_word
+    claims = (
+        ("2.1(i)", f"the target policy's returns must be discounted or come to an end{fading}"),
+        ("2.1(ii)", "the behavior policy must be able to get from every state to every other"),
+        ("2.1(ii)", "the behavior policy must sometimes take every action that the target takes"),
+        ("2.2", f"the features must be linearly independent on the {weighted} states"),
+    )
     rows: list[list[Cell]] = []
-    for (label, claim), finding in zip(_ASSUMPTIONS, found, strict=True):
+    for (label, claim), finding in zip(claims, found, strict=True):
         rows.append([Text(finding.verdict, tone_of(finding.verdict)), label, claim])
         reason = finding.reason
         if finding is found.features and null_direction:
@@ -132,7 +134,8 @@ def solution(analysis: Analysis) -> Document:
     if analysis.answers.full_rank is NO:
         rows += [["§5.1", _span(analysis)]]
     if analysis.answers.stable is NO and analysis.answers.full_rank is YES:
-        rows += [["repair", "Use ETD(λ), whose mean path always leads to a solution."]]
+        plain = "plain " * analysis.algorithm.definition.emphatic
+        rows += [["repair", f"Use {plain}ETD(λ), whose mean path always leads to a solution."]]
     if analysis.errors is not None:
         rows += [["error", _errors(analysis)]]
     if analysis.traces is not None:
@@ -211,7 +214,8 @@ def _sign(analysis: Analysis) -> str:
 def _span(analysis: Analysis) -> str:
     assert analysis.off_span is not None
     n, free = analysis.off_span.shape
-    text = f"The emphasized states' features span W, with {n - free} of {count(n, 'dimension')}."
+    weighted = analysis.algorithm.weighted_word
+    text = f"The {weighted} states' features span W, with {n - free} of {count(n, 'dimension')}."
     if analysis.answers.definite_on_span is UNDECIDED:
         return f"{text} Whether C is negative definite on W and zero off it is undecided."
     if analysis.answers.definite_on_span is NO:
@@ -238,10 +242,11 @@ def _errors(analysis: Analysis) -> str:
         and max(errors.d_norm, errors.m_norm) <= 1e-12 * abs(analysis.values).max()
     ):
         return "0 up to rounding: Φθ* gives the true values v"
+    m = "emphasis m" if analysis.algorithm.definition.emphatic else "m"
     text = (
         f"Φθ* misses the true values v by {decimal(errors.d_norm, 4)} weighted by visits d "
         f"(best possible {decimal(errors.best_d_norm, 4)}), and by {decimal(errors.m_norm, 4)} "
-        f"weighted by emphasis m (best {decimal(errors.best_m_norm, 4)}"
+        f"weighted by {m} (best {decimal(errors.best_m_norm, 4)}"
     )
     cheap = problem.n_states * problem.n_features < _CHEAP
     if cheap and errors.best_m_norm > 0 and (factor := analysis.amplification):

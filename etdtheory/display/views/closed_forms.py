@@ -43,7 +43,7 @@ def describe(forms: ClosedForms | ClosedMatrices) -> Document:
     return [
         _headline(forms),
         title(forms.family),
-        *findings(forms.assumptions, witness),
+        *findings(forms.assumptions, forms.algorithm, witness),
         *_solution(forms),
         *_exceptions(forms.exceptions),
         *_notes(forms),

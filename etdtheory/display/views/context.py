@@ -10,7 +10,7 @@ from etdtheory.formatting import count, decimal, listed, number, rounded_up
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 
-UNCOVERED = "Without coverage, C, b and θ* follow the paper's formulas, but runs do not."
+UNCOVERED = "Without coverage, C, b and θ* follow their formulas, but runs do not."
 
 
 def entries(analysis: Analysis, array: Array | None) -> Any:

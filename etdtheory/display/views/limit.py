@@ -17,7 +17,7 @@ from etdtheory.display.document import (
     answer,
 )
 from etdtheory.display.views.analysis import instability
-from etdtheory.display.views.context import entries, on_span, remarks, title
+from etdtheory.display.views.context import cited, entries, on_span, remarks, title
 from etdtheory.formatting import count, decimal, rounded_up, shortened, vector
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.exploration import Ending
@@ -101,7 +101,8 @@ def _solutions(limit: LimitSet) -> Document:
     if not rows:
         return []
     header = ["from", "to", "by time", "distance from rest", "reflection"]
-    blocks: Document = [Heading("Solutions of the mean ODE (2.12)"), Table(rows, header)]
+    heading = Heading(cited("Solutions of the mean ODE", "2.12", limit.analysis.algorithm))
+    blocks: Document = [heading, Table(rows, header)]
     far = (limit.distance(path.theta[-1]) > 1e-4 * limit.radius for path in limit.solutions)
     if limit.proven and any(far):
         text = "The integration stops short of the limit: a direction is too slow to be followed."
@@ -120,7 +121,10 @@ def _grounds(limit: LimitSet) -> str:
     if limit.analysis.answers.definite_on_span is YES:
         paper = limit.radius > (limit.analysis.radius.lemma or np.inf) or not limit.analysis.b.any()
         reason = "C is negative definite" + (" on W" if len(limit.analysis.null_directions) else "")
-        reason += "" if paper else "; at this radius that goes beyond the paper"
+        if not limit.analysis.algorithm.uses_ratios:
+            reason += "; for this algorithm that goes beyond the paper"
+        elif not paper:
+            reason += "; at this radius that goes beyond the paper"
     else:
         reason = "C is semidefinite and stable (LaSalle's principle); that goes beyond the paper"
     return f"The limit set is proven, as {reason}. Integration is a floating-point estimate."

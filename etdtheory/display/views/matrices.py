@@ -24,9 +24,12 @@ class Named(NamedTuple):
     meaning: str
     equation: str = ""
     """The paper's number for its definition."""
+    otherwise: str = ""
+    """What to say in place of `meaning` if the algorithm's weights are not the paper's."""
 
     def explained(self, algorithm: Algorithm) -> str:
-        return cited(self.meaning, self.equation, algorithm)
+        meaning = self.meaning if algorithm.uses_ratios else self.otherwise or self.meaning
+        return cited(meaning.format(algorithm.weight_word), self.equation, algorithm)
 
 
 def _letter(letter: str) -> Math:
@@ -39,14 +42,24 @@ def _with_lambda(letter: str) -> Math:
 
 _THETA = Math("θ*", r"\theta^{*}", "<msup><mi>θ</mi><mo>*</mo></msup>")
 OBJECTS = {
-    "P_lambda": Named(_with_lambda("P"), "where the λ-return bootstraps, discounted", "2.7"),
-    "r_lambda": Named(_with_lambda("r"), "the reward gathered until then", "2.7"),
+    "P_lambda": Named(
+        _with_lambda("P"),
+        "where the λ-return bootstraps, discounted",
+        "2.7",
+        "the matrix with which C = −ΦᵀM̄(I − P^λ)Φ",
+    ),
+    "r_lambda": Named(
+        _with_lambda("r"),
+        "the reward gathered until then",
+        "2.7",
+        "the vector with which b = ΦᵀM̄r^λ",
+    ),
     "stationary": Named(_letter("d"), "the behavior policy's share of visits"),
-    "emphasis": Named(_letter("m"), "the emphasis, which is the diagonal of M̄", "2.9"),
+    "emphasis": Named(_letter("m"), "the {}, which is the diagonal of M̄", "2.9"),
     "values": Named(_letter("v"), "the target policy's true values"),
     "C": Named(_letter("C"), "the mean update is Cθ + b", "2.10"),
     "b": Named(_letter("b"), "the mean update at θ = 0", "2.10"),
-    "theta": Named(_THETA, "the shortest solution of Cθ + b = 0"),
+    "theta": Named(_THETA, "the shortest solution of Cθ + b = 0", "", "a solution of Cθ + b = 0"),
 }
 
 

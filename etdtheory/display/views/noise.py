@@ -99,7 +99,10 @@ def _traces(result: Noise) -> Document:
         ["mean", number(mean.item()), ""],
         ["second moment", missing if second is None else number(second.item()), ""],
     ]
-    blocks: Document = [Heading("Traces"), Table(rows, ["", "follow-on F", "eligibility e"])]
+    table = Table(rows, ["", "follow-on F", "eligibility e"])
+    if not result.analysis.algorithm.definition.emphatic:  # There is no follow-on trace.
+        table = Table([row[::2] for row in rows[:3]], ["", "eligibility e"])
+    blocks: Document = [Heading("Traces"), table]
     if F.cycle:
         blocks.append(
             Paragraph(_witness("F and e grow" if e.cycle == F.cycle else "F grows", F.cycle))

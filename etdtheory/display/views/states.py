@@ -8,17 +8,18 @@ from etdtheory.formatting import decimal, numbers, percent
 from etdtheory.theory.analysis import Analysis
 
 MOST_ROWS = 9
-_COLUMNS = {"stationary": "visits d", "emphasis": "emphasis m", "values": "true value v"}
 
 
 def states(analysis: Analysis, most: int = MOST_ROWS) -> Document:
-    present = [name for name in _COLUMNS if analysis.array(name) is not None]
+    m = f"{analysis.algorithm.weight_word} m"
+    labels = {"stationary": "visits d", "emphasis": m, "values": "true value v"}
+    present = {label: name for name, label in labels.items() if analysis.array(name) is not None}
     if not present:
         return []
     if analysis.problem.n_states > most:
-        rows = [[_COLUMNS[name], _summary(analysis, name)] for name in present]
+        rows = [[label, _summary(analysis, name)] for label, name in present.items()]
         return [Heading("States (--json lists them all)"), Table(rows)]
-    columns = {_COLUMNS[name]: analysis.array(name) for name in present}
+    columns = {label: analysis.array(name) for label, name in present.items()}
     if (fitted := analysis.array("fitted")) is not None:
         columns["fitted Φθ*"] = fitted
     cells = [numbers(entries(analysis, column)) for column in columns.values()]
@@ -39,5 +40,6 @@ def _summary(analysis: Analysis, name: str) -> str:
     if low == high:
         text = f"about {low} everywhere" if any(values) else "0 everywhere"
     if name == "emphasis" and not (emphasized := analysis.emphasized[kept]).all():
-        text += f"; {emphasized.sum():,} states ({percent(emphasized.mean())}) are emphasized"
+        weighted = analysis.algorithm.weighted_word
+        text += f"; {emphasized.sum():,} states ({percent(emphasized.mean())}) are {weighted}"
     return text
