@@ -52,17 +52,14 @@ class VariantOptions(OptionGroup):
         """
         if not (self.truncates or self.perturbation):
             return None
-        from etdtheory.comparison.experiment import Variant
         from etdtheory.comparison.truncation.rest_point import rest_point
+        from etdtheory.simulator import Variant
 
-        K, psi, seed = self.K, self.psi, self.seed
-        truncate = Variant.read(analysis.problem, self.truncate, K, psi, self.perturbation).truncate
-        if truncate is None:
+        variant = Variant.read(self.truncate, self.K, self.psi, self.perturbation)
+        if variant.truncate is None:
             return None
         with progress_bar("Sampling traces") as progress:
-            return rest_point(
-                analysis, truncate, K, psi, radius, budget=budget, seed=seed, progress=progress
-            )
+            return rest_point(analysis, variant, radius, budget, self.seed, progress)
 
 
 @dataclass(frozen=True)

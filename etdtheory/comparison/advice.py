@@ -8,11 +8,12 @@ steps often do. Runs are mostly short there, so they can settle it. Beyond the p
 import math
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algorithms import AlgorithmLike
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.theory.variance.advice import Advice, whole_steps
@@ -27,23 +28,35 @@ _PATIENCE = 4
 
 def noise(
     problem: Problem,
-    algorithm: str = "etd",
-    beta: Any = None,
+    algorithm: AlgorithmLike = "etd",
+    beta: object = None,
     arithmetic: str = "auto",
     accuracy: float | None = None,
     confidence: float = 0.95,
     seed: int = 0,
 ) -> Noise:
-    """How noisy runs on this problem are, and how to get within `accuracy` of θ*.
+    """Say how noisy runs on this problem are, and how to get within `accuracy` of θ*.
 
-    The default accuracy is about 5% of |θ*|, or of |θ₀| if θ* is 0. Raises `NoAnswer` if
-    Assumption 2.1 fails.
+    Args:
+        problem: The problem to analyse.
+        algorithm, beta, arithmetic: These are as for `analyze`.
+        accuracy: The distance from θ* to advise for. By default it is about 5% of |θ*|, or of |θ₀|
+            if θ* is 0.
+        confidence: The share of runs that should end within it.
+        seed: The seed of whatever is sampled.
+
+    Raises:
+        NoAnswer: If Assumption 2.1 fails.
+
+    >>> import etdtheory as etd
+    >>> etd.noise(etd.load("two-state")).advice is None  # Its traces have infinite variance.
+    True
     """
     found = predict_noise(problem, algorithm, beta, arithmetic, accuracy, confidence, seed)
     advice = found.advice
     if advice is None or not advice.is_rough:
         return found
-    distance = _distances(found, found.analysis.problem.theta0.floats)
+    distance = float(_distances(found, found.analysis.problem.theta0.floats))
     if distance <= advice.accuracy:
         return found  # Runs could show nothing, since no step at all would do.
     if _affordable(found, advice):
@@ -109,11 +122,9 @@ def _tried(found: Noise, advice: Advice) -> Advice | None:
 
     marks = np.geomspace(max(advice.steps / 16, 1), 2 * advice.steps, 70)
     steps = sorted({round(float(f"{mark:.2g}")) for mark in marks})
-    algorithm = found.analysis.algorithm
     runs = simulate(
         found.analysis.problem,
-        algorithm=algorithm.name,
-        beta=algorithm.beta,
+        algorithm=found.analysis.algorithm,
         stepsize=advice.stepsize,
         radius=advice.radius,
         steps=steps[-1],
@@ -128,7 +139,7 @@ def _tried(found: Noise, advice: Advice) -> Advice | None:
     return replace(advice, steps=steps[first], trial_runs=_runs(advice))
 
 
-def _distances(found: Noise, thetas: Any) -> Any:
+def _distances(found: Noise, thetas: Floats) -> Floats:
     analysis = found.analysis
     return np.linalg.norm((thetas - analysis.theta) @ analysis.span.T, axis=-1)
 

@@ -5,14 +5,16 @@ transitions.
 """
 
 from dataclasses import dataclass, replace
+from enum import StrEnum, auto
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.answer import UNDECIDED, YES
+from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.estimates import TOLERANCE
+from etdtheory.comparison.sizes import transition_share
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
@@ -21,11 +23,6 @@ from etdtheory.theory.dynamics.ode import project, solve_ode
 
 _DECAY_TIMES = 18
 """Without its first third, an average over so many keeps about 0.02% of the start."""
-
-
-def transition_share(analysis: Analysis) -> float:
-    """Of the steps that C and b count, the share that are the environment's, and not restarts."""
-    return analysis.episode_factor or 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +35,15 @@ class EarlyPath:
 
 @dataclass(frozen=True, eq=False)
 class Destination:
+    """The mean ODE of some runs, and the rest points that draw them."""
+
     C: Floats
     b: Floats
     """The mean update is Cθ + b: everywhere, or with a truncated increment near the attractor."""
     radius: float
     start: Floats
     attractors: tuple[Equilibrium, ...]
-    sole: bool = True
+    is_only_one: bool = True
     """Whether runs have nowhere else to go."""
     uncertainty: float = 0.0
     """How far the true attractor may be from the one given."""
@@ -65,13 +64,13 @@ class Destination:
             )
         if any(len(rest.directions) == len(b) and not rest.multiplier for rest in attractors):
             raise NoAnswer("The mean update is 0 everywhere, so every point is a limit.")
-        sole = len(rests) == 1 and rests[0].attracts is YES
+        only = len(rests) == 1 and rests[0].attracts is YES
         start = project(limit.analysis.problem.theta0.floats, limit.radius)
-        found = Destination(C, b, limit.radius, start, attractors, sole, limit.error_bound or 0.0)
+        found = Destination(C, b, limit.radius, start, attractors, only, limit.error_bound or 0.0)
         return found.per_step(limit.analysis)
 
     def per_step(self, analysis: Analysis) -> "Destination":
-        """From the clock of the paper's C and b to that of the runs."""
+        """Go from the clock of the paper's C and b to that of the runs."""
         share, early = transition_share(analysis), self.early_path
         attractors = (replace(rest, multiplier=rest.multiplier / share) for rest in self.attractors)
         return replace(
@@ -106,7 +105,7 @@ class Destination:
 
     @cached_property
     def rate(self) -> float:
-        """At which the slowest direction decays near an attractor. Rounding sets its floor."""
+        """The decay rate of the slowest direction near an attractor. Rounding sets its floor."""
         rates = [-linalg.eigvals(self.linearized(rest)[1]).real for rest in self.attractors]
         slowest = np.concatenate(rates).min(initial=self.speed)
         return float(max(slowest, 1e-16 * self.speed))
@@ -118,7 +117,7 @@ class Destination:
 
     @cached_property
     def settling_time(self) -> float:
-        """Long enough for the slowest direction, and for a far start or a slow escape from it."""
+        """A time that is enough for the slowest direction, a far start and a slow escape."""
         time = _DECAY_TIMES / self.rate + (6 * self.early_path.times[-1] if self.early_path else 0)
         for _ in range(4):
             if self.lag(time / 3, time) <= 1e-3 * self.scale:
@@ -133,10 +132,13 @@ class Destination:
         return free, free @ self.C @ free.T - rest.multiplier * np.eye(len(free))
 
     def offsets(self, thetas: Floats) -> Floats:
-        """From the nearest attractor to each θ on the last axis."""
+        """The vector from the nearest attractor to each θ on the last axis."""
         each = np.array([thetas - rest.nearest(thetas) for rest in self.attractors])
         nearest = np.linalg.norm(each, axis=-1, keepdims=True).argmin(axis=0)
         return np.take_along_axis(each, nearest[None], axis=0)[0]
+
+    def distance(self, thetas: Floats) -> Floats:
+        return np.linalg.norm(self.offsets(thetas), axis=-1)
 
     def path(self, times: Floats) -> Floats:
         """The mean ODE's solution from the start."""
@@ -149,11 +151,10 @@ class Destination:
 
     def lag(self, begin: float, end: float) -> float:
         """The ODE's own mean distance from the attractors between two times."""
-        offsets = self.offsets(self.path(np.linspace(begin, end, 40)))
-        return float(np.linalg.norm(offsets, axis=1).mean())
+        return float(self.distance(self.path(np.linspace(begin, end, 40))).mean())
 
     def claimed(self, point: Floats | None) -> "Destination":
-        """With a user's point in place of the attractors. A flat is moved to pass through it.
+        """Put a user's point in place of the attractors. A flat is moved to pass through it.
 
         A point well outside the ball stays alone, as it can be on no flat of limits.
         """
@@ -164,3 +165,31 @@ class Destination:
         center = point - point @ flat.T @ flat
         rest = replace(self.main, center=center, directions=flat, extent=self.radius)
         return replace(self, attractors=(rest,), uncertainty=0.0)
+
+
+class Caveat(StrEnum):
+    """What keeps the runs of one setting from θ*. A verdict on them has to say that first."""
+
+    UNSTABLE = auto()
+    SMALL_BALL = auto()
+    CAUGHT_ON_BALL = auto()
+    """θ* fits, and yet the mean path from θ₀ ends on the sphere."""
+    TRUNCATED_ONTO_BALL = auto()
+    TRUNCATION_BIAS = auto()
+
+
+def caveat(
+    limit: LimitSet, destination: Destination | None, bias: float | None = None
+) -> Caveat | None:
+    """For truncated runs, `bias` is the least that theirs can be, as a share of the scale."""
+    held = destination is not None and destination.main.multiplier > 0
+    answers = limit.analysis.answers
+    # Under a C that is merely singular, the mean path need not grow.
+    grows = answers.stable_on_span is NO and limit.analysis.growth_rate is not None
+    if (grows or answers.solvable is NO) and (held or bias is None):
+        return Caveat.UNSTABLE
+    if limit.solution_side == "outside" and (held or bias is None):
+        return Caveat.SMALL_BALL
+    if held:
+        return Caveat.CAUGHT_ON_BALL if bias is None else Caveat.TRUNCATED_ONTO_BALL
+    return Caveat.TRUNCATION_BIAS if bias is not None and bias > TOLERANCE else None

@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.result import Record
+from etdtheory.simulator.runs import mean_and_error
 
 CONFIDENCE = 0.99
-"""Of every interval that is shown."""
-
+"""The confidence of every interval that is shown."""
 CERTAINTY = 0.9999
-"""Of an interval that a "no" rests on."""
-
+"""The confidence of an interval that a "no" rests on."""
 TOLERANCE = 0.05
 """Two points count as close within this share of the limit's length."""
 
@@ -24,20 +23,23 @@ def quantile(runs: int, confidence: float = CONFIDENCE) -> float:
     return float(stdtrit(runs - 1, (1 + confidence) / 2)) if runs > 1 else np.inf
 
 
-def share(value: float) -> str:
-    """As a percentage with two significant digits."""
-    if value < 1e-6:
-        return "0%"
-    if not value < 1e4:
-        return "over a million percent"
-    digits = max(1 - int(np.floor(np.log10(100 * value))), 0)
-    return f"{100 * value:,.{digits}f}%"
+def significant(value: float, digits: int) -> float:
+    """Round a setting that we choose, so that a user can type it again."""
+    return float(f"{value:.{digits}g}")
+
+
+def scatter(samples: Floats) -> float:
+    """The root mean square distance of the rows from their mean."""
+    return float(np.sqrt(samples.var(axis=0).sum()))
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Estimate(Record):
+    """The mean of `samples`, which has a row for each independent run."""
+
+    json_keys = "mean standard_error margins=_margins"
+
     samples: Floats
-    """A row for each run."""
 
     @cached_property
     def mean(self) -> Floats:
@@ -45,9 +47,8 @@ class Estimate:
 
     @cached_property
     def standard_error(self) -> Floats:
-        if len(self.samples) < 2:
-            return np.full_like(self.mean, np.inf)
-        return self.samples.std(axis=0, ddof=1) / np.sqrt(len(self.samples))
+        error = mean_and_error(self.samples)[1]
+        return np.full_like(self.mean, np.inf) if error is None else error
 
     def margins(self, confidence: float = CONFIDENCE) -> Floats:
         """Half the width of each component's interval."""
@@ -57,5 +58,4 @@ class Estimate:
         """The radius of a confidence ball. Noise along one line is the worst case for it."""
         return float(np.linalg.norm(self.margins(confidence)))
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"mean": self.mean, "standard_error": self.standard_error, "margins": self.margins()}
+    _margins = property(margins)

@@ -9,6 +9,7 @@ from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.truncation.region import stability
 from etdtheory.comparison.truncation.rest_point import rest_point
 from etdtheory.comparison.truncation.search import is_within
+from etdtheory.simulator import Variant
 from tests.cli.running import run
 from tests.comparison.problems import FIVE_STATE, coin, rare_reward
 
@@ -16,7 +17,7 @@ BUDGET = 2e6
 
 
 def rest(problem, truncate, K, psi=None, radius=10, budget=BUDGET, seed=0):
-    return rest_point(etd.analyze(problem), truncate, K, psi, radius, budget=budget, seed=seed)
+    return rest_point(etd.analyze(problem), Variant.read(truncate, K, psi), radius, budget, seed)
 
 
 def weighted():

@@ -11,7 +11,7 @@ from etdtheory.algorithms import Algorithm
 from etdtheory.answer import YES
 from etdtheory.comparison.truncation.rest_point import RestPoint, rest_point
 from etdtheory.problem import Problem
-from etdtheory.simulator import Runs, simulate
+from etdtheory.simulator import Runs, Variant, simulate
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
 
@@ -57,10 +57,8 @@ class Scene:
     @cached_property
     def rest_point(self) -> RestPoint:
         """Where the truncated variant comes to rest."""
-        assert self.truncate is not None
-        return rest_point(
-            self.analysis, self.truncate, self.K, radius=self.radius, budget=_BUDGET, seed=self.seed
-        )
+        variant = Variant.read(self.truncate, self.K)
+        return rest_point(self.analysis, variant, self.radius, _BUDGET, self.seed)
 
     @cached_property
     def runs(self) -> Runs:

@@ -3,18 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from etdtheory.comparison.theorems import hypotheses, iterates, structure, traces
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
 from etdtheory.comparison.theorems.looking_back import short_memory
-from etdtheory.comparison.theorems.readings import Reading
-from etdtheory.comparison.theorems.reflection import no_reflection
+from etdtheory.comparison.theorems.measurements import Measurement
 from etdtheory.comparison.theorems.running_means import running_means
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.problem.messages import unexpected
 
-Measure = Callable[[Setup], Iterator[Reading]]
+Measure = Callable[[Setup], Iterator[Measurement]]
 Check = Callable[[Setup], Hypothesis]
 
 
@@ -23,7 +22,7 @@ class Statement:
     claim: str
     measures: tuple[Measure, ...]
     hypotheses: tuple[Check, ...] = ()
-    """Besides Assumption 2.1, which all of them need, and the size of K."""
+    """These are besides Assumption 2.1, an algorithm that the paper covers, and the size of K."""
     without_rank: tuple[Check, ...] = ()
     """What it needs as well where Assumption 2.2 fails."""
     stepsize: Literal["constant", "diminishing"] | None = None
@@ -33,6 +32,14 @@ class Statement:
     """Whether a part of it holds however small K is."""
     perturbed: bool = False
     sampled: bool = True
+
+    @property
+    def settings(self) -> set[str]:
+        """The keywords of `theorem` that it takes, besides those that every result does."""
+        taken = {"radius"} if hypotheses.large_ball in self.hypotheses else set()
+        taken |= {"delta", "stepsize"} if self.stepsize else set()
+        taken |= {"perturbation"} if self.stepsize == "constant" else set()
+        return taken | ({"truncate", "K", "psi"} if self.truncated else set())
 
 
 _BALL = hypotheses.definite, hypotheses.large_ball
@@ -101,7 +108,7 @@ STATEMENTS = {
     "Corollary 2.1": _AVERAGES,
     "Lemma 2.1": Statement(
         "In a ball whose radius exceeds |b|/c, solutions of the mean ODE are never pushed back.",
-        (no_reflection,),
+        (structure.no_reflection,),
         _BALL,
         (hypotheses.unreflected_start,),
         sampled=False,
@@ -148,7 +155,7 @@ STATEMENTS = {
 }
 
 
-def find(number: Any) -> str:
+def find(number: object) -> str:
     """The full name for "3.2", "A.1" or "lemma 2.1". A bare number is the theorem, if any."""
     typed = re.fullmatch(r"([a-z]*?)[-_.\s]*([a\d]\.\d)", str(number).strip().lower()[:40])
     if typed:

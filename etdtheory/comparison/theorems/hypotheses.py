@@ -1,7 +1,6 @@
 """Whether a problem and its settings meet what a theorem assumes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -9,12 +8,17 @@ from scipy import linalg
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.comparison.theorems.windows import diminishing_windows
+from etdtheory.result import Record
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.solution import symmetric_part
 
 
 @dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(Record):
+    """One thing that a result assumes, and whether it holds here."""
+
+    json_keys = "statement holds detail"
+
     statement: str
     answer: Answer
     detail: str = ""
@@ -23,9 +27,6 @@ class Hypothesis:
     def holds(self) -> bool | None:
         """`answer` as plain data, with None for undecided."""
         return self.answer.value
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"statement": self.statement, "holds": self.holds, "detail": self.detail}
 
 
 def assumption_2_1(analysis: Analysis) -> Hypothesis:
@@ -38,6 +39,15 @@ def emphatic(setup: Setup) -> Hypothesis:
     algorithm = setup.analysis.algorithm
     detail = "" if algorithm.is_plain_etd else f"It is {algorithm.label}."
     return Hypothesis("the algorithm is ETD(λ)", Answer(algorithm.is_plain_etd), detail)
+
+
+def covered(analysis: Analysis) -> list[Hypothesis]:
+    """A failed hypothesis for any algorithm but ETD(λ), and the two that §5.2 adds."""
+    algorithm = analysis.algorithm
+    if algorithm.uses_ratios:
+        return []
+    detail = f"It is {algorithm.full_label}, which the paper does not cover."
+    return [Hypothesis("the algorithm is ETD(λ), or by §5.2 TD(λ) or ETD(λ,β)", NO, detail)]
 
 
 def definite(setup: Setup) -> Hypothesis:
@@ -56,9 +66,15 @@ def definite(setup: Setup) -> Hypothesis:
 
 def unreflected_start(setup: Setup) -> Hypothesis:
     """From outside W, some solutions meet the sphere at every radius, unless b = 0."""
-    holds = setup.starts_in_span | setup.analysis.model.b.is_zero()
+    holds = _starts_in_span(setup.analysis) | setup.analysis.model.b.is_zero()
     detail = "θ₀ has a part off W, which no update takes away." if holds is NO else ""
     return Hypothesis("θ₀ lies in W, or b = 0 (§5.1)", holds, detail)
+
+
+def _starts_in_span(analysis: Analysis) -> Answer:
+    if (Z := analysis.off_span) is None:
+        return UNDECIDED
+    return (Z.T @ analysis.model.arithmetic.vector(analysis.problem.theta0)).is_zero()
 
 
 def keeps_directions(setup: Setup) -> Hypothesis:

@@ -8,14 +8,9 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import NO, UNDECIDED, YES
-from etdtheory.comparison.theorems.doubts import (
-    AMPLE,
-    Cause,
-    Doubt,
-    unless_enough,
-    unmet_updates,
-)
-from etdtheory.comparison.theorems.readings import Curve, Reading, rare, vanishing
+from etdtheory.comparison.doubts import AMPLE, Cause, Doubt, rare_updates, unless_enough
+from etdtheory.comparison.estimates import significant
+from etdtheory.comparison.theorems.measurements import Curve, Measurement, rare, vanishing
 from etdtheory.comparison.theorems.setup import Center, Setup
 from etdtheory.comparison.theorems.windows import (
     POINTS,
@@ -30,10 +25,10 @@ from etdtheory.comparison.theorems.windows import (
 _STEPSIZE = "stepsize α"
 
 
-def late_segments(setup: Setup) -> Iterator[Reading]:
+def late_segments(setup: Setup) -> Iterator[Measurement]:
     windows = diminishing_windows(setup)
     over, starts = f"step k, for α = {windows[0].stepsize}", [window.first for window in windows]
-    for center, found in zip(setup.centers, watch(setup, windows, 1), strict=True):
+    for center, found in zip(setup.centers, watch(setup, windows, 1, setup.start), strict=True):
         doubts = _doubts(setup, windows[-1], center)
         quantity = f"chance that a whole segment does not stay within δ of {center.name}"
         noise = _noise(found.distance, found.scatter, setup.delta + center.margin)
@@ -44,10 +39,10 @@ def late_segments(setup: Setup) -> Iterator[Reading]:
             yield vanishing(f"mean distance from {center.name}", curve, mark, doubts + noise)
 
 
-def small_stepsizes(setup: Setup) -> Iterator[Reading]:
+def small_stepsizes(setup: Setup) -> Iterator[Measurement]:
     windows = constant_windows(setup)
     alphas = _stepsizes(windows)
-    for center, found in zip(setup.centers, watch(setup, windows, 1), strict=True):
+    for center, found in zip(setup.centers, watch(setup, windows, 1, setup.start), strict=True):
         doubts = _doubts(setup, windows[-1], center)
         doubts += _noise(found.distance, found.scatter, setup.delta + center.margin)
         quantity = f"(i) share of a window's iterates beyond δ of {center.name}"
@@ -56,15 +51,15 @@ def small_stepsizes(setup: Setup) -> Iterator[Reading]:
         yield _about(center, rare(quantity, _STEPSIZE, alphas, found.outside > 0, doubts))
 
 
-def consecutive_iterates(setup: Setup) -> Iterator[Reading]:
+def consecutive_iterates(setup: Setup) -> Iterator[Measurement]:
     """κ is the least over invariant laws, for which the lesser of two far starts stands in.
 
     The averaged iterates come from other runs than κ. On the same runs the bound could not fail.
     """
     windows, watched, averaged = constant_windows(setup, share=0.55), [], []
     for k, start in enumerate(setup.far_starts):
-        watched.append(watch(setup, windows, 0.35, theta0=start, seed=setup.seed + k))
-        averaged.append(deviations(setup, windows, 0.15, theta0=start, seed=setup.seed + 2 + k))
+        watched.append(watch(setup, windows, 0.35, start, reseed=k))
+        averaged.append(deviations(setup, windows, 0.15, start, reseed=2 + k))
     for k, center in enumerate(setup.centers):
         found, doubts = _lesser(watched[0][k], watched[1][k]), _doubts(setup, windows[-1], center)
         quantity = (
@@ -87,7 +82,7 @@ def _lesser(first: Statistics, second: Statistics) -> Statistics:
 
 def _against_bound(
     setup: Setup, center: Center, largest: Floats, apart: Curve, doubts: Sequence[Doubt]
-) -> Reading:
+) -> Measurement:
     """`apart` is 1 − κ. A bound above the radius would hold for runs that stayed at 0."""
     radius = setup.limit.radius
     bound, loosest = (setup.delta * (1 - x) + 2 * radius * x for x in (apart.value, apart.high))
@@ -104,10 +99,10 @@ def _against_bound(
         f"largest distance of {setup.m} averaged iterates from {center.name} {which}, "
         "against δκ + 2r(1 − κ)"
     )
-    return Reading(quantity, "bound", passes, curve, bound, doubts)
+    return Measurement(quantity, "bound", passes, curve, bound, doubts)
 
 
-def one_invariant_law(setup: Setup) -> Iterator[Reading]:
+def one_invariant_law(setup: Setup) -> Iterator[Measurement]:
     """Independent runs from opposite ends of the ball, paired up and compared in all directions.
 
     Where W is not everything, the starts differ off it too, which only noise can undo.
@@ -119,14 +114,12 @@ def one_invariant_law(setup: Setup) -> Iterator[Reading]:
         end = (end + off_span[0] * setup.limit.radius) / math.sqrt(2)
     means, scatter = [], np.zeros(setup.runs)
     for k, start in enumerate([end, -end]):
-        runs = replace(setup.experiment, seed=setup.seed + k).run(
-            stepsize=window.stepsize,
-            steps=marks[-1],
-            runs=setup.runs,
-            theta0=start,
-            record=sorted({*marks, *(mark // 2 for mark in marks)}),
-            progress=setup.meter.next(0.5),
+        experiment, record = (
+            setup.constrained.reseeded(k),
+            sorted({*marks, *(t // 2 for t in marks)}),
         )
+        learner = experiment.learner(window.stepsize, marks[-1], setup.runs, theta0=start)
+        (runs,) = experiment.run(learner, record=record, progress=setup.meter.part(0.5))
         sums = dict(
             zip(runs.steps, runs.averages.swapaxes(0, 1) * runs.steps[:, None, None], strict=True)
         )
@@ -139,23 +132,23 @@ def one_invariant_law(setup: Setup) -> Iterator[Reading]:
     yield vanishing("gap between far starts' means over steps t/2 to t", curve, setup.delta, doubts)
 
 
-def bias(setup: Setup) -> Iterator[Reading]:
+def bias(setup: Setup) -> Iterator[Measurement]:
     """Up to 16K, or further to a K that leaves nearly every trace whole, if there is one."""
     K, scales, destination = setup.variant.K, setup.scales, setup.untruncated
     assert K is not None and scales is not None
-    ample = 100 * scales.level * K / setup.ceiling(K)
-    top = max(16 * K, float(f"{ample:.1g}") if ample < math.inf else 0)
+    ample = 100 * scales.level * K / setup.longest_trace(K)
+    top = max(16 * K, significant(ample, 1) if ample < math.inf else 0)
     Ks = np.array([K / 4, K, max(top / 4, 4 * K), top])
     value, margin = np.full(POINTS, np.inf), np.zeros(POINTS)
     for k, each in enumerate(Ks):
-        progress = setup.meter.next(1 / POINTS)
-        rest = setup.rest if each == K else setup.rest_at(each, progress)
+        meter = setup.meter.part(1 / POINTS)
+        rest = setup.rest if each == K else setup.rest_at(each, meter)
         if rest.point is not None:
             value[k], margin[k] = setup.distance(rest.point), rest.margin
     low = np.where(np.isfinite(value), np.maximum(value - margin, 0), 0)
     # What truncation cuts off weighs more along a slow direction.
     needed = ample / 2 * destination.speed / destination.rate
-    doubts = setup.doubts_on_rest + unless_enough(Cause.SMALL_K, top, needed, decisive=False)
+    doubts = setup.doubts_on_rest + unless_enough(Cause.SMALL_K, top, needed, voids_a_pass=False)
     curve = Curve("K", Ks, value, low, value + margin)
     quantity = "bias: distance of the variant's rest point from θ*"
     yield vanishing(quantity, curve, setup.delta / 2, doubts)
@@ -165,28 +158,32 @@ def _stepsizes(windows: Sequence[Window]) -> list[float]:
     return [float(window.stepsize.at(0)) for window in windows]
 
 
-def _about(center: Center, reading: Reading) -> Reading:
-    return replace(reading, needs_large_K=center.needs_large_K)
+def _about(center: Center, measurement: Measurement) -> Measurement:
+    return replace(measurement, needs_large_K=center.needs_large_K)
 
 
 def _doubts(setup: Setup, window: Window, center: Center | None = None) -> list[Doubt]:
     """What the theory has against the runs of this window, before they are made."""
-    scales, destination, ceiling = setup.scales, setup.destination, setup.ceiling(setup.variant.K)
+    scales, destination, longest = (
+        setup.scales,
+        setup.destination,
+        setup.longest_trace(setup.variant.K),
+    )
     assert scales is not None
-    doubts = unmet_updates(scales, window.first, setup.runs, ceiling)
+    doubts = rare_updates(scales, window.first, setup.runs, longest)
     time = float(window.stepsize.elapsed(window.first))
-    doubts += unless_enough(Cause.SETTLING, time, setup.settling, decisive=True)
+    doubts += unless_enough(Cause.SLOW_DIRECTION, time, setup.settling)
     if setup.variant.truncate:
         doubts += setup.doubts_on_rest
         if setup.rest.destination is None or (center and center.margin > setup.delta / 2):
-            doubts.append(Doubt(Cause.NO_REST_POINT, decisive=True))
-        elif not destination.sole:
-            doubts.append(Doubt(Cause.OTHER_REST_POINTS, decisive=False))
+            doubts.append(Doubt(Cause.UNCERTAIN_LIMIT))
+        elif not destination.is_only_one:
+            doubts.append(Doubt(Cause.OTHER_REST_POINTS, voids_a_pass=False))
     # The mean ODE is a guide only if θ hardly moves while the chain shows all that it has.
-    wait = scales.update_rarity(ceiling) * scales.burst
+    wait = scales.update_rarity(longest) * scales.burst
     sound = min(setup.largest_stepsize, 1 / (AMPLE * destination.speed * wait))
     if (stepsize := float(window.stepsize.at(window.first))) > sound:
-        doubts.append(Doubt(Cause.LARGE_STEPSIZE, False, stepsize, sound))
+        doubts.append(Doubt(Cause.STEPSIZE_BIAS, stepsize, sound, voids_a_pass=False))
     return doubts
 
 
@@ -196,4 +193,4 @@ def _noise(distances: Floats, scatter: Floats, mark: float) -> list[Doubt]:
     spread = float(np.sqrt(np.mean(scatter[:, -1] ** 2)))
     if curve.flat and curve.low[-1] - 2 * spread > mark:
         return []
-    return [Doubt(Cause.SCATTER, False, spread)]
+    return [Doubt(Cause.SCATTER, spread, voids_a_pass=False)]

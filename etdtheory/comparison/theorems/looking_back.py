@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats, Indices
-from etdtheory.comparison.theorems.doubts import Cause, heavy_tails, unless_enough
+from etdtheory.comparison.doubts import Cause, heavy_tails, unless_enough
 from etdtheory.comparison.theorems.gathering import gather
-from etdtheory.comparison.theorems.readings import SMALL, Curve, Reading, vanishing
+from etdtheory.comparison.theorems.measurements import SMALL, Curve, Measurement, vanishing
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.comparison.theorems.traces import scaled
 from etdtheory.errors import NoAnswer
-from etdtheory.simulator import Steps
+from etdtheory.simulator import Traces
 
 _MOST_KEPT = 2**21
 """Of K times the runs, since their last steps are stored."""
@@ -25,7 +25,7 @@ class Recent:
         self.first, self.ends = ends - length + 1, ends
         self.kept, self.e = np.zeros((len(ends), 3, length)), np.zeros((len(ends), n))
 
-    def add(self, piece: Steps) -> None:
+    def add(self, piece: Traces) -> None:
         steps = piece.steps[:, None]
         t, run = np.nonzero((self.first <= steps) & (steps <= self.ends))
         values = [each[t, run] for each in (piece.states, piece.carried, piece.F)]
@@ -41,22 +41,22 @@ def _doublings(steps: int) -> int:
     return int(np.log2(max(steps, 256)))
 
 
-def short_memory(setup: Setup) -> Iterator[Reading]:
+def short_memory(setup: Setup) -> Iterator[Measurement]:
     """The sums that define F and e, each cut to K + 1 terms, against the full traces."""
     problem, weights, units = setup.problem, setup.analysis.weights, setup.trace_units
+    if not weights.algorithm.uses_ratios:
+        raise weights.algorithm.unsupported("traces that look back 2K steps")
     most = _doublings(min(setup.budget // 1000, _MOST_KEPT) // setup.runs)
     doublings = np.linspace(1, most, 5).round().astype(int)
     Ks = 2**doublings - 1
     length, n = 2 * int(Ks[-1]) + 1, problem.n_features
     # At one time for all, a periodic chain would show only one of its phases.
-    rng = np.random.default_rng(setup.seed)
+    rng = np.random.default_rng(setup.experiment.seed)
     rows = gather(
         setup,
         lambda runs: Recent(rng.integers(4 * length, 5 * length, runs), length, n),
-        share=1,
-        stepsize=1e-150,
+        setup.experiment.traces(5 * length, setup.runs),
         skip=3 * length,
-        steps=5 * length,
     )
     visited, ratios, F = rows[:, :-n].reshape(-1, 3, length).swapaxes(0, 1)
     states = visited.astype(np.intp)
@@ -83,6 +83,6 @@ def short_memory(setup: Setup) -> Iterator[Reading]:
     doubts = heavy_tails(setup.scales)
     if setup.scales is not None:  # What is older than K steps may come from paths no run takes.
         needed, storable = 4 * setup.scales.memory, 2 ** _doublings(_MOST_KEPT // setup.runs) - 1
-        doubts += unless_enough(Cause.MEMORY, Ks[-1], needed, decisive=True)
-        doubts += unless_enough(Cause.STORAGE, storable, needed, decisive=True)
+        doubts += unless_enough(Cause.LONG_MEMORY, Ks[-1], needed)
+        doubts += unless_enough(Cause.TOO_MUCH_TO_STORE, storable, needed)
     yield vanishing("relative error of traces that look back 2K steps", curve, SMALL, doubts)

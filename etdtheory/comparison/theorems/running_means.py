@@ -7,12 +7,13 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import NO
-from etdtheory.comparison.theorems.doubts import unmet_updates
-from etdtheory.comparison.theorems.readings import SMALL, Curve, Reading, vanishing
+from etdtheory.comparison.doubts import rare_updates
+from etdtheory.comparison.sizes import Outcomes, feature_lengths, transition_share
+from etdtheory.comparison.theorems.gathering import affordable_marks, sums
+from etdtheory.comparison.theorems.measurements import SMALL, Curve, Measurement, vanishing
 from etdtheory.comparison.theorems.setup import Setup
-from etdtheory.comparison.theorems.time_scales import feature_lengths
-from etdtheory.comparison.theorems.traces import STEP, affordable_marks, far_traces, sums
-from etdtheory.simulator import Steps
+from etdtheory.comparison.theorems.traces import STEP
+from etdtheory.simulator import Traces
 
 _MOST_DIRECTIONS = 8
 """With more features, C is tried along so many random directions. No run keeps an n×n matrix."""
@@ -20,36 +21,36 @@ _MOST_GROUPS = 256
 """With more states, their emphasis is added up in so many groups."""
 
 
-def running_means(setup: Setup) -> Iterator[Reading]:
+def running_means(setup: Setup) -> Iterator[Measurement]:
     problem, analysis = setup.problem, setup.analysis
     if analysis.C is None:
         analysis.require_dynamics()
     n, N = problem.n_features, problem.end or problem.n_states
     k, groups = min(n, _MOST_DIRECTIONS), min(N, _MOST_GROUPS)
-    directions = np.linalg.qr(np.random.default_rng(setup.seed).normal(size=(n, k)))[0]
+    directions = np.linalg.qr(np.random.default_rng(setup.experiment.seed).normal(size=(n, k)))[0]
     values, group = problem.features.floats @ directions, np.arange(N) * groups // N
     ahead = values * problem.gamma.floats[:, None]
 
-    def summed(piece: Steps, rows: slice) -> Floats:
+    def summed(piece: Traces, rows: slice) -> Floats:
         states, runs = piece.states[rows], piece.F.shape[1]
         terms = np.empty((*states.shape, k + 1))
         terms[..., :k] = ahead.take(piece.successors[rows], axis=0) - values.take(states, axis=0)
         terms[..., k] = piece.rewards[rows]
-        terms *= piece.ratios[rows, :, None]
+        terms *= piece.w[rows, :, None]
         updates = terms.transpose(1, 2, 0) @ piece.e[rows].swapaxes(0, 1)
         cells = (group[states] + groups * np.arange(runs)).ravel()
         emphasis = np.bincount(cells, piece.M[rows].ravel(), runs * groups)
         return np.hstack([updates.reshape(runs, -1), emphasis.reshape(runs, -1)])
 
     marks = affordable_marks(setup, cost=20 + k, least=4)
-    totals = sums(setup, marks, summed, **far_traces(setup))
+    totals = sums(setup, marks, summed, setup.far_traces)
     with np.errstate(all="ignore"):  # C, b and m count each episode's restart as a step.
         means = np.cumsum(totals, axis=1, out=totals)
-        means *= (analysis.episode_factor or 1) / marks[:, None]
+        means *= transition_share(analysis) / marks[:, None]
     C, b, m = np.split(means, [k * n, (k + 1) * n], axis=-1)
-    doubts = unmet_updates(setup.scales, marks[-2], setup.runs)
+    doubts = rare_updates(setup.scales, marks[-2], setup.runs)
 
-    def error(name: str, means: Floats, truth: Floats, size: float) -> Reading:
+    def error(name: str, means: Floats, truth: Floats, size: float) -> Measurement:
         with np.errstate(all="ignore"):
             curve = Curve.of_means(STEP, marks, np.linalg.norm((means - truth) / size, axis=-1))
         return vanishing(f"relative distance of the running mean of {name}", curve, SMALL, doubts)
@@ -57,15 +58,21 @@ def running_means(setup: Setup) -> Iterator[Reading]:
     # A mean that is 0 has no size of its own, so the size of its terms stands in.
     lengths, longest = feature_lengths(problem)
     trace = longest * analysis.emphasis @ lengths
-    reward = np.hypot(problem.reward.floats, problem.reward_sd.floats)
-    weights = analysis.stationary[problem.outcome_state] * problem.probability.floats
-    reward = reward @ (weights * problem.target.floats[problem.outcome_choice])
+    outcomes = Outcomes(analysis)
+    reward = outcomes.rewards @ (outcomes.shares * outcomes.weights)
+    w = "ρ" if analysis.weights.update is None else "w"
     along = f", along {k} random directions" if k < n else ""
     for name, found, truth, array, terms in [
-        (f"eρ(γ′φ′ − φ)ᵀ from C{along}", C, (analysis.C @ directions).T.ravel(), "C", longest),
-        ("eρR from b", b, analysis.b, "b", reward),
+        (
+            f"e{w}(γ′φ′ − φ)ᵀ from C{along}",
+            C,
+            (analysis.C @ directions).T.ravel(),
+            analysis.model.C,
+            longest,
+        ),
+        (f"e{w}R from b", b, analysis.b, analysis.model.b, reward),
     ]:
-        nonzero = getattr(analysis.model, array).is_zero() is NO
+        nonzero = array.is_zero() is NO
         if size := linalg.norm(truth) if nonzero else trace * terms:
             yield error(name, found, truth, size)
     truth = np.bincount(group, analysis.emphasis[:N]).astype(float)

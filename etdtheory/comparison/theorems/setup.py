@@ -4,41 +4,26 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.answer import UNDECIDED, Answer
 from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.experiment import Experiment, Variant, part
-from etdtheory.comparison.theorems.doubts import Doubt, slow_chain
-from etdtheory.comparison.theorems.time_scales import TimeScales, feature_lengths
-from etdtheory.comparison.truncation.mean_update import lengths
-from etdtheory.comparison.truncation.rest_point import RestPoint, estimate
+from etdtheory.comparison.doubts import Doubt, slow_chain
+from etdtheory.comparison.estimates import significant
+from etdtheory.comparison.experiment import Experiment, Meter
+from etdtheory.comparison.sizes import distance_from_solutions, feature_lengths
+from etdtheory.comparison.time_scales import TimeScales
+from etdtheory.comparison.truncation.mean_ode import sampling
+from etdtheory.comparison.truncation.rest_point import RestPoint, locate
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
-from etdtheory.result import Progress
-from etdtheory.simulator import Stepsize
+from etdtheory.simulator import Stepsize, TraceSettings, Variant
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.limit import LimitSet
 
 _REST_SHARE = 1 / 16
-"""Of the budget, for each estimate of a truncated variant's rest point."""
-
-
-@dataclass
-class Meter:
-    """Joins the progress of several stages of equal weight into one that never goes back."""
-
-    progress: Progress | None
-    stages: int
-    done: float = 0
-
-    def next(self, share: float = 1) -> Progress | None:
-        """The progress of the next piece of work, which is this share of a stage."""
-        before, self.done = self.done, self.done + share
-        return part(self.progress, before / self.stages, share / self.stages)
+"""Each estimate of a truncated variant's rest point gets this share of the budget."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,24 +39,35 @@ class Center:
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    analysis: Analysis
+    experiment: Experiment
+    """Its budget is for each measurement. It has no ball yet, as many results need none."""
     scales: TimeScales | None
-    """None where Assumption 2.1 fails."""
-    variant: Variant
-    given_radius: Any
+    """This is None where Assumption 2.1 fails."""
+    given_radius: float | str | None
     given_delta: float | None
     stepsize: Stepsize | None
     m: int
     runs: int
-    budget: int
-    """About how many steps of the kernel a measurement may cost."""
-    seed: int
-    threads: int | None
     meter: Meter
 
     @property
+    def analysis(self) -> Analysis:
+        return self.experiment.analysis
+
+    @property
     def problem(self) -> Problem:
-        return self.analysis.problem
+        return self.experiment.problem
+
+    @property
+    def variant(self) -> Variant:
+        return self.experiment.variant
+
+    @property
+    def budget(self) -> int:
+        return int(self.experiment.budget)
+
+    def with_variant(self, variant: Variant) -> "Setup":
+        return replace(self, experiment=replace(self.experiment, variant=variant))
 
     @cached_property
     def trace_units(self) -> tuple[float, float]:
@@ -83,13 +79,22 @@ class Setup:
         return interest, interest * feature_lengths(self.problem)[1]
 
     @cached_property
+    def usual_traces(self) -> TraceSettings:
+        return self.experiment.traces(0, self.runs)
+
+    @cached_property
+    def far_traces(self) -> TraceSettings:
+        """Runs whose first traces are a hundred times the usual."""
+        n, (F, e) = self.problem.n_features, self.trace_units
+        return replace(self.usual_traces, F0=np.array(100 * F), e0=np.full(n, 100 * e / np.sqrt(n)))
+
+    @cached_property
     def limit(self) -> LimitSet:
         return self.analysis.limit_set(self.given_radius)
 
     @cached_property
-    def experiment(self) -> Experiment:
-        radius = self.untruncated.radius
-        return Experiment(self.analysis, radius, self.variant, self.seed, self.threads)
+    def constrained(self) -> Experiment:
+        return self.experiment.in_ball(self.untruncated.radius)
 
     @cached_property
     def untruncated(self) -> Destination:
@@ -106,20 +111,20 @@ class Setup:
 
     @cached_property
     def rest(self) -> RestPoint:
-        return self.rest_at(self.variant.K)
+        return self.rest_at(self.variant.K, Meter())
 
-    def rest_at(self, K: float | None, progress: Progress | None = None) -> RestPoint:
+    def rest_at(self, K: float | None, meter: Meter) -> RestPoint:
         # A seed of its own keeps the estimate independent of the runs that are held against it.
-        variant = replace(self.variant, K=K, perturbation=0)
-        experiment = replace(self.experiment, variant=variant).apart()
-        return estimate(experiment, self.limit, self.budget * _REST_SHARE, progress)
+        variant, apart = replace(self.variant, K=K, perturbation=0), self.constrained.independent()
+        experiment = replace(apart, variant=variant, budget=self.budget * _REST_SHARE)
+        return locate(experiment, self.limit, meter)
 
     @property
     def doubts_on_rest(self) -> list[Doubt]:
         """A rest point's margin allows for rare events, but not for a start that has not faded."""
-        return slow_chain(self.scales, lengths(self.budget * _REST_SHARE)[0])
+        return slow_chain(self.scales, sampling(self.experiment, self.budget * _REST_SHARE).steps)
 
-    def ceiling(self, K: float | None) -> float:
+    def longest_trace(self, K: float | None) -> float:
         """About the longest e that this K leaves whole, in the unit of `trace_units`."""
         if K is None:
             return math.inf
@@ -131,14 +136,10 @@ class Setup:
 
     @cached_property
     def delta(self) -> float:
-        return self.given_delta or float(f"{self.untruncated.scale / 10:.2g}")
+        return self.given_delta or significant(self.untruncated.scale / 10, 2)
 
     def distance(self, thetas: Floats) -> Floats:
-        """From θ*, or without Assumption 2.2 from the flat of solutions."""
-        offsets, along = thetas - self.analysis.theta, self.analysis.null_directions
-        if len(along):
-            offsets -= offsets @ along.T @ along
-        return np.sqrt(np.einsum("...j,...j", offsets, offsets))
+        return distance_from_solutions(self.analysis, thetas)
 
     @cached_property
     def centers(self) -> list[Center]:
@@ -182,18 +183,10 @@ class Setup:
         for start in self.start, self.far_starts[1]:
             path = replace(destination, start=start, early_path=None).path(times)
             lags = np.linalg.norm(destination.offsets(path), axis=1)
-            elsewhere = 0 if destination.sole else lags[-1]
+            elsewhere = 0 if destination.is_only_one else lags[-1]
             late |= lags > self.delta / 10 + elsewhere
         return float(times[np.flatnonzero(late[:-1]).max(initial=-1) + 1])
 
     @cached_property
     def largest_stepsize(self) -> float:
-        return self.experiment.largest_stepsize(self.destination)
-
-    @cached_property
-    def starts_in_span(self) -> Answer:
-        """Whether θ₀ lies in W."""
-        Z, arithmetic = self.analysis.off_span, self.analysis.model.arithmetic
-        if Z is None:
-            return UNDECIDED
-        return (Z.T @ arithmetic.vector(self.problem.theta0)).is_zero()
+        return self.constrained.largest_stepsize(self.destination)

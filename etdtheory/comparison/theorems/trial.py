@@ -3,99 +3,100 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, YES
-from etdtheory.comparison.estimates import CONFIDENCE
-from etdtheory.comparison.experiment import Variant, default_budget, part, read_budget
-from etdtheory.comparison.theorems import hypotheses, iterates, wording
-from etdtheory.comparison.theorems.catalogue import STATEMENTS, Statement, find
-from etdtheory.comparison.theorems.doubts import BEYOND_BUDGET, heavy_tails
+from etdtheory.comparison import wording
+from etdtheory.comparison.doubts import heavy_tails
+from etdtheory.comparison.estimates import CONFIDENCE, significant
+from etdtheory.comparison.experiment import Experiment, Meter, read_budget
+from etdtheory.comparison.theorems import hypotheses, iterates
+from etdtheory.comparison.theorems.catalogue import STATEMENTS, find
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
-from etdtheory.comparison.theorems.readings import Curve
-from etdtheory.comparison.theorems.setup import Meter, Setup
-from etdtheory.comparison.theorems.time_scales import TimeScales
-from etdtheory.comparison.theorems.verdicts import Findings, TheoremVerdict
+from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict
+from etdtheory.comparison.theorems.setup import Setup
+from etdtheory.comparison.theorems.verdicts import Findings
+from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.search import rest_points
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import positive, whole
-from etdtheory.result import Progress, Result, plain
+from etdtheory.result import Progress, Result
+from etdtheory.simulator import Variant
 from etdtheory.simulator.settings import read_seed
 from etdtheory.simulator.stepsize import Constant, read_stepsize
 from etdtheory.theory.analysis import Analysis, analyze
 
 _FIRST_LOOK = 8
 """The default budget is first tried divided by this, which is enough for most small problems."""
-_HOPELESS = 1000
-"""If that falls short by this factor, the whole budget is not tried."""
-
-
-@dataclass(frozen=True, eq=False)
-class Measurement:
-    quantity: str
-    verdict: TheoremVerdict
-    reason: str
-    curve: Curve | None
-    """None for an identity."""
-    bound: Floats | float | None
-    """What the curve is held against, at its end or at each x."""
-    witness: Floats | None
-    """A θ at which a computed claim fails."""
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self) | {"curve": self.curve and vars(self.curve)})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trial(Result):
-    """One of the paper's results, tried on one problem."""
+    """One of the paper's results, tried on one problem.
 
-    view: ClassVar[str] = "theorem"
+    Attributes:
+        name, claim: The result, and what it says.
+        hypotheses: What it assumes. Each has a `statement`, and says whether it `holds`.
+        measurements: They are taken even where a hypothesis fails, so that the failure shows.
+        settings: Those that had a part, whether they were given or chosen.
+        caution: A warning, if runs were made with traces that may have infinite variance.
+
+    >>> import etdtheory as etd
+    >>> trial = etd.theorem("2.1", etd.load("two-state"), algorithm="td")
+    >>> print(trial.verdict, [each.holds for each in trial.hypotheses])
+    does not apply [True, False]
+    """
+
+    view = "theorem"
+    json_keys = """theorem=name claim verdict reason caution hypotheses measurements settings
+        confidence analysis.problem.notes algorithm=analysis.algorithm.name
+        analysis.algorithm.beta"""
+    confidence = CONFIDENCE
 
     name: str
     claim: str
     analysis: Analysis
-    verdict: TheoremVerdict
-    reason: str
-    hypotheses: tuple[Hypothesis, ...]
-    measurements: tuple[Measurement, ...]
-    """Taken even where a hypothesis fails, so that its failure can be seen."""
-    settings: dict[str, Any]
-    caution: str | None
-    """Set if runs were made with traces that may have infinite variance."""
+    findings: Findings
+    settings: dict[str, float | str | list[float]]
+    may_have_heavy_tails: bool
+    stepsize_was_given: bool
 
-    def to_dict(self) -> dict[str, Any]:
-        return plain(
-            {
-                "theorem": self.name,
-                "claim": self.claim,
-                "verdict": self.verdict,
-                "reason": self.reason,
-                "caution": self.caution,
-                "hypotheses": [hypothesis.to_dict() for hypothesis in self.hypotheses],
-                "measurements": [measurement.to_dict() for measurement in self.measurements],
-                "settings": self.settings,
-                "confidence": CONFIDENCE,
-                "notes": self.analysis.problem.notes,
-            }
-        )
+    @property
+    def verdict(self) -> TheoremVerdict:
+        """This is "supported", "inconclusive", "not supported" or "does not apply"."""
+        return self.findings.verdict
+
+    @property
+    def reason(self) -> str:
+        return wording("support").headline(self)
+
+    @property
+    def hypotheses(self) -> tuple[Hypothesis, ...]:
+        return (*self.findings.hypotheses, *filter(None, [self.findings.on_K]))
+
+    @property
+    def measurements(self) -> tuple[Measurement, ...]:
+        return self.findings.measurements
+
+    @property
+    def caution(self) -> str | None:
+        return wording("support").CAUTION if self.may_have_heavy_tails else None
 
     def __repr__(self) -> str:
         return f"<{self.name} on {self.analysis.problem.name!r}: {self.verdict}>"
 
 
 def theorem(
-    number: Any,
+    number: str | float,
     problem: Problem,
     *,
-    algorithm: str = "etd",
-    beta: Any = None,
+    algorithm: AlgorithmLike = "etd",
+    beta: object = None,
     arithmetic: str = "auto",
     radius: float | str | None = None,
     delta: float | None = None,
-    stepsize: Any = None,
+    stepsize: float | str | None = None,
     truncate: str | None = None,
     K: float | str | None = None,
     psi: str | None = None,
@@ -107,137 +108,101 @@ def theorem(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Trial:
-    """Try one of the paper's results, such as "3.2", "A.1" or "Lemma 2.1".
+    """Check the hypotheses of one of the paper's results, and measure what it is about.
 
-    `delta` is the radius of the neighbourhood, by default a tenth of the limit's length, and `m`
-    is the number of iterates in a row. A constant `stepsize` is the smallest of the four tried.
+    Args:
+        number: The result, such as "3.2", "A.1" or "Lemma 2.1".
+        problem: The problem to try it on.
+        algorithm, beta, arithmetic: These are as for `analyze`. A result does not apply to an
+            algorithm that the paper does not cover.
+        radius: The radius of the ball. By default it is the recommended one.
+        delta: The radius of the neighbourhood. By default it is a tenth of the limit's length.
+        stepsize: A diminishing sequence, or the smallest of the four constant stepsizes tried.
+        truncate, K, psi, perturbation: These are as for `simulate`, and are chosen if left out.
+        m: The number of iterates in a row.
+        runs: The independent runs for each point of a curve.
+        budget: The steps for each measurement.
+        seed, threads, progress: These are as for `simulate`.
+
+    >>> import etdtheory as etd
+    >>> print(etd.theorem("5.1", etd.load("baird")).verdict)
+    supported
     """
-    name = find(number)
-    statement = STATEMENTS[name]
+    statement = STATEMENTS[name := find(number)]
     given = {"radius": radius, "delta": delta, "stepsize": stepsize, "perturbation": perturbation}
-    _refuse_what_has_no_part(name, statement, given | {"truncate": truncate, "K": K, "psi": psi})
+    for key, value in (given | {"truncate": truncate, "K": K, "psi": psi}).items():
+        if value is not None and key not in statement.settings:
+            raise ProblemError(f"{key} has no part in {name}. Leave it out.")
     analysis = analyze(problem, algorithm, beta, arithmetic)
     truncate = truncate or ("trace" if statement.truncated else None)
-    variant = Variant.read(problem, truncate, 1 if truncate and K is None else K, psi, perturbation)
+    variant = Variant.read(truncate, 1 if truncate and K is None else K, psi, perturbation)
     # The default perturbation is chosen later, but any size costs the same.
     costed = replace(variant, perturbation=1) if statement.perturbed else variant
+    steps = read_budget(budget, problem, costed)
     setup = Setup(
-        analysis,
+        Experiment(analysis, variant, steps, read_seed(seed), threads),
         TimeScales(analysis) if hypotheses.assumption_2_1(analysis).answer is YES else None,
-        variant,
         radius,
         None if delta is None else positive("delta", delta),
         None if stepsize is None else read_stepsize(stepsize),
         whole("m", m, 1, 10**6),
         whole("runs", runs, 4, 10**5),
-        read_budget(budget) or default_budget(problem, costed),
-        read_seed(seed),
-        threads,
-        Meter(None, 1),
+        Meter(progress),
     )
     if statement.stepsize == "constant" and not isinstance(setup.stepsize, Constant | None):
         raise ProblemError(f"stepsize: {name} is about constant stepsizes, so expected a number.")
     if statement.sampled and setup.scales is not None:
         analysis.require_dynamics()
+    to_choose = statement.truncated and K is None, statement.perturbed and perturbation is None
+    share = 0.0
     if budget is None and statement.sampled:
-        brief, share = replace(setup, budget=setup.budget // _FIRST_LOOK), 1 / (1 + _FIRST_LOOK)
+        brief, share = replace(setup.experiment, budget=steps // _FIRST_LOOK), 1 / (1 + _FIRST_LOOK)
         with suppress(NoAnswer):  # Longer runs may have an answer.
-            used, findings = _attempt(statement, brief, K, perturbation, part(progress, 0, share))
-            if _is_final(findings):
-                return _trial(name, used, findings)
-        progress = part(progress, share, 1 - share)
-    return _trial(name, *_attempt(statement, setup, K, perturbation, progress))
+            trial = _attempt(name, replace(setup, experiment=brief), share, *to_choose)
+            if trial.findings.are_final:
+                return trial
+    return _attempt(name, setup, 1 - share, *to_choose)
 
 
-def _attempt(
-    statement: Statement, setup: Setup, K: Any, perturbation: Any, progress: Progress | None
-) -> tuple[Setup, Findings]:
-    """The settings, with K and the noise chosen if they were not given, and what they showed."""
-    searches = statement.truncated and K is None
-    setup = replace(setup, meter=Meter(progress, len(statement.measures) + searches))
-    if searches:
-        setup = replace(setup, variant=replace(setup.variant, K=_large_K(setup)))
-    if statement.perturbed and perturbation is None:
-        setup = replace(setup, variant=replace(setup.variant, perturbation=_modest_noise(setup)))
-    readings = [each for measure in statement.measures for each in measure(setup)]
+def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: bool) -> Trial:
+    statement, analysis = STATEMENTS[name], setup.analysis
+    setup = replace(setup, meter=setup.meter.part(share, len(statement.measures) + seek_K))
+    if seek_K:
+        setup = setup.with_variant(replace(setup.variant, K=_large_K(setup)))
+    if choose_noise:
+        setup = setup.with_variant(replace(setup.variant, perturbation=_modest_noise(setup)))
+    taken = [each for measure in statement.measures for each in measure(setup)]
     checks = statement.hypotheses
-    if setup.analysis.assumptions.features.answer is NO:
+    if analysis.assumptions.features.answer is NO:
         checks += statement.without_rank
-    found = [hypotheses.assumption_2_1(setup.analysis), *(check(setup) for check in checks)]
+    found = [hypotheses.assumption_2_1(analysis)]
+    found += [] if hypotheses.emphatic in checks else hypotheses.covered(analysis)
+    found += [check(setup) for check in checks]
     on_K = hypotheses.large_K(setup) if statement.truncated else None
-    return setup, Findings(found, on_K, readings, statement.for_every_K, searches)
+    findings = Findings(found, on_K, taken, statement.for_every_K, seek_K)
+    heavy, given = statement.sampled and bool(heavy_tails(setup.scales)), setup.stepsize is not None
+    return Trial(name, statement.claim, analysis, findings, _used(name, setup), heavy, given)
 
 
-def _is_final(findings: Findings) -> bool:
-    """Whether longer runs have nothing to add."""
-    if findings.verdict == "inconclusive" and (doubt := findings.doubt) is not None:
-        return doubt.cause in BEYOND_BUDGET or (doubt.decisive and doubt.shortfall > _HOPELESS)
-    if findings.large_K is NO and findings.applies is not NO and not findings.K_was_sought:
-        return findings.supported_for_every_K
-    return findings.verdict == "does not apply" or (
-        findings.verdict == "supported" and not findings.partial
-    )
-
-
-def _trial(name: str, setup: Setup, findings: Findings) -> Trial:
-    statement = STATEMENTS[name]
-    measurements = tuple(
-        Measurement(
-            each.quantity,
-            findings.verdict_of(each),
-            wording.explanation(each),
-            each.curve,
-            each.bound,
-            each.witness,
-        )
-        for each in findings.readings
-    )
-    heavy = statement.sampled and heavy_tails(setup.scales)
-    return Trial(
-        name,
-        statement.claim,
-        setup.analysis,
-        findings.verdict,
-        wording.headline(findings, setup),
-        (*findings.hypotheses, *filter(None, [findings.on_K])),
-        measurements,
-        _used(statement, setup),
-        wording.CAUTION if heavy else None,
-    )
-
-
-def _refuse_what_has_no_part(name: str, statement: Statement, given: dict[str, Any]) -> None:
-    allowed = {"radius"} if hypotheses.large_ball in statement.hypotheses else set()
-    allowed |= {"delta", "stepsize"} if statement.stepsize else set()
-    allowed |= {"perturbation"} if statement.stepsize == "constant" else set()
-    allowed |= {"truncate", "K", "psi"} if statement.truncated else set()
-    for key, value in given.items():
-        if value is not None and key not in allowed:
-            raise ProblemError(f"{key} has no part in {name}. Leave it out.")
-
-
-def _large_K(setup: Setup) -> float:
+def _large_K(setup: Setup) -> float | None:
     """One whose bias is under a tenth of δ, or else the largest tried that has a rest point."""
-    unperturbed = replace(setup.experiment, variant=replace(setup.variant, perturbation=0))
-    steps = setup.budget // 32 + 1
-    searched = rest_points(
-        unperturbed, setup.limit, setup.delta / 10, steps, progress=setup.meter.next()
-    )
+    variant = replace(setup.variant, perturbation=0)
+    experiment = replace(setup.constrained, variant=variant, budget=setup.budget // 32 + 1)
+    searched = rest_points(experiment, setup.limit, setup.delta / 10, setup.meter.part(1))
     resting = [rest for rest in searched.points if rest.destination] or searched.points
-    K = searched.least_K or resting[-1].variant.K
-    assert K is not None
-    return K
+    return searched.least_K or resting[-1].variant.K
 
 
 def _modest_noise(setup: Setup) -> float:
     """About the mean update at a distance of δ. A small K shrinks that, and so the noise too."""
     size = setup.destination.speed * setup.delta / math.sqrt(setup.problem.n_features)
-    return float(f"{size:.1g}")
+    return significant(size, 1)
 
 
-def _used(statement: Statement, setup: Setup) -> dict[str, Any]:
-    used: dict[str, Any] = {}
-    if hypotheses.large_ball in statement.hypotheses:
+def _used(name: str, setup: Setup) -> dict[str, float | str | list[float]]:
+    statement = STATEMENTS[name]
+    used: dict[str, float | str | list[float]] = {}
+    if "radius" in statement.settings:
         used["radius"] = setup.limit.radius
     if statement.stepsize:
         used |= {"delta": setup.delta, **{k: v for k, v in vars(setup.variant).items() if v}}
@@ -246,5 +211,5 @@ def _used(statement: Statement, setup: Setup) -> dict[str, Any]:
         elif setup.start is not setup.untruncated.start:
             used["theta0"] = setup.start.tolist()
     if statement.sampled:
-        used |= {"runs": setup.runs, "budget": setup.budget, "seed": setup.seed}
+        used |= {"runs": setup.runs, "budget": setup.budget, "seed": setup.experiment.seed}
     return used

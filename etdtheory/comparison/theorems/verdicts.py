@@ -1,31 +1,25 @@
-"""What the readings, the doubts on them and the hypotheses add up to. No sentence is made here."""
+"""What the measurements and the hypotheses add up to. `display.views.support` words it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import and_
-from typing import Literal
 
-from etdtheory.answer import NO, UNDECIDED, YES, Answer
-from etdtheory.comparison.theorems.doubts import Doubt, weightiest
+from etdtheory.answer import NO, YES, Answer
+from etdtheory.comparison.doubts import Doubt, weightiest
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
-from etdtheory.comparison.theorems.readings import Reading
+from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict
 
-TheoremVerdict = Literal["supported", "inconclusive", "not supported", "does not apply"]
-
-
-def deciding_doubt(reading: Reading) -> Doubt | None:
-    """The weightiest of the doubts that keep this reading from counting."""
-    doubts = [each for each in reading.doubts if each.decisive or reading.passes is not YES]
-    return weightiest(doubts)
+_HOPELESS = 1000
+"""If short runs fall short by this factor, longer ones are not tried."""
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
     hypotheses: Sequence[Hypothesis]
-    """All but the one on K."""
+    """These are all but the one on K."""
     on_K: Hypothesis | None
-    all_readings: Sequence[Reading]
+    taken: Sequence[Measurement]
     for_every_K: bool
     """Whether the result has a part that holds however small K is."""
     K_was_sought: bool
@@ -42,42 +36,48 @@ class Findings:
     @cached_property
     def partial(self) -> bool:
         """Whether only the part that holds for every K is tried, around the rest point."""
-        own = any(each.kind == "bound" and not each.needs_large_K for each in self.all_readings)
+        own = any(each.kind == "bound" and not each.needs_large_K for each in self.taken)
         return self.for_every_K and own and self.large_K is not YES and not self.K_was_sought
 
     @cached_property
-    def readings(self) -> list[Reading]:
-        return [each for each in self.all_readings if not (self.partial and each.needs_large_K)]
-
-    def verdict_of(self, reading: Reading) -> TheoremVerdict:
-        """A miss shows even where a hypothesis fails, but a pass then supports nothing."""
-        promised = self.applies & self.large_K if reading.needs_large_K else self.applies
-        if reading.passes is YES and promised is NO:
-            return "does not apply"
-        if reading.passes is UNDECIDED or deciding_doubt(reading):
-            return "inconclusive"
-        return "supported" if reading.passes is YES else "not supported"
+    def measurements(self) -> tuple[Measurement, ...]:
+        """Those that count, each marked with whether the hypotheses promise it."""
+        promised = {False: self.applies, True: self.applies & self.large_K}
+        return tuple(
+            replace(each, is_promised=promised[each.needs_large_K] is not NO)
+            for each in self.taken
+            if not (self.partial and each.needs_large_K)
+        )
 
     @cached_property
     def verdict(self) -> TheoremVerdict:
         if self.K_was_sought and self.large_K is not YES and self.applies is not NO:
-            return "inconclusive"
+            return TheoremVerdict.INCONCLUSIVE
         applies = self.applies if self.partial else self.applies & self.large_K
         if applies is not YES:
-            return "does not apply" if applies is NO else "inconclusive"
-        verdicts = {self.verdict_of(reading) for reading in self.readings}
-        if "not supported" in verdicts:
-            return "not supported"
-        return "supported" if verdicts == {"supported"} else "inconclusive"
+            return TheoremVerdict.DOES_NOT_APPLY if applies is NO else TheoremVerdict.INCONCLUSIVE
+        verdicts = {each.verdict for each in self.measurements}
+        if TheoremVerdict.NOT_SUPPORTED in verdicts:
+            return TheoremVerdict.NOT_SUPPORTED
+        return verdicts.pop() if len(verdicts) == 1 else TheoremVerdict.INCONCLUSIVE
 
     @property
     def supported_for_every_K(self) -> bool:
         """Whether all that needs no large K is supported."""
-        readings = (each for each in self.readings if not each.needs_large_K)
-        return all(self.verdict_of(each) == "supported" for each in readings)
+        own = (each for each in self.measurements if not each.needs_large_K)
+        return all(each.verdict is TheoremVerdict.SUPPORTED for each in own)
 
     @property
     def doubt(self) -> Doubt | None:
-        """The weightiest over all the readings."""
-        doubts = filter(None, map(deciding_doubt, self.readings))
-        return weightiest(doubts)
+        return weightiest(each.doubt for each in self.measurements if each.doubt)
+
+    @property
+    def are_final(self) -> bool:
+        """Whether longer runs have nothing to add."""
+        if self.verdict is TheoremVerdict.INCONCLUSIVE and (doubt := self.doubt):
+            hopeless = doubt.voids_a_pass and doubt.shortfall > _HOPELESS
+            return hopeless or doubt.is_beyond_any_budget
+        if self.large_K is NO and self.applies is not NO and not self.K_was_sought:
+            return self.supported_for_every_K
+        supported = self.verdict is TheoremVerdict.SUPPORTED and not self.partial
+        return supported or self.verdict is TheoremVerdict.DOES_NOT_APPLY

@@ -1,20 +1,20 @@
 """Statistics of whole segments and of consecutive iterates, gathered as the runs go."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.theorems.gathering import Gatherer, gather
+from etdtheory.comparison.estimates import significant
+from etdtheory.comparison.theorems.gathering import gather
 from etdtheory.comparison.theorems.setup import Center, Setup
-from etdtheory.simulator import Steps, Stepsize, read_stepsize
+from etdtheory.simulator import Settings, Steps, Stepsize, read_stepsize
 
 POINTS = 4
-"""On each curve."""
+"""Each curve has so many."""
 _POWER = 0.7
 
 
@@ -88,44 +88,35 @@ class _Deviations:
 
 
 def watch(
-    setup: Setup, windows: Sequence[Window], share: float, **settings: Any
+    setup: Setup, windows: Sequence[Window], share: float, start: Floats, reseed: int = 0
 ) -> list[Statistics]:
-    """For each of the centers."""
+    """Give the statistics of runs from this θ₀, for each of the centers."""
     gathered = []
-    for window, portion in zip(windows, _portions(windows, share), strict=True):
+    for window, learner, portion in _learners(setup, windows, share, start, reseed):
         watcher = partial(Watcher, setup.centers, setup.delta, setup.m, window)
-        gathered.append(_run(setup, watcher, window, portion, skip=window.first, **settings))
+        gathered.append(gather(setup, watcher, learner, portion, skip=window.first))
     return [Statistics(*fields) for fields in np.stack(gathered, axis=-1).transpose(1, 2, 0, 3)]
 
 
-def deviations(setup: Setup, windows: Sequence[Window], share: float, **settings: Any) -> Floats:
+def deviations(
+    setup: Setup, windows: Sequence[Window], share: float, start: Floats, reseed: int
+) -> Floats:
     """The largest distance of a window's last m averaged iterates: centers × runs × windows."""
-    gatherer = partial(_Deviations, setup.centers)
     gathered = [
-        _run(setup, gatherer, window, portion, skip=window.last - setup.m, **settings)
-        for window, portion in zip(windows, _portions(windows, share), strict=True)
+        gather(setup, partial(_Deviations, setup.centers), learner, portion, window.last - setup.m)
+        for window, learner, portion in _learners(setup, windows, share, start, reseed)
     ]
     return np.stack(gathered, axis=-1).swapaxes(0, 1)
 
 
-def _portions(windows: Sequence[Window], share: float) -> list[float]:
-    return [share * window.last / sum(each.last for each in windows) for window in windows]
-
-
-def _run(
-    setup: Setup, gatherer: Callable[[int], Gatherer], window: Window, share: float, **settings: Any
-) -> Floats:
-    """Averages start where the window does."""
-    return gather(
-        setup,
-        gatherer,
-        share,
-        stepsize=window.stepsize,
-        steps=window.last,
-        burn_in=window.first,
-        radius=setup.limit.radius,
-        **vars(setup.variant) | {"theta0": setup.start} | settings,
-    )
+def _learners(
+    setup: Setup, windows: Sequence[Window], share: float, start: Floats, reseed: int
+) -> Iterator[tuple[Window, Settings, float]]:
+    """Each window with its settings and its share of the work. Averages start where it does."""
+    experiment, steps = setup.constrained.reseeded(reseed), sum(each.last for each in windows)
+    for window in windows:
+        learner = experiment.learner(window.stepsize, window.last, setup.runs, window.first, start)
+        yield window, learner, share * window.last / steps
 
 
 def constant_windows(setup: Setup, share: float = 1.0) -> list[Window]:
@@ -136,7 +127,7 @@ def constant_windows(setup: Setup, share: float = 1.0) -> list[Window]:
     affordable = setup.runs * (begins[-1] + 10 * lengths[-1]) / (setup.budget * share)
     coarsest = 4.0 ** (POINTS - 1)
     finest = min(affordable, 4 * setup.largest_stepsize / coarsest)
-    finest = float(setup.stepsize.at(0)) if setup.stepsize else float(f"{finest:.2g}")
+    finest = float(setup.stepsize.at(0)) if setup.stepsize else significant(finest, 2)
     # A problem too slow for the budget gets shorter runs, and they do not settle.
     pace = max(finest, affordable / 1.2)
     windows = []

@@ -1,36 +1,73 @@
 """The confidence region of an estimated rest point, and whether it is stable."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
+from math import log, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.estimates import CERTAINTY, Estimate
-from etdtheory.comparison.truncation.unmet import Unmet
+from etdtheory.comparison.doubts import Cause
+from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, Estimate
+from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.sizes import Outcomes
 from etdtheory.errors import NoAnswer
-from etdtheory.theory.variance.spread import lyapunov
+from etdtheory.simulator import TraceSettings
+from etdtheory.theory.variance.spread import NoiseSource, lyapunov
 
 RESOLUTION = 1e-6
-"""Rounding in the sums of updates limits any estimate to about this share of the scale."""
-
-_LOST = (
-    "In some direction the pull of the truncated update is lost in its noise, so its rest point "
-    "cannot be placed. Take a larger budget, or another K."
-)
-_TOO_RARE = (
-    "Events that matter, such as traces as large as K, are too rare for these runs to measure. "
-    "Take a smaller K, or a larger budget."
-)
+"""No margin is below this share of the scale, which covers rounding and the ODE solver's error."""
 
 
-@dataclass(frozen=True, eq=False)
-class Region:
+class Region(NamedTuple):
     covariance: Floats
     margin: float
     attracts: Answer
+
+
+class Unmet(NamedTuple):
+    """Bounds on the norm of what a sample lacks of h̄_K at a point, and of its Jacobian."""
+
+    update: float
+    slope: float
+
+
+def unmet_events(experiment: Experiment, x: Floats, width: float, *samples: TraceSettings) -> Unmet:
+    """Bound what rare events could add to the update's sample, and to the slope's.
+
+    The spread between runs says nothing of events that none has met, such as a rare large reward
+    or a trace as large as K. But together they have a small chance, and each has a bounded effect.
+    An increment's slope is a difference over `width`.
+    """
+    variant, outcomes = experiment.variant, Outcomes(experiment.analysis)
+    assert variant.K is not None
+    longest = sqrt(len(x)) * variant.K
+    rare, rare_in_slope = (
+        -log(1 - CONFIDENCE) / (each.runs * (each.steps - each.burn_in)) for each in samples
+    )
+    if variant.truncate == "increment":
+        update, slope = longest * rare, longest * rare_in_slope / width
+    else:
+        update = longest * _largest_part(outcomes, outcomes.errors(x), rare)
+        slope = longest * _largest_part(outcomes, outcomes.slopes, rare_in_slope)
+    # Where K is far above the traces, Cauchy and Schwarz bound the untruncated update better.
+    with suppress(NoAnswer):
+        noise = NoiseSource(experiment.analysis)
+        update = min(update, sqrt(rare * np.trace(noise.at(x).mid)))
+        slope = min(slope, sqrt(rare_in_slope * np.trace(noise.gain_squares(np.eye(len(x))))))
+    return Unmet(update, slope)
+
+
+def _largest_part(outcomes: Outcomes, sizes: Floats, chance: float) -> float:
+    """The most that an event of this chance can add to the mean of w times `sizes`."""
+    terms = outcomes.weights * sizes
+    order = np.argsort(-terms)
+    taken = np.minimum(np.cumsum(outcomes.shares[order]), chance)
+    return float(np.diff(taken, prepend=0) @ terms[order])
 
 
 def region(
@@ -41,11 +78,11 @@ def region(
     correction: float,
     floor: float,
     curved: Callable[[Floats], Floats] | None,
-) -> Region:
-    """By the delta method, widened for the error of the slope and for the last correction.
+) -> Region | Cause:
+    """Use the delta method, widened for the error of the slope and for the last correction.
 
     `slopes` and `updates` have a row for each run. `curved` is the field, if it is not affine.
-    No margin is below `floor`.
+    No margin is below `floor`. Where there is no region, the cause is returned.
     """
     rest, noise = destination.main, Estimate(updates)
     if 0 < rest.multiplier * destination.radius < noise.margin(CERTAINTY) + unmet.update:
@@ -54,14 +91,14 @@ def region(
     if not len(J):
         return Region(np.zeros_like(destination.C), floor, YES)
     if np.linalg.matrix_rank(J) < len(J):
-        raise NoAnswer(_LOST)
+        return Cause.NOISE
     inverse = free.T @ np.linalg.solve(J, free)
     slack = Estimate((inverse @ slopes @ free.T).reshape(len(slopes), -1)).margin()
     if slack >= 1:
-        raise NoAnswer(_LOST)
+        return Cause.NOISE
     leverage = np.linalg.norm(inverse, 2)
     if (slack := slack + leverage * unmet.slope) >= 1:
-        raise NoAnswer(_TOO_RARE)
+        return Cause.RARE_EVENTS
     # On the sphere J holds −μ, which is as uncertain as the update.
     push = (noise.margin(CERTAINTY) + unmet.update) / destination.radius if rest.multiplier else 0
     attracts = stability(J, free @ slopes @ free.T, unmet.slope + push)
@@ -83,11 +120,11 @@ def region(
     for stretch in (1.25, 2, 3, 5, 10, 30):
         if min(pull(stretch * margin), pull(-stretch * margin)) >= margin:
             return Region(covariance * stretch**2, margin * stretch, attracts)
-    raise NoAnswer(_LOST)
+    return Cause.NOISE
 
 
 def stability(J: Floats, samples: Floats, error: float) -> Answer:
-    """Of every matrix within the samples' confidence limits of J, and `error` beyond them.
+    """Decide for all matrices within the samples' confidence limits of J, and `error` beyond.
 
     Take P with JᵀP + PJ = −I. While an error leaves that sum negative definite, no eigenvalue
     crosses the imaginary axis, and all are to its left exactly if P is positive definite.

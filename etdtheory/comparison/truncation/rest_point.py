@@ -1,23 +1,30 @@
 """The rest point of a truncated variant's mean ODE (3.5), estimated, with a confidence region."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import UNDECIDED, YES
-from etdtheory.comparison.caveat import Caveat, caveat
-from etdtheory.comparison.destination import Destination, EarlyPath
+from etdtheory.comparison import wording
+from etdtheory.comparison.destination import Caveat, Destination, EarlyPath, caveat
+from etdtheory.comparison.doubts import Cause, sees_whole_chain
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
-from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
-from etdtheory.comparison.truncation import settling
-from etdtheory.comparison.truncation.mean_update import RUNS, MeanUpdate, averaged_steps, lengths
-from etdtheory.comparison.truncation.region import RESOLUTION, region
-from etdtheory.comparison.truncation.unmet import unmet
-from etdtheory.errors import NoAnswer, ProblemError
-from etdtheory.result import Progress, Result, plain
+from etdtheory.comparison.experiment import Experiment, Meter, read_budget
+from etdtheory.comparison.truncation.mean_ode import (
+    Field,
+    end_of_path,
+    follow,
+    multiplier,
+    sampling,
+)
+from etdtheory.comparison.truncation.region import RESOLUTION, region, unmet_events
+from etdtheory.errors import NoAnswer
+from etdtheory.result import Progress, Result
+from etdtheory.simulator import Variant
+from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord
 from etdtheory.theory.dynamics.limit import LimitSet
@@ -29,22 +36,41 @@ MOST_DIRECTIONS = 200
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RestPoint(Result):
-    """Where truncated runs from θ₀ go as their stepsize vanishes, or the `reason` for none."""
+    """Where truncated runs from θ₀ go as their stepsize vanishes. All of it is estimated.
 
-    view: ClassVar[str] = "rest_point"
+    Attributes:
+        limit: The limit set of the untruncated algorithm, in the same ball.
+        variant: The truncation, with its `K`.
+        C_K, b_K: The mean update is C_K θ + b_K. Each has a `mean` and `margins()`, and is None
+            for a truncated increment, whose mean is not affine.
+        covariance: The covariance of the estimate of `point`.
+        margin: The radius of a 99% confidence ball around `point`.
+        cause: Why no point could be placed, if none was. `reason` says it in words.
+
+    >>> import etdtheory as etd
+    >>> rest = etd.truncation(etd.load("five-state"), K=2, budget=1e6).points[0]
+    >>> rest.bias > rest.margin
+    True
+    """
+
+    view = "rest_point"
+    json_keys = """variant.truncate variant.K variant.psi limit.radius point equilibrium.directions
+        equilibrium.on_boundary stable=equilibrium.attracts bias margin confidence covariance
+        C_K b_K reason"""
+    confidence = CONFIDENCE
 
     limit: LimitSet
-    """Of the untruncated algorithm, in the same ball."""
     variant: Variant
-    C_K: Estimate | None
-    b_K: Estimate | None
-    """h̄_K(x) = C_K x + b_K. Both are None for a truncated increment, which is not affine."""
+    C_K: Estimate | None = None
+    b_K: Estimate | None = None
     destination: Destination | None = None
     covariance: Floats | None = None
-    """Of the estimate of `point`."""
     margin: float | None = None
-    """The radius of a confidence ball around `point`."""
-    reason: str | None = None
+    cause: Cause | None = None
+
+    @property
+    def reason(self) -> str | None:
+        return self.cause and wording(self.view).REASONS[self.cause]
 
     @property
     def equilibrium(self) -> Equilibrium | None:
@@ -65,35 +91,11 @@ class RestPoint(Result):
         least = (self.bias or 0) - (self.margin or 0)
         return caveat(self.limit, self.destination, least / scale_of(self.limit))
 
-    def distance(self, thetas: Floats) -> Floats:
-        """From the rest point, or the flat of them, for each θ on the last axis."""
+    def distance(self, thetas: ArrayLike) -> Floats:
+        """How far each θ on the last axis is from the rest point, or from the flat of them."""
         if self.equilibrium is None:
             raise NoAnswer(self.reason)
         return self.equilibrium.distance(np.asarray(thetas, dtype=float))
-
-    def to_dict(self) -> dict[str, Any]:
-        rest, variant = self.equilibrium, self.variant
-        return plain(
-            {
-                "truncate": variant.truncate,
-                "K": variant.K,
-                "psi": variant.psi,
-                "radius": self.limit.radius,
-                "point": self.point,
-                **{
-                    "directions": rest and rest.directions,
-                    "on_boundary": rest and rest.on_boundary,
-                    "stable": rest and rest.attracts,
-                },
-                "bias": self.bias,
-                "margin": self.margin,
-                "confidence": CONFIDENCE,
-                "covariance": self.covariance,
-                "C_K": self.C_K and self.C_K.to_dict(),
-                "b_K": self.b_K and self.b_K.to_dict(),
-                "reason": self.reason,
-            }
-        )
 
     def __repr__(self) -> str:
         return f"<RestPoint at K = {self.variant.K:g}: {self.reason or self.point}>"
@@ -101,32 +103,26 @@ class RestPoint(Result):
 
 def rest_point(
     analysis: Analysis,
-    truncate: str,
-    K: Any,
-    psi: str | None = None,
-    radius: Any = None,
-    *,
-    budget: Any = None,
+    variant: Variant,
+    radius: float | str | None = None,
+    budget: float | str | None = None,
     seed: int = 0,
-    threads: int | None = None,
     progress: Progress | None = None,
 ) -> RestPoint:
-    """In a ball of the given or the recommended radius, from about `budget` steps of traces."""
-    variant = Variant.read(analysis.problem, truncate, K, psi)
-    if variant.truncate is None:
-        raise ProblemError("truncate: got None, expected 'trace' or 'increment'.")
-    steps = read_budget(budget) or default_budget(analysis.problem, variant) / 4
-    limit = analysis.limit_set(radius)
-    return estimate(
-        Experiment(analysis, limit.radius, variant, seed, threads), limit, steps, progress
+    """Estimate one variant's rest point, for the commands that show it beside their own results."""
+    steps = read_budget(budget, analysis.problem, variant, share=1 / 4)
+    limit, experiment = (
+        analysis.limit_set(radius),
+        Experiment(analysis, variant, steps, read_seed(seed)),
     )
+    return locate(experiment.in_ball(limit.radius), limit, Meter(progress))
 
 
-def estimate(
-    experiment: Experiment, limit: LimitSet, budget: float, progress: Progress | None = None
-) -> RestPoint:
+def locate(experiment: Experiment, limit: LimitSet, meter: Meter) -> RestPoint:
     """Linearize h̄_K on short runs, and then correct its rest point twice on longer ones."""
-    field, variant = MeanUpdate(experiment), experiment.variant
+    found, budget = RestPoint(limit, experiment.variant), experiment.budget
+    # A perturbation has mean 0, and leaves the mean ODE as it is.
+    field = Field(replace(experiment, variant=replace(experiment.variant, perturbation=0)))
     if not len(experiment.analysis.span):
         raise NoAnswer("No emphasized state has features other than 0, so θ never moves.")
     if (size := len(field.directions)) > MOST_DIRECTIONS:
@@ -134,44 +130,41 @@ def estimate(
             f"A truncated variant's rest point is estimated for up to {MOST_DIRECTIONS} "
             f"independent features, and this problem has {size:,}."
         )
-    if not experiment.covers(*lengths(budget / 3), RUNS):
-        reason = "The runs are too short to see the whole chain. Take a larger budget."
-        return RestPoint(limit, variant, None, None, reason=reason)
-    start = project(experiment.analysis.problem.theta0.floats, limit.radius)
-    scale = scale_of(limit)
+    first = sampling(experiment, budget / 3)
+    if not sees_whole_chain(experiment, first.steps, first.burn_in, first.runs):
+        return replace(found, cause=Cause.UNSEEN_STATES)
+    start, scale = project(experiment.problem.theta0.floats, limit.radius), scale_of(limit)
     x, width, early_path = start, scale, None
-    if variant.truncate == "increment":
-        early_path, x, width = settling.follow(field, start, scale, budget / 50)
+    if not field.is_affine:
+        early_path, x, width = follow(field, start, scale, budget / 50)
     slopes, updates = field.slope(x, width, budget / 3)
-    slope, base, done = slopes.mean(axis=0), x, 1 / 3
+    slope, base = slopes.mean(axis=0), x
+    meter.part(1 / 3)(1, 1)
     for share in (1 / 9, 5 / 9, None):
-        ode, confined = settling.affine(field, slope, updates.mean(axis=0), base, scale)
-        if (end := settling.rest(ode, x)) is None:
+        ode, confined = field.linearized(slope, updates.mean(axis=0), base, scale)
+        if (end := end_of_path(ode, x)) is None:
             break
         x = end
         if share:
-            base = x
-            updates = field.precisely(x, slope, budget * share, part(progress, done, share))
-            done += share
+            base, updates = x, field.precisely(x, budget * share, meter.part(share))
 
-    matrices = Estimate(slopes), Estimate(updates - slopes @ base)
-    found = RestPoint(limit, variant, *(matrices if early_path is None else (None, None)))
+    if field.is_affine:
+        found = replace(found, C_K=Estimate(slopes), b_K=Estimate(updates - slopes @ base))
     if end is None:
-        return replace(found, reason="The estimated mean ODE keeps moving, and comes to no rest.")
+        return replace(found, cause=Cause.NO_LIMIT)
     span = experiment.analysis.span if confined else None
     destination = _destination(ode, start, x, span, early_path)
-    curved = None if early_path is None else lambda x: field.at(x, budget / 50).mean(axis=0)
-    floor = RESOLUTION * scale * (1 if early_path is None else max(0.1 / field.kept(scale), 1))
-    steps = averaged_steps(budget * 5 / 9), averaged_steps(budget / 3 / field.points_for_slope)
-    missing, correction = unmet(experiment, x, width, *steps), float(linalg.norm(x - base))
-    try:
-        around = region(destination, slopes, updates, missing, correction, floor, curved)
-    except NoAnswer as reason:
-        return replace(found, reason=str(reason))
+    curved = None if field.is_affine else lambda x: field.at(x, budget / 50).mean(axis=0)
+    budgets = budget * 5 / 9, budget / 3 / field.points_for_slope
+    unmet = unmet_events(experiment, x, width, *(sampling(experiment, each) for each in budgets))
+    correction = float(linalg.norm(x - base))
+    around = region(destination, slopes, updates, unmet, correction, RESOLUTION * scale, curved)
+    if isinstance(around, Cause):
+        return replace(found, cause=around)
     destination = replace(
         destination,
         attractors=(replace(destination.main, attracts=around.attracts),),
-        sole=destination.sole and around.attracts is YES,
+        is_only_one=destination.is_only_one and around.attracts is YES,
         uncertainty=around.margin,
     ).per_step(experiment.analysis)
     return replace(
@@ -190,7 +183,7 @@ def scale_of(limit: LimitSet) -> float:
 def _destination(
     ode: Ode, start: Floats, x: Floats, span: Floats | None, early_path: EarlyPath | None
 ) -> Destination:
-    mu, n = settling.multiplier(ode, x), len(x)
+    mu, n = multiplier(ode, x), len(x)
     # A push in W can hold only a point in W. On the rim of a flat, what is left of it is rounding.
     if span is not None and linalg.norm(x - x @ span.T @ span) > 1e-3 * ode.radius:
         mu = 0.0
@@ -201,5 +194,5 @@ def _destination(
     rest = Equilibrium(center, flat, extent, mu > 0, mu, UNDECIDED)
     on_span = ode.C if span is None else span @ ode.C @ span.T
     # Only an affine field shows here what it does elsewhere.
-    sole = early_path is None and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
-    return Destination(ode.C, ode.b, ode.radius, start, (rest,), bool(sole), early_path=early_path)
+    only = early_path is None and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
+    return Destination(ode.C, ode.b, ode.radius, start, (rest,), bool(only), early_path=early_path)

@@ -1,40 +1,41 @@
 """What a user hands to `verify`: a claimed point, or averaged iterates and how they were made."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.experiment import OVERFLOWING, Experiment
 from etdtheory.errors import ProblemError
 from etdtheory.problem import read_matrix, read_npz, reading
 from etdtheory.problem.arguments import finite_array, whole
-from etdtheory.simulator import Runs, read_stepsize
-
-LARGEST = 1e100
-"""A run beyond this has diverged, even if it has not overflowed yet."""
+from etdtheory.simulator import Runs, Stepsize, read_stepsize
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class GivenRuns:
+    """A user's averaged iterates, and as many of their settings as were stated."""
+
     averages: Floats
-    stepsize: float | str | None
-    """A float if it is constant."""
+    stepsize: Stepsize | None
+    """A constant one is also a float."""
     steps: int | None
     burn_in: int
     radius_stated: bool
 
-    def radii(self, radius: float) -> list[float | None]:
+    def balls(self, experiment: Experiment) -> list[Experiment]:
         """Runs whose radius was not stated may have been made in the default ball, or in none."""
-        return [radius] if self.radius_stated else [radius, None]
+        unconstrained = [] if self.radius_stated else [replace(experiment, radius=math.inf)]
+        return [experiment, *unconstrained]
 
 
-def read_claim(expect: Any, n: int) -> Floats | None:
+def read_claim(expect: object, n: int) -> Floats | None:
     if expect is None:
         return None
     point = finite_array("expect", expect, (n,))
-    if np.abs(point).max() >= LARGEST:
+    if np.abs(point).max() >= OVERFLOWING:
         raise ProblemError(
             f"expect: got an entry of {np.abs(point).max():g}, expected below 1e100."
         )
@@ -55,8 +56,8 @@ def read_averages(path: Path) -> Floats:
 
 
 def read_given(
-    runs: Any, n: int, stepsize: Any, steps: Any, burn_in: Any, radius: Any
-) -> Given | None:
+    runs: object, n: int, stepsize: object, steps: object, burn_in: object, radius: object
+) -> GivenRuns | None:
     if runs is None:
         if stepsize is not None or steps is not None or whole("burn_in", burn_in, 0):
             raise ProblemError(
@@ -64,15 +65,13 @@ def read_given(
                 "To lengthen ours, raise the budget."
             )
         return None
-    steps = None if steps is None else whole("steps", steps, 1)
-    burn_in = whole("burn_in", burn_in, 0, (steps or 10**15) - 1)
-    if stepsize is not None:
-        stepsize = read_stepsize(stepsize)
-        stepsize = float(stepsize) if isinstance(stepsize, float) else str(stepsize)
-    return Given(_averages(runs, n), stepsize, steps, burn_in, radius is not None)
+    length = None if steps is None else whole("steps", steps, 1)
+    left_out = whole("burn_in", burn_in, 0, (length or 10**15) - 1)
+    schedule = None if stepsize is None else read_stepsize(stepsize)
+    return GivenRuns(_averages(runs, n), schedule, length, left_out, radius is not None)
 
 
-def _averages(runs: Any, n: int) -> Floats:
+def _averages(runs: object, n: int) -> Floats:
     expected = f"expected a row of {n} for each run, its averaged iterate"
     try:
         averages = np.asarray(runs.average if isinstance(runs, Runs) else runs)

@@ -2,23 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.estimates import TOLERANCE, Estimate
-from etdtheory.result import plain
+from etdtheory.comparison.estimates import TOLERANCE, Estimate, scatter
+from etdtheory.result import Record
 from etdtheory.simulator import Runs
 
 RUNS = 32
-"""In each set of ours."""
+"""The number in each set of ours."""
 
 
 @dataclass(frozen=True, eq=False)
-class RunSet:
-    """Distances are shares of `scale`."""
+class RunSet(Record):
+    """The runs at one stepsize. `average` estimates their mean, and distances are in `scale`s."""
+
+    json_keys = "stepsize steps burn_in runs=count diverged predicted_spread *_measured"
 
     claim: Destination
     scale: float
@@ -29,8 +30,12 @@ class RunSet:
     steps: int | None = None
     burn_in: int = 0
     runs: Runs | None = None
-    """None for a user's own."""
+    """The records of our runs. A user's have none."""
     predicted_spread: float | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.averages) + self.diverged
 
     @cached_property
     def average(self) -> Estimate:
@@ -42,13 +47,13 @@ class RunSet:
 
     @property
     def miss(self) -> float:
-        """Of the mean over runs."""
+        """How far the mean over runs is from the claim."""
         return float(np.linalg.norm(self.offset.mean))
 
     @property
     def scatter(self) -> float:
         """The root mean square distance of the runs' averages from their mean."""
-        return float(np.sqrt(self.offset.samples.var(axis=0).sum()))
+        return scatter(self.offset.samples)
 
     @property
     def on_sphere(self) -> bool:
@@ -71,21 +76,14 @@ class RunSet:
         # Shifted first, or a claim that is very far off would leave rounding in place of 0.
         return float(np.sqrt((offsets - offsets[0, 0]).var(axis=(0, 1)).sum()))
 
-    def to_dict(self) -> dict[str, Any]:
-        record = {
-            "stepsize": self.stepsize,
-            "steps": self.steps,
-            "burn_in": self.burn_in,
-            "runs": len(self.averages) + self.diverged,
-            "diverged": self.diverged,
-            "predicted_spread": self.predicted_spread,
-        }
-        measured = dict.fromkeys(("mean", "standard_error", "margins", "miss", "noise", "spread"))
-        if len(self.averages):
-            measured = {
-                **self.average.to_dict(),
-                "miss": self.miss,
-                "noise": self.offset.margin(),
-                "spread": self.spread,
-            }
-        return plain(record | measured)
+    @property
+    def iterates_miss(self) -> float:
+        """The root mean square distance of single iterates from the claim."""
+        return float(np.sqrt(np.mean(self.claim.distance(self.iterates) ** 2))) / self.scale
+
+    @property
+    def _measured(self) -> dict[str, object]:
+        if not len(self.averages):
+            return dict.fromkeys(("mean", "standard_error", "margins", "miss", "noise", "spread"))
+        misses = {"miss": self.miss, "noise": self.offset.margin(), "spread": self.spread}
+        return self.average.to_dict() | misses

@@ -1,94 +1,105 @@
 """`verify`: the theory of a problem, then runs, compared."""
 
 from dataclasses import dataclass, replace
-from importlib import import_module
-from typing import Any, ClassVar
+
+from numpy.typing import ArrayLike
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.caveat import Caveat, caveat
-from etdtheory.comparison.destination import Destination
+from etdtheory.algorithms import AlgorithmLike
+from etdtheory.comparison import wording
+from etdtheory.comparison.destination import Caveat, Destination, caveat
+from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CONFIDENCE, TOLERANCE
-from etdtheory.comparison.experiment import Experiment, Variant, default_budget, part, read_budget
-from etdtheory.comparison.truncation.rest_point import RestPoint, estimate
-from etdtheory.comparison.verify import own_runs, rule, stepsizes
-from etdtheory.comparison.verify.evidence import Evidence
-from etdtheory.comparison.verify.finding import Cause, Finding, Verdict
-from etdtheory.comparison.verify.forecast import Forecast
+from etdtheory.comparison.experiment import Experiment, Meter, read_budget
+from etdtheory.comparison.truncation.rest_point import RestPoint, locate
+from etdtheory.comparison.verify import our_runs, users_runs
+from etdtheory.comparison.verify.conclusion import Agreement, Conclusion, Fault, NoFault, Remedy
 from etdtheory.comparison.verify.given import read_claim, read_given
+from etdtheory.comparison.verify.prediction import Forecast, Prediction
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
-from etdtheory.result import Progress, Result, plain
+from etdtheory.problem.rates import require_problem
+from etdtheory.result import Progress, Result
+from etdtheory.simulator import Runs, Variant
 from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
 
-_WORDING = "etdtheory.display.views.verdict"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verification(Result):
-    """Whether runs end up where the theory, or the user, says. A finite experiment: no proof."""
+    """Whether runs end up where the theory, or the user, says. It is an experiment, not a proof.
 
-    view: ClassVar[str] = "verification"
+    Attributes:
+        theory: The analysis of the problem.
+        limit: The limit set of the untruncated algorithm, if it has one.
+        rest_point: The estimated rest point of a truncated variant.
+        destination: Where the theory says that these runs go, if it names a place.
+        claim_error: If the theory refutes `expect`, by how much, as a share of the limit's length.
+        ladder: A set of runs for each stepsize, from the largest. A user's runs are one set.
+        forecast: The noise that the theory predicts, where it has a formula.
 
-    finding: Finding
+    >>> import etdtheory as etd
+    >>> result = etd.verify(etd.load("two-state"), budget=1e4)
+    >>> print(result.verdict, result.cause, len(result.ladder))
+    inconclusive heavy_tails 3
+    """
+
+    view = "verification"
+    json_keys = """verdict cause caveat reason advice remedy ladder expect destination.scale
+        tolerance confidence variant seed rest_point limit theory"""
+    tolerance, confidence = TOLERANCE, CONFIDENCE
+
+    conclusion: Conclusion
     theory: Analysis
     variant: Variant
     seed: int
     expect: Floats | None
     limit: LimitSet | None = None
-    """Of the untruncated algorithm."""
     rest_point: RestPoint | None = None
-    """Of a truncated variant."""
     destination: Destination | None = None
-    """Where the theory says that these runs go. None if it names no such place."""
     claim_error: float | None = None
-    """If the theory refutes `expect`: by how much, as a share of the scale."""
     ladder: tuple[RunSet, ...] = ()
-    """A set of runs for each stepsize, from the largest to the smallest. A user's are one set."""
     forecast: Forecast | None = None
 
     @property
-    def verdict(self) -> Verdict:
-        return self.finding.verdict
+    def verdict(self) -> Agreement:
+        """This is "agrees", "disagrees" or "inconclusive"."""
+        return self.conclusion.verdict
+
+    @property
+    def cause(self) -> Fault | NoFault | Cause:
+        """The reason as a word, such as "heavy_tails"."""
+        return self.conclusion.cause
 
     @property
     def reason(self) -> str:
-        return import_module(_WORDING).reason(self)
+        return wording("verdict").reason(self)
+
+    @property
+    def remedy(self) -> Remedy:
+        """The numbers in the advice."""
+        return self.conclusion.remedy
 
     @property
     def advice(self) -> str | None:
         """What would settle an inconclusive comparison."""
-        return import_module(_WORDING).advice(self)
+        return wording("verdict").advice(self)
 
     @property
     def caveat(self) -> Caveat | None:
+        """What keeps the limit from being θ*, if anything does."""
         if self.rest_point is not None:
             return self.rest_point.caveat
         return caveat(self.limit, self.destination) if self.limit else None
 
-    def to_dict(self) -> dict[str, Any]:
-        return plain(
-            {
-                "verdict": self.verdict,
-                "cause": self.finding.cause.value,
-                "caveat": self.caveat and self.caveat.value,
-                "reason": self.reason,
-                "advice": self.advice,
-                "remedy": self.finding.remedy,
-                "ladder": [each.to_dict() for each in self.ladder],
-                "expect": self.expect,
-                "scale": self.destination and self.destination.scale,
-                "tolerance": TOLERANCE,
-                "confidence": CONFIDENCE,
-                "variant": vars(self.variant),
-                "seed": self.seed,
-                "rest_point": self.rest_point,
-                "limit": self.limit,
-                "theory": self.theory,
-            }
-        )
+    @property
+    def nearest_limit(self) -> Floats:
+        """The theory's limit that is nearest to the runs at the smallest stepsize."""
+        assert self.destination is not None
+        finest = self.ladder[-1]
+        return finest.average.mean - self.destination.offsets(finest.averages).mean(axis=0)
 
     def __repr__(self) -> str:
         return f"<Verification of {self.theory.problem.name!r}: {self.verdict}>"
@@ -97,74 +108,75 @@ class Verification(Result):
 def verify(
     problem: Problem,
     radius: float | str | None = None,
-    expect: Any = None,
-    runs: Any = None,
+    expect: ArrayLike | None = None,
+    runs: ArrayLike | Runs | None = None,
     *,
-    algorithm: str = "etd",
-    beta: Any = None,
+    algorithm: AlgorithmLike = "etd",
+    beta: object = None,
     arithmetic: str = "auto",
     truncate: str | None = None,
-    K: Any = None,
+    K: float | str | None = None,
     psi: str | None = None,
     perturbation: float = 0,
-    theta0: Any = None,
+    theta0: ArrayLike | None = None,
     stepsize: float | str | None = None,
     steps: int | str | None = None,
     burn_in: int | str = 0,
-    budget: Any = None,
+    budget: float | str | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Verification:
-    """Compare runs with the limit set, in a ball of the given or the recommended radius.
+    """Compute the limit set, simulate constrained runs, and say whether they end up there.
 
-    `expect` is a claimed limit point, tested in place of the theory's. `runs` holds a user's own
-    averaged iterates, runs × n, tested in place of ours; `stepsize`, `steps` and `burn_in` may say
-    how they were made, which sharpens the test. `budget` is the steps to simulate, over all runs.
-    The variants are those of `simulate`; truncated runs are compared with their own rest point.
+    Args:
+        problem: The problem to verify.
+        radius: The radius of the ball. By default it is the recommended one.
+        expect: A claimed limit point, which is tested in place of the theory's.
+        runs: Your own code's averaged iterates, runs × n, which are tested in place of ours.
+        algorithm, beta, arithmetic: These are as for `analyze`.
+        truncate, K, psi, perturbation, theta0: These are as for `simulate`. Truncated runs are
+            compared with their own rest point.
+        stepsize, steps, burn_in: How your `runs` were made. Stating them sharpens the test.
+        budget: The steps to simulate, over all runs. By default it is at most 4e8.
+        seed, threads, progress: These are as for `simulate`.
+
+    >>> import etdtheory as etd
+    >>> problem = etd.load("five-state")
+    >>> print(etd.verify(problem, budget=2e7).verdict)
+    agrees
+    >>> print(etd.verify(problem, expect=[3, 1, 0], budget=2e7).verdict)
+    disagrees
     """
-    variant, seed = Variant.read(problem, truncate, K, psi, perturbation), read_seed(seed)
+    require_problem(problem)
+    variant, seed = Variant.read(truncate, K, psi, perturbation), read_seed(seed)
     problem = problem if theta0 is None else problem.replace(theta0=theta0)
     claimed = read_claim(expect, problem.n_features)
     given = read_given(runs, problem.n_features, stepsize, steps, burn_in, radius)
-    chosen = read_budget(budget)
-    most: float = chosen or default_budget(problem, variant)
+    most, meter = read_budget(budget, problem, variant), Meter(progress)
     analysis = analyze(problem, algorithm, beta, arithmetic)
-    result = Verification(Finding(Cause.NO_LIMIT), analysis, variant, seed, claimed)
+    result = Verification(Conclusion(Cause.NO_LIMIT), analysis, variant, seed, claimed)
     try:
         limit = analysis.limit_set(radius)
         result = replace(result, limit=limit)
-        experiment = Experiment(analysis, limit.radius, variant, seed, threads)
+        experiment = Experiment(analysis, variant, most, seed, threads).in_ball(limit.radius)
         if variant.truncate:
             # On the runs' own traces the estimate would share their errors, and hide them.
-            rest = estimate(experiment.apart(), limit, most / 2, part(progress, 0, 1 / 3))
-            result, progress = replace(result, rest_point=rest), part(progress, 1 / 3, 2 / 3)
+            apart = replace(experiment.independent(), budget=most / 2)
+            rest = locate(apart, limit, meter.part(1 / 3))
+            result, meter = replace(result, rest_point=rest), meter.part(2 / 3)
             if (destination := rest.destination) is None:
-                raise NoAnswer(rest.reason)
+                return result
         else:
             destination = Destination.of(limit)
     except NoAnswer as reason:
-        return replace(result, finding=Finding(Cause.NO_LIMIT, detail=str(reason)))
+        return replace(result, conclusion=Conclusion(Cause.NO_LIMIT, detail=str(reason)))
 
-    evidence = Evidence(experiment, destination, claimed)
-    claim_error = evidence.claim_error if evidence.refutes_claim else None
+    prediction = Prediction(experiment, destination, claimed)
+    claim_error = prediction.claim_error if prediction.refutes_claim else None
     result = replace(result, destination=destination, claim_error=claim_error)
     if given is not None:
-        theirs, finding = own_runs.compare(given, evidence, most, progress)
-        return replace(result, finding=finding, ladder=(theirs,))
-    budgets = [most] if chosen else stepsizes.budgets(evidence, most)
-    ours, finding = _run_until_agreed(evidence, budgets, progress)
-    return replace(result, finding=finding, ladder=ours, forecast=evidence.cheap_forecast)
-
-
-def _run_until_agreed(
-    evidence: Evidence, budgets: list[float], progress: Progress | None
-) -> tuple[tuple[RunSet, ...], Finding]:
-    spent = 0.0
-    for budget in budgets:
-        sizing, share = stepsizes.Sizing.within(budget, evidence), budget / sum(budgets)
-        sets = stepsizes.run(evidence, sizing, part(progress, spent, share))
-        finding, spent = rule.judge(sets, sizing, evidence), spent + share
-        if finding.verdict == "agrees":
-            break
-    return sets, finding
+        theirs, conclusion = users_runs.judge(given, prediction, meter)
+        return replace(result, conclusion=conclusion, ladder=theirs)
+    ours, conclusion = our_runs.judge(prediction, budget is not None, meter)
+    return replace(result, conclusion=conclusion, ladder=ours, forecast=prediction.cheap_forecast)

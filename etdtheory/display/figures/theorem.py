@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etdtheory.comparison.theorems import Measurement, Trial
-from etdtheory.comparison.theorems.readings import Curve
+from etdtheory.comparison.theorems.measurements import Curve
 from etdtheory.display.figures import style
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from etdtheory.comparison.caveat import Caveat
-from etdtheory.comparison.destination import transition_share
+from etdtheory.comparison.destination import Caveat
+from etdtheory.comparison.sizes import transition_share
 from etdtheory.comparison.verify import Verification
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.plane import Plane
@@ -88,9 +88,9 @@ def against_stepsize(ax: Axes, result: Verification) -> None:
     sets = [each for each in result.ladder if len(each.averages) > 1]
     stepsizes, scale = np.array([each.stepsize for each in sets]), result.ladder[-1].scale
     y = _distance(result) if result.expect is None else "distance from the expected point"
-    squares = [(each.claim.offsets(each.iterates) ** 2).sum(axis=-1).mean() for each in sets]
+    distances = scale * np.array([each.iterates_miss for each in sets])
     label = "single iterates (root mean square)"
-    curves.distance_against_stepsize(ax, stepsizes, np.sqrt(squares), None, label, 0, y=y)
+    curves.distance_against_stepsize(ax, stepsizes, distances, None, label, 0, y=y)
     if result.forecast is not None:
         spreads = scale * np.array([each.predicted_spread for each in sets])
         ax.plot(stepsizes, spreads, color=style.INK, ls=":", label="their predicted scatter")

@@ -1,6 +1,6 @@
 """The clause that says what keeps a setting's runs from θ*."""
 
-from etdtheory.comparison.caveat import Caveat
+from etdtheory.comparison.destination import Caveat
 from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.formatting import decimal
 from etdtheory.theory.dynamics.limit import LimitSet

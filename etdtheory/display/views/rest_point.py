@@ -3,17 +3,26 @@
 import numpy as np
 
 from etdtheory.answer import NO, UNDECIDED, YES
-from etdtheory.comparison.caveat import Caveat
+from etdtheory.comparison.destination import Caveat
+from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
-from etdtheory.comparison.experiment import Variant
 from etdtheory.comparison.truncation.region import RESOLUTION
 from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.display.document import Cell, Document, Heading, Headline, Matrix, Paragraph, Table
 from etdtheory.display.views.caveat import clause, sentence
 from etdtheory.display.views.context import title
 from etdtheory.formatting import count, decimal, estimate, percent, rounded_up, vector
+from etdtheory.simulator import Variant
 
 _LARGEST_MATRIX = 8
+REASONS = {
+    Cause.UNSEEN_STATES: "The runs are too short to see the whole chain. Take a larger budget.",
+    Cause.NO_LIMIT: "The estimated mean ODE keeps moving, and comes to no rest.",
+    Cause.NOISE: "In some direction the pull of the truncated update is lost in its noise, so its "
+    "rest point cannot be placed. Take a larger budget, or another K.",
+    Cause.RARE_EVENTS: "Events that matter, such as traces as large as K, are too rare for these "
+    "runs to measure. Take a smaller K, or a larger budget.",
+}
 
 
 def describe(rest: RestPoint) -> Document:

@@ -3,7 +3,7 @@
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.theorems import Trial
-from etdtheory.comparison.theorems.readings import Curve
+from etdtheory.comparison.theorems.measurements import Curve
 from etdtheory.display.document import (
     Document,
     Heading,

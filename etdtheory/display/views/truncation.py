@@ -1,7 +1,7 @@
 """What `truncation` shows: the least K, and the rest point and its bias at each K."""
 
 from etdtheory.answer import NO, UNDECIDED, YES
-from etdtheory.comparison.caveat import Caveat
+from etdtheory.comparison.destination import Caveat
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.comparison.truncation.search import Truncation, is_within

@@ -1,18 +1,22 @@
-"""The finding of `verify` in words: its reason, and what to do about it."""
+"""The conclusion of `verify` in words: its reason, and what to do about it."""
+
+import math
 
 from etdtheory.answer import NO
-from etdtheory.comparison.caveat import Caveat
-from etdtheory.comparison.estimates import TOLERANCE, share
+from etdtheory.comparison.destination import Caveat
+from etdtheory.comparison.doubts import Cause
+from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.verify import Verification
-from etdtheory.comparison.verify.evidence import GAP
-from etdtheory.comparison.verify.finding import Cause
-from etdtheory.comparison.verify.own_runs import FEWEST
+from etdtheory.comparison.verify.conclusion import Agreement, Fault, NoFault
+from etdtheory.comparison.verify.prediction import LEAST_FAULT
 from etdtheory.comparison.verify.run_set import RUNS
+from etdtheory.comparison.verify.users_runs import FEWEST
 from etdtheory.display.document import Headline, Tone, tone_of
 from etdtheory.display.views.caveat import clause, sentence
 from etdtheory.formatting import count, decimal
 
-_OUT_OF_REACH = 1e13
+OUT_OF_REACH = 1e13
+"""No advice asks for more steps than these."""
 _AWAY = "{runs} average {miss} ± {margin} away from {subject}. "
 _OURS = "our learner's with the same settings"
 _DIFFERENCE = (
@@ -20,21 +24,21 @@ _DIFFERENCE = (
     "{our_scatter}."
 )
 _REASONS = {
-    Cause.CLOSE: "{runs} settle {miss} ± {margin} from {subject}, inside the tolerance of "
+    NoFault.CLOSE: "{runs} settle {miss} ± {margin} from {subject}, inside the tolerance of "
     f"{TOLERANCE:.0%}.",
-    Cause.FAR: "{runs} settle {miss} away from {subject}. Noise explains at most {noise} of that, "
+    Fault.FAR: "{runs} settle {miss} away from {subject}. Noise explains at most {noise} of that, "
     "and a stepsize four times larger moves them by only {drift}.",
-    Cause.UNLIKE_OURS: f"Your runs are unlike {_OURS}: {_DIFFERENCE}",
-    Cause.BEYOND_ANY_LEARNER: _AWAY + "They are {apart} away from anything that our learner "
+    Fault.UNLIKE_OURS: f"Your runs are unlike {_OURS}: {_DIFFERENCE}",
+    Fault.BEYOND_ANY_LEARNER: _AWAY + "They are {apart} away from anything that our learner "
     "averages with the settings that you left open.",
-    Cause.WIDER_THAN_ANY_LEARNER: "Your runs are right only in the mean: half of them are over "
+    Fault.WIDER_THAN_ANY_LEARNER: "Your runs are right only in the mean: half of them are over "
     "{width} from {limit}. At your stepsize, our learner scatters by at most {widest}.",
-    Cause.HOLLOW: "Your runs are right only in the mean: they surround {limit}, but three quarters "
+    Fault.HOLLOW: "Your runs are right only in the mean: they surround {limit}, but three quarters "
     "of them keep {near} or more away. At no stepsize or length that we tried does "
     "our learner leave such a hole.",
-    Cause.OUTSIDE_BALL: "Some of your runs average to a point outside the ball, which runs that "
+    Fault.OUTSIDE_BALL: "Some of your runs average to a point outside the ball, which runs that "
     "are kept in it cannot do.",
-    Cause.FAR_FROM_CLAIM: _AWAY + "They are where the theory says.",
+    Fault.FAR_FROM_CLAIM: _AWAY + "They are where the theory says.",
     Cause.NO_LIMIT: "There is nothing to compare runs with. {detail}",
     Cause.DIVERGED: "Some runs diverged, and the others alone would be a biased sample.",
     Cause.TOO_FEW_RUNS: "With so few of your runs there is no telling a fault from noise.",
@@ -57,18 +61,18 @@ _REASONS = {
     Cause.STEPSIZE_BIAS: _AWAY + "A stepsize four times larger still moves them by {drift}.",
     Cause.SCATTER: _AWAY + "Single iterates still scatter by {spread}.",
     Cause.UNCERTAIN_LIMIT: _AWAY + "The limit is itself known only to {known}.",
-    Cause.SMALL_MISS: _AWAY + "That is too small to call a fault, and yet the two differ.",
-    Cause.UNSTATED_RADIUS: _AWAY + f"They are unlike {_OURS}, but the radius could explain that.",
-    Cause.SLIGHTLY_UNLIKE_OURS: f"Your runs seem unlike {_OURS}, but not clearly enough to call "
+    NoFault.SMALL_MISS: _AWAY + "That is too small to call a fault, and yet the two differ.",
+    NoFault.UNSTATED_RADIUS: _AWAY + f"They are unlike {_OURS}, but the radius could explain that.",
+    NoFault.SLIGHTLY_UNLIKE_OURS: f"Your runs seem unlike {_OURS}, but not clearly enough to call "
     f"it a fault: {_DIFFERENCE}",
-    Cause.LAST_ITERATES: "Your rows look like our learner's last iterates, and not like its "
+    NoFault.LAST_ITERATES: "Your rows look like our learner's last iterates, and not like its "
     "averages.",
-    Cause.MATCHES_OURS: "Your learner matches ours: with the same settings, their means are within "
-    "{within} of each other. But these settings do not reach the limit closely enough to test it. "
-    + _AWAY,
-    Cause.OURS_MISS_TOO: f"Your runs cannot be told from {_OURS}, though their means could be "
+    NoFault.MATCHES_OURS: "Your learner matches ours: with the same settings, their means are "
+    "within {within} of each other. But these settings do not reach the limit closely enough to "
+    "test it. " + _AWAY,
+    NoFault.OURS_MISS_TOO: f"Your runs cannot be told from {_OURS}, though their means could be "
     "{within} apart. These settings do not reach the limit. " + _AWAY,
-    Cause.COULD_BE_CORRECT: _AWAY + "A correct learner can miss like that, if its stepsize is "
+    NoFault.COULD_BE_CORRECT: _AWAY + "A correct learner can miss like that, if its stepsize is "
     "large or its runs are short.",
 }
 
@@ -84,19 +88,30 @@ _ADVICE = {
     Cause.UNPREDICTED_NOISE: "`etdtheory noise` says why not.",
     Cause.UNSEEN_STATES: "Raise --budget until each run can pass through every state many times.",
     Cause.OTHER_REST_POINTS: "To test one of them, start near it (--set theta0=…).",
-    Cause.SMALL_MISS: f"More steps will not help: a miss counts only beyond about {GAP:.0%}.",
-    Cause.UNSTATED_RADIUS: "State the radius of your ball (--radius R), or 1e100 if you had none.",
-    Cause.SLIGHTLY_UNLIKE_OURS: "Check that yours begin at the problem's start and θ₀. More runs "
-    f"would show whether the difference is above {GAP:.0%}, where it counts.",
+    NoFault.SMALL_MISS: "More steps will not help: a miss counts only beyond about "
+    f"{LEAST_FAULT:.0%}.",
+    NoFault.UNSTATED_RADIUS: "State the radius of your ball (--radius R), or 1e100 if you had "
+    "none.",
+    NoFault.SLIGHTLY_UNLIKE_OURS: "Check that yours begin at the problem's start and θ₀. More runs "
+    f"would show whether the difference is above {LEAST_FAULT:.0%}, where it counts.",
 }
+
+
+def share(value: float) -> str:
+    """A share of the scale, as a percentage with two significant digits."""
+    if value < 1e-6:
+        return "0%"
+    if not value < 1e4:
+        return "over a million percent"
+    return f"{100 * value:,.{max(1 - math.floor(math.log10(100 * value)), 0)}f}%"
 
 
 def headline(result: Verification) -> Headline:
     warning = _caveat(result)
-    if result.verdict != "agrees" or warning is None:
+    if result.verdict is not Agreement.AGREES or warning is None:
         return Headline(f"{result.verdict.capitalize()}. {reason(result)}", tone_of(result.verdict))
     tone: Tone = "bad" if result.caveat is Caveat.UNSTABLE else "unsure"
-    return Headline(f"Agrees, but {warning}. {_finding(result)}", tone)
+    return Headline(f"Agrees, but {warning}. {_conclusion(result)}", tone)
 
 
 def reason(result: Verification) -> str:
@@ -108,12 +123,12 @@ def reason(result: Verification) -> str:
             f"The expected point is {'wrong: it is ' * proven}{share(result.claim_error)} from "
             f"{_limit(result)}, which is {'proven' if proven else 'computed'}."
         ]
-    return " ".join([*said, _finding(result)])
+    return " ".join([*said, _conclusion(result)])
 
 
 def advice(result: Verification) -> str | None:
-    cause = result.finding.cause
-    if result.verdict != "inconclusive" or cause is Cause.NO_LIMIT:
+    cause = result.conclusion.cause
+    if result.verdict is not Agreement.INCONCLUSIVE or cause is Cause.NO_LIMIT:
         return None
     if cause is Cause.UNDECIDED_STABILITY:
         if result.rest_point is not None:
@@ -131,14 +146,14 @@ def advice(result: Verification) -> str | None:
 
 
 def _advice_on_own_runs(result: Verification) -> str:
-    cause, remedy, theirs = result.finding.cause, result.finding.remedy, result.ladder[-1]
+    cause, remedy, theirs = result.conclusion.cause, result.conclusion.remedy, result.ladder[-1]
     unstated = theirs.stepsize is None or theirs.steps is None
     if cause is Cause.DIVERGED:
         ball = f"the ball of radius {decimal(theirs.claim.radius)}"
         return f"Project θ onto {ball} at every step, or take a smaller stepsize."
     if cause in (Cause.HEAVY_TAILS, Cause.OTHER_REST_POINTS) and unstated:
         return _STATE_SETTINGS
-    if cause is Cause.LAST_ITERATES:
+    if cause is NoFault.LAST_ITERATES:
         assert theirs.steps is not None
         return f"Give each run's averaged iterate, or test these (--burn-in {theirs.steps - 1})."
     if cause in _ADVICE:
@@ -158,8 +173,8 @@ def _advice_on_own_runs(result: Verification) -> str:
 
 
 def _budget(result: Verification) -> str:
-    budget = result.finding.remedy["budget"]
-    if budget > _OUT_OF_REACH:
+    budget = result.conclusion.remedy["budget"]
+    if budget > OUT_OF_REACH:
         steps = f"about {decimal(budget, 1)}" if budget < 1e16 else "more than 1e16"
         return f"It would take {steps} steps to settle it, which is out of reach."
     return f"A larger budget should settle it (--budget {decimal(budget, 1)})."
@@ -173,8 +188,8 @@ def _caveat(result: Verification) -> str | None:
     return clause(caveat, result.limit, result.rest_point, seen)
 
 
-def _finding(result: Verification) -> str:
-    finding, traces = result.finding, result.theory.traces
+def _conclusion(result: Verification) -> str:
+    conclusion, traces = result.conclusion, result.theory.traces
     words: dict[str, str] = {}
     if result.ladder and len((runs := result.ladder[-1]).averages):
         ours = "The perturbed runs" if result.variant.perturbation else "The runs"
@@ -188,23 +203,23 @@ def _finding(result: Verification) -> str:
             "limit": _limit(result),
             "have": "have" if infinite else "may have",
         }
-    words |= {name: share(value) for name, value in finding.shares.items()}
-    if finding.shares.get("lasted", 1) < 1e-6:
+    words |= {name: share(value) for name, value in conclusion.shares.items()}
+    if conclusion.shares.get("lasted", 1) < 1e-6:
         words["lasted"] = "a millionth or less"
-    said = _REASONS[finding.cause] + _comparison_with_ours(result)
-    return said.format(**words, detail=finding.detail).strip()
+    said = _REASONS[conclusion.cause] + _comparison_with_ours(result)
+    return said.format(**words, detail=conclusion.detail).strip()
 
 
 def _comparison_with_ours(result: Verification) -> str:
     """What a verdict on a user's runs rests on, or leaves out."""
-    finding, theirs = result.finding, result.ladder[-1] if result.ladder else None
+    conclusion, theirs = result.conclusion, result.ladder[-1] if result.ladder else None
     if theirs is None or theirs.runs is not None:
         return ""
-    if finding.cause is Cause.UNLIKE_OURS and not theirs.burn_in:
+    if conclusion.cause is Fault.UNLIKE_OURS and not theirs.burn_in:
         return " Ours were averaged from the first step, as no --burn-in was given."
-    if finding.cause is not Cause.CLOSE:
+    if conclusion.cause is not NoFault.CLOSE:
         return ""
-    if "within" in finding.shares:
+    if "within" in conclusion.shares:
         return f" They match {_OURS}, to within {{within}} in the mean."
     unstated = theirs.stepsize is None or theirs.steps is None
     remedy = _STATE_SETTINGS if unstated else "A larger --budget would let us repeat them."

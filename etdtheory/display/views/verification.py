@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from etdtheory.comparison.estimates import CONFIDENCE, share
+from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.verify import Verification
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.display.document import Cell, Document, Heading, Paragraph, Table
 from etdtheory.display.views import analysis, limit, rest_point, verdict
 from etdtheory.display.views.context import remarks, title
+from etdtheory.display.views.verdict import share
 from etdtheory.formatting import count, decimal, estimate, percent, vector
 
 _COMPONENTS_SHOWN = 4
@@ -48,7 +49,7 @@ def runs(result: Verification) -> Document:
     if not result.ladder:
         return []
     finest = result.ladder[-1]
-    total = count(len(finest.averages) + finest.diverged, "run")
+    total = count(finest.count, "run")
     document: Document = [Heading(f"Your {total}")]
     if finest.runs is not None:
         heading = f"{total} at each stepsize, averaged over their last two thirds (3.6)"
@@ -59,7 +60,7 @@ def runs(result: Verification) -> Document:
         document = [Heading(heading), Table(list(map(_row, result.ladder)), header, range(5))]
     if len(finest.averages) and result.destination is not None:
         rows: list[list[Cell]] = [["average", _average(finest)]]
-        nearest = finest.average.mean - result.destination.offsets(finest.averages).mean(axis=0)
+        nearest = result.nearest_limit
         nearest[np.abs(nearest) < 1e-14 * result.destination.scale] = 0
         if len(result.destination.attractors) == 1:
             rows += [["theory", vector(nearest, most=2 * _COMPONENTS_SHOWN)]]

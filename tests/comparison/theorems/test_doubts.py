@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from etdtheory.comparison.theorems.time_scales import TimeScales
+from etdtheory.comparison.time_scales import TimeScales
 from tests.comparison.theorems.problems import (
     BUDGET,
     EVEN,

@@ -7,7 +7,7 @@ import pytest
 
 import etdtheory as etd
 from etdtheory.comparison.theorems.catalogue import STATEMENTS
-from etdtheory.simulator.streaming import paced_stream
+from etdtheory.simulator import stream_traces
 from tests.comparison.theorems.problems import (
     BUDGET,
     DEPENDENT,
@@ -83,7 +83,7 @@ def test_a_stepsize_that_breaks_assumption_3_1_leaves_the_runs_outside(stepsize)
 
 FAULTS = {
     "F grows": lambda piece, _: {"F": piece.F + piece.steps[:, None]},
-    "F keeps its start": lambda piece, settings: {"F": piece.F + settings.get("F0", 0)},
+    "F keeps its start": lambda piece, settings: {"F": piece.F + (settings.F0 or 0)},
     "e is doubled": lambda piece, _: {"e": 2 * piece.e},
     "M is doubled": lambda piece, _: {"M": 2 * piece.M},
     "θ is shifted": lambda piece, _: {"theta": piece.theta + 1, "average": piece.average + 1},
@@ -113,11 +113,11 @@ FAULTS = {
     ],
 )
 def test_a_faulty_learner_is_not_supported(name, fault, failing, monkeypatch):
-    def faulty(problem, **settings):
-        for made, piece in paced_stream(problem, **settings):
+    def faulty(problem, settings, *more):
+        for made, piece in stream_traces(problem, settings, *more):
             yield made, piece and replace(piece, **FAULTS[fault](piece, settings))
 
-    monkeypatch.setattr("etdtheory.comparison.theorems.gathering.paced_stream", faulty)
+    monkeypatch.setattr("etdtheory.comparison.theorems.gathering.stream_traces", faulty)
     K = {"K": 10} if name in ("3.3", "3.4", "3.6", "3.8") else {}
     trial = etd.theorem(name, LIGHT, budget=BUDGET, **K)
     assert trial.verdict == "not supported", str(trial)

@@ -8,7 +8,7 @@ import pytest
 
 import etdtheory as etd
 from etdtheory.comparison.theorems.catalogue import find
-from etdtheory.comparison.theorems.readings import Curve
+from etdtheory.comparison.theorems.measurements import Curve
 from etdtheory.comparison.theorems.setup import Center
 from etdtheory.comparison.theorems.windows import Watcher, Window
 from etdtheory.simulator import read_stepsize, stream

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 import numpy as np
@@ -10,8 +11,10 @@ from scipy.special import betaincinv
 
 from etdtheory.algebra.arithmetic import Floats, Mask
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.comparison import wording
+from etdtheory.comparison.doubts import Cause, Doubt, unless_enough, weightiest
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
-from etdtheory.comparison.theorems.doubts import Cause, Doubt, unless_enough
+from etdtheory.result import Record
 
 SMALL = 0.05
 """A relative error or a share under this counts as near 0."""
@@ -20,6 +23,15 @@ RARE = 0.1
 _FLAT = 0.7
 """Noise halves from one point of a curve to the next. What keeps this share of itself is flat."""
 _TAIL = (1 - CONFIDENCE) / 2
+
+
+class TheoremVerdict(StrEnum):
+    """The verdict on a result, or on one measurement. Each is equal to its text."""
+
+    SUPPORTED = "supported"
+    INCONCLUSIVE = "inconclusive"
+    NOT_SUPPORTED = "not supported"
+    DOES_NOT_APPLY = "does not apply"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +80,54 @@ class Curve:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
-    """The numbers of one measurement, and the theory's doubts about them."""
+class Measurement(Record):
+    """One quantity that a result is about, and what its numbers say.
+
+    Attributes:
+        passes: Whether the numbers alone pass their mark. `verdict` also weighs the `doubts` on
+            them, and the result's hypotheses.
+        curve: The numbers. An identity may have none.
+        bound: What the curve is held against, at its end or at each x.
+        witness: A θ at which a computed claim fails.
+        needs_large_K: Whether it holds a truncated variant against θ*, and not against its own
+            rest point.
+
+    >>> import etdtheory as etd
+    >>> (speed,) = etd.theorem("Lemma 2.1", etd.load("five-state"), radius=2).measurements
+    >>> print(speed.verdict, speed.witness.shape)
+    not supported (3,)
+    """
+
+    json_keys = "quantity verdict reason curve bound witness"
 
     quantity: str
     kind: Literal["limit", "bound", "identity", "enclosed identity", "sign"]
     passes: Answer
     curve: Curve | None = None
     bound: Floats | float | None = None
-    """What the curve is held against, at its end or at each x."""
     doubts: Sequence[Doubt] = ()
     witness: Floats | None = None
-    """A θ at which a computed claim fails."""
     needs_large_K: bool = False
-    """Whether it holds a truncated variant against θ*, and not against its own rest point."""
+    is_promised: bool = True
+    """It is false where a hypothesis that it needs has failed."""
+
+    @property
+    def doubt(self) -> Doubt | None:
+        """The weightiest of the doubts that keep it from counting."""
+        return weightiest(x for x in self.doubts if x.voids_a_pass or self.passes is not YES)
+
+    @property
+    def verdict(self) -> TheoremVerdict:
+        """A miss shows even where a hypothesis fails, but a pass then supports nothing."""
+        if self.passes is YES and not self.is_promised:
+            return TheoremVerdict.DOES_NOT_APPLY
+        if self.passes is UNDECIDED or self.doubt:
+            return TheoremVerdict.INCONCLUSIVE
+        return TheoremVerdict.SUPPORTED if self.passes is YES else TheoremVerdict.NOT_SUPPORTED
+
+    @property
+    def reason(self) -> str:
+        return wording("support").explanation(self)
 
     @property
     def mark(self) -> float:
@@ -89,20 +135,20 @@ class Reading:
         return float(np.array(self.bound, dtype=float, ndmin=1)[-1])
 
 
-def vanishing(quantity: str, curve: Curve, mark: float, doubts: Sequence[Doubt]) -> Reading:
+def vanishing(quantity: str, curve: Curve, mark: float, doubts: Sequence[Doubt]) -> Measurement:
     """For a quantity that should tend to 0. The mark is fixed before anything is measured."""
     passes = UNDECIDED
     if curve.high[-1] <= mark:
         passes = YES
     elif curve.low[-1] > mark and curve.flat:
         passes = NO
-    return Reading(quantity, "limit", passes, curve, mark, doubts)
+    return Measurement(quantity, "limit", passes, curve, mark, doubts)
 
 
 def rare(
     quantity: str, over: str, x: ArrayLike, samples: Floats | Mask, doubts: Sequence[Doubt]
-) -> Reading:
+) -> Measurement:
     """For a chance that should tend to 0."""
     fewest = np.ceil(np.log(_TAIL) / np.log(1 - RARE))
-    few = unless_enough(Cause.FEW_RUNS, len(samples), fewest, decisive=True)
+    few = unless_enough(Cause.TOO_FEW_RUNS, len(samples), fewest)
     return vanishing(quantity, Curve.of_shares(over, x, samples), RARE, [*doubts, *few])

@@ -8,25 +8,49 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import UNDECIDED, YES
 from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.doubts import Cause, finite_update_variance
 from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE, quantile
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.verify.finding import Cause
-from etdtheory.comparison.verify.forecast import Forecast, forecast
-from etdtheory.comparison.verify.run_set import RunSet
+from etdtheory.comparison.sizes import transition_share
+from etdtheory.comparison.verify.run_set import RUNS, RunSet
+from etdtheory.errors import NoAnswer
+from etdtheory.theory.variance.spread import covariances, long_run_covariance
 
-GAP = 0.02
+LEAST_FAULT = 0.02
 """The least miss, beyond all allowances, that counts as a fault."""
+WIDEST_SPREAD = 0.25
+"""With iterates spread wider than this, the bias need not fall in step with the stepsize."""
+TO_CERTAINTY = quantile(RUNS, CERTAINTY) / quantile(RUNS)
+"""This widens the limit's own 99% margin to the confidence that a "no" needs."""
 _CHEAP = 2_000_000
 """With more work, about states × features, noise is predicted only if the verdict depends on it."""
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class Forecast:
+    """The noise that the theory predicts for runs near their limit, under a small stepsize."""
+
+    covariance: Floats
+    """Σ: single iterates have the covariance αΣ."""
+    averaged: Floats
+    """The mean of t iterates has this covariance, divided by t."""
+
+    def spread(self, stepsize: float) -> float:
+        """The root mean square distance of single iterates from their mean."""
+        return float(np.sqrt(max(stepsize * np.trace(self.covariance), 0)))
+
+    def standard_error(self, iterates: float) -> float:
+        """The standard error of the mean of so many iterates, over all runs."""
+        return float(np.sqrt(max(np.trace(self.averaged), 0) / iterates))
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
     """Every distance here is a share of the destination's scale."""
 
     experiment: Experiment
     destination: Destination
-    expect: Floats | None
+    expect: Floats | None = None
 
     @cached_property
     def claim(self) -> Destination:
@@ -35,7 +59,7 @@ class Evidence:
 
     @property
     def uncertainty(self) -> float:
-        """Of the theory's own limit."""
+        """How far off the theory's own limit may be."""
         return self.destination.uncertainty / self.destination.scale
 
     @cached_property
@@ -47,7 +71,7 @@ class Evidence:
 
     @property
     def refutes_claim(self) -> bool:
-        return self.claim_error - self.uncertainty > GAP
+        return self.claim_error - self.uncertainty > LEAST_FAULT
 
     @property
     def allows_claim(self) -> bool:
@@ -57,20 +81,42 @@ class Evidence:
     @property
     def obstacle(self) -> Cause | None:
         """Why runs of no length could place the limit, for a claim or against it."""
-        traces = self.experiment.analysis.traces
-        assert traces is not None
-        finite = traces.eligibility.has_finite_variance
-        if finite is not YES and not self.experiment.variant.truncate:
+        experiment = self.experiment
+        if (
+            finite_update_variance(experiment.analysis) is not YES
+            and not experiment.variant.truncate
+        ):
             return Cause.HEAVY_TAILS
         return Cause.UNDECIDED_STABILITY if self.destination.main.attracts is UNDECIDED else None
 
+    def forecast_at(self, theta: Floats) -> Forecast | None:
+        """Predict from the noise of the updates at this θ.
+
+        There is no formula for infinite variance, truncation, a window, or a direction that does
+        not decay. On the sphere only the motion along it counts, as the rest is of a smaller order.
+        """
+        destination, rest, variant = (
+            self.destination,
+            self.destination.main,
+            self.experiment.variant,
+        )
+        if variant.truncate or rest.attracts is not YES or destination.barely_pulls:
+            return None
+        analysis, identity = self.experiment.analysis, np.eye(len(theta))
+        try:
+            V = long_run_covariance(analysis, theta) / transition_share(analysis)
+        except NoAnswer:
+            return None
+        drift, span = destination.C - rest.multiplier * identity, destination.linearized(rest)[0]
+        return Forecast(*covariances(drift, V + variant.perturbation**2 * identity, span))
+
     @cached_property
     def forecast(self) -> Forecast | None:
-        return forecast(self.experiment, self.destination)
+        return self.forecast_at(self.destination.main.point)
 
     @property
     def cheap_forecast(self) -> Forecast | None:
-        problem = self.experiment.analysis.problem
+        problem = self.experiment.problem
         n = problem.n_features
         return self.forecast if n * max(problem.n_states, n**2 / 20) <= _CHEAP else None
 
@@ -89,10 +135,10 @@ class Evidence:
             return observed
         forecasts = [self.forecast]
         if where_they_are:
-            forecasts += [forecast(self.experiment, self.destination, runs.average.mean)]
+            forecasts += [self.forecast_at(runs.average.mean)]
         if not all(forecasts):
             miss = np.linalg.norm(self.destination.offsets(runs.averages).mean(axis=0)) / runs.scale
-            return observed if miss + self.uncertainty <= GAP else np.inf
+            return observed if miss + self.uncertainty <= LEAST_FAULT else np.inf
         iterates = count * (runs.steps - runs.burn_in)
         error = max(each.standard_error(iterates) for each in forecasts if each)
         return max(observed, quantile(count, confidence) * error / runs.scale)

@@ -1,7 +1,7 @@
 """How many steps the chain and the traces need to show their long-run behavior. Beyond the paper.
 
 These are estimates, in floats, and serve only to withhold a verdict. One that floats cannot find
-is infinite. All need Assumption 2.1.
+is infinite, and so is one that has no formula under a window. All need Assumption 2.1.
 """
 
 import math
@@ -13,17 +13,11 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import YES, Answer
-from etdtheory.problem import Problem
+from etdtheory.comparison.sizes import Outcomes, feature_lengths
+from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.model import Model
 from etdtheory.theory.traces.moments import TraceMoments
-
-
-def feature_lengths(problem: Problem) -> tuple[Floats, float]:
-    """Each |φ(s)| as a share of the longest, and the longest."""
-    lengths = np.sqrt(problem.features.floats.power(2).sum(axis=1))
-    longest = float(lengths.max()) or 1.0
-    return lengths / longest, longest
 
 
 class _SizeModel(Model):
@@ -53,7 +47,9 @@ class TimeScales:
         model = self._model
         ones = model.arithmetic.constant(np.ones(model.problem.n_states))
         try:
-            return max(x.solve(ones).floats().max() for x in (model.follow_on, model.bootstrap))
+            in_e, window = model.bootstrap.solve(ones).floats().max(), model.weights.window
+            in_F = model.follow_on.solve(ones).floats().max() if window is None else window + 1
+            return max(in_F, in_e)
         except Undecided:
             return math.inf
 
@@ -101,7 +97,7 @@ class TimeScales:
         """E[X²]/E[X] for the larger trace X: about the level from which its mean comes."""
         try:
             return max(_ratio(square.sum(), mean.sum()) for mean, square in self._moments)
-        except Undecided:
+        except (Undecided, NoAnswer):
             return math.inf
 
     @cached_property
@@ -112,36 +108,29 @@ class TimeScales:
         """
         try:
             return max(_ratio(square.sum(), mean.sum() ** 2) for mean, square in self._moments)
-        except Undecided:
+        except (Undecided, NoAnswer):
             return math.inf
 
-    def update_rarity(self, ceiling: float = math.inf) -> float:
+    def update_rarity(self, longest_trace: float = math.inf) -> float:
         """The same for the terms of C and of b, and unless it is truncated for the trace too.
 
-        `ceiling` is what truncation leaves of |e|, in the unit of `_moments`.
+        `longest_trace` is what truncation leaves of |e|, in the unit of `_moments`.
         """
         try:
             e, ee = self._moments[1]
-        except Undecided:
+        except (Undecided, NoAnswer):
             return math.inf
-        problem, lengths = self.analysis.problem, feature_lengths(self.analysis.problem)[0]
-        here, there, choice = problem.outcome_state, problem.successor, problem.outcome_choice
-        rarities = []
-        if ceiling < math.inf:
-            e = np.minimum(e, ceiling * self.analysis.stationary)
-            ee = np.minimum(ee, ceiling * e)
+        outcomes, rarities = Outcomes(self.analysis), []
+        if longest_trace < math.inf:
+            e = np.minimum(e, longest_trace * self.analysis.stationary)
+            ee = np.minimum(ee, longest_trace * e)
         else:
             rarities.append(self.trace_rarity)
-        chances = problem.target.floats[choice] * problem.probability.floats
-        for sizes in (
-            lengths[here] + problem.gamma.floats[there] * lengths[there],
-            np.hypot(problem.reward.floats, problem.reward_sd.floats),
-        ):
-            sizes = sizes / (sizes.max() or 1)
-            weights = chances * sizes
-            squares = np.bincount(here, weights * sizes * problem.ratios[choice], len(e))
-            counted = squares > 0
-            rarities.append(_ratio(ee[counted] @ squares[counted], (e[here] @ weights) ** 2))
+        for sizes in outcomes.slopes, outcomes.rewards:
+            terms = outcomes.weights * sizes / (sizes.max() or 1)
+            means = outcomes.by_state(outcomes.chances * terms)
+            squares = outcomes.by_state(outcomes.chances * terms * terms)
+            rarities.append(_ratio(ee[squares > 0] @ squares[squares > 0], (e @ means) ** 2))
         return max(rarities)
 
 

@@ -1,15 +1,13 @@
-"""The sentences for what `verdicts` has decided."""
+"""The verdict of `theorem` in words: what the measurements support, and why not more."""
 
 import math
 
 from etdtheory.answer import NO, UNDECIDED, YES
-from etdtheory.comparison.theorems.doubts import Cause, Doubt
-from etdtheory.comparison.theorems.readings import Reading
-from etdtheory.comparison.theorems.setup import Setup
-from etdtheory.comparison.theorems.verdicts import Findings, deciding_doubt
-
-_OUT_OF_REACH = 1e13
-"""Steps."""
+from etdtheory.comparison.doubts import Cause, Doubt
+from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict
+from etdtheory.comparison.theorems.trial import Trial
+from etdtheory.comparison.theorems.verdicts import Findings
+from etdtheory.display.views.verdict import OUT_OF_REACH
 
 CAUTION = "The traces are not known to have finite variance, so intervals may be too narrow."
 
@@ -24,21 +22,21 @@ _DOUBTS = {
         "Whether the traces have finite variance is undecided, so rare huge values may decide the "
         "means.",
     ),
-    Cause.FEW_RUNS: (
+    Cause.TOO_FEW_RUNS: (
         "the runs are too few",
         "It takes {needed} runs to show that a chance is near 0, and there were {had}.",
     ),
-    Cause.STORAGE: (
+    Cause.TOO_MUCH_TO_STORE: (
         "so many runs cannot look back far enough",
         "The traces need {needed} steps to forget their past, and only {had} can be kept for so "
         "many runs. Fewer runs can keep more.",
     ),
-    Cause.MEMORY: (
+    Cause.LONG_MEMORY: (
         "the traces' memory is too long for these runs",
         "The runs are too short: the traces need {needed} steps to forget their past, and had "
         "{had}. {remedy}",
     ),
-    Cause.MIXING: (
+    Cause.SLOW_MIXING: (
         "the chain mixes too slowly for these runs",
         "The runs are too short: the behavior chain needs {needed} steps to forget its start, and "
         "had {had}. {remedy}",
@@ -48,17 +46,17 @@ _DOUBTS = {
         "The runs are too short: they need {needed} steps to meet the rare events that carry the "
         "means, and had {had}. {remedy}",
     ),
-    Cause.NO_REST_POINT: (
+    Cause.UNCERTAIN_LIMIT: (
         "the variant's rest point is not known well enough",
         "The truncated variant's rest point could not be placed to within δ/2. "
         "`etdtheory truncation` shows what each K does.",
     ),
-    Cause.SETTLING: (
+    Cause.SLOW_DIRECTION: (
         "the runs have had no time to settle",
         "The runs are too short: they lasted {share} of the time that the slowest direction "
         "needs to settle. {remedy}",
     ),
-    Cause.LARGE_STEPSIZE: (
+    Cause.STEPSIZE_BIAS: (
         "the stepsize is too large to tell",
         "The result is about small stepsizes. Here that means {needed} or less, and the runs had "
         "{had}. {remedy}",
@@ -90,23 +88,24 @@ _PROOFS = {
 }
 
 
-def headline(findings: Findings, setup: Setup) -> str:
+def headline(trial: Trial) -> str:
+    findings = trial.findings
     verdict, on_K = findings.verdict, findings.on_K
-    if verdict == "does not apply":
+    if verdict is TheoremVerdict.DOES_NOT_APPLY:
         return _not_applying(findings)
-    if verdict == "supported":
+    if verdict is TheoremVerdict.SUPPORTED:
         said = "Its hypotheses hold, and every measurement is as it says."
-    elif verdict == "not supported":
+    elif verdict is TheoremVerdict.NOT_SUPPORTED:
         said = (
             "Its hypotheses hold, but a measurement misses its mark, and nothing that the theory "
             "knows of these runs explains that."
         )
     else:
-        said = _open_question(findings, setup)
+        said = _open_question(trial)
     if on_K is None or not findings.partial:
         return said
     small = "is too small" if on_K.answer is NO else "may be too small"
-    lead = "That is" if verdict == "supported" else f"{said} What was tried is"
+    lead = "That is" if verdict is TheoremVerdict.SUPPORTED else f"{said} What was tried is"
     return (
         f"{lead} the part that holds for every K, Theorem 3.6(ii), around the variant's own rest "
         f"point. This K {small} to bring the runs within δ of θ*."
@@ -124,26 +123,28 @@ def _not_applying(findings: Findings) -> str:
     )
 
 
-def _open_question(findings: Findings, setup: Setup) -> str:
+def _open_question(trial: Trial) -> str:
+    findings, budget = trial.findings, trial.settings.get("budget", 0)
+    assert isinstance(budget, int)
     doubt, remedy = findings.doubt, "A larger budget goes further."
-    if doubt is None or not doubt.decisive:
+    if doubt is None or not doubt.voids_a_pass:
         if findings.K_was_sought and findings.large_K is NO:
             return "No K was found that brings the runs within δ of θ*. You can give one to try."
         on_K = [] if findings.on_K is None or findings.partial else [findings.on_K]
         for hypothesis in (*findings.hypotheses, *on_K):
             if hypothesis.answer is UNDECIDED:
                 return f"The hypothesis “{hypothesis.statement}” is undecided."
-    if setup.stepsize is not None:
+    if trial.stepsize_was_given:
         remedy = "A larger budget goes further if it may choose the stepsize."
-    elif doubt is not None and doubt.shortfall * setup.budget > _OUT_OF_REACH:
+    elif doubt is not None and doubt.shortfall * budget > OUT_OF_REACH:
         remedy = "No practical budget is enough."
-    elif doubt is not None and doubt.decisive and doubt.shortfall > 1:
-        least = _number(doubt.shortfall * setup.budget)
+    elif doubt is not None and doubt.voids_a_pass and doubt.shortfall > 1:
+        least = _number(doubt.shortfall * budget)
         remedy = f"That takes a larger budget, of about {least} or more."
     if doubt is not None:
         numbers = {"had": _number(doubt.had), "needed": _number(doubt.needed)}
         return _DOUBTS[doubt.cause][1].format(**numbers, share=_share(doubt), remedy=remedy)
-    if any(each.kind in ("limit", "bound") for each in findings.readings):
+    if any(each.kind in ("limit", "bound") for each in findings.measurements):
         return f"The result is a limit, and the runs have not reached it. {remedy}"
     return "Floating point cannot decide it. Exact arithmetic can."
 
@@ -161,26 +162,26 @@ def _number(value: float) -> str:
     return f"{float(f'{value:.2g}'):,.0f}" if 10 <= value < 1e9 else f"{value:.2g}"
 
 
-def explanation(reading: Reading) -> str:
+def explanation(measurement: Measurement) -> str:
     """What the numbers of one measurement say, and why that may not count."""
-    said, doubt = _numbers(reading), deciding_doubt(reading)
+    said, doubt = _numbers(measurement), measurement.doubt
     if doubt is None:
         return said
-    joint = ";" if reading.passes is UNDECIDED else ", but"
+    joint = ";" if measurement.passes is UNDECIDED else ", but"
     return f"{said}{joint} {_DOUBTS[doubt.cause][0]}"
 
 
-def _numbers(reading: Reading) -> str:
-    curve, passes = reading.curve, reading.passes
-    if reading.kind == "enclosed identity":
+def _numbers(measurement: Measurement) -> str:
+    curve, passes = measurement.curve, measurement.passes
+    if measurement.kind == "enclosed identity":
         return "equal within the proven rounding errors"
-    if reading.kind == "identity" or curve is None or reading.bound is None:
+    if measurement.kind == "identity" or curve is None or measurement.bound is None:
         return _PROOFS[passes]
-    value, mark = curve.value[-1], reading.mark
-    if reading.kind == "sign":
+    value, mark = curve.value[-1], measurement.mark
+    if measurement.kind == "sign":
         found = {YES: "no solution is pushed back", NO: "solutions are pushed back"}
         return f"{value:.2g} at radius {curve.x[-1]:g}: {found.get(passes) or _PROOFS[passes]}"
-    if reading.kind == "bound":
+    if measurement.kind == "bound":
         unsure = (
             "too large a bound to say anything" if curve.high[-1] <= mark else "too close to tell"
         )
