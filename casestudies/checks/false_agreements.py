@@ -1,6 +1,7 @@
 """How often `verify` says "agrees" to a false claim or to faulty runs.
 
     python -m casestudies.checks.false_agreements [--problems 360] [--first 0] [--budget 2e7]
+        [--relatives]
 
 A claim is false if it is more than 5% from the limit set, as exact arithmetic gives that. The true
 limit and a correct learner are offered too: a rule that never agreed would make no error here.
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import etdtheory as etd
-from casestudies.checks.false_alarms import Options, print_tally
+from casestudies.checks.false_alarms import Options, print_tally, relative
 from casestudies.checks.hard_problems import FAMILIES, draw
 
 TRUE = ("the true limit", "a correct learner")
@@ -21,12 +22,15 @@ NO_BOUND = {"truncate": "trace", "K": 1e100}
 """Truncation that changes no mean, but takes `verify` to its estimate of the rest point."""
 
 
-def offers(seed: int, budget: float) -> Iterator[tuple[str, str, str]]:
+def offers(seed: int, budget: float, relatives: bool = False) -> Iterator[tuple[str, str, str]]:
     """For one problem: its family, what was offered, and the verdict."""
     problem, options, family = draw(seed)
     rng, algorithm = np.random.default_rng([seed, 2]), options.copy()
     radius = algorithm.pop("radius", None)
+    algorithm = {"algorithm": relative(seed)} if relatives else algorithm
     exact = etd.analyze(problem, arithmetic="exact", **algorithm)
+    if exact.theta is None:  # A relative's follow-on trace can have no mean.
+        return
     radius = radius or 3 * float(np.linalg.norm(exact.theta))
     limit = exact.limit_set(radius)
     arithmetic = "float" if rng.random() < 0.5 else "auto"
@@ -95,6 +99,7 @@ def main() -> int:
     parser.add_argument("--problems", type=int, default=360)
     parser.add_argument("--first", type=int, default=0, help="the seed of the first problem")
     parser.add_argument("--budget", type=float, default=2e7)
+    parser.add_argument("--relatives", action="store_true")
     arguments = parser.parse_args()
 
     # The families come first, and then the offers as they turn up.
@@ -102,7 +107,7 @@ def main() -> int:
         defaultdict(Counter, {key: Counter() for key in ("all", *FAMILIES)}) for _ in range(2)
     )
     for seed in range(arguments.first, arguments.first + arguments.problems):
-        for family, offer, verdict in offers(seed, arguments.budget):
+        for family, offer, verdict in offers(seed, arguments.budget, arguments.relatives):
             print(seed, family, offer, verdict, sep=" | ", flush=True)
             for group in "all", family, offer:
                 (true if offer in TRUE else false)[group][verdict] += 1

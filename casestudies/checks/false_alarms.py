@@ -1,8 +1,9 @@
 """How often `verify` says "disagrees" when the theory and the runs are right.
 
-    python -m casestudies.checks.false_alarms [--problems 300] [--first 0] [--budget N] [MODE]
+    python -m casestudies.checks.false_alarms [--problems 300] [--first 0] [--budget N]
+        [--relatives] [MODE]
 
-The modes:
+With --relatives, the algorithms are those that the paper does not cover. The modes:
     theory     the default settings
     own-runs   `runs` come from a correct learner with a random stepsize and length, left unstated
     stated     the same runs, with their settings
@@ -22,10 +23,17 @@ import etdtheory as etd
 Options = dict[str, Any]
 
 ALGORITHMS = {"ETD(λ)": {}, "TD(λ)": {"algorithm": "td"}, "ETD(λ,β)": {"beta": 0.5}}
+OWN = etd.Algorithm(
+    "halfway",
+    follow_on=lambda pi, mu: (1 + pi / mu) / 2,
+    eligibility=lambda pi, mu: pi,
+    update=lambda pi, mu: min(pi / mu, 1),
+)
+RELATIVES = ("etd(ceiling=1)", "etd(window=2)", "vtrace", "tree-backup", "abtd(xi=1.5)", OWN)
 FAMILIES = ("mild", "far off-policy", "sparse interest", "small ball", "rare rewards", "indefinite")
 
 
-def draw(seed: int) -> tuple[etd.Problem, Options, list[str]]:
+def draw(seed: int, relatives: bool = False) -> tuple[etd.Problem, Options, list[str]]:
     """A problem, the options to verify it with, and the groups that it is counted in."""
     rng = np.random.default_rng(seed)
     family, label = FAMILIES[seed % 6], list(ALGORITHMS)[seed // 6 % 3]
@@ -37,10 +45,18 @@ def draw(seed: int) -> tuple[etd.Problem, Options, list[str]]:
         analysis = etd.analyze(problem, **options)
         if family != "indefinite" or analysis.definiteness == "neither":
             break
+    if relatives:
+        options = {"algorithm": relative(seed)}
+        label, analysis = str(options["algorithm"]), etd.analyze(problem, **options)
     if family == "small ball" and analysis.theta is not None:
         options["radius"] = float(f"{rng.uniform(0.1, 1.05) * np.linalg.norm(analysis.theta):.3g}")
     tails = "light tails" if analysis.traces.eligibility.finite_variance else "heavy tails"
     return problem, options, ["all", family, label, tails]
+
+
+def relative(seed: int) -> str | etd.Algorithm:
+    """Any 6 seeds from a multiple of 6 get every relative, and 36 pair each with every family."""
+    return RELATIVES[(seed + seed // 6) % 6]
 
 
 def _random(family: str, rng: np.random.Generator) -> etd.Problem:
@@ -146,12 +162,13 @@ def main() -> int:
     parser.add_argument("--problems", type=int, default=300)
     parser.add_argument("--first", type=int, default=0, help="the seed of the first problem")
     parser.add_argument("--budget", type=float)
+    parser.add_argument("--relatives", action="store_true")
     parser.add_argument("mode", nargs="?", default="theory", choices=MODES)
     arguments = parser.parse_args()
 
     tally: dict[str, Counter[str]] = defaultdict(Counter)
     for seed in range(arguments.first, arguments.first + arguments.problems):
-        problem, options, groups = draw(seed)
+        problem, options, groups = draw(seed, arguments.relatives)
         more = MODES[arguments.mode](problem, options, np.random.default_rng([seed, 1]))
         result = etd.verify(problem, seed=seed, budget=arguments.budget, **options, **more)
         groups.append(result.limit.kind if result.limit else "no limit set")

@@ -29,13 +29,13 @@ def followed(seed: int, most: float) -> Iterator[tuple[str, str]]:
         "a budget, for the truth": {},
         "a budget, for a false claim": wrong,
     }.items():
-        remedy = etd.verify(problem, budget=small, seed=seed, **options, **claim).finding.remedy
+        remedy = etd.verify(problem, budget=small, seed=seed, **options, **claim).remedy
         if remedy and remedy["budget"] <= most:
             yield name, etd.verify(problem, seed=seed, **options, **claim, **remedy).verdict
 
     options["radius"] = first.limit.radius
     common = {"budget": most / 10, "seed": seed, **options}
-    remedy = dict(etd.verify(problem, **stated(problem, options, rng), **common).finding.remedy)
+    remedy = dict(etd.verify(problem, **stated(problem, options, rng), **common).remedy)
     if count := remedy.pop("runs", None):
         runs = etd.simulate(problem, **options, **remedy, runs=count, seed=10**6 + seed).average
         yield "settings for your runs", etd.verify(problem, runs=runs, **remedy, **common).verdict

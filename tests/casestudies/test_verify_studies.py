@@ -1,6 +1,8 @@
 """Small versions of the studies of `verify` in `casestudies.checks`."""
 
+import etdtheory as etd
 from casestudies.checks.false_agreements import TRUE, offers
+from casestudies.checks.false_alarms import draw
 from casestudies.checks.verify_advice import followed
 
 
@@ -9,6 +11,21 @@ def test_nothing_false_is_agreed_to_and_the_truth_can_be():
     true = {verdict for offer, verdict in found if offer in TRUE}
     false = {verdict for offer, verdict in found if offer not in TRUE}
     assert (true, false) == ({"agrees", "inconclusive"}, {"disagrees", "inconclusive"})
+
+
+def test_the_relatives_raise_no_false_alarm():
+    drawn = (draw(seed, relatives=True) for seed in range(6))
+    verdicts = [etd.verify(problem, budget=2e6, **options).verdict for problem, options, _ in drawn]
+    assert "agrees" in verdicts and "disagrees" not in verdicts
+
+
+def test_nothing_false_is_agreed_to_for_the_relatives():
+    found = [each[1:] for seed in (0, 5) for each in offers(seed, 5e5, relatives=True)]
+    assert "disagrees" not in {verdict for offer, verdict in found if offer in TRUE}
+    assert {verdict for offer, verdict in found if offer not in TRUE} == {
+        "disagrees",
+        "inconclusive",
+    }
 
 
 def test_advice_that_is_followed_settles_the_matter():

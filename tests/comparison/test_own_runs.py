@@ -45,7 +45,7 @@ def test_a_stepsize_too_small_for_the_budget_to_try_is_not_blamed():
     problem, options, _ = draw(50)
     made = {"radius": 3 * np.linalg.norm(etd.analyze(problem, **options).theta), **options}
     runs = etd.simulate(problem, stepsize=0.044, steps=360_000, burn_in=120_000, **made).average
-    assert judged(runs, problem, **made).finding.cause == "could_be_correct"
+    assert judged(runs, problem, **made).cause == "could_be_correct"
 
 
 def test_the_settings_expose_a_miss_that_a_large_stepsize_could_explain():
@@ -96,14 +96,14 @@ def test_runs_that_are_right_only_in_the_mean(distance):
     steps *= distance * np.linalg.norm(FIVE_STATE) / np.linalg.norm(steps, axis=1, keepdims=True)
     runs = FIVE_STATE + np.r_[steps, -steps]
     assert judged(runs, stepsize=0.001, steps=30_000, burn_in=10_000).verdict == "disagrees"
-    assert judged(runs).finding.cause == "hollow"
+    assert judged(runs).cause == "hollow"
     assert judged(runs, stepsize=1e-5).verdict == "disagrees"
 
 
 def test_runs_wider_than_their_stepsize_allows():
     runs = around(FIVE_STATE, 200, deviation=0.6)
     assert judged(runs).verdict == "inconclusive"
-    assert judged(runs, stepsize=1e-4).finding.cause == "wider_than_any_learner"
+    assert judged(runs, stepsize=1e-4).cause == "wider_than_any_learner"
 
 
 @pytest.mark.parametrize("told", [{}, {"stepsize": 1.0}])
@@ -125,7 +125,7 @@ def test_a_correct_learner_that_starts_in_a_rare_state_is_not_blamed():
 def test_a_small_sure_miss_needs_the_settings():
     # On `collision`, ρ taken one step early in F moves the runs by about this much.
     result = judged(around(0.965 * FIVE_STATE))
-    assert result.finding.cause == "could_be_correct" and "--stepsize" in result.advice
+    assert result.cause == "could_be_correct" and "--stepsize" in result.advice
     assert "not compared with our learner" in judged(around(FIVE_STATE)).reason
 
 
@@ -139,7 +139,7 @@ def test_last_iterates_are_not_taken_for_a_fault():
 
 def test_no_average_lies_outside_the_stated_ball():
     runs = around(np.zeros(1), deviation=100)
-    assert judged(runs, etd.load("two-state"), radius=5).finding.cause == "outside_ball"
+    assert judged(runs, etd.load("two-state"), radius=5).cause == "outside_ball"
     assert judged(runs, etd.load("two-state")).verdict == "inconclusive"
 
 
@@ -154,10 +154,10 @@ def test_an_episodic_learner_counts_only_the_environments_steps():
         return judged(runs, one_step_episodes(), stepsize=0.005, steps=steps)
 
     assert told(learner(400, 0.005), 400).reason.startswith("Your learner matches ours")
-    assert told(learner(200, 0.005), 400).finding.cause == "unlike_ours"
+    assert told(learner(200, 0.005), 400).cause == "unlike_ours"
     assert told(learner(20_000, 0.005), 20_000).verdict == "agrees"
     # After three steps, a learner that is half as fast would look the same.
-    assert told(learner(3, 0.005), 3).finding.cause == "ours_miss_too"
+    assert told(learner(3, 0.005), 3).cause == "ours_miss_too"
 
 
 @pytest.mark.parametrize("made", [(0.0003, 300), (0.05, 3000)])
@@ -165,7 +165,7 @@ def test_the_advised_settings_bring_a_correct_learner_to_the_limit(made):
     first = judged(
         five_state_averages(*made), stepsize=made[0], steps=made[1], burn_in=made[1] // 3
     )
-    remedy = dict(first.finding.remedy)
+    remedy = dict(first.remedy)
     assert first.verdict == "inconclusive" and f"{remedy['steps']:,} steps" in first.advice
     runs = five_state_averages(remedy["stepsize"], remedy["steps"], runs=remedy.pop("runs"))
     assert judged(runs, **remedy).verdict == "agrees"
@@ -182,7 +182,7 @@ def test_a_ball_of_unknown_radius_is_asked_for():
     problem, made = coin(R=(-9, 10.98), features=[[1], [1]]), {"stepsize": 0.1, "steps": 5000}
     runs = etd.simulate(problem, radius=2, **made).average
     assert "--radius" in judged(runs, problem, **made).advice
-    assert judged(runs, problem, radius=2, **made).finding.cause == "ours_miss_too"
+    assert judged(runs, problem, radius=2, **made).cause == "ours_miss_too"
 
 
 def test_a_learner_that_starts_at_the_limit_need_do_nothing():
@@ -216,7 +216,7 @@ def test_under_heavy_tails_only_stated_settings_decide():
     problem, made = etd.load("two-state"), {"stepsize": 0.001, "steps": 20_000, "burn_in": 10_000}
     runs = etd.simulate(problem, radius=2, **made).average
     for shift, verdict in (0, "agrees"), (-0.9, "disagrees"):
-        assert judged(runs + shift, problem).finding.cause == "heavy_tails"
+        assert judged(runs + shift, problem).cause == "heavy_tails"
         assert judged(runs + shift, problem, radius=2, **made).verdict == verdict
 
 

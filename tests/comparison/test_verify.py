@@ -58,7 +58,7 @@ def test_a_claim_slightly_off_is_neither_accepted_nor_rejected():
 
 def test_a_rounded_claim_gets_the_budget_with_which_it_agrees():
     problem, claim = coin(R=(-9, 11), features=[[1], [1]]), [1.003]
-    remedy = etd.verify(problem, 100, claim, budget=3e4).finding.remedy
+    remedy = etd.verify(problem, 100, claim, budget=3e4).remedy
     assert etd.verify(problem, 100, claim, **remedy).verdict == "agrees"
 
 
@@ -105,7 +105,7 @@ def test_unstable_td_ends_on_the_sphere_and_another_attractor_is_not_rejected():
     assert (result.verdict, result.limit.kind) == ("agrees", "numerical")
     assert result.ladder[-1].average.mean == pytest.approx([5], abs=0.05)
     other = etd.verify(problem, 5, expect=[-5], algorithm="td", budget=SMALL)
-    assert other.finding.cause == "other_rest_points" and "theta0" in other.advice
+    assert other.cause == "other_rest_points" and "theta0" in other.advice
     there = etd.verify(problem, 5, expect=[-5], theta0=[-4], algorithm="td", budget=SMALL)
     assert there.verdict == "agrees"
     assert etd.verify(problem, 5, expect=[0], algorithm="td", budget=SMALL).verdict == "disagrees"
@@ -124,7 +124,7 @@ def test_a_start_on_an_unstable_rest_point_is_not_called_slow():
 def test_heavy_tails_decide_nothing_at_any_budget(name):
     for budget in 100, 1e6:
         result = etd.verify(etd.load(name), budget=budget)
-        assert (result.verdict, result.finding.cause) == ("inconclusive", "heavy_tails")
+        assert (result.verdict, result.cause) == ("inconclusive", "heavy_tails")
         assert "infinite variance" in result.reason and "--budget" not in result.advice
 
 
@@ -162,7 +162,7 @@ def test_runs_that_could_not_reject_a_false_claim_do_not_agree():
     rows = [[[1 - 2e-9, 1e-9, 1e-9]]] * 3
     keys = {"target": [1], "behavior": [1], "features": [[1]] * 3, "gamma": 0}
     result = etd.verify(etd.Problem.from_arrays(rows, [1, 1e9, -1e9], **keys), budget=SMALL)
-    assert result.ladder[-1].miss < 0.01 and result.finding.cause == "rare_events"
+    assert result.ladder[-1].miss < 0.01 and result.cause == "rare_events"
 
 
 def test_a_claim_that_the_theory_refutes_is_not_saved_by_noise():
@@ -223,7 +223,7 @@ def test_a_rare_state_with_a_large_feature_is_no_disagreement():
     problem = coin(R=(1, 1e5), features=[[1, 0], [0, 1e5]], chance=1e-10, start=[1, 0])
     result = etd.verify(problem, budget=SMALL)
     assert result.ladder[-1].average.mean == pytest.approx([1, 0], abs=0.01)
-    assert result.finding.cause == "rare_events"
+    assert result.cause == "rare_events"
 
 
 def test_runs_shorter_than_a_deterministic_cycle_are_no_disagreement():
@@ -243,7 +243,7 @@ def test_too_small_a_budget_raises_no_false_alarm_and_the_advised_one_agrees(see
         result = etd.verify(problem, budget=budget, **options)
         assert result.verdict != "disagrees"
         assert budget > 1 or result.verdict == "inconclusive"
-    enough = result.finding.remedy.get("budget", budget)
+    enough = result.remedy.get("budget", budget)
     assert etd.verify(problem, budget=enough, **options).verdict == "agrees"
 
 
@@ -316,7 +316,7 @@ def test_without_predicted_noise_only_runs_at_the_theorys_limit_count(monkeypatc
     assert etd.verify(coin(), expect=[1, 3.5], budget=1e7).verdict == "disagrees"
     for claim in None, [2]:
         result = etd.verify(rare_reward(), expect=claim, budget=1e6)
-        assert result.finding.cause == "unpredicted_noise"
+        assert result.cause == "unpredicted_noise"
 
 
 def test_a_claim_outside_the_ball_is_not_moved_along_the_flat():

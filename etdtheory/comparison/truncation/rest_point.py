@@ -168,7 +168,7 @@ def locate(experiment: Experiment, limit: LimitSet, meter: Meter) -> RestPoint:
         uncertainty=around.margin,
     ).per_step(experiment.analysis)
     return replace(
-        found, destination=destination, covariance=around.covariance, margin=around.margin
+        found, destination=destination, covariance=around.covariance, margin=float(around.margin)
     )
 
 

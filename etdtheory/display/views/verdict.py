@@ -207,7 +207,8 @@ def _conclusion(result: Verification) -> str:
     if conclusion.shares.get("lasted", 1) < 1e-6:
         words["lasted"] = "a millionth or less"
     said = _REASONS[conclusion.cause] + _comparison_with_ours(result)
-    return said.format(**words, detail=conclusion.detail).strip()
+    unplaced = result.rest_point and result.rest_point.reason
+    return said.format(**words, detail=unplaced or conclusion.detail).strip()
 
 
 def _comparison_with_ours(result: Verification) -> str:

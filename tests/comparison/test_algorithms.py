@@ -1,0 +1,139 @@
+"""Every algorithm is judged as itself, and never as plain ETD(λ)."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+
+PI, MU = np.array([0.2, 0.8]), np.array([0.6, 0.4])
+PHI, REWARD = np.array([1.0, 2.0]), np.array([[6.0, 3.0], [-3.0, 1.0]])
+GAMMA, LAMBDA, INTEREST = 0.6, 0.5, np.array([4.0, 1.0])
+PROBLEM = etd.Problem.from_arrays(
+    [np.eye(2)] * 2,
+    REWARD,
+    target=PI,
+    behavior=MU,
+    features=PHI[:, None],
+    gamma=GAMMA,
+    lambda_=LAMBDA,
+    interest=INTEREST,
+)
+"""Each action leads to the state with its number, so a weight depends on that state alone."""
+RHO = PI / MU
+
+
+class Literal(NamedTuple):
+    """An algorithm written out for `PROBLEM`. With no u, it has no emphasis."""
+
+    u: np.ndarray | None = RHO
+    c: np.ndarray = RHO
+    w: np.ndarray = RHO
+    lambda_: float = LAMBDA
+    window: int = 500
+
+    @property
+    def theta(self):
+        """θ*, from the sums that define the means."""
+        P_c, P_w, m = np.tile(MU * self.c, (2, 1)), np.tile(MU * self.w, (2, 1)), MU
+        if self.u is not None:
+            back = GAMMA * np.tile(MU * self.u, (2, 1)).T
+            f = sum(np.linalg.matrix_power(back, j) for j in range(self.window + 1)) @ (
+                MU * INTEREST
+            )
+            m = self.lambda_ * MU * INTEREST + (1 - self.lambda_) * f
+        left = (m * PHI) @ np.linalg.inv(np.eye(2) - GAMMA * self.lambda_ * P_c)
+        return left @ (P_w * REWARD).sum(1) / (left @ (P_w.sum(1) * PHI - GAMMA * P_w @ PHI))
+
+    def averages(self, stepsize, steps, burn_in, runs=32):
+        """A user's own code, for an algorithm with no window."""
+        rng = np.random.default_rng(1)
+        s, (F, e, theta, total) = rng.integers(2, size=runs), np.zeros((4, runs))
+        for t, a in enumerate((rng.random((steps, runs)) < MU[1]).astype(int)):
+            M = 1
+            if self.u is not None:
+                F = GAMMA * self.u[s] * F + INTEREST[s]
+                M = self.lambda_ * INTEREST[s] + (1 - self.lambda_) * F
+            e = GAMMA * self.lambda_ * self.c[s] * e + M * PHI[s]
+            total = total + theta * (t >= burn_in)
+            error = REWARD[s, a] + (GAMMA * PHI[a] - PHI[s]) * theta
+            theta, s = theta + stepsize * self.w[a] * error * e, a
+        return total / (steps - burn_in)
+
+
+OWN = etd.Algorithm("mine", follow_on=lambda pi, mu: pi, update=lambda pi, mu: min(pi / mu, 1))
+CUT = np.minimum(RHO, 1)
+RELATIVES = {
+    "etd(ceiling=1)": Literal(CUT, CUT),
+    "etd(window=0)": Literal(window=0),
+    "etd(window=1)": Literal(window=1),
+    "vtrace": Literal(None, CUT),
+    "tree-backup": Literal(None, PI),
+    "abtd(xi=1.5)": Literal(None, PI * np.minimum(1.5, 1 / np.maximum(PI, MU)), lambda_=1),
+    OWN: Literal(u=PI, w=CUT),
+}
+each_relative = pytest.mark.parametrize("algorithm", RELATIVES, ids=str)
+
+
+@each_relative
+def test_verify_agrees_with_its_own_solution_and_not_with_that_of_etd(algorithm):
+    own, plain = RELATIVES[algorithm].theta, Literal().theta
+    assert abs(plain / own - 1) > 0.1
+    verdicts = [
+        etd.verify(PROBLEM, 20, expect=[claim], algorithm=algorithm, budget=4e6).verdict
+        for claim in (own, plain)
+    ]
+    assert verdicts == ["agrees", "disagrees"]
+
+
+@pytest.mark.parametrize("algorithm", ["etd(ceiling=1)", "tree-backup", OWN], ids=str)
+def test_a_users_runs_are_held_against_the_algorithm_that_they_name(algorithm):
+    made = {"stepsize": 0.0005, "steps": 15_000, "burn_in": 5000}
+    runs = RELATIVES[algorithm].averages(**made)
+    verdicts = [
+        etd.verify(PROBLEM, 20, runs=runs, algorithm=named, budget=4e6, **made).verdict
+        for named in (algorithm, "etd")
+    ]
+    assert verdicts == ["agrees", "disagrees"]
+
+
+@each_relative
+def test_a_large_k_leaves_the_rest_point_at_its_own_solution(algorithm):
+    (rest,) = etd.truncation(PROBLEM, K=1000, radius=20, algorithm=algorithm, budget=1e6).points
+    own = RELATIVES[algorithm].theta
+    assert abs(rest.point[0] - own) <= rest.margin < abs(Literal().theta - own)
+
+
+@each_relative
+@pytest.mark.parametrize("name", ["2.1", "2.3", "lemma-2.1", "3.2", "3.4", "A.1"])
+def test_the_paper_promises_nothing_for_a_relative(name, algorithm):
+    K = {"K": 100} if name == "3.4" else {}
+    trial = etd.theorem(name, PROBLEM, algorithm=algorithm, budget=2e5, runs=8, **K)
+    assert trial.verdict == "does not apply" and "the algorithm is ETD(λ)" in trial.reason
+    assert "supported" not in [each.verdict for each in trial.measurements]
+
+
+@each_relative
+def test_running_means_are_those_of_its_own_update(algorithm):
+    trial = etd.theorem("2.3", PROBLEM, algorithm=algorithm, budget=2e7, runs=8)
+    assert max(each.curve.value[-1] for each in trial.measurements) < 0.05
+
+
+@pytest.mark.parametrize("options", [{"algorithm": "td"}, {"beta": 0.3}], ids=str)
+def test_section_5_2_covers_td_and_beta(options):
+    assert etd.theorem("lemma-2.1", PROBLEM, **options).verdict == "supported"
+
+
+def test_what_has_no_formula_is_refused_by_name():
+    with pytest.raises(etd.NoAnswer, match=r"look back 2K steps under ETD.* with window = 1"):
+        etd.theorem("A.3", PROBLEM, algorithm="etd(window=1)")
+
+
+@pytest.mark.parametrize("algorithm", ["etd(ceiling=1)", "abtd(xi=1.5)", OWN], ids=str)
+def test_advice_works_for_the_algorithm_itself(algorithm):
+    own = RELATIVES[algorithm].theta
+    advice = etd.noise(PROBLEM, algorithm=algorithm, accuracy=0.9 * abs(own)).advice
+    assert advice.trial_runs or algorithm is OWN  # Its stepsize is small enough to need no trial.
+    last = RELATIVES[algorithm].averages(advice.stepsize, advice.steps + 1, advice.steps, runs=400)
+    assert np.mean(abs(last - own) <= advice.accuracy) >= 0.9
