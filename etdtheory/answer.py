@@ -10,6 +10,9 @@ class Answer(Enum):
     `if answer` raises, because it would take undecided for no. Write `answer is Answer.YES` or
     `answer is Answer.NO`. The operators &, | and ~ leave a result open only where the open
     operand could change it.
+
+    >>> Answer.UNDECIDED & Answer.NO, Answer.UNDECIDED | Answer.NO
+    (<Answer.NO: False>, <Answer.UNDECIDED: None>)
     """
 
     YES = True

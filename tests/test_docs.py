@@ -3,6 +3,7 @@
 import re
 import shlex
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
@@ -28,15 +29,15 @@ def run_shell_line(line):
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {}
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    blocks = re.findall(r"^ *```(\w+)\n(.*?)^ *```", page.read_text(encoding="utf-8"), re.M | re.S)
     for language, code in blocks:
+        if named := re.match(r"# (\S+\.(toml|py))\n", code):
+            Path(named[1]).write_text(code, encoding="utf-8")
         if language == "python":
-            exec(compile(code, str(page), "exec"), namespace)
+            exec(compile(dedent(code), str(page), "exec"), namespace)
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
                 run_shell_line(line)
-        elif named := re.match(r"# (\S+\.toml)\n", code):
-            Path(named[1]).write_text(code, encoding="utf-8")
 
 
 @pages

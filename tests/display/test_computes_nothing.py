@@ -1,13 +1,21 @@
 """`display` is given results. The import contracts cannot say so, as they go by whole modules."""
 
 import ast
+import inspect
+from importlib import import_module
 from pathlib import Path
 
 import etdtheory as etd
 
-COMPUTING = {name for name in etd.__all__ if name.islower()} | {
-    *("best_fit", "mean_update", "predict_noise", "solve_ode", "stream", "stream_traces")
-}
+PUBLIC = {name for name in etd.__all__ if name.islower()}
+# These read a number or a fact off a result, and solve nothing.
+HARMLESS = {"default_radius", "has_uneven_interest", "round_above"}
+
+
+def computes(module, name):
+    if module.startswith(("etdtheory.theory", "etdtheory.simulator")):
+        return inspect.isroutine(getattr(import_module(module), name)) and name not in HARMLESS
+    return not module.startswith("etdtheory.display") and name in PUBLIC | {"rest_point"}
 
 
 def test_display_imports_no_function_that_analyses_or_simulates():
@@ -16,8 +24,8 @@ def test_display_imports_no_function_that_analyses_or_simulates():
         (file.name, alias.name)
         for file in files
         for node in ast.walk(ast.parse(file.read_bytes()))
-        if isinstance(node, ast.ImportFrom) and not node.module.startswith("etdtheory.display")
+        if isinstance(node, ast.ImportFrom)
         for alias in node.names
-        if alias.name in COMPUTING
+        if computes(node.module, alias.name)
     ]
     assert files and found == []

@@ -33,10 +33,18 @@ def distance_against_time(
     y: str = DISTANCE,
     legend: bool = True,
 ) -> None:
-    """The median of runs × records, in a band from the 10th to the 90th percentile.
+    """Draw the median of some runs, in a band from the 10th to the 90th percentile.
 
-    `ode` is the mean ODE's distance at the same times. A diverged run counts as the farthest.
-    The legend is made anew each time, so a caller with many curves makes it once, after them.
+    Args:
+        ax: The axes to draw on.
+        times: Where each record stands on the horizontal axis.
+        distances: Runs × records. A run that has diverged counts as the farthest.
+        label, index: The curve's name, and the number of its colour.
+        ode: The mean ODE's distance at the same times.
+        x, y: The labels of the axes.
+        legend: Whether to make the legend anew. With many curves, make it once after them.
+
+    >>> distance_against_time(style.blank(), [0, 10], [[1, 0.2], [1, 0.4]])
     """
     times, color = np.asarray(times, dtype=float), style.color(index)
     rows = np.atleast_2d(np.asarray(distances, dtype=float))
@@ -67,9 +75,16 @@ def distance_against_stepsize(
     x: str = "stepsize α",
     y: str = DISTANCE,
 ) -> None:
-    """Points with error bars of the given half-widths, on logarithmic axes.
+    """Draw a point for each stepsize, on logarithmic axes.
 
-    `slope` adds a guide that is proportional to that power of α, through the finest point.
+    Args:
+        ax: The axes to draw on.
+        stepsizes, distances, errors: The points, and the half-widths of their error bars.
+        label, index: The curve's name, and the number of its colour.
+        slope: Adds a guide that is proportional to this power of α, through the finest point.
+        x, y: The labels of the axes.
+
+    >>> distance_against_stepsize(style.blank(), [0.01, 0.04], [0.1, 0.2], slope=0.5)
     """
     order = np.argsort(np.asarray(stepsizes, dtype=float))
     alphas, values = (np.asarray(a, dtype=float)[order] for a in (stepsizes, distances))

@@ -26,7 +26,15 @@ _FAINT = "#C8C8C8"
 
 
 def graph(ax: Axes, analysis: Analysis) -> None:
-    """Of a large problem, the part around a witness or around the most emphasized state."""
+    """Draw the states and transitions: of a large problem, those around a witness or the largest m.
+
+    Args:
+        ax: The axes to draw on.
+        analysis: What `analyze` returned.
+
+    >>> import etdtheory as etd
+    >>> graph(style.blank(), etd.analyze(etd.load("two-state")))
+    """
     problem, witnesses = analysis.problem, list(_witnesses(analysis))
     shown = _shown_states(analysis, [state for _, states in witnesses for state in states])
     target, behavior = (

@@ -26,7 +26,11 @@ _PATHS_SHOWN = 6
 
 @dataclass(frozen=True, eq=False)
 class Sampled:
-    """Runs to draw over a portrait: the paths of a few, and the last point of each."""
+    """Runs to draw over a portrait: the paths of a few, and the last point of each.
+
+    >>> Sampled("last iterates", np.zeros((8, 3))).records.shape
+    (8, 1, 3)
+    """
 
     label: str
     theta: Floats
@@ -40,9 +44,17 @@ class Sampled:
 
 
 def portrait(ax: Axes, limit: LimitSet, runs: Sequence[Sampled] = (), zoom: bool = False) -> Plane:
-    """Draw it, with `limit.solutions` in black.
+    """Draw the phase portrait, and return the plane onto which it is projected.
 
-    `zoom` frames the limit and the runs' last points in place of the ball.
+    Args:
+        ax: The axes to draw on.
+        limit: What `limit_set` returned. Its `solutions` are drawn in black.
+        runs: Sets of runs to draw over it.
+        zoom: Whether to frame the limit and the runs' last points in place of the ball.
+
+    >>> import etdtheory as etd
+    >>> portrait(style.blank(), etd.analyze(etd.load("two-state")).limit_set(2)).names
+    ('θ',)
     """
     main = limit.solutions or (limit.path(),)
     followed = np.vstack([path.theta for path in main])

@@ -20,12 +20,21 @@ _BINS = 300
 
 
 def weights(ax: Axes, analysis: Analysis) -> None:
-    """How often the behavior policy visits each state, beside how much the algorithm weighs it."""
+    """Draw how often the behavior visits each state, beside how much the algorithm weighs it.
+
+    Args:
+        ax: The axes to draw on.
+        analysis: What `analyze` returned.
+
+    >>> import etdtheory as etd
+    >>> weights(style.blank(), etd.analyze(etd.load("two-state")))
+    """
     d, m, problem = analysis.stationary, analysis.emphasis, analysis.problem
     if d is None:
         raise NoAnswer("The behavior policy's stationary distribution is not known.")
     word = analysis.algorithm.weight_word
-    title = f"Visits, and {word} under {style.literal(analysis.algorithm.label, 40)}"
+    name = style.literal(analysis.algorithm.label, 50)
+    title = f"Visits, and {word} under" + ("\n" if len(name) > 24 else " ") + name
     series = [("visits d", d, style.GREY)]
     if m is not None and m.sum() > 0:
         series += [(f"{word} m, which sums to {decimal(m.sum(), 3)}", m / m.sum(), style.BLUE)]
@@ -43,7 +52,15 @@ def weights(ax: Axes, analysis: Analysis) -> None:
 
 
 def fits(ax: Axes, analysis: Analysis) -> None:
-    """Draw v beside Φθ* for ETD, TD and the algorithm analysed, and beside the best fit."""
+    """Draw v beside Φθ* for ETD, TD and the algorithm analysed, and beside the best fit.
+
+    Args:
+        ax: The axes to draw on.
+        analysis: What `analyze` returned.
+
+    >>> import etdtheory as etd
+    >>> fits(style.blank(), etd.analyze(etd.load("two-state")))
+    """
     v, problem = analysis.values, analysis.problem
     if v is None:
         raise NoAnswer("The true values are not known.")

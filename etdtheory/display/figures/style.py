@@ -68,7 +68,15 @@ def blank(size: tuple[float, float] = PANEL) -> Axes:
 
 
 def axes(ax: Axes | None = None, size: tuple[float, float] = PANEL) -> Axes:
-    """The given axes or new ones, styled. Where pyplot is in use, it can show the new ones."""
+    """Return styled axes. Where pyplot is in use, it can show new ones.
+
+    Args:
+        ax: The axes to style. By default they are new.
+        size: The width and height of a new figure, in inches.
+
+    >>> axes(blank()).spines["top"].get_visible()
+    False
+    """
     if ax is None and {"matplotlib.pyplot", "ipykernel"} & sys.modules.keys():
         from matplotlib import pyplot
 
@@ -144,7 +152,15 @@ def embedded(ax: Axes, kind: str = "svg") -> str:
 
 
 def save(figure: Any, path: str | Path, dpi: int = 200) -> None:
-    """Write a PNG, PDF or SVG file, whole or not at all."""
+    """Write a figure to a file, whole or not at all.
+
+    Args:
+        figure: A Matplotlib figure, such as `result.plot().figure`.
+        path: A name that ends in .png, .pdf or .svg.
+        dpi: The dots per inch of a PNG.
+
+    >>> save(blank().figure, "empty.svg")
+    """
     kind = Path(path).suffix.lower()[1:]
     if kind not in _UNDATED:
         raise ProblemError(f"{path}: expected a name that ends in .png, .pdf or .svg.")
