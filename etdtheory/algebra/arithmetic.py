@@ -84,6 +84,14 @@ class Definiteness:
 
 class Arithmetic(Protocol):
     name: Literal["exact", "float", "symbolic"]
+    """For reports. Nothing is decided by it."""
+    rounds: bool
+    """Whether results carry rounding errors, so that fractions could decide more."""
+    remedy: str
+    """A sentence on how to decide what this arithmetic leaves undecided."""
+
+    def fractions(self, array: Array) -> NDArray[np.object_] | None:
+        """The entries as `fmpq`s, or None if this arithmetic does not know them as such."""
 
     def vector(self, numbers: Numbers) -> Array: ...
     def matrix(self, table: Table) -> Array: ...

@@ -41,9 +41,9 @@ class Numbers:
 
     @classmethod
     def of(cls, values: Sequence[Any], point: Mapping[str, fmpq] | None = None) -> "Numbers":
-        """From ints, `fmpq`s and rational functions, whose floats are taken at `point`."""
+        """From ints, `fmpq`s and functions, whose floats are taken at `point`, or are 0."""
         exact = objects([x if isinstance(x, RationalFunction) else fmpq(x) for x in values])
-        rationals = [x if isinstance(x, fmpq) else x.at(point) for x in exact]
+        rationals = [x if isinstance(x, fmpq) else x.at(point) if point else fmpq(0) for x in exact]
         floats = np.array([_nonzero_float(x) for x in rationals], dtype=np.float64)
         lossless = all(x.q & (x.q - 1) == 0 and x.height_bits() <= 53 for x in rationals)
         symbolic = any(isinstance(x, RationalFunction) for x in exact)
@@ -253,13 +253,13 @@ class Table:
         """The row of each stored entry."""
         return owners(self.offsets)
 
-    def rows(self, index: Indices) -> "Table":
+    def rows(self, index: Indices | NDArray[np.bool_]) -> "Table":
         """The rows at these positions, or under this mask."""
-        index = np.asarray(index)
-        if index.dtype == bool or not len(index):
-            index = np.flatnonzero(index)
-        offsets, entries = gather(self.offsets, index)
-        shape = (len(index), self.shape[1])
+        rows: NDArray[Any] = np.asarray(index)
+        if rows.dtype == bool or not len(rows):
+            rows = np.flatnonzero(rows)
+        offsets, entries = gather(self.offsets, rows)
+        shape = (len(rows), self.shape[1])
         return Table(shape, offsets, self.columns[entries], self.values[entries])
 
     def at(self, rows: Indices, columns: Indices) -> Numbers:

@@ -19,10 +19,11 @@ from etdtheory.algorithms.own import OwnRule, own_definition
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem.messages import nearest, shown
 from etdtheory.problem.rates import plain_rate
+from etdtheory.result import Record
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Algorithm:
+class Algorithm(Record):
     """A relative of ETD(λ), which every function takes as its `algorithm`.
 
         F′ = β′ u F + i′        e′ = γ′ λ′ c e + M′ φ′        θ′ = θ + α w δ e
@@ -183,6 +184,7 @@ class Algorithm:
         label = self.definition.label
         if BETA.name in self.options and not self.is_own:
             label = label.replace("(λ)", "(λ,β)")
+        with_beta = with_beta and not BETA.is_free(self.beta)
         worded = [
             option.worded(self.value(option))
             for option in self.definition.options

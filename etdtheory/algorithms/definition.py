@@ -54,7 +54,7 @@ class Option:
 
     def read(self, value: Any) -> Any:
         """The value in one spelling. Rates and expressions are checked once there is a problem."""
-        if value is None or self.kind == "rate":
+        if value is None or self.kind == "rate" or self.is_free(value):
             return value
         if self.kind == "flag":
             return read_flag(self.name, value)
@@ -74,6 +74,10 @@ class Option:
             near if read_exact(self.name, near) == number and len(repr(near)) < 16 else str(number)
         )
 
+    def is_free(self, value: object) -> bool:
+        """Whether the value is left to the problem's parameter of the option's own name."""
+        return self.kind != "flag" and isinstance(value, str) and value == self.name
+
     @property
     def expected(self) -> str:
         number = "a whole number" if self.kind == "whole" else "a number"
@@ -88,7 +92,8 @@ class Option:
         """As it stands in a label."""
         if self.kind == "flag":
             return self.letter if value else f"no {self.letter}"
-        value = plain_rate(value)
+        if self.is_free(value := plain_rate(value)):
+            return f"a free {self.letter}"
         if isinstance(value, list | dict):
             return f"a {self.letter} for each state"
         return f"{self.letter} = {str(value).removesuffix('.0')}"
@@ -122,5 +127,7 @@ class Definition:
     options: tuple[Option, ...] = ()
     emphatic: bool = False
     """Without emphasis β is 0, and the interest is 1 unless the option `interest` is set."""
+    within_ratios: bool = False
+    """Whether u and c are never above ρ, so that the traces fade wherever those with ρ do."""
     full_traces: bool = False
     """Whether λ is 1 whatever the problem says, as the weight c takes its place."""

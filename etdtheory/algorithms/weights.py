@@ -10,13 +10,19 @@ from numpy.typing import NDArray
 from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms.algorithm import Algorithm, AlgorithmLike
-from etdtheory.algorithms.definition import BETA, Option, Rule, Weight
+from etdtheory.algorithms.branches import Branches, Traced
+from etdtheory.algorithms.definition import BETA, WINDOW, Option, Rule, Weight
 from etdtheory.algorithms.own import Lookup, checked, fraction, own_definition
 from etdtheory.algorithms.reading import read_algorithm
-from etdtheory.errors import ProblemError
+from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.rates import read_decay, read_numbers, require_problem
+
+_TRACED = (
+    "Where the policies depend on a symbol, a weight may use fractions, +, -, *, /, whole powers, "
+    "abs, min, max and comparisons."
+)
 
 
 class FloatWeights(NamedTuple):
@@ -109,10 +115,25 @@ class Weights:
         return notes
 
 
-def weights_of(problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = None) -> Weights:
-    """Read a public function's `algorithm` and `beta`, and check them against the problem."""
+def weights_of(
+    problem: Problem,
+    algorithm: AlgorithmLike = "etd",
+    beta: Any = None,
+    branches: Branches | None = None,
+) -> Weights:
+    """Read a public function's `algorithm` and `beta`, and check them against the problem.
+
+    The problem's symbols count at their values, unless `branches` is given to decide between them.
+    """
     require_problem(problem)
+    if problem.free and branches is None:
+        problem = problem.symbolic(())
     algorithm = read_algorithm(algorithm, beta)
+    if WINDOW.is_free(algorithm.window):
+        if WINDOW.name in problem.free:
+            raise ProblemError("A window is a whole number, and no symbol. Scan along it instead.")
+        window = read_numbers(problem, [WINDOW.name], lambda _: WINDOW.name)
+        algorithm = algorithm.replace(window=window.exact()[0])
     definition, N = algorithm.definition, problem.n_states
     decay = problem.gamma if definition.emphatic else Numbers.constant(0, N)
     if BETA.name in algorithm.options:
@@ -123,46 +144,53 @@ def weights_of(problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = N
         # No trace outlives its episode.
         interest = Numbers.concatenate([interest[: problem.end], Numbers.constant(0, 1)])
     lambda_ = Numbers.constant(1, N) if definition.full_traces else problem.lambda_
-    return Weights(problem, algorithm, *_evaluated(problem, algorithm), decay, lambda_, interest)
+    u, c, w = _evaluated(problem, algorithm, branches)
+    return Weights(problem, algorithm, u, c, w, decay, lambda_, interest)
 
 
 def _evaluated(
-    problem: Problem, algorithm: Algorithm
-) -> tuple[Numbers | None, Numbers | None, Numbers | None]:
+    problem: Problem, algorithm: Algorithm, branches: Branches | None
+) -> list[Numbers | None]:
+    """u, c and w. Those that come from one function are one object."""
     options = {each.name: _number(problem, algorithm, each) for each in algorithm.own_options}
-    rule = algorithm.definition.rule(**options)
+    numbers = *problem.chances, *filter(None, options.values())
+    branches = branches if any(each.symbolic for each in numbers) else None
+    given = {k: x and branches.lift(x.exact()[0]) for k, x in options.items()} if branches else None
+    rule = algorithm.definition.rule(**(given or options))
     found: dict[int, Numbers] = {}
     for role, weight in rule._asdict().items():
         if weight is None or id(weight) in found:
             continue
-        if algorithm.is_own:
-            found[id(weight)] = _one_by_one(problem, weight, f"{shown(algorithm.label)}, {role}")
+        if algorithm.is_own or branches:
+            who = f"{shown(algorithm.label)}, {role}"
+            found[id(weight)] = _one_by_one(problem, weight, who, branches)
         else:
             found[id(weight)] = _all_at_once(problem, weight)
-    u, c, w = (found.get(id(weight)) for weight in rule)
-    return u, c, w
+    return [found.get(id(weight)) for weight in rule]
 
 
 def _number(problem: Problem, algorithm: Algorithm, option: Option) -> Numbers | None:
     if (value := algorithm.value(option)) is None:
         return None
     number = read_numbers(problem, [value], lambda _: option.name)
-    if number.floats[0] < 0:
+    if number.floats[0] < 0 and not number.symbolic:
         raise unexpected(option.name, number.floats[0], option.expected)
     return number
 
 
 def _all_at_once(problem: Problem, weight: Weight) -> Numbers:
     pi, mu = problem.chances
-    if (taken := mu.support).all():
+    taken, positions = _taken(problem)
+    if len(taken) == len(mu):
         return weight(pi, mu)
-    return _spread(weight(pi[taken], mu[taken]), np.where(taken, np.cumsum(taken) - 1, -1))
+    return _spread(weight(pi[taken], mu[taken]), positions)
 
 
-def _one_by_one(problem: Problem, weight: Weight, who: str) -> Numbers:
+def _one_by_one(problem: Problem, weight: Weight, who: str, branches: Branches | None) -> Numbers:
     """The function is called once for each pair of chances, however many choices share it."""
     examples, positions = _distinct_choices(problem)
-    pi, mu = ([*map(fraction, chance[examples].exact())] for chance in problem.chances)
+    lift = branches.lift if branches else fraction
+    pi, mu = ([*map(lift, chance[examples].exact())] for chance in problem.chances)
 
     def where(k: int) -> str:
         state = shown(problem.states[problem.choice_state[examples[k]]])
@@ -171,29 +199,42 @@ def _one_by_one(problem: Problem, weight: Weight, who: str) -> Numbers:
     answers = []
     for k in range(len(examples)):
         try:
-            answers.append(checked(weight(pi[k], mu[k])))
+            answer = weight(pi[k], mu[k])
+            answers.append(answer if isinstance(answer, Traced) else checked(answer))
         except ProblemError as error:
             raise ProblemError(f"{where(k)}: {error}.") from None
         except Exception as error:
-            raised = f"{type(error).__name__}: {shown(str(error))}"
-            raise ProblemError(f"{where(k)}: the function raised {raised}.") from error
-    numbers = read_numbers(problem, answers, where)
+            raised = f"the function raised {type(error).__name__}: {shown(str(error))}."
+            if isinstance(pi[k], Traced) or isinstance(mu[k], Traced):
+                raise NoAnswer(f"There is no formula for {where(k)}: {raised} {_TRACED}") from error
+            raise ProblemError(f"{where(k)}: {raised}") from error
+    numbers = read_numbers(problem, [0 if isinstance(x, Traced) else x for x in answers], where)
+    if branches:  # Each value is checked where the symbols take it.
+        pairs = zip(answers, numbers.exact(), strict=True)
+        formulas = [x.function if isinstance(x, Traced) else number for x, number in pairs]
+        return _spread(Numbers.of(formulas), positions)
     for k in np.flatnonzero(numbers.floats < 0)[:1]:
         raise unexpected(where(k), numbers[k].exact()[0], "a weight from 0 up")
     return _spread(numbers, positions)
 
 
-def _distinct_choices(problem: Problem) -> tuple[Indices, Indices]:
-    """A choice for each distinct pair of chances, and each choice's position among those.
+def _taken(problem: Problem) -> tuple[Indices, Indices]:
+    """The choices that a weight is asked about, and each choice's position among those.
 
     That is −1 where the behavior is 0, and −2 for the step out of `end`, which is no user's action.
     """
-    pi, mu = problem.chances
-    taken = np.flatnonzero(mu.support & (problem.choice_state != problem.end))
+    possible = problem.chances[1].support
+    taken = np.flatnonzero(possible & (problem.choice_state != problem.end))
+    positions = np.where(possible, -2, -1)
+    positions[taken] = np.arange(len(taken))
+    return taken, positions
+
+
+def _distinct_choices(problem: Problem) -> tuple[Indices, Indices]:
+    """The same, with one choice for each distinct pair of chances."""
+    (pi, mu), (taken, positions) = problem.chances, _taken(problem)
     codes = pi[taken].classes() * len(taken) + mu[taken].classes()
-    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    positions = np.where(mu.support, -2, -1)
-    positions[taken] = inverse
+    _, first, positions[taken] = np.unique(codes, return_index=True, return_inverse=True)
     return taken[first], positions
 
 

@@ -15,7 +15,6 @@ from etdtheory.algorithms import Algorithm, AlgorithmLike, Weights, weights_of
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
-from etdtheory.problem.rates import require_problem
 from etdtheory.result import Result, plain
 from etdtheory.theory import approximation, assumptions, graphs
 from etdtheory.theory.answers import Answers
@@ -317,9 +316,6 @@ def analyze(
     problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = None, arithmetic: str = "auto"
 ) -> Analysis:
     """Decide the assumptions, and compute all that exists. A failed assumption is no error."""
-    require_problem(problem)
-    if problem.free:  # Symbols are for `closed_forms`. Here, as in runs, their values count.
-        problem = problem.symbolic(())
     weights = weights_of(problem, algorithm, beta)
     model = Model(weights, choose_arithmetic(weights, arithmetic))
     analysis = _analysis_of(model, automatic=arithmetic == "auto")

@@ -14,7 +14,7 @@ MOST_EXACT_STATES = 1000
 _AUTO_WORK = 1.0
 _FALLBACK_WORK = 60.0
 """What `auto` spends on exact arithmetic once floats have left something open."""
-_MOST_EXACT_WORK = 600.0
+MOST_EXACT_WORK = 600.0
 _SAMPLE = 500
 
 
@@ -82,7 +82,7 @@ def _refuse_if_hopeless(weights: Weights) -> None:
             f"arithmetic: exact takes at most {MOST_EXACT_STATES:,} states, and this problem has "
             f"{problem.n_states:,}. {advice}"
         )
-    if exact_work(weights) > _MOST_EXACT_WORK:
+    if exact_work(weights) > MOST_EXACT_WORK:
         raise ProblemError(
             f"arithmetic: with {problem.n_states:,} states, {problem.n_features:,} features and "
             f"numbers this long, exact would take ten minutes or far more. {advice}"

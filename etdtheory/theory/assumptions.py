@@ -1,6 +1,6 @@
 """Assumptions 2.1 and 2.2, each with a witness and a repair when it fails."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -83,13 +83,21 @@ def termination(model: Model) -> Finding:
     """Assumption 2.1(i), and what stands for it where a trace does not decay as returns do."""
     problem, weights = model.problem, model.weights
     findings = [partial(_returns_end, problem, "gamma", problem.gamma)]
-    if weights.eligibility is not None:
-        findings.append(partial(_trace_fades, Carry.of(model, "c")))
     if weights.window is None and weights.follow_on is None:
         findings.append(partial(_returns_end, problem, "beta", weights.decay))
-    elif weights.window is None:
-        findings.append(partial(_trace_fades, Carry.of(model, "u")))
+    findings += [partial(_trace_fades, carry) for carry in weighted_carries(model)]
     return next((found for each in findings if (found := each()).answer is not YES), Finding(YES))
+
+
+def weighted_carries(model: Model) -> list[Carry]:
+    """Those of the traces whose weights, and not the graph alone, decide whether they fade."""
+    weights, small = model.weights, model.algorithm.definition.within_ratios
+    carries = [] if weights.eligibility is None or small else [Carry.of(model, "c")]
+    if weights.window is not None or weights.follow_on is None:
+        return carries
+    if small and graphs.undamped_class(model.problem, weights.decay.complement().support) is None:
+        return carries
+    return [*carries, Carry.of(model, "u")]
 
 
 def _returns_end(problem: Problem, name: Literal["gamma", "beta"], decay: Numbers) -> Finding:
@@ -115,8 +123,8 @@ def _trace_fades(carry: Carry) -> Finding:
         "c": ("eligibility", "e", "P_c·ΓΛ", "λ"),
     }[carry.letter]
     if answer is UNDECIDED:
-        reason = f"Whether {trace} has a mean is undecided: {matrix} has a spectral radius near 1."
-        return Finding(UNDECIDED, None, reason, "Exact arithmetic always decides it.")
+        reason = f"Whether {trace} has a mean is undecided: {matrix} may have spectral radius 1."
+        return Finding(UNDECIDED, None, reason, carry.model.arithmetic.remedy)
     names = state_names(carry.model.problem, np.flatnonzero(carry.growing_class()))
     return Finding(
         NO,
@@ -166,9 +174,7 @@ def features(model: Model, emphasized: Mask) -> tuple[Finding, Array | None]:
         repair = "Use exact arithmetic, or drop a feature that the others almost determine."
         unknown = Finding(UNDECIDED, None, f"The rank is undecided: {why}.", repair)
         return _dependent_up_to_rounding(table, None, weighted) or unknown, None
-    if model.arithmetic.name != "symbolic" and (
-        accident := _dependent_up_to_rounding(table, Z, weighted)
-    ):
+    if not table.values.symbolic and (accident := _dependent_up_to_rounding(table, Z, weighted)):
         return accident, None
     n, missing = Z.shape
     if missing == 0:
@@ -208,17 +214,18 @@ def for_unstable(found: Assumptions, algorithm: Algorithm) -> Assumptions:
     return replace(found, features=replace(found.features, repair=repair))
 
 
-def decide(
-    model: Model, rank: Callable[[Model, Mask], tuple[Finding, Array | None]] = features
-) -> tuple[Assumptions, Mask, Array | None]:
-    """The verdicts, the emphasized states, and a basis of W^⊥ if there is one."""
+def decide(model: Model, ends: Finding | None = None) -> tuple[Assumptions, Mask, Array | None]:
+    """The verdicts, the emphasized states, and a basis of W^⊥ if there is one.
+
+    `ends` is the finding on termination, if the caller has it.
+    """
     problem = model.problem
-    ends, mixes = termination(model), irreducibility(problem)
+    ends, mixes = ends or termination(model), irreducibility(problem)
     emphasized = graphs.emphasized(model.weights)
     needs = f"{model.algorithm.weight_word.capitalize()} needs Assumption 2.1."
     spans, Z = Finding(UNDECIDED, reason=needs), None
     if (ends.answer & mixes.answer) is YES:
-        spans, Z = rank(model, emphasized)
+        spans, Z = features(model, emphasized)
     return Assumptions(ends, mixes, coverage(problem), spans), emphasized, Z
 
 

@@ -26,6 +26,11 @@ from etdtheory.answer import NO, YES, Answer
 
 class Floating:
     name: Literal["exact", "float", "symbolic"] = "float"
+    rounds = True
+    remedy = "Exact arithmetic always decides it."
+
+    def fractions(self, array: Any) -> None:
+        return None
 
     def vector(self, numbers: Numbers) -> Any:
         return lifting.lift_vector(numbers)

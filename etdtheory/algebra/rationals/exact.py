@@ -34,6 +34,11 @@ _FEW_ROWS = 20
 
 class Exact:
     name: Literal["exact", "float", "symbolic"] = "exact"
+    rounds = False
+    remedy = ""
+
+    def fractions(self, array: Any) -> Objects | None:
+        return array.entries()
 
     def vector(self, numbers: Numbers) -> Any:
         return self._fractions(numbers.exact())

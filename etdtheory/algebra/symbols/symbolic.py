@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
 
-from etdtheory.algebra.arithmetic import Definiteness, Floats, Undecided
+from etdtheory.algebra.arithmetic import Array, Definiteness, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.algebra.rationals.exact import Exact, ExactMMatrix
@@ -93,17 +93,27 @@ class Polynomials(Fractions):
         return left @ right
 
 
-def is_small(A: Polynomials) -> bool:
+def polynomials(array: Array) -> Polynomials:
+    """An array that this arithmetic made, in lowest terms and as the type that it has."""
+    assert isinstance(array, Polynomials)
+    return array.reduced()
+
+
+def is_small(A: Array) -> bool:
     """Whether the minors of a square matrix are cheap enough to be looked at for their signs."""
-    return Size.of_minors(A.reduced().numerators).work(A.shape[0]) <= _MOST_SIGN_WORK
+    return Size.of_minors(polynomials(A).numerators).work(A.shape[0]) <= _MOST_SIGN_WORK
 
 
 class Symbolic(Exact):
     name: Literal["exact", "float", "symbolic"] = "symbolic"
+    remedy = "Narrow the ranges, or let `scan` find where it holds."
 
     def __init__(self, ranges: Mapping[str, Range]) -> None:
         self.context = fmpz_mpoly_ctx.get(tuple(ranges), "lex")
         self.box = Box(tuple(ranges.values()))
+
+    def fractions(self, array: Any) -> None:
+        return None
 
     def m_matrix(self, W: Any, leak: Any = None) -> "SymbolicMMatrix":
         return SymbolicMMatrix(self, W.reduced())
@@ -118,9 +128,9 @@ class Symbolic(Exact):
         d = Polynomials(polynomial_matrices.kernel(balance)[:, 0], one) / scales
         return Polynomials(d.numerators, d.sum().numerators[()]).reduced()
 
-    def singular(self, A: Polynomials) -> list[fmpz_mpoly]:
+    def singular(self, matrix: Array) -> list[fmpz_mpoly]:
         """Polynomials of which one is 0 exactly where A, if it is defined, is singular."""
-        A = A.reduced()
+        A = polynomials(matrix)
         rows, zero = A.rows(), A.denominator * 0
         afford(Size.of_minors(rows), len(rows))
         shared = (content(row, zero) for row in A.numerators)
@@ -133,9 +143,9 @@ class Symbolic(Exact):
         afford(Size.of(A.numerators.flat) * n, n, n * n // 4)
         return polynomial_matrices.characteristic(A.numerators)[order]
 
-    def opposed(self, A: Polynomials) -> list[fmpz_mpoly]:
+    def opposed(self, matrix: Array) -> list[fmpz_mpoly]:
         """Polynomials of which one is 0 where two eigenvalues sum to 0, and none if A is stable."""
-        A = A.reduced()
+        A = polynomials(matrix)
         if _hurwitz_work(A) > MOST_WORK:
             raise TooLarge(_hurwitz_size(A))
         coefficients = polynomial_matrices.characteristic(A.numerators)

@@ -25,4 +25,5 @@ DEFINITION = Definition(
     rule=rule,
     options=(XI, INTEREST),
     full_traces=True,
+    within_ratios=True,
 )

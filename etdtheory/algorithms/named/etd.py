@@ -20,4 +20,5 @@ DEFINITION = Definition(
     rule=rule,
     options=(CEILING, *COMMON),
     emphatic=True,
+    within_ratios=True,
 )

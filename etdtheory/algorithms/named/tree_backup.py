@@ -8,4 +8,5 @@ DEFINITION = Definition(
     source="Precup, Sutton and Singh 2000",
     rule=lambda: Rule(eligibility=lambda pi, mu: pi),
     options=(INTEREST,),
+    within_ratios=True,
 )

@@ -18,4 +18,5 @@ DEFINITION = Definition(
     source="Espeholt et al. 2018",
     rule=rule,
     options=(CEILING, INTEREST),
+    within_ratios=True,
 )

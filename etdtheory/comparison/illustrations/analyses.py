@@ -61,7 +61,7 @@ def along_scan(scan: Scan, low: float, high: float) -> tuple[Floats, list[Analys
     steps = (high - low) / (_POINTS - 1) * np.array([-0.5, -0.2, -0.05, 0, 0.05, 0.2, 0.5])
     near = [float(end) + steps for end in scan.ends[:12]]
     tried = np.concatenate([np.linspace(low, high, _POINTS), *near]).tolist()
-    digits = 5 - int(np.floor(np.log10(high - low)))
+    digits = 0 if scan.whole else 5 - int(np.floor(np.log10(high - low)))
     values = np.unique([round(value, digits) for value in tried if low <= value <= high])
     found = [_at(scan, value) for value in values.tolist()]
     # θ* jumps where the features' rank changes, so curves are not joined across such a place.

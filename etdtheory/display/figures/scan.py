@@ -53,7 +53,7 @@ def draw(result: Scan, ax: Any = None) -> Axes:
         if len(panel.lines) > 1:
             style.legend(panel)
     _bars(bars, result, low, high)
-    problem, algorithm = result.family.problem, result.family.model.algorithm
+    problem, algorithm = result.family.problem, result.family.algorithm
     title = ", ".join(
         filter(None, [style.literal(problem.name, 36), style.literal(algorithm.label)])
     )

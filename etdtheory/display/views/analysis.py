@@ -47,6 +47,8 @@ def describe(analysis: Analysis) -> Document:
 def headline(analysis: Analysis) -> Headline:
     """About the mean path with no ball and no truncation."""
     answers, label = analysis.answers, analysis.algorithm.label
+    if analysis.assumptions.termination.answer is UNDECIDED:
+        return Headline(f"Rounding leaves it undecided whether {label}'s traces fade.", "unsure")
     if not analysis.assumptions.hold_2_1:
         return Headline("Assumption 2.1 fails, so the theory does not apply here.", "bad")
     if answers.theorem_2_1 is NO:

@@ -51,12 +51,11 @@ def describe(forms: ClosedForms | ClosedMatrices) -> Document:
 
 
 def title(family: Family, ranges: str | None = None) -> Paragraph:
-    problem, algorithm = family.model.problem, family.model.algorithm
-    free = [f"{formulas.symbol(k).text} in {formulas.bounds(*x)}" for k, x in family.ranges.items()]
+    declared = family.declared_ranges
+    free = [f"{formulas.symbol(k).text} in {formulas.bounds(*x)}" for k, x in declared.items()]
     fixed = [f"{k} = {number(x)}" for k, x in family.values.items() if k not in family.symbols]
-    # A free β is listed with its range, and has no value to give.
-    label = algorithm.label if algorithm.beta == "beta" else algorithm.full_label
-    return subject(problem, [*([ranges] if ranges else free), *fixed], label)
+    parameters = [*([ranges] if ranges else free), *fixed]
+    return subject(family.problem, parameters, family.algorithm.full_label)
 
 
 def _entry_rows(forms: ClosedForms, name: str, most: int = _MOST_ROWS) -> list[list[Cell]]:
@@ -84,7 +83,14 @@ def _exceptions(found: Sequence[SpecialValues]) -> Document:
 
 
 def _notes(forms: ClosedForms) -> Document:
-    said = [*problem_notes(forms.problem, forms.family.model.weights), *forms.family.notes]
+    said = [*problem_notes(forms.problem, forms.family.weights), *forms.family.notes]
+    if forms.conditions:
+        where = " and ".join(forms.conditions)
+        where = where if len(where) < 200 else "the `conditions` of --json do"
+        said.append(
+            f"All this holds only where {where}. Elsewhere the weights have other formulas, or a "
+            "trace does not fade. Give values that lie there to see which."
+        )
     if forms.problem.end is not None:
         said.append("Episodes restart through an added state, `end`, which scales C, b and c.")
     if not forms.assumptions.covered and forms.array("C") is not None:
@@ -103,6 +109,10 @@ def _notes(forms: ClosedForms) -> Document:
 def _headline(forms: ClosedForms) -> Headline:
     found, label = forms.assumptions, forms.algorithm.label
     start = "For generic values, " if forms.family.symbols else "Here "
+    if forms.conditions:
+        start = "For generic values near those given, "
+    if found.termination.answer is UNDECIDED:
+        return Headline(f"Whether the traces of {label} fade is undecided here.", "unsure")
     if not found.hold_2_1:
         return Headline(f"{start}Assumption 2.1 fails, so the theory does not apply.", "bad")
     if forms.answers.full_rank is UNDECIDED:

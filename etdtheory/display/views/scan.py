@@ -18,6 +18,7 @@ LABELS = {
     "definite": "C is negative definite",
     "definite_on_span": "C is negative definite on W (§5.1)",
     "stable": "C is stable",
+    "stable_on_span": "C is stable on W",
     "finite_variance": "F has finite variance",
 }
 _ASSUMPTIONS = ("termination", "irreducibility", "coverage", "features")
@@ -39,7 +40,7 @@ def describe(result: Scan) -> Document:
     if explained := [row for end in ends if (row := _explained(end, result.over, digits))]:
         document += [Heading("The ends"), Table(explained)]
     said = [
-        *problem_notes(result.family.model.problem, result.family.model.weights),
+        *problem_notes(result.family.problem, result.family.weights),
         *result.notes,
         *_caveats(result),
     ]
@@ -55,6 +56,9 @@ def shown(result: Scan) -> list[str]:
     left_out |= {"features"} if result.full_rank else set()
     if result.definite_on_span is None or result.agree("definite_on_span", "definite"):
         left_out.add("definite_on_span")
+    repeats = (result.agree("stable_on_span", other) for other in ("stable", "definite_on_span"))
+    if result.stable_on_span is None or any(repeats):
+        left_out.add("stable_on_span")
     return [key for key in LABELS if key not in left_out]
 
 
@@ -85,16 +89,18 @@ def _cell(result: Scan, key: str, digits: int) -> Text:
 
 
 def _caveats(result: Scan) -> list[str]:
-    model, said = result.family.model, []
+    family, said = result.family, []
     if not result.termination or not result.irreducibility:
         said += ["Without 2.1(i) and irreducibility, there is no C and no stationary F."]
     elif not result.coverage:
         said += [UNCOVERED]
-    if model.algorithm.beta is not None and not result.agree("termination", "defined"):
-        said += [f"For {model.algorithm.label}, 2.1(i) must also hold with β in place of γ."]
-    if not model.algorithm.is_plain_etd and model.weights.lambda_.support.any():
+    if family.algorithm.beta is not None and not result.agree("termination", "defined"):
+        said += [f"For {family.algorithm.label}, 2.1(i) must also hold with β in place of γ."]
+    if not family.algorithm.is_plain_etd and (
+        family.weights.lambda_.support.any() or "lambda" in family.symbols
+    ):
         said += [
-            f"Under {model.algorithm.label}, the eligibility trace e can have infinite variance "
+            f"Under {family.algorithm.label}, the eligibility trace e can have infinite variance "
             "where F's is finite. `etdtheory noise` decides that at one value."
         ]
     return said
@@ -104,7 +110,7 @@ def _headline(result: Scan, name: str, digits: int) -> Headline:
     if not (result.termination and result.irreducibility and result.coverage):
         text = f"Assumption 2.1 fails for every {name} in this range, so the theory does not apply."
         return Headline(text, "bad")
-    start = f"Under {result.family.model.algorithm.label}, C is negative definite"
+    start = f"Under {result.family.algorithm.label}, C is negative definite"
     if result.definite:
         text = f"{start} for {name} in {union(result.definite, digits)}."
         return Headline(text, "good" if result.agree("definite", "assumptions") else "plain")

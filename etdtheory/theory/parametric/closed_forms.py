@@ -9,7 +9,8 @@ import sympy
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.symbols.factored import factored
-from etdtheory.algebra.symbols.symbolic import is_small
+from etdtheory.algebra.symbols.symbolic import Polynomials, is_small, polynomials
+from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, YES
 from etdtheory.problem import Problem, undeclared
 from etdtheory.result import Result, plain
@@ -19,7 +20,7 @@ from etdtheory.theory.parametric.crossings import Crossings
 from etdtheory.theory.parametric.family import RATES, Family
 from etdtheory.theory.parametric.generic import generic_analysis
 from etdtheory.theory.parametric.special_values import SpecialValues, special_values
-from etdtheory.theory.parametric.symbolic_limits import check_size, limited
+from etdtheory.theory.parametric.symbolic_limits import checked_weights, limited
 from etdtheory.theory.parametric.symbolic_values import SymbolicValues, Threshold
 from etdtheory.theory.radii import Radii
 from etdtheory.theory.solution import symmetric_part
@@ -42,7 +43,16 @@ def _floats(name: str) -> Any:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ClosedForms(Result):
-    """Formulas and verdicts for generic values. They hold wherever `exceptions` lists nothing."""
+    """Formulas and verdicts for generic values. `closed_forms` gives it.
+
+    They hold wherever the `conditions` do, and `exceptions` lists nothing.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> forms = etd.closed_forms(etd.load("two-state"), "etd(ceiling=1)", symbols="ceiling")
+        >>> forms.conditions, forms.at(ceiling=2).exact.C
+        (['ceiling < 2'], Matrix([[-17/5]]))
+    """
 
     view: ClassVar[str] = "closed_forms"
     arithmetic: ClassVar[str] = "symbolic"
@@ -69,9 +79,10 @@ class ClosedForms(Result):
     P_lambda = _floats("P_lambda")
     r_lambda = _floats("r_lambda")
 
-    def array(self, name: str) -> Any:
+    def array(self, name: str) -> Polynomials | None:
         with limited(self.family):
-            return self.generic.array(name)
+            array = self.generic.array(name)
+        return None if array is None else polynomials(array)
 
     @property
     def family(self) -> Family:
@@ -82,6 +93,16 @@ class ClosedForms(Result):
         """Each is a plain `sympy.Symbol` with the parameter's name."""
         return {name: sympy.Symbol(name) for name in self.family.symbols}
 
+    @property
+    def conditions(self) -> list[str]:
+        """Inequalities outside which the weights have other formulas, or a trace has no mean."""
+        family, found = self.family, []
+        for name, (low, high) in family.ranges.items():
+            least, most = family.declared_ranges[name]
+            found += [f"{name} > {low}"] * (low != least) + [f"{name} < {high}"] * (high != most)
+        fading = self.crossings.fading_conditions if self.assumptions.C_exists else []
+        return found + [f"{condition} > 0" for condition in (*family.conditions, *fading)]
+
     @cached_property
     def exact(self) -> SymbolicValues:
         return SymbolicValues(self.array, partial(getattr, self, "threshold"))
@@ -89,8 +110,8 @@ class ClosedForms(Result):
     @property
     def null_direction(self) -> Any:
         """If Assumption 2.2 fails, a θ ≠ 0 that gives every emphasized state the value 0."""
-        Z: Any = self.generic.off_span
-        return None if Z is None or Z.shape[1] == 0 else factored(Z[:, 0])
+        Z = self.generic.off_span
+        return None if Z is None or Z.shape[1] == 0 else factored(polynomials(Z[:, 0]))
 
     @cached_property
     def threshold(self) -> Threshold | None:
@@ -113,10 +134,11 @@ class ClosedForms(Result):
         crossings, zeros = self.crossings, list(self.crossings.inputs)
         with limited(self.family):
             zeros += [(zero, "the features' rank drops") for zero in crossings.rank]
-            if self.generic.solution and not crossings.emphatic:
+            zeros += [(zero, "a trace does not fade") for zero in crossings.fading]
+            if self.generic.solution and not crossings.by_theorem:
                 on_W = " on W" * (self.answers.full_rank is NO)
                 zeros += [(zero, f"C is singular{on_W}") for zero in crossings.singular]
-                S: Any = symmetric_part(crossings.C_on_span)
+                S = symmetric_part(crossings.C_on_span)
                 if self.generic.solution.zero_off_span is NO:
                     zeros += [(zero, "C is zero on W^⊥") for zero in crossings.zero_off_span]
                 elif S.shape[0] > 1 and is_small(S):
@@ -125,7 +147,7 @@ class ClosedForms(Result):
                     zeros += [(zero, f"C is not stable{on_W}") for zero in crossings.stable_on_span]
         for name in names:
             if (array := self.array(name)) is not None:
-                zeros.append((array.reduced().denominator, _LETTERS[name] + POLE))
+                zeros.append((array.denominator, _LETTERS[name] + POLE))
         return special_values(self.family.arithmetic.box, zeros)
 
     def at(self, values: Any = None, /, **named: Any) -> Analysis:
@@ -134,7 +156,7 @@ class ClosedForms(Result):
         if "lambda_" in given and "lambda_" not in self.family.values:
             given["lambda"] = given.pop("lambda_")
         family = self.family
-        return analyze(family.problem.replace(parameters=given), family.algorithm, family.beta)
+        return analyze(family.problem.replace(parameters=given), family.algorithm)
 
     @cached_property
     def _at_values(self) -> Analysis:
@@ -165,6 +187,7 @@ class ClosedForms(Result):
             "arithmetic": self.arithmetic,
             "symbols": family.symbols,
             "parameters": parameters,
+            "conditions": self.conditions,
             **{name: getattr(self, name) for name in names},
             "error_bounds": None,
             "notes": (*self.generic.notes, *family.notes),
@@ -212,13 +235,31 @@ class ClosedMatrices(Result):
 
 def closed_forms(
     problem: Problem,
-    algorithm: str = "etd",
+    algorithm: AlgorithmLike = "etd",
     beta: Any = None,
-    symbols: Iterable[Any] | str | None = None,
+    symbols: Iterable[str | sympy.Symbol] | str | None = None,
     fixed: Iterable[str] = (),
 ) -> ClosedForms:
-    """`symbols` names parameters, or gamma, lambda or beta. By default, all but the `fixed`."""
-    check_size(problem)
+    """Give d, m, v, C, b and θ* as rational functions, with the values at which they may fail.
+
+    A weight such as min(ρ, k) has one formula on each of several pieces of the ranges. The answer
+    is then for the piece that holds the parameters' values.
+
+    Args:
+        problem: The problem.
+        algorithm: Text such as "td" or "etd(ceiling=1)", or an `Algorithm`.
+        beta: The decay of the follow-on trace, in place of γ.
+        symbols: What stays a symbol: parameters, "gamma", "lambda", or numbers of the algorithm,
+            such as "beta" or "ceiling". By default it is all the parameters but the `fixed` ones.
+        fixed: Parameters that keep their values.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> forms = etd.closed_forms(etd.load("two-state"), "td", symbols="gamma")
+        >>> forms.exact.C[0, 0].expand()
+        3*gamma - 5/2
+    """
+    weights = checked_weights(problem, algorithm, beta)
     if isinstance(symbols, str | sympy.Symbol):
         symbols = [symbols]
     if symbols is None:
@@ -226,9 +267,10 @@ def closed_forms(
         if unknown := kept - problem.parameters.keys() - RATES.keys():
             raise undeclared(min(unknown), problem.parameters)
         symbols = [name for name in problem.free or problem.parameters if name not in kept]
-    family = Family.of(problem, symbols, algorithm, beta)
+    family = Family.of(weights, map(str, symbols))
     # A range of one point leaves no generic value.
-    wide = (name for name, (low, high) in family.ranges.items() if low is None or low != high)
+    ranges = family.declared_ranges
+    wide = (name for name, (low, high) in ranges.items() if low is None or low != high)
     crossings = Crossings(replace(family, symbols=tuple(wide)))
     with limited(crossings.family):
         return ClosedForms(crossings, generic_analysis(crossings))

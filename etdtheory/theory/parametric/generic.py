@@ -1,11 +1,13 @@
 """The assumptions, the arrays and the signs of a family, for generic values of its symbols."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-from etdtheory.algebra.arithmetic import Definiteness, Mask
-from etdtheory.algebra.rationals.exact import Exact
+from flint import fmpq
+
+from etdtheory.algebra.arithmetic import Definiteness
 from etdtheory.algebra.symbols.factored import factored
+from etdtheory.algebra.symbols.symbolic import Polynomials, polynomials
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.theory import assumptions
 from etdtheory.theory.analysis import Analysis
@@ -19,8 +21,14 @@ from etdtheory.theory.solution import Solution, solve, symmetric_part
 
 def generic_analysis(crossings: Crossings) -> Analysis:
     """An `Analysis` with no c and no radii, whose arrays hold rational functions."""
-    model = crossings.family.model
-    found, emphasized, Z = assumptions.decide(model, _features)
+    family, model = crossings.family, crossings.family.model
+    ends = assumptions.termination(model)
+    if ends.answer is UNDECIDED and assumptions.termination(family.exact_model()).answer is YES:
+        ends = Finding(YES)  # It holds under the `fading_conditions`, which the result lists.
+    found, emphasized, Z = assumptions.decide(model, ends)
+    if found.features.answer is NO and Z is not None:
+        features = _with_formulas(found.features, polynomials(Z[:, 0]), family.values)
+        found = replace(found, features=features)
     full_rank = found.features.answer
     fits = crossings.tabular and full_rank is YES
     foresee(crossings.family, determinant=Z is not None and not fits)
@@ -29,7 +37,7 @@ def generic_analysis(crossings: Crossings) -> Analysis:
     solution = None
     if Z is not None:
         solution = _exact_fit(model) if fits else solve(model, Z, emphasized)
-        if crossings.emphatic and solution.definite_on_span is UNDECIDED:
+        if crossings.by_theorem and solution.definite_on_span is UNDECIDED:
             # Where C itself leaves its sign open, Theorem 2.1 and §5.1 give it.
             sign = Definiteness("definite" if full_rank is YES else "semidefinite")
             solution = replace(
@@ -44,19 +52,10 @@ def generic_analysis(crossings: Crossings) -> Analysis:
     return Analysis(model, found, emphasized, exists, Z, solution)
 
 
-def _features(model: Model, emphasized: Mask) -> tuple[Finding, Any]:
-    if not model.problem.features.values.symbolic:
-        # Only there is a rank that is an accident of rounding noticed.
-        finding, _ = assumptions.features(replace(model, arithmetic=Exact()), emphasized)
-        if finding.answer is UNDECIDED:
-            return finding, None
-    finding, basis = assumptions.features(model, emphasized)
-    Z: Any = basis
-    if finding.witness:
-        exact = [str(entry) for entry in factored(Z[:, 0])]
-        theta = Z[:, 0].at({name: each.value for name, each in model.problem.parameters.items()})
-        finding = replace(finding, witness=finding.witness | {"theta": theta, "exact": exact})
-    return finding, Z
+def _with_formulas(finding: Finding, witness: Polynomials, values: Mapping[str, fmpq]) -> Finding:
+    exact = [str(entry) for entry in factored(witness)]
+    more = {"theta": witness.at(values), "exact": exact}
+    return replace(finding, witness=(finding.witness or {}) | more)
 
 
 def _exact_fit(model: Model) -> Solution:

@@ -1,5 +1,6 @@
 """`scan`: the exact values of one parameter at which each property holds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -8,6 +9,7 @@ from flint import fmpq
 
 from etdtheory.algebra.symbols.real_roots import Algebraic, Range
 from etdtheory.algebra.symbols.symbolic import TooLarge
+from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import UNDECIDED
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem, read_exact
@@ -16,22 +18,35 @@ from etdtheory.result import Progress, Result, plain
 from etdtheory.theory import assumptions, graphs
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.parametric.family import Family
-from etdtheory.theory.parametric.intervals import Interval
-from etdtheory.theory.parametric.regions import Regions, at_value
-from etdtheory.theory.parametric.symbolic_limits import check_size, foresee, limited
+from etdtheory.theory.parametric.intervals import Interval, merged
+from etdtheory.theory.parametric.regions import Marked, along_windows, at_value, pieces
+from etdtheory.theory.parametric.symbolic_limits import checked_weights, foresee, limited
 
+_WINDOWS = 100
+_TOO_COSTLY = (
+    "Stability would take {}, which is past the limit. C is stable at least wherever it is "
+    "definite."
+)
 Intervals = tuple[Interval, ...]
 PROPERTIES = (
     *("defined", "termination", "irreducibility", "coverage", "features", "assumptions"),
-    *("definite", "stable", "definite_on_span", "finite_variance"),
+    *("definite", "stable", "definite_on_span", "stable_on_span", "finite_variance"),
 )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scan(Result):
-    """For each property, the intervals on which it holds, in order."""
+    """For each property, the intervals on which it holds, in order. `scan` gives it.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> found = etd.scan(etd.load("two-state"), "beta")
+        >>> 0.5 in found.definite[0], found.at(0.25).stable
+        (True, False)
+    """
 
     view: ClassVar[str] = "scan"
+    json_keys = "family.problem.name *family.algorithm over fixed whole notes"
 
     family: Family
     range: Range
@@ -51,11 +66,15 @@ class Scan(Result):
     """None if that is too costly to decide where C is not definite."""
     definite_on_span: Intervals | None
     """What §5.1 needs. None if W moves with the parameter, or C is not zero on W^⊥ throughout."""
+    stable_on_span: Intervals | None
+    """C is stable as a map from W to W. None if W moves, or that is too costly to decide."""
     finite_variance: Intervals
     """Of the follow-on trace."""
 
     full_rank: bool
     """Whether Assumption 2.2 holds wherever C exists."""
+    whole: bool
+    """Whether the intervals speak only of the whole numbers in them, as they do for a window."""
 
     @property
     def over(self) -> str:
@@ -83,27 +102,22 @@ class Scan(Result):
         """The analysis at one value."""
         number = read_exact(self.over, value)
         family = at_value(self.family, number) or self.family.at({self.over: number})
-        return analyze(family.problem, family.algorithm, family.beta, arithmetic)
+        return analyze(family.problem, family.algorithm, arithmetic=arithmetic)
+
+    @property
+    def fixed(self) -> dict[str, str]:
+        """The values of the other parameters."""
+        return {name: str(x) for name, x in self.family.values.items() if name != self.over}
 
     def to_dict(self) -> dict[str, Any]:
         found = {name: getattr(self, name) for name in PROPERTIES}
 
-        def each(write: Any) -> dict[str, Any]:
+        def each(write: Callable[[Interval], object]) -> dict[str, Any]:
             return {k: None if v is None else list(map(write, v)) for k, v in found.items()}
 
-        fixed = {name: str(x) for name, x in self.family.values.items() if name != self.over}
-        return plain(
-            {
-                "name": self.family.problem.name,
-                "algorithm": self.family.algorithm,
-                "beta": self.family.model.algorithm.beta,
-                "over": self.over,
-                "range": [None if end is None else float(end) for end in self.range],
-                "fixed": fixed,
-                **each(list),
-                "exact": each(Interval.to_dict),
-                "notes": self.notes,
-            }
+        ends = [None if end is None else float(end) for end in self.range]
+        return super().to_dict() | plain(
+            {"range": ends, **each(list), "exact": each(Interval.to_dict)}
         )
 
     def __repr__(self) -> str:
@@ -115,47 +129,85 @@ def scan(
     over: str,
     from_: Any = None,
     to: Any = None,
-    algorithm: str = "etd",
+    algorithm: AlgorithmLike = "etd",
     beta: Any = None,
     progress: Progress | None = None,
 ) -> Scan:
-    """Along a parameter, or gamma, lambda or beta. The other parameters keep their values."""
-    check_size(problem)
-    family = Family.of(problem, [over], algorithm, beta)
-    regions = Regions(family, _range(family, from_, to))
-    found: dict[str, Any] = {}
-    with limited(family):
-        notes = _notes(family)
-        if regions.crossings.exists and not regions.crossings.emphatic:
-            foresee(family, determinant=True)
-        # First, so that a refusal of its determinant comes before any other work.
-        variance = regions.where("finite_variance")
-        exists = regions.where("C")
-        full_rank = _same(regions.where("features"), exists)
-        for done, name in enumerate(PROPERTIES):
-            if progress:
-                progress(done, len(PROPERTIES))
-            if name == "stable":
-                always = _same(found["definite"], exists)
-                found[name] = exists if always else _stable(regions, notes)
-            elif name == "definite_on_span" and full_rank:
-                found[name] = found["definite"]
-            else:
-                found[name] = variance if name == "finite_variance" else regions.where(name)
+    """Find exactly where along one number C is definite or stable, and the assumptions hold.
+
+    Args:
+        problem: The problem. Its other parameters keep their values.
+        over: A parameter's name, "gamma", "lambda", or a number of the algorithm, such as "beta",
+            "ceiling", "xi" or "window".
+        from_: Where to start. By default it is the start of the number's range.
+        to: Where to stop. By default it is the end of the range, or 100 windows on.
+        algorithm: Text such as "td" or "etd(ceiling=1)", or an `Algorithm`.
+        beta: The decay of the follow-on trace, in place of γ.
+        progress: A function that is called with the work done and the work in all.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> etd.scan(etd.load("two-state"), "lambda", algorithm="td").definite[0].exact
+        Interval.Lopen(4/9, 1)
+    """
+    family = Family.of(checked_weights(problem, algorithm, beta), [over])
+    within, notes = _range(family, from_, to), list(family.notes)
+    if whole := family.symbols[0] == family.algorithm.window:
+        first, last = (end or fmpq(0) for end in within)
+        last = min(first + _WINDOWS, last) if to is None else last
+        within, marked = along_windows(family, first, last, progress)
+        notes.append(f"Only the whole numbers from {within[0]} to {within[1]} were tried.")
+        found = {name: merged(marked(name)) for name in (*PROPERTIES, "C")}
+    else:
+        with limited(family):
+            found = _along_symbol(family, within, notes, progress)
     if not found["defined"]:
         raise NoAnswer(f"No value of {family.symbols[0]} in this range makes a valid problem.")
-    return Scan(family, regions.within, tuple(notes), full_rank=full_rank, **found)
+    model = family.exact_model()
+    finding, _ = assumptions.features(model, graphs.emphasized(model.weights))
+    if finding.answer is UNDECIDED:
+        notes.append(f"{finding.reason} The intervals take the features at their exact values.")
+    full_rank = _same(found["features"], found.pop("C"))
+    return Scan(family, within, tuple(notes), full_rank=full_rank, whole=whole, **found)
 
 
-def _stable(regions: Regions, notes: list[str]) -> Intervals | None:
-    try:
-        return regions.where("stable")
-    except TooLarge as error:
-        notes.append(
-            f"Stability would take {error}, which is past the limit. C is stable at least "
-            "wherever it is definite."
-        )
-        return None
+def _along_symbol(
+    family: Family, within: Range, notes: list[str], progress: Progress | None
+) -> dict[str, Any]:
+    parts = pieces(family, within)
+    if not any(part.family.inputs or part.family.comparisons for part in parts):
+        notes.append(f"Nothing in the problem depends on {family.symbols[0]}.")
+    for part in parts:
+        if part.crossings.exists and not part.crossings.by_theorem:
+            foresee(part.family, determinant=True)
+
+    def where(claim: str) -> Intervals | None:
+        joined: Marked = []
+        for part in parts:
+            if (marked := part.marked(claim)) is None:
+                return None
+            joined += marked[1:] if joined else marked  # Each starts where the last one ended.
+        return merged(joined)
+
+    # The variance is first, so that a refusal of its determinant comes before any other work.
+    found = {name: where(name) for name in ("finite_variance", "C")}
+    for done, name in enumerate(PROPERTIES):
+        if progress:
+            progress(done, len(PROPERTIES))
+        stability = name.startswith("stable")
+        if name.endswith("_on_span") and _same(found["features"], found["C"]):
+            found[name] = found[name.removesuffix("_on_span")]
+        elif stability and _same(found[name.replace("stable", "definite")], found["C"]):
+            found[name] = found["C"]
+        elif name not in found:
+            try:
+                found[name] = where(name)
+            except TooLarge as error:
+                if not stability:
+                    raise
+                found[name] = None
+                notes += [_TOO_COSTLY.format(error)] * (name == "stable")
+    return found
 
 
 def _same(one: Intervals | None, other: Intervals | None) -> bool:
@@ -165,7 +217,7 @@ def _same(one: Intervals | None, other: Intervals | None) -> bool:
 
 
 def _range(family: Family, from_: Any, to: Any) -> Range:
-    ((name, (least, most)),) = family.ranges.items()
+    ((name, (least, most)),) = family.declared_ranges.items()
 
     def end(option: str, given: Any, default: fmpq | None) -> fmpq | None:
         if given is None:
@@ -180,14 +232,3 @@ def _range(family: Family, from_: Any, to: Any) -> Range:
     if low is not None and high is not None and low > high:
         raise ProblemError(f"from: got {shown(low)}, expected at most `to`, {shown(high)}.")
     return low, high
-
-
-def _notes(family: Family) -> list[str]:
-    notes = list(family.notes)
-    if not family.inputs:
-        notes.append(f"Nothing in the problem depends on {family.symbols[0]}.")
-    model = family.exact_model()
-    finding, _ = assumptions.features(model, graphs.emphasized(model.weights))
-    if finding.answer is UNDECIDED:
-        notes.append(f"{finding.reason} The intervals take the features at their exact values.")
-    return notes

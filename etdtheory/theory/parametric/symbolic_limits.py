@@ -8,9 +8,10 @@ from typing import Any
 
 from flint import fmpz_mpoly
 
+from etdtheory.algebra.arithmetic import Array
 from etdtheory.algebra.symbols.growth import Size
-from etdtheory.algebra.symbols.symbolic import MOST_WORK, TooLarge, afford
-from etdtheory.algorithms import weights_of
+from etdtheory.algebra.symbols.symbolic import MOST_WORK, TooLarge, afford, polynomials
+from etdtheory.algorithms import AlgorithmLike, Weights, weights_of
 from etdtheory.errors import ProblemError
 from etdtheory.formatting import listed
 from etdtheory.problem import Problem
@@ -23,7 +24,8 @@ MOST_FEATURES = 200
 _MOST_INPUT_TERMS = 10**6
 
 
-def check_size(problem: Problem) -> None:
+def checked_weights(problem: Problem, algorithm: AlgorithmLike, beta: Any) -> Weights:
+    """The algorithm's numbers at the parameters' values, if the problem is small enough."""
     require_problem(problem)
     if problem.n_states > MOST_STATES or problem.n_features > MOST_FEATURES:
         raise ProblemError(
@@ -31,11 +33,12 @@ def check_size(problem: Problem) -> None:
             f"this problem has {problem.n_states:,} and {problem.n_features:,}. Fix the parameters "
             "with --set, and use `check` at each value."
         )
-    if exact_work(weights_of(problem.symbolic(()) if problem.free else problem)) > MOST_WORK:
+    if exact_work(weights := weights_of(problem, algorithm, beta)) > MOST_WORK:
         raise ProblemError(
             "Closed forms and scans are exact, and with so many states and features, and numbers "
             "this long, exact arithmetic is too slow. Use `check` at single values."
         )
+    return weights
 
 
 @contextmanager
@@ -60,23 +63,24 @@ def limited(family: Family) -> Iterator[None]:
 def foresee(family: Family, determinant: bool) -> None:
     """Raise `TooLarge` now if C, or else its determinant, would be refused later."""
     model, arithmetic = family.model, family.arithmetic
-    problem, N, n = model.problem, model.problem.n_states, model.problem.n_features
+    N, n, window = model.problem.n_states, model.problem.n_features, model.weights.window
 
-    def minors(W: Any) -> Size:
-        return Size.of_minors(arithmetic.identity_minus(W.reduced()).rows())
+    def minors(W: Array) -> Size:
+        return Size.of_minors(arithmetic.identity_minus(polynomials(W)).rows())
 
-    def entries(array: Any) -> Size:
-        return Size.of([array.denominator, *array.numerators.flat])
+    def entries(array: Array) -> Size:
+        lowest = polynomials(array)
+        return Size.of([lowest.denominator, *lowest.numerators.flat])
 
-    P: Any = model.P
-    d = minors(model.chain(arithmetic.vector(problem.behavior)))
-    m = d + minors(P * arithmetic.vector(model.weights.decay)) + entries(model.interest)
-    bootstrap = minors(P * model.gamma * model.lambda_)
+    P, carried = model.P, model.weighted("u") * model.beta
+    m = minors(model.chain(model.shares(""))) + entries(model.interest)
+    m += minors(carried) if window is None else entries(carried) * window
+    bootstrap = minors(model.weighted("c") * model.gamma * model.lambda_)
     afford(m, N, 1)
     afford(minors(P * model.gamma), N, 1)
     afford(bootstrap, N, n + 1)
     if determinant:
-        C = m + bootstrap + entries(model.Phi) * 2 + entries(P * model.gamma)
+        C = m + bootstrap + entries(model.Phi) * 2 + entries(model.weighted("w") * model.gamma)
         # This can be well above the true size, which is checked again once C is known.
         afford(C * n, n, 1, slack=3)
 
