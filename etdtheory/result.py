@@ -8,13 +8,15 @@ from dataclasses import fields, is_dataclass
 from enum import Enum
 from importlib import import_module
 from math import isfinite
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Place: TypeAlias = "Axes | Sequence[Axes] | None"
+"""Where a figure is drawn: on these axes, on a list with axes for each panel, or on new ones."""
 Progress = Callable[[int, int], None]
 """A function that is called now and then with the work done and the work in all."""
 
@@ -65,7 +67,7 @@ class Result(Record):
     view: ClassVar[str]
     """The name of the modules in `display.views` and `display.figures` that show this result."""
 
-    def plot(self, ax: "Axes | Sequence[Axes] | None" = None) -> Any:
+    def plot(self, ax: Place = None) -> Any:
         """Draw the result with Matplotlib, and return the axes.
 
         Args:

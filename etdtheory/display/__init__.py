@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from etdtheory.display.document import Document, Heading, Headline, Paragraph
 from etdtheory.errors import NoAnswer
-from etdtheory.result import Result
+from etdtheory.result import Place, Result
 
 if TYPE_CHECKING:
     from etdtheory.comparison.truncation.rest_point import RestPoint
@@ -44,7 +44,7 @@ def html(result: Result) -> str:
     return render(describe(result))
 
 
-def plot(result: Result, ax: Any = None) -> Any:
+def plot(result: Result, ax: Place = None) -> Any:
     module = f"{__name__}.figures.{result.view}"
     if find_spec(module) is None:
         raise NoAnswer(f"There is no figure of a {type(result).__name__}.")

@@ -15,7 +15,7 @@ Tone = Literal["plain", "good", "bad", "unsure", "quiet"]
 
 @dataclass(frozen=True)
 class Text:
-    """A cell with a tone."""
+    """Words with a tone."""
 
     text: str
     tone: Tone = "plain"
@@ -23,34 +23,25 @@ class Text:
 
 @dataclass(frozen=True)
 class Math:
-    """A cell or name that can be typeset. `latex` and `mathml` are trusted: never users' text."""
+    """A cell or name that can be typeset. `latex` is trusted, and so is never users' text."""
 
     text: str
     latex: str | None = None
-    mathml: str | None = None
-    """What goes inside a <math> element."""
 
 
 Cell = str | Text | Math
 
 
-@dataclass(frozen=True)
-class Headline:
+class Headline(Text):
     """The verdict, which comes first."""
 
-    text: str
-    tone: Tone = "plain"
+
+class Heading(Text):
+    """The title of what follows."""
 
 
-@dataclass(frozen=True)
-class Heading:
-    text: str
-
-
-@dataclass(frozen=True)
-class Paragraph:
-    text: str
-    tone: Tone = "plain"
+class Paragraph(Text):
+    """Running text."""
 
 
 @dataclass(frozen=True)

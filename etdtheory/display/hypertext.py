@@ -88,9 +88,9 @@ def _row(table: Table, cells: Sequence[Cell], tag: str) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    if isinstance(cell, Math) and cell.mathml:
-        return f'<math displaystyle="true">{cell.mathml}</math>'
     text = escape(visible(text_of(cell)))
+    if isinstance(cell, Math):
+        return text.replace("^λ", "<sup>λ</sup>")
     return f'<span class="{cell.tone}">{text}</span>' if isinstance(cell, Text) else text
 
 

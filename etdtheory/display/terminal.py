@@ -61,12 +61,10 @@ class _Layout:
 
     def block(self, block: Block) -> Iterator[RenderableType]:
         match block:
-            case Headline(text, tone):
-                yield self.text(Text(text, tone), "bold")
-            case Heading(text):
-                yield self.text(text, "bold")
-            case Paragraph(text, tone):
-                yield self.text(Text(text, tone))
+            case Headline() | Heading():
+                yield self.text(block, "bold")
+            case Paragraph():
+                yield self.text(block)
             case Table():
                 yield Padding(self.table(block), (0, 0, 0, 2), expand=False)
             case Matrix(name, _, meaning):

@@ -33,7 +33,8 @@ def test_the_papers_results_are_not_claimed_for_a_relative(command, algorithm):
 
 
 def words_in(result):
-    return " ".join(text.get_text() for text in result.plot().figure.findobj(Text))
+    texts = result.plot().figure.findobj(Text)
+    return " ".join(word for text in texts for word in text.get_text().split())
 
 
 def test_the_figure_of_an_algorithm_without_emphasis():

@@ -2,21 +2,13 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Annotated, Any
 
-import typer
-
 from etdtheory.algorithms import split_algorithms
 from etdtheory.cli.method import Beta, UnusedArithmetic, typed_algorithm
-from etdtheory.cli.options import Save, Seed
+from etdtheory.cli.options import Save, Seed, option
 from etdtheory.cli.output import Output, note, progress_bar
 from etdtheory.problem import Problem, plan_output, read_list
 from etdtheory.problem.messages import unexpected
 
-
-def _option(name: str, metavar: str, words: str, panel: str | None = None) -> Any:
-    return typer.Option(name, metavar=metavar, help=words, rich_help_panel=panel)
-
-
-_VARIANTS, _START, _WHERE = "Variants", "Where runs start", "Where the work is done"
 Text = str | None
 
 
@@ -24,46 +16,45 @@ def command(
     problem: Problem,
     output: Output,
     stepsize: Annotated[
-        str,
-        _option("--stepsize", "A,…", "0.01, 0.1/(1+t/1000)^0.7, or 0.1/k^0.7 for 100*k steps."),
+        str, option("--stepsize", "A,…", "0.01, 0.1/(1+t/1000)^0.7, or 0.1/k^0.7 for 100*k steps.")
     ],
     radius: Annotated[
-        Text, _option("--radius", "R,…", "Of the ball that θ is kept in. none is no ball.")
+        Text, option("--radius", "R,…", "Of the ball that θ is kept in. none is no ball.")
     ] = None,
-    algorithm: Annotated[str, _option("--algorithm", "NAME,…", "Of those listed below.")] = "etd",
+    algorithm: Annotated[str, option("--algorithm", "NAME,…", "Of those listed below.")] = "etd",
     beta: Beta = None,
-    lambda_: Annotated[Text, _option("--lambda", "L,…", "λ, in place of the problem's.")] = None,
-    steps: Annotated[str, _option("--steps", "N", "The length of each run.")] = "100000",
-    runs: Annotated[str, _option("--runs", "N", "Independent runs of each setting.")] = "32",
-    burn_in: Annotated[str, _option("--burn-in", "N", "Iterates left out of the average.")] = "0",
+    lambda_: Annotated[Text, option("--lambda", "L,…", "λ, in place of the problem's.")] = None,
+    steps: Annotated[str, option("--steps", "N", "The length of each run.")] = "100000",
+    runs: Annotated[str, option("--runs", "N", "Independent runs of each setting.")] = "32",
+    burn_in: Annotated[str, option("--burn-in", "N", "Iterates left out of the average.")] = "0",
     record: Annotated[
-        Text, _option("--record", "N|T,T,…", "For --plot and --save: how many steps, or which.")
+        Text, option("--record", "N|T,T,…", "For --plot and --save: how many steps, or which.")
     ] = None,
     seed: Seed = 0,
     truncate: Annotated[
-        Text, _option("--truncate", "trace|increment,…", "What ψ_K is applied to.", _VARIANTS)
+        Text, option("--truncate", "trace|increment,…", "What ψ_K is applied to.")
     ] = None,
-    K: Annotated[Text, _option("--K", "K,…", "The bound of the truncation.", _VARIANTS)] = None,
+    K: Annotated[Text, option("--K", "K,…", "The bound of the truncation.")] = None,
     psi: Annotated[
-        Text, _option("--psi", "scale|clip,…", "ψ_K: scale (the default) or clip.", _VARIANTS)
+        Text, option("--psi", "scale|clip,…", "ψ_K: scale (the default) or clip.")
     ] = None,
     perturbation: Annotated[
-        Text, _option("--perturbation", "SD,…", "Add Gaussian noise to each update.", _VARIANTS)
+        Text, option("--perturbation", "SD,…", "Add Gaussian noise to each update.")
     ] = None,
-    start: Annotated[Text, _option("--start", "STATE", "The first state.", _START)] = None,
-    theta0: Annotated[Text, _option("--theta0", "[…]", "The first iterate.", _START)] = None,
-    e0: Annotated[Text, _option("--e0", "[…]", "The first eligibility trace.", _START)] = None,
-    F0: Annotated[Text, _option("--F0", "F", "The first follow-on trace.", _START)] = None,
-    threads: Annotated[Text, _option("--threads", "N", "One per core by default.", _WHERE)] = None,
+    start: Annotated[Text, option("--start", "STATE", "The first state.")] = None,
+    theta0: Annotated[Text, option("--theta0", "[…]", "The first iterate.")] = None,
+    e0: Annotated[Text, option("--e0", "[…]", "The first eligibility trace.")] = None,
+    F0: Annotated[Text, option("--F0", "F", "The first follow-on trace.")] = None,
+    threads: Annotated[Text, option("--threads", "N", "One per core by default.")] = None,
     scheduler: Annotated[
-        Text, _option("--scheduler", "ADDRESS", "Run on this Dask cluster.", _WHERE)
+        Text, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")
     ] = None,
     wait: Annotated[
-        float, _option("--wait", "SECONDS", "How long the cluster may have no workers.", _WHERE)
+        float, option("--wait", "SECONDS", "How long the cluster may have no workers.")
     ] = 15,
     save: Save = None,
     arithmetic: UnusedArithmetic = "auto",
-) -> int:
+) -> None:
     """Sample runs. Lists, such as --stepsize 0.01,0.001, make a sweep on shared trajectories."""
     from etdtheory.simulator.cluster import dask_executor
     from etdtheory.simulator.simulation import Job, sweep_settings
@@ -91,7 +82,6 @@ def command(
     ):
         results = job.run(executor, progress)
     output.show(results, *(partial(results.save, file) for file in files))
-    return 0
 
 
 def _recorded(record: str | None, wanted: bool) -> Any:

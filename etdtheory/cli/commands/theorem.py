@@ -5,10 +5,7 @@ import typer
 from etdtheory.answer import YES
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Budget, Radius, option
-from etdtheory.cli.output import (
-    Output,
-    progress_bar,
-)
+from etdtheory.cli.output import Output, progress_bar
 from etdtheory.cli.variants import VariantOptions
 from etdtheory.problem import Problem
 

@@ -2,10 +2,7 @@ from typing import Annotated, Any
 
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Radius, Seed, option
-from etdtheory.cli.output import (
-    Output,
-    progress_bar,
-)
+from etdtheory.cli.output import Output, progress_bar
 from etdtheory.cli.variants import Psi, Truncate
 from etdtheory.problem import Problem, read_list
 

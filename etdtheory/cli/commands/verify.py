@@ -6,11 +6,7 @@ import typer
 
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Budget, Radius, Report, option
-from etdtheory.cli.output import (
-    Output,
-    one_note_on_fonts,
-    progress_bar,
-)
+from etdtheory.cli.output import Output, one_note_on_fonts, progress_bar
 from etdtheory.cli.variants import VariantOptions
 from etdtheory.problem import Problem, read_list
 

@@ -1,16 +1,15 @@
 """The figure of an analysis: the graph, d beside m, and v beside its fits, as far as they exist."""
 
-from typing import Any
-
 from matplotlib.axes import Axes
 
 from etdtheory.display.figures import style
 from etdtheory.display.figures.graph import graph
 from etdtheory.display.figures.states import fits, weights
+from etdtheory.result import Place
 from etdtheory.theory.analysis import Analysis
 
 
-def draw(analysis: Analysis, ax: Any = None) -> Axes:
+def draw(analysis: Analysis, ax: Place = None) -> Axes:
     parts = [graph]
     parts += [] if analysis.stationary is None else [weights]
     parts += [] if analysis.values is None else [fits]

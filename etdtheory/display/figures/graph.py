@@ -195,7 +195,7 @@ def _chances_among(problem: Problem, policy: Numbers, shown: Indices) -> Floats:
     return sparse.coo_array((chances, ends), shape=(len(shown),) * 2).toarray()
 
 
-def _layout(linked: Any) -> Floats:
+def _layout(linked: np.ndarray) -> Floats:
     """A place for each state, within the square from −1 to 1."""
     if len(linked) <= _RING:
         angles = np.pi - 2 * np.pi * np.arange(len(linked)) / len(linked)

@@ -19,6 +19,7 @@ from etdtheory.comparison.illustrations import DIVERGED
 from etdtheory.display.characters import visible
 from etdtheory.errors import ProblemError
 from etdtheory.problem import write_whole
+from etdtheory.result import Place
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -89,10 +90,10 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = PANEL) -> Axes:
     return ax
 
 
-def panels(ax: Any, columns: int, rows: int = 1, size: tuple[float, float] = PANEL) -> list[Axes]:
+def panels(ax: Place, columns: int, rows: int = 1, size: tuple[float, float] = PANEL) -> list[Axes]:
     """Styled panels, row by row: new ones, a list of axes, or the place of one axes divided."""
     if ax is not None and not isinstance(ax, Axes):
-        given = list(np.ravel(ax))
+        given = list(np.ravel(np.array(ax, dtype=object)))
         if len(given) != rows * columns:
             raise ProblemError(f"ax: got {len(given)} axes, expected one or {rows * columns}.")
         return [axes(each) for each in given]

@@ -1,6 +1,6 @@
 """What `check` shows: the verdict, the assumptions, θ* and the radii. `verify` reuses the parts."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -271,7 +271,7 @@ def _traces(traces: "Traces") -> str:
     return "infinite variance: expect rare, very large updates; see `etdtheory noise`"
 
 
-def _direction(theta: Any) -> str:
+def _direction(theta: np.ndarray) -> str:
     """A witness. A long one is given by the entries that are not 0, with equal ones together."""
     if len(theta) <= 8:
         return f"θ = {vector(theta)}"

@@ -36,7 +36,7 @@ def subject(problem: Problem, parameters: list[str], *more: str) -> Paragraph:
 
 def cited(text: str, equation: str, algorithm: Algorithm) -> str:
     """The text with the number of the paper's equation, if that is the algorithm's equation too."""
-    return f"{text} ({equation})" if equation and algorithm.uses_ratios else text
+    return f"{text} ({equation})" if algorithm.uses_ratios else text
 
 
 def on_span(analysis: Analysis) -> str:

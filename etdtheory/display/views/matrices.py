@@ -1,14 +1,14 @@
 """P^λ, r^λ, M̄, C, b and the rest, themselves."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from etdtheory.algorithms import Algorithm
 from etdtheory.display.document import Document, Math, Matrix, Paragraph
-from etdtheory.display.views.context import cited, entries, error_bounds, remarks, title
-from etdtheory.formatting import decimal, is_short, listed, number
+from etdtheory.display.views.context import entries, error_bounds, remarks, title
+from etdtheory.formatting import listed, numbers
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.matrices import Matrices
@@ -22,44 +22,32 @@ class Named(NamedTuple):
 
     symbol: Math
     meaning: str
-    equation: str = ""
-    """The paper's number for its definition."""
     otherwise: str = ""
     """What to say in place of `meaning` if the algorithm's weights are not the paper's."""
 
     def explained(self, algorithm: Algorithm) -> str:
-        meaning = self.meaning if algorithm.uses_ratios else self.otherwise or self.meaning
-        return cited(meaning.format(algorithm.weight_word), self.equation, algorithm)
+        return self.meaning if algorithm.uses_ratios else self.otherwise or self.meaning
 
 
-def _letter(letter: str) -> Math:
-    return Math(letter, letter, f"<mi>{letter}</mi>")
-
-
-def _with_lambda(letter: str) -> Math:
-    return Math(f"{letter}^λ", letter + r"^{\lambda}", f"<msup><mi>{letter}</mi><mi>λ</mi></msup>")
-
-
-_THETA = Math("θ*", r"\theta^{*}", "<msup><mi>θ</mi><mo>*</mo></msup>")
 OBJECTS = {
     "P_lambda": Named(
-        _with_lambda("P"),
-        "where the λ-return bootstraps, discounted",
-        "2.7",
+        Math("P^λ", r"P^{\lambda}"),
+        "where the λ-return bootstraps, discounted (2.7)",
         "the matrix with which C = −ΦᵀM̄(I − P^λ)Φ",
     ),
     "r_lambda": Named(
-        _with_lambda("r"),
-        "the reward gathered until then",
-        "2.7",
-        "the vector with which b = ΦᵀM̄r^λ",
+        Math("r^λ", r"r^{\lambda}"), "the reward gathered until then (2.7)", "b is ΦᵀM̄ times this"
     ),
-    "stationary": Named(_letter("d"), "the behavior policy's share of visits"),
-    "emphasis": Named(_letter("m"), "the {}, which is the diagonal of M̄", "2.9"),
-    "values": Named(_letter("v"), "the target policy's true values"),
-    "C": Named(_letter("C"), "the mean update is Cθ + b", "2.10"),
-    "b": Named(_letter("b"), "the mean update at θ = 0", "2.10"),
-    "theta": Named(_THETA, "the shortest solution of Cθ + b = 0", "", "a solution of Cθ + b = 0"),
+    "stationary": Named(Math("d", "d"), "the behavior policy's share of visits"),
+    "emphasis": Named(
+        Math("m", "m"), "the emphasis, which is the diagonal of M̄ (2.9)", "the diagonal of M̄"
+    ),
+    "values": Named(Math("v", "v"), "the target policy's true values"),
+    "C": Named(Math("C", "C"), "the mean update is Cθ + b (2.10)", "the mean update is Cθ + b"),
+    "b": Named(Math("b", "b"), "the mean update at θ = 0 (2.10)", "the mean update at θ = 0"),
+    "theta": Named(
+        Math("θ*", r"\theta^{*}"), "the shortest solution of Cθ + b = 0", "a solution of Cθ + b = 0"
+    ),
 }
 
 
@@ -96,9 +84,8 @@ def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
     return [*document, Paragraph(f"{trust} The JSON has all in full.", "quiet")]
 
 
-def _cells(values: Any) -> list[list[str]]:
-    write = number if all(map(is_short, values.flat)) else decimal
-    return [[write(entry) for entry in row] for row in np.reshape(values, (len(values), -1))]
+def _cells(values: np.ndarray) -> list[list[str]]:
+    return np.reshape(numbers(values.flat), (len(values), -1)).tolist()
 
 
 def _cut(rows: list[list[str]]) -> list[list[str | Math]]:
