@@ -12,7 +12,7 @@ from etdtheory.display.explorer.controls import Controls
 from etdtheory.display.explorer.page import verdicts
 from tests.cli.running import run
 
-COMMANDS = ["check", "matrices", "limit", "noise"]
+COMMANDS = ["check", "matrices", "limit", "noise", "scan --over lambda", "check --symbol lambda"]
 PAPERS_OWN = r"Theorems? \d|\(2\.\d+\)"
 
 
@@ -20,16 +20,28 @@ PAPERS_OWN = r"Theorems? \d|\(2\.\d+\)"
 @pytest.mark.parametrize("command", COMMANDS)
 @pytest.mark.parametrize("problem", ["five-state", "baird"])
 def test_without_emphasis_none_is_spoken_of(problem, command, algorithm):
-    outcome = run(command, problem, "--set", "lambda=1/2", "--algorithm", algorithm)
+    outcome = run(*command.split(), problem, "--set", "lambda=1/2", "--algorithm", algorithm)
     said = outcome.words.replace("Use ETD(λ)", "")
-    assert said and re.findall(f"(?i)emphas|follow-on|ETD|{PAPERS_OWN}", said) == []
+    assert said and re.findall(f"(?i)emphas|follow-on|\\bF\\b|ETD\\b|{PAPERS_OWN}", said) == []
 
 
 @pytest.mark.parametrize("algorithm", ["etd(ceiling=1)", "etd(window=2)"])
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_papers_results_are_not_claimed_for_a_relative(command, algorithm):
-    said = run(command, "five-state", "--algorithm", algorithm).words
+    said = run(*command.split(), "five-state", "--algorithm", algorithm).words
     assert "ETD(λ) with" in said and re.findall(PAPERS_OWN, said) == []
+
+
+def test_a_scan_along_the_algorithms_own_number():
+    """On two states at λ = 0, a ceiling k < 2 gives f = (1/2, 1/2 + (9k/20)/(1 − 9k/20)), and
+    C = 0.8·f₁ − 0.4·f₂ is negative once k > 20/27."""
+    assert "definite for ceiling in (20/27, ∞)" in run("scan", "two-state", "--over=ceiling").words
+
+
+def test_a_scans_first_line_says_where_a_C_that_is_not_definite_is_stable():
+    """With a ceiling of 0, V-trace is TD(0), whose C is stable here but only semidefinite."""
+    scan = "scan five-state --algorithm vtrace --over ceiling --set lambda=1/2 --to 5"
+    assert "(0, 5]. It is stable for ceiling in [0, 5]." in run(*scan.split()).words
 
 
 def words_in(result):
@@ -73,6 +85,8 @@ def test_a_definition_is_all_that_a_new_algorithm_needs(new_algorithm, tmp_path)
     assert "Capped(λ) with κ = 0.5 is not stable" in run("check", *chosen).words
     found = run("check", *chosen, "--json").json
     assert (found["algorithm"], found["exact"]["C"]) == ("capped-update(cap=0.5)", [["1/20"]])
+
+    assert "for no cap" in run("scan", *chosen, "--over", "cap").words
 
     saved = tmp_path / "runs.npz"
     assert run("simulate", *chosen, "--stepsize=0.01", "--steps=10", "--save", saved).status == 0

@@ -7,10 +7,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 
 Over = Annotated[
-    str,
-    option(
-        "--over", "NAME", "A parameter, gamma, lambda, or a number of the algorithm, such as beta."
-    ),
+    str, option("--over", "NAME", "A parameter, gamma, lambda, or a number of the algorithm.")
 ]
 From = Annotated[str | None, option("--from", "A", "Start here, not at the range's start.")]
 To = Annotated[str | None, option("--to", "B", "Stop here, not at the range's end.")]

@@ -1,6 +1,6 @@
 """θ*, c, the radii and the error along a parameter, above bars that show the exact intervals."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from etdtheory.comparison.illustrations.analyses import along_scan
 from etdtheory.display import formulas
 from etdtheory.display.figures import style
-from etdtheory.display.views.scan import end_text
+from etdtheory.display.views.scan import end_text, shown
 from etdtheory.errors import ProblemError
+from etdtheory.result import Place
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.parametric.scan import Scan
+from etdtheory.theory.parametric.scan import Intervals, Scan
 
 _MOST_COMPONENTS = 6
 _BARS = {
@@ -19,17 +20,18 @@ _BARS = {
     "definite": ("C definite", style.GREEN),
     "definite_on_span": ("definite on W", style.GREEN),
     "stable": ("C stable", style.SKY),
+    "stable_on_span": ("stable on W", style.SKY),
     "finite_variance": ("Var(F) finite", style.PURPLE),
 }
 
 
-def draw(result: Scan, ax: Any = None) -> Axes:
+def draw(result: Scan, ax: Place = None) -> Axes:
     bars, theta, c, radii, error, key = style.panels(ax, 2, 3, (4.6, 2.5))
     low, high = _window(result)
     x, found = along_scan(result, low, high)
     name = style.literal(formulas.symbol(result.over).text)
 
-    def curve(panel: Axes, read: Any, label: str, index: int, line: str = "-") -> None:
+    def curve(panel: Axes, read: Callable, label: str, index: int, line: str = "-") -> None:
         y = np.array([each and read(each) for each in found], dtype=float)
         if np.isfinite(y).any():
             panel.plot(x, y, line, color=style.color(index), lw=1.4, label=label)
@@ -106,13 +108,11 @@ def _fit(panel: Axes, signed: bool) -> None:
         panel.set_ylim(-top / 30, top)  # A curve at 0 would hide behind the axis.
 
 
-def _shading(result: Scan) -> list[tuple[Any, str, str]]:
-    key = "definite" if result.definite else "definite_on_span"
-    layers = [
-        (result.stable, "C stable", "#DDEFFA"),
-        (getattr(result, key), _BARS[key][0], "#D3EEE4"),
-    ]
-    return [layer for layer in layers if layer[0]]
+def _shading(result: Scan) -> Iterator[tuple[Intervals, str, str]]:
+    for name, color in ("stable", "#DDEFFA"), ("definite", "#D3EEE4"):
+        key = name if getattr(result, name) else f"{name}_on_span"
+        if intervals := getattr(result, key):
+            yield intervals, _BARS[key][0], color
 
 
 def _shade(panel: Axes, result: Scan, low: float, high: float) -> None:
@@ -123,9 +123,7 @@ def _shade(panel: Axes, result: Scan, low: float, high: float) -> None:
 
 
 def _bars(panel: Axes, result: Scan, low: float, high: float) -> None:
-    keys = [key for key in _BARS if getattr(result, key) is not None]
-    if "definite_on_span" in keys and result.agree("definite_on_span", "definite"):
-        keys.remove("definite_on_span")
+    keys = [key for key in shown(result) if key in _BARS and getattr(result, key) is not None]
     for row, key in enumerate(keys):
         color = _BARS[key][1]
         for interval in getattr(result, key):

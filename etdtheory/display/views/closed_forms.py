@@ -96,9 +96,10 @@ def _notes(forms: ClosedForms) -> Document:
     if not forms.assumptions.covered and forms.array("C") is not None:
         said.append(UNCOVERED)
     if not forms.family.symbols:
-        said.append(
-            "No parameter is free. For formulas in λ, γ or β, add --symbol lambda, gamma or beta."
-        )
+        options = forms.algorithm.definition.options
+        own = [each.name for each in options if each.kind in ("number", "rate")]
+        names = " or ".join(["lambda", "gamma", *own])
+        said.append(f"No parameter is free. For formulas, add --symbol {names}.")
     trust = (
         "All is exact, wherever in the ranges the numbers make a problem and no exception is "
         "listed. --json has every formula in full."

@@ -8,29 +8,28 @@ from etdtheory.display.views.context import UNCOVERED, problem_notes
 from etdtheory.theory.parametric.intervals import Interval
 from etdtheory.theory.parametric.scan import Intervals, Scan
 
-LABELS = {
+_LABELS = {
     "defined": "the numbers make a problem",
     "assumptions": "every assumption holds",
-    "termination": "2.1(i), returns end or are discounted",
-    "irreducibility": "2.1(ii), the behavior is irreducible",
-    "coverage": "2.1(ii), the behavior covers the target",
-    "features": "2.2, the features have full rank",
+    "termination": "  2.1(i), returns end or are discounted",
+    "irreducibility": "  2.1(ii), the behavior is irreducible",
+    "coverage": "  2.1(ii), the behavior covers the target",
+    "features": "  2.2, the features have full rank",
     "definite": "C is negative definite",
     "definite_on_span": "C is negative definite on W (§5.1)",
     "stable": "C is stable",
     "stable_on_span": "C is stable on W",
     "finite_variance": "F has finite variance",
 }
+_FADING = {"termination": "  2.1(i), returns end and the traces fade"}
 _ASSUMPTIONS = ("termination", "irreducibility", "coverage", "features")
 
 
 def describe(result: Scan) -> Document:
     name, ends = formulas.symbol(result.over).text, result.ends
     digits = formulas.digits_to_tell(ends)
-    rows: list[list[Cell]] = [
-        [("  " if key in _ASSUMPTIONS else "") + LABELS[key], _cell(result, key, digits)]
-        for key in shown(result)
-    ]
+    labels = _LABELS if result.family.algorithm.uses_ratios else _LABELS | _FADING
+    rows: list[list[Cell]] = [[labels[key], _cell(result, key, digits)] for key in shown(result)]
     document: Document = [
         _headline(result, name, digits),
         title(result.family, f"{name} in {formulas.bounds(*result.range)}"),
@@ -54,15 +53,16 @@ def shown(result: Scan) -> list[str]:
     left_out |= {key for key in _ASSUMPTIONS if result.agree(key, "defined")}
     # Assumption 2.2 is not asked where there is no emphasis.
     left_out |= {"features"} if result.full_rank else set()
+    left_out |= set() if result.family.algorithm.definition.emphatic else {"finite_variance"}
     if result.definite_on_span is None or result.agree("definite_on_span", "definite"):
         left_out.add("definite_on_span")
     repeats = (result.agree("stable_on_span", other) for other in ("stable", "definite_on_span"))
     if result.stable_on_span is None or any(repeats):
         left_out.add("stable_on_span")
-    return [key for key in LABELS if key not in left_out]
+    return [key for key in _LABELS if key not in left_out]
 
 
-def union(intervals: Intervals, digits: int) -> str:
+def _union(intervals: Intervals, digits: int) -> str:
     return " and ".join(_interval(each, digits) for each in intervals)
 
 
@@ -85,7 +85,7 @@ def _cell(result: Scan, key: str, digits: int) -> Text:
         return Text("undecided", "unsure")
     if not intervals:
         return Text("none", "bad")
-    return Text(union(intervals, digits), "good" if result.is_everywhere(key) else "plain")
+    return Text(_union(intervals, digits), "good" if result.is_everywhere(key) else "plain")
 
 
 def _caveats(result: Scan) -> list[str]:
@@ -96,12 +96,12 @@ def _caveats(result: Scan) -> list[str]:
         said += [UNCOVERED]
     if family.algorithm.beta is not None and not result.agree("termination", "defined"):
         said += [f"For {family.algorithm.label}, 2.1(i) must also hold with β in place of γ."]
-    if not family.algorithm.is_plain_etd and (
-        family.weights.lambda_.support.any() or "lambda" in family.symbols
-    ):
+    has_trace = family.weights.lambda_.support.any() or "lambda" in family.symbols
+    if has_trace and not family.algorithm.is_plain_etd:
+        beside_F = " where F's is finite" * family.algorithm.definition.emphatic
         said += [
-            f"Under {family.algorithm.label}, the eligibility trace e can have infinite variance "
-            "where F's is finite. `etdtheory noise` decides that at one value."
+            f"Under {family.algorithm.label}, the eligibility trace e can have infinite variance"
+            f"{beside_F}. `etdtheory noise` decides that at one value."
         ]
     return said
 
@@ -111,13 +111,18 @@ def _headline(result: Scan, name: str, digits: int) -> Headline:
         text = f"Assumption 2.1 fails for every {name} in this range, so the theory does not apply."
         return Headline(text, "bad")
     start = f"Under {result.family.algorithm.label}, C is negative definite"
+    # A C that is not definite may still be stable, and that decides where the mean path goes.
+    suffix, on = ("", "") if result.stable else ("_on_span", " on W")
+    stable, more = getattr(result, f"stable{suffix}"), ""
+    if stable and not result.agree(f"stable{suffix}", f"definite{suffix}"):
+        more = f" It is stable{on} for {name} in {_union(stable, digits)}."
     if result.definite:
-        text = f"{start} for {name} in {union(result.definite, digits)}."
+        text = f"{start} for {name} in {_union(result.definite, digits)}.{more}"
         return Headline(text, "good" if result.agree("definite", "assumptions") else "plain")
     if result.definite_on_span:
-        where = union(result.definite_on_span, digits)
-        return Headline(f"{start} only on W (§5.1), for {name} in {where}.", "unsure")
-    return Headline(f"{start} for no {name} in this range.", "bad")
+        where = _union(result.definite_on_span, digits)
+        return Headline(f"{start} only on W (§5.1), for {name} in {where}.{more}", "unsure")
+    return Headline(f"{start} for no {name} in this range.{more}", "unsure" if more else "bad")
 
 
 def _explained(end: Algebraic, name: str, digits: int) -> list[Cell] | None:
