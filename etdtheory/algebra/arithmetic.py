@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.algebra.groups import Indices
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.answer import UNDECIDED, Answer
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class Arithmetic(Protocol):
         """The entries as `fmpq`s, or None if this arithmetic does not know them as such."""
 
     def vector(self, numbers: Numbers) -> Array: ...
-    def matrix(self, table: Table) -> Array: ...
+    def matrix(self, table: NumberMatrix) -> Array: ...
 
     def constant(self, values: NDArray[Any]) -> Array:
         """Integers, booleans or floats, each taken at its exact binary value."""
@@ -107,7 +107,7 @@ class Arithmetic(Protocol):
     def square(self, rows: Indices, columns: Indices, weights: Array, size: int) -> Array:
         """The matrix with these entries, which are ≥ 0. Repeats add."""
 
-    def mixture(self, groups: Indices, shares: Array, table: Table) -> Array:
+    def mixture(self, groups: Indices, shares: Array, table: NumberMatrix) -> Array:
         """The square matrix whose row k sums the table's rows in group k, each times its share.
 
         All are ≥ 0, `groups` is sorted, and repeated columns add.
@@ -125,7 +125,7 @@ class Arithmetic(Protocol):
     def stationary(self, P: Array) -> Array:
         """The stationary distribution of an irreducible stochastic matrix."""
 
-    def null_space(self, table: Table) -> Array:
+    def null_space(self, table: NumberMatrix) -> Array:
         """Columns, perhaps none, that are a basis of the x with table·x = 0."""
 
     def solve(self, A: Array, B: Array) -> Array | None:

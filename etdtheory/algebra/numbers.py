@@ -14,8 +14,8 @@ from etdtheory.algebra import makers
 from etdtheory.algebra.groups import Indices, gather, index_type, owners
 from etdtheory.algebra.makers import Maker, Objects, objects
 from etdtheory.algebra.rational_function import RationalFunction
+from etdtheory.algebra.rounding import UNIT
 
-UNIT_ROUNDOFF = 2.0**-53
 _FEW = 2000
 """So many fractions take no time to make."""
 
@@ -135,7 +135,7 @@ class Numbers:
         floats = 1 - self.floats
         inherited = self.relative_error * np.abs(self.floats)
         error = np.divide(inherited, np.abs(floats), out=np.zeros(len(self)), where=floats != 0)
-        error = (error + UNIT_ROUNDOFF) * (1 + 8 * UNIT_ROUNDOFF)
+        error = (error + UNIT) * (1 + 8 * UNIT)
         cancelled = (inherited > 0) & (np.abs(floats) < 1 / 64)
         redo = np.arange(len(self)) if len(self) <= _FEW else np.flatnonzero(cancelled)
         exact = self.exact_at(redo)
@@ -172,7 +172,7 @@ class Numbers:
         floats = operation(self.floats, other.floats)
         underflowed = (floats == 0) & (self.floats != 0) & (other.floats != 0)
         floats[underflowed] = np.copysign(5e-324, floats[underflowed])
-        error = (inherited + (1 + inherited) * nearest_error(floats)) * (1 + 8 * UNIT_ROUNDOFF)
+        error = (inherited + (1 + inherited) * nearest_error(floats)) * (1 + 8 * UNIT)
         return self._combined(operation, other, floats, error)
 
     def _chosen(self, operation: np.ufunc, other: "Numbers") -> "Numbers":
@@ -229,7 +229,7 @@ class Numbers:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class NumberMatrix:
     """A matrix of such numbers, in compressed sparse rows with sorted columns."""
 
     shape: tuple[int, int]
@@ -253,14 +253,14 @@ class Table:
         """The row of each stored entry."""
         return owners(self.offsets)
 
-    def rows(self, index: Indices | NDArray[np.bool_]) -> "Table":
+    def rows(self, index: Indices | NDArray[np.bool_]) -> "NumberMatrix":
         """The rows at these positions, or under this mask."""
         rows: NDArray[Any] = np.asarray(index)
         if rows.dtype == bool or not len(rows):
             rows = np.flatnonzero(rows)
         offsets, entries = gather(self.offsets, rows)
         shape = (len(rows), self.shape[1])
-        return Table(shape, offsets, self.columns[entries], self.values[entries])
+        return NumberMatrix(shape, offsets, self.columns[entries], self.values[entries])
 
     def at(self, rows: Indices, columns: Indices) -> Numbers:
         """The entries at these places, with 0 where none is stored."""
@@ -296,8 +296,8 @@ def nearest_error(floats: NDArray[np.float64]) -> float | NDArray[np.float64]:
     tiny = np.finfo(np.float64).smallest_normal
     subnormal = (floats < tiny) & (floats > -tiny) & (floats != 0)
     if not subnormal.any():
-        return UNIT_ROUNDOFF
-    error = np.full(len(floats), UNIT_ROUNDOFF)
+        return UNIT
+    error = np.full(len(floats), UNIT)
     error[subnormal] = 5e-324 / np.abs(floats[subnormal])
     return error
 
@@ -305,4 +305,4 @@ def nearest_error(floats: NDArray[np.float64]) -> float | NDArray[np.float64]:
 def compact(error: NDArray[np.float64]) -> float | NDArray[np.float64]:
     """One bound for all entries, where that costs little accuracy."""
     largest = float(error.max(initial=0))
-    return largest if largest <= 8 * UNIT_ROUNDOFF else error
+    return largest if largest <= 8 * UNIT else error

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import spelt
 from etdtheory.problem.values.draft import POLICIES, Draft
@@ -19,7 +19,7 @@ _LARGE = 10**6
 """A matrix with more entries stays sparse, if at most a tenth of them are not 0."""
 
 
-def plain_array(mdp: Mdp, features: Table, theta0: Numbers, name: str) -> Any:
+def plain_array(mdp: Mdp, features: NumberMatrix, theta0: Numbers, name: str) -> Any:
     (name,) = spelt("array", [name], _NAMES)
     N, A = mdp.n_states, len(mdp.actions)
     vectors = {"gamma": mdp.gamma, "lambda": mdp.lambda_, "interest": mdp.interest}

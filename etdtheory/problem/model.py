@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.arrays import plain_array, refuse_joined_rows
 from etdtheory.problem.checking.check import check_nothing_strayed, checked_fields
@@ -44,7 +44,7 @@ class Problem(Mdp):
 
     name: str
     description: str
-    features: Table
+    features: NumberMatrix
     theta0: Numbers
 
     uncovered: tuple[tuple[str, str], ...] = ()
@@ -197,7 +197,7 @@ class Problem(Mdp):
 
 
 def _equal(left: Any, right: Any) -> bool:
-    if isinstance(left, Table):
+    if isinstance(left, NumberMatrix):
         return all(map(_equal, vars(left).values(), vars(right).values()))
     if isinstance(left, Numbers):
         return isinstance(right, Numbers) and left.equals(right)

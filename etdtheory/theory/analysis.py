@@ -17,19 +17,18 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
 from etdtheory.theory import approximation, assumptions, graphs
-from etdtheory.theory.answers import Answers
 from etdtheory.theory.arithmetics import can_fall_back, choose_arithmetic
+from etdtheory.theory.arrays import NAMES, REPORTED, ExactValues, compute_arrays, model_array
 from etdtheory.theory.assumptions import Assumptions
-from etdtheory.theory.exact_values import REPORTED, ExactValues
-from etdtheory.theory.existence import compute_arrays, model_array
-from etdtheory.theory.matrices import Matrices
 from etdtheory.theory.model import Model
 from etdtheory.theory.radii import Radii, length_above, radii
-from etdtheory.theory.solution import Solution, solve
+from etdtheory.theory.solution import Answers, Solution, solve
 
 if TYPE_CHECKING:
     from etdtheory.theory.dynamics.limit import LimitSet
     from etdtheory.theory.traces.tails import Traces
+
+_MOST_DENSE_STATES = 2000
 
 
 def _floats(name: str) -> Any:
@@ -265,7 +264,7 @@ class Analysis(Result):
         weights = approximation.norm_weights(self.model, norm)
         return approximation.value_error(self.problem, self.values, weights, thetas)[()]
 
-    def matrices(self) -> Matrices:
+    def matrices(self) -> "Matrices":
         self.require_dynamics()
         Matrices.check_size(self.problem)
         return Matrices(self)
@@ -309,6 +308,35 @@ class Analysis(Result):
     def __repr__(self) -> str:
         return (
             f"<Analysis of {self.problem.name!r} under {self.algorithm.label}: θ* = {self.theta}>"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Matrices(Result):
+    view: ClassVar[str] = "matrices"
+
+    analysis: Analysis
+
+    @staticmethod
+    def check_size(problem: Problem) -> None:
+        if problem.n_states > _MOST_DENSE_STATES:
+            raise ProblemError(
+                f"P^λ is dense, so it is built for at most {_MOST_DENSE_STATES:,} states, and "
+                f"this problem has {problem.n_states:,}. `check --json` gives m, C and b at any "
+                "size."
+            )
+
+    def to_dict(self) -> dict[str, Any]:
+        analysis, exact = self.analysis, self.analysis.exact
+        return plain(
+            {
+                "states": analysis.states,
+                "arithmetic": analysis.arithmetic,
+                **{name: getattr(analysis, name) for name in NAMES},
+                "error_bounds": analysis.error_bounds,
+                "notes": analysis.notes,
+                "exact": exact and {name: exact.strings(name) for name in NAMES},
+            }
         )
 
 

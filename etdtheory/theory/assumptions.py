@@ -10,7 +10,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Indices, Mask, Undecided
 from etdtheory.algebra.floats.dependence import rounded_dependence
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.algorithms import Algorithm
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.formatting import listed
@@ -229,7 +229,9 @@ def decide(model: Model, ends: Finding | None = None) -> tuple[Assumptions, Mask
     return Assumptions(ends, mixes, coverage(problem), spans), emphasized, Z
 
 
-def _dependent_up_to_rounding(table: Table, Z: Array | None, weighted: str) -> Finding | None:
+def _dependent_up_to_rounding(
+    table: NumberMatrix, Z: Array | None, weighted: str
+) -> Finding | None:
     x = rounded_dependence(table, Z)
     if x is None:
         return None

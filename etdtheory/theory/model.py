@@ -19,7 +19,7 @@ from operator import mul
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, MMatrix
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.algorithms import Algorithm, Weights
 from etdtheory.problem import Problem
 
@@ -56,7 +56,9 @@ class Model:
         """Σₐ share(s, a)·p(s′|s, a), which for a policy's shares is its transition matrix."""
         problem = self.problem
         shape = len(problem.choice_state), problem.n_states
-        dynamics = Table(shape, problem.outcome_offsets, problem.successor, problem.probability)
+        dynamics = NumberMatrix(
+            shape, problem.outcome_offsets, problem.successor, problem.probability
+        )
         return self.arithmetic.mixture(problem.choice_state, shares, dynamics)
 
     def weighted(self, letters: str) -> Array:

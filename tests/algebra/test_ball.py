@@ -12,7 +12,7 @@ from casestudies.checks.float_bounds import encloses
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.floats.lifting import as_weights
+from etdtheory.algebra.floats.lifting import as_nonnegative
 from etdtheory.algebra.floats.sparse_ball import SparseBall
 from etdtheory.answer import UNDECIDED, YES, Answer
 
@@ -29,7 +29,7 @@ def drawn(rng, shape, scale, form="dense"):
     ball = Ball(mid, rad)
     if "sparse" in form:
         ball = SparseBall(sparse.csr_array(mid), sparse.csr_array(rad))
-    return as_weights(ball) if "weights" in form else ball, true
+    return as_nonnegative(ball) if "weights" in form else ball, true
 
 
 @pytest.mark.parametrize("form", ["dense", "sparse", "weights", "sparse weights"])

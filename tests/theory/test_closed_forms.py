@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 
 import etdtheory as etd
-from etdtheory.theory.exact_values import NAMES
+from etdtheory.theory.arrays import NAMES
 from tests.literal import literal
 from tests.parametric import PLACES, UNIT, parametric, two_state
 from tests.random_problems import random_arrays, random_problem

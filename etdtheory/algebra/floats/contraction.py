@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.floats.guesses import Guesses
-from etdtheory.algebra.floats.weights import Weights
+from etdtheory.algebra.floats.nonnegative import Nonnegative
 from etdtheory.algebra.rounding import quietly
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
@@ -18,7 +18,7 @@ _CORE = 256
 
 
 @quietly
-def contracts(W: Weights) -> Answer:
+def contracts(W: Nonnegative) -> Answer:
     size = W.shape[0]
     if size == 0:
         return YES
@@ -34,7 +34,7 @@ def contracts(W: Weights) -> Answer:
     return _by_powers(W, rounds=12) if answer is UNDECIDED else answer
 
 
-def _by_powers(W: Weights, rounds: int = 4) -> Answer:
+def _by_powers(W: Nonnegative, rounds: int = 4) -> Answer:
     x = np.ones(W.shape[0])
     for steps in range(1, rounds + 1):
         answer = _decide(W, x)
@@ -52,7 +52,7 @@ def _by_powers(W: Weights, rounds: int = 4) -> Answer:
     return answer
 
 
-def _decide(W: Weights, x: Floats) -> Answer:
+def _decide(W: Nonnegative, x: Floats) -> Answer:
     for _ in range(4):
         if not x.any() or not np.isfinite(x).all():
             break
@@ -66,7 +66,7 @@ def _decide(W: Weights, x: Floats) -> Answer:
     return UNDECIDED
 
 
-def _within_classes(W: Weights) -> Weights:
+def _within_classes(W: Nonnegative) -> Nonnegative:
     """Without the entries that lie on no cycle, which can make x huge but leave the radius."""
     if W.accuracy.floor:
         return W

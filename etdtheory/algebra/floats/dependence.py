@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 from etdtheory.algebra.arithmetic import Array, Floats, Indices
 from etdtheory.algebra.ball import dense
 from etdtheory.algebra.floats.lifting import suits_dense
-from etdtheory.algebra.numbers import Table
+from etdtheory.algebra.numbers import NumberMatrix
 from etdtheory.algebra.rounding import UNIT, quietly
 
 _ROUNDINGS = 16
@@ -16,7 +16,7 @@ _ROUNDINGS = 16
 
 
 @quietly
-def rounded_dependence(table: Table, null_space: Array | None) -> Floats | None:
+def rounded_dependence(table: NumberMatrix, null_space: Array | None) -> Floats | None:
     """An x for which table·x is 0 only up to the rounding in the user's own floats, if any.
 
     The rank of such a table is an accident of rounding. `null_space` is the exact one, if known.
@@ -40,7 +40,7 @@ def rounded_dependence(table: Table, null_space: Array | None) -> Floats | None:
 
 
 @quietly
-def combinations(table: Table) -> tuple[Indices, Floats]:
+def combinations(table: NumberMatrix) -> tuple[Indices, Floats]:
     """Columns that seem a basis, and for each other column an x with table·x ≈ 0.
 
     That x is 1 at its own column, and otherwise 0 outside the basis.
@@ -74,7 +74,7 @@ def _combinations(A: Any, tolerance: float) -> tuple[Indices, Floats]:
     return basis, X[:, np.argsort(others)]
 
 
-def _unit_columns(table: Table) -> tuple[Any, Floats]:
+def _unit_columns(table: NumberMatrix) -> tuple[Any, Floats]:
     """The table with its columns scaled to length 1, and the lengths that they had."""
     n, values = table.shape[1], table.values.floats
     largest = np.zeros(n)

@@ -14,8 +14,7 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.floats.accuracy import Accuracy
-from etdtheory.algebra.floats.weights import Weights
+from etdtheory.algebra.floats.nonnegative import Accuracy, Nonnegative
 from etdtheory.algebra.rounding import SMALL, TINY, above, least, portion, quietly, roundoff
 
 LARGEST = 1500
@@ -39,7 +38,7 @@ class Elimination:
 
 
 @quietly
-def eliminate(W: Weights, leak: Ball) -> Elimination | None:
+def eliminate(W: Nonnegative, leak: Ball) -> Elimination | None:
     """None if the matrix is too large or is singular, or if something underflows."""
     size, leaks = W.shape[0], Accuracy.of(leak)
     if size > LARGEST or W.accuracy.floor or leaks.floor:

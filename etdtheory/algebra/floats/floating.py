@@ -1,7 +1,7 @@
 """Floating-point arithmetic in which every value carries a proven error bound.
 
 Vectors and full matrices are `Ball`s, matrices that are mostly 0 are `SparseBall`s, and the large
-matrices of transition weights are `Weights`. They mix freely in formulas.
+matrices of transition weights are `Nonnegative`. They mix freely in formulas.
 """
 
 from collections.abc import Sequence
@@ -15,12 +15,10 @@ from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Definiteness, Indices, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats import lifting, rank
-from etdtheory.algebra.floats.accuracy import Accuracy
-from etdtheory.algebra.floats.m_matrix import FloatMMatrix
+from etdtheory.algebra.floats.m_matrix import FloatMMatrix, stationary
+from etdtheory.algebra.floats.nonnegative import Accuracy, Nonnegative
 from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
-from etdtheory.algebra.floats.stationary import stationary
-from etdtheory.algebra.floats.weights import Weights
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.answer import NO, YES, Answer
 
 
@@ -35,7 +33,7 @@ class Floating:
     def vector(self, numbers: Numbers) -> Any:
         return lifting.lift_vector(numbers)
 
-    def matrix(self, table: Table) -> Any:
+    def matrix(self, table: NumberMatrix) -> Any:
         return lifting.lift_table(table)
 
     def constant(self, values: NDArray[Any]) -> Any:
@@ -51,12 +49,12 @@ class Floating:
     def sum_by(self, index: Indices, values: Any, size: int) -> Any:
         count = len(index)
         adder = sparse.csc_array((np.ones(count), index, np.arange(count + 1)), (size, count))
-        return Weights(adder, Accuracy(error=0, floor=0, least=1, most=1)) @ values
+        return Nonnegative(adder, Accuracy(error=0, floor=0, least=1, most=1)) @ values
 
     def square(self, rows: Indices, columns: Indices, weights: Any, size: int) -> Any:
         return lifting.scatter(rows, columns, weights, size)
 
-    def mixture(self, groups: Indices, shares: Any, table: Table) -> Any:
+    def mixture(self, groups: Indices, shares: Any, table: NumberMatrix) -> Any:
         return lifting.mixture(groups, shares, table)
 
     def expectations(self, offsets: Indices, chances: Numbers, values: Numbers) -> Any:
@@ -66,12 +64,12 @@ class Floating:
         return lifting.shared(offsets, values)
 
     def m_matrix(self, W: Any, leak: Any = None) -> FloatMMatrix:
-        return FloatMMatrix(lifting.as_weights(W), leak)
+        return FloatMMatrix(lifting.as_nonnegative(W), leak)
 
     def stationary(self, P: Any) -> Any:
-        return stationary(lifting.as_weights(P))
+        return stationary(lifting.as_nonnegative(P))
 
-    def null_space(self, table: Table) -> Any:
+    def null_space(self, table: NumberMatrix) -> Any:
         return rank.null_space(table)
 
     def solve(self, A: Any, B: Any) -> Any:

@@ -16,8 +16,7 @@ from scipy.sparse.linalg import splu
 
 from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.algebra.ball import dense
-from etdtheory.algebra.floats.columns import by_columns
-from etdtheory.algebra.floats.krylov import Stalled, bicgstab
+from etdtheory.algebra.floats.columns import Stalled, bicgstab, by_columns
 
 Solver = Callable[[Floats, bool], Floats]
 

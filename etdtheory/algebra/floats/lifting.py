@@ -8,10 +8,9 @@ from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats, Indices, Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.floats.accuracy import Accuracy
+from etdtheory.algebra.floats.nonnegative import Accuracy, Nonnegative
 from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
-from etdtheory.algebra.floats.weights import Weights
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.algebra.rounding import (
     TINY,
     UNIT,
@@ -41,7 +40,7 @@ def lift_vector(numbers: Numbers) -> Ball:
     return Ball(numbers.floats, portion(numbers.relative_error, np.abs(numbers.floats)))
 
 
-def lift_table(table: Table) -> Any:
+def lift_table(table: NumberMatrix) -> Any:
     values = lift_vector(table.values)
     if len(table.values) == table.shape[0] * table.shape[1]:
         return Ball(values.mid.reshape(table.shape), values.rad.reshape(table.shape))
@@ -53,25 +52,25 @@ def lift_table(table: Table) -> Any:
     return matrix.enclosure() if suits_dense(table.shape, len(table.values)) else matrix
 
 
-def as_weights(matrix: Any) -> Weights:
+def as_nonnegative(matrix: Any) -> Nonnegative:
     """A matrix whose true entries are ≥ 0."""
-    if isinstance(matrix, Weights):
+    if isinstance(matrix, Nonnegative):
         return matrix
     ball = plain_ball(matrix)
     if isinstance(ball, Ball):
-        return Weights(*_nonnegative(ball))
+        return Nonnegative(*_nonnegative(ball))
     rows, columns = (abs(ball.mid) + ball.rad).nonzero()
     return scatter(rows, columns, ball[rows, columns], ball.shape[0])
 
 
-def scatter(rows: Indices, columns: Indices, weights: Ball, size: int) -> Weights:
+def scatter(rows: Indices, columns: Indices, weights: Ball, size: int) -> Nonnegative:
     """The square matrix with these entries, which are ≥ 0. Repeats add."""
     values, accuracy = _nonnegative(weights)
     return _summed(sparse.coo_array((values, (rows, columns)), (size, size)), accuracy)
 
 
 @quietly
-def mixture(groups: Indices, shares: Ball, table: Table) -> Weights:
+def mixture(groups: Indices, shares: Ball, table: NumberMatrix) -> Nonnegative:
     """Row k is the sum of the table's rows in group k, each times its share."""
     count, size = table.shape
     factors, share = _nonnegative(shares)
@@ -81,7 +80,7 @@ def mixture(groups: Indices, shares: Ball, table: Table) -> Weights:
     repeats = int(np.diff(starts).max()) if rows.has_canonical_format else None
     if repeats and rows.nnz == count * size:
         mixer = sparse.csr_array((factors, np.arange(count), starts), (size, count))
-        W = Weights(mixer @ rows.data.reshape(table.shape), accuracy.summed(repeats))
+        W = Nonnegative(mixer @ rows.data.reshape(table.shape), accuracy.summed(repeats))
     else:
         values = np.repeat(factors, np.diff(table.offsets))
         values *= table.values.floats
@@ -143,7 +142,7 @@ def _nonnegative(values: Ball) -> tuple[Floats, Accuracy]:
     return mid, Accuracy.of(Ball(mid, values.rad))
 
 
-def _summed(matrix: Any, accuracy: Accuracy, repeats: int | None = None) -> Weights:
+def _summed(matrix: Any, accuracy: Accuracy, repeats: int | None = None) -> Nonnegative:
     """From a sparse matrix of our own in which an entry is stored at most `repeats` times."""
 
     def gathered(terms: Any) -> Any:
@@ -160,4 +159,4 @@ def _summed(matrix: Any, accuracy: Accuracy, repeats: int | None = None) -> Weig
     matrix = gathered(matrix)
     if sparse.issparse(matrix) and not accuracy.floor:
         matrix.eliminate_zeros()
-    return Weights(matrix, accuracy.summed(repeats))
+    return Nonnegative(matrix, accuracy.summed(repeats))

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.ball import Ball
@@ -12,8 +14,8 @@ from etdtheory.algebra.floats.columns import column_sizes
 from etdtheory.algebra.floats.contraction import contracts
 from etdtheory.algebra.floats.elimination import Elimination, eliminate
 from etdtheory.algebra.floats.guesses import Guesses
+from etdtheory.algebra.floats.nonnegative import Nonnegative
 from etdtheory.algebra.floats.residuals import NEGLIGIBLE, enclose
-from etdtheory.algebra.floats.weights import Weights
 from etdtheory.algebra.rounding import SMALL, UNIT, quietly
 from etdtheory.answer import YES, Answer
 
@@ -21,7 +23,7 @@ Guess = Callable[[Floats, bool, float], Floats | None]
 
 
 class FloatMMatrix:
-    def __init__(self, W: Weights, leak: Ball | None = None) -> None:
+    def __init__(self, W: Nonnegative, leak: Ball | None = None) -> None:
         self.W, self.leak = W, leak
 
     def contracts(self) -> Answer:
@@ -36,7 +38,7 @@ class FloatMMatrix:
         return self._solve(B, transposed=True)
 
     @cached_property
-    def _jumps(self) -> tuple[Weights, Ball | None]:
+    def _jumps(self) -> tuple[Nonnegative, Ball | None]:
         """J and D with I − W = D(I − J), where 1 − W[s, s] would lose digits. None is for D = I."""
         if self.leak is None or self.W.mid.diagonal().max() <= 0.5:
             return self.W, None
@@ -123,3 +125,40 @@ def _tighter(X: Ball | None, Y: Ball | None) -> Ball | None:
         return Y
     first = X.rad < Y.rad
     return Ball(np.where(first, X.mid, Y.mid), np.where(first, X.rad, Y.rad))
+
+
+@quietly
+def stationary(P: Nonnegative) -> Ball:
+    """For a stochastic matrix with one closed class, from the visits between returns to a state.
+
+    The error bound grows with the time that the chain takes to return, so that state must be heavy.
+    """
+    mass = np.ones(P.shape[0])
+    for _ in range(6):
+        mass += P.T.mid @ mass
+    pin = int(mass.argmax())
+    try:
+        d = _from_visits(P, pin)
+    except Undecided:
+        heavier = _heaviest(P)
+        if heavier == pin:
+            raise
+        return _from_visits(P, heavier)
+    return d if d.mid[pin] > 1e-3 * d.mid.max() else _from_visits(P, int(d.mid.argmax()))
+
+
+def _from_visits(P: Nonnegative, pin: int) -> Ball:
+    pinned = Ball.of(np.arange(P.shape[0]) == pin)
+    excursions = FloatMMatrix(P * (1 - pinned.mid), leak=P @ pinned)
+    visits = excursions.solve_transposed(pinned)
+    return visits / visits.sum()
+
+
+def _heaviest(P: Nonnegative) -> int:
+    """The state of the closed class that is visited most in the first 10¹² steps."""
+    graph = sparse.csr_array(P.mid != 0)
+    labels = csgraph.connected_components(graph, connection="strong")[1]
+    rows, columns = (labels[ends] for ends in graph.nonzero())
+    closed = ~np.isin(labels, rows[rows != columns])
+    visits = Guesses(P.mid * (1 - 1e-12)).best(closed[:, None].astype(float), True, 1e-3)
+    return int(np.argmax(closed if visits is None else closed * np.abs(visits[:, 0])))

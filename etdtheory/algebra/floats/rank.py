@@ -14,7 +14,7 @@ from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import is_positive_definite
 from etdtheory.algebra.floats.dependence import combinations
 from etdtheory.algebra.floats.lifting import lift_table
-from etdtheory.algebra.numbers import Table, objects
+from etdtheory.algebra.numbers import NumberMatrix, objects
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.rounding import quietly
 
@@ -23,7 +23,7 @@ _ENTRIES_AT_ONCE = 2**13
 
 
 @quietly
-def null_space(table: Table) -> Ball:
+def null_space(table: NumberMatrix) -> Ball:
     rows, n = table.shape
     A = lift_table(table)
     gram = (A.T @ A).enclosure()
@@ -54,7 +54,7 @@ def _as_integers(X: Floats) -> Floats | None:
     return Z if np.abs(Z).max(initial=0) < 2**53 else None
 
 
-def _annihilates(table: Table, Z: Floats) -> bool:
+def _annihilates(table: NumberMatrix, Z: Floats) -> bool:
     """Whether table·Z is exactly 0."""
     values = table.values
     step = max(1, _ENTRIES_AT_ONCE * table.shape[0] // max(len(values), 1))

@@ -11,7 +11,7 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.columns import column_sizes
-from etdtheory.algebra.floats.weights import Weights
+from etdtheory.algebra.floats.nonnegative import Nonnegative
 from etdtheory.algebra.rounding import SMALL, UNIT, above, portion, quietly
 
 Solver = Callable[[Floats, float], Floats | None]
@@ -22,7 +22,7 @@ NEGLIGIBLE = 1e-250
 
 
 @quietly
-def enclose(W: Weights, B: Ball, guess: Solver, by_entry: bool) -> Ball | None:
+def enclose(W: Nonnegative, B: Ball, guess: Solver, by_entry: bool) -> Ball | None:
     """(I − W)⁻¹B. With `by_entry`, the guesses are trusted to get small entries right."""
     # Many columns are solved only to be summed over the rows, which rounds about this much.
     tolerance = UNIT * B.shape[0] / 16 if B.shape[1] > 1 else 0
@@ -52,7 +52,7 @@ def enclose(W: Weights, B: Ball, guess: Solver, by_entry: bool) -> Ball | None:
     return None if error is None else Ball(X, portion(sizes, error))
 
 
-def _majorant(W: Weights, w: Floats, guess: Solver) -> Floats | None:
+def _majorant(W: Nonnegative, w: Floats, guess: Solver) -> Floats | None:
     """A proven upper bound on (I − W)⁻¹w, for w > 0."""
     demand = w
     for _ in range(2):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Definiteness, Indices, Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.numbers import Numbers, Table, owners
+from etdtheory.algebra.numbers import NumberMatrix, Numbers, owners
 from etdtheory.algebra.rationals import signs
 from etdtheory.algebra.rationals.fractions import (
     Fractions,
@@ -43,7 +43,7 @@ class Exact:
     def vector(self, numbers: Numbers) -> Any:
         return self._fractions(numbers.exact())
 
-    def matrix(self, table: Table) -> Any:
+    def matrix(self, table: NumberMatrix) -> Any:
         places = table.entry_rows, table.columns
         return self._scatter(places, self.vector(table.values), table.shape)
 
@@ -61,7 +61,7 @@ class Exact:
     def square(self, rows: Indices, columns: Indices, weights: Any, size: int) -> Any:
         return self._scatter((rows, columns), weights.reduced(), (size, size))
 
-    def mixture(self, groups: Indices, shares: Any, table: Table) -> Any:
+    def mixture(self, groups: Indices, shares: Any, table: NumberMatrix) -> Any:
         rows = table.entry_rows
         weights = shares[rows] * self.vector(table.values)
         return self.square(groups[rows], table.columns, weights, table.shape[1])
@@ -84,7 +84,7 @@ class Exact:
         first = self.constant(np.arange(P.shape[0]) == 0)
         return self.solve(type(A)(numerators, A.denominator), first)
 
-    def null_space(self, table: Table) -> Any:
+    def null_space(self, table: NumberMatrix) -> Any:
         return self.kernel_of(self.matrix(table))
 
     def solve(self, A: Any, B: Any) -> Any:

@@ -10,8 +10,7 @@ from etdtheory.display import describe, latex
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result
-from etdtheory.theory.analysis import analyze
-from etdtheory.theory.matrices import Matrices
+from etdtheory.theory.analysis import Matrices, analyze
 
 Latex = Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")]
 

@@ -10,8 +10,7 @@ from etdtheory.display.document import Document, Math, Matrix, Paragraph
 from etdtheory.display.views.context import entries, error_bounds, remarks, title
 from etdtheory.formatting import listed, numbers
 from etdtheory.problem import Problem
-from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.matrices import Matrices
+from etdtheory.theory.analysis import Analysis, Matrices
 
 MOST_SHOWN = 16
 _CORNER = 6

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.checking.action_values import features_by_pair, over_pairs
 from etdtheory.problem.checking.episodes import (
@@ -170,7 +170,11 @@ def _check_acting(mdp: Mdp, visited: Mask | None, form: str) -> None:
 
 
 def _read_theta0(
-    draft: Draft, features: Table, tabular_on: Mdp | None, changed: Collection[str], scope: Scope
+    draft: Draft,
+    features: NumberMatrix,
+    tabular_on: Mdp | None,
+    changed: Collection[str],
+    scope: Scope,
 ) -> Numbers:
     """With tabular features, θ₀ may also follow the user's own states."""
     columns = numbered("feature", features.shape[1])

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
 from etdtheory.algebra.groups import Indices, gather, offsets_of
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.mdp import Dynamics, Mask, Mdp
@@ -62,7 +62,7 @@ def joined(mdp: Mdp, visited: Mask | None) -> Mdp:
     return _with_end(mdp, mdp.start) if episodic and mdp.start else mdp
 
 
-def joined_rows(table: Table, mdp: Mdp) -> Table:
+def joined_rows(table: NumberMatrix, mdp: Mdp) -> NumberMatrix:
     """From a row for each of the user's own states, a row for each state of a joined MDP."""
     table = table if mdp.kept is None else table.rows(mdp.kept)
     if mdp.end is None:

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from etdtheory.algebra.groups import Indices, gather, owners
 from etdtheory.algebra.makers import Objects
-from etdtheory.algebra.numbers import UNIT_ROUNDOFF, Numbers, compact
+from etdtheory.algebra.numbers import Numbers, compact
+from etdtheory.algebra.rounding import UNIT
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Cells, Scope, Where
@@ -158,7 +159,7 @@ def _repaired(numbers: Numbers, offsets: Indices, rows: NDArray[np.bool_], few: 
     exact_at = partial(_with_remainders, numbers.exact_at, offsets, peaks)
     if few:
         floats[peaks] = Numbers.of(list(exact_at(peaks))).floats
-        peak_error = np.full(len(peaks), UNIT_ROUNDOFF)
+        peak_error = np.full(len(peaks), UNIT)
     else:
         floats[peaks] = 0
         blocks = [offsets[k : k + _BLOCK + 1] for k in range(0, len(starts), _BLOCK)]
@@ -170,8 +171,8 @@ def _repaired(numbers: Numbers, offsets: Indices, rows: NDArray[np.bool_], few: 
         floats[peaks] = 1 - others
         # The others' own rounding, then that of their sum, then that of the result.
         summing = counts[rows] * float(np.finfo(np.longdouble).eps)
-        inherited = UNIT_ROUNDOFF * (1 - floats[peaks]) + summing
-        peak_error = (inherited / floats[peaks] + UNIT_ROUNDOFF) * 1.001
+        inherited = UNIT * (1 - floats[peaks]) + summing
+        peak_error = (inherited / floats[peaks] + UNIT) * 1.001
     error = compact(peak_error)
     if np.ndim(error) or np.ndim(numbers.relative_error):
         error = np.array(np.broadcast_to(numbers.relative_error, len(floats)))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import spelt, unexpected, with_known_keys
@@ -125,7 +125,7 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         return value if key in _BY_STATE else _unlabelled(key, value)
     if isinstance(value, Numbers):  # Another problem's, such as its γ.
         return list(value.exact())
-    if isinstance(value, Table):
+    if isinstance(value, NumberMatrix):
         value = value.floats
     if sparse.issparse(value):  # Before mappings, since a DOK matrix is one.
         return _canonical(key, value)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from etdtheory.algebra.groups import index_type
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.draft import private_copy
@@ -99,7 +99,7 @@ def read_start(value: Any, states: Axis, scope: Scope) -> Numbers:
     return table.at(np.zeros(len(states), dtype=np.int32), np.arange(len(states)))
 
 
-def read_features(value: Any, states: Axis, scope: Scope) -> Table | None:
+def read_features(value: Any, states: Axis, scope: Scope) -> NumberMatrix | None:
     """None for tabular features, which wait until it is known which states are kept."""
     if is_word(value, "tabular"):
         return None
@@ -110,13 +110,13 @@ def read_features(value: Any, states: Axis, scope: Scope) -> Table | None:
         column = read_vector("features", value, states, scope)
         present = column.support
         offsets = np.append(0, np.cumsum(present)).astype(index_type(len(states)))
-        return Table(
+        return NumberMatrix(
             (len(states), 1), offsets, np.zeros(offsets[-1], offsets.dtype), column[present]
         )
     return read_grid("features", value, [states, numbered("feature", shape[1])], scope).table()
 
 
-def tabular(rows: int, columns: int) -> Table:
+def tabular(rows: int, columns: int) -> NumberMatrix:
     positions = np.arange(rows + 1, dtype=index_type(rows))
     ones = Numbers.constant(1, columns)
-    return Table((rows, columns), np.minimum(positions, columns), positions[:columns], ones)
+    return NumberMatrix((rows, columns), np.minimum(positions, columns), positions[:columns], ones)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.algebra.groups import offsets_of
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.draft import private_copy
@@ -192,7 +192,7 @@ def _check_length(key: str, value: Any, states: Axis, actions: Axis) -> None:
         raise ProblemError(f"{key}: got {got}, expected {len(states)}, one per state{row}.")
 
 
-def policy_table(key: str, value: Any, states: Axis, actions: Axis, scope: Scope) -> Table:
+def policy_table(key: str, value: Any, states: Axis, actions: Axis, scope: Scope) -> NumberMatrix:
     """The rows of a plain policy: one for each state, or one for all."""
     actions = replace(actions, partial=True)
     if not shape_of(value):

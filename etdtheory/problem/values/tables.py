@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.algebra.groups import Indices, gather, index_type, offsets_of, owners
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import shown
@@ -54,10 +54,12 @@ class Grid:
     def shape(self) -> tuple[int, int]:
         return len(self.offsets) - 1, len(self.axes[-1])
 
-    def table(self) -> Table:
-        return Table(self.shape, self.offsets, self.columns, self.cells.numbers(self.offsets)[0])
+    def table(self) -> NumberMatrix:
+        return NumberMatrix(
+            self.shape, self.offsets, self.columns, self.cells.numbers(self.offsets)[0]
+        )
 
-    def distributions(self, scope: Scope, order: Indices | None = None) -> Table:
+    def distributions(self, scope: Scope, order: Indices | None = None) -> NumberMatrix:
         """Rows that are empty or sum to 1, or only those at the positions in `order`."""
         offsets, entries = (
             (self.offsets, slice(None)) if order is None else gather(self.offsets, order)
@@ -69,7 +71,9 @@ class Grid:
         values = distributions(
             self.key, self.cells[entries], offsets, where, scope, self._transposed
         )
-        return Table((len(offsets) - 1, self.shape[1]), offsets, self.columns[entries], values)
+        return NumberMatrix(
+            (len(offsets) - 1, self.shape[1]), offsets, self.columns[entries], values
+        )
 
     def _transposed(self) -> str | None:
         """Advice, if the sums are 1 along another axis."""

@@ -15,7 +15,7 @@ from etdtheory.answer import NO, YES
 from etdtheory.problem import Problem, undeclared
 from etdtheory.result import Result, plain
 from etdtheory.theory.analysis import Analysis, analyze
-from etdtheory.theory.exact_values import NAMES, REPORTED
+from etdtheory.theory.arrays import NAMES, REPORTED
 from etdtheory.theory.parametric.crossings import Crossings
 from etdtheory.theory.parametric.family import RATES, Family
 from etdtheory.theory.parametric.generic import generic_analysis

@@ -11,8 +11,8 @@ from etdtheory.algebra.symbols.symbolic import Polynomials, polynomials
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.theory import assumptions
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.arrays import compute_arrays
 from etdtheory.theory.assumptions import Finding
-from etdtheory.theory.existence import compute_arrays
 from etdtheory.theory.model import Model
 from etdtheory.theory.parametric.crossings import Crossings
 from etdtheory.theory.parametric.symbolic_limits import foresee

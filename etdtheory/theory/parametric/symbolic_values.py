@@ -10,7 +10,7 @@ import sympy
 from etdtheory.algebra.rationals.fractions import Objects
 from etdtheory.algebra.symbols import printable
 from etdtheory.algebra.symbols.factored import Factored, factored
-from etdtheory.theory.exact_values import NAMES
+from etdtheory.theory.arrays import NAMES
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.algebra.groups import Indices, index_type, offsets_of, owners
-from etdtheory.algebra.numbers import Numbers, Table
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import unexpected
@@ -88,7 +88,7 @@ def _from_pairs(draft: Draft, scope: Scope) -> Dynamics:
 
 
 def _dynamics(
-    axes: Sequence[Axis], state: Indices, action: Indices, outcomes: Table, reward: Numbers,
+    axes: Sequence[Axis], state: Indices, action: Indices, outcomes: NumberMatrix, reward: Numbers,
     paying: Mask | None = None,
 ) -> Dynamics:  # fmt: skip
     """`outcomes` has a row of probabilities for each choice. Arrays give rewards no noise."""
@@ -131,7 +131,7 @@ def plain_chains(draft: Draft) -> Draft:
     return plain
 
 
-def from_chains(draft: Draft, scope: Scope) -> tuple[Dynamics, list[Table]]:
+def from_chains(draft: Draft, scope: Scope) -> tuple[Dynamics, list[NumberMatrix]]:
     """The action is the next state. Gives the two chains too, which are the policies."""
     shape = shape_of(draft["target_chain"])
     if len(shape) != 2:
@@ -152,5 +152,5 @@ def from_chains(draft: Draft, scope: Scope) -> tuple[Dynamics, list[Table]]:
         reward = read_grid("R", R, axes, scope).table().at(state, following)
     K = len(state)
     offsets = offsets_of(np.ones(K, dtype=np.int32))
-    certain = Table((K, len(states)), offsets, following, Numbers.constant(1, K))
+    certain = NumberMatrix((K, len(states)), offsets, following, Numbers.constant(1, K))
     return _dynamics(axes, state, following, certain, reward, paying), chains

@@ -12,12 +12,12 @@ from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball, dense
-from etdtheory.algebra.floats.accuracy import Accuracy
 from etdtheory.algebra.floats.columns import by_columns
 from etdtheory.algebra.floats.sparse_ball import SparseBall, ball_of_parts, plain_ball
 from etdtheory.algebra.rounding import (
     SMALL,
     TINY,
+    UNIT,
     above,
     clear_of_underflow,
     compound,
@@ -32,13 +32,48 @@ from etdtheory.algebra.rounding import (
 from etdtheory.answer import Answer
 
 
+@dataclass(frozen=True)
+class Accuracy:
+    """|true − float| ≤ error·float + floor for each of some floats ≥ 0."""
+
+    error: float
+    floor: float
+    """0 unless something underflowed."""
+    least: float
+    """At most the least float that is not 0."""
+    most: float
+
+    @staticmethod
+    @quietly
+    def of(values: Ball) -> "Accuracy":
+        sharp = (values.rad < 1e-6 * values.mid) & (values.mid > SMALL)
+        error = np.where(sharp, values.rad / values.mid, 0).max(initial=0)
+        floor = np.where(sharp, 0, values.rad).max(initial=0)
+        floor = floor and max(floor, TINY)
+        return Accuracy(above(error, 1), floor, least(values.mid), values.mid.max(initial=0))
+
+    def times(self, other: "Accuracy") -> "Accuracy":
+        smallest = self.least * other.least * (1 - 4 * UNIT)
+        floor = 0.0
+        if self.floor or other.floor or not smallest >= SMALL:
+            floor = 2 * (self.floor * (other.most + other.floor) + other.floor * self.most) + TINY
+        error = compound(self.error, other.error, roundoff(1))
+        return Accuracy(error, floor, smallest, above(self.most * other.most, 1))
+
+    def summed(self, terms: Any) -> "Accuracy":
+        """Of sums of at most this many."""
+        error = compound(self.error, roundoff(terms - 1))
+        floor, most = above(self.floor * terms, terms), above(self.most * terms, terms)
+        return Accuracy(error, floor, self.least, most)
+
+
 @dataclass(frozen=True, eq=False)
-class Weights:
+class Nonnegative:
     mid: Any
     """Dense, or compressed with sorted indices and no repeats, since copies share the indices."""
     accuracy: Accuracy
     """Of every stored entry. What is not stored is exactly 0."""
-    outliers: "tuple[float, Weights] | None" = None
+    outliers: "tuple[float, Nonnegative] | None" = None
     """A smaller relative error that holds but for a few entries, and a bound on the rest there.
 
     The entry that makes a long row sum to 1 is such an outlier.
@@ -49,9 +84,9 @@ class Weights:
         return self.mid.shape
 
     @cached_property
-    def T(self) -> "Weights":
+    def T(self) -> "Nonnegative":
         outliers = self.outliers and (self.outliers[0], self.outliers[1].T)
-        return Weights(self.mid.T, self.accuracy, outliers)
+        return Nonnegative(self.mid.T, self.accuracy, outliers)
 
     def is_zero(self) -> Answer:
         if self.accuracy.floor:
@@ -69,20 +104,20 @@ class Weights:
     def enclosure(self) -> Ball:
         return self.ball().enclosure()
 
-    def off_diagonal(self) -> "Weights":
+    def off_diagonal(self) -> "Nonnegative":
         if sparse.issparse(self.mid):
             return self.keeping(np.not_equal(*self.mid.tocoo().coords))
         return self.keeping(~np.eye(self.shape[0], dtype=bool))
 
-    def keeping(self, kept: Any) -> "Weights":
+    def keeping(self, kept: Any) -> "Nonnegative":
         """With 0 for each stored entry that is not marked."""
-        return Weights(self._holding(entries(self.mid) * kept), self.accuracy)
+        return Nonnegative(self._holding(entries(self.mid) * kept), self.accuracy)
 
     def __getitem__(self, index: Any) -> Any:
         part = self.mid[index]
         if part.ndim != 2:
             return self.ball()[index]
-        return Weights(part.sorted_indices() if sparse.issparse(part) else part, self.accuracy)
+        return Nonnegative(part.sorted_indices() if sparse.issparse(part) else part, self.accuracy)
 
     def __neg__(self) -> Any:
         return -self.ball()
@@ -102,7 +137,7 @@ class Weights:
             return self.ball() * other
         accuracy = Accuracy.of(other)
         if not accuracy.most and not accuracy.floor:
-            return Weights(sparse.csr_array(self.shape), accuracy)
+            return Nonnegative(sparse.csr_array(self.shape), accuracy)
         factors = other.mid
         if factors.min() == accuracy.most:
             factors = factors.flat[0]
@@ -115,7 +150,7 @@ class Weights:
             self.outliers[1] * other,
         )
         mid = self._holding(entries(self.mid) * factors)
-        return Weights(mid, self.accuracy.times(accuracy), outliers)
+        return Nonnegative(mid, self.accuracy.times(accuracy), outliers)
 
     def __truediv__(self, other: Any) -> Any:
         return self * Ball.of(other).reciprocal()
