@@ -40,6 +40,11 @@ def number(value: Any, digits: int = DIGITS) -> str:
     return str(value) if is_short(value) else decimal(value, digits)
 
 
+def significant(value: float, digits: int) -> float:
+    """Round a setting that we choose, so that a user can type it again."""
+    return float(f"{value:.{digits}g}")
+
+
 def rounded_up(value: float | None, digits: int = DIGITS) -> str:
     """For a threshold or an error bound: what is shown is at least the value."""
     return _directed(value, digits, ROUND_CEILING)

@@ -12,9 +12,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algorithms import AlgorithmLike
+from etdtheory.comparison.sizes import distance_from_solutions, transition_share
 from etdtheory.errors import ProblemError
+from etdtheory.formatting import significant
 from etdtheory.problem import Problem
 from etdtheory.theory.variance.advice import Advice, whole_steps
 from etdtheory.theory.variance.noise import Noise, predict_noise
@@ -56,7 +57,7 @@ def noise(
     advice = found.advice
     if advice is None or not advice.is_rough:
         return found
-    distance = float(_distances(found, found.analysis.problem.theta0.floats))
+    distance = float(distance_from_solutions(found.analysis, found.analysis.problem.theta0.floats))
     if distance <= advice.accuracy:
         return found  # Runs could show nothing, since no step at all would do.
     if _affordable(found, advice):
@@ -99,7 +100,7 @@ def _overshooting_stepsize(found: Noise) -> float:
     """From here on the mean step diverges. Short runs can hide that, while their traces fill."""
     analysis = found.analysis
     rates = np.linalg.eigvals(analysis.span @ analysis.C @ analysis.span.T)
-    return float(-2 * (1 / rates).real.max() * (analysis.episode_factor or 1))
+    return float(-2 * (1 / rates).real.max() * transition_share(analysis))
 
 
 def _smaller(found: Noise, advice: Advice) -> Advice | None:
@@ -112,7 +113,7 @@ def _smaller(found: Noise, advice: Advice) -> Advice | None:
 
 
 def _with_stepsize(advice: Advice, stepsize: float) -> Advice:
-    stepsize = float(f"{stepsize:.2g}")
+    stepsize = significant(stepsize, 2)
     return replace(advice, stepsize=stepsize, feedback=advice.feedback * stepsize / advice.stepsize)
 
 
@@ -121,7 +122,7 @@ def _tried(found: Noise, advice: Advice) -> Advice | None:
     from etdtheory.simulator import simulate
 
     marks = np.geomspace(max(advice.steps / 16, 1), 2 * advice.steps, 70)
-    steps = sorted({round(float(f"{mark:.2g}")) for mark in marks})
+    steps = sorted({round(significant(mark, 2)) for mark in marks})
     runs = simulate(
         found.analysis.problem,
         algorithm=found.analysis.algorithm,
@@ -132,16 +133,11 @@ def _tried(found: Noise, advice: Advice) -> Advice | None:
         runs=_runs(advice),
         seed=found.seed,
     )
-    misses = (~(_distances(found, runs.theta) <= advice.accuracy)).sum(axis=0)
+    misses = (~(distance_from_solutions(found.analysis, runs.theta) <= advice.accuracy)).sum(axis=0)
     first = np.flatnonzero(misses > _MISSES_ALLOWED).max(initial=-1) + 1
     if first == len(steps) or steps[first] > advice.steps:
         return None
     return replace(advice, steps=steps[first], trial_runs=_runs(advice))
-
-
-def _distances(found: Noise, thetas: Floats) -> Floats:
-    analysis = found.analysis
-    return np.linalg.norm((thetas - analysis.theta) @ analysis.span.T, axis=-1)
 
 
 def _runs(advice: Advice) -> int:

@@ -156,6 +156,8 @@ def rare_updates(
 
 def _too_short(scales: TimeScales, rarity: float, steps: float, runs: int) -> list[Doubt]:
     """Rare steps can come in bursts. A pass needs the runs together to meet those; a miss, each."""
+    if not scales.has_formulas:
+        return slow_chain(scales, steps) or [Doubt(Cause.UNPREDICTED_NOISE)]
     wait = rarity * scales.burst
     slower = Cause.LONG_MEMORY if scales.memory > scales.mixing else Cause.SLOW_MIXING
     cause = Cause.RARE_EVENTS if rarity > scales.burst else slower

@@ -23,11 +23,6 @@ def quantile(runs: int, confidence: float = CONFIDENCE) -> float:
     return float(stdtrit(runs - 1, (1 + confidence) / 2)) if runs > 1 else np.inf
 
 
-def significant(value: float, digits: int) -> float:
-    """Round a setting that we choose, so that a user can type it again."""
-    return float(f"{value:.{digits}g}")
-
-
 def scatter(samples: Floats) -> float:
     """The root mean square distance of the rows from their mean."""
     return float(np.sqrt(samples.var(axis=0).sum()))

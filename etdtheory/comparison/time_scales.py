@@ -1,7 +1,7 @@
 """How many steps the chain and the traces need to show their long-run behavior. Beyond the paper.
 
 These are estimates, in floats, and serve only to withhold a verdict. One that floats cannot find
-is infinite, and so is one that has no formula under a window. All need Assumption 2.1.
+is infinite. All need Assumption 2.1.
 """
 
 import math
@@ -14,7 +14,6 @@ from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import YES, Answer
 from etdtheory.comparison.sizes import Outcomes, feature_lengths
-from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.model import Model
 from etdtheory.theory.traces.moments import TraceMoments
@@ -40,6 +39,11 @@ class TimeScales:
     def finite_variance(self) -> Answer:
         assert self.analysis.traces is not None
         return self.analysis.traces.has_finite_variance
+
+    @property
+    def has_formulas(self) -> bool:
+        """Whether the traces' second moments have any, which under a window they do not."""
+        return self.analysis.weights.window is None
 
     @cached_property
     def memory(self) -> float:
@@ -78,27 +82,29 @@ class TimeScales:
 
     @cached_property
     def _moments(self) -> list[tuple[Floats, Floats]]:
-        """E[X; s] and E[X²; s], for X = F and X = |e|.
+        """E[X; s] and E[X²; s], for X = F and X = |e|. It is empty if they cannot be found.
 
         F is in units of the largest interest, and e in those times the longest feature vector.
         """
         model, traces = self._model, self.analysis.traces
         assert traces is not None
+        if not self.has_formulas:
+            return []
         states = traces.follow_on.carry.states, traces.eligibility.own.carry.states
         moments, unit = TraceMoments(model, *states), model.weights.interest.floats.max()
-        F, e = model.f.floats() / unit, moments.e.floats()[:, 0] / unit
-        if self.finite_variance is not YES:
-            return [(mean, np.where(mean > 0, np.inf, 0)) for mean in (F, e)]
-        FF, ee = moments.FF.floats(), moments.e_squared(model.identity(1)).floats()
+        try:
+            F, e = model.f.floats() / unit, moments.e.floats()[:, 0] / unit
+            if self.finite_variance is not YES:
+                return [(mean, np.where(mean > 0, np.inf, 0)) for mean in (F, e)]
+            FF, ee = moments.FF.floats(), moments.e_squared(model.identity(1)).floats()
+        except Undecided:
+            return []
         return [(F, FF / unit / unit), (e, ee / unit / unit)]
 
     @cached_property
     def level(self) -> float:
         """E[X²]/E[X] for the larger trace X: about the level from which its mean comes."""
-        try:
-            return max(_ratio(square.sum(), mean.sum()) for mean, square in self._moments)
-        except (Undecided, NoAnswer):
-            return math.inf
+        return max((_ratio(XX.sum(), X.sum()) for X, XX in self._moments), default=math.inf)
 
     @cached_property
     def trace_rarity(self) -> float:
@@ -106,21 +112,16 @@ class TimeScales:
 
         That is E[X²]/E[X]², which is 1/p if X is 0 but for a chance of p.
         """
-        try:
-            return max(_ratio(square.sum(), mean.sum() ** 2) for mean, square in self._moments)
-        except (Undecided, NoAnswer):
-            return math.inf
+        return max((_ratio(XX.sum(), X.sum() ** 2) for X, XX in self._moments), default=math.inf)
 
     def update_rarity(self, longest_trace: float = math.inf) -> float:
         """The same for the terms of C and of b, and unless it is truncated for the trace too.
 
         `longest_trace` is what truncation leaves of |e|, in the unit of `_moments`.
         """
-        try:
-            e, ee = self._moments[1]
-        except (Undecided, NoAnswer):
+        if not self._moments:
             return math.inf
-        outcomes, rarities = Outcomes(self.analysis), []
+        (e, ee), outcomes, rarities = self._moments[1], Outcomes(self.analysis), []
         if longest_trace < math.inf:
             e = np.minimum(e, longest_trace * self.analysis.stationary)
             ee = np.minimum(ee, longest_trace * e)

@@ -72,12 +72,6 @@ def stream(
     return (piece for _, piece in made if piece is not None)
 
 
-def paced_stream(
-    problem: Problem, *, only: range, skip: int = 0, **settings: object
-) -> Iterator[tuple[int, Steps | None]]:
-    return stream_steps(problem, choose_settings(problem, **settings), only, skip)
-
-
 def stream_traces(
     problem: Problem, settings: TraceSettings, runs: range, skip: int = 0
 ) -> Iterator[tuple[int, Traces | None]]:

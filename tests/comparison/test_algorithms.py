@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
+from etdtheory.comparison.verify.given import read_averages
 
 PI, MU = np.array([0.2, 0.8]), np.array([0.6, 0.4])
 PHI, REWARD = np.array([1.0, 2.0]), np.array([[6.0, 3.0], [-3.0, 1.0]])
@@ -98,10 +99,27 @@ def test_a_users_runs_are_held_against_the_algorithm_that_they_name(algorithm):
     assert verdicts == ["agrees", "disagrees"]
 
 
+@pytest.mark.parametrize("algorithm", ["vtrace", OWN], ids=str)
+def test_simulated_runs_of_a_relative_are_not_judged_as_etd(algorithm, tmp_path):
+    runs = etd.simulate(PROBLEM, algorithm=algorithm, stepsize=0.0005, radius=20, burn_in=10_000)
+    runs.save(tmp_path / "runs.npz")
+    for given in runs, read_averages(tmp_path / "runs.npz"):
+        with pytest.raises(etd.ProblemError, match="would be judged as ETD"):
+            etd.verify(PROBLEM, runs=given)
+        assert etd.verify(PROBLEM, runs=given, algorithm=algorithm, budget=1e6).verdict == "agrees"
+
+
+def test_under_a_window_runs_that_miss_the_limit_decide_nothing():
+    # Its mean comes from runs of one action that are too long for these runs to meet.
+    result = etd.verify(etd.load("baird"), algorithm="etd(window=30)", budget=2e6)
+    assert result.verdict == "inconclusive"
+
+
 @each_relative
 def test_a_large_k_leaves_the_rest_point_at_its_own_solution(algorithm):
-    (rest,) = etd.truncation(PROBLEM, K=1000, radius=20, algorithm=algorithm, budget=1e6).points
-    own = RELATIVES[algorithm].theta
+    result = etd.truncation(PROBLEM, K=1000, radius=20, algorithm=algorithm, budget=1e6)
+    (rest,), own = result.points, RELATIVES[algorithm].theta
+    assert "Theorem" not in str(result)
     assert abs(rest.point[0] - own) <= rest.margin < abs(Literal().theta - own)
 
 

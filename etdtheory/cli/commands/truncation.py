@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Radius, Seed, option
@@ -30,6 +30,8 @@ def command(
 
     bounds = None if K is None else read_list("--K", K)
     with progress_bar("Sampling traces") as progress:
-        how: dict[str, Any] = vars(method) | {"budget": budget, "seed": seed, "progress": progress}
-        result = truncation(problem, truncate, bounds, psi, delta, radius, **how)
+        result = truncation(
+            problem, truncate, bounds, psi, delta, radius,
+            **vars(method), budget=budget, seed=seed, progress=progress,
+        )  # fmt: skip
     output.show(result)

@@ -7,7 +7,6 @@ from typing import Literal
 
 from etdtheory.comparison.theorems import hypotheses, iterates, structure, traces
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
-from etdtheory.comparison.theorems.looking_back import short_memory
 from etdtheory.comparison.theorems.measurements import Measurement
 from etdtheory.comparison.theorems.running_means import running_means
 from etdtheory.comparison.theorems.setup import Setup
@@ -150,7 +149,7 @@ STATEMENTS = {
     ),
     "Proposition A.3": Statement(
         "Traces that look back only 2K steps approach the full ones as K grows.",
-        (short_memory,),
+        (traces.short_memory,),
     ),
 }
 

@@ -30,9 +30,10 @@ class Hypothesis(Record):
 
 
 def assumption_2_1(analysis: Analysis) -> Hypothesis:
-    found = analysis.assumptions
-    reasons = [f.reason for f in (found.termination, found.irreducibility, found.coverage)]
-    return Hypothesis("Assumption 2.1", Answer(not any(reasons)), " ".join(filter(None, reasons)))
+    termination, irreducibility, coverage, _ = analysis.assumptions
+    answer = termination.answer & irreducibility.answer & coverage.answer
+    reasons = filter(None, [termination.reason, irreducibility.reason, coverage.reason])
+    return Hypothesis("Assumption 2.1", answer, " ".join(reasons))
 
 
 def emphatic(setup: Setup) -> Hypothesis:

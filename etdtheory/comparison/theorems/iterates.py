@@ -9,7 +9,6 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.doubts import AMPLE, Cause, Doubt, rare_updates, unless_enough
-from etdtheory.comparison.estimates import significant
 from etdtheory.comparison.theorems.measurements import Curve, Measurement, rare, vanishing
 from etdtheory.comparison.theorems.setup import Center, Setup
 from etdtheory.comparison.theorems.windows import (
@@ -21,6 +20,7 @@ from etdtheory.comparison.theorems.windows import (
     diminishing_windows,
     watch,
 )
+from etdtheory.formatting import significant
 
 _STEPSIZE = "stepsize α"
 

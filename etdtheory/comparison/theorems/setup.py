@@ -10,13 +10,13 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.doubts import Doubt, slow_chain
-from etdtheory.comparison.estimates import significant
 from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.sizes import distance_from_solutions, feature_lengths
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.mean_ode import sampling
 from etdtheory.comparison.truncation.rest_point import RestPoint, locate
 from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.formatting import significant
 from etdtheory.problem import Problem
 from etdtheory.simulator import Stepsize, TraceSettings, Variant
 from etdtheory.theory.analysis import Analysis
@@ -42,7 +42,7 @@ class Setup:
     experiment: Experiment
     """Its budget is for each measurement. It has no ball yet, as many results need none."""
     scales: TimeScales | None
-    """This is None where Assumption 2.1 fails."""
+    """This is None unless Assumption 2.1 holds."""
     given_radius: float | str | None
     given_delta: float | None
     stepsize: Stepsize | None

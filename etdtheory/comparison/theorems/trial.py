@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from etdtheory.algorithms import AlgorithmLike
-from etdtheory.answer import NO, YES
+from etdtheory.answer import NO
 from etdtheory.comparison import wording
 from etdtheory.comparison.doubts import heavy_tails
-from etdtheory.comparison.estimates import CONFIDENCE, significant
+from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.theorems import hypotheses, iterates
 from etdtheory.comparison.theorems.catalogue import STATEMENTS, find
@@ -19,6 +19,7 @@ from etdtheory.comparison.theorems.verdicts import Findings
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.search import rest_points
 from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.formatting import significant
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import positive, whole
 from etdtheory.result import Progress, Result
@@ -141,7 +142,7 @@ def theorem(
     steps = read_budget(budget, problem, costed)
     setup = Setup(
         Experiment(analysis, variant, steps, read_seed(seed), threads),
-        TimeScales(analysis) if hypotheses.assumption_2_1(analysis).answer is YES else None,
+        TimeScales(analysis) if analysis.assumptions.hold_2_1 else None,
         radius,
         None if delta is None else positive("delta", delta),
         None if stepsize is None else read_stepsize(stepsize),

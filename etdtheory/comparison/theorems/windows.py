@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.estimates import significant
 from etdtheory.comparison.theorems.gathering import gather
 from etdtheory.comparison.theorems.setup import Center, Setup
+from etdtheory.formatting import significant
 from etdtheory.simulator import Settings, Steps, Stepsize, read_stepsize
 
 POINTS = 4

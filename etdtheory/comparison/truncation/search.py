@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.comparison.destination import Caveat, caveat
-from etdtheory.comparison.estimates import TOLERANCE, significant
+from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.truncation.rest_point import RestPoint, locate, scale_of
 from etdtheory.errors import ProblemError
+from etdtheory.formatting import significant
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import positive
 from etdtheory.problem.rates import require_problem

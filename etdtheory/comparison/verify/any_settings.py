@@ -19,15 +19,16 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE, Estimate
 from etdtheory.comparison.experiment import OVERFLOWING, Meter
-from etdtheory.comparison.verify.conclusion import Conclusion, Fault, NoFault
-from etdtheory.comparison.verify.given import GivenRuns
-from etdtheory.comparison.verify.prediction import (
+from etdtheory.comparison.verify.conclusion import (
     LEAST_FAULT,
-    TO_CERTAINTY,
     WIDEST_SPREAD,
-    Prediction,
+    Conclusion,
+    Fault,
+    NoFault,
 )
-from etdtheory.comparison.verify.run_set import RUNS, RunSet
+from etdtheory.comparison.verify.given import GivenRuns
+from etdtheory.comparison.verify.prediction import Prediction
+from etdtheory.comparison.verify.run_set import RUNS, TO_CERTAINTY, RunSet
 from etdtheory.simulator import Runs
 
 _STEPSIZES, _MANY_RUNS = 10, 256

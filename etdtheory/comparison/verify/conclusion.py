@@ -7,6 +7,11 @@ from typing import TypedDict
 
 from etdtheory.comparison.doubts import Cause
 
+LEAST_FAULT = 0.02
+"""The least miss, beyond all allowances, that counts as a fault."""
+WIDEST_SPREAD = 0.25
+"""With iterates spread wider than this, the bias need not fall in step with the stepsize."""
+
 
 class Agreement(StrEnum):
     """The verdict of `verify`. Each is equal to its text."""

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algorithms import Algorithm
 from etdtheory.comparison.experiment import OVERFLOWING, Experiment
 from etdtheory.errors import ProblemError
 from etdtheory.problem import read_matrix, read_npz, reading
 from etdtheory.problem.arguments import finite_array, whole
-from etdtheory.simulator import Runs, Stepsize, read_stepsize
+from etdtheory.simulator import Runs, Stepsize, load_runs, read_stepsize
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,8 @@ def read_claim(expect: object, n: int) -> Floats | None:
     return point
 
 
-def read_averages(path: Path) -> Floats:
-    """A file's table of numbers, or the array called `average` in an .npz file."""
+def read_averages(path: Path) -> Floats | Runs:
+    """Read saved runs, a table of numbers, or the array called `average` in an .npz file."""
     if path.suffix.lower() == ".npz":
         with reading(path) as file:
             arrays = read_npz(file)
@@ -51,6 +52,8 @@ def read_averages(path: Path) -> Floats:
             saved = arrays["average"]  # `simulate` saves a table for each setting.
             if saved.ndim == 3 and len(saved) > 1:
                 raise ProblemError(f"{path}: it holds {len(saved)} settings' runs, expected one.")
+            if saved.ndim == 3 and "runs" in arrays:
+                return found if isinstance(found := load_runs(path), Runs) else found[0]
             return saved[0] if saved.ndim == 3 and len(saved) else saved
     return read_matrix(path, finite=False)
 
@@ -69,6 +72,17 @@ def read_given(
     left_out = whole("burn_in", burn_in, 0, (length or 10**15) - 1)
     schedule = None if stepsize is None else read_stepsize(stepsize)
     return GivenRuns(_averages(runs, n), schedule, length, left_out, radius is not None)
+
+
+def require_same_algorithm(runs: object, algorithm: Algorithm) -> None:
+    """Refuse the simulator's runs of a relative if they would be judged as another algorithm's."""
+    if not isinstance(runs, Runs) or (made := runs.settings.algorithm).uses_ratios:
+        return
+    if made.name != algorithm.name:
+        raise ProblemError(
+            f"runs: they are of {made.full_label}, and would be judged as {algorithm.full_label}. "
+            "Name their algorithm, or give their averages alone to hold them against another."
+        )
 
 
 def _averages(runs: object, n: int) -> Floats:

@@ -12,16 +12,19 @@ from functools import cached_property
 import numpy as np
 
 from etdtheory.comparison.doubts import Cause, sees_whole_chain
-from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, TOLERANCE, quantile, significant
+from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, TOLERANCE, quantile
 from etdtheory.comparison.experiment import Meter
-from etdtheory.comparison.verify.conclusion import Conclusion, Fault, NoFault, Remedy
-from etdtheory.comparison.verify.prediction import (
+from etdtheory.comparison.verify.conclusion import (
     LEAST_FAULT,
-    TO_CERTAINTY,
     WIDEST_SPREAD,
-    Prediction,
+    Conclusion,
+    Fault,
+    NoFault,
+    Remedy,
 )
-from etdtheory.comparison.verify.run_set import RUNS, RunSet
+from etdtheory.comparison.verify.prediction import Prediction
+from etdtheory.comparison.verify.run_set import RUNS, TO_CERTAINTY, RunSet
+from etdtheory.formatting import significant
 from etdtheory.theory.radii import round_above
 
 _MULTIPLES = (4, 2, 1)

@@ -12,16 +12,11 @@ from etdtheory.comparison.doubts import Cause, finite_update_variance
 from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE, quantile
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.sizes import transition_share
-from etdtheory.comparison.verify.run_set import RUNS, RunSet
+from etdtheory.comparison.verify.conclusion import LEAST_FAULT
+from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.variance.spread import covariances, long_run_covariance
 
-LEAST_FAULT = 0.02
-"""The least miss, beyond all allowances, that counts as a fault."""
-WIDEST_SPREAD = 0.25
-"""With iterates spread wider than this, the bias need not fall in step with the stepsize."""
-TO_CERTAINTY = quantile(RUNS, CERTAINTY) / quantile(RUNS)
-"""This widens the limit's own 99% margin to the confidence that a "no" needs."""
 _CHEAP = 2_000_000
 """With more work, about states × features, noise is predicted only if the verdict depends on it."""
 

@@ -7,12 +7,14 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.estimates import TOLERANCE, Estimate, scatter
+from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE, Estimate, quantile, scatter
 from etdtheory.result import Record
 from etdtheory.simulator import Runs
 
 RUNS = 32
 """The number in each set of ours."""
+TO_CERTAINTY = quantile(RUNS, CERTAINTY) / quantile(RUNS)
+"""This widens the limit's own 99% margin to the confidence that a "no" needs."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,9 +13,9 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, TOLERANCE, Estimate, scatter
 from etdtheory.comparison.experiment import OVERFLOWING, Meter
-from etdtheory.comparison.verify.conclusion import Conclusion, Fault, NoFault
+from etdtheory.comparison.verify.conclusion import LEAST_FAULT, Conclusion, Fault, NoFault
 from etdtheory.comparison.verify.given import GivenRuns
-from etdtheory.comparison.verify.prediction import LEAST_FAULT, Prediction
+from etdtheory.comparison.verify.prediction import Prediction
 from etdtheory.comparison.verify.run_set import RUNS
 
 _FEWEST_OF_OURS, _MOST_RUNS = 8, 256

@@ -10,14 +10,22 @@ from dataclasses import replace
 import numpy as np
 
 from etdtheory.comparison.doubts import Cause
-from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE, significant
+from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE
 from etdtheory.comparison.experiment import OVERFLOWING, Meter
 from etdtheory.comparison.verify import any_settings, same_settings
-from etdtheory.comparison.verify.conclusion import Conclusion, Fault, NoFault, Remedy
+from etdtheory.comparison.verify.conclusion import (
+    LEAST_FAULT,
+    WIDEST_SPREAD,
+    Conclusion,
+    Fault,
+    NoFault,
+    Remedy,
+)
 from etdtheory.comparison.verify.given import GivenRuns
 from etdtheory.comparison.verify.our_runs import run_set
-from etdtheory.comparison.verify.prediction import LEAST_FAULT, WIDEST_SPREAD, Prediction
+from etdtheory.comparison.verify.prediction import Prediction
 from etdtheory.comparison.verify.run_set import RUNS, RunSet
+from etdtheory.formatting import significant
 from etdtheory.theory.radii import round_above
 
 FEWEST = 5

@@ -14,7 +14,7 @@ from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.truncation.rest_point import RestPoint, locate
 from etdtheory.comparison.verify import our_runs, users_runs
 from etdtheory.comparison.verify.conclusion import Agreement, Conclusion, Fault, NoFault, Remedy
-from etdtheory.comparison.verify.given import read_claim, read_given
+from etdtheory.comparison.verify.given import read_claim, read_given, require_same_algorithm
 from etdtheory.comparison.verify.prediction import Forecast, Prediction
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.errors import NoAnswer
@@ -155,6 +155,7 @@ def verify(
     given = read_given(runs, problem.n_features, stepsize, steps, burn_in, radius)
     most, meter = read_budget(budget, problem, variant), Meter(progress)
     analysis = analyze(problem, algorithm, beta, arithmetic)
+    require_same_algorithm(runs, analysis.algorithm)
     result = Verification(Conclusion(Cause.NO_LIMIT), analysis, variant, seed, claimed)
     try:
         limit = analysis.limit_set(radius)

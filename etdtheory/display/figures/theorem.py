@@ -1,17 +1,17 @@
 """A panel for each measurement of a theorem's experiment."""
 
 import textwrap
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from etdtheory.comparison.theorems import Measurement, Trial
-from etdtheory.comparison.theorems.measurements import Curve
+from etdtheory.comparison.theorems.measurements import Curve, TheoremVerdict
 from etdtheory.display.figures import style
 
 
-def draw(trial: Trial, ax: Any = None) -> Axes:
+def draw(trial: Trial, ax: Axes | Sequence[Axes] | None = None) -> Axes:
     drawn = [(each, each.curve) for each in trial.measurements if each.curve is not None]
     rows = 1 if len(drawn) <= 3 else 2
     columns = -(-len(drawn) // rows)
@@ -51,7 +51,7 @@ def _panel(ax: Axes, trial: Trial, measurement: Measurement, curve: Curve) -> No
         ax.axhline(0, color=style.GREY, lw=0.6)
     ax.grid(color=style.FAINT, lw=0.6)
     verdict: str = measurement.verdict
-    if trial.verdict == "does not apply" and verdict == "not supported":
+    if trial.verdict is TheoremVerdict.DOES_NOT_APPLY and verdict is TheoremVerdict.NOT_SUPPORTED:
         verdict += ", as a hypothesis fails"
     title = textwrap.fill(f"{trial.name}: {measurement.quantity} ({verdict})", 48)
     style.label(ax, title, curve.over)

@@ -1,6 +1,6 @@
 """The figure of `verify`: the runs over the mean ODE, a close-up, and the distances."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,7 +25,7 @@ _CAVEATS = {
 }
 
 
-def draw(result: Verification, ax: Any = None) -> Axes:
+def draw(result: Verification, ax: Axes | Sequence[Axes] | None = None) -> Axes:
     if result.limit is None:
         raise NoAnswer(f"There is nothing to draw. {result.reason}")
     if not result.ladder or not len(result.ladder[-1].averages):

@@ -1,4 +1,4 @@
-"""A truncated variant's estimated rest point. Other commands add `summary` or `matrices`."""
+"""A truncated variant's estimated rest point, and whatever else keeps runs from θ*."""
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.truncation.region import RESOLUTION
 from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.display.document import Cell, Document, Heading, Headline, Matrix, Paragraph, Table
-from etdtheory.display.views.caveat import clause, sentence
 from etdtheory.display.views.context import title
 from etdtheory.formatting import count, decimal, estimate, percent, rounded_up, vector
 from etdtheory.simulator import Variant
+from etdtheory.theory.dynamics.limit import LimitSet
 
 _LARGEST_MATRIX = 8
 REASONS = {
@@ -39,12 +39,34 @@ def headline(rest: RestPoint) -> Headline:
         text = f"The truncated variant gets stuck on the sphere of radius {radius}"
         text += f", near {place(rest)}."
         if (cause := rest.caveat) in (Caveat.UNSTABLE, Caveat.SMALL_BALL):
-            text = f"{sentence(clause(cause, rest.limit, rest, seen=False))} {text}"
+            text = f"{sentence(clause(cause, rest.limit, rest))} {text}"
     else:
         text = f"{ball}, the truncated variant settles near {place(rest)}."
         if rest.caveat is Caveat.TRUNCATION_BIAS:
             text += f" Truncation moves the limit by about {decimal(rest.bias, 3)}."
     return Headline(text, "unsure")
+
+
+def clause(caveat: Caveat, limit: LimitSet, rest: RestPoint | None, on_sphere: bool = False) -> str:
+    """Say what keeps runs from θ*. Unless they were found `on_sphere`, it is only predicted."""
+    ball, label = f"the ball of radius {decimal(limit.radius)}", limit.analysis.algorithm.label
+    held = "the runs are stuck" if on_sphere else "the mean path ends"
+    if caveat is Caveat.UNSTABLE:
+        return f"{label} is unstable" + f", and the runs are stuck on {ball}" * on_sphere
+    if caveat is Caveat.SMALL_BALL:
+        return f"θ* does not fit in {ball}" + ", and the runs are stuck on it" * on_sphere
+    if caveat is Caveat.CAUGHT_ON_BALL:
+        return f"from this start {held} on {ball}, away from θ*"
+    assert rest is not None
+    truncated = f"with truncation at K = {decimal(rest.variant.K)}"
+    if caveat is Caveat.TRUNCATED_ONTO_BALL:
+        return f"{truncated} {held} on {ball}"
+    return f"{truncated} the limit moves by {decimal(rest.bias, 3)}"
+
+
+def sentence(text: str) -> str:
+    """A clause as a sentence. A Greek letter keeps its case."""
+    return (text[0].upper() if text[0].isascii() else text[0]) + text[1:] + "."
 
 
 def name(variant: Variant) -> str:

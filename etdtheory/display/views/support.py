@@ -8,6 +8,7 @@ from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdi
 from etdtheory.comparison.theorems.trial import Trial
 from etdtheory.comparison.theorems.verdicts import Findings
 from etdtheory.display.views.verdict import OUT_OF_REACH
+from etdtheory.formatting import significant
 
 CAUTION = "The traces are not known to have finite variance, so intervals may be too narrow."
 
@@ -45,6 +46,10 @@ _DOUBTS = {
         "the runs have hardly met the rare events that matter",
         "The runs are too short: they need {needed} steps to meet the rare events that carry the "
         "means, and had {had}. {remedy}",
+    ),
+    Cause.UNPREDICTED_NOISE: (
+        "no formula says how rare the events that matter are",
+        "No formula says how rare the events that matter are under this algorithm.",
     ),
     Cause.UNCERTAIN_LIMIT: (
         "the variant's rest point is not known well enough",
@@ -159,7 +164,7 @@ def _share(doubt: Doubt) -> str:
 def _number(value: float) -> str:
     if not math.isfinite(value):
         return "an unknown number of"
-    return f"{float(f'{value:.2g}'):,.0f}" if 10 <= value < 1e9 else f"{value:.2g}"
+    return f"{significant(value, 2):,.0f}" if 10 <= value < 1e9 else f"{value:.2g}"
 
 
 def explanation(measurement: Measurement) -> str:

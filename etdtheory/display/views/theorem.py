@@ -3,16 +3,8 @@
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.theorems import Trial
-from etdtheory.comparison.theorems.measurements import Curve
-from etdtheory.display.document import (
-    Document,
-    Heading,
-    Headline,
-    Paragraph,
-    Table,
-    Text,
-    tone_of,
-)
+from etdtheory.comparison.theorems.measurements import Curve, TheoremVerdict
+from etdtheory.display.document import Document, Heading, Headline, Paragraph, Table, Text, tone_of
 from etdtheory.display.views import context
 from etdtheory.formatting import decimal, vector
 
@@ -53,7 +45,7 @@ def describe(trial: Trial) -> Document:
 
 
 def _word(verdict: str) -> Text:
-    return Text(verdict, "bad" if verdict == "not supported" else tone_of(verdict))
+    return Text(verdict, "bad" if verdict is TheoremVerdict.NOT_SUPPORTED else tone_of(verdict))
 
 
 def _setting(value: float | str | list[float]) -> str:

@@ -16,8 +16,8 @@ from etdtheory.display.document import (
     answer,
 )
 from etdtheory.display.views import limit, rest_point
-from etdtheory.display.views.caveat import clause, sentence
 from etdtheory.display.views.context import remarks, title
+from etdtheory.display.views.rest_point import clause, sentence
 from etdtheory.formatting import decimal, percent
 
 _STABILITY = {YES: "", NO: ", unstable", UNDECIDED: ", perhaps unstable"}
@@ -30,6 +30,7 @@ def describe(result: Truncation) -> Document:
     for point in result.points:
         if point.reason:
             unplaced.setdefault(point.reason, []).append(decimal(point.variant.K))
+    trend = " The bias tends to 0 as K grows (Theorems 3.3, 3.4), but not always steadily."
     return [
         *_headline(result),
         title(analysis),
@@ -40,8 +41,9 @@ def describe(result: Truncation) -> Document:
         *remarks(analysis),
         Paragraph(
             "The bias is the distance of the rest point from the limit set above. Both are "
-            f"estimates from sampled traces; ± is a {percent(CONFIDENCE)} confidence limit. The "
-            "bias tends to 0 as K grows (Theorems 3.3, 3.4), but not always steadily.",
+            f"estimates from sampled traces; ± is a {percent(CONFIDENCE)} confidence limit."
+            + trend
+            * analysis.algorithm.uses_ratios,
             "quiet",
         ),
     ]
@@ -51,7 +53,7 @@ def _headline(result: Truncation) -> Document:
     delta, last, caveat = decimal(result.delta), result.points[-1], result.caveat
     warning = ""
     if caveat is not None:
-        warning = sentence(clause(caveat, result.limit, None, seen=False))
+        warning = sentence(clause(caveat, result.limit, None))
         warning += " So the bias is not measured from θ*. "
     if (least := result.least_K) is not None:
         tried = "the least of those tried" if len(result.points) > 1 else "the only one tried"

@@ -7,12 +7,11 @@ from etdtheory.comparison.destination import Caveat
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.verify import Verification
-from etdtheory.comparison.verify.conclusion import Agreement, Fault, NoFault
-from etdtheory.comparison.verify.prediction import LEAST_FAULT
+from etdtheory.comparison.verify.conclusion import LEAST_FAULT, Agreement, Fault, NoFault
 from etdtheory.comparison.verify.run_set import RUNS
 from etdtheory.comparison.verify.users_runs import FEWEST
 from etdtheory.display.document import Headline, Tone, tone_of
-from etdtheory.display.views.caveat import clause, sentence
+from etdtheory.display.views.rest_point import clause, sentence
 from etdtheory.formatting import count, decimal
 
 OUT_OF_REACH = 1e13
@@ -139,6 +138,11 @@ def advice(result: Verification) -> str | None:
         return _advice_on_own_runs(result)
     if cause is Cause.DIVERGED:
         return "Scale the rewards and features down, or truncate the traces (--truncate trace)."
+    if cause is Cause.UNPREDICTED_NOISE and result.theory.algorithm.window is not None:
+        return (
+            f"Under a window it has no formula, so runs count only within {LEAST_FAULT:.0%} of the "
+            "theory's limit. A larger --budget may bring them there."
+        )
     if cause is Cause.SLOW_DIRECTION:
         usual = "Slow directions come from badly scaled, correlated or rarely met features."
         return f"{_budget(result)} {usual}"
@@ -184,8 +188,8 @@ def _caveat(result: Verification) -> str | None:
     if (caveat := result.caveat) is None:
         return None
     assert result.limit is not None
-    seen = bool(result.ladder) and result.ladder[-1].on_sphere
-    return clause(caveat, result.limit, result.rest_point, seen)
+    on_sphere = bool(result.ladder) and result.ladder[-1].on_sphere
+    return clause(caveat, result.limit, result.rest_point, on_sphere)
 
 
 def _conclusion(result: Verification) -> str:
