@@ -1,9 +1,10 @@
-"""The simulator against a plain Numba loop and JAX, and its variants against plain ETD."""
+"""The simulator against a plain Numba loop and JAX, and other algorithms against plain ETD."""
 
 import sys
 from collections.abc import Iterator
 from functools import partial
-from math import prod
+from math import inf, prod
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,11 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "scaled increment": {"truncate": "increment", "K": 1},
     "clipped increment": {"truncate": "increment", "K": 1, "psi": "clip"},
 }
+RELATIVES: list[str | etd.Algorithm] = [
+    *("etd(ceiling=1)", "etd(window=0)", "etd(window=4)", "etd(window=1000)"),
+    *("vtrace", "tree-backup", "abtd(xi=1.5)"),
+    etd.Algorithm("a user's own", follow_on=lambda pi, mu: min(pi / mu, 1)),
+]
 
 
 def problem_with(features: Any, states: int = 200) -> etd.Problem:
@@ -134,6 +140,24 @@ def _variants() -> Iterator[Row]:
         )
 
 
+def _relatives() -> Iterator[Row]:
+    """Processor time on one thread, taken in turns, so that other work on the machine cancels."""
+    for name, problem, steps in (
+        ("8 features", problem_with(8), 200_000),
+        ("128 features", problem_with(128), 20_000),
+        ("200 tabular features", problem_with("tabular"), 20_000),
+        ("episodes", etd.load("random-walk"), 200_000),
+    ):
+        times = dict.fromkeys(["etd", *RELATIVES], inf)
+        for algorithm in [*times] * 8:
+            start = process_time()
+            ours(problem, steps, 32, algorithm=algorithm, threads=1)
+            times[algorithm] = min(times[algorithm], process_time() - start)
+        slowest = max(RELATIVES, key=times.__getitem__)
+        work = f"Slowest relative ({slowest}), {name}, processor time"
+        yield Row(work, "our plain ETD", times[slowest], times["etd"], goal=0.5)
+
+
 def run() -> Iterator[Row]:
     yield from _by_features()
     yield _sweep()
@@ -146,3 +170,4 @@ def run() -> Iterator[Row]:
     large = against_numba(problem_with(8, 10**6), 200_000, 64)
     yield Row("64 runs, a million states, 8 features, tables included", NUMBA, *large)
     yield from _variants()
+    yield from _relatives()

@@ -5,7 +5,6 @@ The readers in `files/` and `sources/` give a plain draft of a problem's keys. `
 from `arguments`, `limits`, `messages` and `rates`.
 """
 
-from etdtheory.problem.advice import episode_advice
 from etdtheory.problem.arguments import read_exact, read_flag, read_list, read_number, read_value
 from etdtheory.problem.files.disk import (
     PathLike,
@@ -28,8 +27,8 @@ from etdtheory.problem.loading import (
     problem_from_arrays,
     problem_to_arrays,
 )
-from etdtheory.problem.model import Problem
-from etdtheory.problem.rewriting import rewritten
+from etdtheory.problem.model import Problem, episode_advice
+from etdtheory.problem.rates import rewritten
 from etdtheory.problem.sources.resets import Seams
 from etdtheory.problem.values.mdp import ReadOnlyArrays
 from etdtheory.problem.values.names import is_missing

@@ -17,7 +17,7 @@ from etdtheory.problem.values.numbers.expressions import FLOAT, literal
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def read_flag(where: str, value: Any) -> bool:
+def read_flag(where: str, value: object) -> bool:
     """True or false, also as yes or no and as 1 or 0."""
     flag = _FLAGS.get(str(value).strip().lower().removesuffix(".0"))
     if flag is None:
@@ -25,12 +25,12 @@ def read_flag(where: str, value: Any) -> bool:
     return flag
 
 
-def read_exact(where: str, value: Any) -> fmpq:
+def read_exact(where: str, value: object) -> fmpq:
     """A number, or text such as `0.1`, `1e-3` or `1/3`, as a fraction. Errors name `where`."""
     return Scope().number(where, value)
 
 
-def read_number(where: str, text: Any) -> float:
+def read_number(where: str, text: object) -> float:
     """The float nearest to `read_exact`."""
     value = read_exact(where, text)
     return int(value.p) / int(value.q)
@@ -86,18 +86,16 @@ def real(name: str, value: Any) -> float:
         return nan
 
 
-def positive(name: str, value: Any, or_zero: bool = False) -> float:
+def positive(name: str, value: object, or_zero: bool = False) -> float:
     number = real(name, value)
     if not (number > 0 or (or_zero and number == 0)):
-        raise unexpected(
-            name, value, "a number that is 0 or more" if or_zero else "a number above 0"
-        )
+        raise unexpected(name, value, f"a number {'that is 0 or more' if or_zero else 'above 0'}")
     if number and not 1e-150 <= number <= 1e150:  # Their squares must be floats too.
         raise unexpected(name, value, "a number from 1e-150 to 1e150")
     return number
 
 
-def whole(name: str, value: Any, least: int, most: int = 10**15) -> int:
+def whole(name: str, value: object, least: int, most: int = 10**15) -> int:
     """Also takes 1e6."""
     number: Any = int(value) if isinstance(value, int | np.integer) else value
     if not isinstance(number, int):
@@ -122,11 +120,9 @@ def finite_array(name: str, value: Any, *shapes: tuple[int, ...]) -> NDArray[np.
         raise
     except (TypeError, ValueError):
         raise unexpected(name, value, wanted) from None
-    fitting = [shape for shape in shapes if shape in (array.shape, (*array.shape, 1))]
-    if array.shape in shapes:
-        fitting = [array.shape]
-    elif array.shape[-1:] == (1,) and array.shape[:-1] in shapes:  # A column, as SymPy has them.
-        fitting = [array.shape[:-1]]
+    # A column, as SymPy has them, counts as a vector, and a number as a vector of one.
+    readings = [array.shape, *[array.shape[:-1]] * (array.shape[-1:] == (1,)), (*array.shape, 1)]
+    fitting = [shape for shape in readings if shape in shapes]
     if not fitting or not isfinite(np.abs(array).max(initial=0)):
         raise unexpected(name, value, f"{wanted}, all finite")
     array = array.reshape(fitting[0])

@@ -1,10 +1,9 @@
 """A problem's numbers as plain NumPy arrays, or as SciPy's where they are large and sparse."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import spelt
@@ -19,7 +18,9 @@ _LARGE = 10**6
 """A matrix with more entries stays sparse, if at most a tenth of them are not 0."""
 
 
-def plain_array(mdp: Mdp, features: NumberMatrix, theta0: Numbers, name: str) -> Any:
+def plain_array(
+    mdp: Mdp, features: NumberMatrix, theta0: Numbers, name: str
+) -> Floats | sparse.csr_array:
     (name,) = spelt("array", [name], _NAMES)
     N, A = mdp.n_states, len(mdp.actions)
     vectors = {"gamma": mdp.gamma, "lambda": mdp.lambda_, "interest": mdp.interest}
@@ -69,7 +70,7 @@ def refuse_joined_rows(mdp: Mdp, changes: Draft) -> None:
             )
 
 
-def _dense_unless_large(matrix: sparse.csr_array) -> Any:
+def _dense_unless_large(matrix: sparse.csr_array) -> Floats | sparse.csr_array:
     matrix.eliminate_zeros()
     size = matrix.shape[0] * matrix.shape[1]
     return matrix if size > max(_LARGE, 10 * matrix.nnz) else matrix.toarray()

@@ -14,12 +14,14 @@ COLUMNS = 100_000
 STATES = 20_000_000
 NESTING = 32
 """Of lists and tables, and of brackets in an expression."""
+TOO_DEEP = f"lists and tables are nested more than {NESTING} deep."
 
 MAGNITUDE = 1e100
 EXPRESSION_LENGTH = 4000
 EXPONENT = 1000
 BITS = 10_000
 """Of a numerator or denominator: about 3,000 digits."""
+TOO_LONG = f"a number may have {BITS * 3 // 10:,} digits at most."
 DEGREE = 100
 TERMS = 2000
 PARAMETERS = 32

@@ -35,7 +35,11 @@ _BUILT_IN = (
 
 
 def examples() -> dict[str, str]:
-    """The names of the built-in problems, each with its description."""
+    """Return the names of the built-in problems, each with its description.
+
+    >>> "baird" in examples()
+    True
+    """
     return {name: parse(example_text(name), ".toml")["description"] for name in _BUILT_IN}
 
 
@@ -54,12 +58,18 @@ def load(
     *,
     settings: Mapping[str, Any] | None = None,
     env_args: Mapping[str, Any] | None = None,
-    **keys: Any,
+    **keys: object,
 ) -> Problem:
-    """A file, a built-in problem, or `gym:NAME`, which Gymnasium makes with `env_args`.
+    """Read a problem from a file, or make a built-in one.
 
-    `parameters` and `keys` change it as in `Problem.replace`, and may supply what it lacks.
-    `settings` are as for `--set`: a name is a parameter's if there is one, and otherwise a key.
+    Args:
+        source: A path, the name of a built-in problem, or `gym:NAME`.
+        parameters, keys: Changes as for `Problem.replace`, which may supply what a file lacks.
+        settings: Changes as for `--set`: a name is a parameter's if there is one, or else a key.
+        env_args: The arguments with which Gymnasium makes `gym:NAME`.
+
+    >>> load("two-state", gamma=0.8).array("gamma").tolist()
+    [0.8, 0.8]
     """
     if parameters:
         keys["parameters"] = parameters
@@ -91,7 +101,7 @@ def load(
 
 
 def _built(
-    stored: Any, settings: Mapping[str, Any], keys: Mapping[str, Any], name: str = ""
+    stored: object, settings: Mapping[str, Any], keys: Mapping[str, Any], name: str = ""
 ) -> Problem:
     stored = {"name": name} | with_known_keys("The problem", stored, KEYS)
     declared = read_parameters(stored.get("parameters") or {})

@@ -13,7 +13,7 @@ from etdtheory.algebra.makers import shortest_decimal
 from etdtheory.errors import ProblemError
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, int) and value.bit_length() > 200:
@@ -34,7 +34,7 @@ def shown(value: Any) -> str:
         return f"a {type(value).__name__}"
 
 
-def unexpected(where: str, got: Any, expected: str) -> ProblemError:
+def unexpected(where: str, got: object, expected: str) -> ProblemError:
     return ProblemError(f"{where}: got {shown(got)}, expected {expected}.")
 
 
@@ -50,7 +50,7 @@ _SYNONYMS = {
 }
 
 
-def nearest(name: Any, known: Iterable[str]) -> str:
+def nearest(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to a misspelt one, or lists a few."""
     names = list(islice(known, 2000))
     folded = {each.casefold(): each for each in names}
@@ -65,7 +65,7 @@ def nearest(name: Any, known: Iterable[str]) -> str:
 _SPELLINGS = {"behaviour": "behavior", "behaviour_chain": "behavior_chain", "lambda_": "lambda"}
 
 
-def plain_spelling(key: Any) -> str:
+def plain_spelling(key: object) -> str:
     """In lower case, with _ between words."""
     return "_".join(key.casefold().replace("-", " ").split()) if isinstance(key, str) else ""
 
@@ -90,7 +90,7 @@ def spelt(
     return list(found)
 
 
-def with_known_keys(where: str, table: Any, known: Iterable[str]) -> dict[str, Any]:
+def with_known_keys(where: str, table: object, known: Iterable[str]) -> dict[str, Any]:
     if not isinstance(table, Mapping):
         raise unexpected(where, table, "a table of keys and values")
     return dict(zip(spelt(where, table, known), table.values(), strict=True))

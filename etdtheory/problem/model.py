@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.arrays import plain_array, refuse_joined_rows
 from etdtheory.problem.checking.check import check_nothing_strayed, checked_fields
+from etdtheory.problem.checking.episodes import never_leaving, terminal_advice, visited_states
 from etdtheory.problem.files.disk import PathLike
 from etdtheory.problem.files.stored import write_keys
 from etdtheory.problem.messages import shown
@@ -39,7 +41,11 @@ class Problem(Mdp):
     """A finite MDP with two policies, features, and a discount, λ and interest for each state.
 
     Make one with `load`, `from_keys`, `from_arrays`, `from_gymnasium` or `from_transitions`, and
-    get its arrays back with `array`. It has N states and n features.
+    get its arrays back with `array`. It has N states and n features, and never changes.
+
+    >>> import etdtheory as etd
+    >>> etd.load("five-state")
+    <Problem 'Five-state chain': 5 states, 3 features>
     """
 
     name: str
@@ -61,11 +67,16 @@ class Problem(Mdp):
         return self.features.shape[1]
 
     def array(self, name: str) -> NDArray[np.float64] | sparse.csr_array:
-        """A copy of a key's numbers as floats, with a row for each of `states`.
+        """Return a copy of a key's numbers as floats, with a row for each of `states`.
 
-        `name` is "features", "target", "behavior", "gamma", "lambda", "interest", "start", "P",
-        "R", "target_chain", "behavior_chain" or "theta0". A large matrix that is mostly zeros
-        comes as a SciPy sparse array. `expand` gives rows for the user's own states.
+        Args:
+            name: "features", "target", "behavior", "gamma", "lambda", "interest", "start", "P",
+                "R", "target_chain", "behavior_chain" or "theta0". A large matrix that is mostly
+                zeros comes as a SciPy sparse array. `expand` gives rows for your own states.
+
+        >>> import etdtheory as etd
+        >>> etd.load("two-state").array("features").tolist()
+        [[1.0], [2.0]]
         """
         return plain_array(self, self.features, self.theta0, name)
 
@@ -74,14 +85,19 @@ class Problem(Mdp):
         return Axis("state", self.states)
 
     def index(self, name: str | int | tuple[Any, ...]) -> int:
-        """Our position of the state that the user calls `name`."""
+        """Return the position in `states` of the state that you call `name`."""
         text = name_of("state", name)
         if self._state_axis.find(text) is None and text in self.dropped:
             raise ProblemError(f"State {shown(name)} was dropped: no run reaches it.")
         return self._state_axis.position("index", name)
 
     def expand(self, vector: ArrayLike, fill: float = np.nan) -> NDArray[np.float64]:
-        """From a row per state of ours to a row per state of the user's, with `fill` if dropped."""
+        """Turn `vector`, with a row for each of `states`, into one with a row for each of yours.
+
+        >>> table = {0: {0: [(1.0, 1, -1, True)]}}  # State 1 is terminal, so it is dropped.
+        >>> Problem.from_gymnasium(table, start=0, gamma=1).expand([-1, 0], fill=9).tolist()
+        [-1.0, 9.0]
+        """
         dense = vector.toarray() if isinstance(vector, sparse.sparray) else vector
         values = np.ma.array(dense, dtype=np.float64, copy=True).filled(np.nan)
         if not values.ndim or len(values) not in (self.n_states, self.end):
@@ -94,14 +110,21 @@ class Problem(Mdp):
         expanded[self.kept] = values[: len(self.kept)]
         return expanded
 
-    def replace(self, **keys: Any) -> "Problem":
-        """A copy with some keys changed. Rows are for the user's own states, as at the start."""
+    def replace(self, **keys: object) -> "Problem":
+        """Return a copy with other values for some `keys` of a problem file, or for parameters.
+
+        Rows are for your own states, as at the start.
+
+        >>> import etdtheory as etd
+        >>> etd.load("two-state").replace(lambda_=0.5).array("lambda").tolist()
+        [0.5, 0.5]
+        """
         changes = changes_to(self.draft, keys)
         refuse_joined_rows(self, changes)
         return self._rebuilt(changes, self.free)
 
     def symbolic(self, names: Iterable[str] | None = None) -> "Problem":
-        """The problem for generic values of these parameters, or of all. The rest stay numbers."""
+        """Return the problem with the parameters in `names`, or all of them, kept as symbols."""
         chosen = self.parameters if names is None else [names] if isinstance(names, str) else names
         return self._rebuilt({}, tuple(dict.fromkeys(chosen)))
 
@@ -120,7 +143,7 @@ class Problem(Mdp):
 
     @classmethod
     def from_keys(cls, keys: Mapping[str, Any], *changes: Mapping[str, Any]) -> "Problem":
-        """From a mapping with the keys of a problem file, and any changes, as for `replace`."""
+        """Make a problem from the `keys` of a problem file, and any `changes` as for `replace`."""
         draft = draft_of(keys)
         check_nothing_strayed(draft)
         changed: set[str] = set()
@@ -132,55 +155,87 @@ class Problem(Mdp):
         return problem
 
     @classmethod
-    def from_arrays(cls, P: Any = None, R: Any = None, **keys: Any) -> "Problem":
-        """From transition probabilities and rewards, dense or sparse, and a file's other keys."""
+    def from_arrays(cls, P: object = None, R: object = None, **keys: object) -> "Problem":
+        """Make a problem from arrays, dense or sparse.
+
+        Args:
+            P: The transition probabilities, by [state][action][next state] or as `layout` says.
+            R: The rewards, as one number, by [state], by [state][action], or like `P`.
+            keys: The other keys of a problem file, with `lambda_` for `lambda`.
+
+        >>> keys = dict(target=[1], behavior=[1], features="tabular", gamma=0.9)
+        >>> Problem.from_arrays([[[0, 1]], [[1, 0]]], [0, 1], **keys).n_states
+        2
+        """
         return cls.from_keys({"P": P, "R": R, **keys})
 
     @classmethod
-    def from_gymnasium(cls, env: Any, **keys: Any) -> "Problem":
-        """From an environment, or from its bare table `P[state][action]` with a `start`.
+    def from_gymnasium(cls, env: object, **keys: object) -> "Problem":
+        """Make a problem from an environment's transition table. Time limits are ignored.
 
-        `gamma` is required, and time limits are ignored. Policies and features have a row per
-        state of the environment; by default they are uniform and tabular.
+        Args:
+            env: The environment, or its bare table `P[state][action]`, which needs a `start`.
+            keys: Keys of a problem file, of which `gamma` is required. Policies and features have a
+                row for each of the environment's states. By default they are uniform and tabular.
+
+        >>> list(Problem.from_gymnasium({0: {0: [(1.0, 0, -1, True)]}}, start=0, gamma=1).states)
+        ['0', 'end']
         """
         return cls.from_keys(environment_keys(env), keys)
 
     @classmethod
     def from_transitions(
         cls,
-        states: Any,
-        actions: Any,
-        rewards: Any,
-        next_states: Any,
-        terminated: Any = None,
-        truncated: Any = None,
+        states: object,
+        actions: object,
+        rewards: object,
+        next_states: object,
+        terminated: object = None,
+        truncated: object = None,
         *,
         discretize: Callable[[Any], Any] | None = None,
         all_states: int | Sequence[Any] | None = None,
         all_actions: int | Sequence[Any] | None = None,
         untried: Literal["refuse", "renormalize"] = "refuse",
         autoreset: bool | None = None,
-        **keys: Any,
+        **keys: object,
     ) -> "Problem":
-        """A model estimated from a log, which has an entry per transition in each column.
+        """Estimate a model from a log, by counting.
 
-        `discretize` maps an observation to its state. `behavior` and `start` default to the logged
-        frequencies. `untried` says what to do if a policy takes an action that the log lacks.
-        `all_states` and `all_actions` fix the names and their order, or give their number.
-        `autoreset` says whether each episode is followed by a step that only resets, as with
-        Gymnasium's `Autoreset` and vector environments. By default the log itself must show it.
+        Args:
+            states, actions, rewards, next_states: An entry for each transition.
+            terminated, truncated: Gymnasium's flags for an episode's end and for a time limit.
+            discretize: A function from an observation to its state.
+            all_states, all_actions: The names in their order, or how many there are.
+            untried: What to do if a policy takes an action that the log lacks.
+            autoreset: Whether a step that only resets follows each episode, as with Gymnasium's
+                `Autoreset` and vector environments. By default the log itself must show it.
+            keys: Keys of a problem file. `behavior` and `start` default to the logged frequencies.
+
+        >>> keys = dict(target="uniform", features="tabular", gamma=0.9)
+        >>> Problem.from_transitions([0, 1], [0, 0], [0, 5], [1, 0], **keys).array("R").tolist()
+        [[0.0], [5.0]]
         """
         columns = {"states": states, "actions": actions, "rewards": rewards}
         columns |= {"next_states": next_states, "terminated": terminated, "truncated": truncated}
         keys |= {"states": all_states, "actions": all_actions}
         return cls.from_keys(estimated_keys(columns, keys, discretize, untried, autoreset))
 
-    def action_values(self, features: Any = "tabular", **keys: Any) -> "Problem":
-        """The problem whose values are q_π. Its states are the pairs, by state and then action."""
+    def action_values(self, features: object = "tabular", **keys: object) -> "Problem":
+        """Return the problem whose values are q_π. Its states are the pairs, by state, then action.
+
+        Args:
+            features: "tabular", a row for each pair, or a function of the state and the action.
+            keys: Other changes, as for `replace`.
+
+        >>> import etdtheory as etd
+        >>> etd.load("two-state").action_values().n_states
+        4
+        """
         return self.replace(**{"values": "action", "features": features, "theta0": None, **keys})
 
     def save(self, path: PathLike) -> None:
-        """Write a .toml, .json or .npz file that loads back equal."""
+        """Write the problem to `path`, a .toml, .json or .npz file that loads back equal."""
         write_keys(self.draft, path)
 
     def __eq__(self, other: object) -> bool:
@@ -204,3 +259,22 @@ def _equal(left: Any, right: Any) -> bool:
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         return np.array_equal(left, right)
     return bool(left == right)
+
+
+def episode_advice(problem: Problem, trapping: Indices) -> str | None:
+    """The key to add for states that runs cannot leave, if no action at all leaves one of them."""
+    own = trapping[trapping != problem.end]
+    own = own if problem.kept is None else problem.kept[own]
+    if problem.dynamics.states.kind == "pair":
+        problem = problem.replace(values="state", features="tabular", theta0=None)
+        own = problem.dynamics.choice_state[own]
+    dynamics = problem.dynamics
+    stuck = never_leaving(dynamics) & dynamics.acting
+    if problem.kept is not None:
+        stuck &= dynamics.having(problem.kept)
+    visited = visited_states(problem, keep=False) if problem.kept is None else None
+    if visited is not None and not visited[own].all() and not (stuck & visited).any():
+        return 'No run from `start` reaches some states. To drop them, add `unreached = "drop"`.'
+    if not stuck[own].any() or np.array_equal(stuck, dynamics.acting):
+        return None
+    return terminal_advice(dynamics, stuck, problem.start is not None)

@@ -1,19 +1,39 @@
-"""Numbers that are given beside a problem, such as an algorithm's β, read in its terms."""
+"""Numbers in a problem's terms: those given beside it, such as β, and those that hold symbols."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from etdtheory.algebra.numbers import Numbers
+from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
-from etdtheory.problem.values.draft import private_copy
+from etdtheory.problem.values.draft import CHAINS, POLICIES, private_copy
+from etdtheory.problem.values.forms.records import as_columns
 from etdtheory.problem.values.names import Axis
 from etdtheory.problem.values.numbers.cells import Where, read_cells
+from etdtheory.problem.values.numbers.expressions import evaluate, tokens_of
 from etdtheory.problem.values.parameters import scope_of
-from etdtheory.problem.values.per_state import read_rate, resolved
+from etdtheory.problem.values.per_state import is_word, read_rate, resolved
+from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import shape_of
+
+# Each key that holds numbers, with the word that may stand in their place.
+_NUMERIC = {
+    **dict.fromkeys(("P", "R", *CHAINS), ""),
+    **dict.fromkeys((*POLICIES, "start"), "uniform"),
+    **dict.fromkeys(("gamma", "lambda", "beta", "interest"), ""),
+    "features": "tabular",
+    "theta0": "",
+}
+_RECORD_FIELDS = ("p", "reward", "reward_sd")
+
+Change = Callable[[str, RationalFunction], Any]
+"""Takes a number's key, or its field in a record, and the number. Gives what takes its place."""
 
 
 def require_problem(problem: object) -> None:
@@ -27,7 +47,7 @@ def read_numbers(problem: Problem, cells: list[Any], where: Where) -> Numbers:
     return read_cells(cells, where, scope).numbers(np.arange(len(cells) + 1))[0]
 
 
-def read_decay(problem: Problem, beta: Any) -> tuple[Any, Numbers]:
+def read_decay(problem: Problem, beta: object) -> tuple[Any, Numbers]:
     """β as data that holds no function, and its value in each of the problem's states.
 
     `beta` is one number or expression, which applies where γ > 0, or one for each state.
@@ -50,7 +70,7 @@ def read_decay(problem: Problem, beta: Any) -> tuple[Any, Numbers]:
     return beta, decay
 
 
-def plain_rate(rate: Any) -> Any:
+def plain_rate(rate: object) -> Any:
     """β or λ as JSON data with the same exact value. Text stays only where no float says it."""
     if isinstance(rate, np.ndarray | np.generic):
         rate = rate.tolist()
@@ -64,3 +84,45 @@ def plain_rate(rate: Any) -> Any:
         if str(rate) in (repr(float(str(rate))), "0", "1"):
             return float(str(rate))
     return str(rate)
+
+
+def rewritten(
+    problem: Problem, beta: object, symbols: tuple[str, ...], change: Change
+) -> tuple[dict[str, Any], Any]:
+    """Keys for `Problem.replace`, and β, with `change` applied to the numbers that vary.
+
+    It is called once for each key and distinct expression in the symbols.
+    """
+    scope = scope_of(problem.parameters, symbols).names
+
+    @cache
+    def changed(key: str, text: str) -> Any:
+        if set(symbols).isdisjoint(tokens_of(text)):
+            return text
+        value = evaluate(text, scope)
+        if isinstance(value, RationalFunction) and value.degree > 0:
+            return change(key, value)
+        return str(value)
+
+    def walk(key: str, value: object) -> Any:
+        if isinstance(value, list):
+            return [walk(key, item) for item in value]
+        if isinstance(value, Mapping):
+            return {name: walk(key, item) for name, item in value.items()}
+        if isinstance(value, Sheet):
+            return replace(value, rows=walk(key, value.rows))
+        return changed(key, str(value)) if isinstance(value, str | RationalFunction) else value
+
+    draft = problem.draft | {"beta": private_copy("beta", beta)}
+    if isinstance(draft.get("start"), str):  # It names a state.
+        del draft["start"]
+    keys = {
+        key: walk(key, draft[key])
+        for key, word in _NUMERIC.items()
+        if draft.get(key) is not None and not is_word(draft[key], word)
+    }
+    if "transitions" in draft:
+        columns = as_columns(draft["transitions"])
+        numbers = {key: walk(key, columns[key]) for key in _RECORD_FIELDS if key in columns}
+        keys["transitions"] = columns | numbers
+    return keys, keys.pop("beta", None)

@@ -224,7 +224,7 @@ def _line(cells: Sequence[Any]) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
-def _inert(cell: Any) -> Any:
+def _inert(cell: object) -> Any:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     is_live = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@"))
     return f"'{cell}" if is_live else cell

@@ -70,6 +70,14 @@ def test_format_2_still_opens():
     assert runs.problem == two_steps()
 
 
+def test_format_2_with_a_users_algorithm_still_opens():
+    """ETD with w = 1/2 and α = 1. In b, F = 3/2 and δ = 1. Back in a, F = 1 and δ = 3/8."""
+    runs = etd.load_runs(Path(__file__).with_name("own-algorithm-runs-format-2.npz"))
+    assert runs.settings.label == "halved"
+    assert runs.theta[0, :4].tolist() == [[0, 0], [0, 0], [0, 3 / 4], [3 / 16, 3 / 4]]
+    assert_same([etd.simulate(runs.problem, **runs.settings.to_dict())], [runs])
+
+
 def test_csv_is_tidy_exact_and_inert(results, tmp_path):
     results.save(tmp_path / "sweep.csv")
     with (tmp_path / "sweep.csv").open(encoding="utf-8-sig", newline="") as file:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from etdtheory.algebra.groups import gather, index_type, owners
+from etdtheory.algebra.groups import Indices, gather, index_type, owners
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.problem.values.draft import private_copy
-from etdtheory.problem.values.mdp import Dynamics, Mdp, mdp_of
+from etdtheory.problem.values.mdp import Dynamics, Mdp, mdp_of, picked
 from etdtheory.problem.values.names import Axis
 from etdtheory.problem.values.per_state import evaluated
 from etdtheory.problem.values.sheet import Sheet
@@ -44,8 +44,7 @@ def over_pairs(mdp: Mdp) -> Mdp:
         outcome_offsets=np.arange(size + 1, dtype=index_type(size + 1)),
         successor=following.astype(index_type(K + 1)),
         probability=Numbers.constant(1, size),
-        reward=mdp.reward[outcome],
-        reward_sd=mdp.reward_sd[outcome],
+        **picked(mdp, "reward reward_sd", outcome),
     )
     state = mdp.choice_state
     return mdp_of(
@@ -54,14 +53,12 @@ def over_pairs(mdp: Mdp) -> Mdp:
         behavior=behavior,
         pair_target=mdp.target,
         pair_behavior=mdp.behavior,
-        gamma=mdp.gamma[state],
-        lambda_=mdp.lambda_[state],
-        interest=mdp.interest[state],
+        **picked(mdp, "gamma lambda_ interest", state),
         start=None if mdp.start is None else mdp.start[state] * mdp.behavior,
     )
 
 
-def features_by_pair(value: Any, own: Dynamics, pairs: Axis, kept: Any) -> Any:
+def features_by_pair(value: Any, own: Dynamics, pairs: Axis, kept: Indices | None) -> Any:
     """A row for each available pair of the user's own states, from the other ways to give them.
 
     Those are a function of state and action, a table [state][action][feature], a row for every

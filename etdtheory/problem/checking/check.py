@@ -80,9 +80,8 @@ def checked_fields(
         rows = pairs.dynamics.states
         draft["features"] = features_by_pair(draft["features"], own.dynamics, rows, kept)
         visited = visited_states(pairs, keep and kept is None)
-        mdp = joined(
-            pairs, own.target.support | own.behavior.support if visited is None else visited
-        )
+        taken = own.target.support | own.behavior.support
+        mdp = joined(pairs, taken if visited is None else visited)
     else:
         draft["features"] = resolved("features", draft["features"], own.dynamics.states)
         mdp = joined(own, visited)

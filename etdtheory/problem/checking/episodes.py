@@ -5,17 +5,16 @@ The states that no run reaches are dropped on the way.
 
 import json
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from etdtheory.algebra.groups import Indices, gather, offsets_of
+from etdtheory.algebra.groups import Indices, offsets_of
 from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.values.mdp import Dynamics, Mask, Mdp
+from etdtheory.problem.values.mdp import Dynamics, Mask, Mdp, picked
 from etdtheory.problem.values.names import Axis, Numbered, selection
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.per_state import is_word, read_start
@@ -73,26 +72,15 @@ def joined_rows(table: NumberMatrix, mdp: Mdp) -> NumberMatrix:
 
 def _restricted(mdp: Mdp, reached: Mask) -> Mdp:
     kept = np.flatnonzero(reached[:-1])
-    position = (np.cumsum(reached) - 1).astype(mdp.successor.dtype)
     # An action that neither policy takes goes too, if it can lead to a dropped state.
     inside = np.logical_and.reduceat(reached[mdp.successor], mdp.outcome_offsets[:-1])
     choices = np.flatnonzero(reached[mdp.choice_state] & inside)
-    offsets, outcomes = gather(mdp.outcome_offsets, choices)
     return replace(
         mdp,
+        **mdp.only(choices, np.cumsum(reached) - 1),
+        **picked(mdp, "target behavior", choices),
+        **picked(mdp, "gamma lambda_ interest", kept),
         states=selection(mdp.states, kept),
-        choice_state=position[mdp.choice_state[choices]],
-        choice_action=mdp.choice_action[choices],
-        target=mdp.target[choices],
-        behavior=mdp.behavior[choices],
-        outcome_offsets=offsets,
-        successor=position[mdp.successor[outcomes]],
-        probability=mdp.probability[outcomes],
-        reward=mdp.reward[outcomes],
-        reward_sd=mdp.reward_sd[outcomes],
-        gamma=mdp.gamma[kept],
-        lambda_=mdp.lambda_[kept],
-        interest=mdp.interest[kept],
         start=None if mdp.start is None else mdp.start[kept],
         kept=kept,
         dropped=selection(mdp.states, np.flatnonzero(~reached)),
@@ -139,13 +127,12 @@ def never_leaving(dynamics: Dynamics) -> Mask:
 
 
 def paying(dynamics: Dynamics) -> Mask:
-    pays = dynamics.having(
-        dynamics.outcome_state[dynamics.reward.support | dynamics.reward_sd.support]
-    )
+    paid = dynamics.reward.support | dynamics.reward_sd.support
+    pays = dynamics.having(dynamics.outcome_state[paid])
     return pays if dynamics.paying is None else pays | dynamics.paying
 
 
-def ended_at(value: Any, dynamics: Dynamics, scope: Scope) -> Dynamics:
+def ended_at(value: object, dynamics: Dynamics, scope: Scope) -> Dynamics:
     """The dynamics in which entering a state that `terminal` names ends the episode."""
     states, pays = dynamics.states, paying(dynamics)
     if is_word(value, "absorbing") and states.find(value) is None:
@@ -162,23 +149,11 @@ def ended_at(value: Any, dynamics: Dynamics, scope: Scope) -> Dynamics:
             f"{shown(list(selection(states.names, unpaid[:7])))} are never paid."
         )
     choices = np.flatnonzero(~terminal[dynamics.choice_state])
-    offsets, outcomes = gather(dynamics.outcome_offsets, choices)
-    successor = dynamics.successor[outcomes]
-    successor[np.append(terminal, True)[successor]] = len(states)
-    return replace(
-        dynamics,
-        choice_state=dynamics.choice_state[choices],
-        choice_action=dynamics.choice_action[choices],
-        outcome_offsets=offsets,
-        successor=successor,
-        probability=dynamics.probability[outcomes],
-        reward=dynamics.reward[outcomes],
-        reward_sd=dynamics.reward_sd[outcomes],
-        terminal=terminal,
-    )
+    position = np.where(np.append(terminal, True), len(states), np.arange(len(states) + 1))
+    return replace(dynamics, **dynamics.only(choices, position), terminal=terminal)
 
 
-def read_terminal(value: Any, states: Axis) -> Mask:
+def read_terminal(value: object, states: Axis) -> Mask:
     """From one state, a list of states, or true or false for each state."""
     if isinstance(value, dict):
         raise unexpected("terminal", value, 'a list of states, or "absorbing"')
@@ -199,7 +174,7 @@ def read_terminal(value: Any, states: Axis) -> Mask:
     return terminal
 
 
-def read_first_state(value: Any, dynamics: Dynamics, scope: Scope) -> Numbers:
+def read_first_state(value: object, dynamics: Dynamics, scope: Scope) -> Numbers:
     """The `start` key. An episode that would begin in a terminal state has no steps to count."""
     start = read_start(value, dynamics.states, scope)
     terminal = dynamics.terminal

@@ -81,10 +81,8 @@ class Body:
                 return cells
         # Only these rows can be at fault.
         for k, row in enumerate(rows):
-            if (
-                row.count('"') % 2
-                or len(QUOTED.sub("x", row).split(mark.strip(" ") or None)) > self.width
-            ):
+            pieces = QUOTED.sub("x", row).split(mark.strip(" ") or None)
+            if row.count('"') % 2 or len(pieces) > self.width:
                 self._check_length(k)
         raise ProblemError("its quotation marks do not pair up.")
 
@@ -151,9 +149,8 @@ class Body:
         cells = [(cell, k) for k in columns for cell in self.coded(k)[0]]
         if not (marked := [(cell, k) for cell, k in cells if "," in cell]):
             return
-        pointed = any("." in cell for cell, _ in cells) or any(
-            (np.rint(x) != x).any() for x in others
-        )
+        pointed = any("." in cell for cell, _ in cells)
+        pointed = pointed or any((np.rint(x) != x).any() for x in others)
         grouped = self.lines.delimiter != ";" and all(_THOUSANDS.fullmatch(x) for x, _ in marked)
         if grouped or pointed:
             cell, column = marked[0]

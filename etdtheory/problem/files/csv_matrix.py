@@ -132,7 +132,7 @@ def _actions(body: Body, column: int, headings: list[str]) -> list[Any] | None:
     return None if any(not cell or _is_data([cell]) for cell in cells) else spread(cells, codes)
 
 
-def _split_decimals(body: Body, rows: Any, header: list[str]) -> str | None:
+def _split_decimals(body: Body, rows: object, header: list[str]) -> str | None:
     """Unquoted, 0,05 would be the two numbers 0 and 5. Gives what to say if that may be so.
 
     Indicators are taken as they look.

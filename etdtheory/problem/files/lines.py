@@ -100,7 +100,7 @@ class Lines:
         return False
 
     def split(
-        self, data: bytes, types: Any = object, start: int = 0, in_chunks: bool = False
+        self, data: bytes, types: object = object, start: int = 0, in_chunks: bool = False
     ) -> "DataFrame":
         """As many columns as the first line has. Raises `ValueError` if a later one has more."""
         import pandas

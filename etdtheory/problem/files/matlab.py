@@ -61,6 +61,10 @@ def matlab_keys(variables: dict[str, Any], given: dict[str, Any]) -> dict[str, A
 
 def _plain(key: str, value: Any, depth: int) -> Any:
     """With lists for cell arrays, tables for structs, and text for characters."""
+
+    def inner(item: object) -> object:
+        return _squeezed(_plain(key, item, depth + 1))
+
     if sparse.issparse(value):
         parts = {part: getattr(value, part, None) for part in ("format", "shape", "data")}
         names = ("row", "col") if value.format == "coo" else ("indices", "indptr")
@@ -68,31 +72,26 @@ def _plain(key: str, value: Any, depth: int) -> Any:
     if type(value) is not np.ndarray or depth > limits.NESTING:
         raise ProblemError(f"{key}: expected numbers, text, a cell array or a struct of them.")
     if value.dtype.names:
-        fields = value.dtype.names
-        tables = [{x: _inner(key, each[x], depth) for x in fields} for each in value.flat]
+        tables = [{x: inner(each[x]) for x in value.dtype.names} for each in value.flat]
         return tables[0] if len(tables) == 1 else tables
     if value.dtype.kind == "O":
         if min(value.shape, default=0) > 1:
             raise ProblemError(f"{key}: got a cell array of shape {value.shape}, expected one row.")
-        return [_inner(key, item, depth) for item in value.flat]
+        return [inner(item) for item in value.flat]
     if value.dtype.kind == "U":
         texts = [text.rstrip() for text in value.ravel().tolist()]
         return texts if len(texts) > 1 else "".join(texts)
     return value
 
 
-def _inner(key: str, value: Any, depth: int) -> Any:
-    return _squeezed(_plain(key, value, depth + 1))
-
-
-def _squeezed(value: Any) -> Any:
+def _squeezed(value: object) -> Any:
     """A number for a 1×1 matrix, and a vector for one row or one column."""
     if not isinstance(value, np.ndarray) or value.ndim != 2 or min(value.shape) > 1:
         return value
     return value.ravel()[0] if value.size == 1 else value.ravel()
 
 
-def _as_npz_has_it(key: str, value: Any) -> Any:
+def _as_npz_has_it(key: str, value: object) -> Any:
     if key in ("P", *CHAINS) and not isinstance(value, list):
         return value
     if key in ("P", "R") and isinstance(value, list) and all(len(shape_of(x)) == 2 for x in value):
@@ -109,13 +108,13 @@ def _as_npz_has_it(key: str, value: Any) -> Any:
     return np.atleast_1d(value).tolist() if key in POLICIES and value.ndim < 2 else value
 
 
-def _numeric(key: str, matrix: Any) -> Any:
+def _numeric(key: str, matrix: object) -> Any:
     if getattr(matrix, "dtype", np.dtype(object)).kind not in "biuf":
         raise ProblemError(f"{key}: expected a matrix of real numbers in each cell.")
     return matrix
 
 
-def _layout(keys: dict[str, Any], stated: Any) -> dict[str, Any]:
+def _layout(keys: dict[str, Any], stated: object) -> dict[str, Any]:
     """The MDP Toolbox puts the action last, and NumPy's users do not. The array must show which."""
     P = keys["P"]
     if isinstance(P, list):
@@ -158,9 +157,8 @@ def _numbering(keys: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     else:
         return {}
     # The keys that refer to states or actions by number, where those have no names.
-    uses = [("terminal", "states", N)] + [("start", "states", N)] * (
-        not shape_of(keys.get("start"))
-    )
+    uses = [("terminal", "states", N)]
+    uses += [] if shape_of(keys.get("start")) else [("start", "states", N)]
     uses += [(x, "actions", A) for x in POLICIES if _has_an_action_each(keys.get(x), N, A)]
     used = [
         (key, axis, size, numbers)

@@ -25,10 +25,8 @@ def _cap_memory(more: int) -> None:
 def _variables(path: str, limit: int) -> dict[str, Any]:
     _cap_memory(2 * limit)
     listed = whosmat(path, appendmat=False)
-    if (
-        8 * sum(prod(shape) for _, shape, kind in listed if kind not in ("sparse", "logical"))
-        > limit
-    ):
+    dense = [shape for _, shape, kind in listed if kind not in ("sparse", "logical")]
+    if 8 * sum(map(prod, dense)) > limit:
         raise MemoryError
     variables = loadmat(path, appendmat=False, mat_dtype=False)
     logical = {name for name, _, kind in listed if kind == "logical"}

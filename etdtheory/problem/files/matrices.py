@@ -24,9 +24,17 @@ _SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".txt", ".json")
 
 
 def read_table(path: PathLike, first_headings: tuple[str, ...] = FIRST_HEADINGS) -> Any:
-    """A file's numbers as the value of a key such as `target` or `features`, with nothing rounded.
+    """Read a file as the value of a key such as `target` or `features`, with nothing rounded.
 
-    It may be an array, a sparse matrix, lists, a table by state name, or a `Sheet`.
+    That may be an array, a sparse matrix, lists, a table by state name, or rows with their labels.
+
+    Args:
+        path: A .npy, .npz, .csv, .tsv, .txt or .json file with a row for each state.
+        first_headings: The headings under which a CSV file's first column names the rows.
+
+    >>> np.save("features.npy", np.eye(2))
+    >>> read_table("features.npy").shape
+    (2, 2)
     """
     with reading(path) as file:
         suffix = file.suffix.lower()
@@ -66,9 +74,8 @@ def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
             raise unexpected("the data", value, "a matrix of numbers")
         if not sparse.issparse(value) and (array := _plain_floats(value)) is not None:
             if finite:
-                read_cells(
-                    array.ravel(), lambda k: f"row {k * shape[0] // array.size + 1}", Scope()
-                )
+                width = array.size // shape[0]
+                read_cells(array.ravel(), lambda k: f"row {k // width + 1}", Scope())
             return array.reshape(shape[0], -1)
         axes = [numbered(kind, size) for kind, size in zip(("row", "column"), shape, strict=False)]
         cells = read_dense("the data", value, axes, Scope())
@@ -99,7 +106,7 @@ def _sure_rows(sheet: Sheet, finite: bool, path: PathLike) -> Any:
     return sheet.rows[sheet.counted :]
 
 
-def _is_computed(rows: Any) -> bool:
+def _is_computed(rows: object) -> bool:
     """Whether most numbers have more places than anyone types. No such run ends at 0, 1, 2, …."""
     if not isinstance(rows, np.ndarray):
         return False
@@ -107,7 +114,7 @@ def _is_computed(rows: Any) -> bool:
         return bool(2 * (rows.round(10) != rows).sum() > rows.size)
 
 
-def _plain_floats(value: Any) -> NDArray[np.float64] | None:
+def _plain_floats(value: object) -> NDArray[np.float64] | None:
     try:
         array = np.asarray(value)
     except ValueError:

@@ -57,9 +57,8 @@ def _array(stream: IO[bytes], size: int, name: str) -> NDArray[Any]:
     try:
         with warnings.catch_warnings(action="ignore"):
             first = npy.read_magic(stream) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
-                stream
-            )
+            read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
+            shape, _, dtype = read_header(stream)
             if dtype.hasobject:
                 raise ProblemError(
                     f"{name} holds pickled Python objects, which are never loaded. "

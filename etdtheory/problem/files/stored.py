@@ -61,7 +61,7 @@ def keys_from_arrays(stored: Mapping[str, Any]) -> Any:
     return keys | arrays if isinstance(keys, dict) else keys
 
 
-def _decoded(value: Any, arrays: Arrays, depth: int) -> Any:
+def _decoded(value: object, arrays: Arrays, depth: int) -> Any:
     """Takes the arrays that it uses out of `arrays`."""
     if not isinstance(value, dict | list) or depth > limits.NESTING:
         return value
@@ -112,9 +112,8 @@ def write_keys(draft: Draft, path: PathLike) -> None:
         entries = (f"  {_json(key)}: {_by_lines(x, _json, '  ')}" for key, x in plain.items())
         content = ("{\n" + ",\n".join(entries) + "\n}\n").encode()
     else:
-        content = "".join(
-            f"{key} = {_by_lines(x, _toml, '')}\n" for key, x in plain.items()
-        ).encode()
+        entries = (f"{key} = {_by_lines(x, _toml, '')}\n" for key, x in plain.items())
+        content = "".join(entries).encode()
     _check_fits(path, len(content), limits.FILE_BYTES[suffix], "Save it as .npz.")
     write_whole(path, content, "problem")
 
@@ -187,15 +186,13 @@ def parse(text: str, kind: str) -> Any:
             return tomllib.loads(text, parse_float=float_or_text)
         return json.loads(text, parse_float=float_or_text, object_pairs_hook=_without_repeats)
     except RecursionError:
-        raise ProblemError(
-            f"lists and tables are nested more than {limits.NESTING} deep."
-        ) from None
+        raise ProblemError(limits.TOO_DEEP) from None
     except ProblemError:
         raise
     except (tomllib.TOMLDecodeError, json.JSONDecodeError) as error:
         raise ProblemError(f"not valid {kind[1:].upper()}: {error}.{_fault(text, error)}") from None
     except ValueError:
-        raise ProblemError(f"a number may have {limits.BITS * 3 // 10:,} digits at most.") from None
+        raise ProblemError(limits.TOO_LONG) from None
 
 
 def _fault(text: str, error: ValueError) -> str:

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import unexpected
@@ -14,7 +16,15 @@ from etdtheory.problem.values.sheet import refuse_masked, rows_labelled_as, unla
 
 
 def aggregation(groups: ArrayLike, *, sparse: bool = False) -> Any:
-    """A column for each group, in sorted order, from the group of each state."""
+    """Return features with a column for each group of states, in sorted order.
+
+    Args:
+        groups: The group of each state. A pandas table's labels stay on the result.
+        sparse: Whether to return a SciPy sparse array.
+
+    >>> aggregation(["a", "a", "b"]).tolist()
+    [[1.0, 0.0], [1.0, 0.0], [0.0, 1.0]]
+    """
     refuse_masked("groups", groups)
     plain = unlabelled("groups", groups)
     try:
@@ -35,10 +45,18 @@ def tile_coding(
     bounds: tuple[ArrayLike, ArrayLike] | None = None,
     sparse: bool = False,
 ) -> Any:
-    """A column for each tile that holds a state, from each state's coordinates.
+    """Return features with a column for each tile that holds a state.
 
-    `tiles` tiles span the `bounds` (low, high) in each dimension; by default those are the points'
-    own. Tiling k is shifted by k·(1, 3, 5, …)/tilings of a tile, so that no diagonal is favoured.
+    Args:
+        points: Each state's coordinates. A pandas table's labels stay on the result.
+        tiles: How many tiles span the bounds, in all dimensions or in each.
+        tilings: Their number. Tiling k is shifted by k·(1, 3, 5, …)/tilings of a tile, so that no
+            diagonal is favoured.
+        bounds: The low and the high corner. By default they are the points' own.
+        sparse: Whether to return a SciPy sparse array.
+
+    >>> tile_coding([0, 0.4, 1], tiles=2, tilings=1).tolist()
+    [[1.0, 0.0], [1.0, 0.0], [0.0, 1.0]]
     """
     refuse_masked("points", points)
     plain = unlabelled("points", points)
@@ -68,7 +86,7 @@ def tile_coding(
     return rows_labelled_as(points, _indicators(np.column_stack(columns), width, sparse))
 
 
-def _indicators(columns: Any, width: int, sparse: bool) -> Any:
+def _indicators(columns: Indices, width: int, sparse: bool) -> Floats | csr_array:
     N, each = columns.shape
     if not sparse and N * width > limits.ENTRIES:
         raise ProblemError(f"{N:,} rows of {width:,} features need sparse=True.")

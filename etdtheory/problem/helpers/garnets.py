@@ -1,7 +1,5 @@
 """Seeded random (Garnet) problems."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -14,14 +12,26 @@ from etdtheory.problem.values.names import is_integer, positive_count
 
 
 def garnet(
-    states: int, actions: int = 2, branching: int = 2, features: Any = 4, seed: int = 0, **keys: Any
+    states: int,
+    actions: int = 2,
+    branching: int = 2,
+    features: object = 4,
+    seed: int = 0,
+    **keys: object,
 ) -> Problem:
-    """A problem in which each action leads to `branching` random states. `keys` override.
+    """Return a random problem whose numbers are short decimals, which suit exact arithmetic.
 
-    Their probabilities, and the target's, are random partitions of 1. The behavior is uniform,
-    γ is 0.9, and rewards and the given number of features are standard normal. All are short
-    decimals, which suits exact arithmetic. Action 0 can always lead to the next state by number,
+    The chances of outcomes, and the target's, are random partitions of 1. The behavior is uniform,
+    γ is 0.9, and rewards are standard normal. Action 0 can always lead to the next state by number,
     so the behavior chain is irreducible.
+
+    Args:
+        states, actions, branching: How many states, actions, and successors of each action.
+        features: A number of standard normal features, or the features themselves.
+        seed, keys: The seed, and changes as for `Problem.replace`.
+
+    >>> garnet(30, features=5).array("features").shape
+    (30, 5)
     """
     N, A = positive_count("states", states), positive_count("actions", actions)
     if positive_count("branching", branching) > N:

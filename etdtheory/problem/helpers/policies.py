@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.algebra.groups import owners
+from etdtheory.algebra.groups import Indices, owners
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.arguments import read_number
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.values.draft import draft_of
+from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.names import positive_count
 from etdtheory.problem.values.parameters import scope_of
 from etdtheory.problem.values.per_state import read_rate
@@ -31,10 +32,15 @@ def epsilon_mixed(
     *,
     actions: int | None = None,
 ) -> Any:
-    """With probability ε a uniformly drawn action, and otherwise the policy's.
+    """Return the policy that acts uniformly with chance `epsilon`, and otherwise as `policy` does.
 
-    `available` marks the actions that exist in each state, if not all do. If the policy is an
-    action number for each state, `actions` is how many there are. Labels stay on the result.
+    Args:
+        policy: Rows of probabilities, or an action number for each state. Labels are kept.
+        available: Marks the actions that exist in each state, if not all do.
+        actions: How many actions there are, if the policy gives action numbers.
+
+    >>> epsilon_mixed([1, 0], 0.5).tolist()
+    [0.75, 0.25]
     """
     rows = _rows("policy", policy)
     if actions is not None and rows.ndim == 1:
@@ -60,9 +66,15 @@ def epsilon_mixed(
 
 
 def epsilon_greedy(values: ArrayLike, epsilon: float) -> Any:
-    """ε-greedy on action values. Tied actions share evenly, and labels stay on the result.
+    """Return the ε-greedy policy, in which tied actions share evenly.
 
-    An action whose value is −∞, or masked, is unavailable.
+    Args:
+        values: A row of action values for each state. Labels are kept. An action whose value is
+            −∞, or masked, is unavailable.
+        epsilon: The chance of acting uniformly.
+
+    >>> epsilon_greedy([[3, 7]], 0.5).tolist()
+    [[0.25, 0.75]]
     """
     q = _rows("values", values, masked=-np.inf)
     available = q > -np.inf
@@ -70,7 +82,7 @@ def epsilon_greedy(values: ArrayLike, epsilon: float) -> Any:
     return labelled_as(values, _mixed(greedy, epsilon, available))
 
 
-def _mixed(rows: Floats, epsilon: Any, available: Any) -> Floats:
+def _mixed(rows: Floats, epsilon: float, available: Floats | Mask) -> Floats:
     share = read_number("epsilon", epsilon)
     if not 0 <= share <= 1:
         raise unexpected("epsilon", epsilon, "a number from 0 to 1")
@@ -86,17 +98,15 @@ def _may_be_actions(policy: Any, row: Floats) -> bool:
     return row.sum() != 1 or isinstance(draft_of({"target": policy})["target"], Sheet)
 
 
-def _evenly(mask: Any) -> Floats:
+def _evenly(mask: Floats | Mask) -> Floats:
     return mask / np.maximum(mask.sum(axis=-1, keepdims=True), 1)
 
 
-def _rows(name: str, value: Any, masked: float | None = None) -> Floats:
+def _rows(name: str, value: object, masked: float | None = None) -> Floats:
     try:
         rows: Any = np.ma.array(unlabelled(name, value))
         # Through text, so that a float32 third or tenth is not widened with its rounding.
-        floats = (rows.data.astype(str) if rows.dtype == np.float32 else rows.data).astype(
-            np.float64
-        )
+        floats = (rows.data.astype(str) if rows.dtype == np.float32 else rows.data).astype(float)
     except ProblemError:
         raise
     except (TypeError, ValueError):
@@ -111,10 +121,14 @@ def _rows(name: str, value: Any, masked: float | None = None) -> Floats:
 
 
 def greedy_optimal(problem: Problem) -> Floats:
-    """A deterministic optimal policy on the user's own states, found in floating point.
+    """Return a deterministic optimal policy for `problem`, with a row for each of your own states.
 
-    Of tied actions it takes the first. A γ of 1 counts as 1 − 10⁻⁹, so that a policy that
-    reaches its reward is preferred to one that only could.
+    It is found in floating point, and takes the first of tied actions. A γ of 1 counts as 1 − 10⁻⁹,
+    so that a policy that reaches its reward is preferred to one that only could.
+
+    >>> import etdtheory as etd
+    >>> greedy_optimal(etd.load("random-walk"))[0].tolist()  # It goes right.
+    [0.0, 1.0]
     """
     from scipy.sparse.linalg import spsolve
 
@@ -131,12 +145,12 @@ def greedy_optimal(problem: Problem) -> Floats:
     acting, firsts, state = np.unique(own.choice_state, return_index=True, return_inverse=True)
     PGamma = sparse.csr_array(weights, shape=(K, N + 1))[:, acting]
 
-    def improved(v: Floats) -> tuple[Floats, Any]:
+    def improved(v: Floats) -> tuple[Floats, Mask]:
         q = r + PGamma @ v
         best = np.maximum.reduceat(q, firsts)
         return best, q >= (best - 1e-12 * np.abs(best))[state]
 
-    def first_of(tied: Any) -> Any:
+    def first_of(tied: Mask) -> Indices:
         return np.minimum.reduceat(np.where(tied, np.arange(K), K), firsts)
 
     v, chosen = np.zeros(len(acting)), firsts

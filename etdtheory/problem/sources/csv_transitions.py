@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem.arguments import read_flag
 from etdtheory.problem.files.columns import NUMBER, REMARKS, Body, spread
@@ -16,7 +17,8 @@ from etdtheory.problem.messages import plain_spelling, spelt
 from etdtheory.problem.sources.estimation import estimated_keys
 from etdtheory.problem.sources.resets import Seams
 from etdtheory.problem.values.draft import defaults
-from etdtheory.problem.values.forms.records import FIELDS, SPELLINGS, distinct_numbers
+from etdtheory.problem.values.forms.records import FIELDS, SPELLINGS, listed
+from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.names import name_in
 
 _COLUMNS = (*FIELDS, "truncated")
@@ -84,7 +86,7 @@ def _header(lines: Lines) -> tuple[list[str], int]:
     )
 
 
-def _flags(body: Body, column: int) -> Any:
+def _flags(body: Body, column: int) -> Mask:
     floats = body.floats(column)
     if floats is not None and ((floats == 0) | (floats == 1)).all():
         return floats == 1
@@ -92,7 +94,9 @@ def _flags(body: Body, column: int) -> Any:
     return np.array(flags)[codes]
 
 
-def _names(body: Body, column: int, ended: Any = None, own: Any = None) -> Any:
+def _names(
+    body: Body, column: int, ended: Mask | None = None, own: Any = None
+) -> Indices | list[object]:
     """States or actions, as an array if all are whole numbers.
 
     Where an episode has `ended` and no next state is named, the row's `own` state stands in.
@@ -110,7 +114,7 @@ def _names(body: Body, column: int, ended: Any = None, own: Any = None) -> Any:
     return names if any(isinstance(name, str) for name in names) else np.array(names, np.int64)
 
 
-def is_log(columns: Columns, stated: Any) -> bool:
+def is_log(columns: Columns, stated: object) -> bool:
     """Unless `log` is stated, a log has no probabilities, and meets some choice more than once."""
     if stated is not None and read_flag("log", stated):
         return True
@@ -133,9 +137,7 @@ def keys_of_table(columns: Columns) -> dict[str, Any]:
     for key, fields in (("states", ("from", "to")), ("actions", ("action",))):
         found = [columns[field] for field in fields if field in columns]
         if found and all(isinstance(column, np.ndarray) for column in found):
-            numbers = distinct_numbers(np.concatenate(found))
-            counted = numbers[0] == 0 and numbers[-1] == len(numbers) - 1
-            keys[key] = len(numbers) if counted else numbers
+            keys[key] = listed(np.concatenate(found))
     return keys
 
 

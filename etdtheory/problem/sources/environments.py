@@ -41,7 +41,7 @@ def keys_by_name(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         raise ProblemError(
             "gym: problems need Gymnasium. Install it with: pip install gymnasium"
         ) from None
-    values = {key: _argument(key, value) for key, value in arguments.items()}
+    values = {k: _argument(k, x) if isinstance(x, str) else x for k, x in arguments.items()}
     try:
         with warnings.catch_warnings(action="ignore"):
             env = gymnasium.make(name, **values)
@@ -52,9 +52,7 @@ def keys_by_name(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         return environment_keys(env)
 
 
-def _argument(key: str, value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
+def _argument(key: str, value: str) -> Any:
     # As text, "false" would count as true.
     words = {"true": True, "yes": True, "false": False, "no": False, "none": None}
     if value.strip().lower() in words:
@@ -71,7 +69,7 @@ def _argument(key: str, value: Any) -> Any:
         return value
 
 
-def environment_keys(env: Any) -> dict[str, Any]:
+def environment_keys(env: object) -> dict[str, Any]:
     """The dynamics and the start, with uniform policies and tabular features until others come."""
     if isinstance(env, str):
         return keys_by_name(env, {})
@@ -98,7 +96,7 @@ def environment_keys(env: Any) -> dict[str, Any]:
     patched = not {"step", "reset"}.isdisjoint(getattr(base, "__dict__", ()))
     if patched or any(x.__name__ in _TASKS and _is_gymnasiums(x) for x in type(base).__mro__):
         _refuse_own_code(name, "the environment", base)
-    elif _own_method(base):
+    elif _own_methods(base):
         _try(name, base, _rows(table), start)
         keys["notes"].append(
             "Trial runs of the environment agreed with its table. That is a test and no proof, "
@@ -107,7 +105,7 @@ def environment_keys(env: Any) -> dict[str, Any]:
     return keys | {"name": name, "start": start}
 
 
-def _rows(table: Any) -> list[tuple[Any, ...]]:
+def _rows(table: object) -> list[tuple[Any, ...]]:
     return [
         (state, action, *_outcome(*outcome))
         for state, choices in _items(table)
@@ -116,7 +114,7 @@ def _rows(table: Any) -> list[tuple[Any, ...]]:
     ]
 
 
-def _table_keys(name: str, table: Any) -> dict[str, Any]:
+def _table_keys(name: str, table: object) -> dict[str, Any]:
     try:
         rows = _rows(table)
         columns = dict(zip(_FIELDS, map(_column, zip(*rows, strict=True)), strict=True))
@@ -133,7 +131,9 @@ def _table_keys(name: str, table: Any) -> dict[str, Any]:
     return {**names, "transitions": columns, **defaults()}
 
 
-def _outcome(p: Any, following: Any, reward: Any, terminated: Any = False) -> tuple[Any, ...]:
+def _outcome(
+    p: object, following: object, reward: object, terminated: object = False
+) -> tuple[object, ...]:
     return p, following, reward, terminated
 
 
@@ -158,7 +158,7 @@ def _column(values: tuple[Any, ...]) -> Any:
     return np.array(values) if plain else list(values)
 
 
-def _try(name: str, env: Any, rows: list[tuple[Any, ...]], start: Any) -> None:
+def _try(name: str, env: object, rows: list[tuple[Any, ...]], start: object) -> None:
     """A table and a `step` by one author are meant to agree, but only runs can show it."""
     try:
         doubt = doubt_about(env, rows, start)
@@ -168,19 +168,19 @@ def _try(name: str, env: Any, rows: list[tuple[Any, ...]], start: Any) -> None:
         raise ProblemError(f"{name}: trial runs do not confirm its table: {doubt}. {_WAYS_OUT}")
 
 
-def _refuse_own_code(name: str, what: str, layer: Any) -> None:
-    if method := _own_method(layer):
+def _refuse_own_code(name: str, what: str, layer: object) -> None:
+    for method in _own_methods(layer):
         raise ProblemError(
             f"{name}: {what} {type(layer).__name__} has a `{method}` of its own, which may change "
             f"states, actions or rewards without the transition table showing it. {_WAYS_OUT}"
         )
 
 
-def _own_method(layer: Any) -> str | None:
-    return next((method for method in ("step", "reset") if not _is_faithful(layer, method)), None)
+def _own_methods(layer: object) -> list[str]:
+    return [method for method in ("step", "reset") if not _is_faithful(layer, method)]
 
 
-def _is_faithful(layer: Any, method: str) -> bool:
+def _is_faithful(layer: object, method: str) -> bool:
     function = getattr(layer, method, None)
     if function is None:
         return True
@@ -191,5 +191,5 @@ def _is_faithful(layer: Any, method: str) -> bool:
     return flattens or function.__qualname__.partition(".")[0] in _FAITHFUL
 
 
-def _is_gymnasiums(code: Any) -> bool:
+def _is_gymnasiums(code: object) -> bool:
     return str(getattr(code, "__module__", "")).partition(".")[0] in ("gymnasium", "gym")

@@ -5,15 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.sources.log import Log, read_log
 from etdtheory.problem.sources.resets import Seams
 from etdtheory.problem.values.draft import POLICIES, draft_of
+from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.policies import plain_policy, policy_table
 from etdtheory.problem.values.tables import shape_of
@@ -49,13 +51,11 @@ def estimated_keys(
     if not used.all():
         notes.append(f"Logged transitions into dead ends were left out: {(~used).sum():,}. {_ENDS}")
 
-    states = replace(log.states, spare=visits.sum(axis=1) == 0)
+    log = replace(log, states=replace(log.states, spare=visits.sum(axis=1) == 0))
     for key in POLICIES:
-        policy = plain_policy(key, keys.get(key), states, log.actions, Scope())
+        policy = plain_policy(key, keys.get(key), log.states, log.actions, Scope())
         if shape_of(policy):
-            keys[key] = _on_tried(
-                key, policy, replace(log, states=states), visits > 0, untried, notes
-            )
+            keys[key] = _on_tried(key, policy, log, visits > 0, untried, notes)
     if "behavior" not in keys:
         keys["behavior"] = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1)
         notes.append("The behavior policy is the logged frequency of each action.")
@@ -74,7 +74,7 @@ def estimated_keys(
     }
 
 
-def _alive(state: NDArray[Any], successor: NDArray[Any], N: int) -> NDArray[np.bool_]:
+def _alive(state: Indices, successor: Indices, N: int) -> Mask:
     """The states from which the log goes on for ever or ends an episode, which is state N."""
     graph = sparse.csr_array((np.ones(len(state)), (state, successor)), shape=(N + 1, N + 1))
     component = connected_components(graph, connection="strong")[1]
@@ -86,7 +86,7 @@ def _alive(state: NDArray[Any], successor: NDArray[Any], N: int) -> NDArray[np.b
     return alive
 
 
-def _outcomes(pair: Any, successor: Any, reward: Any, visits: Any) -> dict[str, Any]:
+def _outcomes(pair: Indices, successor: Indices, reward: Floats, visits: Indices) -> dict[str, Any]:
     """The frequency of each outcome, with the mean and standard deviation of its rewards."""
     N, A = visits.shape
     distinct, first, inverse, counts = np.unique(
@@ -107,7 +107,9 @@ def _outcomes(pair: Any, successor: Any, reward: Any, visits: Any) -> dict[str, 
     }
 
 
-def _on_tried(key: str, value: Any, log: Log, tried: Any, untried: str, notes: list[str]) -> Any:
+def _on_tried(
+    key: str, value: object, log: Log, tried: Mask, untried: str, notes: list[str]
+) -> Any:
     """The policy, if it keeps to logged actions. Otherwise it is refused or confined to them."""
     policy = policy_table(key, value, log.states, log.actions, Scope()).floats.toarray()
     lacking = (policy > 0) & ~tried & tried.any(axis=1, keepdims=True)
@@ -128,7 +130,7 @@ def _on_tried(key: str, value: Any, log: Log, tried: Any, untried: str, notes: l
     return confined / np.where(total > 0, total, 1)
 
 
-def _start(log: Log, alive: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _start(log: Log, alive: Mask) -> Floats:
     """Where the logged episodes begin."""
     seams = Seams.of(log.state, log.following, log.terminated | log.truncated)
     if not seams.in_order:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem.checking.episodes import read_terminal
 from etdtheory.problem.messages import unexpected
@@ -17,6 +18,7 @@ from etdtheory.problem.sources.resets import (
     reset_steps,
 )
 from etdtheory.problem.values.draft import POLICIES
+from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.names import Axis, is_missing, is_whole, name_of, numbered, read_axis
 from etdtheory.problem.values.numbers.cells import Scope, Where, read_cells, read_flags
 from etdtheory.problem.values.per_state import is_word
@@ -31,12 +33,12 @@ _LARGEST_NUMBER = 10**6
 class Log:
     states: Axis
     actions: Axis
-    state: NDArray[np.int64]
-    action: NDArray[np.int64]
-    following: NDArray[np.int64]
-    reward: NDArray[np.float64]
-    terminated: NDArray[np.bool_]
-    truncated: NDArray[np.bool_]
+    state: Indices
+    action: Indices
+    following: Indices
+    reward: Floats
+    terminated: Mask
+    truncated: Mask
 
 
 def read_log(
@@ -57,10 +59,10 @@ def read_log(
     both = [observed, after]
     if discretize is not None:
         both = [[discretize(observation) for observation in column] for column in both]
-    least = max([*shape_of(keys.get("features"))[:1], *(_rows_of(keys.get(k)) for k in POLICIES)])
+    rows, widths = zip(*(_sizes_of(keys.get(key)) for key in POLICIES), strict=True)
+    least = max([*shape_of(keys.get("features"))[:1], *rows])
     states, (state, following) = _numbered("state", both, keys.get("states"), least)
-    least = max(_width_of(keys.get(key)) for key in POLICIES)
-    actions, (action,) = _numbered("action", [columns["actions"]], keys.get("actions"), least)
+    actions, (action,) = _numbered("action", [columns["actions"]], keys.get("actions"), max(widths))
     reward = _rewards(columns["rewards"])
     terminal = _terminal(keys.get("terminal", []), states, state, following, reward)
     terminated = terminated | terminal[following]
@@ -106,7 +108,7 @@ def _columns(given: Mapping[str, Any]) -> dict[str, Any]:
             raise unexpected(name, column, f"{size or 'some'} entries, one per transition")
         if name != "next_states":
             _refuse_masked(name, _masked(column))
-    columns = {k: x if _is_array(x) else list(x) for k, x in columns.items()}
+    columns = {k: x if hasattr(x, "__array__") else list(x) for k, x in columns.items()}
     first = columns["rewards"][0]
     if not isinstance(first, np.ndarray | list | tuple) or not np.size(first) or not np.ndim(first):
         return columns
@@ -129,13 +131,13 @@ def _masked(column: Any) -> Any:
     return np.array([np.ma.is_masked(entry) for entry in column])
 
 
-def _refuse_masked(name: str, masked: NDArray[np.bool_]) -> None:
+def _refuse_masked(name: str, masked: Mask) -> None:
     if masked.any():
         place = _in(name)(int(np.argmax(masked)))
         raise ProblemError(f"{place}: it is masked. Fill it in, or drop the row.")
 
 
-def _next_states(column: Any, states: Any, terminated: Any) -> tuple[Any, NDArray[np.bool_]]:
+def _next_states(column: Any, states: Any, terminated: Mask) -> tuple[Any, Mask]:
     """Logs often leave a gap after the end, which gets the state before it. Gives the gaps too."""
     gaps = _masked(column)
     _refuse_masked("next_states", gaps & ~terminated)
@@ -147,15 +149,17 @@ def _next_states(column: Any, states: Any, terminated: Any) -> tuple[Any, NDArra
     return column, gaps
 
 
-def _rewards(column: Any) -> NDArray[np.float64]:
-    rewards = np.asarray(column, dtype=None if _is_array(column) else object)
+def _rewards(column: object) -> Floats:
+    rewards = np.asarray(column, dtype=object if isinstance(column, list) else None)
     if rewards.ndim != 1:
         raise unexpected("rewards", rewards, "one number per transition")
     cells = read_cells(rewards, _in("rewards"), Scope())
     return cells.numbers(np.arange(len(rewards) + 1))[0].floats
 
 
-def _terminal(value: Any, states: Axis, state: Any, following: Any, reward: Any) -> Any:
+def _terminal(
+    value: object, states: Axis, state: Indices, following: Indices, reward: Floats
+) -> Mask:
     """In a log, "absorbing" are the states that are entered, never left, and never pay."""
     if not is_word(value, "absorbing") or states.find(value) is not None:
         return read_terminal(value, states)
@@ -164,16 +168,10 @@ def _terminal(value: Any, states: Axis, state: Any, following: Any, reward: Any)
     return terminal
 
 
-def _rows_of(value: Any) -> int:
-    """How many states a policy has rows for, or 0 if they do not show it."""
-    shape = shape_of(value)
-    return shape[0] if shape and not _is_distribution(value) else 0
-
-
-def _width_of(policy: Any) -> int:
-    """How many actions a policy has columns for, or 0 if it does not show it."""
+def _sizes_of(policy: object) -> tuple[int, ...]:
+    """How many states and actions a policy has rows and columns for, or 0 if it does not show."""
     shape = shape_of(policy)
-    return shape[-1] if len(shape) > 1 or _is_distribution(policy) else 0
+    return (0, shape[0]) if _is_distribution(policy) else (*shape, 0, 0)[:2]
 
 
 def _is_distribution(value: Any) -> bool:
@@ -187,15 +185,11 @@ def _is_distribution(value: Any) -> bool:
     return not any(x is None or (isinstance(x, str) and x[:1].isalpha()) for x in items)
 
 
-def _is_array(column: Any) -> bool:
-    return hasattr(column, "__array__")
-
-
-def _numbered(kind: str, columns: list[Any], given: Any, least: int) -> tuple[Axis, list[Any]]:
+def _numbered(kind: str, columns: list[Any], given: object, least: int) -> tuple[Axis, list[Any]]:
     """Labels are whole numbers, names, or tuples of whole numbers. `least` is a size to reach."""
     advice = "Pass discretize=, a function from an observation to its cell." * (kind == "state")
     try:
-        labels = np.concatenate([np.asarray(list(c) if not _is_array(c) else c) for c in columns])
+        labels = np.concatenate([np.asarray(column) for column in columns])
     except (ValueError, TypeError):
         raise ProblemError(f"The {kind}s are not all of one shape. {advice}") from None
     if labels.dtype.kind == "O":

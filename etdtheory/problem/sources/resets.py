@@ -53,9 +53,8 @@ def environments_in(state: Indices, following: Indices, ended: Mask) -> int:
     def jumps(stride: int) -> float:
         size = min(_SAMPLE, len(state) - stride)
         going = ~ended[:size]
-        return (state[stride : stride + size] != following[:size])[going].sum() / max(
-            going.sum(), 1
-        )
+        moved = state[stride : stride + size] != following[:size]
+        return moved[going].sum() / max(going.sum(), 1)
 
     if len(state) < 16 or not jumps(1):
         return 1

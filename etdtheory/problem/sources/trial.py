@@ -23,7 +23,7 @@ Outcome = tuple[Any, float]
 """The next state, or None at an episode's end, and the reward."""
 
 
-def doubt_about(env: Any, rows: Iterable[tuple[Any, ...]], start: Any) -> str | None:
+def doubt_about(env: object, rows: Iterable[tuple[Any, ...]], start: object) -> str | None:
     """What keeps runs of a copy of `env` from confirming the table's rows, if anything does.
 
     The runs must try every choice that the table says they can reach.

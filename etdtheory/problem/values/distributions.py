@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from flint import fmpq
-from numpy.typing import NDArray
 
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.groups import Indices, gather, owners
 from etdtheory.algebra.makers import Objects
 from etdtheory.algebra.numbers import Numbers, compact
 from etdtheory.algebra.rounding import UNIT
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.numbers.cells import Cells, Scope, Where
 
 _FEW_ENTRIES = 5000
@@ -57,10 +57,10 @@ def distributions(
         row = rows[np.searchsorted(offsets, first, side="right") - 1]
         raise unexpected(where(row), numbers[first].exact()[0], "a probability, from 0 to 1")
 
-    def total(row: Any) -> fmpq:
+    def total(row: int) -> fmpq:
         return numbers.exact_at(np.arange(offsets[row], offsets[row + 1])).sum()
 
-    def refuse(row: Any) -> ProblemError:
+    def refuse(row: int) -> ProblemError:
         return _wrong_sum(where(rows[row]), total(row), advice())
 
     miss = np.abs(np.add.reduceat(numbers.floats, starts) - 1)
@@ -80,7 +80,7 @@ def distributions(
     few = counts[doubtful].sum() <= _FEW_ENTRIES
     if few or typed is not None:
         has_typed = False if typed is None else np.logical_or.reduceat(typed, starts)
-        for row in np.flatnonzero(doubtful & (few | has_typed)):
+        for row in np.flatnonzero(doubtful & (few | has_typed)).tolist():
             summed = total(row)
             doubtful[row] = summed != 1
             entries = slice(offsets[row], offsets[row + 1])
@@ -97,7 +97,7 @@ def distributions(
         numbers = _repaired(numbers, offsets, doubtful & ~spread, few)
     if spread.any():
         scope.notes.append(f"{note} by dividing by their sum.")
-        factors = Numbers.of([1, *(1 / total(row) for row in np.flatnonzero(spread))], scope.values)
+        factors = Numbers.of([1, *(1 / total(row) for row in spread.nonzero()[0])], scope.values)
         numbers = numbers * factors[(np.cumsum(spread) * spread)[owners(offsets)]]
     return numbers
 
@@ -112,8 +112,8 @@ def _wrong_sum(where: str, total: fmpq, advice: str | None) -> ProblemError:
 
 
 def _sums_to_one(
-    numbers: Numbers, denominators: Indices, offsets: Indices, typed: NDArray[np.bool_] | None
-) -> NDArray[np.bool_]:
+    numbers: Numbers, denominators: Indices, offsets: Indices, typed: Mask | None
+) -> Mask:
     """Rows shown to sum to 1 in multiples of a common denominator, which floats add exactly."""
     verdicts = np.zeros(len(offsets) - 1, dtype=bool)
     # In blocks that fit the cache. A first entry alone rules out most rows of computed floats.
@@ -131,7 +131,7 @@ def _sums_to_one(
     return verdicts
 
 
-def _whole_sums(floats: NDArray[np.float64], denominators: Indices, offsets: Indices) -> Any:
+def _whole_sums(floats: Floats, denominators: Indices, offsets: Indices) -> Mask:
     starts, counts = offsets[:-1], np.diff(offsets)
     fractions = np.minimum.reduceat(denominators, starts) > 0
     common = np.full(len(starts), _PLACES)
@@ -148,7 +148,7 @@ def _whole_sums(floats: NDArray[np.float64], denominators: Indices, offsets: Ind
     return np.logical_and.reduceat(whole, starts) & (np.add.reduceat(multiples, starts) == common)
 
 
-def _repaired(numbers: Numbers, offsets: Indices, rows: NDArray[np.bool_], few: bool) -> Numbers:
+def _repaired(numbers: Numbers, offsets: Indices, rows: Mask, few: bool) -> Numbers:
     """With the first largest entry of each marked row replaced by 1 minus the others."""
     starts, counts = offsets[:-1], np.diff(offsets)
     floats = numbers.floats.copy()

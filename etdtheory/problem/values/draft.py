@@ -55,7 +55,7 @@ class Vectors:
     in_tuple: bool
 
 
-def draft_of(keys: Any, where: str = "The problem") -> Draft:
+def draft_of(keys: object, where: str = "The problem") -> Draft:
     """The keys in their proper spelling, and in the current format."""
     version = keys.get("format", limits.FORMAT) if isinstance(keys, Mapping) else limits.FORMAT
     if type(version) is not int or not 1 <= version <= limits.FORMAT:
@@ -115,7 +115,7 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
     if type(value) in _SCALARS:
         return value
     if depth > limits.NESTING:
-        raise ProblemError(f"{key}: lists and tables are nested more than {limits.NESTING} deep.")
+        raise ProblemError(f"{key}: {limits.TOO_DEEP}")
     if type(value) is list and (kinds := set(map(type, value))) <= _SCALARS:
         indicators = bool in kinds and key in ("interest", "features")
         return [int(x) if type(x) is bool else x for x in value] if indicators else value.copy()
@@ -140,11 +140,8 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         alike = {(x.shape, x.dtype) if isinstance(x, np.ndarray) else None for x in items}
         return np.stack(items) if len(alike) == 1 and None not in alike else items
     if is_sympy(value):
-        return (
-            private_copy(key, value.tolist(), depth)
-            if hasattr(value, "tolist")
-            else sympy_text(key, value)
-        )
+        is_matrix = hasattr(value, "tolist")
+        return private_copy(key, value.tolist(), depth) if is_matrix else sympy_text(key, value)
     fields = getattr(getattr(value, "dtype", None), "names", getattr(value, "columns", None))
     if key == "transitions" and fields is not None:  # A structured array or a data frame.
         return {field: private_copy(key, value[field], depth + 1) for field in fields}
@@ -167,7 +164,7 @@ def _unlabelled(key: str, sheet: Sheet) -> Any:
     return private_copy(key, sheet.rows[0] if one_row else sheet.rows)
 
 
-def _from_pandas(key: str, table: Any, depth: int) -> Any:
+def _from_pandas(key: str, table: object, depth: int) -> Any:
     """A series or a data frame, with its labels: pandas users do not keep rows in order."""
     table, labels = pandas_labels(table)
     rows = private_copy(key, table.to_numpy(), depth + 1)

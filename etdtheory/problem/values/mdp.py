@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from etdtheory.algebra.groups import Indices, offsets_of, owners
+from etdtheory.algebra.groups import Indices, gather, offsets_of, owners
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.problem.values.names import Axis
 
@@ -45,6 +45,26 @@ class Transitions:
     reward: Numbers
     reward_sd: Numbers
 
+    @cached_property
+    def outcome_state(self) -> Indices:
+        return _frozen(np.repeat(self.choice_state, np.diff(self.outcome_offsets)))
+
+    def only(self, choices: Indices, position: Indices) -> dict[str, Any]:
+        """The fields for these choices alone, with each state s, and N too, at `position[s]`."""
+        offsets, outcomes = gather(self.outcome_offsets, choices)
+        position = position.astype(self.successor.dtype)
+        return picked(self, "probability reward reward_sd", outcomes) | {
+            "choice_state": position[self.choice_state[choices]],
+            "choice_action": self.choice_action[choices],
+            "outcome_offsets": offsets,
+            "successor": position[self.successor[outcomes]],
+        }
+
+
+def picked(source: Transitions, names: str, index: Indices) -> dict[str, Any]:
+    """The entries at `index` of each named field."""
+    return {name: getattr(source, name)[index] for name in names.split()}
+
 
 @dataclass(frozen=True, eq=False)
 class Dynamics(Transitions):
@@ -57,10 +77,6 @@ class Dynamics(Transitions):
     terminal: Mask | None = None
     """The states that the key `terminal` named. They have no choices."""
     notes: tuple[str, ...] = ()
-
-    @property
-    def outcome_state(self) -> Indices:
-        return np.repeat(self.choice_state, np.diff(self.outcome_offsets))
 
     @property
     def acting(self) -> Mask:
@@ -107,10 +123,6 @@ class Mdp(Transitions, ReadOnlyArrays):
     @cached_property
     def outcome_choice(self) -> Indices:
         return _frozen(owners(self.outcome_offsets))
-
-    @cached_property
-    def outcome_state(self) -> Indices:
-        return _frozen(np.repeat(self.choice_state, np.diff(self.outcome_offsets)))
 
     @cached_property
     def ratios(self) -> NDArray[np.float64]:

@@ -38,7 +38,7 @@ class Numbered(Sequence[str]):
         if self.last is not None:
             yield self.last
 
-    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+    def index(self, value: object, start: int = 0, stop: int | None = None) -> int:
         if isinstance(value, str) and value == self.last:
             return len(self.numbers)
         if isinstance(value, str) and value.isdecimal() and len(value) < 18:
@@ -49,10 +49,10 @@ class Numbered(Sequence[str]):
                 return position
         raise ValueError(f"{value!r} is not among the names")
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: object) -> bool:
         return Axis("", self).find(value) is not None
 
-    def __eq__(self, other: Any) -> bool:
+    def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and len(self) == len(other) and list(self) == list(other)
 
     def __repr__(self) -> str:
@@ -88,7 +88,7 @@ class Axis:
     def __len__(self) -> int:
         return len(self.names)
 
-    def label(self, position: Any) -> str:
+    def label(self, position: int | np.integer) -> str:
         name = self.names[int(position)]
         return f"{self.kind} {name if isinstance(self.names, Numbered) else shown(name)}"
 
@@ -104,14 +104,14 @@ class Axis:
         except ValueError:
             return None
 
-    def has(self, name: Any) -> bool:
+    def has(self, name: object) -> bool:
         """As `find`, for a name as the user gave it, or for a value that is no name at all."""
         try:
             return self.find(name_of("", name)) is not None
         except ProblemError:
             return False
 
-    def position(self, where: str, name: Any) -> int:
+    def position(self, where: str, name: object) -> int:
         found = self.find(name_of(where, name))
         if found is None:
             hint = nearest(name, self.names)
@@ -135,16 +135,16 @@ def numbered(kind: str, count: int) -> Axis:
     return Axis(kind, Numbered(range(positive_count(f"The number of {kind}s", count))))
 
 
-def is_integer(value: Any) -> bool:
+def is_integer(value: object) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
-def is_whole(value: Any) -> bool:
+def is_whole(value: object) -> bool:
     """An integer, or a float that equals one."""
     return is_integer(value) or (isinstance(value, float | np.floating) and value.is_integer())
 
 
-def is_missing(value: Any) -> bool:
+def is_missing(value: object) -> bool:
     """None, or what NumPy and pandas put in a gap."""
     if isinstance(value, float | np.floating):
         return bool(np.isnan(value))
@@ -162,12 +162,9 @@ def name_of(where: str, name: Any) -> str:
         return text_of(where, name).strip()
     if is_whole(name) and abs(int(name)) < 10**18:
         return str(int(name))
-    if (
-        isinstance(name, tuple | list)
-        and name
-        and not any(isinstance(x, tuple | list) for x in name)
-    ):
-        return f"({', '.join(name_of(where, part) for part in name)})"
+    parts = name if isinstance(name, tuple | list) else ()
+    if parts and not any(isinstance(part, tuple | list) for part in parts):
+        return f"({', '.join(name_of(where, part) for part in parts)})"
     raise unexpected(where, name, "a name or a whole number")
 
 
@@ -177,7 +174,7 @@ def name_in(cell: str) -> int | str:
     return int(Decimal(cell)) if whole else cell
 
 
-def text_of(where: str, text: Any) -> str:
+def text_of(where: str, text: object) -> str:
     if not isinstance(text, str):
         raise unexpected(where, text, "text")
     try:

@@ -25,12 +25,10 @@ class Parameter:
     max: fmpq | None = None
 
 
-def read_parameters(table: Any) -> dict[str, Parameter]:
+def read_parameters(table: object) -> dict[str, Parameter]:
     if not isinstance(table, Mapping) or len(table) > limits.PARAMETERS:
-        expected = (
-            f"a table of up to {limits.PARAMETERS} such as p = {{ value = 0.5, min = 0, max = 1 }}"
-        )
-        raise unexpected("parameters", table, expected)
+        most, example = limits.PARAMETERS, "p = { value = 0.5, min = 0, max = 1 }"
+        raise unexpected("parameters", table, f"a table of up to {most} such as {example}")
     parameters = {}
     for key, entry in table.items():
         name = str(key) if is_sympy(key) else key
@@ -52,7 +50,7 @@ def scope_of(parameters: Mapping[str, Parameter], free: tuple[str, ...] = ()) ->
     return Scope({name: parameter.value for name, parameter in parameters.items()}, free)
 
 
-def updated(declared: Mapping[str, Parameter], changes: Any) -> dict[str, Any]:
+def updated(declared: Mapping[str, Parameter], changes: object) -> dict[str, Any]:
     """A bare number sets a declared parameter's value. A table may also declare a new one."""
     if not isinstance(changes, Mapping):
         raise unexpected("parameters", changes, "a table of names and values")
@@ -70,7 +68,7 @@ def undeclared(name: str, declared: Mapping[str, Any]) -> ProblemError:
     return ProblemError(f"There is no parameter {shown(name)}. {hint}")
 
 
-def _fields(where: str, entry: Any) -> dict[str, Any]:
+def _fields(where: str, entry: object) -> dict[str, Any]:
     if isinstance(entry, Parameter):
         entry = vars(entry)
     if not isinstance(entry, Mapping):

@@ -11,6 +11,7 @@ from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.draft import private_copy
+from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.names import Axis, name_of, numbered
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.sheet import Sheet
@@ -23,18 +24,14 @@ def evaluated(function: Callable[[Any], Any], states: Axis) -> Any:
     return dict(zip(states.names, rows, strict=True)) if states.unordered else rows
 
 
-def resolved(key: str, value: Any, states: Axis) -> Any:
+def resolved(key: str, value: object, states: Axis) -> Any:
     """A function or a sheet as plain data, now that the names are known."""
     if isinstance(value, Sheet):
-        value = value.value(key, states)
-    elif callable(value):
-        value = evaluated(value, states)
-    else:
-        return value
-    return private_copy(key, value)
+        return private_copy(key, value.value(key, states))
+    return private_copy(key, evaluated(value, states)) if callable(value) else value
 
 
-def _owned(row: Any) -> Any:
+def _owned(row: object) -> Any:
     """A function may fill one buffer again and again, and may answer with truth values."""
     if isinstance(row, list | tuple):
         return [_owned(item) for item in row]
@@ -43,7 +40,7 @@ def _owned(row: Any) -> Any:
     return int(row) if isinstance(row, bool | np.bool_) else row
 
 
-def read_rate(key: str, value: Any, states: Axis, scope: Scope) -> Numbers:
+def read_rate(key: str, value: object, states: Axis, scope: Scope) -> Numbers:
     """γ, λ or β: from 0 to 1."""
     numbers = read_vector(key, _kept_below_one(value), states, scope)
     outside = (numbers.floats < 0) | (numbers.floats > 1)
@@ -53,7 +50,7 @@ def read_rate(key: str, value: Any, states: Axis, scope: Scope) -> Numbers:
     return numbers
 
 
-def _kept_below_one(value: Any) -> Any:
+def _kept_below_one(value: object) -> Any:
     """Floats just below 1 as text. Read as 1, they would turn 1 − γ into 0."""
     if isinstance(value, float | np.floating):
         return str(value) if 0 < 1 - value <= 4 * np.finfo(type(value)).eps else value
@@ -65,13 +62,13 @@ def _kept_below_one(value: Any) -> Any:
     return [_kept_below_one(item) for item in value] if isinstance(value, list) else value
 
 
-def read_interest(value: Any, states: Axis, scope: Scope) -> Numbers:
+def read_interest(value: object, states: Axis, scope: Scope) -> Numbers:
     numbers = read_vector("interest", value, states, scope)
     _refuse("interest", numbers, numbers.floats < 0, states, "0 or more")
     return numbers
 
 
-def _refuse(key: str, numbers: Numbers, wrong: Any, states: Axis, expected: str) -> None:
+def _refuse(key: str, numbers: Numbers, wrong: Mask, states: Axis, expected: str) -> None:
     if wrong.any():
         first = int(np.argmax(wrong))
         where = key if numbers.is_constant else f"{key}, {states.label(first)}"
@@ -79,11 +76,11 @@ def _refuse(key: str, numbers: Numbers, wrong: Any, states: Axis, expected: str)
         raise unexpected(where, got, expected)
 
 
-def is_word(value: Any, word: str) -> bool:
+def is_word(value: object, word: str) -> bool:
     return isinstance(value, str) and value.strip().lower() == word
 
 
-def read_start(value: Any, states: Axis, scope: Scope) -> Numbers:
+def read_start(value: object, states: Axis, scope: Scope) -> Numbers:
     is_tuple = isinstance(value, list) and len(value) != len(states) and states.has(value)
     if is_tuple or not shape_of(value):
         if is_word(value, "uniform") and states.find(value) is None:
@@ -99,7 +96,7 @@ def read_start(value: Any, states: Axis, scope: Scope) -> Numbers:
     return table.at(np.zeros(len(states), dtype=np.int32), np.arange(len(states)))
 
 
-def read_features(value: Any, states: Axis, scope: Scope) -> NumberMatrix | None:
+def read_features(value: object, states: Axis, scope: Scope) -> NumberMatrix | None:
     """None for tabular features, which wait until it is known which states are kept."""
     if is_word(value, "tabular"):
         return None
@@ -110,9 +107,8 @@ def read_features(value: Any, states: Axis, scope: Scope) -> NumberMatrix | None
         column = read_vector("features", value, states, scope)
         present = column.support
         offsets = np.append(0, np.cumsum(present)).astype(index_type(len(states)))
-        return NumberMatrix(
-            (len(states), 1), offsets, np.zeros(offsets[-1], offsets.dtype), column[present]
-        )
+        columns = np.zeros(offsets[-1], offsets.dtype)
+        return NumberMatrix((len(states), 1), offsets, columns, column[present])
     return read_grid("features", value, [states, numbered("feature", shape[1])], scope).table()
 
 

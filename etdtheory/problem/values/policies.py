@@ -58,7 +58,7 @@ def _items(value: Any) -> list[Any]:
     return list(value.values()) if isinstance(value, dict) else value
 
 
-def _is_name(item: Any, actions: Axis, scope: Scope) -> bool:
+def _is_name(item: object, actions: Axis, scope: Scope) -> bool:
     """Whether this is an action's name, and no number or expression."""
     if not isinstance(item, str) or actions.find(item) is None:
         return False
@@ -140,7 +140,7 @@ def _is_one_hot(items: list[Any]) -> bool:
     return all(is_whole(x) and x in (0, 1) for x in items) and sum(items) == 1
 
 
-def _either_way(key: str, value: Any) -> ProblemError:
+def _either_way(key: str, value: object) -> ProblemError:
     return ProblemError(
         f"{key}: {shown(value)} could be an action for each state, or one row of probabilities "
         "for all states. For actions, give a function of the state, numpy.eye(A)[actions], or a "
@@ -156,7 +156,7 @@ def _find(item: Any, actions: Axis) -> int | None:
     return found
 
 
-def _position(where: str, item: Any, actions: Axis) -> int:
+def _position(where: str, item: object, actions: Axis) -> int:
     if not is_whole(item) and not isinstance(item, str):
         raise unexpected(where, item, "an action's name or number, or a row of probabilities")
     name_of(where, item)
@@ -164,10 +164,10 @@ def _position(where: str, item: Any, actions: Axis) -> int:
     return actions.position(where, item) if found is None else found
 
 
-def _as_rows(key: str, value: Any, states: Axis, actions: Axis) -> Any:
+def _as_rows(key: str, value: object, states: Axis, actions: Axis) -> Any:
     """With a row in place of each action, and an empty one where there is none."""
 
-    def row(state: Any, item: Any) -> Any:
+    def row(state: object, item: object) -> Any:
         if shape_of(item):
             return item
         if is_missing(item):
@@ -215,7 +215,7 @@ def policy_table(key: str, value: Any, states: Axis, actions: Axis, scope: Scope
     return read_probabilities(key, value, axes, scope).distributions(scope)
 
 
-def read_policy(key: str, value: Any, dynamics: Dynamics, scope: Scope) -> Numbers:
+def read_policy(key: str, value: object, dynamics: Dynamics, scope: Scope) -> Numbers:
     """The probability of each choice, from a plain policy."""
     states, actions = dynamics.states, dynamics.actions
     state, action = dynamics.choice_state, dynamics.choice_action

@@ -125,7 +125,7 @@ def refuse_masked(name: str, value: object) -> None:
         raise ProblemError(f"{name}: some entries are masked. Fill them in first.")
 
 
-def unlabelled(name: str, value: Any) -> Any:
+def unlabelled(name: str, value: object) -> Any:
     """The bare numbers, for a helper. `labelled_as` puts the labels back on its result."""
     if isinstance(value, Sheet):
         if value.doubt or value.counted:

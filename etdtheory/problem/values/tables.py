@@ -31,7 +31,7 @@ def shape_of(value: Any) -> tuple[int, ...]:
     return ()
 
 
-def place(key: str, axes: Sequence[Axis], position: Any) -> str:
+def place(key: str, axes: Sequence[Axis], position: int | np.integer) -> str:
     """Names a position in the row-major order of these axes."""
     indices = np.unravel_index(position, [len(axis) for axis in axes]) if axes else ()
     return ", ".join([key, *(axis.label(i) for axis, i in zip(axes, indices, strict=True))])
@@ -61,9 +61,8 @@ class Grid:
 
     def distributions(self, scope: Scope, order: Indices | None = None) -> NumberMatrix:
         """Rows that are empty or sum to 1, or only those at the positions in `order`."""
-        offsets, entries = (
-            (self.offsets, slice(None)) if order is None else gather(self.offsets, order)
-        )
+        whole = self.offsets, slice(None)
+        offsets, entries = whole if order is None else gather(self.offsets, order)
 
         def where(row: int) -> str:
             return self.where(row if order is None else order[row])
@@ -91,7 +90,7 @@ class Grid:
         return None
 
 
-def read_grid(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Grid:
+def read_grid(key: str, value: object, axes: Sequence[Axis], scope: Scope) -> Grid:
     width = len(axes[-1])
     if sparse.issparse(value) or is_stack(value):
         matrix = _stacked(key, value, axes)
@@ -109,7 +108,7 @@ def read_grid(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Grid:
     return Grid(key, axes, offsets, columns, cells if support.all() else cells[support.ravel()])
 
 
-def read_probabilities(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Grid:
+def read_probabilities(key: str, value: object, axes: Sequence[Axis], scope: Scope) -> Grid:
     """As `read_grid`, without the entries that are below 0 by rounding alone."""
     grid = read_grid(key, value, axes, scope)
     cells = without_rounding_below_zero(key, grid.cells, scope)
@@ -136,19 +135,17 @@ def read_dense(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Cell
     return read_cells(flat, lambda position: place(key, axes, position), scope)
 
 
-def read_vector(key: str, value: Any, axis: Axis, scope: Scope) -> Numbers:
+def read_vector(key: str, value: object, axis: Axis, scope: Scope) -> Numbers:
     """One number for all, or one each."""
-    shape = shape_of(value)
+    axes = [axis] if (shape := shape_of(value)) else []
     if shape == (len(axis), 1) and not isinstance(value, Mapping):  # A column, as SymPy's are.
-        cells = read_dense(key, value, [axis, numbered("column", 1)], scope)
-        return cells.numbers(np.array([0, len(axis)]))[0]
-    axes = [axis] if shape else []
+        axes.append(numbered("column", 1))
     cells = read_dense(key, value, axes, scope)
     numbers = cells.numbers(np.array([0, len(cells.data)]))[0]
     return numbers if axes else numbers.broadcast(len(axis))
 
 
-def is_stack(value: Any) -> bool:
+def is_stack(value: object) -> bool:
     return isinstance(value, list) and any(map(sparse.issparse, value[:1]))
 
 

@@ -137,7 +137,7 @@ def _episodes(where: str, column: Any, lengths: list[int]) -> list[Any]:
     return episodes
 
 
-def _flags(where: str, column: Any, steps: int) -> Flags:
+def _flags(where: str, column: object, steps: int) -> Flags:
     if column is not None and len(column := as_column(where, column)) != steps:
         raise unexpected(where, column, f"true or false for each of the {steps:,} steps")
     return read_flags(column, steps, lambda t: f"{where}[{t}]")

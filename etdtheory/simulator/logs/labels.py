@@ -33,7 +33,7 @@ class Labels:
         self._outside: list[Any] = []
         self._known: dict[Any, int] = {}
 
-    def positions(self, where: str, column: Any) -> Indices:
+    def positions(self, where: str, column: object) -> Indices:
         items = as_column(where, column)
         if isinstance(items, np.ndarray):
             plain = items.ndim == 1 and items.dtype.kind in "iu" and not self._own_numbers
@@ -86,7 +86,7 @@ def has_own_numbers(names: Sequence[str]) -> bool:
     return names[0].lstrip("-").isdecimal() and (names[0], names[-1]) != ("0", str(len(names) - 1))
 
 
-def is_column(value: Any) -> bool:
+def is_column(value: object) -> bool:
     return isinstance(value, Sized) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
 
 

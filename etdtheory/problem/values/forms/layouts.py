@@ -9,6 +9,7 @@ from scipy import sparse
 from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.draft import Draft, Vectors, private_copy
+from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.names import Axis, numbered, read_axis
 from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import is_stack, shape_of
@@ -64,7 +65,7 @@ def axes_of(draft: Draft) -> tuple[Axis, Axis]:
     return states, read_axis("action", draft.get("actions")) or numbered("action", A)
 
 
-def _has_named_rows(P: Any) -> bool:
+def _has_named_rows(P: object) -> bool:
     """A table by name may leave entries out, so its length says nothing."""
     for _ in range(2):
         if not isinstance(P, list | Mapping):
@@ -91,7 +92,7 @@ def plain_arrays(draft: Draft) -> Draft:
     return plain
 
 
-def _filled(value: Any, depth: int, filler: Any) -> Any:
+def _filled(value: object, depth: int, filler: object) -> Any:
     """With `filler` for each None at this depth, where it marks an unavailable action."""
     if not depth:
         return filler if value is None else value
@@ -116,7 +117,7 @@ def _from_vectors(R: Vectors, draft: Draft, N: int, A: int) -> Any:
     )
 
 
-def action_first(key: str, value: Any) -> Any:
+def action_first(key: str, value: object) -> Any:
     """[action][state][next state], from [state][next state][action]."""
     if is_stack(value):
         return value
@@ -135,7 +136,7 @@ def _is_even(value: Any, shape: tuple[int, ...]) -> bool:
     return listed and all(_is_even(item, shape[1:]) for item in value)
 
 
-def without_minus_infinity(R: Any, shape: tuple[int, ...]) -> tuple[Any, Any]:
+def without_minus_infinity(R: object, shape: tuple[int, ...]) -> tuple[Any, Mask]:
     """QuantEcon marks an unavailable action by a reward of −∞. Gives R and those marks."""
     if isinstance(R, np.ndarray) and R.shape == shape and (marks := np.equal(R, -np.inf)).any():
         return np.where(marks, np.zeros((), R.dtype), R), marks

@@ -1,7 +1,7 @@
 """Dynamics from `transitions`: a list of records, or a table of equally long columns."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from itertools import count
 from typing import Any
@@ -24,10 +24,10 @@ from etdtheory.problem.values.names import (
     numbered,
     read_axis,
 )
-from etdtheory.problem.values.numbers.cells import Cells, Scope, Where, read_cells, read_flags
+from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells, read_flags
 
-DEFAULTS = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
-FIELDS = ("from", "action", *DEFAULTS)
+_DEFAULTS: dict[str, Any] = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
+FIELDS = ("from", "action", *_DEFAULTS)
 _OTHER_NAMES = {
     "from": "state states s idstatefrom from_state state_from current_state obs observation",
     "action": "a actions idaction",
@@ -54,7 +54,7 @@ def from_records(draft: Draft, scope: Scope) -> Dynamics:
 
     def cells(field: str) -> Cells:
         if field not in columns:
-            return Cells(np.broadcast_to(np.float64(1 if field == "p" else 0), size))
+            return Cells(np.broadcast_to(np.float64(_DEFAULTS[field]), size))
         return read_cells(columns[field], lambda record: _place(record, field), scope)
 
     pair = state.astype(np.int64) * len(actions) + action
@@ -124,7 +124,7 @@ def _without_gaps(to: Any, own: Any, ended: NDArray[np.bool_]) -> Any:
     return to
 
 
-def as_columns(transitions: Any) -> dict[str, Any]:
+def as_columns(transitions: object) -> dict[str, Any]:
     """The fields that some record has, each as a list or an array with an entry per record."""
     if isinstance(transitions, Mapping):
         named = spelt("transitions", transitions, FIELDS, SPELLINGS)
@@ -154,17 +154,17 @@ def as_columns(transitions: Any) -> dict[str, Any]:
         records.append(dict(zip(respelt, record.values(), strict=True)) if respelt else record)
     return {
         field: [record.get(field, default) for record in records]
-        for field, default in ({"from": None, "action": None} | DEFAULTS).items()
+        for field, default in ({"from": None, "action": None} | _DEFAULTS).items()
         if field in fields
     }
 
 
-def _require(where: str, fields: Any) -> None:
+def _require(where: str, fields: Container[str]) -> None:
     if "from" not in fields:
         raise ProblemError(f"{where}: `from` is missing.")
 
 
-def _place(record: Any, field: str | None = None) -> str:
+def _place(record: int | np.integer, field: str | None = None) -> str:
     return f"transitions, record {record + 1}" + (f", `{field}`" if field else "")
 
 
@@ -174,9 +174,8 @@ def _named_columns(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Ax
     cells = [_integers(column) for column in columns.values()]
     axis = read_axis(kind, draft.get(f"{kind}s"))
     if all(isinstance(column, np.ndarray) for column in cells):
-        numbers = distinct_numbers(np.concatenate(cells))
-        if axis is None and numbers[0] == 0 and numbers[-1] == len(numbers) - 1:
-            axis = numbered(kind, len(numbers))
+        if isinstance(numbers := listed(np.concatenate(cells)), int):
+            axis, numbers = axis or numbered(kind, numbers), np.arange(numbers)
         if axis is not None and (placed := _by_number(axis, numbers, cells)):
             return axis, placed
     names, first, codes = _distinct(cells, fields)
@@ -184,8 +183,9 @@ def _named_columns(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Ax
     def where(name: int) -> str:
         return _place(first[name] // width, fields[first[name] % width])
 
-    if axis is None:
-        axis = found_axis(kind, {_text(name, where, k): name for k, name in enumerate(names)})
+    if axis is None:  # To word a place is slow, and ordinary text needs none.
+        plain = [isinstance(name, str) and name.isascii() and name.strip() for name in names]
+        axis = found_axis(kind, {plain[k] or name_of(where(k), x): x for k, x in enumerate(names)})
     found = [axis.find(name) if isinstance(name, str) else None for name in names]
     for k in [k for k, position in enumerate(found) if position is None]:
         found[k] = axis.position(where(k), names[k])
@@ -193,16 +193,11 @@ def _named_columns(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Ax
     return axis, [positions[codes[k::width]] for k in range(width)]
 
 
-def _text(name: Any, where: Where, k: int) -> str:
-    """As `name_of`, which needs the place only for text that is out of the ordinary."""
-    plain = isinstance(name, str) and name.isascii() and name.strip()
-    return plain or name_of(where(k), name)
-
-
-def distinct_numbers(numbers: Indices) -> Indices:
-    """In rising order. Small ones need no sorting."""
-    small = numbers.min() >= 0 and numbers.max() < 2 * len(numbers)
-    return np.flatnonzero(np.bincount(numbers)) if small else np.unique(numbers)
+def listed(numbers: Indices) -> int | Indices:
+    """The distinct numbers in rising order, or how many there are if they count from 0."""
+    small = numbers.min() >= 0 and numbers.max() < 2 * len(numbers)  # These need no sorting.
+    numbers = np.flatnonzero(np.bincount(numbers)) if small else np.unique(numbers)
+    return len(numbers) if numbers[0] == 0 and numbers[-1] == len(numbers) - 1 else numbers
 
 
 def _by_number(axis: Axis, numbers: Indices, columns: list[Indices]) -> list[Indices] | None:

@@ -16,7 +16,7 @@ from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.values.numbers.expressions import evaluate
+from etdtheory.problem.values.numbers.expressions import Value, evaluate
 from etdtheory.problem.values.numbers.snapping import snap
 
 Where = Callable[[int], str]
@@ -31,7 +31,11 @@ class Scope:
     free: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
 
-    def exact(self, cell: Any) -> Any:
+    @property
+    def names(self) -> dict[str, Value]:
+        return {**self.values, **(RationalFunction.variables(self.free) if self.free else {})}
+
+    def exact(self, cell: object) -> Any:
         """One cell as an `fmpq` or a `RationalFunction`. The caller adds the place to an error."""
         value = self._value(cell)
         try:
@@ -46,7 +50,7 @@ class Scope:
             )
         return value
 
-    def _value(self, cell: Any) -> Any:
+    def _value(self, cell: object) -> Any:
         if isinstance(cell, float | np.floating):
             data = _as_floats(np.array([cell]))
             if not abs(float(cell)) <= limits.MAGNITUDE:
@@ -57,16 +61,15 @@ class Scope:
         if isinstance(cell, Rational | fmpq) and not isinstance(cell, bool):
             value = fmpq(int(cell.numerator), int(cell.denominator))
             if value.height_bits() > limits.BITS:
-                raise ProblemError(f"a number may have {limits.BITS * 3 // 10:,} digits at most.")
+                raise ProblemError(limits.TOO_LONG)
             return value
         if is_sympy(cell) and hasattr(cell, "xreplace"):
             cell = sympy_text("a float in it", cell)
         if isinstance(cell, str | Decimal | RationalFunction):
-            variables = RationalFunction.variables(self.free) if self.free else {}
-            return evaluate(str(cell), {**self.values, **variables})
+            return evaluate(str(cell), self.names)
         raise ProblemError(f"got {shown(cell)}, expected a number.")
 
-    def number(self, where: str, cell: Any) -> Any:
+    def number(self, where: str, cell: object) -> Any:
         try:
             return self.exact(cell)
         except ProblemError as error:
@@ -77,7 +80,7 @@ _SMALLEST, _LARGEST = fmpq(5, 10**324), int(limits.MAGNITUDE)
 _IN_RANGE = f"a finite number: 0, or of size from 5e-324 to {limits.MAGNITUDE:g}"
 
 
-def is_sympy(value: Any) -> bool:
+def is_sympy(value: object) -> bool:
     return hasattr(value, "free_symbols")
 
 

@@ -11,7 +11,6 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 from math import comb
-from typing import Any
 
 from flint import fmpq
 
@@ -19,6 +18,8 @@ from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import nearest, shown
+
+Value = fmpq | RationalFunction
 
 FLOAT = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 NAME = r"[^\W\d]\w*"
@@ -28,7 +29,7 @@ _SIGNS = str.maketrans("−–×·⁄÷", "--**//")
 _OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
-def evaluate(text: str, parameters: Mapping[str, Any]) -> Any:
+def evaluate(text: str, parameters: Mapping[str, Value]) -> Value:
     """An `fmpq`, or a `RationalFunction` if the text depends on a parameter that is one."""
     try:
         if len(text) > limits.EXPRESSION_LENGTH:
@@ -55,13 +56,8 @@ def float_or_text(literal: str) -> float | str:
         return value
     mantissa = literal.lower().partition("e")[0]
     digits = sum(map(str.isdigit, mantissa.lstrip("+-0._")))
-    if not digits:
-        return value
-    if (
-        digits < 800
-        and 0 < abs(value) < 1e300
-        and Decimal(f"{value:.{digits - 1}e}") == Decimal(literal)
-    ):
+    in_range = digits < 800 and 0 < abs(value) < 1e300
+    if not digits or (in_range and Decimal(f"{value:.{digits - 1}e}") == Decimal(literal)):
         return value
     return literal.replace("_", "")
 
@@ -72,7 +68,7 @@ def tokens_of(text: str) -> list[str]:
 
 
 class _Parser:
-    def __init__(self, text: str, parameters: Mapping[str, Any]) -> None:
+    def __init__(self, text: str, parameters: Mapping[str, Value]) -> None:
         self.tokens = ["", *reversed(tokens_of(text))]
         self.parameters = parameters
 
@@ -90,19 +86,19 @@ class _Parser:
         found = f"{shown(token)} is out of place" if token else "It ends too early"
         return ProblemError(f"{found}: use numbers, parameters, + - * / ^ and brackets.")
 
-    def sum(self, depth: int) -> Any:
+    def sum(self, depth: int) -> Value:
         value = self.product(depth)
         while sign := self.take("+", "-"):
             value = _combine(sign, value, self.product(depth))
         return value
 
-    def product(self, depth: int) -> Any:
+    def product(self, depth: int) -> Value:
         value = self.signed(depth)
         while sign := self.take("*", "/"):
             value = _combine(sign, value, self.signed(depth))
         return value
 
-    def signed(self, depth: int) -> Any:
+    def signed(self, depth: int) -> Value:
         if depth > limits.NESTING:
             raise ProblemError(f"It is nested more than {limits.NESTING} deep.")
         if sign := self.take("+", "-"):
@@ -111,7 +107,7 @@ class _Parser:
         value = self.atom(depth)
         return _power(value, self.signed(depth + 1)) if self.take("^", "**") else value
 
-    def atom(self, depth: int) -> Any:
+    def atom(self, depth: int) -> Value:
         if self.take("("):
             value = self.sum(depth + 1)
             self.expect(")")
@@ -129,13 +125,13 @@ class _Parser:
         raise self.stuck()
 
 
-def _combine(sign: str, left: Any, right: Any) -> Any:
+def _combine(sign: str, left: Value, right: Value) -> Value:
     if isinstance(left, RationalFunction) and isinstance(right, RationalFunction):
         _limit(terms=left.terms * right.terms // 10)
     return _checked(_OPERATIONS[sign](left, right))
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: Value, exponent: Value) -> Value:
     if not isinstance(exponent, fmpq) or exponent.q != 1 or abs(exponent) > limits.EXPONENT:
         raise ProblemError(f"A power must be a whole number of size up to {limits.EXPONENT:,}.")
     times = abs(int(exponent.p))
@@ -149,7 +145,7 @@ def _power(base: Any, exponent: Any) -> Any:
     return _checked(power if exponent >= 0 else 1 / power)
 
 
-def _checked(value: Any) -> Any:
+def _checked(value: Value) -> Value:
     _limit(bits=value.height_bits())
     if isinstance(value, RationalFunction):
         _limit(degree=value.degree, terms=value.terms)

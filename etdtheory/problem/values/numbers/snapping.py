@@ -42,7 +42,9 @@ def snap(data: NDArray[Any], offsets: Indices) -> tuple[Numbers, Indices]:
     return Numbers.from_floats(floats.view(), denominators, rounding), denominators
 
 
-def _by_rows(data: NDArray[Any], offsets: Indices, largest: int, tolerance: float) -> Indices:
+def _by_rows(
+    data: NDArray[np.floating], offsets: Indices, largest: int, tolerance: float
+) -> Indices:
     """The denominators in rows that are simple throughout, and 0 elsewhere."""
     rows = np.flatnonzero(np.diff(offsets))
     # The first entry alone rejects nearly every row of computed floats.
@@ -58,7 +60,7 @@ def _by_rows(data: NDArray[Any], offsets: Indices, largest: int, tolerance: floa
     return denominators
 
 
-def _denominators(data: NDArray[Any], largest: int, tolerance: float) -> Indices:
+def _denominators(data: NDArray[np.floating], largest: int, tolerance: float) -> Indices:
     """The denominator of the simple fraction at each float, or 0, by continued fractions."""
     found = np.zeros(len(data), dtype=np.int16)
     for start in range(0, len(data), _BLOCK):
