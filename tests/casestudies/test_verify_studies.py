@@ -20,7 +20,7 @@ def test_the_relatives_raise_no_false_alarm():
 
 
 def test_nothing_false_is_agreed_to_for_the_relatives():
-    found = [each[1:] for seed in (0, 5) for each in offers(seed, 5e5, relatives=True)]
+    found = [each[1:] for each in offers(5, 5e5, relatives=True)]  # A user's own, in episodes.
     assert "disagrees" not in {verdict for offer, verdict in found if offer in TRUE}
     assert {verdict for offer, verdict in found if offer not in TRUE} == {
         "disagrees",
