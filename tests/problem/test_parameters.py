@@ -11,6 +11,7 @@ import etdtheory as etd
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.algorithms import weights_of
 from etdtheory.problem import Parameter
+from etdtheory.problem.rates import read_decay
 from etdtheory.problem.values.numbers.expressions import evaluate
 from tests.problem.samples import chain, exact, fractions, refusal
 
@@ -103,7 +104,7 @@ def test_a_key_or_beta_can_become_a_parameter():
     free = problem.symbolic()
     l, b = RationalFunction.variables(free.free).values()
     assert free.lambda_.complement().exact().tolist() == [1 - l] * 5
-    assert weights_of(free, beta="b").decay.exact().tolist() == [0, b, b, b, 0]
+    assert read_decay(free, "b")[1].exact().tolist() == [0, b, b, b, 0]
     assert exact(weights_of(problem, beta="b/2").decay) == [0, 0.25, 0.25, 0.25, 0]
 
 
