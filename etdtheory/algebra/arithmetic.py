@@ -128,6 +128,9 @@ class Arithmetic(Protocol):
     def null_space(self, table: NumberMatrix) -> Array:
         """Columns, perhaps none, that are a basis of the x with table·x = 0."""
 
+    def kernel_of(self, A: Array) -> Array:
+        """The same for a square A that `solve` has proven singular."""
+
     def solve(self, A: Array, B: Array) -> Array | None:
         """A⁻¹B for a small square A, or None if A is proven singular."""
 

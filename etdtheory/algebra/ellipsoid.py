@@ -28,12 +28,12 @@ class Ellipsoid:
 @quietly
 def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
     n = b.shape[0]
-    if arithmetic.name == "float":
+    if arithmetic.rounds:
         S = _below_all(S.enclosure())
     both = arithmetic.hstack([arithmetic.constant(np.eye(n, dtype=int)), b[:, None]])
     solved = arithmetic.enclose_solution(S, both)
     if not solved.is_finite():
-        if arithmetic.name == "exact" and S[np.diag_indices(n)].floats().min() < 1e-300:
+        if not arithmetic.rounds and S[np.diag_indices(n)].floats().min() < 1e-300:
             raise Undecided("c is above 0 but below 1e-300, too small for floating point")
         raise Undecided("c or a radius lies outside the range of floating point")
     T, y = solved[:, :n], solved[:, n]
@@ -47,7 +47,7 @@ def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
     size = norm_above(y)
     T, y = T / largest, y / size
     q = (b.enclosure() / size * largest) @ y
-    if arithmetic.name == "exact" and not q.rad <= 1e-11 * q.mid:
+    if not arithmetic.rounds and not q.rad <= 1e-11 * q.mid:
         # bᵀS⁻¹b has cancelled, as it does when S is ill-conditioned.
         unit = b / arithmetic.constant(np.array(size))
         q = (unit @ arithmetic.solve(S, unit)).enclosure() * largest

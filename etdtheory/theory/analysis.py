@@ -1,5 +1,6 @@
 """`analyze`: the assumptions, θ* and the radii of one problem under one algorithm."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
 from etdtheory.algebra.rationals.exact import Exact
+from etdtheory.algebra.rationals.fractions import Objects
 from etdtheory.algorithms import Algorithm, AlgorithmLike, Weights, weights_of
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
@@ -45,9 +47,31 @@ def _floats(name: str) -> Any:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis(Result):
-    """What the theory says. Whatever does not exist, or is undecided, is None."""
+    """What the theory says of one problem under one algorithm. `analyze` gives it.
+
+    Whatever does not exist, or is undecided, is None. Arrays are read-only floats.
+
+    Attributes:
+        stationary: d, the behavior chain's stationary distribution.
+        emphasis: m, the diagonal of M̄.
+        values: v, the target policy's true values.
+        C, b: The mean update is Cθ + b.
+        theta: θ*, a solution of Cθ + b = 0.
+        P_lambda, r_lambda: P^λ and r^λ, for at most 2,000 states.
+        radius: The radii of the ball above which θ* is the limit, and one to use.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> found = etd.analyze(etd.load("two-state"))
+        >>> found.assumptions.hold, found.definiteness, found.exact.C
+        (True, 'definite', Matrix([[-17/5]]))
+    """
 
     view: ClassVar[str] = "analysis"
+    json_keys = """problem.name *algorithm arithmetic assumptions definiteness definiteness_witness
+        definite_on_span stable answers.stable_on_span answers.solvable theorem_2_1 stationary
+        emphasis values C b theta c radius errors error_bounds traces.finite_variance undetermined
+        episode_factor undecided notes dropped=_dropped exact=_exact_strings states"""
 
     model: Model
     assumptions: Assumptions
@@ -64,7 +88,7 @@ class Analysis(Result):
     undecided: tuple[str, ...] = ()
     """Why this arithmetic left something open."""
     automatic: bool = False
-    """Whether `auto` chose the arithmetic, and so may go on to exact."""
+    """Whether `auto` chose floats, and so may go on to exact arithmetic."""
 
     stationary = _floats("stationary")
     emphasis = _floats("emphasis")
@@ -107,7 +131,12 @@ class Analysis(Result):
 
     @property
     def exact(self) -> ExactValues | None:
-        return ExactValues(self.array) if self.arithmetic == "exact" else None
+        """The arrays as SymPy matrices, under the same names, or None under floats."""
+        return None if self.model.arithmetic.rounds else ExactValues(self._fractions)
+
+    def _fractions(self, name: str) -> Objects | None:
+        array = self.array(name)
+        return None if array is None else self.model.arithmetic.fractions(array)
 
     @property
     def definiteness(self) -> Sign:
@@ -122,19 +151,22 @@ class Analysis(Result):
 
     @cached_property
     def answers(self) -> Answers:
+        """Each verdict on C as an `Answer`, which is yes, no or undecided."""
         return Answers.of(self.assumptions, self.solution, self.algorithm)
 
-    # The same for users' programs, with None for undecided. The package itself reads `answers`.
     @property
     def definite_on_span(self) -> bool | None:
+        """Whether C is negative definite on W and zero on W^⊥, as §5.1 needs."""
         return self.answers.definite_on_span.value
 
     @property
     def stable(self) -> bool | None:
+        """Whether every eigenvalue of C has a negative real part."""
         return self.answers.stable.value
 
     @property
     def theorem_2_1(self) -> bool | None:
+        """Whether C's sign is what Theorem 2.1 says. It is None for any algorithm but ETD(λ)."""
         return self.answers.theorem_2_1.value
 
     @cached_property
@@ -184,6 +216,7 @@ class Analysis(Result):
 
     @cached_property
     def errors(self) -> approximation.Errors | None:
+        """Estimates of how far Φθ* is from v, beside the best that any θ does."""
         theta = self.array("theta")
         if theta is None or "values" not in self.exists:
             return None
@@ -210,7 +243,7 @@ class Analysis(Result):
     @cached_property
     def error_bounds(self) -> dict[str, float | None] | None:
         """Under floats, a proven bound on the largest absolute error in each array."""
-        if self.arithmetic != "float":
+        if not self.model.arithmetic.rounds:
             return None
         arrays = {name: self.array(name) for name in REPORTED}
         bounds = {k: None if x is None else x.enclosure().rad.max() for k, x in arrays.items()}
@@ -218,6 +251,7 @@ class Analysis(Result):
 
     @cached_property
     def traces(self) -> "Traces | None":
+        """Whether F and e are bounded and have finite variance, or None without Assumption 2.1."""
         from etdtheory.theory.traces.tails import trace_verdicts
 
         possible = "emphasis" in self.exists and self.assumptions.covered
@@ -226,14 +260,13 @@ class Analysis(Result):
     @cached_property
     def fallback(self) -> "Analysis | None":
         """The exact analysis, if `auto` chose floats and can afford it. It may take a minute."""
-        if not (self.automatic and self.arithmetic == "float" and can_fall_back(self.weights)):
+        if not (self.automatic and can_fall_back(self.weights)):
             return None
         return _analysis_of(replace(self.model, arithmetic=Exact()))
 
     def require_dynamics(self) -> None:
         """Raise `NoAnswer` unless Cθ + b is known, and is the mean update of the runs."""
-        found = self.assumptions
-        for finding in (found.termination, found.irreducibility, found.coverage):
+        for finding in self.assumptions.unmet_2_1:
             if finding.answer is NO:
                 raise NoAnswer(f"Assumption 2.1 fails. {finding.reason} {finding.repair}")
         if "C" not in self.exists:
@@ -250,9 +283,11 @@ class Analysis(Result):
         return " ".join(["Whether Cθ + b = 0 has a solution is undecided.", *reasons])
 
     def value_error(self, theta: ArrayLike, norm: str | ArrayLike = "d") -> Floats:
-        """The root mean square of Φθ − v, for each θ on the last axis.
+        """Give the root mean square of Φθ − v.
 
-        `norm` gives the weights: "d", "m", "interest" for d∘i, or a number for each state.
+        Args:
+            theta: One θ, or an array with θ on its last axis.
+            norm: The states' weights: "d", "m", "interest" for d∘i, or a number for each state.
         """
         thetas, n = np.asarray(theta, dtype=float), self.problem.n_features
         if thetas.shape[-1:] != (n,):
@@ -265,45 +300,31 @@ class Analysis(Result):
         return approximation.value_error(self.problem, self.values, weights, thetas)[()]
 
     def matrices(self) -> "Matrices":
+        """Give the result that shows P^λ, r^λ, M̄, C and b. It needs Assumption 2.1."""
         self.require_dynamics()
         Matrices.check_size(self.problem)
         return Matrices(self)
 
     def limit_set(self, radius: float | Fraction | str | None = None) -> "LimitSet":
+        """Find where the projected mean ODE ends up. It needs Assumption 2.1.
+
+        Args:
+            radius: Of the ball that θ is kept in. By default it is the recommended one.
+        """
         from etdtheory.theory.dynamics.limit import limit_set
 
         return limit_set(self, radius)
 
-    def to_dict(self) -> dict[str, Any]:
-        exact, errors = self.exact, self.errors
-        return plain(
-            {
-                "name": self.problem.name,
-                "algorithm": self.algorithm.name,
-                "beta": self.algorithm.beta,
-                "arithmetic": self.arithmetic,
-                "assumptions": self.assumptions.to_dict(),
-                "definiteness": self.definiteness,
-                "definiteness_witness": self.definiteness_witness,
-                "definite_on_span": self.answers.definite_on_span,
-                "stable": self.answers.stable,
-                "stable_on_span": self.answers.stable_on_span,
-                "solvable": self.answers.solvable,
-                "theorem_2_1": self.answers.theorem_2_1,
-                **{name: getattr(self, name) for name in REPORTED},
-                "c": self.c,
-                "radius": vars(self.radius),
-                "errors": errors and vars(errors),
-                "error_bounds": self.error_bounds,
-                "finite_variance": self.traces and self.traces.has_finite_variance,
-                "undetermined": self.undetermined,
-                "episode_factor": self.episode_factor,
-                "undecided": self.undecided,
-                "notes": self.notes,
-                "dropped": list(self.problem.dropped),
-                "exact": exact and {name: exact.strings(name) for name in REPORTED},
-            }
-        ) | {"states": self.states}
+    @property
+    def _dropped(self) -> list[str]:
+        return list(self.problem.dropped)
+
+    def exact_strings(self, names: Iterable[str] = REPORTED) -> dict[str, Any] | None:
+        """The arrays of these names as nested lists of text, or None under floats."""
+        exact = self.exact
+        return None if exact is None else {name: exact.strings(name) for name in names}
+
+    _exact_strings = property(exact_strings)
 
     def __repr__(self) -> str:
         return (
@@ -313,7 +334,19 @@ class Analysis(Result):
 
 @dataclass(frozen=True, eq=False)
 class Matrices(Result):
+    """P^λ, r^λ, M̄, C and b themselves, to print or export. `Analysis.matrices` gives it.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> etd.analyze(etd.load("two-state")).matrices().to_dict()["exact"]["emphasis"]
+        ['1/2', '19/2']
+    """
+
     view: ClassVar[str] = "matrices"
+    json_keys = (
+        " ".join(f"analysis.{x}" for x in ("states", "arithmetic", *NAMES, "error_bounds", "notes"))
+        + " exact=_exact_strings"
+    )
 
     analysis: Analysis
 
@@ -326,28 +359,33 @@ class Matrices(Result):
                 "size."
             )
 
-    def to_dict(self) -> dict[str, Any]:
-        analysis, exact = self.analysis, self.analysis.exact
-        return plain(
-            {
-                "states": analysis.states,
-                "arithmetic": analysis.arithmetic,
-                **{name: getattr(analysis, name) for name in NAMES},
-                "error_bounds": analysis.error_bounds,
-                "notes": analysis.notes,
-                "exact": exact and {name: exact.strings(name) for name in NAMES},
-            }
-        )
+    @property
+    def _exact_strings(self) -> dict[str, Any] | None:
+        return self.analysis.exact_strings(NAMES)
 
 
 def analyze(
     problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = None, arithmetic: str = "auto"
 ) -> Analysis:
-    """Decide the assumptions, and compute all that exists. A failed assumption is no error."""
+    """Decide the assumptions, and compute all that exists. A failed assumption is no error.
+
+    Args:
+        problem: The problem. Its parameters count at their values.
+        algorithm: Text such as "td" or "etd(ceiling=1)", or an `Algorithm`.
+        beta: The decay of the follow-on trace in place of γ, as one number or one for each state.
+        arithmetic: "exact" for fractions, "float" for floats with proven bounds, or "auto", which
+            takes fractions where they are quick or floats leave something undecided.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> problem = etd.load("two-state")
+        >>> [etd.analyze(problem, each).stable for each in ("etd", "td", "etd(ceiling=1)")]
+        [True, False, True]
+    """
     weights = weights_of(problem, algorithm, beta)
     model = Model(weights, choose_arithmetic(weights, arithmetic))
-    analysis = _analysis_of(model, automatic=arithmetic == "auto")
-    if analysis.automatic and analysis.arithmetic == "float" and _exact_would_help(analysis):
+    analysis = _analysis_of(model, automatic=arithmetic == "auto" and model.arithmetic.rounds)
+    if analysis.automatic and _exact_would_help(analysis):
         return analysis.fallback or analysis
     return analysis
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Undecided
+from etdtheory.algebra.rationals.fractions import Objects
 from etdtheory.algebra.rounding import SMALL
 from etdtheory.answer import UNDECIDED, YES
 from etdtheory.theory import approximation
@@ -44,7 +45,7 @@ def compute_arrays(model: Model, found: Assumptions) -> tuple[frozenset[str], li
     if "values" in exists:
         if model.weights.eligibility is None or termination.answer is YES:
             exists |= {"P_lambda", "r_lambda"}
-        undecided += _doubts_on_values(model) if model.arithmetic.name == "float" else []
+        undecided += _doubts_on_values(model) if model.arithmetic.rounds else []
     return frozenset(exists), undecided
 
 
@@ -61,7 +62,8 @@ def _doubts_on_values(model: Model) -> list[str]:
 class ExactValues:
     """Has each of `NAMES` as a SymPy matrix, vectors as columns, or as None if there is none."""
 
-    array: Callable[[str], Any]
+    fractions: Callable[[str], Objects | None]
+    """Gives the array of that name, with `flint.fmpq`s as its entries."""
 
     def __getattr__(self, name: str) -> Any:
         if name not in NAMES:
@@ -80,12 +82,7 @@ class ExactValues:
     def __dir__(self) -> list[str]:
         return [*NAMES, "fractions", "strings"]
 
-    def fractions(self, name: str) -> Any:
-        """An array of `flint.fmpq`, or None."""
-        array = self.array(name)
-        return None if array is None else array.entries()
-
     def strings(self, name: str) -> Any:
         """Nested lists of text, or None. FLINT prints integers of any length."""
         entries = self.fractions(name)
-        return None if entries is None else np.frompyfunc(str, 1, 1)(entries).tolist()
+        return None if entries is None else np.vectorize(str, [object])(entries).tolist()

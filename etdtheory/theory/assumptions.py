@@ -15,14 +15,18 @@ from etdtheory.algorithms import Algorithm
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.formatting import listed
 from etdtheory.problem import Problem, episode_advice
-from etdtheory.result import plain
+from etdtheory.result import Record
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
 from etdtheory.theory.traces.carry import Carry
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Record):
+    """The verdict on one assumption. If it does not hold, the rest says why and what to do."""
+
+    json_keys = "verdict witness reason repair"
+
     answer: Answer
     """Whether the assumption holds. Floats can leave a rank or a spectral radius undecided."""
     witness: dict[str, Any] | None = None
@@ -34,13 +38,11 @@ class Finding:
     def verdict(self) -> Literal["holds", "fails", "undecided"]:
         return "holds" if self.answer is YES else "fails" if self.answer is NO else "undecided"
 
-    def to_dict(self) -> dict[str, Any]:
-        names = "verdict", "witness", "reason", "repair"
-        return plain({name: getattr(self, name) for name in names})
-
 
 @dataclass(frozen=True)
-class Assumptions:
+class Assumptions(Record):
+    """A `Finding` for each part of the paper's Assumptions 2.1 and 2.2."""
+
     termination: Finding
     """2.1(i): I − PΓ is invertible, and with another β or other weights the traces still fade."""
     irreducibility: Finding
@@ -63,16 +65,19 @@ class Assumptions:
         return self.coverage.answer is YES
 
     @property
+    def unmet_2_1(self) -> list[Finding]:
+        """The parts of Assumption 2.1 that are not proven to hold."""
+        parts = self.termination, self.irreducibility, self.coverage
+        return [finding for finding in parts if finding.answer is not YES]
+
+    @property
     def hold_2_1(self) -> bool:
-        return self.C_exists and self.covered
+        return not self.unmet_2_1
 
     @property
     def hold(self) -> bool:
         """Whether all four are proven to hold."""
         return self.hold_2_1 and self.features.answer is YES
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name: finding.to_dict() for name, finding in vars(self).items()}
 
 
 def state_names(problem: Problem, states: Indices) -> list[str]:

@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -59,8 +58,7 @@ def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Ra
     lemma = _rounded(lemma, toward=math.inf)
     if rank == 1:  # On a line, c = −C and the three radii are one.
         lemma = min(lemma, length)
-        if model.arithmetic.name == "exact":
-            c = _exact_c(model.C)
+        c = _c_on_line(model, c)
     # The true radii are in this order, so a bound on one is a bound on those before it.
     no_reflection = lemma if rank == 1 else min(lemma, _rounded(ellipsoid.reach, toward=math.inf))
     length = min(length, no_reflection)
@@ -75,21 +73,22 @@ def length_above(model: Model, x: Array | None) -> float | None:
     return None if x is None else _finite(_length(model, x))
 
 
-def _length(model: Model, x: Any) -> float:
+def _length(model: Model, x: Array) -> float:
     """|x| from above: under exact arithmetic, the least safe float."""
     bound = norm_above(x.enclosure())
-    if model.arithmetic.name != "exact" or not bound < 1e308:
+    if not bound < 1e308 or (exact := model.arithmetic.fractions(x @ x)) is None:
         return _rounded(bound, toward=math.inf)
-    square, guess = (x @ x).entries()[()], math.hypot(*x.floats())
+    square, guess = exact.item(), math.hypot(*x.floats())
     short = max(guess - 4 * math.ulp(guess), 0.0)
     return _first_safe(short, math.inf, lambda value: value**2 >= square)
 
 
-def _exact_c(C: Any) -> float:
-    """The greatest safe float, where W is a line."""
-    c = -C[np.diag_indices(C.shape[0])].sum()
-    exact = c.entries()[()]
-    return _first_safe(min(float(c.floats()), 1e308), 0, lambda value: value <= exact)
+def _c_on_line(model: Model, bound: float) -> float:
+    """The greatest safe float if c is known as a fraction, and otherwise the bound."""
+    c = -model.C[np.diag_indices(model.problem.n_features)].sum()
+    if (exact := model.arithmetic.fractions(c)) is None:
+        return bound
+    return _first_safe(min(float(c.floats()), 1e308), 0, lambda value: value <= exact.item())
 
 
 def _rounded(bound: float, toward: float) -> float:

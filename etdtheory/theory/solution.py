@@ -115,15 +115,11 @@ def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
     stable = stable_on_span if full_rank else NO  # Outside full rank C is singular.
 
     theta, solvable, unique, undecided = None, UNDECIDED, UNDECIDED, []
-    if arithmetic.name == "float" and UNDECIDED in (
-        sign.definite,
-        definite_on_span,
-        stable_on_span,
-    ):
+    if arithmetic.rounds and UNDECIDED in (sign.definite, definite_on_span, stable_on_span):
         subject = "sign" if UNDECIDED in (sign.definite, definite_on_span) else "stability"
         undecided.append(
-            f"The {subject} of C is undecided: it is "
-            "too near the boundary for floating point. Exact arithmetic always decides it."
+            f"The {subject} of C is undecided: it is too near the boundary for floating point. "
+            + arithmetic.remedy
         )
     try:
         theta, unique = solve_on_span(model, C_on_span)

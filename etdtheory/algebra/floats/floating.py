@@ -72,6 +72,9 @@ class Floating:
     def null_space(self, table: NumberMatrix) -> Any:
         return rank.null_space(table)
 
+    def kernel_of(self, A: Any) -> Ball:
+        return Ball.of(np.eye(A.shape[1]))  # Floats prove a matrix singular only if it is 0.
+
     def solve(self, A: Any, B: Any) -> Any:
         return None if A.shape[0] and A.is_zero() is YES else self.enclose_solution(A, B)
 

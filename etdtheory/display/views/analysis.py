@@ -130,7 +130,7 @@ def solution(analysis: Analysis) -> Document:
         where = "" if analysis.answers.full_rank is YES else " on W"
         size = f"at least {rounded_down(analysis.c)}"
         if analysis.exact and analysis.problem.n_features == 1:
-            c = -analysis.exact.fractions("C")[0, 0]
+            c = -entries(analysis, analysis.array("C"))[0, 0]
             size = number(c) if is_short(c) else size
         rows += [["c", f"{size}{where}: how hard C pulls toward θ*"]]
     if analysis.answers.full_rank is NO:

@@ -17,7 +17,8 @@ def entries(analysis: Analysis, array: Array | None) -> Any:
     """A NumPy array of fractions under exact arithmetic, and of floats otherwise."""
     if array is None:
         return None
-    return array.entries() if analysis.arithmetic == "exact" else array.floats()  # type: ignore[attr-defined]
+    exact = analysis.model.arithmetic.fractions(array)
+    return array.floats() if exact is None else exact
 
 
 def title(analysis: Analysis) -> Paragraph:

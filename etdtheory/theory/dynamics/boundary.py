@@ -7,7 +7,6 @@ Both bounds also hold if θ* lies in the ball after all, and are proven in docs/
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -40,19 +39,19 @@ def boundary_point(
     if not c:
         return _from_bracket(arithmetic, C, b, c, radius)
     found = _from_residual(C.enclosure(), b.enclosure(), c, radius)
-    if found.error_bound <= _TIGHT * radius or arithmetic.name != "exact":
+    if found.error_bound <= _TIGHT * radius or arithmetic.rounds:
         return found
     bracketed = _from_bracket(arithmetic, C, b, c, radius)
     return min(found, bracketed, key=lambda answer: answer.error_bound)
 
 
-def side_of(arithmetic: Arithmetic, x: Any, radius: fmpq) -> Side:
+def side_of(arithmetic: Arithmetic, x: Array, radius: fmpq) -> Side:
     excess = length(x.enclosure()) - rounded(float(radius))
     if abs(excess.mid) > excess.rad:
         return "outside" if excess.mid > 0 else "inside"
-    if arithmetic.name != "exact":
+    if (exact := arithmetic.fractions(x @ x)) is None:
         return "undecided"
-    square = (x @ x).entries()[()] - radius**2
+    square = exact.item() - radius**2
     return "on" if square == 0 else "outside" if square > 0 else "inside"
 
 
@@ -71,9 +70,9 @@ def rounded(value: float) -> Ball:
 def _from_residual(C: Ball, b: Ball, c: float, radius: float) -> BoundaryPoint:
     """A point y on the sphere is within |Cy + b − μy| / (c + μ/2) of the limit, for any μ ≥ 0."""
 
-    def solve(mu: float) -> Any:
+    def solve(mu: float) -> Floats:
         try:
-            return np.linalg.solve(mu * np.eye(len(b.mid)) - C.mid, b.mid)
+            return np.asarray(np.linalg.solve(mu * np.eye(len(b.mid)) - C.mid, b.mid), float)
         except np.linalg.LinAlgError:  # Rounding has made C singular.
             return solve(2 * mu + UNIT * linalg.norm(C.mid))
 

@@ -1,13 +1,13 @@
 """A rest point of the projected ODE, or a connected set of them."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import Answer
-from etdtheory.result import plain
+from etdtheory.result import Record
 from etdtheory.theory.dynamics.ode import lengths, project
 
 Side = Literal["inside", "on", "outside", "undecided"]
@@ -15,12 +15,14 @@ Side = Literal["inside", "on", "outside", "undecided"]
 
 
 @dataclass(frozen=True, eq=False)
-class Equilibrium:
+class Equilibrium(Record):
     """The points center + y, for y in the span of `directions`.
 
     Where the multiplier is 0 that is a disc, |y| ≤ extent, and otherwise a sphere, |y| = extent.
     An isolated point has no directions.
     """
+
+    json_keys = "point center directions extent on_boundary multiplier stable error_bound proven"
 
     center: Floats
     directions: Floats
@@ -57,9 +59,9 @@ class Equilibrium:
     def distance(self, thetas: Floats) -> Floats:
         return lengths(thetas - (self.nearest(thetas) if len(self.directions) else self.center))[()]
 
-    def to_dict(self) -> dict[str, Any]:
-        fields = {"stable" if key == "attracts" else key: x for key, x in vars(self).items()}
-        return plain({"point": self.point, **fields, "proven": self.error_bound is not None})
+    @property
+    def proven(self) -> bool:
+        return self.error_bound is not None
 
 
 def half_chord(radius: float, distance: float) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from flint import fmpq
@@ -11,25 +10,24 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Array, Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import growth_rate, norm_above
-from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer
-from etdtheory.result import plain
+from etdtheory.result import Record
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.boundary import side_of
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord, oriented
 from etdtheory.theory.dynamics.ode import Ode, OdePath
 from etdtheory.theory.dynamics.sphere import sphere_equilibria
-
-if TYPE_CHECKING:
-    from etdtheory.theory.analysis import Analysis
 
 MOST_FEATURES = 1000
 _SETTLED = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Ending:
+class Ending(Record):
     """What became of one solution. Found by integration, so not proven."""
+
+    json_keys = "start end time equilibrium"
 
     start: Floats
     end: Floats
@@ -39,11 +37,8 @@ class Ending:
     orbit: Floats
     """If it was still moving, its points over the second half of the time."""
 
-    def to_dict(self) -> dict[str, Any]:
-        return plain({name: value for name, value in vars(self).items() if name != "orbit"})
 
-
-def equilibria(analysis: "Analysis", radius: fmpq) -> list[Equilibrium]:
+def equilibria(analysis: Analysis, radius: fmpq) -> list[Equilibrium]:
     """The solutions of Cx + b = 0 in the ball, if there are any, and then those on the sphere.
 
     It must be decided whether there are any.
@@ -79,7 +74,7 @@ def _ending(path: OdePath, rests: Sequence[Equilibrium]) -> Ending:
     return Ending(start, end, time, None, path.theta[path.times >= time / 2])
 
 
-def _solutions(analysis: "Analysis", radius: fmpq) -> list[Equilibrium]:
+def _solutions(analysis: Analysis, radius: fmpq) -> list[Equilibrium]:
     """The point or the disc that they make in the ball, around the shortest of them."""
     solution, arithmetic = analysis.solution, analysis.model.arithmetic
     assert solution is not None and solution.theta is not None
@@ -97,7 +92,7 @@ def _solutions(analysis: "Analysis", radius: fmpq) -> list[Equilibrium]:
     return [Equilibrium(point, along, extent, not inside, 0.0, attracts, bound)]
 
 
-def _null_space(analysis: "Analysis") -> Array:
+def _null_space(analysis: Analysis) -> Array:
     """Of C, as columns. It is proven: floats cannot tell a slow direction from a flat one."""
     model, solution, Z = analysis.model, analysis.solution, analysis.off_span
     assert solution is not None and Z is not None
@@ -106,12 +101,10 @@ def _null_space(analysis: "Analysis") -> Array:
         if solution.zero_off_span is YES:
             return Z
         return Z - model.arithmetic.solve(solution.C_on_span, model.C @ Z)
-    if isinstance(model.arithmetic, Exact):
-        return model.arithmetic.kernel_of(model.C)
-    return model.identity(Z.shape[0])  # Floats prove C singular on W only if it is 0.
+    return model.arithmetic.kernel_of(model.C)
 
 
-def _attracts(analysis: "Analysis") -> Answer:
+def _attracts(analysis: Analysis) -> Answer:
     model, solution = analysis.model, analysis.solution
     assert solution is not None
     if solution.unique is YES and solution.stable_on_span is not UNDECIDED:

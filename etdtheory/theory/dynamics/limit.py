@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import ArrayLike
 from scipy import linalg
 
@@ -18,26 +19,37 @@ from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import read_exact
 from etdtheory.problem.messages import shown
-from etdtheory.result import Result, plain
+from etdtheory.result import Result
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.boundary import boundary_point, side_of
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side, half_chord, oriented
 from etdtheory.theory.dynamics.exploration import Ending, endings, equilibria
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, Ode, OdePath, checked_start
 from etdtheory.theory.radii import round_above
 
-if TYPE_CHECKING:
-    from etdtheory.theory.analysis import Analysis
-
 Kind = Literal["interior point", "boundary point", "flat", "numerical"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LimitSet(Result):
-    """Where the mean ODE ends up, from anywhere in the ball. Proven, unless `numerical`."""
+    """Where the mean ODE ends up, from anywhere in the ball. `Analysis.limit_set` gives it.
+
+    It is proven, unless its `kind` is "numerical".
+
+    Example:
+        >>> import etdtheory as etd
+        >>> limit = etd.analyze(etd.load("interest")).limit_set(radius=10)
+        >>> limit.kind, limit.point.tolist(), float(limit.distance([4, 5]))
+        ('interior point', [4.0, 2.0], 3.0)
+    """
 
     view: ClassVar[str] = "limit"
+    json_keys = """analysis.problem.name *analysis.algorithm analysis.arithmetic radius kind proven
+        point error_bound directions equilibria endings solutions=_solution_ends solution_side
+        analysis.definiteness analysis.answers.stable analysis.answers.stable_on_span
+        analysis.notes"""
 
-    analysis: "Analysis"
+    analysis: Analysis
     radius: float
     kind: Kind
     solution_side: Side | None
@@ -82,7 +94,7 @@ class LimitSet(Result):
         return self.analysis.problem.theta0.floats
 
     def distance(self, thetas: ArrayLike) -> Floats:
-        """From the limit set, for each θ on the last axis.
+        """Give the distance from the limit set, for each θ on the last axis of `thetas`.
 
         If it is `numerical`, from the part that was found: its equilibria, and the solutions that
         kept moving. The orbits that join equilibria are left out.
@@ -102,7 +114,12 @@ class LimitSet(Result):
         return np.where(np.isinf(points).any(axis=-1), np.inf, distances)[()]
 
     def path(self, start: ArrayLike | None = None, times: ArrayLike | None = None) -> OdePath:
-        """A solution of the ODE in this ball: by default from θ₀, until it has settled."""
+        """Integrate the ODE in this ball.
+
+        Args:
+            start: Where the solution starts. By default it is θ₀.
+            times: When to report it, in increasing order. By default it runs until it has settled.
+        """
         start = self._theta0 if start is None else start
         if times is None:
             return self.ode.follow(start, self.horizon)
@@ -131,45 +148,24 @@ class LimitSet(Result):
             return (self.path(),)
         return tuple(self.path(start) for start in self.starts)
 
-    def to_dict(self) -> dict[str, Any]:
-        analysis = self.analysis
-        return plain(
+    @property
+    def _solution_ends(self) -> list[dict[str, object]]:
+        return [
             {
-                "name": analysis.problem.name,
-                "algorithm": analysis.algorithm.name,
-                "beta": analysis.algorithm.beta,
-                "arithmetic": analysis.arithmetic,
-                "radius": self.radius,
-                "kind": self.kind,
-                "proven": self.proven,
-                "point": self.point,
-                "error_bound": self.error_bound,
-                "directions": self.directions,
-                "equilibria": [rest.to_dict() for rest in self.equilibria],
-                "endings": [ending.to_dict() for ending in self.endings],
-                "solutions": [
-                    {
-                        "start": path.theta[0],
-                        "end": path.theta[-1],
-                        "time": path.times[-1],
-                        "distance": self.distance(path.theta[-1]),
-                        "first_reflection": path.first_reflection,
-                    }
-                    for path in self.solutions
-                ],
-                "solution_side": self.solution_side,
-                "definiteness": analysis.definiteness,
-                "stable": analysis.answers.stable,
-                "stable_on_span": analysis.answers.stable_on_span,
-                "notes": analysis.notes,
+                "start": path.theta[0],
+                "end": path.theta[-1],
+                "time": path.times[-1],
+                "distance": self.distance(path.theta[-1]),
+                "first_reflection": path.first_reflection,
             }
-        )
+            for path in self.solutions
+        ]
 
     def __repr__(self) -> str:
         return f"<LimitSet at radius {self.radius:g}: {self.kind}, point = {self.point}>"
 
 
-def limit_set(analysis: "Analysis", radius: float | Fraction | str | None = None) -> LimitSet:
+def limit_set(analysis: Analysis, radius: float | Fraction | str | None = None) -> LimitSet:
     """L_B. A float radius is its shortest decimal, and None is the recommended radius."""
     exact_radius = None if radius is None else _read_radius(radius)
     analysis.require_dynamics()
@@ -191,7 +187,7 @@ def limit_set(analysis: "Analysis", radius: float | Fraction | str | None = None
         raise NoAnswer(f"The solutions of Cθ + b = 0 are undecided: {reason}.") from None
 
 
-def default_radius(analysis: "Analysis") -> float:
+def default_radius(analysis: Analysis) -> float:
     """The recommended radius, or where there is none a round one well above |θ*| and |θ₀|."""
     points = analysis.theta, analysis.problem.theta0.floats
     longest = max(math.hypot(*point) for point in points if point is not None)
@@ -204,8 +200,9 @@ def default_radius(analysis: "Analysis") -> float:
     return max(radius, 1e-100)
 
 
-def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
-    theta: Any = analysis.array("theta")
+def _solutions(analysis: Analysis, radius: float, side: Side) -> LimitSet:
+    theta = analysis.array("theta")
+    assert theta is not None
     point, directions = theta.floats(), oriented(analysis.null_directions)
     extent = half_chord(radius, linalg.norm(point)) if len(directions) and side != "on" else 0.0
     bound = norm_above(Ball.of(theta.enclosure().rad))
@@ -214,10 +211,10 @@ def _solutions(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
     return LimitSet(analysis, radius, kind, side, (rest,))
 
 
-def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
+def _boundary(analysis: Analysis, radius: float, side: Side) -> LimitSet:
     model, solution, c = analysis.model, analysis.solution, analysis.c or 0.0
     assert solution is not None
-    if not c and analysis.arithmetic != "exact":
+    if not c and model.arithmetic.rounds:
         raise NoAnswer(" ".join(["The limit set is not known.", *analysis.undecided]))
     found = boundary_point(model.arithmetic, solution.C_on_span, model.b, c, radius)
     none = np.empty((0, len(found.point)))
@@ -225,7 +222,7 @@ def _boundary(analysis: "Analysis", radius: float, side: Side) -> LimitSet:
     return LimitSet(analysis, radius, "boundary point", side, (rest,))
 
 
-def _read_radius(radius: Any) -> Any:
+def _read_radius(radius: object) -> fmpq:
     with suppress(ProblemError):
         exact = read_exact("radius", str(radius))
         if 1 <= exact * 10**100 <= 10**200:

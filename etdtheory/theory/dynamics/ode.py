@@ -29,6 +29,8 @@ _MOST_STEPS = 3000
 
 @dataclass(frozen=True, eq=False)
 class OdePath:
+    """One solution of the projected mean ODE, found in floating point."""
+
     times: Floats
     theta: Floats
     """A row for each time. Infinite once an unconstrained solution has overflowed."""
@@ -41,7 +43,19 @@ class OdePath:
 def solve_ode(
     C: ArrayLike, b: ArrayLike, radius: float | None, start: ArrayLike, times: ArrayLike
 ) -> OdePath:
-    """The solution that is at `start`, projected onto the ball, at time 0. None is no ball."""
+    """Integrate ẋ = Cx + b, kept in a ball.
+
+    Args:
+        C: An n×n matrix.
+        b: A vector of n numbers.
+        radius: Of the ball, or None for no ball.
+        start: Where the solution is at time 0. It is first projected onto the ball.
+        times: When to report it, in increasing order.
+
+    Example:
+        >>> solve_ode([[0]], [1], 2, [0], [1, 5]).theta.round(6).tolist()
+        [[1.0], [2.0]]
+    """
     C, b = np.array(C, dtype=float), np.array(b, dtype=float)
     return Ode(C, b, math.inf if radius is None else float(radius)).solve(start, times)
 

@@ -56,6 +56,8 @@ class ClosedForms(Result):
 
     view: ClassVar[str] = "closed_forms"
     arithmetic: ClassVar[str] = "symbolic"
+    json_keys = """problem.name *algorithm assumptions definiteness definite_on_span stable
+        answers.stable_on_span exceptions c radius *_shared"""
 
     crossings: Crossings
     generic: Analysis
@@ -194,24 +196,9 @@ class ClosedForms(Result):
             "exact": {name: self.exact.strings(name) for name in (*names, "c", "lemma")},
         }
 
-    def to_dict(self) -> dict[str, Any]:
-        return plain(
-            {
-                "name": self.problem.name,
-                "algorithm": self.algorithm.name,
-                "beta": self.algorithm.beta,
-                "assumptions": self.assumptions.to_dict(),
-                "definiteness": self.definiteness,
-                "definite_on_span": self.answers.definite_on_span,
-                "stable": self.answers.stable,
-                "stable_on_span": self.answers.stable_on_span,
-                "exceptions": [each.to_dict() for each in self.exceptions],
-                "c": self.c,
-                "radius": vars(self.radius),
-                "dropped": list(self.problem.dropped),
-                **self.shared_keys(REPORTED),
-            }
-        )
+    @property
+    def _shared(self) -> dict[str, Any]:
+        return {"dropped": list(self.problem.dropped), **self.shared_keys(REPORTED)}
 
     def __repr__(self) -> str:
         symbols = ", ".join(self.family.symbols) or "no symbols"
@@ -220,6 +207,8 @@ class ClosedForms(Result):
 
 @dataclass(frozen=True, eq=False)
 class ClosedMatrices(Result):
+    """P^λ, r^λ, M̄, C and b as formulas, to print or export. `ClosedForms.matrices` gives it."""
+
     view: ClassVar[str] = "closed_forms"
 
     forms: ClosedForms
@@ -229,8 +218,7 @@ class ClosedMatrices(Result):
         return self.forms.exceptions_of(NAMES)
 
     def to_dict(self) -> dict[str, Any]:
-        exceptions = [each.to_dict() for each in self.exceptions]
-        return plain(self.forms.shared_keys(NAMES) | {"exceptions": exceptions})
+        return plain(self.forms.shared_keys(NAMES) | {"exceptions": self.exceptions})
 
 
 def closed_forms(

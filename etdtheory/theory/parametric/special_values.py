@@ -10,10 +10,11 @@ from etdtheory.algebra.symbols.box import Box
 from etdtheory.algebra.symbols.factored import Factored, algebraic_text, polynomial_text
 from etdtheory.algebra.symbols.real_roots import Algebraic
 from etdtheory.answer import NO, YES
+from etdtheory.result import Record
 
 
 @dataclass(frozen=True, eq=False)
-class SpecialValues:
+class SpecialValues(Record):
     """The zeros of one irreducible polynomial."""
 
     polynomial: fmpz_mpoly

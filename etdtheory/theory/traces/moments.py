@@ -23,13 +23,13 @@ def follow_on_squares(model: Model, system: MMatrix, states: Mask) -> Array:
     )
 
 
-def windowed_squares(model: Model, window: int) -> Array:
+def windowed_squares(model: Model, W2: Array, window: int) -> Array:
     """E[F²; s] under a window. What F carries on is the F of a window that is shorter by one."""
     f = model.d * model.interest
-    squares, W = _fresh_squares(model, f), model.weighted("uu") * (model.beta * model.beta)
+    squares = _fresh_squares(model, f)
     for _ in range(window):
         f = model.one_term_more(f)
-        squares = W.T @ squares + _fresh_squares(model, f)
+        squares = W2.T @ squares + _fresh_squares(model, f)
     return squares
 
 

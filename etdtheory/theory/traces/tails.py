@@ -15,6 +15,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Array, Mask, Undecided
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.result import Record
 from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
 from etdtheory.theory.traces import cancellation
@@ -35,7 +36,11 @@ class Cycle:
     """Whether the product is above 1. If not it is exactly 1, and each round adds to the trace."""
 
 
-class Trace(ABC):
+class Trace(Record, ABC):
+    """What is known of one trace. `finite_variance` and `bounded` are None where undecided."""
+
+    json_keys = "finite_variance bounded tail_index cycle"
+
     @property
     @abstractmethod
     def has_finite_variance(self) -> Answer: ...
@@ -44,7 +49,6 @@ class Trace(ABC):
     @abstractmethod
     def is_bounded(self) -> Answer: ...
 
-    # The same for users' programs, with None for undecided.
     @property
     def finite_variance(self) -> bool | None:
         return self.has_finite_variance.value
@@ -124,13 +128,15 @@ class PositiveTrace(Trace):
 class FollowOn(PositiveTrace):
     """The follow-on trace F."""
 
+    json_keys = f"mean second_moment {Trace.json_keys} spectral_radius"
+
     @cached_property
     def moments(self) -> tuple[Array, Array | None]:
         """E[F], and E[F²] if it is finite, in the model's arithmetic."""
         carry, second = self.carry, None
         with suppress(Undecided):
             if self.window is not None:
-                second = windowed_squares(carry.model, self.window).sum()
+                second = windowed_squares(carry.model, carry.matrix(2), self.window).sum()
             elif self.has_finite_variance is YES:
                 second = follow_on_squares(carry.model, carry.second_moments, carry.states).sum()
         return carry.model.f.sum(), second

@@ -11,13 +11,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Array, Floats
 from etdtheory.algebra.rounding import UNIT
 from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
-from etdtheory.result import Result, plain
+from etdtheory.result import Result
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.traces.tails import Eligibility, FollowOn, Traces
 from etdtheory.theory.variance.advice import Advice, advise
@@ -27,9 +27,22 @@ from etdtheory.theory.variance.spread import NoiseSource, covariances
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Noise(Result):
-    """Whatever does not exist is None, and `reason` says why. Steps are the environment's."""
+    """The traces' tails, the spread of the iterates, and a stepsize to use. `noise` gives it.
+
+    Whatever does not exist is None, and `reason` says why. Steps are the environment's.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> found = etd.noise(etd.load("two-state"))
+        >>> found.follow_on.finite_variance, found.reason
+        (False, 'The eligibility trace has infinite variance.')
+    """
 
     view: ClassVar[str] = "noise"
+    json_keys = """analysis.problem.name *analysis.algorithm analysis.arithmetic follow_on
+        eligibility remedies analysis.theta V covariance averaged_covariance bias slowest_time
+        advice reason error_bounds=_error_bounds analysis.episode_factor analysis.notes
+        exact=_exact"""
 
     analysis: Analysis
     V: Floats | None = None
@@ -69,55 +82,27 @@ class Noise(Result):
 
     @cached_property
     def remedies(self) -> Remedies | None:
+        """What would make the traces' variance finite, or None if it is so already."""
         return remedies(self.traces)
 
-    def to_dict(self) -> dict[str, Any]:
-        analysis, F = self.analysis, self.follow_on
-        moments = dict(zip(("mean", "second_moment"), F.moments, strict=True))
-        exact = analysis.arithmetic == "exact"
-        errors = {k: None if x is None else x.enclosure().rad for k, x in moments.items()}
-        return plain(
-            {
-                "name": analysis.problem.name,
-                "algorithm": analysis.algorithm.name,
-                "beta": analysis.algorithm.beta,
-                "arithmetic": analysis.arithmetic,
-                "follow_on": {name: getattr(F, name) for name in moments}
-                | _verdicts(F)
-                | {"spectral_radius": F.spectral_radius},
-                "eligibility": _verdicts(self.eligibility),
-                "remedies": self.remedies and vars(self.remedies),
-                "theta": analysis.theta,
-                "V": self.V,
-                "covariance": self.covariance,
-                "averaged_covariance": self.averaged_covariance,
-                "bias": self.bias,
-                "slowest_time": self.slowest_time,
-                "advice": self.advice and vars(self.advice),
-                "reason": self.reason,
-                "error_bounds": errors | {"V": self.V_error},
-                "episode_factor": analysis.episode_factor,
-                "notes": analysis.notes,
-                "exact": {name: _fraction(x) for name, x in moments.items()} if exact else None,
-            }
-        )
+    @property
+    def _moments(self) -> dict[str, Array | None]:
+        return dict(zip(("mean", "second_moment"), self.follow_on.moments, strict=True))
+
+    @property
+    def _error_bounds(self) -> dict[str, object]:
+        return {k: x and x.enclosure().rad for k, x in self._moments.items()} | {"V": self.V_error}
+
+    @property
+    def _exact(self) -> dict[str, str | None] | None:
+        fractions = self.analysis.model.arithmetic.fractions
+        exact = {k: None if x is None else fractions(x) for k, x in self._moments.items()}
+        texts = {k: None if x is None else str(x.item()) for k, x in exact.items()}
+        return texts if texts["mean"] else None
 
     def __repr__(self) -> str:
         problem, algorithm = self.analysis.problem, self.analysis.algorithm
         return f"<Noise of {problem.name!r} under {algorithm.label}: {self.advice or self.reason}>"
-
-
-def _verdicts(trace: FollowOn | Eligibility) -> dict[str, Any]:
-    return {
-        "finite_variance": trace.has_finite_variance,
-        "bounded": trace.is_bounded,
-        "tail_index": trace.tail_index,
-        "cycle": trace.cycle and vars(trace.cycle),
-    }
-
-
-def _fraction(value: Any) -> str | None:
-    return None if value is None else str(value.entries().item())
 
 
 def predict_noise(
@@ -162,7 +147,7 @@ def predict_noise(
         return replace(result, reason=str(reason))
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 

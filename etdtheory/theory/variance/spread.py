@@ -54,15 +54,15 @@ class NoiseSource:
         assert traces is not None
         states = traces.eligibility.inherited.carry.states, traces.eligibility.own.carry.states
         own = quick = TraceMoments(model, *states)
-        if model.arithmetic.name != "float":
+        if not model.arithmetic.rounds:
             quick = replace(own, model=replace(model, arithmetic=Floating()))
         return UpdateNoise(quick), UpdateNoise(own, careful=True)
 
     def _evaluate(self, theta: Array, rewards: bool = True) -> tuple[Updates, Ball]:
         """The updates at a θ in the analysis's arithmetic, and their V."""
-        quick, careful = self._routes
+        (quick, careful), model = self._routes, self.analysis.model
         # On a large chain, floats have nothing better to try.
-        helps = self.analysis.arithmetic == "exact" or self.analysis.problem.n_states <= LARGEST
+        helps = not model.arithmetic.rounds or model.problem.n_states <= LARGEST
         with suppress(Undecided):
             updates = Updates(quick, theta.enclosure(), rewards)
             V = updates.covariance().enclosure()
@@ -83,7 +83,7 @@ class NoiseSource:
     def sharpest(self) -> "NoiseSource":
         """Itself, or its exact twin if `auto` chose floats and they leave V open or loose."""
         analysis = self.analysis
-        if analysis.theta is None or analysis.arithmetic == "exact":
+        if analysis.theta is None or not analysis.model.arithmetic.rounds:
             return self
         with suppress(NoAnswer):
             V = self.at()
