@@ -266,7 +266,7 @@ class Analysis(Result):
 
     def require_dynamics(self) -> None:
         """Raise `NoAnswer` unless Cθ + b is known, and is the mean update of the runs."""
-        for finding in self.assumptions.unmet_2_1:
+        for finding in self.assumptions.parts_of_2_1:
             if finding.answer is NO:
                 raise NoAnswer(f"Assumption 2.1 fails. {finding.reason} {finding.repair}")
         if "C" not in self.exists:

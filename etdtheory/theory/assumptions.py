@@ -65,14 +65,16 @@ class Assumptions(Record):
         return self.coverage.answer is YES
 
     @property
-    def unmet_2_1(self) -> list[Finding]:
-        """The parts of Assumption 2.1 that are not proven to hold."""
-        parts = self.termination, self.irreducibility, self.coverage
-        return [finding for finding in parts if finding.answer is not YES]
+    def parts_of_2_1(self) -> tuple[Finding, ...]:
+        return self.termination, self.irreducibility, self.coverage
+
+    @property
+    def answer_2_1(self) -> Answer:
+        return self.termination.answer & self.irreducibility.answer & self.coverage.answer
 
     @property
     def hold_2_1(self) -> bool:
-        return not self.unmet_2_1
+        return self.answer_2_1 is YES
 
     @property
     def hold(self) -> bool:

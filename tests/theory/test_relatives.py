@@ -78,6 +78,17 @@ def test_float_bounds_hold_the_exact_values(algorithm, rule):
         assert error <= bound + np.spacing(np.abs(getattr(exact, name)).max()) < 1e-9
 
 
+def test_among_pairs_a_weight_gets_the_chances_of_the_action_alone():
+    """Tree Backup on pairs has P_c[(s, a), (s′, a′)] = p(s′|s, a)·μ(a′|s′)·π(a′|s′)."""
+    arrays = random_arrays(0, 2) | {"gamma": Fraction(1, 2), "lambda_": 1}
+    pairs = etd.Problem.from_arrays(**arrays).action_values("tabular")
+    p, pi, mu = (arrays[key].astype(float) for key in ("P", "target", "behavior"))
+    P, P_c = (np.einsum("sat,tb->satb", p, x).reshape(4, 4) for x in (pi, mu * pi))
+    found = etd.analyze(pairs, "tree-backup")
+    change = np.linalg.solve(np.eye(4) - P_c / 2, P / 2 - np.eye(4))
+    assert pytest.approx(found.stationary[:, None] * change) == found.C
+
+
 @relatives
 def test_no_report_claims_the_theorems_of_the_paper(algorithm, rule):
     found = etd.analyze(etd.load("five-state"), algorithm)

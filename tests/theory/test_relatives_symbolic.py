@@ -129,6 +129,13 @@ def test_closed_forms_agree_with_single_analyses(algorithm, features):
             assert getattr(forms.exact, name).subs("p", value) == getattr(at, name)
 
 
+def test_where_a_weight_jumps_the_floats_are_those_of_the_value_itself():
+    stepped = etd.Algorithm("stepped", follow_on=lambda pi, mu: pi > Fraction(1, 5))
+    forms = etd.closed_forms(with_a_free_target(), stepped)
+    assert np.array_equal(forms.C, etd.analyze(with_a_free_target(), stepped).C)
+    assert "p > 1/5" in forms.conditions
+
+
 def test_what_has_no_formula_is_refused_by_name():
     rooted = etd.Algorithm("rooted", follow_on=lambda pi, mu: math.sqrt(pi))
     with pytest.raises(etd.NoAnswer, match="rooted"):

@@ -30,10 +30,9 @@ class Hypothesis(Record):
 
 
 def assumption_2_1(analysis: Analysis) -> Hypothesis:
-    termination, irreducibility, coverage, _ = analysis.assumptions
-    answer = termination.answer & irreducibility.answer & coverage.answer
-    reasons = filter(None, [termination.reason, irreducibility.reason, coverage.reason])
-    return Hypothesis("Assumption 2.1", answer, " ".join(reasons))
+    found = analysis.assumptions
+    reasons = filter(None, (finding.reason for finding in found.parts_of_2_1))
+    return Hypothesis("Assumption 2.1", found.answer_2_1, " ".join(reasons))
 
 
 def emphatic(setup: Setup) -> Hypothesis:

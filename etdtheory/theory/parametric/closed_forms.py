@@ -35,6 +35,8 @@ def _generic(name: str) -> Any:
 
 def _floats(name: str) -> Any:
     def get(forms: "ClosedForms") -> Floats | None:
+        if forms.family.comparisons:  # A weight may jump at just the parameters' values.
+            return getattr(forms._at_values, name)
         array = forms.array(name)
         return None if array is None else array.at(forms.family.values)
 
