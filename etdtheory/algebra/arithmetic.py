@@ -6,25 +6,19 @@ whose result cannot be enclosed raises `Undecided`, with the reason.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from etdtheory.algebra.ball import Ball, Floats
+from etdtheory.algebra.ball import Undecided as Undecided
 from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.answer import UNDECIDED, Answer
 
-if TYPE_CHECKING:
-    from etdtheory.algebra.ball import Ball
-
-Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Sign = Literal["definite", "semidefinite", "neither", "undecided"]
-
-
-class Undecided(ArithmeticError):
-    """This arithmetic cannot prove what was asked. The message gives the reason."""
 
 
 class Array(Protocol):
@@ -52,7 +46,7 @@ class Array(Protocol):
     def floats(self) -> Floats:
         """The nearest floats, dense."""
 
-    def enclosure(self) -> "Ball":
+    def enclosure(self) -> Ball:
         """Dense floats with proven error bounds."""
 
 
@@ -137,7 +131,7 @@ class Arithmetic(Protocol):
     def least_norm_solution(self, A: Array, b: Array) -> Array | None:
         """The shortest x with Ax = b for a singular A, or None if there is none."""
 
-    def enclose_solution(self, A: Array, B: Array) -> "Ball":
+    def enclose_solution(self, A: Array, B: Array) -> Ball:
         """A⁻¹B for an invertible A, in floats that are as tight as this arithmetic allows."""
 
     def definiteness(self, S: Array) -> Definiteness: ...

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.rounding import (
     SMALL,
     TINY,
@@ -25,6 +25,12 @@ from etdtheory.algebra.rounding import (
     roundoff,
 )
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
+
+Floats = NDArray[np.float64]
+
+
+class Undecided(ArithmeticError):
+    """An arithmetic cannot prove what was asked. The message gives the reason."""
 
 
 @dataclass(frozen=True, eq=False)

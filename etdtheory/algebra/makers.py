@@ -1,6 +1,7 @@
 """How `Numbers` make exact values on demand. Each function takes the wanted positions last."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 
 from etdtheory.algebra.groups import Indices
 
-Objects = NDArray[np.object_]
+Objects = NDArray[Any]
 Maker = Callable[[Indices], Objects]
 
 
-def objects(values: Sequence[Any]) -> Objects:
-    return np.fromiter(values, dtype=object, count=len(values))
+def objects(items: Iterable[Any], shape: tuple[int, ...] = (-1,)) -> Objects:
+    """An array of these items, which NumPy must not look into."""
+    return np.fromiter(items, dtype=object, count=math.prod(shape)).reshape(shape)
 
 
 def shortest_decimal(x: float) -> fmpq:

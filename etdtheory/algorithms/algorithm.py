@@ -86,7 +86,7 @@ class Algorithm(Record):
         vars(self)["options"] = options
 
     def replace(self, **options: Any) -> "Algorithm":
-        """A copy with other values of some options. None gives an option its default."""
+        """Copy it with other values of some options, such as `window=4`. None is the default."""
         return self.of(self.definition, **{**self.options, **options})
 
     def option(self, name: str) -> Option:

@@ -50,11 +50,8 @@ def exact_work(weights: Weights) -> float:
     row += sum(x.bits for x in {weights.follow_on, weights.eligibility, weights.update} if x)
     entry = N * row * (2 if weights.lambda_.support.any() else 1)
     # A product has the denominators of all the rows, which a solve keeps apart.
-    entry += (
-        window * (row + _shared_bits(problem.target) + _shared_bits(problem.probability))
-        if window
-        else 0
-    )
+    if window:
+        entry += window * (row + _shared_bits(problem.target) + _shared_bits(problem.probability))
     entry += sum(map(_shared_bits, (problem.features.values, problem.interest, problem.reward)))
     # With a feature for each state but `end`, θ* is as short as v.
     theta = 2e-11 * (n * entry) ** 2 if n < N - 1 else 2e-10 * N * entry**2

@@ -53,7 +53,7 @@ class Assumptions(Record):
     """2.2: the emphasized states' features have full rank."""
 
     def __iter__(self) -> Iterator[Finding]:
-        return iter(vars(self).values())
+        return iter((*self.parts_of_2_1, self.features))
 
     @property
     def C_exists(self) -> bool:

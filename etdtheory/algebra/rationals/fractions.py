@@ -11,19 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
-from numpy.typing import NDArray
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.makers import Objects, objects
 from etdtheory.algebra.rounding import TINY, UNIT
 from etdtheory.answer import Answer
-
-Objects = NDArray[Any]
-
-
-def objects(items: Any, shape: tuple[int, ...]) -> Objects:
-    """An array of these items, which NumPy must not look into."""
-    return np.fromiter(items, dtype=object, count=math.prod(shape)).reshape(shape)
 
 
 def to_flint(matrix: Objects) -> fmpz_mat:

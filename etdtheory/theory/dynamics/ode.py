@@ -11,10 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Mask
@@ -108,7 +107,7 @@ class Ode:
         return float(30 / rates.min(where=rates > 1e-14 * len(self.b) * fastest, initial=fastest))
 
     @cached_property
-    def _eigenvalues(self) -> Any:
+    def _eigenvalues(self) -> NDArray[np.complex128]:
         return linalg.eigvals(self.C)
 
     @cached_property
@@ -156,7 +155,7 @@ def project(x: Floats, radius: float) -> Floats:
     return x * np.divide(radius, length, out=np.ones_like(length), where=length > radius)
 
 
-def checked_start(start: Any, n: int) -> Floats:
+def checked_start(start: ArrayLike, n: int) -> Floats:
     with suppress(TypeError, ValueError, OverflowError):
         x = np.array(start, dtype=float, ndmin=1)
         if x.shape == (n,) and (np.abs(x) < LARGEST).all():

@@ -109,6 +109,7 @@ class ClosedForms(Result):
 
     @cached_property
     def exact(self) -> SymbolicValues:
+        """The formulas as SymPy matrices, under the names that the floats have."""
         return SymbolicValues(self.array, partial(getattr, self, "threshold"))
 
     @property
@@ -131,6 +132,7 @@ class ClosedForms(Result):
 
     @cached_property
     def exceptions(self) -> list[SpecialValues]:
+        """The values within the ranges at which a formula or a verdict need not hold."""
         return self.exceptions_of(REPORTED)
 
     def exceptions_of(self, names: Iterable[str]) -> list[SpecialValues]:
@@ -155,7 +157,10 @@ class ClosedForms(Result):
         return special_values(self.family.arithmetic.box, zeros)
 
     def at(self, values: Any = None, /, **named: Any) -> Analysis:
-        """The analysis at some values. A parameter that is left out keeps its own."""
+        """Give the ordinary analysis at some values, as a mapping or as keywords.
+
+        A parameter that is left out keeps its own value.
+        """
         given = {str(name): value for name, value in {**(values or {}), **named}.items()}
         if "lambda_" in given and "lambda_" not in self.family.values:
             given["lambda"] = given.pop("lambda_")
@@ -176,6 +181,7 @@ class ClosedForms(Result):
         return self._at_values.radius
 
     def matrices(self) -> "ClosedMatrices":
+        """Give the result that shows P^λ, r^λ, M̄, C and b. It needs Assumption 2.1."""
         self.generic.require_dynamics()
         return ClosedMatrices(self)
 

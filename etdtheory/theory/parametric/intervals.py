@@ -1,7 +1,7 @@
 """Sets of parameter values, as intervals with exact ends."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -30,11 +30,11 @@ class Interval:
         same = all(a is b or (a and b and a.equals(b)) for a, b in ends)
         return same and (self.low_closed, self.high_closed) == (other.low_closed, other.high_closed)
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[float]:
         yield -math.inf if self.low is None else float(self.low)
         yield math.inf if self.high is None else float(self.high)
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: object) -> bool:
         """Exactly, for an int, a `Fraction` or an `fmpq`, and for a float's shortest decimal."""
         x = read_exact("value", value)
         above = 1 if self.low is None else _compare(x, self.low)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -27,6 +28,8 @@ _TOO_COSTLY = (
     "Stability would take {}, which is past the limit. C is stable at least wherever it is "
     "definite."
 )
+Typed = float | Fraction | fmpq | str
+"""A number as users give it. A float stands for its shortest decimal."""
 Intervals = tuple[Interval, ...]
 PROPERTIES = (
     *("defined", "termination", "irreducibility", "coverage", "features", "assumptions"),
@@ -98,8 +101,8 @@ class Scan(Result):
         whole = Interval(low, high, low is not None, high is not None)
         return _same((whole,), getattr(self, name))
 
-    def at(self, value: Any, arithmetic: str = "auto") -> Analysis:
-        """The analysis at one value."""
+    def at(self, value: Typed, arithmetic: str = "auto") -> Analysis:
+        """Give the ordinary analysis at one `value`, in an `arithmetic` as `analyze` takes it."""
         number = read_exact(self.over, value)
         family = at_value(self.family, number) or self.family.at({self.over: number})
         return analyze(family.problem, family.algorithm, arithmetic=arithmetic)
@@ -127,8 +130,8 @@ class Scan(Result):
 def scan(
     problem: Problem,
     over: str,
-    from_: Any = None,
-    to: Any = None,
+    from_: Typed | None = None,
+    to: Typed | None = None,
     algorithm: AlgorithmLike = "etd",
     beta: Any = None,
     progress: Progress | None = None,
@@ -216,10 +219,10 @@ def _same(one: Intervals | None, other: Intervals | None) -> bool:
     return len(one) == len(other) and all(map(Interval.equals, one, other))
 
 
-def _range(family: Family, from_: Any, to: Any) -> Range:
+def _range(family: Family, from_: Typed | None, to: Typed | None) -> Range:
     ((name, (least, most)),) = family.declared_ranges.items()
 
-    def end(option: str, given: Any, default: fmpq | None) -> fmpq | None:
+    def end(option: str, given: Typed | None, default: fmpq | None) -> fmpq | None:
         if given is None:
             return default
         value = read_exact(option, given)

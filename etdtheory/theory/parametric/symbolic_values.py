@@ -10,6 +10,7 @@ import sympy
 from etdtheory.algebra.rationals.fractions import Objects
 from etdtheory.algebra.symbols import printable
 from etdtheory.algebra.symbols.factored import Factored, factored
+from etdtheory.algebra.symbols.symbolic import Polynomials
 from etdtheory.theory.arrays import NAMES
 
 
@@ -47,7 +48,7 @@ class Threshold:
 class SymbolicValues:
     """Has each of `NAMES` as a SymPy matrix, and `c` and `lemma` as expressions, or else None."""
 
-    array: Callable[[str], Any]
+    array: Callable[[str], Polynomials | None]
     threshold: Callable[[], Threshold | None]
     _factored: dict[str, Objects | None] = field(default_factory=dict)
 
