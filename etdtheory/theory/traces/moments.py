@@ -11,25 +11,19 @@ from etdtheory.algebra.arithmetic import Array, Mask, MMatrix
 from etdtheory.theory.model import Model
 
 
-def _fresh_squares(model: Model, f: Array) -> Array:
-    """What the newest term, the interest, adds to E[F²; s]."""
-    return model.interest * (f * 2 - model.interest * model.d)
-
-
 def follow_on_squares(model: Model, system: MMatrix, states: Mask) -> Array:
     """E[F²; s] on these states, and 0 elsewhere. `system` is I − W₂ there, and must contract."""
-    return system.solve_transposed(
-        model.arithmetic.constant(states) * _fresh_squares(model, model.f)
-    )
+    i, inside = model.interest, model.arithmetic.constant(states)
+    return system.solve_transposed(inside * i * (model.f * 2 - i * model.d))
 
 
 def windowed_squares(model: Model, W2: Array, window: int) -> Array:
     """E[F²; s] under a window. What F carries on is the F of a window that is shorter by one."""
-    f = model.d * model.interest
-    squares = _fresh_squares(model, f)
+    i = model.interest
+    f, squares = i * model.d, i * i * model.d
     for _ in range(window):
         f = model.one_term_more(f)
-        squares = W2.T @ squares + _fresh_squares(model, f)
+        squares = W2.T @ squares + i * (f * 2 - i * model.d)
     return squares
 
 
