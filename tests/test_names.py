@@ -3,6 +3,7 @@
 import inspect
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -19,11 +20,17 @@ def test_importing_the_package_loads_nothing_else():
     assert [name for name in loaded if name.startswith(("etdtheory.", "numpy", "flint"))] == []
 
 
+@cache
+def editors_python():
+    """A process of its own, which the modules that pytest has imported cannot mislead."""
+    return pytest.importorskip("jedi").create_environment(sys.executable)
+
+
 @pytest.mark.parametrize("name", etd.__all__)
 def test_an_editor_finds_the_definition(name):
     jedi = pytest.importorskip("jedi")
     source, project = f"import etdtheory as etd\netd.{name}", jedi.Project(ROOT)
-    script = jedi.Script(source, project=project, environment=jedi.InterpreterEnvironment())
+    script = jedi.Script(source, project=project, environment=editors_python())
     (found,) = script.infer()
     assert found.module_path == Path(inspect.getfile(getattr(etd, name)))
 

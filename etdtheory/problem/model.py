@@ -143,7 +143,12 @@ class Problem(Mdp):
 
     @classmethod
     def from_keys(cls, keys: Mapping[str, Any], *changes: Mapping[str, Any]) -> "Problem":
-        """Make a problem from the `keys` of a problem file, and any `changes` as for `replace`."""
+        """Make a problem from the `keys` of a problem file, and any `changes` as for `replace`.
+
+        >>> keys = {"target_chain": [[1]], "behavior_chain": [[1]], "R": [1], "gamma": 0.5}
+        >>> Problem.from_keys(keys, {"features": [[1]]}).n_states
+        1
+        """
         draft = draft_of(keys)
         check_nothing_strayed(draft)
         changed: set[str] = set()

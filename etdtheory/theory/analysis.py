@@ -270,7 +270,8 @@ class Analysis(Result):
             if finding.answer is NO:
                 raise NoAnswer(f"Assumption 2.1 fails. {finding.reason} {finding.repair}")
         if "C" not in self.exists:
-            raise NoAnswer(" ".join(self.undecided))
+            ends = self.assumptions.termination
+            raise NoAnswer(" ".join(self.undecided) or f"{ends.reason} {ends.repair}")
 
     @property
     def why_no_solution(self) -> str:

@@ -35,10 +35,14 @@ def can_fall_back(weights: Weights) -> bool:
 
 
 def exact_work(weights: Weights) -> float:
-    """The cost of an exact analysis, in units of about a second.
+    """The cost of an exact analysis with these `weights`, in units of about a second.
 
     The factors were fitted to timings of dense, sparse and tabular problems, with short fractions
     and with 17-digit decimals. Most were within a factor of 3.
+
+    >>> import etdtheory as etd
+    >>> exact_work(etd.analyze(etd.load("five-state")).weights) < 1
+    True
     """
     problem, window = weights.problem, weights.window or 0
     N, n = problem.n_states, problem.n_features

@@ -60,6 +60,9 @@ def test_a_trace_that_never_fades_is_shown_as_that():
     analysis = etd.analyze(etd.load("two-state"), growing)
     assert "the traces must fade" in " ".join(str(analysis).split())
     assert "a trace never fades" in words_in(analysis)
+    forms = etd.closed_forms(analysis.problem, growing, symbols=["gamma"])
+    with pytest.raises(etd.NoAnswer, match="Whether F has a mean is undecided"):
+        forms.matrices()
 
 
 @pytest.fixture

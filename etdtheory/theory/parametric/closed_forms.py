@@ -215,7 +215,14 @@ class ClosedForms(Result):
 
 @dataclass(frozen=True, eq=False)
 class ClosedMatrices(Result):
-    """P^λ, r^λ, M̄, C and b as formulas, to print or export. `ClosedForms.matrices` gives it."""
+    """P^λ, r^λ, M̄, C and b as formulas, to print or export. `ClosedForms.matrices` gives it.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> forms = etd.closed_forms(etd.load("two-state"), "td", symbols=["gamma"])
+        >>> forms.matrices().to_dict()["exact"]["stationary"]
+        ['1/2', '1/2']
+    """
 
     view: ClassVar[str] = "closed_forms"
 
