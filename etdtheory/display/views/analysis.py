@@ -244,7 +244,7 @@ def _errors(analysis: Analysis) -> str:
         and max(errors.d_norm, errors.m_norm) <= 1e-12 * abs(analysis.values).max()
     ):
         return "0 up to rounding: Φθ* gives the true values v"
-    m = "emphasis m" if analysis.algorithm.definition.emphatic else "m"
+    m = "m" if analysis.algorithm.weight_word == "weight" else "emphasis m"
     text = (
         f"Φθ* misses the true values v by {decimal(errors.d_norm, 4)} weighted by visits d "
         f"(best possible {decimal(errors.best_d_norm, 4)}), and by {decimal(errors.m_norm, 4)} "
