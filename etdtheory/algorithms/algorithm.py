@@ -138,7 +138,7 @@ class Algorithm(Record):
 
     @property
     def is_plain_etd(self) -> bool:
-        """Whether it is ETD(λ) itself, the one algorithm that the paper's theorems cover."""
+        """Whether it is ETD(λ) itself, which Theorems 2.1 and 5.1 and Proposition 5.1 need."""
         return self.definition.emphatic and BETA.name not in self.options and self.uses_ratios
 
     @property

@@ -16,10 +16,10 @@ from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.sizes import transition_share
 from etdtheory.errors import NoAnswer
-from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import project, solve_ode
+from etdtheory.theory.solved import SolvedModel
 
 _DECAY_TIMES = 18
 """Without its first third, an average over so many keeps about 0.02% of the start."""
@@ -69,7 +69,7 @@ class Destination:
         found = Destination(C, b, limit.radius, start, attractors, only, limit.error_bound or 0.0)
         return found.per_step(limit.analysis)
 
-    def per_step(self, analysis: Analysis) -> "Destination":
+    def per_step(self, analysis: SolvedModel) -> "Destination":
         """Go from the clock of the paper's C and b to that of the runs."""
         share, early = transition_share(analysis), self.early_path
         attractors = (replace(rest, multiplier=rest.multiplier / share) for rest in self.attractors)

@@ -12,9 +12,10 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.solved import SolvedModel
 
 
-def transition_share(analysis: Analysis) -> float:
+def transition_share(analysis: SolvedModel) -> float:
     """Of the steps that C and b count, the share that are the environment's, and not restarts."""
     return analysis.episode_factor or 1.0
 

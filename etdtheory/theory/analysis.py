@@ -1,7 +1,7 @@
 """`analyze`: the assumptions, θ* and the radii of one problem under one algorithm."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -9,44 +9,32 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from etdtheory.algebra import certificates
-from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
+from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.rationals.fractions import Objects
-from etdtheory.algorithms import Algorithm, AlgorithmLike, Weights, weights_of
-from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.algorithms import AlgorithmLike, weights_of
+from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
 from etdtheory.theory import approximation, assumptions, graphs
 from etdtheory.theory.arithmetics import can_fall_back, choose_arithmetic
-from etdtheory.theory.arrays import NAMES, REPORTED, ExactValues, compute_arrays, model_array
-from etdtheory.theory.assumptions import Assumptions
+from etdtheory.theory.arrays import (
+    NAMES,
+    REPORTED,
+    ExactValues,
+    check_dense,
+)
 from etdtheory.theory.model import Model
-from etdtheory.theory.radii import Radii, length_above, radii
-from etdtheory.theory.solution import Answers, Solution, solve
+from etdtheory.theory.solved import SolvedModel
 
 if TYPE_CHECKING:
     from etdtheory.theory.dynamics.limit import LimitSet
     from etdtheory.theory.traces.tails import Traces
 
-_MOST_DENSE_STATES = 2000
-
-
-def _floats(name: str) -> Any:
-    def get(analysis: "Analysis") -> Floats | None:
-        array = analysis.array(name)
-        if array is None:
-            return None
-        values = array.floats().view()
-        values.flags.writeable = False
-        return values
-
-    return cached_property(get)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis(Result):
+class Analysis(SolvedModel, Result):
     """What the theory says of one problem under one algorithm. `analyze` gives it.
 
     Whatever does not exist, or is undecided, is None. Arrays are read-only floats.
@@ -73,61 +61,9 @@ class Analysis(Result):
         emphasis values C b theta c radius errors error_bounds traces.finite_variance undetermined
         episode_factor undecided notes dropped=_dropped exact=_exact_strings states"""
 
-    model: Model
-    assumptions: Assumptions
-    emphasized: Mask
-    """The states with m > 0, decided from the graph."""
-    exists: frozenset[str]
-    """Which of the model's arrays the assumptions and the arithmetic allow."""
-    off_span: Array | None = None
-    """A basis of W^⊥, as columns."""
-    solution: Solution | None = None
-    c: float | None = None
-    """From below, on W. None unless C is negative definite there."""
-    radius: Radii = field(default_factory=Radii)
-    undecided: tuple[str, ...] = ()
-    """Why this arithmetic left something open."""
-    automatic: bool = False
-    """Whether `auto` chose floats, and so may go on to exact arithmetic."""
-
-    stationary = _floats("stationary")
-    emphasis = _floats("emphasis")
-    values = _floats("values")
-    C = _floats("C")
-    b = _floats("b")
-    theta = _floats("theta")
-    P_lambda = _floats("P_lambda")
-    r_lambda = _floats("r_lambda")
-
-    def array(self, name: str) -> Array | None:
-        """One of the arrays above, or "fitted" for Φθ*, in the analysis's own arithmetic."""
-        if name == "theta":
-            return self.solution.theta if self.solution else None
-        if name == "fitted":
-            return None if (theta := self.array("theta")) is None else self.model.Phi @ theta
-        if name == "P_lambda":
-            Matrices.check_size(self.problem)
-        return model_array(self.model, name) if name in self.exists else None
-
-    @property
-    def problem(self) -> Problem:
-        return self.model.problem
-
-    @property
-    def algorithm(self) -> Algorithm:
-        return self.model.algorithm
-
-    @property
-    def weights(self) -> Weights:
-        return self.model.weights
-
     @property
     def states(self) -> list[str]:
         return list(self.problem.states)
-
-    @property
-    def arithmetic(self) -> str:
-        return self.model.arithmetic.name
 
     @property
     def exact(self) -> ExactValues | None:
@@ -139,20 +75,10 @@ class Analysis(Result):
         return None if array is None else self.model.arithmetic.fractions(array)
 
     @property
-    def definiteness(self) -> Sign:
-        """Of −C, on all of ℝⁿ."""
-        return self.solution.definiteness.sign if self.solution else "undecided"
-
-    @property
     def definiteness_witness(self) -> Floats | None:
         """A θ ≠ 0 with θᵀCθ = 0 if C is semidefinite, and θᵀCθ > 0 if it is neither."""
         witness = self.solution.definiteness.witness if self.solution else None
         return None if witness is None else witness.floats()
-
-    @cached_property
-    def answers(self) -> Answers:
-        """Each verdict on C as an `Answer`, which is yes, no or undecided."""
-        return Answers.of(self.assumptions, self.solution, self.algorithm)
 
     @property
     def definite_on_span(self) -> bool | None:
@@ -170,23 +96,6 @@ class Analysis(Result):
         return self.answers.theorem_2_1.value
 
     @cached_property
-    def _orthonormal(self) -> tuple[Floats, Floats]:
-        if self.off_span is None:
-            raise NoAnswer(f"The span W is unknown. {self.assumptions.features.reason}")
-        Q = np.linalg.qr(self.off_span.floats(), mode="complete")[0].T
-        return Q[self.off_span.shape[1] :], Q[: self.off_span.shape[1]]
-
-    @property
-    def span(self) -> Floats:
-        """Orthonormal rows that span W, the span of the emphasized states' features."""
-        return self._orthonormal[0]
-
-    @property
-    def null_directions(self) -> Floats:
-        """Orthonormal rows that span W^⊥."""
-        return self._orthonormal[1]
-
-    @cached_property
     def undetermined(self) -> list[str]:
         """The states whose value Φθ changes along W^⊥, and so differs between solutions."""
         Z, others = self.off_span, np.flatnonzero(~self.emphasized)
@@ -194,25 +103,6 @@ class Analysis(Result):
             return []
         change = (self.model.Phi[others] @ Z).enclosure()
         return assumptions.state_names(self.problem, others[(abs(change.mid) > change.rad).any(1)])
-
-    @property
-    def episode_factor(self) -> float | None:
-        """1 − d(end), by which the step through `end` scales C, b and c."""
-        if self.problem.end is None or self.stationary is None:
-            return None
-        return float(1 - self.stationary[self.problem.end])
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What was done to the input, and whether the algorithm ignores a part of it."""
-        return *self.problem.notes, *self.weights.notes
-
-    @cached_property
-    def growth_rate(self) -> float | None:
-        """An estimate of the largest real part of C's eigenvalues, if it is proven above 0."""
-        if self.answers.stable_on_span is not NO:
-            return None
-        return certificates.growth_rate(self.model.C.enclosure())
 
     @cached_property
     def errors(self) -> approximation.Errors | None:
@@ -257,32 +147,6 @@ class Analysis(Result):
         possible = "emphasis" in self.exists and self.assumptions.covered
         return trace_verdicts(self.model) if possible else None
 
-    @cached_property
-    def fallback(self) -> "Analysis | None":
-        """The exact analysis, if `auto` chose floats and can afford it. It may take a minute."""
-        if not (self.automatic and can_fall_back(self.weights)):
-            return None
-        return _analysis_of(replace(self.model, arithmetic=Exact()))
-
-    def require_dynamics(self) -> None:
-        """Raise `NoAnswer` unless Cθ + b is known, and is the mean update of the runs."""
-        for finding in self.assumptions.parts_of_2_1:
-            if finding.answer is NO:
-                raise NoAnswer(f"Assumption 2.1 fails. {finding.reason} {finding.repair}")
-        if "C" not in self.exists:
-            ends = self.assumptions.termination
-            raise NoAnswer(" ".join(self.undecided) or f"{ends.reason} {ends.repair}")
-
-    @property
-    def why_no_solution(self) -> str:
-        """Where there is no θ*: that there is proven to be none, or why it is not known."""
-        if self.answers.solvable is NO:
-            return "Cθ + b = 0 has no solution."
-        rank = self.assumptions.features
-        about_rank = [rank.reason, rank.repair] if rank.answer is UNDECIDED else []
-        reasons = filter(None, [*about_rank, *self.undecided])
-        return " ".join(["Whether Cθ + b = 0 has a solution is undecided.", *reasons])
-
     def value_error(self, theta: ArrayLike, norm: str | ArrayLike = "d") -> Floats:
         """Give the root mean square of Φθ − v.
 
@@ -303,7 +167,7 @@ class Analysis(Result):
     def matrices(self) -> "Matrices":
         """Give the result that shows P^λ, r^λ, M̄, C and b. It needs Assumption 2.1."""
         self.require_dynamics()
-        Matrices.check_size(self.problem)
+        check_dense(self.problem)
         return Matrices(self)
 
     def limit_set(self, radius: float | Fraction | str | None = None) -> "LimitSet":
@@ -351,15 +215,6 @@ class Matrices(Result):
 
     analysis: Analysis
 
-    @staticmethod
-    def check_size(problem: Problem) -> None:
-        if problem.n_states > _MOST_DENSE_STATES:
-            raise ProblemError(
-                f"P^λ is dense, so it is built for at most {_MOST_DENSE_STATES:,} states, and "
-                f"this problem has {problem.n_states:,}. `check --json` gives m, C and b at any "
-                "size."
-            )
-
     @property
     def _exact_strings(self) -> dict[str, Any] | None:
         return self.analysis.exact_strings(NAMES)
@@ -385,30 +240,10 @@ def analyze(
     """
     weights = weights_of(problem, algorithm, beta)
     model = Model(weights, choose_arithmetic(weights, arithmetic))
-    analysis = _analysis_of(model, automatic=arithmetic == "auto" and model.arithmetic.rounds)
+    analysis = Analysis.of(model, automatic=arithmetic == "auto" and model.arithmetic.rounds)
     if analysis.automatic and _exact_would_help(analysis):
         return analysis.fallback or analysis
     return analysis
-
-
-def _analysis_of(model: Model, automatic: bool = False) -> Analysis:
-    found, emphasized, Z = assumptions.decide(model)
-    exists, undecided = compute_arrays(model, found)
-
-    solution, c, radius = None, None, Radii()
-    if "C" in exists and Z is not None:
-        try:
-            solution = solve(model, Z, emphasized)
-            undecided += solution.undecided
-            c, radius = radii(model, solution, rank=Z.shape[0] - Z.shape[1])
-        except Undecided as reason:
-            undecided.append(f"c and the radii that rest on it are undecided: {reason}.")
-            radius = Radii(solution=length_above(model, solution.theta if solution else None))
-    if solution is not None and solution.stable_on_span is NO:
-        found = assumptions.for_unstable(found, model.algorithm)
-    return Analysis(
-        model, found, emphasized, exists, Z, solution, c, radius, tuple(undecided), automatic
-    )
 
 
 def _exact_would_help(analysis: Analysis) -> bool:

@@ -10,6 +10,8 @@ from etdtheory.algebra.arithmetic import Array, Undecided
 from etdtheory.algebra.rationals.fractions import Objects
 from etdtheory.algebra.rounding import SMALL
 from etdtheory.answer import UNDECIDED, YES
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem
 from etdtheory.theory import approximation
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
@@ -17,12 +19,23 @@ from etdtheory.theory.model import Model
 REPORTED = ("stationary", "emphasis", "values", "C", "b", "theta")
 """What `check` gives. `matrices` gives all of `NAMES`."""
 NAMES = (*REPORTED, "P_lambda", "r_lambda")
+_MOST_DENSE_STATES = 2000
 _LETTERS = {"stationary": "d", "emphasis": "m", "values": "v"}
 
 
 def model_array(model: Model, name: str) -> Array:
     """By the name that results give it."""
     return getattr(model, _LETTERS.get(name, name))
+
+
+def check_dense(problem: Problem) -> None:
+    """Refuse a problem that is too large for P^λ."""
+    if problem.n_states > _MOST_DENSE_STATES:
+        raise ProblemError(
+            f"P^λ is dense, so it is built for at most {_MOST_DENSE_STATES:,} states, and "
+            f"this problem has {problem.n_states:,}. `check --json` gives m, C and b at any "
+            "size."
+        )
 
 
 def compute_arrays(model: Model, found: Assumptions) -> tuple[frozenset[str], list[str]]:

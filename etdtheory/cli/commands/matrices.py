@@ -10,7 +10,8 @@ from etdtheory.display import describe, latex
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result
-from etdtheory.theory.analysis import Matrices, analyze
+from etdtheory.theory.analysis import analyze
+from etdtheory.theory.arrays import check_dense
 
 Latex = Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")]
 
@@ -29,7 +30,7 @@ def command(
     """
     if as_latex and as_json:
         raise ProblemError("got both --latex and --json, expected one of them.")
-    Matrices.check_size(problem)
+    check_dense(problem)
     result: Result
     if symbolic.asked:
         result, rest = symbolic.closed_forms(problem).matrices(), None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +22,7 @@ from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Result
 from etdtheory.simulator import Variant
 from etdtheory.simulator.settings import read_seed
-from etdtheory.theory.analysis import analyze
+from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.radii import round_above
 
@@ -122,7 +123,8 @@ def truncation(
     delta = None if delta is None else positive("delta", delta)
     steps, seed = read_budget(budget, problem, variant, 1 / max(16, 2 * len(Ks))), read_seed(seed)
     limit = analyze(problem, algorithm, beta, arithmetic).limit_set(radius)
-    experiment = Experiment(limit.analysis, variant, steps, seed, threads).in_ball(limit.radius)
+    analysis = cast(Analysis, limit.analysis)  # It is the exact one, if floats could not decide.
+    experiment = Experiment(analysis, variant, steps, seed, threads).in_ball(limit.radius)
     delta = delta or significant(TOLERANCE * scale_of(limit), 2)
     return rest_points(experiment, limit, delta, Meter(progress), Ks)
 

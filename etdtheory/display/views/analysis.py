@@ -23,6 +23,7 @@ from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.approximation import has_uneven_interest
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.solution import Solution
+from etdtheory.theory.solved import SolvedModel
 
 if TYPE_CHECKING:
     from etdtheory.theory.traces.tails import Traces
@@ -75,7 +76,7 @@ def headline(analysis: Analysis) -> Headline:
     return Headline(text, "unsure")
 
 
-def instability(analysis: Analysis) -> str:
+def instability(analysis: SolvedModel) -> str:
     """For a C that is not stable on W."""
     effect = "need not settle"
     if analysis.growth_rate is not None:

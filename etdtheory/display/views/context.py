@@ -9,11 +9,12 @@ from etdtheory.display.document import Document, Paragraph
 from etdtheory.formatting import count, decimal, listed, number, rounded_up
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.solved import SolvedModel
 
 UNCOVERED = "Without coverage, C, b and θ* follow their formulas, but runs do not."
 
 
-def entries(analysis: Analysis, array: Array | None) -> Any:
+def entries(analysis: SolvedModel, array: Array | None) -> Any:
     """A NumPy array of fractions under exact arithmetic, and of floats otherwise."""
     if array is None:
         return None
@@ -21,7 +22,7 @@ def entries(analysis: Analysis, array: Array | None) -> Any:
     return array.floats() if exact is None else exact
 
 
-def title(analysis: Analysis) -> Paragraph:
+def title(analysis: SolvedModel) -> Paragraph:
     problem = analysis.problem
     values = [f"{name} = {number(each.value)}" for name, each in problem.parameters.items()]
     arithmetic = f"{analysis.arithmetic} arithmetic"
@@ -40,7 +41,7 @@ def cited(text: str, equation: str, algorithm: Algorithm) -> str:
     return f"{text} ({equation})" if algorithm.uses_ratios else text
 
 
-def on_span(analysis: Analysis) -> str:
+def on_span(analysis: SolvedModel) -> str:
     """What to add to a statement about C that is made of its part on W."""
     return " on W" if analysis.answers.full_rank is NO else ""
 
@@ -55,7 +56,7 @@ def problem_notes(problem: Problem, weights: Weights | None = None) -> list[str]
     return said
 
 
-def remarks(analysis: Analysis) -> Document:
+def remarks(analysis: SolvedModel) -> Document:
     """What was left open, what was done to the input, and what episodes change."""
     said = problem_notes(analysis.problem, analysis.weights)
     if not analysis.assumptions.covered and analysis.array("C") is not None:

@@ -13,11 +13,11 @@ from etdtheory.algebra.certificates import growth_rate, norm_above
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Record
-from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.boundary import side_of
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord, oriented
 from etdtheory.theory.dynamics.ode import Ode, OdePath
 from etdtheory.theory.dynamics.sphere import sphere_equilibria
+from etdtheory.theory.solved import SolvedModel
 
 MOST_FEATURES = 1000
 _SETTLED = 1e-6
@@ -38,7 +38,7 @@ class Ending(Record):
     """If it was still moving, its points over the second half of the time."""
 
 
-def equilibria(analysis: Analysis, radius: fmpq) -> list[Equilibrium]:
+def equilibria(analysis: SolvedModel, radius: fmpq) -> list[Equilibrium]:
     """The solutions of Cx + b = 0 in the ball, if there are any, and then those on the sphere.
 
     It must be decided whether there are any.
@@ -74,7 +74,7 @@ def _ending(path: OdePath, rests: Sequence[Equilibrium]) -> Ending:
     return Ending(start, end, time, None, path.theta[path.times >= time / 2])
 
 
-def _solutions(analysis: Analysis, radius: fmpq) -> list[Equilibrium]:
+def _solutions(analysis: SolvedModel, radius: fmpq) -> list[Equilibrium]:
     """The point or the disc that they make in the ball, around the shortest of them."""
     solution, arithmetic = analysis.solution, analysis.model.arithmetic
     assert solution is not None and solution.theta is not None
@@ -92,7 +92,7 @@ def _solutions(analysis: Analysis, radius: fmpq) -> list[Equilibrium]:
     return [Equilibrium(point, along, extent, not inside, 0.0, attracts, bound)]
 
 
-def _null_space(analysis: Analysis) -> Array:
+def _null_space(analysis: SolvedModel) -> Array:
     """Of C, as columns. It is proven: floats cannot tell a slow direction from a flat one."""
     model, solution, Z = analysis.model, analysis.solution, analysis.off_span
     assert solution is not None and Z is not None
@@ -104,7 +104,7 @@ def _null_space(analysis: Analysis) -> Array:
     return model.arithmetic.kernel_of(model.C)
 
 
-def _attracts(analysis: Analysis) -> Answer:
+def _attracts(analysis: SolvedModel) -> Answer:
     model, solution = analysis.model, analysis.solution
     assert solution is not None
     if solution.unique is YES and solution.stable_on_span is not UNDECIDED:

@@ -20,12 +20,12 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import read_exact
 from etdtheory.problem.messages import shown
 from etdtheory.result import Result
-from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.boundary import boundary_point, side_of
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side, half_chord, oriented
 from etdtheory.theory.dynamics.exploration import Ending, endings, equilibria
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, Ode, OdePath, checked_start
 from etdtheory.theory.radii import round_above
+from etdtheory.theory.solved import SolvedModel
 
 Kind = Literal["interior point", "boundary point", "flat", "numerical"]
 
@@ -49,7 +49,7 @@ class LimitSet(Result):
         analysis.definiteness analysis.answers.stable analysis.answers.stable_on_span
         analysis.notes"""
 
-    analysis: Analysis
+    analysis: SolvedModel
     radius: float
     kind: Kind
     solution_side: Side | None
@@ -165,7 +165,7 @@ class LimitSet(Result):
         return f"<LimitSet at radius {self.radius:g}: {self.kind}, point = {self.point}>"
 
 
-def limit_set(analysis: Analysis, radius: float | Fraction | str | None = None) -> LimitSet:
+def limit_set(analysis: SolvedModel, radius: float | Fraction | str | None = None) -> LimitSet:
     """L_B. A float radius is its shortest decimal, and None is the recommended radius."""
     exact_radius = None if radius is None else _read_radius(radius)
     analysis.require_dynamics()
@@ -187,7 +187,7 @@ def limit_set(analysis: Analysis, radius: float | Fraction | str | None = None) 
         raise NoAnswer(f"The solutions of Cθ + b = 0 are undecided: {reason}.") from None
 
 
-def default_radius(analysis: Analysis) -> float:
+def default_radius(analysis: SolvedModel) -> float:
     """The recommended radius, or where there is none a round one well above |θ*| and |θ₀|."""
     points = analysis.theta, analysis.problem.theta0.floats
     longest = max(math.hypot(*point) for point in points if point is not None)
@@ -200,7 +200,7 @@ def default_radius(analysis: Analysis) -> float:
     return max(radius, 1e-100)
 
 
-def _solutions(analysis: Analysis, radius: float, side: Side) -> LimitSet:
+def _solutions(analysis: SolvedModel, radius: float, side: Side) -> LimitSet:
     theta = analysis.array("theta")
     assert theta is not None
     point, directions = theta.floats(), oriented(analysis.null_directions)
@@ -211,7 +211,7 @@ def _solutions(analysis: Analysis, radius: float, side: Side) -> LimitSet:
     return LimitSet(analysis, radius, kind, side, (rest,))
 
 
-def _boundary(analysis: Analysis, radius: float, side: Side) -> LimitSet:
+def _boundary(analysis: SolvedModel, radius: float, side: Side) -> LimitSet:
     model, solution, c = analysis.model, analysis.solution, analysis.c or 0.0
     assert solution is not None
     if not c and model.arithmetic.rounds:
