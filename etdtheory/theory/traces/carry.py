@@ -83,11 +83,7 @@ class Carry:
 
     def matrix(self, power: int) -> Array:
         """W_p, N×N and 0 outside `states`, in the model's arithmetic."""
-        model, arithmetic = self.model, self.model.arithmetic
-        inside = arithmetic.constant(self.states)
-        decay = reduce(mul, [arithmetic.vector(factor) for factor in self.decay] * power, inside)
-        W = model.chain(model.shares(self.letter * power)) * decay
-        return W if self.states.all() else W * inside[:, None]
+        return gain_matrix([self] * power)
 
     @cached_property
     def second_moments(self) -> MMatrix:
@@ -235,6 +231,15 @@ class Carry:
     def within(self, states: Mask) -> "Carry":
         states = states & self.states
         return self if (states == self.states).all() else replace(self, states=states)
+
+
+def gain_matrix(carries: list[Carry]) -> Array:
+    """Σ π°·p times the product of these traces' gains, on the states that they all follow."""
+    model, states = carries[0].model, reduce(np.logical_and, (each.states for each in carries))
+    inside = model.arithmetic.constant(states)
+    decays = (model.arithmetic.vector(factor) for each in carries for factor in each.decay)
+    W = model.weighted("".join(each.letter for each in carries)) * reduce(mul, decays, inside)
+    return W if states.all() else W * inside[:, None]
 
 
 def _logs(numbers: Numbers) -> Floats:

@@ -7,14 +7,16 @@ e ← γλce + Mφ, so each moment solves a linear system that involves only tho
 from dataclasses import dataclass
 from functools import cached_property
 
-from etdtheory.algebra.arithmetic import Array, Mask, MMatrix
+from etdtheory.algebra.arithmetic import Array, Mask
 from etdtheory.theory.model import Model
+from etdtheory.theory.traces.carry import Carry, gain_matrix
 
 
-def follow_on_squares(model: Model, system: MMatrix, states: Mask) -> Array:
-    """E[F²; s] on these states, and 0 elsewhere. `system` is I − W₂ there, and must contract."""
-    i, inside = model.interest, model.arithmetic.constant(states)
-    return system.solve_transposed(inside * i * (model.f * 2 - i * model.d))
+def follow_on_squares(carry: Carry) -> Array:
+    """E[F²; s] on the carry's states, where its W₂ must contract, and 0 elsewhere."""
+    model = carry.model
+    i, inside = model.interest, model.arithmetic.constant(carry.states)
+    return carry.second_moments.solve_transposed(inside * i * (model.f * 2 - i * model.d))
 
 
 def windowed_squares(model: Model, W2: Array, window: int) -> Array:
@@ -48,16 +50,15 @@ class TraceMoments:
     follow_on_states: Mask
     eligibility_states: Mask
 
-    def _system(self, letters: str, decays: Array, states: Mask) -> MMatrix:
-        """I − P_x·diag(decays) on these states, where x is the product of two weights."""
-        model, arithmetic = self.model, self.model.arithmetic
-        if "u" in letters and model.weights.window is not None:
-            raise model.algorithm.unsupported("the covariance of the traces")
-        return arithmetic.m_matrix(model.weighted(letters) * (decays * arithmetic.constant(states)))
+    @cached_property
+    def _F_carry(self) -> Carry:
+        if self.model.weights.window is not None:
+            raise self.model.algorithm.unsupported("the covariance of the traces")
+        return Carry.of(self.model, "u").within(self.follow_on_states)
 
     @cached_property
-    def _e_system(self) -> MMatrix:
-        return self._system("cc", self.decay * self.decay, self.eligibility_states)
+    def _e_carry(self) -> Carry:
+        return Carry.of(self.model, "c").within(self.eligibility_states)
 
     @cached_property
     def decay(self) -> Array:
@@ -71,8 +72,7 @@ class TraceMoments:
     @cached_property
     def FF(self) -> Array:
         """E[F²; s]."""
-        model, states = self.model, self.follow_on_states
-        return follow_on_squares(model, self._system("uu", model.beta * model.beta, states), states)
+        return follow_on_squares(self._F_carry)
 
     @cached_property
     def e(self) -> Array:
@@ -91,7 +91,8 @@ class TraceMoments:
         MF = model.lambda_ * model.interest * model.f + model.one_minus_lambda * self.FF
         inside = model.arithmetic.constant(states)[:, None]
         added = (self._carried + model.Phi * MF[:, None]) * inside
-        return self._system("uc", self.decay * model.beta, states).solve_transposed(added)
+        mixed = gain_matrix([self._F_carry, self._e_carry])
+        return model.arithmetic.m_matrix(mixed).solve_transposed(added)
 
     @cached_property
     def _added(self) -> Array:
@@ -104,16 +105,16 @@ class TraceMoments:
 
     def ee(self, weights: Array) -> Array:
         """Σ weights(s)·E[eeᵀ; s]."""
-        adjoint = self._e_system.solve(weights)
+        adjoint = self._e_carry.second_moments.solve(weights)
         half = (self.model.Phi * adjoint[:, None]).T @ self._added
         return half + half.T
 
     def ee_times(self, vectors: Array) -> Array:
         """Σ E[eeᵀ; s]·vectors(s)."""
-        adjoint, Phi, x = self._e_system.solve(vectors), self.model.Phi, self._added
+        adjoint, Phi, x = self._e_carry.second_moments.solve(vectors), self.model.Phi, self._added
         return Phi.T @ (x * adjoint).sum(1) + x.T @ (Phi * adjoint).sum(1)
 
     def e_squared(self, metric: Array) -> Array:
         """E[eᵀQe; s], for a symmetric Q."""
         added = ((self.model.Phi @ metric) * self._added).sum(1) * 2
-        return self._e_system.solve_transposed(added)
+        return self._e_carry.second_moments.solve_transposed(added)

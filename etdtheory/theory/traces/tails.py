@@ -138,7 +138,7 @@ class FollowOn(PositiveTrace):
             if self.window is not None:
                 second = windowed_squares(carry.model, carry.matrix(2), self.window).sum()
             elif self.has_finite_variance is YES:
-                second = follow_on_squares(carry.model, carry.second_moments, carry.states).sum()
+                second = follow_on_squares(carry).sum()
         return carry.model.f.sum(), second
 
     @property
