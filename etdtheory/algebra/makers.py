@@ -20,6 +20,14 @@ def objects(items: Iterable[Any], shape: tuple[int, ...] = (-1,)) -> Objects:
     return np.fromiter(items, dtype=object, count=math.prod(shape)).reshape(shape)
 
 
+def nearest_float(top: int, bottom: int) -> float:
+    """The float nearest to a quotient, which is infinite beyond the range of floats."""
+    try:
+        return top / bottom + 0.0
+    except OverflowError:
+        return math.inf if (top > 0) == (bottom > 0) else -math.inf
+
+
 def shortest_decimal(x: float) -> fmpq:
     return fmpq(*Decimal(repr(x)).as_integer_ratio())
 

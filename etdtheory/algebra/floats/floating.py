@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from etdtheory.algebra import certificates
@@ -18,7 +17,7 @@ from etdtheory.algebra.floats import lifting, rank
 from etdtheory.algebra.floats.m_matrix import FloatMMatrix, stationary
 from etdtheory.algebra.floats.nonnegative import Accuracy, Nonnegative
 from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
-from etdtheory.algebra.numbers import NumberMatrix, Numbers
+from etdtheory.algebra.numbers import NumberMatrix
 from etdtheory.answer import NO, YES, Answer
 
 
@@ -27,17 +26,15 @@ class Floating:
     rounds = True
     remedy = "Exact arithmetic always decides it."
 
+    vector = staticmethod(lifting.lift_vector)
+    matrix = staticmethod(lifting.lift_table)
+    constant = staticmethod(Ball.of)
+    expectations = staticmethod(lifting.expectations)
+    shared = staticmethod(lifting.shared)
+    null_space = staticmethod(rank.null_space)
+
     def fractions(self, array: Any) -> None:
         return None
-
-    def vector(self, numbers: Numbers) -> Any:
-        return lifting.lift_vector(numbers)
-
-    def matrix(self, table: NumberMatrix) -> Any:
-        return lifting.lift_table(table)
-
-    def constant(self, values: NDArray[Any]) -> Any:
-        return Ball.of(values)
 
     def hstack(self, matrices: Sequence[Any]) -> Any:
         balls = [plain_ball(matrix) for matrix in matrices]
@@ -57,20 +54,11 @@ class Floating:
     def mixture(self, groups: Indices, shares: Any, table: NumberMatrix) -> Any:
         return lifting.mixture(groups, shares, table)
 
-    def expectations(self, offsets: Indices, chances: Numbers, values: Numbers) -> Any:
-        return lifting.expectations(offsets, chances, values)
-
-    def shared(self, offsets: Indices, values: Numbers) -> Any:
-        return lifting.shared(offsets, values)
-
     def m_matrix(self, W: Any, leak: Any = None) -> FloatMMatrix:
         return FloatMMatrix(lifting.as_nonnegative(W), leak)
 
     def stationary(self, P: Any) -> Any:
         return stationary(lifting.as_nonnegative(P))
-
-    def null_space(self, table: NumberMatrix) -> Any:
-        return rank.null_space(table)
 
     def kernel_of(self, A: Any) -> Ball:
         return Ball.of(np.eye(A.shape[1]))  # Floats prove a matrix singular only if it is 0.

@@ -14,7 +14,7 @@ from flint import fmpq, fmpz, fmpz_mat
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.makers import Objects, objects
+from etdtheory.algebra.makers import Objects, nearest_float, objects
 from etdtheory.algebra.rounding import TINY, UNIT
 from etdtheory.answer import Answer
 
@@ -114,7 +114,7 @@ class Fractions:
 
     def floats(self) -> Floats:
         bottom = int(self.denominator)
-        nearest = [_nearest(int(top), bottom) for top in self.numerators.flat]
+        nearest = [nearest_float(int(top), bottom) for top in self.numerators.flat]
         return np.array(nearest).reshape(self.shape)
 
     def enclosure(self) -> Ball:
@@ -147,13 +147,6 @@ def content(entries: Objects, divisor: Any) -> Any:
         if entry:
             divisor = divisor.gcd(entry)
     return divisor
-
-
-def _nearest(top: int, bottom: int) -> float:
-    try:
-        return top / bottom + 0.0
-    except OverflowError:
-        return math.inf if (top > 0) == (bottom > 0) else -math.inf
 
 
 def _equals(value: float, top: fmpz, bottom: fmpz) -> bool:

@@ -8,6 +8,8 @@ from itertools import pairwise
 
 from flint import fmpq, fmpq_poly, fmpz_poly
 
+from etdtheory.algebra.makers import nearest_float
+
 Range = tuple[fmpq | None, fmpq | None]
 """Closed. An end that is None is unbounded."""
 
@@ -67,10 +69,7 @@ class Algebraic:
 
     def __float__(self) -> float:
         middle = (self.tight.low + self.tight.high) / 2
-        try:
-            return int(middle.p) / int(middle.q)
-        except OverflowError:
-            return math.inf if middle > 0 else -math.inf
+        return nearest_float(int(middle.p), int(middle.q))
 
 
 def roots(polynomials: Iterable[fmpz_poly], within: Range) -> list[Algebraic]:

@@ -14,6 +14,7 @@ from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
 
 from etdtheory.algebra.arithmetic import Array, Definiteness, Floats, Undecided
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.makers import nearest_float
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.algebra.rationals.exact import Exact, ExactMMatrix
 from etdtheory.algebra.rationals.fractions import (
@@ -69,7 +70,7 @@ class Polynomials(Fractions):
             below = over_rationals(bottom)(*point)
             if below:
                 exact = over_rationals(top)(*point) / below
-                return float(Fractions.of(objects([exact], ())).floats())
+                return nearest_float(int(exact.p), int(exact.q))
             lowest = RationalFunction(top, bottom)
             same = lowest.denominator.total_degree() == bottom.total_degree()
             return math.nan if same else value(lowest.numerator, lowest.denominator)

@@ -7,7 +7,7 @@ terminated).
 import json
 import warnings
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import numpy as np
@@ -57,10 +57,8 @@ def _argument(key: str, value: str) -> Any:
     words = {"true": True, "yes": True, "false": False, "no": False, "none": None}
     if value.strip().lower() in words:
         return words[value.strip().lower()]
-    try:
+    with suppress(ValueError, RecursionError):
         return json.loads(value.replace("'", '"').replace("(", "[").replace(")", "]"))
-    except (ValueError, RecursionError):
-        pass
     try:
         return read_number(key, value)
     except ProblemError:

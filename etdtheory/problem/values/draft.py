@@ -55,13 +55,13 @@ class Vectors:
     in_tuple: bool
 
 
-def draft_of(keys: object, where: str = "The problem") -> Draft:
+def draft_of(keys: object) -> Draft:
     """The keys in their proper spelling, and in the current format."""
     version = keys.get("format", limits.FORMAT) if isinstance(keys, Mapping) else limits.FORMAT
     if type(version) is not int or not 1 <= version <= limits.FORMAT:
         expected = f"at most {limits.FORMAT}. A file from a later release needs that release"
         raise unexpected("format", version, expected)
-    named = with_known_keys(where, keys, KEYS)
+    named = with_known_keys("The problem", keys, KEYS)
     draft = {key: _value(key, value) for key, value in named.items() if key != "format"}
     if version == 1 and draft.get("start") is not None:
         draft.setdefault("unreached", "keep")

@@ -1,6 +1,7 @@
 """The cells of a table, as floats, fractions, text or SymPy expressions, read into `Numbers`."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Rational
@@ -165,11 +166,8 @@ def _as_floats(array: NDArray[Any]) -> NDArray[Any]:
 def _mixed(flat: list[Any], where: Where, scope: Scope) -> Cells:
     kinds = set(map(type, flat))
     if kinds <= {int, float, np.float64, np.int64, np.int32, np.bool_}:
-        try:
+        with suppress(OverflowError):
             data = np.array(flat, dtype=np.float64)
-        except OverflowError:
-            pass
-        else:
             if int not in kinds or not (np.abs(data) >= 2**53).any():
                 return Cells(data)
     kind = np.float32 if np.float32 in kinds and not kinds & {float, np.float64} else np.float64
