@@ -16,7 +16,7 @@ from flint import fmpq, fmpz_mpoly
 
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.algebra.symbols.polynomials import over_rationals
-from etdtheory.algorithms.own import fraction
+from etdtheory.algorithms.own import as_chance
 from etdtheory.problem import read_exact
 
 
@@ -31,7 +31,7 @@ class Branches:
     def lift(self, value: RationalFunction | fmpq) -> "Traced | Fraction":
         """A number as a weight's function takes it."""
         value = value.simplified() if isinstance(value, RationalFunction) else value
-        return fraction(value) if isinstance(value, fmpq) else Traced(value, self)
+        return as_chance(value) if isinstance(value, fmpq) else Traced(value, self)
 
     def sign(self, function: RationalFunction) -> int:
         if not function:

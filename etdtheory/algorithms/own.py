@@ -1,7 +1,7 @@
 """A user's own weights: functions, whose answers are checked, or a table that needs no code."""
 
 import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -22,6 +22,44 @@ _LONGEST_NAME = 100
 
 def fraction(value: fmpq) -> Fraction:
     return Fraction(int(value.p), int(value.q))
+
+
+def _as_typed(method: Callable[..., Any]) -> Callable[..., Any]:
+    def compare(self: "Chance", other: object) -> Any:
+        if isinstance(other, float) and abs(other) < 1e100:
+            other = fraction(read_exact("weight", other))
+        return method(self, other)
+
+    return compare
+
+
+def _kept(method: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*operands: object) -> Any:
+        found = method(*operands)
+        return Chance(found) if isinstance(found, Fraction) else found
+
+    return apply
+
+
+class Chance(Fraction):
+    """What a weight's function gets: a `Fraction` that compares with floats as they were typed.
+
+    A problem's 0.9 is 9/10, which is below the float 0.9, so a plain one would fail `pi >= 0.9`.
+    """
+
+    __lt__, __le__ = _as_typed(Fraction.__lt__), _as_typed(Fraction.__le__)
+    __gt__, __ge__ = _as_typed(Fraction.__gt__), _as_typed(Fraction.__ge__)
+    __eq__, __hash__ = _as_typed(Fraction.__eq__), Fraction.__hash__
+    __add__, __radd__ = _kept(Fraction.__add__), _kept(Fraction.__radd__)
+    __sub__, __rsub__ = _kept(Fraction.__sub__), _kept(Fraction.__rsub__)
+    __mul__, __rmul__ = _kept(Fraction.__mul__), _kept(Fraction.__rmul__)
+    __truediv__, __rtruediv__ = _kept(Fraction.__truediv__), _kept(Fraction.__rtruediv__)
+    __pow__, __neg__ = _kept(Fraction.__pow__), _kept(Fraction.__neg__)
+    __abs__ = _kept(Fraction.__abs__)
+
+
+def as_chance(value: fmpq) -> Chance:
+    return Chance(int(value.p), int(value.q))
 
 
 @dataclass(frozen=True)
@@ -53,7 +91,8 @@ class OwnRule:
         data = {}
         for role, weight in self.rule._asdict().items():
             if isinstance(weight, Lookup):
-                data[role] = [list(map(str, (*pair, x))) for pair, x in weight.values.items()]
+                rows = sorted(weight.values.items())  # Equal tables then give equal data.
+                data[role] = [list(map(str, (*pair, x))) for pair, x in rows]
             elif weight is not None:
                 raise TypeError("Functions are no data. Use the algorithm in `Weights.portable`.")
         return data
@@ -107,4 +146,4 @@ def checked(value: Any) -> Any:
         return int(value)
     if not isinstance(value, Real | Decimal | fmpq):
         raise ProblemError(f"it gave {shown(value)}, which is not a number")
-    return value
+    return Fraction(value) if isinstance(value, Chance) else value

@@ -12,7 +12,7 @@ from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms.algorithm import Algorithm, AlgorithmLike
 from etdtheory.algorithms.branches import Branches, Traced
 from etdtheory.algorithms.definition import BETA, WINDOW, Option, Rule, Weight
-from etdtheory.algorithms.own import Lookup, checked, fraction, own_definition
+from etdtheory.algorithms.own import Lookup, as_chance, checked, fraction, own_definition
 from etdtheory.algorithms.reading import read_algorithm
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
@@ -23,6 +23,7 @@ _TRACED = (
     "Where the policies depend on a symbol, a weight may use fractions, +, -, *, /, whole powers, "
     "abs, min, max and comparisons."
 )
+_FRACTIONS = " It gets pi and mu as Fractions, and NumPy's functions need float(pi) and float(mu)."
 
 
 class FloatWeights(NamedTuple):
@@ -189,7 +190,7 @@ def _all_at_once(problem: Problem, weight: Weight) -> Numbers:
 def _one_by_one(problem: Problem, weight: Weight, who: str, branches: Branches | None) -> Numbers:
     """The function is called once for each pair of chances, however many choices share it."""
     examples, positions = _distinct_choices(problem)
-    lift = branches.lift if branches else fraction
+    lift = branches.lift if branches else as_chance
     pi, mu = ([*map(lift, chance[examples].exact())] for chance in problem.chances)
 
     def where(k: int) -> str:
@@ -207,7 +208,8 @@ def _one_by_one(problem: Problem, weight: Weight, who: str, branches: Branches |
             raised = f"the function raised {type(error).__name__}: {shown(str(error))}."
             if isinstance(pi[k], Traced) or isinstance(mu[k], Traced):
                 raise NoAnswer(f"There is no formula for {where(k)}: {raised} {_TRACED}") from error
-            raise ProblemError(f"{where(k)}: {raised}") from error
+            hint = _FRACTIONS if isinstance(error, TypeError | AttributeError) else ""
+            raise ProblemError(f"{where(k)}: {raised}{hint}") from error
     numbers = read_numbers(problem, [0 if isinstance(x, Traced) else x for x in answers], where)
     if branches:  # Each value is checked where the symbols take it.
         pairs = zip(answers, numbers.exact(), strict=True)
