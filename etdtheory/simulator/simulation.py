@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from etdtheory.algorithms import read_algorithm, weights_of
+from etdtheory.algorithms import Algorithm, read_algorithm, weights_of
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import whole
-from etdtheory.problem.messages import unexpected
+from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.rates import plain_rate
 from etdtheory.result import Progress
 from etdtheory.simulator.cluster import run_on
@@ -136,7 +136,20 @@ def sweep_settings(problem: Problem, given: Mapping[str, Any]) -> list[Settings]
         for lambda_, rest in product(lambdas, _combinations(axes)):
             traces = replace(shared, lambda_=plain_rate(lambda_))
             chosen.append(choose_learning(problem, traces, own | rest))
+    _require_distinct_names([each.algorithm for each in chosen])
     return chosen
+
+
+def _require_distinct_names(algorithms: Sequence[Algorithm]) -> None:
+    """Tables, legends and CSV files tell algorithms apart by their names alone."""
+    first: dict[str, Algorithm] = {}
+    for each in algorithms:
+        known = first.setdefault(str(each), each)
+        if known is not each and known.to_data() != each.to_data():
+            raise ProblemError(
+                f"algorithm: two with different weights are called {shown(each.name)}. "
+                "Give each its own name."
+            )
 
 
 def _combinations(axes: Mapping[str, list[object]]) -> Iterator[dict[str, object]]:

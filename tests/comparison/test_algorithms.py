@@ -155,3 +155,47 @@ def test_advice_works_for_the_algorithm_itself(algorithm):
     assert advice.trial_runs or algorithm is OWN  # Its stepsize is small enough to need no trial.
     last = RELATIVES[algorithm].averages(advice.stepsize, advice.steps + 1, advice.steps, runs=400)
     assert np.mean(abs(last - own) <= advice.accuracy) >= 0.9
+
+
+def test_runs_are_not_judged_by_other_weights_under_the_same_name():
+    def mine(weight, **options):
+        return etd.Algorithm("mine", update=lambda pi, mu: weight, **options)
+
+    runs = etd.simulate(PROBLEM, algorithm=mine(1), stepsize=0.001, steps=10)
+    with pytest.raises(etd.ProblemError, match="judged as mine with other weights"):
+        etd.verify(PROBLEM, runs=runs, algorithm=mine(2))
+    with pytest.raises(etd.ProblemError, match="judged as mine with β"):
+        etd.verify(PROBLEM, runs=runs, algorithm=mine(1, beta=0.5))
+    with pytest.raises(etd.ProblemError, match="two with different weights are called 'mine'"):
+        etd.sweep(PROBLEM, algorithm=[mine(1), mine(2)], stepsize=0.001, steps=10)
+    same = [mine(1), mine(1), mine(2, beta=0.5)]
+    assert len(etd.sweep(PROBLEM, algorithm=same, stepsize=0.001, steps=10)) == 3
+
+
+def test_a_weight_that_gives_numpy_a_fraction_is_told_what_to_write():
+    root = etd.Algorithm("root", follow_on=lambda pi, mu: np.sqrt(pi / mu))
+    with pytest.raises(etd.ProblemError, match=r"need float\(pi\)"):
+        etd.analyze(PROBLEM, root)
+
+
+def test_a_scan_along_lambda_says_that_abtd_does_not_use_it():
+    said = str(etd.scan(etd.load("two-state"), "lambda", algorithm="abtd"))
+    assert "does not use λ" in " ".join(said.split())
+
+
+@pytest.mark.parametrize(
+    "passes",
+    [
+        lambda pi, mu: pi >= 0.9,
+        lambda pi, mu: pi == 0.9,
+        lambda pi, mu: not pi < np.float64(0.9),
+        lambda pi, mu: pi / mu >= 1.8,
+        lambda pi, mu: abs(1 - 2 * pi) ** 2 >= 0.64 and 0.4 <= pi - mu < np.inf,
+    ],
+)
+def test_a_weight_compares_with_floats_as_they_were_typed(passes):
+    keys = {"target": [0.9, 0.1], "behavior": [0.5, 0.5], "features": [[1]], "gamma": 0.5}
+    problem = etd.Problem.from_arrays([[[1], [1]]], 0, **keys)
+    # Half of the steps pass F on, so E[F] = 1 / (1 − 1/4).
+    found = etd.analyze(problem, etd.Algorithm("threshold", follow_on=passes))
+    assert found.emphasis == pytest.approx([4 / 3])

@@ -171,8 +171,8 @@ def test_a_long_window_counts_its_terms(window, terms):
 
 def sweep_of_all(**more):
     settings = {"stepsize": [0.01, 0.001], "steps": 200, "runs": 9, "record": 3}
-    namesake = Algorithm("=mine", update=lambda pi, mu: 1)
-    return etd.sweep(corridor(), algorithm=["etd", namesake, *RELATIVES], **settings, **more)
+    other = Algorithm("other", update=lambda pi, mu: 1)
+    return etd.sweep(corridor(), algorithm=["etd", other, *RELATIVES], **settings, **more)
 
 
 def test_a_sweep_over_algorithms_has_the_bits_of_simulate():
@@ -180,7 +180,7 @@ def test_a_sweep_over_algorithms_has_the_bits_of_simulate():
     assert len({runs.final.tobytes() for runs in results}) == len(results)
     again = [etd.simulate(corridor(), record=3, **runs.settings.to_dict()) for runs in results]
     assert_same(results, again)
-    assert results.to_dict()["results"][2]["settings"]["algorithm"] == "=mine"
+    assert results.to_dict()["results"][2]["settings"]["algorithm"] == "other"
 
 
 def test_a_mixed_sweep_gives_beta_to_those_that_take_it():

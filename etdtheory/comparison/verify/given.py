@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.algorithms import Algorithm
+from etdtheory.algorithms import Weights
 from etdtheory.comparison.experiment import OVERFLOWING, Experiment
 from etdtheory.errors import ProblemError
 from etdtheory.problem import read_matrix, read_npz, reading
@@ -74,13 +74,17 @@ def read_given(
     return GivenRuns(_averages(runs, n), schedule, length, left_out, radius is not None)
 
 
-def require_same_algorithm(runs: object, algorithm: Algorithm) -> None:
+def require_same_algorithm(runs: object, weights: Weights) -> None:
     """Refuse the simulator's runs of a relative if they would be judged as another algorithm's."""
     if not isinstance(runs, Runs) or (made := runs.settings.algorithm).uses_ratios:
         return
-    if made.name != algorithm.name:
+    # A user's own algorithms are told apart by their tables of weights, and not by their names.
+    judged = weights.portable
+    if (made.to_data(), made.beta) != (judged.to_data(), judged.beta):
+        other = judged.full_label
+        other += " with other weights" * (other == made.full_label)
         raise ProblemError(
-            f"runs: they are of {made.full_label}, and would be judged as {algorithm.full_label}. "
+            f"runs: they are of {made.full_label}, and would be judged as {other}. "
             "Name their algorithm, or give their averages alone to hold them against another."
         )
 

@@ -155,7 +155,7 @@ def verify(
     given = read_given(runs, problem.n_features, stepsize, steps, burn_in, radius)
     most, meter = read_budget(budget, problem, variant), Meter(progress)
     analysis = analyze(problem, algorithm, beta, arithmetic)
-    require_same_algorithm(runs, analysis.algorithm)
+    require_same_algorithm(runs, analysis.weights)
     result = Verification(Conclusion(Cause.NO_LIMIT), analysis, variant, seed, claimed)
     try:
         limit = analysis.limit_set(radius)

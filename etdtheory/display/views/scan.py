@@ -96,6 +96,8 @@ def _caveats(result: Scan) -> list[str]:
         said += [UNCOVERED]
     if family.algorithm.beta is not None and not result.agree("termination", "defined"):
         said += [f"For {family.algorithm.label}, 2.1(i) must also hold with β in place of γ."]
+    if family.algorithm.definition.full_traces and result.over == "lambda":
+        said += [f"Nothing changes along this scan, since {family.algorithm.label} does not use λ."]
     has_trace = family.weights.lambda_.support.any() or "lambda" in family.symbols
     if has_trace and not family.algorithm.is_plain_etd:
         beside_F = " where F's is finite" * family.algorithm.definition.emphatic
