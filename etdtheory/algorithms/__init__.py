@@ -7,7 +7,8 @@ With ′ marking the next state, every algorithm here is
 where the weights u, c and w are functions of the two policies' chances of the action taken. In
 ETD(λ) all three are the ratio ρ, and β is γ. An `Algorithm` is a `Definition` with values for its
 options, and knows no problem. `weights_of` gives its numbers on one problem, which are all that the
-theory and the simulator read.
+theory and the simulator read. A gradient method has the traces of TD(λ) and steps of its own, which
+`gradient` describes.
 """
 
 from etdtheory.algorithms.algorithm import Algorithm, AlgorithmLike

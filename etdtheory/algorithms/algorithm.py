@@ -7,6 +7,7 @@ from typing import Any
 from etdtheory.algorithms.definition import (
     BETA,
     COMMON,
+    ETA,
     INTEREST,
     WINDOW,
     Definition,
@@ -14,6 +15,7 @@ from etdtheory.algorithms.definition import (
     Rule,
     Weight,
 )
+from etdtheory.algorithms.gradient import Gradient
 from etdtheory.algorithms.named import DEFINITIONS
 from etdtheory.algorithms.own import OwnRule, own_definition
 from etdtheory.errors import NoAnswer, ProblemError
@@ -121,9 +123,14 @@ class Algorithm(Record):
         return self.options.get(INTEREST.name, self.definition.emphatic)
 
     @property
+    def gradient(self) -> Gradient | None:
+        """The steps of θ and h if it is a gradient method, and otherwise None."""
+        return self.definition.gradient
+
+    @property
     def own_options(self) -> list[Option]:
         """The options on which the weights depend."""
-        return [option for option in self.definition.options if option not in COMMON]
+        return [option for option in self.definition.options if option not in (*COMMON, ETA)]
 
     @property
     def is_own(self) -> bool:
@@ -133,6 +140,8 @@ class Algorithm(Record):
     @property
     def uses_ratios(self) -> bool:
         """Whether it is ETD(λ), ETD(λ,β) or TD(λ): every weight is ρ, and F has no window."""
+        if self.gradient:
+            return False
         rule = self.definition.rule(**{each.name: self.value(each) for each in self.own_options})
         return rule == Rule() and self.window is None and not self.definition.full_traces
 
@@ -154,6 +163,14 @@ class Algorithm(Record):
     def unsupported(self, what: str) -> NoAnswer:
         """The error for something, such as "the covariance", that has no formula here."""
         return NoAnswer(f"There is no formula yet for {what} under {self.full_label}.")
+
+    def refuse_gradient(self, what: str) -> None:
+        """Raise `NoAnswer` if it is a gradient method, for which there is no `what`."""
+        if self.gradient:
+            raise NoAnswer(
+                f"{self.full_label} is a gradient method, which moves a second vector beside θ. "
+                f"etdtheory has no {what} for it."
+            )
 
     @property
     def name(self) -> str:

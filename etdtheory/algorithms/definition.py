@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from etdtheory.algebra.numbers import Numbers
+from etdtheory.algorithms.gradient import Gradient
 from etdtheory.errors import ProblemError
 from etdtheory.problem import read_exact, read_flag
 from etdtheory.problem.messages import unexpected
@@ -115,6 +116,10 @@ WINDOW = Option(
 )  # fmt: skip
 INTEREST = Option("interest", "interest", "whether to use the problem's interest", kind="flag")
 COMMON = (BETA, WINDOW, INTEREST)
+ETA = Option(
+    "eta", "η", "the stepsize of the second vector h, over that of θ",
+    default=1, stops=tuple(2.0**k for k in range(-6, 9)),
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -123,7 +128,7 @@ class Definition:
     label: str
     source: str
     rule: Callable[..., Rule] = Rule
-    """Takes the options by name, apart from the `COMMON` ones."""
+    """Takes the options by name, apart from η and the `COMMON` ones."""
     options: tuple[Option, ...] = ()
     emphatic: bool = False
     """Without emphasis β is 0, and the interest is 1 unless the option `interest` is set."""
@@ -131,3 +136,5 @@ class Definition:
     """Whether u and c are never above ρ, so that the traces fade wherever those with ρ do."""
     full_traces: bool = False
     """Whether λ is 1 whatever the problem says, as the weight c takes its place."""
+    gradient: Gradient | None = None
+    """The steps of a gradient method, which take the place of w δ e. It has the option `ETA`."""

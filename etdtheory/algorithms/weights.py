@@ -11,7 +11,7 @@ from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms.algorithm import Algorithm, AlgorithmLike
 from etdtheory.algorithms.branches import Branches, Traced
-from etdtheory.algorithms.definition import BETA, WINDOW, Option, Rule, Weight
+from etdtheory.algorithms.definition import BETA, ETA, WINDOW, Option, Rule, Weight
 from etdtheory.algorithms.own import Lookup, as_chance, checked, fraction, own_definition
 from etdtheory.algorithms.reading import read_algorithm
 from etdtheory.errors import NoAnswer, ProblemError
@@ -55,6 +55,8 @@ class Weights:
     """For each state. It is the problem's own unless the algorithm sets it."""
     interest: Numbers
     """For each state. It is the problem's own unless the algorithm ignores that."""
+    eta: Numbers | None = None
+    """The one number η of a gradient method, whose other numbers here are those of TD(λ)."""
 
     @property
     def window(self) -> int | None:
@@ -146,7 +148,15 @@ def weights_of(
         interest = Numbers.concatenate([interest[: problem.end], Numbers.constant(0, 1)])
     lambda_ = Numbers.constant(1, N) if definition.full_traces else problem.lambda_
     u, c, w = _evaluated(problem, algorithm, branches)
-    return Weights(problem, algorithm, u, c, w, decay, lambda_, interest)
+    eta = _eta(problem, algorithm) if algorithm.gradient else None
+    return Weights(problem, algorithm, u, c, w, decay, lambda_, interest, eta)
+
+
+def _eta(problem: Problem, algorithm: Algorithm) -> Numbers:
+    eta = read_numbers(problem, [algorithm.value(ETA)], lambda _: ETA.name)
+    if eta.floats[0] <= 0:
+        raise unexpected(ETA.name, eta.floats[0], "a number above 0, or else h never moves")
+    return eta
 
 
 def _evaluated(

@@ -65,11 +65,11 @@ def algorithms_help() -> str:
     # The line \b keeps Typer from filling the paragraph that it starts.
     lines = ['Algorithms, whose options go in brackets, as in "etd(ceiling=1, window=4)":\n\n\b']
     for name, definition in DEFINITIONS.items():
-        lines.append(f"{name:<14}{definition.label} ({definition.source})")
+        lines.append(f"{name:<16}{definition.label} ({definition.source})")
         for each in definition.options:
             default = "" if each.default is None else f" [default: {each.default}]"
             lines.append(f"  {each.name:<14}{each.meaning}{default}")
-    return "\n".join([*lines, f"{'FILE.py:NAME':<14}your own etd.Algorithm; the file is run"])
+    return "\n".join([*lines, f"{'FILE.py:NAME':<16}your own etd.Algorithm; the file is run"])
 
 
 def _read_beta(text: str | None) -> Any:

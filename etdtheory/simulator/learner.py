@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from etdtheory.algorithms import weights_of
 from etdtheory.problem import Problem
 from etdtheory.simulator.kernel.draws import PERTURBATIONS, Gaussians
-from etdtheory.simulator.kernel.memory import RATES, WEIGHTS, Floats, Memory, Motion, Snapshots
+from etdtheory.simulator.kernel.memory import (
+    RATES,
+    WEIGHTS,
+    Floats,
+    Memory,
+    Motion,
+    Second,
+    Snapshots,
+)
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, within, zero_blocks
 from etdtheory.simulator.kernel.skipping import first_active
 from etdtheory.simulator.kernel.update import SPARSE, Form, emphasis, update_kernel
@@ -23,7 +31,9 @@ from etdtheory.simulator.tables import Features
 def group_of(settings: TraceSettings) -> Hashable:
     """Settings with the same value here can be in one `Group`."""
     variant = settings.variant if isinstance(settings, Settings) else Variant()
-    traces = settings.algorithm, repr(settings.lambda_), settings.burn_in
+    algorithm = settings.algorithm
+    algorithm = algorithm.replace(eta=None) if algorithm.gradient else algorithm
+    traces = algorithm, repr(settings.lambda_), settings.burn_in
     starts = (None if each is None else each.tobytes() for each in (settings.e0, settings.F0))
     return *traces, *starts, variant.truncate, variant.psi, variant.perturbation > 0
 
@@ -31,7 +41,7 @@ def group_of(settings: TraceSettings) -> Hashable:
 class Group:
     """Settings that share their traces, and so one call of the kernel.
 
-    They differ only in θ₀, stepsize, radius, K or the size of the perturbation. Mere
+    They differ only in θ₀, stepsize, radius, K, η or the size of the perturbation. Mere
     `TraceSettings` give a group without `members`, in which only the traces move.
     With `holds`, TD errors are taken at θ₀, and θ is the sum of the updates since the burn-in.
     """
@@ -63,7 +73,13 @@ class Group:
         # Forms that would be no faster are not told apart, since each has to be compiled.
         several = len(members) != 1 or holds or features.layout == SPARSE
         weighted = not self.shared.algorithm.uses_ratios
-        self.form = Form(features.layout, variant != Variant() or holds, several, weighted, holds)
+        varied, gradient = variant != Variant() or holds, self.shared.algorithm.gradient
+        if holds or not members:
+            self.shared.algorithm.refuse_gradient("least squares, nor any mean of θ's step alone,")
+        several |= gradient is not None
+        self.form = Form(features.layout, varied, several, weighted, holds, gradient)
+        etas = (weights_of(problem, each.algorithm).eta for each in members if gradient)
+        self.etas = np.array([eta.floats[0] for eta in etas if eta is not None], float)
         self.by_outcome = self.weights_at(problem.outcome_choice, problem.successor == problem.end)
 
     def weights_at(self, choices: NDArray[np.integer], over: NDArray[np.bool_]) -> NDArray[np.void]:
@@ -71,6 +87,8 @@ class Group:
         if not self.form.weighted:
             return np.empty(0, WEIGHTS)
         table = np.column_stack(self.weights.floats).take(choices, axis=0)
+        if self.form.gradient:
+            table[:, 0] = 1
         table[over, :2] = 0
         return table.view(WEIGHTS)[:, 0]
 
@@ -119,6 +137,11 @@ class Learner:
         self._memory = Memory(theta, zero_blocks(*shape), start, e, F, *room)
         tracked = slice(None if features.layout == SPARSE else 0)
         self._active = first_active(theta[tracked], e[tracked], M[tracked])
+        paired = len(runs) if group.form.gradient else 0
+        h, plain = zero_blocks(paired, *shape[1:]), zero_blocks(paired, 1, features.blocks)
+        plain[:] = e[:paired]
+        active = first_active(h[tracked], plain[tracked], M[:paired][tracked])
+        self._second = Second(h, np.ones(h.shape[:2]), group.etas, plain, active)
         # A window that is longer than the runs never drops a term.
         window = shared.algorithm.window
         self._window = first_window(
@@ -143,6 +166,7 @@ class Learner:
             self._memory,
             self._active,
             self._window,
+            self._second,
             stretch,
             self.step,
             group.alphas(self.step, length),

@@ -145,6 +145,12 @@ class Settings(TraceSettings):
     variant: Variant = field(default_factory=Variant)
     theta0: Floats | None = None
 
+    def __post_init__(self) -> None:
+        if self.radius is not None:
+            self.algorithm.refuse_gradient("ball, and so no radius,")
+        if self.variant != Variant():
+            self.algorithm.refuse_gradient("truncated or perturbed variant")
+
     truncate = property(lambda self: self.variant.truncate)
     K = property(lambda self: self.variant.K)
     psi = property(lambda self: self.variant.psi)

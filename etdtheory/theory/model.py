@@ -33,6 +33,10 @@ class Model:
     arithmetic: Arithmetic
     _chains: dict[str, Array] = field(default_factory=dict, init=False)
 
+    def __post_init__(self) -> None:
+        # All of the theory passes through here, and would take a gradient method for TD(λ).
+        self.algorithm.refuse_gradient("theory of this kind")
+
     @property
     def problem(self) -> Problem:
         return self.weights.problem

@@ -8,8 +8,6 @@ from etdtheory.algorithms.definition import Definition
 _FOUND: list[Definition] = [
     import_module(f"{__name__}.{module.name}").DEFINITION for module in iter_modules(__path__)
 ]
-DEFINITIONS = {
-    each.name: each
-    for each in sorted(_FOUND, key=lambda each: (not each.emphatic, each.name != "td", each.name))
-}
-"""By name, with the paper's own two first."""
+_FOUND.sort(key=lambda x: (not x.emphatic, x.name != "td", x.gradient is not None, x.name))
+DEFINITIONS = {each.name: each for each in _FOUND}
+"""By name, with the paper's own two first and the gradient methods last."""

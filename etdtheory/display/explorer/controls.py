@@ -43,6 +43,7 @@ class Controls:
         """The choices by their labels. The first is the one that was asked for."""
         first = self.analysis.algorithm
         others = [each for each in DEFINITIONS.values() if each != first.definition]
+        others = [each for each in others if not each.gradient]  # They have no portrait in θ.
         # A label may be read as markup, so a user's name for an algorithm is kept out of it.
         label = "your own" if first.is_own else first.definition.label
         return {label: first} | {each.label: Algorithm.of(each) for each in others}

@@ -128,10 +128,11 @@ def _warnings(results: Sequence[Runs], labels: Sequence[str]) -> list[str]:
     problem, warnings = results[0].problem, []
     if any(runs.diverged.any() for runs in results):
         partly = any(0 < runs.diverged.sum() < len(runs.diverged) for runs in results)
+        has_ball = not any(runs.settings.algorithm.gradient for runs in results)
         warnings.append(
             "A run diverges when its numbers overflow. "
             + "The means leave such runs out, and so describe only the survivors. " * partly
-            + "A radius or a smaller stepsize can prevent it."
+            + f"A {'radius or a ' * has_ball}smaller stepsize can prevent it."
         )
     growing = [
         label for runs, label in zip(results, labels, strict=True) if runs.has_grown_enormous

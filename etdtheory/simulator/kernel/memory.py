@@ -13,7 +13,10 @@ Records = NDArray[np.void]
 RATES = np.dtype([(name, "f8") for name in ("gamma", "beta", "lambda_", "interest")], align=True)
 """What a state contributes. β is γ for ETD(λ), and 0 for TD(λ)."""
 WEIGHTS = np.dtype([(name, "f8") for name in "ucw"], align=True)
-"""What an outcome contributes in place of ρ. u and c are 0 if it ends the episode."""
+"""What an outcome contributes in place of ρ. u and c are 0 if it ends the episode.
+
+A gradient method has no F. Its u is otherwise 1, and carries the trace z°.
+"""
 
 
 class FeatureRows(NamedTuple):
@@ -69,6 +72,21 @@ class Active(NamedTuple):
     """How many iterates each block of `sums` holds. Since then, θ's block has stood still."""
     squared: Floats
     """A running total of |θ|²."""
+
+
+class Second(NamedTuple):
+    """What a gradient method carries beside `Memory`. For other algorithms it has no runs."""
+
+    h: Floats
+    """[run, setting, block]."""
+    scales: Floats
+    """[run, setting]. With sparse features h is stored over this, to shrink it at no cost."""
+    etas: Floats
+    """η for each setting."""
+    plain: Floats
+    """The trace z° that has no ratios: [run, 0, block]."""
+    active: Active
+    """The blocks in which z° is not 0."""
 
 
 class Snapshots(NamedTuple):

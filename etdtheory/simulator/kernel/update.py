@@ -8,6 +8,7 @@ The weights u, c and w are the algorithm's, and in the paper all three are the r
 Where an episode ends, δ has γ′ = 0, and the traces begin afresh in the next episode's first state.
 Settings that differ only in α, the radius, K or the size of the noise share a run's traces.
 No run's arithmetic depends on which others are computed beside it.
+A gradient method has these traces, and takes the step in `gradient` in place of θ′.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,9 @@ from functools import cache
 from math import inf, sqrt
 from typing import NamedTuple
 
+from etdtheory.algorithms.gradient import Gradient, Terms
 from etdtheory.simulator.kernel.compiling import helper, kernel
+from etdtheory.simulator.kernel.gradient import gradient_step
 from etdtheory.simulator.kernel.memory import (
     Active,
     FeatureRows,
@@ -24,6 +27,7 @@ from etdtheory.simulator.kernel.memory import (
     Memory,
     Motion,
     Records,
+    Second,
     Snapshots,
 )
 from etdtheory.simulator.kernel.simd import clip, fma, inverse_norm, load, splat, store, total
@@ -50,17 +54,23 @@ class Form(NamedTuple):
     """Whether `weights` takes the place of the stretch's ratios, and F may have a window."""
     holds: bool = False
     """Whether TD errors are taken at `memory.held`."""
+    gradient: Gradient | None = None
+    """The steps of a gradient method. Its form is `weighted`, and neither `varied` nor `holds`."""
 
 
 @cache
 def update_kernel(form: Form) -> Callable[..., None]:
-    layout, varied, several, weighted, holds = form
+    layout, varied, several, weighted, holds, gradient = form
+    # Plain tuples of numbers are constants to the compiler, which drops the terms that are absent.
+    of_theta, of_h, proximal = gradient or Gradient(Terms(), Terms())
+    steps = tuple(of_theta), tuple(of_h), proximal
+    paired, plain = gradient is not None, gradient is not None and gradient.needs_plain_trace
     narrow, sparse = layout == NARROW, layout == SPARSE
 
     def update(
         rows: FeatureRows, rates: Records, weights: Records, motion: Motion, memory: Memory,
-        active: Active, window: Window, stretch: Stretch, first: int, alphas: Floats, noise: Floats,
-        marks: Integers, snapshots: Snapshots,
+        active: Active, window: Window, second: Second, stretch: Stretch, first: int,
+        alphas: Floats, noise: Floats, marks: Integers, snapshots: Snapshots,
     ) -> None:  # fmt: skip
         states, successors, ratios, carried, rewards, outcomes = stretch
         theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
@@ -87,6 +97,12 @@ def update_kernel(form: Form) -> Callable[..., None]:
                     gamma, reward = rates[there].gamma, rewards[t, run]
                     w = weights[outcomes[t, run]].w if weighted else ratios[t, run]
                     for k in range(n_settings):
+                        if paired:
+                            gradient_step(
+                                steps, rows, rates, memory, active, second, here, there, w, reward,
+                                run, k, alphas[min(t, len(alphas) - 1), k], counted, blocks, sparse,
+                            )  # fmt: skip
+                            continue
                         if sparse:
                             change = gamma * sparse_value(rows, there, at, run, k)
                             change -= sparse_value(rows, here, at, run, k)
@@ -95,7 +111,7 @@ def update_kernel(form: Form) -> Callable[..., None]:
                         gains[run, k] = w * (reward + change)
                 if varied and motion.scales:
                     _scale(motion, memory, active, blocks, sparse)
-                for run in range(n_runs):
+                for run in range(0 if paired else n_runs):
                     for k in range(n_settings):
                         alpha = alphas[min(t, len(alphas) - 1), k]
                         squares = _move(
@@ -126,18 +142,17 @@ def update_kernel(form: Form) -> Callable[..., None]:
                     F[run] = follow_on
                     M = _emphasis(rate.lambda_, rate.interest, follow_on)
                     fade = rate.lambda_ * rate.gamma * c
-                    if sparse:
-                        sparse_trace(rows, there, fade, M, e, active, run)
-                    else:
-                        for j in range(blocks):
-                            faded = splat(fade) * load(e, (run, 0, j))
-                            store(e, (run, 0, j), fma(splat(M), load(rows.phi, (there, j)), faded))
+                    _trace(rows, there, fade, M, e, active, run, blocks, sparse)
+                    if plain:
+                        fade, z = rate.lambda_ * rate.gamma * u, second.plain
+                        _trace(rows, there, fade, M, z, second.active, run, blocks, sparse)
             if mark < len(marks):
                 counted = float(max(first + end - motion.burn_in, 0))
                 _record(snapshots, mark, memory, active, counted, blocks, sparse)
             begin = end
 
-    return kernel(update, "_".join(map(str, form)))
+    terms = "".join(map(str, (*of_theta, *of_h, proximal))).replace("-", "m")
+    return kernel(update, "_".join(map(str, (*form[:-1], terms))))
 
 
 def emphasis(lambda_: Floats, interest: Floats, F: Floats) -> Floats:
@@ -146,6 +161,20 @@ def emphasis(lambda_: Floats, interest: Floats, F: Floats) -> Floats:
 
 
 _emphasis = helper(emphasis)
+
+
+@helper
+def _trace(
+    rows: FeatureRows, there: int, fade: float, M: float, e: Floats, active: Active, run: int,
+    blocks: int, sparse: bool,
+) -> None:  # fmt: skip
+    """e′ = fade · e + M φ′."""
+    if sparse:
+        sparse_trace(rows, there, fade, M, e, active, run)
+    else:
+        for j in range(blocks):
+            faded = splat(fade) * load(e, (run, 0, j))
+            store(e, (run, 0, j), fma(splat(M), load(rows.phi, (there, j)), faded))
 
 
 @helper
