@@ -1,6 +1,12 @@
 """Sampled runs. The simulator knows nothing of the theory, and so is an independent witness."""
 
 from etdtheory.simulator.estimation import LeastSquares, least_squares, mean_update
+from etdtheory.simulator.reweighted import (
+    has_reweighted_runs,
+    reweighted_levels,
+    reweighted_matrices,
+    reweighted_update,
+)
 from etdtheory.simulator.runs import Runs, Sweep, load_runs
 from etdtheory.simulator.settings import Settings, TraceSettings, Variant
 from etdtheory.simulator.simulation import Job, simulate, sweep
@@ -21,11 +27,15 @@ __all__ = [
     "Traces",
     "Trajectory",
     "Variant",
+    "has_reweighted_runs",
     "least_squares",
     "load_runs",
     "mean_update",
     "read_stepsize",
     "replay",
+    "reweighted_levels",
+    "reweighted_matrices",
+    "reweighted_update",
     "sample",
     "simulate",
     "stream",

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,10 +11,12 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
+from etdtheory.problem.messages import unexpected
 from etdtheory.result import Progress, Result, plain
 from etdtheory.simulator.engine import Engine
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.tally import tally
+from etdtheory.simulator.reweighted import reweighted_matrices
 from etdtheory.simulator.runs import feature_sizes, mean_and_error
 from etdtheory.simulator.settings import TraceSettings, Variant, choose_traces, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps
@@ -38,6 +41,7 @@ class LeastSquares(Result):
             stands for e.
         running_b: The mean of e w R, as runs × records × n.
         running_emphasis: The mean of M·1{S = s}, as runs × records × N, unless that is too large.
+        reweighted: Whether the means are from reweighted runs.
 
     >>> import etdtheory as etd
     >>> fit = etd.least_squares(etd.load("five-state"), steps=1000, runs=4, record=[500])
@@ -54,6 +58,7 @@ class LeastSquares(Result):
     running_C: Floats
     running_b: Floats
     running_emphasis: Floats | None
+    reweighted: bool = False
 
     @property
     def C(self) -> Floats:
@@ -101,7 +106,7 @@ class LeastSquares(Result):
         settings = self.settings.summary() | self.variant.to_dict()
         del settings["perturbation"]
         means = {"C": self.running_C, "b": self.running_b, "emphasis": self.running_emphasis}
-        record: dict[str, Any] = {"settings": settings}
+        record: dict[str, Any] = {"settings": settings, "reweighted": self.reweighted}
         for name, values in means.items():
             mean, error = (None, None) if values is None else mean_and_error(values[:, -1])
             record[name] = {"mean": mean, "standard_error": error}
@@ -112,6 +117,7 @@ def least_squares(
     problem: Problem,
     *,
     record: int | Collection[int] = 1,
+    reweighted: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
     **settings: object,
@@ -121,12 +127,17 @@ def least_squares(
     Args:
         problem, threads, progress: As for `simulate`.
         record: How many evenly spaced means to keep, or a list of steps. The last is always kept.
+        reweighted: Whether to branch off those trajectories along the target policy. The estimates
+            then have finite variance whatever the traces' tails. It is for ETD(λ), ETD(λ,β) and
+            TD(λ).
         settings: Those of `simulate` that bear on the traces. With truncate="trace" the estimates
             are of C_K and b_K.
 
     >>> import etdtheory as etd
     >>> etd.least_squares(etd.load("five-state"), steps=1000, runs=4).C.shape
     (3, 3)
+    >>> etd.least_squares(etd.load("two-state"), reweighted=True).C.round(1).tolist()
+    [[-3.4]]
     """
     for name in sorted(settings.keys() & {"stepsize", "radius", "perturbation", "theta0"}):
         raise ProblemError(f"{name} is no setting of least_squares, which has no iterates.")
@@ -144,11 +155,23 @@ def least_squares(
         raise ProblemError(
             f"{shape[0]:,} runs × {shape[1]:,} records of C take over 8 GiB. Use fewer."
         )
+    if not isinstance(reweighted, bool | np.bool_):
+        raise unexpected("reweighted", reweighted, "True or False")
+    tallied = chosen.runs * len(marks) * N <= _MOST_TALLIED
+    if reweighted:
+        found = reweighted_matrices(
+            problem, chosen, [variant.K or inf], variant.psi or "scale",
+            marks=marks.tolist(), with_emphasis=tallied, threads=threads, progress=progress,
+        )  # fmt: skip
+        (problem,) = with_lambdas(problem, [chosen])
+        return LeastSquares(
+            problem, chosen, variant, marks, found.C[0], found.b[0], found.emphasis, reweighted=True
+        )
     engine, threads = Engine(with_lambdas(problem, [chosen]), [chosen]), read_threads(threads)
     Phi, gamma = engine.features.matrix, engine.problem.gamma.floats.copy()
     rows = Phi.indptr.astype(np.uint64), Phi.indices.astype(np.uint32), Phi.data.copy()
     sums = np.zeros((*shape, n + 1, n))
-    visits = np.zeros((*shape, N if chosen.runs * len(marks) * N <= _MOST_TALLIED else 0))
+    visits = np.zeros((*shape, N if tallied else 0))
     restarts, end = np.zeros(shape), engine.sampler.end
 
     def work(runs: range) -> Tally:

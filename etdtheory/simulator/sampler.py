@@ -18,13 +18,15 @@ from etdtheory.simulator.kernel.walk import NO_END, OUTCOME, Stretch, alias_tabl
 class Sampler:
     """A problem's dynamics, in the form that is quick to draw from."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, follows_target: bool = False) -> None:
+        """Only the branches of reweighted runs follow the target."""
+        policy = problem.target if follows_target else problem.behavior
         self.rows = problem.outcome_offsets[problem.choice_offsets].astype(np.uint32)
         self.table = np.zeros(len(problem.successor), OUTCOME)
         self.table["successor"] = problem.successor
         self.table["ratio"] = problem.ratios[problem.outcome_choice]
         self.table["reward"] = problem.reward.floats
-        chances = problem.behavior.floats[problem.outcome_choice] * problem.probability.floats
+        chances = policy.floats[problem.outcome_choice] * problem.probability.floats
         self.table["cut"], self.table["alias"] = alias_tables(self.rows, chances)
         self.reward_sd = problem.reward_sd.floats if problem.reward_sd.floats.any() else None
         start = np.ones(problem.n_states) if problem.start is None else problem.start.floats

@@ -69,3 +69,4 @@ def _kept(make: Callable[[Problem], Kept]) -> Callable[[Problem], Kept]:
 
 
 sampler_of, features_of = _kept(Sampler), _kept(Features)
+target_sampler_of = _kept(lambda problem: Sampler(problem, follows_target=True))

@@ -59,7 +59,8 @@ def _least_squares(fit: LeastSquares) -> Document:
     settings, problem = fit.settings, fit.problem
     if fit.theta is None:
         return [Headline(named(problem, "a trace overflowed, so there is no estimate."), "bad")]
-    source = f"{count(settings.runs, 'run')} of {count(settings.steps, 'step')} of {settings.label}"
+    runs = count(settings.runs, "reweighted run" if fit.reweighted else "run")
+    source = f"{runs} of {count(settings.steps, 'step')} of {settings.label}"
     if fit.variant.truncate:
         source += f", with the trace truncated at K = {decimal(fit.variant.K)}"
     error = (

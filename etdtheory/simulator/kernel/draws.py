@@ -9,8 +9,8 @@ from numba import int64, uint64
 from etdtheory.simulator.kernel.compiling import helper, kernel
 from etdtheory.simulator.kernel.memory import Floats, Integers
 
-REWARDS, PERTURBATIONS = 1, 2
-"""The two Gaussian streams of a run."""
+REWARDS, PERTURBATIONS, BRANCHES = 1, 2, 3
+"""The streams of a run, apart from its trajectory."""
 
 LAYERS, TAIL = 1024, 4.038849846109505
 """Of the ziggurat. With the tail cut off there, the last layer ends at the density's peak."""
@@ -25,6 +25,12 @@ def split_mix(key: np.uint64, step: int) -> np.uint64:
     return z ^ (z >> uint64(31))
 
 
+def run_keys(seed: int, purpose: int, runs: range) -> Integers:
+    """Each run's key for one of its streams."""
+    source = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(purpose,)))
+    return source.advance(runs.start).random_raw(len(runs))
+
+
 class Gaussians:
     """Standard normal numbers, `count` for each step of each run.
 
@@ -33,8 +39,7 @@ class Gaussians:
 
     def __init__(self, seed: int, purpose: int, runs: range, count: int, width: int) -> None:
         """Each step's numbers are padded with zeros to `width`."""
-        source = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(purpose,)))
-        self._keys, self._count = source.advance(runs.start).random_raw(len(runs)), count
+        self._keys, self._count = run_keys(seed, purpose, runs), count
         self._buffer = np.zeros((0, len(runs), width))
 
     def at(self, first: int, length: int) -> Floats:
@@ -69,7 +74,7 @@ def _point(layers: Floats, word: np.uint64) -> tuple[np.uint64, float]:
 
 
 @helper
-def _uniform(key: np.uint64, position: int) -> float:
+def uniform(key: np.uint64, position: int) -> float:
     """In (0, 1]."""
     return (int64(split_mix(key, position) >> uint64(11)) + 1) * 2.0**-53
 
@@ -79,7 +84,7 @@ def _at_the_edge(layers: Floats, key: np.uint64) -> float:
     """For a point that may be above the density. Its own bits seed the further draws."""
     (layer, x), used = _point(layers, key), 0
     while abs(x) >= layers[0, layer + uint64(1)]:
-        u, v, word = _uniform(key, used), _uniform(key, used + 1), split_mix(key, used + 2)
+        u, v, word = uniform(key, used), uniform(key, used + 1), split_mix(key, used + 2)
         used += 3
         if layer == 0:
             beyond = -log(u) / TAIL
@@ -92,15 +97,19 @@ def _at_the_edge(layers: Floats, key: np.uint64) -> float:
     return x
 
 
+@helper
+def gaussian(layers: Floats, word: np.uint64) -> float:
+    """Marsaglia and Tsang's ziggurat method (2000). All but 0.4% of the words need no other."""
+    layer, x = _point(layers, word)
+    if abs(x) >= layers[0, layer + uint64(1)]:
+        x = _at_the_edge(layers, word)
+    return x
+
+
 @kernel
 def _fill(layers: Floats, keys: Integers, first: int, count: int, numbers: Floats) -> None:
-    """Marsaglia and Tsang's ziggurat method (2000). All but 0.4% of the words need no other."""
     for t in range(len(numbers)):
         for run in range(len(keys)):
             key = keys[run]
             for j in range(count):
-                word = split_mix(key, (first + t) * count + j)
-                layer, x = _point(layers, word)
-                if abs(x) >= layers[0, layer + uint64(1)]:
-                    x = _at_the_edge(layers, word)
-                numbers[t, run, j] = x
+                numbers[t, run, j] = gaussian(layers, split_mix(key, (first + t) * count + j))

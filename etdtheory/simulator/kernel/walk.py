@@ -93,7 +93,7 @@ def _wide_product(typing: Any, x: Any, y: Any) -> Any:
 
 
 @helper
-def _outcome(rows: Integers, table: Records, state: int, draw: np.uint64) -> np.uint64:
+def draw_outcome(rows: Integers, table: Records, state: int, draw: np.uint64) -> np.uint64:
     row = uint64(rows[state])
     column, fraction = _wide_product(draw, rows[state + 1] - row)
     slot = row + column
@@ -116,7 +116,7 @@ def walk_kernel(episodic: bool) -> Callable[..., None]:
             for run in range(len(keys)):  # On its own, this loop is vectorised.
                 draws[run] = split_mix(keys[run], first + t)
             for run in range(len(keys)):
-                outcome = _outcome(rows, table, states[t, run], draws[run])
+                outcome = draw_outcome(rows, table, states[t, run], draws[run])
                 drawn = table[outcome]
                 states[t + 1, run] = drawn.successor
                 outcomes[t, run] = outcome
@@ -129,7 +129,7 @@ def walk_kernel(episodic: bool) -> Callable[..., None]:
                 for run in range(len(keys)):
                     draws[run] = split_mix(start_keys[run], first + t)
                 for run in range(len(keys)):
-                    starts[run] = table[_outcome(rows, table, end, draws[run])].successor
+                    starts[run] = table[draw_outcome(rows, table, end, draws[run])].successor
             for run in range(len(keys)):
                 there, ratio, start = states[t + 1, run], ratios[t, run], starts[run]
                 over = there == end
