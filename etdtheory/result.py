@@ -6,11 +6,14 @@ The methods that show a result reach up into `display`, and only when they are c
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from enum import Enum
+from functools import wraps
 from importlib import import_module
 from math import isfinite
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
+
+from etdtheory import __version__
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +22,8 @@ Place: TypeAlias = "Axes | Sequence[Axes] | None"
 """Where a figure is drawn: on these axes, on a list with axes for each panel, or on new ones."""
 Progress = Callable[[int, int], None]
 """A function that is called now and then with the work done and the work in all."""
+RELEASE = {"release": __version__}
+"""The entry with which all JSON names the release that made it."""
 
 
 class Record:
@@ -66,6 +71,16 @@ class Result(Record):
 
     view: ClassVar[str]
     """The name of the modules in `display.views` and `display.figures` that show this result."""
+
+    def __init_subclass__(cls) -> None:
+        """Have the JSON name the release that made it, however the subclass writes the rest."""
+        unsigned = cls.to_dict
+
+        @wraps(unsigned)
+        def to_dict(self: Result) -> dict[str, Any]:
+            return unsigned(self) | RELEASE
+
+        cls.to_dict = to_dict  # type: ignore[method-assign, assignment]
 
     def plot(self, ax: Place = None) -> Any:
         """Draw the result with Matplotlib, and return the axes.

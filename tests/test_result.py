@@ -3,8 +3,10 @@ from enum import StrEnum
 
 import numpy as np
 
+import etdtheory as etd
 from etdtheory.answer import UNDECIDED
-from etdtheory.result import Record
+from etdtheory.result import Record, Result
+from tests.cli.running import run
 
 
 class Side(StrEnum):
@@ -31,3 +33,13 @@ def test_json_is_made_from_the_listed_attributes():
     assert data == {"start": start, "end": None, **start, "last": None, "_open": [None, [1, None]]}
     assert (type(data["x"]), type(data["side"])) == (float, str)
     assert Segment(Point(0), Point(3.0)).to_dict()["last"] == 3
+
+
+def test_every_result_names_its_release():
+    class ByHand(Result):
+        def to_dict(self):
+            return {"x": 1}
+
+    assert ByHand().to_dict() == {"x": 1, "release": etd.__version__}
+    for words in ("check two-state", "matrices two-state", "examples", "examples baird"):
+        assert run(*words.split(), "--json").json["release"] == etd.__version__
