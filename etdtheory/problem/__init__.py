@@ -28,6 +28,7 @@ from etdtheory.problem.loading import (
     problem_to_arrays,
 )
 from etdtheory.problem.model import Problem, episode_advice
+from etdtheory.problem.plain import plain_keys
 from etdtheory.problem.rates import rewritten
 from etdtheory.problem.sources.resets import Seams
 from etdtheory.problem.values.mdp import ReadOnlyArrays
@@ -53,6 +54,7 @@ __all__ = [
     "load",
     "own_ledger",
     "parse",
+    "plain_keys",
     "plan_output",
     "problem_from_arrays",
     "problem_to_arrays",

@@ -16,7 +16,7 @@ from etdtheory.problem.arrays import plain_array, refuse_joined_rows
 from etdtheory.problem.checking.check import check_nothing_strayed, checked_fields
 from etdtheory.problem.checking.episodes import never_leaving, terminal_advice, visited_states
 from etdtheory.problem.files.disk import PathLike
-from etdtheory.problem.files.stored import write_keys
+from etdtheory.problem.files.stored import keys_as_text, write_keys
 from etdtheory.problem.messages import shown
 from etdtheory.problem.sources.environments import environment_keys
 from etdtheory.problem.sources.estimation import estimated_keys
@@ -242,6 +242,10 @@ class Problem(Mdp):
     def save(self, path: PathLike) -> None:
         """Write the problem to `path`, a .toml, .json or .npz file that loads back equal."""
         write_keys(self.draft, path)
+
+    def to_toml(self) -> str:
+        """Return the text that `save` writes to a .toml file."""
+        return keys_as_text(self.draft, ".toml")
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Problem):

@@ -110,6 +110,12 @@ def checked_fields(
     }
 
 
+def own_mdp(draft: Draft) -> Mdp:
+    """The MDP of a checked draft on the user's own states, with parameters at their values."""
+    scope = scope_of(read_parameters(draft.get("parameters", {})))
+    return _read_mdp(dict(draft), _form_of(draft), None, scope)
+
+
 def _read_mdp(draft: Draft, form: str, dynamics: Dynamics | None, scope: Scope) -> Mdp:
     """The MDP on the user's own states. The values that it reads become plain in the draft."""
     if form == "target_chain":

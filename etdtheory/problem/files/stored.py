@@ -107,15 +107,18 @@ def write_keys(draft: Draft, path: PathLike) -> None:
         with whole_file(path, "problem") as file:
             np.savez(file, **arrays)
         return
+    content = keys_as_text(draft, suffix).encode()
+    _check_fits(path, len(content), limits.FILE_BYTES[suffix], "Save it as .npz.")
+    write_whole(path, content, "problem")
+
+
+def keys_as_text(draft: Draft, suffix: str) -> str:
+    """What a .toml or .json file holds."""
     plain = _encoded(_versioned(draft), None)
     if suffix == ".json":
         entries = (f"  {_json(key)}: {_by_lines(x, _json, '  ')}" for key, x in plain.items())
-        content = ("{\n" + ",\n".join(entries) + "\n}\n").encode()
-    else:
-        entries = (f"{key} = {_by_lines(x, _toml, '')}\n" for key, x in plain.items())
-        content = "".join(entries).encode()
-    _check_fits(path, len(content), limits.FILE_BYTES[suffix], "Save it as .npz.")
-    write_whole(path, content, "problem")
+        return "{\n" + ",\n".join(entries) + "\n}\n"
+    return "".join(f"{key} = {_by_lines(x, _toml, '')}\n" for key, x in plain.items())
 
 
 def _check_fits(path: PathLike, size: int, limit: int, advice: str) -> None:
