@@ -2,6 +2,7 @@
 
 import sys
 import traceback
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +35,19 @@ def typed_algorithm(text: str) -> Algorithm:
             example = "etd.Algorithm('capped', follow_on=lambda pi, mu: min(pi / mu, 2))"
             raise ProblemError(f"{shown(name)} is no algorithm. Define it as in {example}.")
         raise ProblemError(f"it has no algorithm {shown(name)}. {nearest(name, found)}")
+
+
+def typed_learner(where: str, text: str) -> Callable[..., Any]:
+    """Take a user's own learner function from FILE.py:NAME."""
+    path, _, name = text.strip().rpartition(":")
+    if not path.lower().endswith(".py"):
+        raise unexpected(where, text, "a Python file and a function in it, as in mine.py:NAME")
+    with reading(path) as file:
+        found = {key: value for key, value in _run_file(file).items() if callable(value)}
+        if name not in found:
+            offer = nearest(name, found) if found else "Define it as mine(steps, theta, stepsize)."
+            raise ProblemError(f"it has no function {shown(name)}. {offer}")
+        return found[name]
 
 
 def _run_file(file: Path) -> dict[str, object]:

@@ -175,7 +175,7 @@ def choose_learning(problem: Problem, traces: TraceSettings, given: Mapping[str,
     """Read the keywords that bear on θ alone."""
     return traces.learning(
         read_stepsize(given.get("stepsize")),
-        _radius(given.get("radius")),
+        read_radius(given.get("radius")),
         Variant.read(*map(given.get, VARIANT_KEYS)),
         _vectors("theta0", given.get("theta0"), traces.runs, problem.n_features),
     )
@@ -213,7 +213,7 @@ def _vectors(name: str, value: object, runs: int, *shape: int) -> Floats | None:
     return None if value is None else finite_array(name, value, shape, (runs, *shape))
 
 
-def _radius(radius: object) -> float | None:
+def read_radius(radius: object) -> float | None:
     """An infinite radius means no ball, as None does."""
     in_words = isinstance(radius, str) and radius.strip().lower() in ("inf", "infinity")
     if radius is None or in_words or real("radius", radius) == inf:

@@ -21,6 +21,7 @@ from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import read_dense, shape_of
 
 _SUFFIXES = (".npy", ".npz", ".csv", ".tsv", ".txt", ".json")
+_RUN_HEADINGS = (*FIRST_HEADINGS, "run", "seed")
 
 
 def read_table(path: PathLike, first_headings: tuple[str, ...] = FIRST_HEADINGS) -> Any:
@@ -57,13 +58,15 @@ def read_table(path: PathLike, first_headings: tuple[str, ...] = FIRST_HEADINGS)
         return next(iter(arrays.values()))
 
 
-def read_matrix(path: PathLike, finite: bool = True) -> NDArray[np.float64]:
+def read_matrix(
+    path: PathLike, finite: bool = True, first_headings: tuple[str, ...] = _RUN_HEADINGS
+) -> NDArray[np.float64]:
     """A file's numbers as a dense matrix of floats. A vector becomes one column.
 
     With `finite` off, NaN and infinities pass, as diverged runs need. Nothing says how many rows
     there are, so a line of a CSV file that may or may not be one is refused.
     """
-    value = read_table(path, (*FIRST_HEADINGS, "run", "seed"))
+    value = read_table(path, first_headings)
     with reading(path):
         if isinstance(value, Sheet):
             value = _sure_rows(value, finite, path)
