@@ -11,6 +11,8 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, load, parse, read_table, read_value
 from etdtheory.problem.messages import unexpected
 
+_WORDS = "name", "description"
+
 Source = Annotated[
     str,
     typer.Argument(
@@ -73,12 +75,17 @@ def assignments(flag: str, given: list[str] | None) -> dict[str, str]:
     return found
 
 
+def names_a_file(name: str, text: str) -> bool:
+    """Whether the text ends as a file's name does, and as no number or expression can."""
+    return name.lower() not in _WORDS and os.path.splitext(text)[1][1:].isalpha()
+
+
 def typed_value(name: str, text: str) -> Any:
     """A number, an expression, a list, a table by state name, or what a file holds."""
-    if name.lower() in ("name", "description"):
-        return text
-    if os.path.splitext(text)[1][1:].isalpha():  # No number or expression ends so.
+    if names_a_file(name, text):
         return read_table(text)
+    if name.lower() in _WORDS:
+        return text
     if text.startswith("{"):
         try:
             return parse(f"value = {text}", ".toml")["value"]

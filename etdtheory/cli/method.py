@@ -110,6 +110,14 @@ Beta = Annotated[
         callback=_read_beta,
     ),
 ]
+Arithmetic = Annotated[
+    str,
+    option(
+        "--arithmetic",
+        "auto|exact|float",
+        "Fractions, or floats with proven bounds. auto goes by the problem's size.",
+    ),
+]
 # A script may pass the same options to every command, also to those that have no use for this one.
 UnusedArithmetic = Annotated[
     str, typer.Option("--arithmetic", hidden=True, callback=_known_arithmetic)
@@ -131,11 +139,4 @@ class MethodOptions(OptionGroup):
         ),
     ] = "etd"
     beta: Beta = None
-    arithmetic: Annotated[
-        str,
-        option(
-            "--arithmetic",
-            "auto|exact|float",
-            "Fractions, or floats with proven bounds. auto goes by the problem's size.",
-        ),
-    ] = "auto"
+    arithmetic: Arithmetic = "auto"

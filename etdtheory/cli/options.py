@@ -20,7 +20,7 @@ def option(flags: str, metavar: str, words: str, **more: Any) -> Any:
     return typer.Option(*flags.split(), metavar=metavar, help=words, **more)
 
 
-def _output_file(flag: str, *suffixes: str) -> Callable[[Path | None], Path | None]:
+def output_file(flag: str, *suffixes: str) -> Callable[[Path | None], Path | None]:
     """A check that refuses, before any work, a file that is an input or could not be written."""
 
     def planned(path: Path | None) -> Path | None:
@@ -39,7 +39,7 @@ def _output_file(flag: str, *suffixes: str) -> Callable[[Path | None], Path | No
 
 
 def _run_files(paths: list[Path] | None) -> list[Path | None]:
-    return list(map(_output_file("--save", ".npz", ".csv"), paths or ()))
+    return list(map(output_file("--save", ".npz", ".csv"), paths or ()))
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print strict JSON in place of the report.")]
@@ -55,7 +55,7 @@ Plot = Annotated[
         "--plot",
         "FILE",
         "Draw to a .png, .pdf or .svg file.",
-        callback=_output_file("--plot", ".png", ".pdf", ".svg"),
+        callback=output_file("--plot", ".png", ".pdf", ".svg"),
     ),
 ]
 Save = Annotated[
@@ -68,6 +68,6 @@ Report = Annotated[
         "--report",
         "FILE.html",
         "Write one self-contained page, with the figures and the matrices.",
-        callback=_output_file("--report", ".html", ".htm"),
+        callback=output_file("--report", ".html", ".htm"),
     ),
 ]

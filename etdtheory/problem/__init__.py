@@ -16,7 +16,7 @@ from etdtheory.problem.files.disk import (
 )
 from etdtheory.problem.files.matrices import read_matrix, read_table
 from etdtheory.problem.files.numpy_files import read_npz
-from etdtheory.problem.files.stored import parse
+from etdtheory.problem.files.stored import parse, read_keys
 from etdtheory.problem.helpers.features import aggregation, tile_coding
 from etdtheory.problem.helpers.garnets import garnet
 from etdtheory.problem.helpers.policies import epsilon_greedy, epsilon_mixed, greedy_optimal
@@ -61,6 +61,7 @@ __all__ = [
     "read_exact",
     "read_flag",
     "read_flags",
+    "read_keys",
     "read_list",
     "read_matrix",
     "read_npz",
