@@ -57,7 +57,7 @@ def offers(seed: int, budget: float, relatives: bool = False) -> Iterator[tuple[
     scale = float(np.linalg.norm(point)) or radius
 
     def is_false(claim: np.ndarray) -> bool:
-        return bool(limit.distance(claim) > 0.05 * scale)
+        return bool(min(rest.distance(claim) for rest in limit.equilibria) > 0.05 * scale)
 
     def direction() -> np.ndarray:
         vector = rng.normal(size=len(exact.span)) @ exact.span

@@ -126,7 +126,7 @@ def _limit_set(limit: Any, true: Reference, radius: fmpq) -> Checks:
         excess = true.theta @ true.theta - radius**2
         side = "on" if excess == 0 else "outside" if excess > 0 else "inside"
         yield "limit sets", limit.solution_side == side
-    if limit.proven:
+    if limit.proven and limit.analysis.answers.stable_on_span is etd.Answer.YES:
         yield "limit sets", _near(limit.point, true.limit_point(radius), limit.error_bound)
         if limit.kind != "boundary point":
             yield "limit sets", len(limit.directions) == len(true.b) - len(true.B)

@@ -15,7 +15,7 @@ from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rounding import TINY, UNIT, above, portion, quietly
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
-_LARGEST_LYAPUNOV = 1500
+LARGEST_LYAPUNOV = 1500
 """LAPACK solves that equation one entry at a time, which takes minutes beyond this size."""
 
 
@@ -46,6 +46,18 @@ def is_positive_definite(S: Ball) -> bool:
     shift = above(spread + 2 * (n + 3) * UNIT * np.trace(S.mid), 2 * n + 4) + n * TINY
     factor, failed = linalg.lapack.dpotrf(S.mid - shift * np.eye(n), lower=True)
     return not failed and bool(np.isfinite(factor).all())
+
+
+@quietly
+def least_eigenvalue_below(S: Ball) -> float:
+    """A bound above 0 for every symmetric matrix in S. Raises `Undecided` if none is proven."""
+    if S.is_finite():
+        guess = linalg.eigvalsh(S.mid, subset_by_index=(0, 0))[0]
+        for slack in (1e-12, 1e-9, 1e-6, 1e-3, 0.5) if guess > 0 else ():
+            bound = float(guess * (1 - slack))
+            if is_positive_definite(S - bound * np.eye(S.shape[0])):
+                return bound
+    raise Undecided("the matrix cannot be told from a singular one in floating point")
 
 
 @quietly
@@ -99,7 +111,7 @@ def stable(A: Ball) -> Answer:
     trace = A[np.diag_indices(A.shape[0])].sum()
     if trace.mid >= trace.rad:
         return NO
-    if A.shape[0] > _LARGEST_LYAPUNOV:
+    if A.shape[0] > LARGEST_LYAPUNOV:
         return UNDECIDED
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A poor X fails the proof below.
@@ -114,7 +126,7 @@ def stable(A: Ball) -> Answer:
 @quietly
 def growth_rate(A: Ball) -> float | None:
     """An estimate of the largest real part of an eigenvalue, if one is proven to be above 0."""
-    if not A.is_finite() or A.shape[0] > _LARGEST_LYAPUNOV:
+    if not A.is_finite() or A.shape[0] > LARGEST_LYAPUNOV:
         return None
     rate = float(np.linalg.eigvals(A.mid).real.max())
     # Lyapunov's equation is singular if two eigenvalues add up to 0, and an odd shift parts them.

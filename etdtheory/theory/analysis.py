@@ -47,6 +47,7 @@ class Analysis(SolvedModel, Result):
         theta: θ*, a solution of Cθ + b = 0.
         P_lambda, r_lambda: P^λ and r^λ, for at most 2,000 states.
         radius: The radii of the ball above which θ* is the limit, and one to use.
+        why_no_radius: Why `radius.any_target` or `radius.stable` is None, under that name.
 
     Example:
         >>> import etdtheory as etd
@@ -58,8 +59,8 @@ class Analysis(SolvedModel, Result):
     view: ClassVar[str] = "analysis"
     json_keys = """problem.name *algorithm arithmetic assumptions definiteness definiteness_witness
         definite_on_span stable answers.stable_on_span answers.solvable theorem_2_1 stationary
-        emphasis values C b theta c radius errors error_bounds traces.finite_variance undetermined
-        episode_factor undecided notes dropped=_dropped exact=_exact_strings states"""
+        emphasis values C b theta c radius why_no_radius errors error_bounds traces.finite_variance
+        undetermined episode_factor undecided notes dropped=_dropped exact=_exact_strings states"""
 
     @property
     def states(self) -> list[str]:

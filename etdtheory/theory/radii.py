@@ -1,4 +1,4 @@
-"""c and the three radii of the ball, each proven and rounded to its safe side.
+"""c and the radii of the ball, each proven and rounded to its safe side.
 
 JSON prints a float as its shortest decimal, and `limit_set` reads a radius as that. So each bound
 is safe both as a binary number and as that decimal.
@@ -6,24 +6,28 @@ is safe both as a binary number and as that decimal.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
 from flint import fmpq
 
-from etdtheory.algebra.arithmetic import Array
+from etdtheory.algebra.arithmetic import Array, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
+from etdtheory.algebra.decay import integral_above
 from etdtheory.algebra.ellipsoid import bound_ellipsoid
-from etdtheory.answer import UNDECIDED, YES
+from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.errors import NoAnswer
+from etdtheory.theory.any_target import any_target_above
+from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
 from etdtheory.theory.solution import Solution, symmetric_part
 
 
 @dataclass(frozen=True)
 class Radii:
-    """Upper bounds, each at most the next. A threshold that does not exist is None."""
+    """Upper bounds, and a radius to use. A threshold that does not exist is None."""
 
     solution: float | None = None
     """|θ*|. Above it the limit set is θ*, or the flat through θ*."""
@@ -32,7 +36,11 @@ class Radii:
     lemma: float | None = None
     """|b|/c, the threshold of Lemma 2.1."""
     recommended: float | None = None
-    """A round number above |b|/c and above |θ₀|."""
+    """A round number above |θ₀|, and above |b|/c or `stable`."""
+    any_target: float | None = None
+    """Above it ETD(λ) has no reflection, for every λ and every target that the behavior covers."""
+    stable: float | None = None
+    """For a stable C that is not definite. Above it the limit set is θ*, or the flat through θ*."""
 
 
 def round_above(value: float) -> float:
@@ -41,6 +49,11 @@ def round_above(value: float) -> float:
         return value or 1.0
     power = math.floor(math.log10(value))
     return next(bound for k in (1, 2, 5, 10, 20) if (bound := float(f"{k}e{power}")) > value)
+
+
+def exceeds(radius: fmpq, threshold: float | None) -> bool:
+    """Whether there is a threshold, and the radius is strictly above it."""
+    return threshold is not None and radius > fmpq(*threshold.as_integer_ratio())
 
 
 def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Radii]:
@@ -62,11 +75,50 @@ def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Ra
     # The true radii are in this order, so a bound on one is a bound on those before it.
     no_reflection = lemma if rank == 1 else min(lemma, _rounded(ellipsoid.reach, toward=math.inf))
     length = min(length, no_reflection)
-    start = norm_above(model.arithmetic.vector(model.problem.theta0).enclosure())
+    start = _start_length(model)
     # Where b cannot be told from 0, a radius the size of its rounding would be of no use.
     least = 0.5 if model.b.is_zero() is UNDECIDED and not start else 0
     bounds = length, no_reflection, lemma, round_above(max(lemma, start, least))
     return c if rank else None, Radii(*map(_finite, bounds))
+
+
+def with_further_radii(
+    radius: Radii, model: Model, found: Assumptions, solution: Solution
+) -> tuple[Radii, dict[str, str]]:
+    """Add `any_target` and `stable`. By the name of each that is missing, give the reason too."""
+    bounds: dict[str, Callable[[], float]] = {
+        "any_target": lambda: _rounded(any_target_above(model, found), toward=math.inf),
+        "stable": lambda: _stable_above(model, solution, radius.solution),
+    }
+    why_none = {}
+    for name, bound in bounds.items():
+        try:
+            radius = replace(radius, **{name: bound()})
+        except (NoAnswer, Undecided) as reason:
+            why_none[name] = str(reason)
+    if radius.stable is not None and solution.theta is not None:
+        # Paths overshoot θ* under such a C, so they are given room.
+        room = 2 * max(_length(model, solution.theta), _start_length(model))
+        radius = replace(radius, recommended=_finite(round_above(max(radius.stable, room))))
+    return radius, why_none
+
+
+def _stable_above(model: Model, solution: Solution, length: float | None) -> float:
+    if solution.definite_on_span is YES:
+        raise NoAnswer("C is negative definite, so |θ*| is enough")
+    if solution.stable_on_span is NO:
+        raise NoAnswer("C is not stable")
+    if solution.zero_off_span is NO:
+        raise NoAnswer("C is not zero off W, the span of the weighted states' features")
+    if (solution.stable_on_span & solution.zero_off_span) is not YES or solution.theta is None:
+        raise Undecided("rounding leaves it undecided where the mean path leads")
+    if length is not None:  # C is semidefinite, and `radii` has found that |θ*| is enough.
+        return length
+    return _rounded(integral_above(model.arithmetic, solution.C_on_span, model.b), toward=math.inf)
+
+
+def _start_length(model: Model) -> float:
+    return norm_above(model.arithmetic.vector(model.problem.theta0).enclosure())
 
 
 def length_above(model: Model, x: Array | None) -> float | None:

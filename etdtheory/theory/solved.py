@@ -18,7 +18,7 @@ from etdtheory.theory.arithmetics import can_fall_back
 from etdtheory.theory.arrays import check_dense, compute_arrays, model_array
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
-from etdtheory.theory.radii import Radii, length_above, radii
+from etdtheory.theory.radii import Radii, length_above, radii, with_further_radii
 from etdtheory.theory.solution import Answers, Solution, solve
 
 
@@ -54,6 +54,8 @@ class SolvedModel:
     """Why this arithmetic left something open."""
     automatic: bool = False
     """Whether `auto` chose floats, and so may go on to exact arithmetic."""
+    why_no_radius: dict[str, str] = field(default_factory=dict)
+    """The reason why `radius.any_target` or `radius.stable` is None, under that name."""
 
     stationary = _floats("stationary")
     emphasis = _floats("emphasis")
@@ -79,11 +81,16 @@ class SolvedModel:
             except Undecided as reason:
                 undecided.append(f"c and the radii that rest on it are undecided: {reason}.")
                 radius = Radii(solution=length_above(model, solution.theta if solution else None))
-        if solution is not None and solution.stable_on_span is NO:
-            found = assumptions.for_unstable(found, model.algorithm)
-        return cls(
-            model, found, emphasized, exists, Z, solution, c, radius, tuple(undecided), automatic
-        )
+        if solution is None:
+            unknown = "C or the rank of the features is not known"
+            reason_for_all = unknown if found.hold_2_1 else "it needs Assumption 2.1"
+            why_none = dict.fromkeys(("any_target", "stable"), reason_for_all)
+        else:
+            radius, why_none = with_further_radii(radius, model, found, solution)
+            if solution.stable_on_span is NO:
+                found = assumptions.for_unstable(found, model.algorithm)
+        known = model, found, emphasized, exists, Z, solution, c, radius
+        return cls(*known, tuple(undecided), automatic, why_none)
 
     def array(self, name: str) -> Array | None:
         """One of the arrays above, or "fitted" for Φθ*, in the analysis's own arithmetic."""

@@ -92,9 +92,9 @@ def test_a_far_start_is_given_time():
     assert result.verdict == "agrees"
 
 
-def test_td_without_a_recommended_radius():
+def test_td_with_a_semidefinite_c():
     result = etd.verify(etd.load("five-state"), algorithm="td", budget=5e7)
-    assert result.theory.radius.recommended is None
+    assert result.theory.radius.recommended == 10
     assert result.verdict == "agrees"
     assert result.ladder[-1].average.mean == pytest.approx(np.array([63, -12, 37]) / 29, abs=0.1)
 
@@ -102,7 +102,7 @@ def test_td_without_a_recommended_radius():
 def test_unstable_td_ends_on_the_sphere_and_another_attractor_is_not_rejected():
     problem = etd.load("two-state")
     result = etd.verify(problem, 5, algorithm="td", budget=SMALL)
-    assert (result.verdict, result.limit.kind) == ("agrees", "numerical")
+    assert (result.verdict, result.limit.kind) == ("agrees", "interval")
     assert result.ladder[-1].average.mean == pytest.approx([5], abs=0.05)
     other = etd.verify(problem, 5, expect=[-5], algorithm="td", budget=SMALL)
     assert other.cause == "other_rest_points" and "theta0" in other.advice

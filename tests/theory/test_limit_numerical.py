@@ -49,7 +49,7 @@ def table(limit):
 def test_td_on_two_states(arithmetic):
     # C = +1/5 (Sutton, Mahmood and White) and b = 0.
     limit = etd.analyze(etd.load("two-state"), "td", arithmetic=arithmetic).limit_set(3)
-    assert (limit.kind, limit.proven, limit.point) == ("numerical", False, None)
+    assert (limit.kind, limit.proven, limit.point) == ("interval", True, None)
     assert table(limit) == [(-3, 0.2, True), (0, 0, False), (3, 0.2, True)]
     assert all(rest.error_bound < 1e-12 for rest in limit.equilibria)
     assert all(e.end == pytest.approx(3 * np.sign(e.start)) for e in limit.endings)
@@ -132,7 +132,7 @@ def test_a_cycle():
 
 
 def test_stable_is_not_definite():
-    limit = limit_of([[-1, 10], [0, -1]], [1, 1], 20)
+    limit = limit_of([[-1, 10], [0, -1]], [1, 1], 11.1)
     found = limit.to_dict()
     assert (found["stable"], found["definiteness"], found["proven"]) == (True, "neither", False)
     assert limit.equilibria[0].point == pytest.approx([11, 1]) and limit.equilibria[0].stable
@@ -181,8 +181,10 @@ def test_stability_is_what_nearby_solutions_do(seed):
 
 def test_command():
     found = run("limit", "two-state", "--algorithm", "td", "--radius", 2, "--json").json
-    assert found["kind"] == "numerical" and found["point"] is None
+    assert found["kind"] == "interval" and found["point"] is None
     rows = [(e["on_boundary"], e["stable"], e["proven"]) for e in found["equilibria"]]
     assert rows == [(False, False, True), (True, True, True), (True, True, True)]
     words = run("limit", "two-state", "--beta", "0.2", "--radius", 2).words
+    assert "the whole interval from -2 to 2" in words
+    words = run("limit", "baird", "--algorithm", "td").words
     assert "at more than one place" in words and "found by integration" in words

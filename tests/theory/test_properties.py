@@ -70,7 +70,8 @@ def test_relabelling_states_changes_nothing(seed):
     moved = {k: x[order][:, :, order] if x.ndim == 3 else x[order] for k, x in arrays.items()}
     first, second = (etd.analyze(etd.Problem.from_arrays(**x)) for x in (arrays, moved))
     assert first.exact.theta == second.exact.theta
-    assert vars(first.radius) == pytest.approx(vars(second.radius), rel=1e-9)
+    radii = (np.array([*vars(x.radius).values()], dtype=float) for x in (first, second))
+    np.testing.assert_allclose(*radii, rtol=1e-9)
     assert first.emphasis[order].tolist() == second.emphasis.tolist()
 
 

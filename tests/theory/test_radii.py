@@ -121,7 +121,7 @@ def test_float_c_loses_no_more_than_the_error_in_C_forces():
 
 def test_no_reward_means_no_threshold():
     radius = etd.analyze(bandit([1, 2], [0, 0])).radius
-    assert vars(radius) == {"solution": 0, "no_reflection": 0, "lemma": 0, "recommended": 1}
+    assert (radius.solution, radius.no_reflection, radius.lemma, radius.recommended) == (0, 0, 0, 1)
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ class Scene:
     @cached_property
     def runs(self) -> Runs:
         # Runs that leave for the sphere get there long before they would have settled.
-        settles = self.limit.proven or self.analysis.answers.stable is YES
+        settles = self.analysis.answers.stable_on_span is YES
         duration = self.limit.horizon / (2 if settles else 8)
         return simulate(
             self.analysis.problem,
@@ -80,8 +80,9 @@ class Scene:
 
     @property
     def measures_from_solution(self) -> bool:
-        """Where the limit set has no closed form, runs may rest far from θ*. That is the news."""
-        return not self.limit.proven and self.analysis.theta is not None
+        """Under a C that is not definite, runs may rest far from θ*. That is the news."""
+        drawn_in = self.limit.proven and self.analysis.answers.stable_on_span is YES
+        return not drawn_in and self.analysis.theta is not None
 
     def distances(self) -> tuple[Floats, Floats]:
         """Return the runs' and the mean ODE's distances from θ*, or else from the limit set."""

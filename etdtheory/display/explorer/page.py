@@ -28,7 +28,7 @@ def verdicts(scene: Scene) -> tuple[str, str]:
             in_ball = limit.headline(scene.limit)
             second = in_ball.text
             # Where the ball or an instability decides the outcome, that comes first.
-            if not (scene.limit.solution_side == "inside" and scene.limit.proven):
+            if not (scene.limit.solution_side == "inside" and scene.limit.is_one_equilibrium):
                 headline, second = in_ball, f"With no ball: {headline.text}"
             rest = [*limit.summary(scene.limit), *rest]
         except (NoAnswer, ProblemError) as reason:

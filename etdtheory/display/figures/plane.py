@@ -110,6 +110,7 @@ def spheres(limit: LimitSet, reach: float) -> Iterator[tuple[float, dict[str, An
     for name, radius, write, color, dashes in (
         ("ball", limit.radius, decimal, style.GREY, "-"),
         ("|θ*|", radii.solution, rounded_up, style.GREEN, ":"),
+        ("stable C", None if radii.solution else radii.stable, rounded_up, style.GREEN, ":"),
         ("no reflection", radii.no_reflection, rounded_up, style.ORANGE, "--"),
         ("Lemma 2.1", radii.lemma, rounded_up, style.PURPLE, "-."),
     ):
@@ -125,7 +126,7 @@ def spheres(limit: LimitSet, reach: float) -> Iterator[tuple[float, dict[str, An
 def equilibrium_look(limit: LimitSet, rest: Equilibrium) -> dict[str, Any]:
     word, fill = _STABILITY[rest.attracts]
     look = {"ls": "none", "marker": "o", "ms": 6, "mfc": fill, "label": f"{word} equilibrium"}
-    if limit.proven:
+    if limit.is_one_equilibrium:
         look |= {"marker": "*", "ms": 11, "mfc": style.VERMILION, "label": "limit set"}
     if len(rest.directions) and rest.extent > 0:
         color = style.VERMILION if limit.proven else style.GREY if fill == "white" else fill

@@ -130,6 +130,9 @@ def _against_time(
     for solution in main:
         path = limit.path(solution.theta[0], times).theta
         ax.plot(times, path, color=style.INK, lw=1.2, zorder=5, label=_from(limit))
+    if limit.kind == "interval":
+        look = {"color": style.VERMILION, "lw": 2.2, "label": "limit set"}
+        ax.plot([1.04 * times[-1]] * 2, [-limit.radius, limit.radius], **look)
     for rest in limit.equilibria:
         where = rest.center[0] + np.array([-rest.extent, rest.extent])
         ax.plot([1.04 * times[-1]] * 2, where, **equilibrium_look(limit, rest))

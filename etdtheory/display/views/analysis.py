@@ -158,8 +158,16 @@ def radii(analysis: Analysis) -> Document:
         (radius.solution, "|θ*|", f"above this, the limit set is {limit}"),
         (radius.no_reflection, "no reflection", f"above this, the ball never pushes back{starts}"),
         (radius.lemma, "|b|/c, Lemma 2.1", f"above this, {_theorems(analysis)}{starts}"),
+        (radius.any_target, "any target", "above this, no reflection for any target policy or λ"),
     ]
+    if radius.stable != radius.solution:
+        thresholds += [(radius.stable, "stable C", f"above this, the limit set is {limit}")]
     rows = [[rounded_up(value), *words] for value, *words in thresholds if value is not None]
+    answers = analysis.answers
+    if radius.stable is None and (answers.stable_on_span & ~answers.definite_on_span) is YES:
+        rows += [["none", "stable C", analysis.why_no_radius["stable"]]]
+    if rows and radius.any_target is None and analysis.algorithm.is_plain_etd:
+        rows += [["none", "any target", analysis.why_no_radius["any_target"]]]
     if not (rows and analysis.assumptions.covered):
         return []
     if radius.lemma is None and analysis.answers.definite_on_span is YES:

@@ -83,6 +83,8 @@ def notes(analysis: Analysis) -> Document:
         text += " The errors against v are floating-point estimates."
     if analysis.radius.no_reflection is not None:
         text += " Of the radii, only |b|/c is the paper's."
+    elif analysis.radius.stable is not None:
+        text += " The radius for a stable C goes beyond the paper."
     return [*remarks(analysis), Paragraph(text, "quiet")]
 
 

@@ -37,9 +37,10 @@ def describe(limit: LimitSet) -> Document:
 
 def headline(limit: LimitSet) -> Headline:
     ball = f"In a ball of radius {decimal(limit.radius)}"
+    if limit.analysis.answers.stable_on_span is NO:
+        fate = _fate_on_line(limit) if limit.proven else _fate(limit)
+        return Headline(f"{instability(limit.analysis)}. {ball}, {fate}.", "bad")
     if limit.kind == "numerical":
-        if limit.analysis.answers.stable_on_span is NO:
-            return Headline(f"{instability(limit.analysis)}. {ball}, {_fate(limit)}.", "bad")
         fits = any(rest.multiplier == 0 for rest in limit.equilibria)
         return Headline(f"{ball}, {'' if fits else 'θ* does not fit: '}{_fate(limit)}.", "unsure")
     if limit.kind == "interior point":
@@ -55,7 +56,7 @@ def headline(limit: LimitSet) -> Headline:
 
 def summary(limit: LimitSet) -> Document:
     heading = Heading(f"Limit set L_B at radius {decimal(limit.radius)}: {limit.kind}")
-    if not limit.proven:
+    if not limit.is_one_equilibrium:
         return [heading, *_equilibria(limit)]
     return [heading, Table(_closed_form(limit))]
 
@@ -72,12 +73,16 @@ def _closed_form(limit: LimitSet) -> list[list[Cell]]:
         )
         return [["point", vector(rest.point) + within], ["", Text(doubt, "unsure")]]
     if limit.kind == "boundary point":
-        away = decimal(np.linalg.norm(rest.point - analysis.theta), 4)
         mu = f"= {decimal(rest.multiplier)}" if rest.multiplier > 1e-300 else "< 1e-300"
+        point: list[Cell] = ["point", vector(rest.point) + within]
+        push: list[Cell] = ["reflection", f"the ball pushes back by μ {mu} times θ"]
+        if analysis.answers.stable_on_span is NO:
+            return [point, push]
+        away = decimal(np.linalg.norm(rest.point - analysis.theta), 4)
         return [
-            ["point", vector(rest.point) + within],
+            point,
             ["θ*", f"{theta}, which is {away} away"],
-            ["reflection", f"the ball pushes back by μ {mu} times θ"],
+            push,
             ["to reach θ*", f"take a radius above {rounded_up(analysis.radius.solution)}"],
         ]
     rows: list[list[Cell]] = [["θ*", theta + ("" if analysis.arithmetic == "exact" else within)]]
@@ -125,9 +130,26 @@ def _grounds(limit: LimitSet) -> str:
             reason += "; for this algorithm that goes beyond the paper"
         elif not paper:
             reason += "; at this radius that goes beyond the paper"
-    else:
+    elif limit.analysis.answers.stable_on_span is NO:
+        reason = "with one feature the sign of Cθ + b settles it; that goes beyond the paper"
+    elif limit.analysis.radius.solution is not None:
         reason = "C is semidefinite and stable (LaSalle's principle); that goes beyond the paper"
+    else:
+        reason = (
+            f"C is stable{on_span(limit.analysis)} and the radius is above "
+            f"{rounded_up(limit.analysis.radius.stable)}; that goes beyond the paper"
+        )
     return f"The limit set is proven, as {reason}. Integration is a floating-point estimate."
+
+
+def _fate_on_line(limit: LimitSet) -> str:
+    if limit.is_one_equilibrium:
+        return f"every mean path leads to {vector(limit.point)}, on the sphere"
+    whole = f"the limit set is the whole interval from -{decimal(limit.radius)} to "
+    whole += decimal(limit.radius)
+    if len(limit.equilibria) == 1:
+        return f"{whole}, as nothing moves"
+    return f"{whole}, and every mean path that does not start at θ* ends on the sphere"
 
 
 def _fate(limit: LimitSet) -> str:
@@ -156,7 +178,7 @@ def _is_point(rest: Equilibrium) -> bool:
 
 
 def _equilibria(limit: LimitSet) -> Document:
-    """A limit set with no closed form: its equilibria, and what became of many starts."""
+    """A limit set that is not one equilibrium: those it has, and what became of many starts."""
     analysis, tried = limit.analysis, len(limit.endings)
     reached = Counter(ending.equilibrium for ending in limit.endings)
     shown, left = shortened(limit.equilibria, 12)
@@ -182,6 +204,10 @@ def _equilibria(limit: LimitSet) -> Document:
         rows += [[f"still moving at time {time}, with {size}", "", "", "", str(len(moving))]]
     signs: list[list[Cell]] = [["C negative definite", answer(analysis.answers.definite)]]
     signs += [[f"C stable{on_span(analysis)}", answer(analysis.answers.stable_on_span)]]
+    if analysis.radius.stable is not None:
+        signs += [
+            ["proven to reach θ*", f"with a radius above {rounded_up(analysis.radius.stable)}"]
+        ]
     header = ["equilibrium", "where", "stable", "grounds", f"of {tried} starts"]
     return [Table(signs), Table(rows, header, right=(4,))]
 

@@ -243,7 +243,7 @@ def _limit(result: Verification) -> str:
     assert limit is not None and destination is not None
     if result.variant.truncate:
         return "the rest point of the truncated update"
-    if limit.kind == "numerical":
+    if not limit.is_one_equilibrium:
         which = "the" if len(destination.attractors) == 1 else "the nearest stable"
         return f"{which} rest point of the mean ODE"
     names = {"flat": "the flat of solutions", "boundary point": "the limit point on the sphere"}

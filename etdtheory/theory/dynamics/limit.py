@@ -23,11 +23,12 @@ from etdtheory.result import Result
 from etdtheory.theory.dynamics.boundary import boundary_point, side_of
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side, half_chord, oriented
 from etdtheory.theory.dynamics.exploration import Ending, endings, equilibria
+from etdtheory.theory.dynamics.line import line_equilibria
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, Ode, OdePath, checked_start
-from etdtheory.theory.radii import round_above
+from etdtheory.theory.radii import exceeds, round_above
 from etdtheory.theory.solved import SolvedModel
 
-Kind = Literal["interior point", "boundary point", "flat", "numerical"]
+Kind = Literal["interior point", "boundary point", "flat", "interval", "numerical"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,10 +64,15 @@ class LimitSet(Result):
         return self.kind != "numerical"
 
     @property
+    def is_one_equilibrium(self) -> bool:
+        """Whether it is proven to be one point or one flat, where every solution comes to rest."""
+        return self.kind not in ("interval", "numerical")
+
+    @property
     def point(self) -> Floats | None:
         """The limit, or θ* for a flat. If `numerical`, the one point that every start led to."""
         if self.proven:
-            return self.equilibria[0].point
+            return self.equilibria[0].point if self.is_one_equilibrium else None
         index, *others = {ending.equilibrium for ending in self.endings}
         if others or index is None or len(self.equilibria[index].directions):
             return None
@@ -75,17 +81,18 @@ class LimitSet(Result):
     @property
     def directions(self) -> Floats:
         """Orthonormal rows along the flat. There are none for the other kinds."""
-        return self.equilibria[0].directions if self.proven else np.empty((0, len(self.ode.b)))
+        none = np.empty((0, self.analysis.problem.n_features))
+        return self.equilibria[0].directions if self.is_one_equilibrium else none
 
     @property
     def error_bound(self) -> float | None:
         """Proven, on the distance of `point` from the true one."""
-        return self.equilibria[0].error_bound if self.proven else None
+        return self.equilibria[0].error_bound if self.is_one_equilibrium else None
 
     @cached_property
     def endings(self) -> tuple[Ending, ...]:
-        """If `numerical`, what became of the solutions from θ₀ and from many other starts."""
-        if self.proven:
+        """Unless it is one equilibrium, what became of the solutions from θ₀ and other starts."""
+        if self.is_one_equilibrium:
             return ()
         return tuple(endings(self.ode, self.equilibria, self._theta0, self.horizon))
 
@@ -102,6 +109,8 @@ class LimitSet(Result):
         points, n = np.asarray(thetas, dtype=float), self.analysis.problem.n_features
         if points.shape[-1:] != (n,):
             raise ProblemError(f"thetas: got shape {points.shape}, expected a last axis of {n}.")
+        if self.kind == "interval":
+            return np.maximum(np.abs(points[..., 0]) - self.radius, 0)[()]
         with np.errstate(invalid="ignore"):  # A diverged run is infinitely far.
             each = [rest.distance(points) for rest in self.equilibria]
         if orbits := [ending.orbit for ending in self.endings if len(ending.orbit)]:
@@ -134,7 +143,8 @@ class LimitSet(Result):
     def horizon(self) -> float:
         """A time by which solutions have settled, if they do."""
         multipliers = [rest.multiplier for rest in self.equilibria]
-        return self.ode.settling_time(multipliers if self.proven else [0.0, *multipliers])
+        drawn_in = self.proven and self.analysis.answers.stable_on_span is YES
+        return self.ode.settling_time(multipliers if drawn_in else [0.0, *multipliers])
 
     def starting_at(self, *starts: ArrayLike) -> "LimitSet":
         """The same limit set, reported and drawn with the solutions from these starts."""
@@ -167,11 +177,11 @@ class LimitSet(Result):
 
 def limit_set(analysis: SolvedModel, radius: float | Fraction | str | None = None) -> LimitSet:
     """L_B. A float radius is its shortest decimal, and None is the recommended radius."""
-    exact_radius = None if radius is None else _read_radius(radius)
+    exact_radius = None if radius is None else read_radius(radius)
     analysis.require_dynamics()
     if analysis.answers.solvable is UNDECIDED:
         raise NoAnswer(f"The limit set is not known. {analysis.why_no_solution}")
-    exact_radius = exact_radius or _read_radius(default_radius(analysis))
+    exact_radius = exact_radius or read_radius(default_radius(analysis))
     theta, r = analysis.array("theta"), float(exact_radius)
     side = None if theta is None else side_of(analysis.model.arithmetic, theta, exact_radius)
     if side == "undecided" and analysis.fallback:
@@ -181,6 +191,13 @@ def limit_set(analysis: SolvedModel, radius: float | Fraction | str | None = Non
     stable = analysis.answers.stable is YES
     if analysis.definiteness == "semidefinite" and stable and side == "inside":
         return _solutions(analysis, r, side)  # LaSalle's principle.
+    if side is not None and exceeds(exact_radius, analysis.radius.stable):
+        return _solutions(analysis, r, "inside")
+    if analysis.problem.n_features == 1 and (
+        rests := line_equilibria(analysis, exact_radius, side)
+    ):
+        kind: Kind = "interval" if side in ("inside", "on") else "boundary point"
+        return LimitSet(analysis, r, kind, side, rests)
     try:
         return LimitSet(analysis, r, "numerical", side, tuple(equilibria(analysis, exact_radius)))
     except Undecided as reason:
@@ -222,7 +239,7 @@ def _boundary(analysis: SolvedModel, radius: float, side: Side) -> LimitSet:
     return LimitSet(analysis, radius, "boundary point", side, (rest,))
 
 
-def _read_radius(radius: object) -> fmpq:
+def read_radius(radius: object) -> fmpq:
     with suppress(ProblemError):
         exact = read_exact("radius", str(radius))
         if 1 <= exact * 10**100 <= 10**200:
