@@ -169,7 +169,7 @@ class Algorithm(Record):
         if self.gradient:
             raise NoAnswer(
                 f"{self.full_label} is a gradient method, which moves a second vector beside θ. "
-                f"etdtheory has no {what} for it."
+                f"etdtheory has no {what} for it. `check` gives its solution and its stability."
             )
 
     @property

@@ -13,6 +13,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.gradient.analysis import GradientAnalysis
 
 if TYPE_CHECKING:
     from etdtheory.comparison.truncation.rest_point import RestPoint
@@ -43,7 +44,10 @@ class VariantOptions(OptionGroup):
         return (self.truncate, self.K, self.psi) != (None, None, None)
 
     def rest_point(
-        self, analysis: Analysis, radius: str | None = None, budget: str | None = None
+        self,
+        analysis: Analysis | GradientAnalysis,
+        radius: str | None = None,
+        budget: str | None = None,
     ) -> "RestPoint | None":
         """Estimate where the truncated variant comes to rest, or give None without a truncation.
 
@@ -52,6 +56,8 @@ class VariantOptions(OptionGroup):
         """
         if not (self.truncates or self.perturbation):
             return None
+        analysis.algorithm.refuse_gradient("truncated or perturbed variant")
+        assert isinstance(analysis, Analysis)
         from etdtheory.comparison.truncation.rest_point import rest_point
         from etdtheory.simulator import Variant
 

@@ -35,7 +35,7 @@ class Model:
 
     def __post_init__(self) -> None:
         # All of the theory passes through here, and would take a gradient method for TD(λ).
-        self.algorithm.refuse_gradient("theory of this kind")
+        self.algorithm.refuse_gradient("analysis of this kind")
 
     @property
     def problem(self) -> Problem:
@@ -181,6 +181,13 @@ class Model:
         wider = Model(replace(self.weights, algorithm=algorithm), self.arithmetic)
         vars(wider).update(_chains=self._chains, d=self.d, f=self.one_term_more(self.f))
         return wider
+
+    def on_policy(self) -> "Model":
+        """The model with the same m whose c and w are 1, as if the target were the behavior."""
+        one = Numbers.constant(1, len(self.problem.choice_state))
+        plain = Model(replace(self.weights, eligibility=one, update=one), self.arithmetic)
+        vars(plain).update(m=self.m, Phi=self.Phi)
+        return plain
 
     @cached_property
     def m(self) -> Array:

@@ -104,7 +104,7 @@ def solve_on_span(model: Model, C_on_span: Array) -> tuple[Array | None, Answer]
 def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
     arithmetic, C = model.arithmetic, model.C
     full_rank = Z.shape[1] == 0
-    C_on_span = C if full_rank else on_span(arithmetic, C, Z, _above_c(C))
+    C_on_span = C if full_rank else on_span(arithmetic, C, Z, power_above(C))
     zero_off_span = YES if full_rank else _is_zero_off_span(model, Z, emphasized)
 
     sign = arithmetic.definiteness(symmetric_part(C_on_span if zero_off_span is YES else C))
@@ -140,7 +140,7 @@ def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
     )
 
 
-def _above_c(C: Array) -> float:
+def power_above(C: Array) -> float:
     """A power of two above the trace of S, and so above c."""
     trace = np.abs(np.diag(C.floats())).sum()
     return float(np.ldexp(2.0, np.frexp(trace)[1]))

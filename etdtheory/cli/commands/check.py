@@ -3,7 +3,7 @@ from etdtheory.cli.output import Output, progress_bar
 from etdtheory.cli.variants import SymbolicOptions, VariantOptions
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
-from etdtheory.theory.analysis import analyze
+from etdtheory.theory.any_algorithm import analyze
 
 _QUICK = 100
 """Up to so many states, a progress bar would only flicker."""

@@ -10,7 +10,7 @@ from etdtheory.display import describe, latex
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result
-from etdtheory.theory.analysis import analyze
+from etdtheory.theory.any_algorithm import analyze
 from etdtheory.theory.arrays import check_dense
 
 Latex = Annotated[bool, typer.Option("--latex", help="Print a LaTeX document.")]

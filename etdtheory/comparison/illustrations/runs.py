@@ -10,8 +10,10 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.illustrations import DIVERGED
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import Runs, TraceSettings, stream_traces
-from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.any_algorithm import analyze
 from etdtheory.theory.dynamics.ode import solve_ode
+from etdtheory.theory.gradient.analysis import GradientAnalysis
 
 _MOST_STEPS = 10**6
 _MOST_ENTRIES = 2**23
@@ -31,9 +33,9 @@ class LearningCurve:
 
 def learning_curves(results: Sequence[Runs]) -> list[LearningCurve]:
     """Return a curve for each of the results, which are about the same true values."""
-    made: dict[object, Analysis] = {}
+    made: dict[object, Analysis | GradientAnalysis] = {}
 
-    def analysis_of(runs: Runs) -> Analysis:
+    def analysis_of(runs: Runs) -> Analysis | GradientAnalysis:
         if (key := (runs.settings.algorithm, repr(runs.settings.lambda_))) not in made:
             made[key] = analyze(runs.problem, runs.settings.algorithm)
         return made[key]
@@ -56,10 +58,12 @@ def learning_curves(results: Sequence[Runs]) -> list[LearningCurve]:
     return curves
 
 
-def _mean_path(runs: Runs, analysis: Analysis) -> Floats | None:
+def _mean_path(runs: Runs, analysis: Analysis | GradientAnalysis) -> Floats | None:
     start = runs.problem.theta0.floats if runs.settings.theta0 is None else runs.settings.theta0
     with suppress(NoAnswer):
         analysis.require_dynamics()
+        if start.ndim == 1 and isinstance(analysis, GradientAnalysis):
+            return analysis.mean_path(start, runs.times)
         if start.ndim == 1:
             return solve_ode(analysis.C, analysis.b, runs.settings.radius, start, runs.times).theta
     return None

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from etdtheory.algebra.arithmetic import Array
 from etdtheory.algorithms import Algorithm
 from etdtheory.display.document import Document, Math, Matrix, Paragraph
 from etdtheory.display.views.context import entries, error_bounds, remarks, title
@@ -71,16 +72,21 @@ def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
         symbol, meaning = OBJECTS[name].symbol, OBJECTS[name].explained(analysis.algorithm)
         if (array := analysis.array(name)) is None:
             document.append(missing(symbol))
-        elif max(array.shape) > MOST_SHOWN:
-            meaning += f"; {' × '.join(map(str, array.shape))}, cut short"
-            array = array[(slice(_CORNER + 1),) * len(array.shape)]
-            document.append(Matrix(symbol, _cut(_cells(entries(analysis, array))), meaning))
         else:
-            document.append(Matrix(symbol, _cells(entries(analysis, array)), meaning))
+            document.append(shown(analysis, symbol, meaning, array))
     trust = error_bounds(analysis)
     if analysis.arithmetic == "exact":
         trust = "Fractions are exact, and decimals are long fractions rounded."
     return [*document, Paragraph(f"{trust} The JSON has all in full.", "quiet")]
+
+
+def shown(analysis: Analysis, symbol: Math, meaning: str, array: Array) -> Matrix:
+    """One array, or its corner if it is large."""
+    if max(array.shape) <= MOST_SHOWN:
+        return Matrix(symbol, _cells(entries(analysis, array)), meaning)
+    meaning += f"; {' × '.join(map(str, array.shape))}, cut short"
+    corner = array[(slice(_CORNER + 1),) * len(array.shape)]
+    return Matrix(symbol, _cut(_cells(entries(analysis, corner))), meaning)
 
 
 def _cells(values: np.ndarray) -> list[list[str]]:
