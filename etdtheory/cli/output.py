@@ -36,14 +36,18 @@ class Output(OptionGroup):
         *writers: Callable[[], None],
         rest_point: "RestPoint | None" = None,
         drawn: Result | None = None,
+        latex: str | None = None,
     ) -> None:
         """Print the result, call the `writers` of its files, and draw it, or `drawn`, if asked to.
 
+        A `latex` document is printed in place of the report.
         An output that fails costs none of the others: its error is raised after they are tried.
         """
 
         def print_result() -> None:
-            if self.as_json:
+            if latex is not None:
+                print(latex, flush=True)
+            elif self.as_json:
                 more = {"rest_point": rest_point.to_dict()} if rest_point else {}
                 print_json(result.to_dict() | more)
             else:

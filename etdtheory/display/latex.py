@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from etdtheory.display.characters import SPELL, visible
 from etdtheory.display.document import (
@@ -21,6 +21,7 @@ from etdtheory.display.document import (
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,graphicx}
 \setcounter{MaxMatrixCols}{%d}
+\newtheorem{proposition}{Proposition}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{1ex}
 \renewcommand{\arraystretch}{1.3}
@@ -33,16 +34,29 @@ _ESCAPES = {
     **{"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "§": r"\S{}", "`": "{`}"},
     **{character: f"${character}$" for character in "<>|"},
     **{character: f"{{{character}}}" for character in "[]*-"},
-    **{"λ": r"$\lambda$", "×": r"$\times$", "…": r"\dots{}", "≥": r"$\ge$", "≤": r"$\le$"},
+    **{
+        "λ": r"$\lambda$",
+        "×": r"$\times$",
+        "−": "$-$",
+        "…": r"\dots{}",
+        "≥": r"$\ge$",
+        "≤": r"$\le$",
+    },
 }
 _GREEK = "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"
+_ROWS_ON_A_PAGE = 30
 _FRACTION = re.compile(r"(-?)(\d+)/(\d+)")
 _DECIMAL = re.compile(r"(-?[\d.]+)(?:e(-?\d+))?")
 
 
 def render(document: Document) -> str:
     columns = [len(block.entries[0]) for block in document if isinstance(block, Matrix)]
-    return "\n\n".join([_PREAMBLE % max([10, *columns]), *map(_block, document), r"\end{document}"])
+    return whole_file(*map(_block, document), matrix_columns=max(columns, default=0))
+
+
+def whole_file(*paragraphs: str, matrix_columns: int = 0) -> str:
+    """Put a preamble and an ending around paragraphs of LaTeX."""
+    return "\n\n".join([_PREAMBLE % max(10, matrix_columns), *paragraphs, r"\end{document}"])
 
 
 def escape(text: str) -> str:
@@ -65,17 +79,34 @@ def _block(block: Block) -> str:
             return rf"\textbf{{{escape(text)}}}"
         case Paragraph(text):
             return escape(text)
+        case Table(rows, header, right) if header and right:
+            pages = range(0, len(rows), _ROWS_ON_A_PAGE)
+            parts = (rows[first : first + _ROWS_ON_A_PAGE] for first in pages)
+            return "\n\n".join(_tabular(part, header, right) for part in parts)
         case Table(rows, header):
             # Lines of running text, since a tabular would not wrap a long formula or reason.
             return "\n\n".join(r"\quad ".join(map(_cell, row)) for row in [header or [], *rows])
         case Matrix(name, entries, meaning):
-            return f"{escape(meaning)}\n\\fitted{{{_formula(name)} = {_matrix(entries)}}}"
+            return f"{escape(meaning)}\n\\fitted{{{formula(name)} = {_matrix(entries)}}}"
+
+
+def _tabular(rows: Sequence[Sequence[Cell]], header: Sequence[Cell], right: Collection[int]) -> str:
+    """A table of numbers, shrunk if it is wider than the text."""
+
+    def line(row: Sequence[Cell]) -> str:
+        cells = (f"${formula(x)}$" if k in right else _cell(x) for k, x in enumerate(row))
+        return "  " + " & ".join(cells) + r" \\"
+
+    columns = "".join("r" if k in right else "l" for k in range(len(header)))
+    titles = "  " + " & ".join(map(_cell, header)) + r" \\"
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", titles, r"\hline", *map(line, rows)]
+    return "\n".join([r"\fitted{", *lines, r"\hline", r"\end{tabular}", "}"])
 
 
 def _matrix(entries: Sequence[Sequence[str | Math]]) -> str:
     if len(entries) == len(entries[0]) == 1:
-        return _formula(entries[0][0])
-    rows = " \\\\\n".join("  " + " & ".join(map(_formula, row)) for row in entries)
+        return formula(entries[0][0])
+    rows = " \\\\\n".join("  " + " & ".join(map(formula, row)) for row in entries)
     return f"\\begin{{bmatrix}}\n{rows}\n\\end{{bmatrix}}"
 
 
@@ -83,7 +114,7 @@ def _cell(cell: Cell) -> str:
     return f"${cell.latex}$" if isinstance(cell, Math) and cell.latex else escape(text_of(cell))
 
 
-def _formula(cell: Cell) -> str:
+def formula(cell: Cell) -> str:
     if isinstance(cell, Math) and cell.latex:
         return cell.latex
     text = text_of(cell)

@@ -1,12 +1,22 @@
+from typing import Annotated
+
+import typer
+
 from etdtheory.cli.method import MethodOptions
+from etdtheory.cli.options import option
 from etdtheory.cli.output import Output, progress_bar
 from etdtheory.cli.variants import SymbolicOptions, VariantOptions
+from etdtheory.display.proposition import proposition
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.theory.any_algorithm import analyze
+from etdtheory.theory.thresholds.guarantees import guarantees
 
 _QUICK = 100
 """Up to so many states, a progress bar would only flicker."""
+
+Radius = Annotated[str | None, option("--radius", "R", "Say which guarantees this radius has.")]
+Latex = Annotated[bool, typer.Option("--latex", help="Print a proposition, as a LaTeX document.")]
 
 
 def command(
@@ -15,12 +25,23 @@ def command(
     symbolic: SymbolicOptions,
     variant: VariantOptions,
     output: Output,
+    radius: Radius = None,
+    as_latex: Latex = False,
 ) -> int:
     """Decide the assumptions, and find θ* and the radius to use.
 
     With --truncate, also estimate where the truncated variant comes to rest. The exit status is 1
-    unless every assumption is shown to hold.
+    unless every assumption is shown to hold, and any --radius is shown to make θ* the limit.
     """
+    if as_latex and (output.as_json or variant.truncates):
+        raise ProblemError("--latex goes with neither --json nor --truncate. Leave one out.")
+    if symbolic.asked and (as_latex or radius is not None):
+        raise ProblemError(
+            "--radius and --latex need numbers, not symbols. "
+            "For formulas in LaTeX, use `etdtheory matrices --symbolic --latex`."
+        )
+    if as_latex or radius is not None:
+        method.algorithm.refuse_gradient("radius or proposition")
     if symbolic.asked:
         if output.plot:
             raise ProblemError("--plot: closed forms have no figure. Use `etdtheory scan --plot`.")
@@ -29,9 +50,11 @@ def command(
     with progress_bar("Analysing", wanted=problem.n_states > _QUICK):
         analysis = analyze(problem, **vars(method))
     try:
-        rest = variant.rest_point(analysis)
+        ball = None if radius is None else guarantees(analysis, radius)
+        rest = variant.rest_point(analysis, radius)
     except NoAnswer:
-        output.show(analysis)
+        output.show(analysis, latex=proposition(analysis) if as_latex else None)
         raise
-    output.show(analysis, rest_point=rest)
-    return 0 if analysis.assumptions.hold else 1
+    latex = proposition(analysis, ball) if as_latex else None
+    output.show(ball or analysis, rest_point=rest, latex=latex)
+    return 0 if analysis.assumptions.hold and (ball is None or ball.enough) else 1

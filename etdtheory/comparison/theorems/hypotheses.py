@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-from scipy import linalg
-
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.comparison.theorems.windows import diminishing_windows
 from etdtheory.result import Record
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.solution import symmetric_part
+from etdtheory.theory.thresholds.too_small import is_below_lemma
 
 
 @dataclass(frozen=True)
@@ -107,15 +104,8 @@ def large_ball(setup: Setup) -> Hypothesis:
 
 def _under_threshold(setup: Setup) -> Answer:
     """The threshold is an upper bound, so a radius below it is not yet proven too small."""
-    model, solution = setup.analysis.model, setup.analysis.solution
-    assert solution is not None
-    if setup.limit.solution_side in ("on", "outside"):
-        return NO
-    b = model.b.enclosure()
-    least = linalg.norm(np.maximum(abs(b.mid) - b.rad, 0)) / setup.limit.radius * (1 - 1e-12)
-    shift = model.arithmetic.constant(least * np.eye(len(b.mid)))
-    exceeds = model.arithmetic.definiteness(symmetric_part(solution.C_on_span) - shift).definite
-    return NO if exceeds is NO else UNDECIDED
+    fits = setup.limit.solution_side not in ("on", "outside")
+    return UNDECIDED if fits and not is_below_lemma(setup.analysis, setup.limit.radius) else NO
 
 
 def slowly_diminishing(setup: Setup) -> Hypothesis:

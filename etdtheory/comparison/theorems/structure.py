@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from etdtheory.algebra.arithmetic import Array, Floats
+from etdtheory.algebra.arithmetic import Array
 from etdtheory.algebra.ball import Ball
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.comparison.theorems.hypotheses import unreflected_start
@@ -15,6 +15,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.theory import graphs
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.solution import Solution, symmetric_part
+from etdtheory.theory.thresholds.too_small import worst_direction
 
 _TIGHT = 1e-6
 """With wider rounding errors than this share of C, two sides that differ could pass as equal."""
@@ -93,7 +94,7 @@ def no_reflection(setup: Setup) -> Iterator[Measurement]:
     eigenvalues, vectors = linalg.eigh(-basis @ (C + C.T) @ basis.T / 2)
     axes = vectors.T @ basis
     radii = radius / 2.0 ** np.arange(3, -1, -1)
-    worst = np.array([_worst_direction(eigenvalues, axes @ b / each) @ axes for each in radii])
+    worst = np.array([worst_direction(eigenvalues, axes @ b / each) @ axes for each in radii])
     speeds = ((radii[:, None] * worst @ C.T + b) * worst).sum(axis=1)
 
     # One point proves a no. A yes needs both that the worst point passes, and the theory's proof.
@@ -112,22 +113,3 @@ def no_reflection(setup: Setup) -> Iterator[Measurement]:
         bound=0.0,
         witness=x.mid if inward is NO else None,
     )
-
-
-def _worst_direction(eigenvalues: Floats, b: Floats) -> Floats:
-    """The unit u at which bᵀu − Σ eigenvalueᵢ·uᵢ² is largest. The eigenvalues rise.
-
-    It has uᵢ = bᵢ / 2(eigenvalueᵢ − least + t) for one t ≥ 0. If even t = 0 leaves that short,
-    the rest of its length goes along the first axis.
-    """
-    gaps, size = eigenvalues - eigenvalues[0], linalg.norm(b)
-    u = np.zeros_like(b)
-    if size:
-        gaps, b, low, high = gaps / size, b / size, -300.0, 0.0
-        for _ in range(60):  # Bisection on log t.
-            middle = (low + high) / 2
-            too_long = linalg.norm(b / (2 * (gaps + np.exp(middle)))) > 1
-            low, high = (middle, high) if too_long else (low, middle)
-        u = b / (2 * (gaps + np.exp(high)))
-    u[0] = np.copysign(np.sqrt(np.maximum(1 - u[1:] @ u[1:], 0)), b[0])
-    return u

@@ -152,12 +152,12 @@ def solution_heading(algorithm: Algorithm) -> Heading:
 
 def radii(analysis: Analysis) -> Document:
     radius, whole = analysis.radius, analysis.answers.full_rank is YES
-    limit = "θ*" if whole else "the flat of solutions"
+    limit = limit_words(analysis)
     starts = "" if whole else ", from starts in W"
     thresholds = [
         (radius.solution, "|θ*|", f"above this, the limit set is {limit}"),
         (radius.no_reflection, "no reflection", f"above this, the ball never pushes back{starts}"),
-        (radius.lemma, "|b|/c, Lemma 2.1", f"above this, {_theorems(analysis)}{starts}"),
+        (radius.lemma, "|b|/c, Lemma 2.1", f"above this, {theorems(analysis)}{starts}"),
         (radius.any_target, "any target", "above this, no reflection for any target policy or λ"),
     ]
     if radius.stable != radius.solution:
@@ -176,7 +176,11 @@ def radii(analysis: Analysis) -> Document:
     return [Heading(f"Radius of the ball that θ is kept in{use}"), Table(rows, right=(0,))]
 
 
-def _theorems(analysis: Analysis) -> str:
+def limit_words(analysis: Analysis) -> str:
+    return "θ*" if analysis.answers.full_rank is YES else "the flat of solutions"
+
+
+def theorems(analysis: Analysis) -> str:
     if analysis.answers.theorem_2_1 is UNDECIDED:
         return "the lemma's own condition is met"
     return f"Theorems 3.1–{'3.8' if analysis.answers.full_rank is YES else '3.6'} apply"

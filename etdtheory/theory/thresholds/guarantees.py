@@ -1,0 +1,144 @@
+"""What a ball of a given radius guarantees, with a witness for what it does not."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import ClassVar
+
+from flint import fmpq
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.errors import NoAnswer
+from etdtheory.problem.messages import unexpected
+from etdtheory.result import Record, Result
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.dynamics.boundary import side_of
+from etdtheory.theory.dynamics.equilibrium import Side
+from etdtheory.theory.dynamics.limit import limit_set, read_radius
+from etdtheory.theory.gradient.analysis import GradientAnalysis
+from etdtheory.theory.radii import exceeds
+from etdtheory.theory.thresholds.too_small import is_below_lemma, outward_point
+
+
+@dataclass(frozen=True, eq=False)
+class Guarantee(Record):
+    json_keys = "holds threshold witness"
+
+    answer: Answer
+    threshold: float | None
+    """Above this radius it is proven to hold."""
+    witness: Floats | None = None
+    """Where it fails: a rest point on the sphere, or a point at which the field leaves the ball."""
+
+    @property
+    def holds(self) -> bool | None:
+        return self.answer.value
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Guarantees(Result):
+    """What the theory promises in a ball of one radius. `guarantees` gives it.
+
+    Attributes:
+        limit: The limit set is θ*, or the flat through θ* if Assumption 2.2 fails.
+        no_reflection: The ball never pushes back, from starts in W where §5.1 applies.
+        lemma: The radius exceeds |b|/c, as Lemma 2.1 and the theorems ask.
+        any_target: There is no reflection under any covered target and any λ either.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> ball = guarantees(etd.analyze(etd.load("five-state")), 3)
+        >>> ball.enough, ball.no_reflection.holds, ball.lemma.holds
+        (True, False, False)
+    """
+
+    view: ClassVar[str] = "guarantees"
+    json_keys = "given_radius=radius enough solution_side guarantees=by_name *analysis"
+
+    analysis: Analysis
+    radius: float
+    solution_side: Side | None
+    limit: Guarantee
+    no_reflection: Guarantee
+    lemma: Guarantee
+    any_target: Guarantee
+
+    @property
+    def enough(self) -> bool | None:
+        """Whether every mean path leads to θ*, or to the flat through it. None is undecided."""
+        return self.limit.holds
+
+    @property
+    def by_name(self) -> dict[str, Guarantee]:
+        return {x: getattr(self, x) for x in ("limit", "no_reflection", "lemma", "any_target")}
+
+    def __repr__(self) -> str:
+        return f"<Guarantees at radius {self.radius:g}: enough = {self.enough}>"
+
+
+def guarantees(analysis: Analysis, radius: float | Fraction | str) -> Guarantees:
+    """Decide what a ball of this radius guarantees. It needs Assumption 2.1.
+
+    Args:
+        analysis: What `analyze` gave.
+        radius: Of the ball that θ is kept in. It is read exactly, so 0.1 is 1/10.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> guarantees(etd.analyze(etd.load("five-state")), 2).enough
+        False
+    """
+    if isinstance(analysis, GradientAnalysis):
+        analysis.algorithm.refuse_gradient("radius")
+    if not isinstance(analysis, Analysis):
+        raise unexpected("analysis", analysis, "an Analysis, such as analyze(problem) gives")
+    exact = read_radius(radius)
+    analysis.require_dynamics()
+    if analysis.answers.solvable is UNDECIDED:
+        raise NoAnswer(f"What this radius guarantees is not known. {analysis.why_no_solution}")
+    theta, radii = analysis.array("theta"), analysis.radius
+    side = None if theta is None else side_of(analysis.model.arithmetic, theta, exact)
+    if side == "undecided" and analysis.fallback:
+        return guarantees(analysis.fallback, str(exact))
+
+    inward = Guarantee(YES, radii.no_reflection)
+    if not _reaches(exact, radii.no_reflection):
+        witness = outward_point(analysis, float(exact))
+        inward = Guarantee(UNDECIDED if witness is None else NO, radii.no_reflection, witness)
+    for_all = Guarantee(YES if _reaches(exact, radii.any_target) else UNDECIDED, radii.any_target)
+    if inward.answer is NO:  # This target is one of them.
+        for_all = Guarantee(NO, radii.any_target, inward.witness)
+    limit, lemma = _limit(analysis, exact, side), _lemma(analysis, exact, side)
+    return Guarantees(analysis, float(exact), side, limit, inward, lemma, for_all)
+
+
+def _reaches(radius: fmpq, threshold: float | None) -> bool:
+    """At a no-reflection radius itself the field may touch the sphere, but does not cross it."""
+    return threshold is not None and radius >= fmpq(*threshold.as_integer_ratio())
+
+
+def _limit(analysis: Analysis, radius: fmpq, side: Side | None) -> Guarantee:
+    radii = analysis.radius
+    threshold = radii.stable if radii.solution is None else radii.solution
+    assert analysis.solution is not None
+    none_fits = side is None or (side == "outside" and analysis.solution.is_shortest)
+    if none_fits or analysis.answers.stable_on_span is NO:
+        return Guarantee(NO, threshold)
+    try:
+        limit = limit_set(analysis, str(radius))
+    except NoAnswer:
+        return Guarantee(UNDECIDED, threshold)
+    if limit.kind in ("interior point", "flat"):
+        return Guarantee(YES, threshold)
+    traps = [rest.point for rest in limit.equilibria if rest.proven and rest.multiplier > 0]
+    if traps and limit.kind == "numerical":
+        return Guarantee(NO, threshold, traps[0])
+    return Guarantee(UNDECIDED, threshold)
+
+
+def _lemma(analysis: Analysis, radius: fmpq, side: Side | None) -> Guarantee:
+    threshold, has_c = analysis.radius.lemma, analysis.answers.definite_on_span
+    if has_c is not YES or exceeds(radius, threshold):
+        return Guarantee(has_c, threshold)
+    fails = side in ("on", "outside") or is_below_lemma(analysis, float(radius))
+    return Guarantee(NO if fails else UNDECIDED, threshold)

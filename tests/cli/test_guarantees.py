@@ -1,0 +1,108 @@
+"""`check --radius` and `check --latex`."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from etdtheory.display.proposition import proposition
+from etdtheory.theory.thresholds.guarantees import guarantees
+from tests.cli.running import run
+from tests.display.test_renderers import compile_latex, needs_latex
+from tests.random_problems import random_problem
+from tests.theory.test_stable_radius import analysis_of
+
+
+def holding(ball):
+    return [each.holds for each in ball.by_name.values()]
+
+
+@pytest.mark.parametrize(
+    ("radius", "status", "holds"),
+    [
+        (2, 1, [False, False, False]),
+        (3, 0, [True, False, False]),
+        (7.0465, 0, [True, True, False]),
+        (7.0466, 0, [True, True, True]),  # |b|/c is 7.04659035.
+    ],
+)
+def test_five_states(radius, status, holds):
+    done = run("check", "five-state", "--radius", radius, "--json")
+    found = done.json
+    assert [found["guarantees"][x]["holds"] for x in ("limit", "no_reflection", "lemma")] == holds
+    assert (done.status, found["enough"], found["given_radius"]) == (status, holds[0], radius)
+    assert found["radius"]["recommended"] == 10
+    verdict = f"A radius of {radius} is {'enough' if holds[0] else 'not enough'}"
+    assert run("check", "five-state", "--radius", radius).words.startswith(verdict)
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
+@pytest.mark.parametrize("seed", range(4))
+def test_each_guarantee_turns_at_its_threshold(seed, arithmetic):
+    found = etd.analyze(random_problem(seed, features=3), arithmetic=arithmetic)
+    for k, threshold in enumerate([*vars(found.radius).values()][:3]):
+        below, above = (guarantees(found, threshold * x) for x in (1 - 1e-6, 1 + 1e-6))
+        assert (holding(below)[k], holding(above)[k]) == (False, True)
+    x = guarantees(found, radius := 0.99 * found.radius.no_reflection).no_reflection.witness
+    assert np.linalg.norm(x) == pytest.approx(radius) and x @ (found.C @ x + found.b) > 0
+    assert holding(guarantees(found, 1.001 * found.radius.any_target))[3] is True
+
+
+def test_a_radius_of_exactly_the_solutions_length():
+    found = analysis_of([[-3]], [1])
+    assert holding(guarantees(found, Fraction(1, 3)))[::2] == [True, False]
+
+
+def test_a_stable_c_fails_with_a_witness_and_is_otherwise_left_open():
+    found = analysis_of([[-1, 90], [0, -1]], [-90, 1])
+    trapped, between, large = (guarantees(found, radius) for radius in (10, 60, 100))
+    assert [each.enough for each in (trapped, between, large)] == [False, None, True]
+    x = trapped.limit.witness
+    assert found.C @ x + found.b == pytest.approx(x * (x @ (found.C @ x + found.b)) / 100)
+    assert "is not proven to be enough. Use 100." in str(between)
+
+
+def test_no_radius_helps_an_unstable_algorithm(tmp_path):
+    done = run("check", "two-state", "--algorithm=td", "--radius=9", "--plot", tmp_path / "a.png")
+    assert done.status == 1 and done.words.startswith("No radius is enough.")
+    assert (tmp_path / "a.png").exists()
+
+
+@pytest.mark.parametrize("option", ["--radius=5", "--latex"])
+def test_a_gradient_method_is_refused_by_name(option):
+    done = run("check", "five-state", "--algorithm", "gtd2", option)
+    assert (done.status, done.out) == (1, "") and "GTD2" in done.err
+
+
+@pytest.mark.parametrize(
+    "options", ["--radius -1", "--radius 1 --symbolic", "--latex --json", "--latex --symbolic"]
+)
+def test_refusals(options):
+    done = run("check", "two-state", *options.split())
+    assert (done.status, done.out) == (2, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "said", "unsaid"),
+    [
+        ("five-state", ["7.04660", r"\frac{4655}{2049}", "3.1--3.8 apply", "0.441113"], "fails"),
+        ("five-state --radius 2", ["For $r_B = 2$, the limit set is not"], "fails"),
+        ("five-state --algorithm td", ["stable, but not negative definite", "2.55313"], "Lemma"),
+        ("two-state --beta 0.8", ["negative definite", "Lemma 2.1"], "Theorems"),
+        ("two-state --algorithm td", ["is not stable"], "limit set"),
+        ("two-state --set gamma=1", ["fails"], "matrix"),
+        ("baird", ["dimension 7", r"W^\perp", "3.1--3.6"], "3.8"),
+    ],
+)
+def test_the_proposition_says_what_is_proven(line, said, unsaid):
+    words = run("check", *line.split(), "--latex").words
+    assert [each for each in said if each not in words] == [] and unsaid not in words
+
+
+@needs_latex
+def test_the_proposition_compiles_whatever_the_names(tmp_path):
+    problem = random_problem(0).replace(
+        name=r"100% \input{x} & 表_$", parameters={"a_b": {"value": 0.5}}
+    )
+    compile_latex(proposition(etd.analyze(problem)), tmp_path)
