@@ -9,6 +9,7 @@ from etdtheory.cli.variants import SymbolicOptions, VariantOptions
 from etdtheory.display.proposition import proposition
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.any_algorithm import analyze
 from etdtheory.theory.thresholds.guarantees import guarantees
 
@@ -49,12 +50,13 @@ def command(
         return 0 if forms.assumptions.hold else 1
     with progress_bar("Analysing", wanted=problem.n_states > _QUICK):
         analysis = analyze(problem, **vars(method))
+    stated = analysis if as_latex and isinstance(analysis, Analysis) else None
     try:
         ball = None if radius is None else guarantees(analysis, radius)
         rest = variant.rest_point(analysis, radius)
     except NoAnswer:
-        output.show(analysis, latex=proposition(analysis) if as_latex else None)
+        output.show(analysis, latex=proposition(stated) if stated else None)
         raise
-    latex = proposition(analysis, ball) if as_latex else None
+    latex = proposition(stated, ball) if stated else None
     output.show(ball or analysis, rest_point=rest, latex=latex)
     return 0 if analysis.assumptions.hold and (ball is None or ball.enough) else 1

@@ -76,7 +76,7 @@ class Guarantees(Result):
         return f"<Guarantees at radius {self.radius:g}: enough = {self.enough}>"
 
 
-def guarantees(analysis: Analysis, radius: float | Fraction | str) -> Guarantees:
+def guarantees(analysis: Analysis | GradientAnalysis, radius: float | Fraction | str) -> Guarantees:
     """Decide what a ball of this radius guarantees. It needs Assumption 2.1.
 
     Args:
