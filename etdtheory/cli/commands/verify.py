@@ -49,7 +49,7 @@ def command(
 ) -> int:
     """Compute the theory, simulate runs, and say whether they agree.
 
-    The exit status is 1 unless the verdict is "agrees".
+    The exit status is 1 unless the verdict is "agrees". To find a bug in your own code, use audit.
     """
     from etdtheory import verify
     from etdtheory.comparison.verify.given import read_averages
