@@ -86,12 +86,12 @@ def real(name: str, value: Any) -> float:
         return nan
 
 
-def positive(name: str, value: object, or_zero: bool = False) -> float:
+def positive(name: str, value: object, or_zero: bool = False, most: float = 1e150) -> float:
     number = real(name, value)
     if not (number > 0 or (or_zero and number == 0)):
         raise unexpected(name, value, f"a number {'that is 0 or more' if or_zero else 'above 0'}")
-    if number and not 1e-150 <= number <= 1e150:  # Their squares must be floats too.
-        raise unexpected(name, value, "a number from 1e-150 to 1e150")
+    if number and not 1e-150 <= number <= most:  # Most numbers must have floats for squares.
+        raise unexpected(name, value, f"a number from 1e-150 to {most:.0e}".replace("+", ""))
     return number
 
 

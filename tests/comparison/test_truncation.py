@@ -8,7 +8,6 @@ from casestudies.checks.false_alarms import draw
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.truncation.region import stability
 from etdtheory.comparison.truncation.rest_point import rest_point
-from etdtheory.comparison.truncation.search import is_within
 from etdtheory.simulator import Variant
 from tests.cli.running import run
 from tests.comparison.problems import FIVE_STATE, coin, rare_reward
@@ -111,7 +110,7 @@ def test_stability_is_decided_only_beyond_the_error_in_C_K(K, within):
     """By the geometric law of F, C_K is 0.1, 0 and −0.38. As b = 0, the point has no error."""
     for seed in range(5):
         result = etd.truncation(etd.load("two-state"), K=K, budget=2e5, seed=seed)
-        assert is_within(result.points[0], result.delta).name.lower() == within
+        assert result.points[0].is_within(result.delta).name.lower() == within
 
 
 @pytest.mark.parametrize(

@@ -22,14 +22,14 @@ def command(
     psi: Psi = "scale",
     delta: Delta = None,
     radius: Radius = None,
-    budget: Annotated[str | None, option("--budget", "N", "Steps of traces for each K.")] = None,
+    budget: Annotated[str | None, option("--budget", "N", "Steps of the runs, if λ > 0.")] = None,
     seed: Seed = 0,
 ) -> None:
-    """Estimate the bias of truncation against K, and the least K that keeps it small."""
+    """Find the bias of truncation against K, and the least K that keeps it small."""
     from etdtheory import truncation
 
     bounds = None if K is None else read_list("--K", K)
-    with progress_bar("Sampling traces") as progress:
+    with progress_bar("Placing rest points") as progress:
         result = truncation(
             problem, truncate, bounds, psi, delta, radius,
             **vars(method), budget=budget, seed=seed, progress=progress,

@@ -1,4 +1,4 @@
-"""Where the truncated variants come to rest, estimated from sampled traces."""
+"""Where the truncated variants come to rest, and how far ordinary runs reach."""
 
 from etdtheory.comparison.truncation.search import Truncation, truncation
 

@@ -1,9 +1,10 @@
-"""The mean ODE (3.5) of a truncated variant, sampled: its field h̄_K, and where it comes to rest.
+"""The mean ODE (3.5) of a truncated variant, sampled: its field h̄_K, and the way along it.
 
 One seed gives the same traces at every θ, so differences between points have little noise.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,21 +12,24 @@ import numpy as np
 from scipy.linalg import norm
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.answer import YES
 from etdtheory.comparison.destination import EarlyPath
-from etdtheory.comparison.doubts import finite_update_variance
-from etdtheory.comparison.estimates import CERTAINTY, Estimate
-from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.sizes import transition_share
+from etdtheory.comparison.truncation.placing import linearized
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Progress
 from etdtheory.simulator import TraceSettings, Variant, mean_update
+from etdtheory.simulator.reweighted import (
+    has_reweighted_runs,
+    reweighted_matrices,
+    reweighted_update,
+)
 from etdtheory.theory import graphs
-from etdtheory.theory.dynamics.ode import Ode, project
+from etdtheory.theory.dynamics.ode import project
 
 _RUNS, _FEWEST_STEPS = 32, 1000
-_NEGLIGIBLE = 1e-4
-"""Updates count as staying in W if no more than this share of them leaves it."""
+_AT_ONCE = 3e7
+"""The most entries of C_K that one set of runs estimates."""
 _SEGMENTS = 40
 _ASTRAY, _FINEST = 0.05, 0.004
 """How far real runs may stop from the path's end, and the shortest segment, in scales."""
@@ -51,91 +55,72 @@ class Field:
         return analysis.span if within else np.eye(analysis.problem.n_features)
 
     @property
-    def is_affine(self) -> bool:
-        return self.experiment.variant.truncate == "trace"
+    def is_reweighted(self) -> bool:
+        """Otherwise the runs are ordinary ones, which meet no very large traces."""
+        return has_reweighted_runs(self.experiment.analysis.algorithm)
 
     @property
     def points_for_slope(self) -> int:
-        return 1 + (1 if self.is_affine else 2) * len(self.directions)
+        return 1 + 2 * len(self.directions)
 
-    def at(self, x: Floats, budget: float) -> Floats:
-        return self._sample(x[None], budget)[0, 0]
+    def matrices(
+        self, Ks: Sequence[float], meter: Meter
+    ) -> Iterator[tuple[Floats, Floats, tuple[Floats, Floats] | None]]:
+        """For each K, C_K and b_K. Reweighted runs also measure what they lack of C and b."""
+        experiment, n = self.experiment, self.experiment.problem.n_features
+        if not self.is_reweighted:
+            points = np.vstack([np.zeros(n), self.directions])
+            for K in Ks:
+                found = self._sample(points, experiment.budget, K, meter.part(1 / len(Ks)))
+                yield (found[1:] - found[0]).transpose(1, 2, 0) @ self.directions, found[0], None
+            return
+        settings, psi = sampling(experiment, experiment.budget), experiment.variant.psi or "scale"
+        batches = np.array_split(Ks, min(len(Ks), math.ceil(len(Ks) * _RUNS * n * n / _AT_ONCE)))
+        for batch in batches:
+            sampled = reweighted_matrices(
+                experiment.problem, settings, [*batch, math.inf], psi,
+                threads=experiment.threads, progress=meter.part(1 / len(batches)),
+            )  # fmt: skip
+            C, b = _finite(sampled.C[:, :, 0]), _finite(sampled.b[:, :, 0])
+            yield from ((C[k], b[k], (C[-1] - C[k], b[-1] - b[k])) for k in range(len(batch)))
+
+    def at(self, x: Floats, budget: float, progress: Progress | None = None) -> Floats:
+        return self._sample(x[None], budget, self.experiment.variant.K, progress)[0]
 
     def slope(self, x: Floats, width: float, budget: float) -> tuple[Floats, Floats]:
         """The Jacobian, runs × n × n, from points `width` away; and h̄_K(x) on the same traces."""
         rows, count = self.directions, len(self.directions)
-        points = np.vstack([x, x + width * rows, x - width * rows])[: self.points_for_slope]
-        found = self._sample(points, budget / len(points))[0]
-        here, ahead, behind = found[0], found[1 : 1 + count], found[1 + count :]
-        changes = ahead - here if self.is_affine else (ahead - behind) / 2
-        return changes.transpose(1, 2, 0) @ rows / width, here
-
-    def precisely(self, x: Floats, budget: float, progress: Progress) -> Floats:
-        """h̄_K(x), with the untruncated update, whose mean is known, as a control variate."""
-        analysis = self.experiment.analysis
-        if finite_update_variance(analysis) is not YES:
-            return self._sample(x[None], budget, progress=progress)[0, 0]
-        updates, untruncated = self._sample(x[None], budget, [Variant()], progress)[:, 0]
-        control = Estimate(untruncated - analysis.C @ x - analysis.b)
-        # A control that misses its mean has not met the rare events that the truncation removes.
-        if not norm(control.mean, check_finite=False) < control.margin(CERTAINTY):
-            return updates
-        centred = control.samples - control.mean
-        share = np.vdot(updates - updates.mean(axis=0), centred) / np.vdot(centred, centred)
-        return updates - share * control.samples
-
-    def linearized(
-        self, slope: Floats, update: Floats, x: Floats, scale: float
-    ) -> tuple[Ode, bool]:
-        """The ODE with this slope and this update at x, and whether it stays in W.
-
-        Clipping by component can lead out of W.
-        """
-        analysis, both = self.experiment.analysis, np.column_stack([slope * scale, update])
-        leaves = np.linalg.norm(analysis.null_directions @ both) > _NEGLIGIBLE * norm(both)
-        confined = self.experiment.variant.psi == "scale" or not leaves
-        if confined:  # Or else rounding would be a drift along the flat.
-            span = analysis.span
-            slope, update = span.T @ (span @ slope), update @ span.T @ span
-        return Ode(slope, update - slope @ x, self.experiment.radius), confined
+        points = np.vstack([x, x + width * rows, x - width * rows])
+        found = self._sample(points, budget / len(points), self.experiment.variant.K)
+        changes = (found[1 : 1 + count] - found[1 + count :]) / 2
+        return changes.transpose(1, 2, 0) @ rows / width, found[0]
 
     def _sample(
-        self,
-        points: Floats,
-        budget: float,
-        others: Sequence[Variant] = (),
-        progress: Progress | None = None,
+        self, points: Floats, budget: float, K: float | None, progress: Progress | None = None
     ) -> Floats:
-        """The result is variants × points × runs × n. The experiment's variant comes first."""
-        experiment = self.experiment
-        variants, traces = [experiment.variant, *others], sampling(experiment, budget)
-        means = mean_update(
-            experiment.problem, traces, points, variants, experiment.threads, progress
+        """The result is points × runs × n. A perturbation has mean 0, and is left out."""
+        experiment, variant = self.experiment, self.experiment.variant
+        problem, traces, threads = (
+            experiment.problem,
+            sampling(experiment, budget),
+            experiment.threads,
         )
-        if not np.isfinite(means[0]).all():
-            raise NoAnswer("The traces overflow, so their mean update cannot be estimated.")
-        return means * transition_share(experiment.analysis)
+        assert K and variant.truncate and variant.psi
+        if self.is_reweighted:
+            cut = [K], variant.truncate, variant.psi
+            means = reweighted_update(
+                problem, traces, points, *cut, threads=threads, progress=progress
+            )
+        else:
+            cuts = [Variant(variant.truncate, K, variant.psi)]
+            means = mean_update(problem, traces, points, cuts, threads, progress)
+        return _finite(means[0]) * transition_share(experiment.analysis)
 
 
-def multiplier(ode: Ode, x: Floats) -> float:
-    """The μ of the reflection term −μx."""
-    if norm(x) < ode.radius * (1 - 1e-8):
-        return 0.0
-    return max(float(x @ (ode.C @ x + ode.b)) / ode.radius**2, 0.0)
-
-
-def end_of_path(ode: Ode, x: Floats) -> Floats | None:
-    """The end of the solution from x. None if it keeps moving."""
-    horizon = ode.settling_time()
-    for _ in range(4):
-        size = norm(ode.C) * norm(x) + norm(ode.b)
-        x = ode.follow(x, horizon).theta[-1]
-        left = norm(ode.C @ x + ode.b - multiplier(ode, x) * x)
-        if left <= 1e-8 * (size + norm(ode.C) * norm(x)):
-            return x
-        # A drift along a flat, or a weak pull on the sphere, is slower than any eigenvalue.
-        horizon = max(100 * horizon, 30 * ode.radius / left)
-    return None
+def _finite(means: Floats) -> Floats:
+    if not np.isfinite(means).all():
+        raise NoAnswer("The traces overflow, so their mean update cannot be estimated.")
+    return means
 
 
 def follow(
@@ -170,7 +155,7 @@ def _segments(
     times, points, heading, finest = [0.0], [x], np.zeros_like(x), _FINEST * scale
     for _ in range(_SEGMENTS):
         slope, update = field.slope(x, max(reach / 2, finest), budget)
-        ode = field.linearized(slope.mean(axis=0), update.mean(axis=0), x, scale)[0]
+        ode = linearized(field.experiment, slope.mean(axis=0), update.mean(axis=0), x, scale)[0]
         if not (pace := norm(ode.C @ x + ode.b)):
             break
         path = ode.follow(x, max(ode.settling_time(), 2 * reach / pace))

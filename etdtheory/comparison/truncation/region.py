@@ -14,9 +14,10 @@ from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.sizes import Outcomes
+from etdtheory.comparison.sizes import Outcomes, feature_lengths
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import TraceSettings
+from etdtheory.simulator.reweighted import has_reweighted_runs
 from etdtheory.theory.variance.spread import NoiseSource, lyapunov
 
 RESOLUTION = 1e-6
@@ -43,31 +44,43 @@ def unmet_events(experiment: Experiment, x: Floats, width: float, *samples: Trac
     or a trace as large as K. But together they have a small chance, and each has a bounded effect.
     An increment's slope is a difference over `width`.
     """
-    variant, outcomes = experiment.variant, Outcomes(experiment.analysis)
+    analysis, variant = experiment.analysis, experiment.variant
     assert variant.K is not None
-    longest = sqrt(len(x)) * variant.K
+    outcomes, longest = Outcomes(analysis), sqrt(len(x)) * variant.K
     rare, rare_in_slope = (
         -log(1 - CONFIDENCE) / (each.runs * (each.steps - each.burn_in)) for each in samples
     )
-    if variant.truncate == "increment":
-        update, slope = longest * rare, longest * rare_in_slope / width
-    else:
-        update = longest * _largest_part(outcomes, outcomes.errors(x), rare)
-        slope = longest * _largest_part(outcomes, outcomes.slopes, rare_in_slope)
-    # Where K is far above the traces, Cauchy and Schwarz bound the untruncated update better.
-    with suppress(NoAnswer):
-        noise = NoiseSource(experiment.analysis)
-        update = min(update, sqrt(rare * np.trace(noise.at(x).mid)))
-        slope = min(slope, sqrt(rare_in_slope * np.trace(noise.gain_squares(np.eye(len(x))))))
+    # These bound what each outcome adds to h̄_K(x), and to its slope.
+    sizes, shares = np.array([outcomes.errors(x), outcomes.slopes]), outcomes.shares
+    by_K = np.c_[[1, 1 / width]] if variant.truncate == "increment" else outcomes.weights * sizes
+    with np.errstate(over="ignore"):
+        effects = shares * by_K * longest
+    if has_reweighted_runs(analysis.algorithm):
+        # A branch takes an outcome about as often as the traces weigh it, however large K is.
+        weight = analysis.model.bootstrap.solve_transposed(analysis.model.m).floats()
+        shares = weight[analysis.problem.outcome_state] * outcomes.chances * outcomes.weights
+        effects = np.minimum(effects, shares * sizes * feature_lengths(analysis.problem)[1])
+        shares = shares / shares.sum()
+        # The steps of one branch come and go together, and branches have three steps for each.
+        clump = max(weight.sum() / (analysis.stationary @ analysis.weights.interest.floats) / 3, 1)
+        rare, rare_in_slope = rare * clump, rare_in_slope * clump
+    update, slope = map(_largest_part, effects, (shares, shares), (rare, rare_in_slope))
+    if not has_reweighted_runs(analysis.algorithm):
+        # Where K is far above the traces, Cauchy and Schwarz bound the untruncated update better.
+        with suppress(NoAnswer):
+            noise = NoiseSource(analysis)
+            update = min(update, sqrt(rare * np.trace(noise.at(x).mid)))
+            slope = min(slope, sqrt(rare_in_slope * np.trace(noise.gain_squares(np.eye(len(x))))))
     return Unmet(update, slope)
 
 
-def _largest_part(outcomes: Outcomes, sizes: Floats, chance: float) -> float:
-    """The most that an event of this chance can add to the mean of w times `sizes`."""
-    terms = outcomes.weights * sizes
-    order = np.argsort(-terms)
-    taken = np.minimum(np.cumsum(outcomes.shares[order]), chance)
-    return float(np.diff(taken, prepend=0) @ terms[order])
+def _largest_part(effects: Floats, shares: Floats, chance: float) -> float:
+    """The most of the effects that outcomes can have, if their shares add up to this chance."""
+    possible = shares > 0
+    rates = effects[possible] / shares[possible]
+    order = np.argsort(-rates)
+    taken = np.minimum(np.cumsum(shares[possible][order]), chance)
+    return float(np.diff(taken, prepend=0) @ rates[order])
 
 
 def region(
@@ -129,6 +142,8 @@ def stability(J: Floats, samples: Floats, error: float) -> Answer:
     Take P with JᵀP + PJ = −I. While an error leaves that sum negative definite, no eigenvalue
     crosses the imaginary axis, and all are to its left exactly if P is positive definite.
     """
+    if not J.any():
+        return UNDECIDED
     P = lyapunov(J.T, np.eye(len(J)))
     changes = P @ samples + samples.mT @ P
     noise = Estimate(changes.reshape(len(samples), -1)).margin(CERTAINTY)

@@ -1,104 +1,31 @@
-"""The rest point of a truncated variant's mean ODE (3.5), estimated, with a confidence region."""
+"""Finding a truncated variant's rest point: computed where λ = 0, and otherwise from runs."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
-from numpy.typing import ArrayLike
-from scipy import linalg
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.answer import UNDECIDED, YES
-from etdtheory.comparison import wording
-from etdtheory.comparison.destination import Caveat, Destination, EarlyPath, caveat
 from etdtheory.comparison.doubts import Cause, sees_whole_chain
-from etdtheory.comparison.estimates import CONFIDENCE, Estimate
+from etdtheory.comparison.estimates import scatter
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
-from etdtheory.comparison.truncation.mean_ode import (
-    Field,
-    end_of_path,
-    follow,
-    multiplier,
-    sampling,
-)
-from etdtheory.comparison.truncation.region import RESOLUTION, region, unmet_events
+from etdtheory.comparison.truncation.computed import computed_point
+from etdtheory.comparison.truncation.mean_ode import Field, sampling
+from etdtheory.comparison.truncation.point import RestPoint
+from etdtheory.comparison.truncation.sampled import increment_point, sampled_gap, trace_point
 from etdtheory.errors import NoAnswer
-from etdtheory.result import Progress, Result
+from etdtheory.result import Progress
 from etdtheory.simulator import Variant
 from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord
 from etdtheory.theory.dynamics.limit import LimitSet
-from etdtheory.theory.dynamics.ode import Ode, project
+from etdtheory.theory.truncation.field import truncated_field
+from etdtheory.theory.truncation.gap import gap
+
+__all__ = ["Locator", "RestPoint", "locate", "rest_point"]
 
 MOST_DIRECTIONS = 200
-"""Each direction takes runs of its own."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class RestPoint(Result):
-    """Where truncated runs from θ₀ go as their stepsize vanishes. All of it is estimated.
-
-    Attributes:
-        limit: The limit set of the untruncated algorithm, in the same ball.
-        variant: The truncation, with its `K`.
-        C_K, b_K: The mean update is C_K θ + b_K. Each has a `mean` and `margins()`, and is None
-            for a truncated increment, whose mean is not affine.
-        covariance: The covariance of the estimate of `point`.
-        margin: The radius of a 99% confidence ball around `point`.
-        cause: Why no point could be placed, if none was. `reason` says it in words.
-
-    >>> import etdtheory as etd
-    >>> rest = etd.truncation(etd.load("five-state"), K=2, budget=1e6).points[0]
-    >>> rest.bias > rest.margin
-    True
-    """
-
-    view = "rest_point"
-    json_keys = """variant.truncate variant.K variant.psi limit.radius point equilibrium.directions
-        equilibrium.on_boundary stable=equilibrium.attracts bias margin confidence covariance
-        C_K b_K reason"""
-    confidence = CONFIDENCE
-
-    limit: LimitSet
-    variant: Variant
-    C_K: Estimate | None = None
-    b_K: Estimate | None = None
-    destination: Destination | None = None
-    covariance: Floats | None = None
-    margin: float | None = None
-    cause: Cause | None = None
-
-    @property
-    def reason(self) -> str | None:
-        return self.cause and wording(self.view).REASONS[self.cause]
-
-    @property
-    def equilibrium(self) -> Equilibrium | None:
-        return None if self.destination is None else self.destination.main
-
-    @property
-    def point(self) -> Floats | None:
-        """The rest point, or the shortest on a flat of them."""
-        return None if self.equilibrium is None else self.equilibrium.point
-
-    @property
-    def bias(self) -> float | None:
-        """The distance from the untruncated algorithm's limit set, give or take `margin`."""
-        return None if self.point is None else float(self.limit.distance(self.point))
-
-    @property
-    def caveat(self) -> Caveat | None:
-        least = (self.bias or 0) - (self.margin or 0)
-        return caveat(self.limit, self.destination, least / scale_of(self.limit))
-
-    def distance(self, thetas: ArrayLike) -> Floats:
-        """How far each θ on the last axis is from the rest point, or from the flat of them."""
-        if self.equilibrium is None:
-            raise NoAnswer(self.reason)
-        return self.equilibrium.distance(np.asarray(thetas, dtype=float))
-
-    def __repr__(self) -> str:
-        return f"<RestPoint at K = {self.variant.K:g}: {self.reason or self.point}>"
+"""Each run has an estimate of C_K for each K."""
 
 
 def rest_point(
@@ -109,7 +36,7 @@ def rest_point(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> RestPoint:
-    """Estimate one variant's rest point, for the commands that show it beside their own results."""
+    """Find one variant's rest point, for the commands that show it beside their own results."""
     steps = read_budget(budget, analysis.problem, variant, share=1 / 4)
     limit, experiment = (
         analysis.limit_set(radius),
@@ -119,80 +46,88 @@ def rest_point(
 
 
 def locate(experiment: Experiment, limit: LimitSet, meter: Meter) -> RestPoint:
-    """Linearize h̄_K on short runs, and then correct its rest point twice on longer ones."""
-    found, budget = RestPoint(limit, experiment.variant), experiment.budget
-    # A perturbation has mean 0, and leaves the mean ODE as it is.
-    field = Field(replace(experiment, variant=replace(experiment.variant, perturbation=0)))
-    if not len(experiment.analysis.span):
-        raise NoAnswer("No emphasized state has features other than 0, so θ never moves.")
-    if (size := len(field.directions)) > MOST_DIRECTIONS:
-        raise NoAnswer(
-            f"A truncated variant's rest point is estimated for up to {MOST_DIRECTIONS} "
-            f"independent features, and this problem has {size:,}."
-        )
-    first = sampling(experiment, budget / 3)
-    if not sees_whole_chain(experiment, first.steps, first.burn_in, first.runs):
-        return replace(found, cause=Cause.UNSEEN_STATES)
-    start, scale = project(experiment.problem.theta0.floats, limit.radius), scale_of(limit)
-    x, width, early_path = start, scale, None
-    if not field.is_affine:
-        early_path, x, width = follow(field, start, scale, budget / 50)
-    slopes, updates = field.slope(x, width, budget / 3)
-    slope, base = slopes.mean(axis=0), x
-    meter.part(1 / 3)(1, 1)
-    for share in (1 / 9, 5 / 9, None):
-        ode, confined = field.linearized(slope, updates.mean(axis=0), base, scale)
-        if (end := end_of_path(ode, x)) is None:
-            break
-        x = end
-        if share:
-            base, updates = x, field.precisely(x, budget * share, meter.part(share))
-
-    if field.is_affine:
-        found = replace(found, C_K=Estimate(slopes), b_K=Estimate(updates - slopes @ base))
-    if end is None:
-        return replace(found, cause=Cause.NO_LIMIT)
-    span = experiment.analysis.span if confined else None
-    destination = _destination(ode, start, x, span, early_path)
-    curved = None if field.is_affine else lambda x: field.at(x, budget / 50).mean(axis=0)
-    budgets = budget * 5 / 9, budget / 3 / field.points_for_slope
-    unmet = unmet_events(experiment, x, width, *(sampling(experiment, each) for each in budgets))
-    correction = float(linalg.norm(x - base))
-    around = region(destination, slopes, updates, unmet, correction, RESOLUTION * scale, curved)
-    if isinstance(around, Cause):
-        return replace(found, cause=around)
-    destination = replace(
-        destination,
-        attractors=(replace(destination.main, attracts=around.attracts),),
-        is_only_one=destination.is_only_one and around.attracts is YES,
-        uncertainty=around.margin,
-    ).per_step(experiment.analysis)
-    return replace(
-        found, destination=destination, covariance=around.covariance, margin=float(around.margin)
-    )
+    """The rest point of the experiment's own variant."""
+    assert experiment.variant.K is not None
+    return Locator(experiment, limit).at(experiment.variant.K, meter)
 
 
-def scale_of(limit: LimitSet) -> float:
-    """The size of the untruncated limit, or failing that of the ball."""
-    try:
-        return Destination.of(limit).scale
-    except NoAnswer:
-        return limit.radius
+@dataclass(frozen=True, eq=False)
+class Locator:
+    """Places the rest points of one kind of truncation, at any K. All K see the same runs."""
 
+    experiment: Experiment
+    limit: LimitSet
+    _matrices: dict[float, tuple[Floats, Floats, float | None]] = field(default_factory=dict)
+    """For each K that was sampled: each run's C_K and b_K, and the gap."""
 
-def _destination(
-    ode: Ode, start: Floats, x: Floats, span: Floats | None, early_path: EarlyPath | None
-) -> Destination:
-    mu, n = multiplier(ode, x), len(x)
-    # A push in W can hold only a point in W. On the rim of a flat, what is left of it is rounding.
-    if span is not None and linalg.norm(x - x @ span.T @ span) > 1e-3 * ode.radius:
-        mu = 0.0
-    rank = n if span is None or mu > 0 else len(span)
-    flat = linalg.svd(ode.C)[2][rank:]
-    center = x - x @ flat.T @ flat
-    extent = half_chord(ode.radius, float(linalg.norm(center))) if len(flat) else 0.0
-    rest = Equilibrium(center, flat, extent, mu > 0, mu, UNDECIDED)
-    on_span = ode.C if span is None else span @ ode.C @ span.T
-    # Only an affine field shows here what it does elsewhere.
-    only = early_path is None and (mu == 0 or linalg.eigvalsh(on_span + on_span.T)[-1] < 0)
-    return Destination(ode.C, ode.b, ode.radius, start, (rest,), bool(only), early_path=early_path)
+    def __post_init__(self) -> None:
+        if not len(self.experiment.analysis.span):
+            raise NoAnswer("No emphasized state has features other than 0, so θ never moves.")
+
+    @cached_property
+    def computes(self) -> bool:
+        """Whether it needs no runs, at least for small K."""
+        variant = self.experiment.variant
+        with suppress(NoAnswer):
+            found = truncated_field(self.experiment.analysis, variant.truncate, variant.psi)
+            return not found.reward_sd.any()
+        return False
+
+    @property
+    def shares_runs(self) -> bool:
+        """Whether many K cost no more runs than one."""
+        return self._field.is_reweighted and self.experiment.variant.truncate == "trace"
+
+    def prepare(self, Ks: Sequence[float], meter: Meter) -> None:
+        """Sample these K together, if that is quicker than one by one."""
+        if not self.computes and self.shares_runs and self._sees_whole_chain:
+            self._sample(Ks, meter)
+
+    def at(self, K: float, meter: Meter) -> RestPoint:
+        cut = replace(self.experiment, variant=replace(self.experiment.variant, K=K))
+        with suppress(NoAnswer):
+            if self.computes:
+                return computed_point(cut, self.limit)
+        if not self._sees_whole_chain:
+            return RestPoint(self.limit, cut.variant, cause=Cause.UNSEEN_STATES)
+        if cut.variant.truncate == "increment":
+            return replace(increment_point(cut, self.limit, meter), gap=self._proven_gap(K))
+        self._sample([K], meter)
+        C, b, gap = self._matrices[K]
+        return replace(trace_point(cut, self.limit, C, b), gap=gap)
+
+    @property
+    def sampled_gaps(self) -> list[tuple[float, float]]:
+        """Each K that runs have measured, with its upper confidence limit on sup|h̄_K − h̄|."""
+        return sorted((K, gap) for K, (_, _, gap) in self._matrices.items() if gap is not None)
+
+    def _proven_gap(self, K: float) -> float | None:
+        analysis, variant = self.experiment.analysis, self.experiment.variant
+        with suppress(NoAnswer):
+            found = truncated_field(analysis, variant.truncate, variant.psi, K)
+            return gap(found, K, self.limit.radius)
+        return None
+
+    @cached_property
+    def _field(self) -> Field:
+        return Field(self.experiment)
+
+    @cached_property
+    def _sees_whole_chain(self) -> bool:
+        if (size := len(self._field.directions)) > MOST_DIRECTIONS:
+            raise NoAnswer(
+                f"A truncated variant's rest point is estimated for up to {MOST_DIRECTIONS} "
+                f"independent features, and this problem has {size:,}."
+            )
+        first = sampling(self.experiment, self.experiment.budget / 3)
+        return sees_whole_chain(self.experiment, first.steps, first.burn_in, first.runs)
+
+    def _sample(self, Ks: Sequence[float], meter: Meter) -> None:
+        if not (new := [K for K in Ks if K not in self._matrices]):
+            return
+        analysis = self.experiment.analysis
+        for K, (C, b, lost) in zip(new, self._field.matrices(new, meter), strict=True):
+            # For a large K, the little that is lost of the known C and b is easier to measure.
+            if lost and scatter(lost[0]) <= scatter(C) and scatter(lost[1]) <= scatter(b):
+                C, b = analysis.C - lost[0], analysis.b - lost[1]
+            self._matrices[K] = C, b, lost and sampled_gap(*lost, self.limit.radius)

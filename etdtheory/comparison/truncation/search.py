@@ -1,66 +1,76 @@
 """`truncation`: the bias of a truncated variant against K, and the least K that keeps it small."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from bisect import bisect_left
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from etdtheory.algorithms import AlgorithmLike
-from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.answer import NO, YES
 from etdtheory.comparison.destination import Caveat, caveat
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
-from etdtheory.comparison.truncation.rest_point import RestPoint, locate, scale_of
-from etdtheory.errors import ProblemError
+from etdtheory.comparison.truncation.point import RestPoint, scale_of
+from etdtheory.comparison.truncation.rest_point import Locator
+from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.formatting import significant
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import positive
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Result
 from etdtheory.simulator import Variant
+from etdtheory.simulator.reweighted import has_reweighted_runs
 from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.radii import round_above
+from etdtheory.theory.truncation.capped import LARGEST_K
+from etdtheory.theory.truncation.gap import LemmaBound, allowed_gap, lemma_bound
 
-_UP, _DOWN, _BISECTIONS = 12, 6, 3
+_BELOW, _DENSE = 6, 9
+"""How many rungs of a search lie below the typical size, and close together above it."""
 _MOST_LISTED = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Truncation(Result):
-    """The bias of a truncated variant at each K, all estimated from the same traces.
+    """The bias of a truncated variant at each K: proven where λ = 0, and otherwise estimated.
 
     Attributes:
         limit: The limit set of the untruncated algorithm. A bias is a distance from it.
         delta: The bias to stay under.
         points: A `RestPoint` for each K, by rising K.
+        lemma: The K of Lemma 4.2 for `delta`, which serves every start, or None.
 
     >>> import etdtheory as etd
-    >>> result = etd.truncation(etd.load("five-state"), K=[2, 50], budget=1e6)
+    >>> result = etd.truncation(etd.load("five-state"), K=[2, 50])
     >>> [point.bias < result.delta for point in result.points]
     [False, True]
     """
 
     view = "truncation"
-    json_keys = "least_K delta caveat points limit"
+    json_keys = "least_K proven lemma delta caveat points limit"
 
     limit: LimitSet
     delta: float
     points: tuple[RestPoint, ...]
+    lemma: LemmaBound | None = None
 
     @property
     def least_K(self) -> float | None:
         """The least K tried from which on every one tried has a bias surely under δ."""
-        least = None
-        for point in reversed(self.points):
-            if is_within(point, self.delta) is not YES:
-                break
-            least = point.variant.K
-        return least
+        return least_of(self.points, self.delta)
+
+    @property
+    def proven(self) -> bool:
+        """Whether every point is."""
+        return all(point.proven for point in self.points)
 
     @property
     def caveat(self) -> Caveat | None:
@@ -71,14 +81,9 @@ class Truncation(Result):
         return f"<Truncation of {self.limit.analysis.problem.name!r}: least K = {self.least_K}>"
 
 
-def is_within(point: RestPoint, delta: float) -> Answer:
-    """Whether the point is stable, and its whole confidence region within δ of the limit set."""
-    rest, bias, margin = point.equilibrium, point.bias, point.margin
-    if rest is None or bias is None or margin is None:
-        return UNDECIDED
-    return rest.attracts & (
-        YES if bias + margin <= delta else NO if bias - margin > delta else UNDECIDED
-    )
+def least_of(points: Sequence[RestPoint], delta: float) -> float | None:
+    passing = list(takewhile(lambda point: point.is_within(delta) is YES, reversed(points)))
+    return passing[-1].variant.K if passing else None
 
 
 def truncation(
@@ -97,31 +102,39 @@ def truncation(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Truncation:
-    """Estimate the bias of truncation at each K, and the least K that keeps it under `delta`.
+    """Find the bias of truncation at each K, and the least K that keeps it under `delta`.
 
     Args:
-        problem: The problem to sample.
+        problem: The problem.
         truncate: What is truncated: the "trace" (3.3) or the "increment" (3.4).
-        K: One bound or a list of them. By default there is a search for the least.
+        K: One bound or a list of them, up to 1e300. By default there is a search for the least.
         psi: "scale" shortens to the length √n·K, and "clip" cuts each component to ±K.
         delta: The bias to stay under. By default it is about 5% of the limit's length.
         radius: The radius of the ball. By default it is the recommended one.
         algorithm, beta, arithmetic: These are as for `analyze`.
-        budget: The steps of traces for each K.
+        budget: The steps of the runs, where any are needed. An increment takes them for each K.
         seed, threads, progress: These are as for `simulate`.
 
     >>> import etdtheory as etd
-    >>> etd.truncation(etd.load("five-state"), K=[2, 5, 10], delta=0.1, budget=2e6).least_K
+    >>> etd.truncation(etd.load("five-state"), K=[2, 5, 10], delta=0.1).least_K
     10.0
     """
     require_problem(problem)
     listed = [] if K is None else np.array(K, dtype=object).ravel().tolist()
     if K is not None and not 0 < len(listed) <= _MOST_LISTED:
         raise ProblemError(f"K: got {len(listed):,} values, expected 1 to {_MOST_LISTED}.")
-    Ks = sorted({positive("K", each) for each in listed})
+    Ks = sorted({positive("K", each, most=LARGEST_K) for each in listed})
     variant = Variant.read(truncate or "", 1, psi)
     delta = None if delta is None else positive("delta", delta)
-    steps, seed = read_budget(budget, problem, variant, 1 / max(16, 2 * len(Ks))), read_seed(seed)
+    steps, seed = (
+        read_budget(
+            budget,
+            problem,
+            variant,
+            1 / 32 if variant.truncate == "trace" else 1 / max(64, 8 * len(Ks)),
+        ),
+        read_seed(seed),
+    )
     limit = analyze(problem, algorithm, beta, arithmetic).limit_set(radius)
     analysis = cast(Analysis, limit.analysis)  # It is the exact one, if floats could not decide.
     experiment = Experiment(analysis, variant, steps, seed, threads).in_ball(limit.radius)
@@ -133,27 +146,71 @@ def rest_points(
     experiment: Experiment, limit: LimitSet, delta: float, meter: Meter, Ks: Sequence[float] = ()
 ) -> Truncation:
     """Try each of `Ks`, or with none search for the least K whose bias is under `delta`."""
+    locator = Locator(experiment, limit)
+    if Ks:
+        locator.prepare(Ks, meter)
+        points = [locator.at(K, meter.part(1 / len(Ks))) for K in Ks]
+    else:
+        points = search(locator, delta, meter)
+    return Truncation(limit, delta, tuple(points), _lemma(locator, points, delta))
+
+
+def search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
+    """Climb a ladder of round K until it passes for good, and bisect the last rung that failed."""
+    cheap = locator.computes or locator.shares_runs
+    ladder = _ladder(_typical(locator.experiment, scale_of(locator.limit)))
+    locator.prepare(ladder, meter.part(1 / 2 if cheap else 0))
     points: dict[float, RestPoint] = {}
 
-    def at(K: float) -> RestPoint:
-        cut = replace(experiment, variant=replace(experiment.variant, K=K))
-        points[K] = locate(cut, limit, meter.part(1 / (len(Ks) or _UP + _DOWN + _BISECTIONS)))
-        return points[K]
+    def passes(K: float) -> bool:
+        points[K] = locator.at(K, meter.part(0 if cheap else 1 / (_DENSE + _BELOW + 4)))
+        return points[K].is_within(delta) is YES
 
-    def so_far() -> Truncation:
-        return Truncation(limit, delta, tuple(points[K] for K in sorted(points)))
+    # Ordinary runs meet no trace of the size of the sparse rungs.
+    reaches_far = cheap or has_reweighted_runs(locator.experiment.analysis.algorithm)
+    passed: list[bool] = []
+    for K in ladder[_BELOW : None if reaches_far else _BELOW + _DENSE]:
+        passed.append(passes(K))
+        if passed[-2:] == [True, True] and not (cheap and _fails_later(locator, ladder, K, delta)):
+            break
+    for K in reversed(ladder[:_BELOW]):
+        if passed.count(False) < 2:
+            passed.append(passes(K))
+    high = least_of([points[K] for K in sorted(points)], delta) or 0
+    rungs, low = {*points}, max((K for K in points if high > K), default=0)
+    digits = 3 if locator.computes and locator.experiment.variant.truncate == "trace" else 2
+    for _ in range(5 if locator.computes else 1 + (high > 100 * low)):
+        if not low:
+            break
+        between = {significant(K, digits) for K in np.geomspace(low, high, 17)}
+        Ks = [low, *sorted(K for K in between if low < K < high), high]
+        locator.prepare(Ks, meter.part(1 / 4 if cheap else 0))
+        k = bisect_left(Ks, True, 1, len(Ks) - 1, key=passes)
+        low, high = Ks[k - 1], Ks[k]
+    return [points[K] for K in sorted(points) if K in rungs or K in (low, high)]
 
-    if Ks:
-        for each in Ks:
-            at(each)
-        return so_far()
-    _bracket(at, _typical(experiment, scale_of(limit)), delta)
-    for _ in range(_BISECTIONS):
-        least = so_far().least_K or 0
-        below = max((each for each in points if each < least), default=0)
-        if below and (middle := significant(math.sqrt(below * least), 2)) not in points:
-            at(middle)
-    return so_far()
+
+def _fails_later(locator: Locator, ladder: list[float], K: float, delta: float) -> bool:
+    """Under a heavy tail, the rest point can pass θ* and come back only many decades later."""
+    analysis = locator.experiment.analysis
+    later = [each for each in ladder if each > K]
+    allowed = allowed_gap(analysis, locator.limit.radius, delta) or 0
+    for each in later[:: 1 + analysis.problem.n_features // 20]:
+        point = locator.at(each, Meter())
+        if point.is_within(delta) is NO:
+            return True
+        if point.gap is not None and point.gap <= allowed:
+            break
+    return False
+
+
+def _lemma(locator: Locator, points: Sequence[RestPoint], delta: float) -> LemmaBound | None:
+    analysis, variant = locator.experiment.analysis, locator.experiment.variant
+    with suppress(NoAnswer):
+        return lemma_bound(analysis, variant.truncate, variant.psi, locator.limit.radius, delta)
+    allowed = allowed_gap(analysis, locator.limit.radius, delta)
+    K = next((K for K, gap in locator.sampled_gaps if allowed and gap <= allowed), None)
+    return None if K is None else LemmaBound(K, math.log10(K), False)
 
 
 def _typical(experiment: Experiment, scale: float) -> float:
@@ -165,15 +222,13 @@ def _typical(experiment: Experiment, scale: float) -> float:
     return gain * scale / math.sqrt(n) / 2
 
 
-def _bracket(at: Callable[[float], RestPoint], first: float, delta: float) -> None:
-    """Try round values: up until two in a row pass, and down until two have failed."""
-    K = lowest = round_above(first / 2)
-    passed: list[bool] = []
-    while len(passed) < _UP and passed[-2:] != [True, True]:
-        passed.append(is_within(at(K), delta) is YES)
-        K = round_above(K)
-    for _ in range(_DOWN):
-        if passed.count(False) >= 2:
-            break
-        lowest = round_above(lowest / 3)
-        passed.append(is_within(at(lowest), delta) is YES)
+def _ladder(typical: float) -> list[float]:
+    """1, 2, 5, 10, … around the typical size, and then ever longer strides up to 1e300."""
+    ladder = [round_above(typical / 200)]
+    while len(ladder) < _BELOW + _DENSE:
+        ladder.append(round_above(ladder[-1]))
+    power, stride = math.floor(math.log10(ladder[-1])), 1.0
+    while power < 300:
+        power, stride = min(power + round(stride), 300), 1.4 * stride
+        ladder.append(float(f"1e{power}"))
+    return ladder

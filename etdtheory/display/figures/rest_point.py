@@ -17,7 +17,8 @@ def draw(rest: RestPoint, ax: Axes | None = None) -> Axes:
     plane = portrait(ax, rest.limit, points)
     if rest.point is not None and rest.margin and len(plane.basis) == 2:
         outline = plane(rest.point) + rest.margin * circle()
-        ax.plot(*outline.T, color=style.BLUE, lw=1, label=f"its {percent(CONFIDENCE)} region")
+        kind = "proven" if rest.proven else percent(CONFIDENCE)
+        ax.plot(*outline.T, color=style.BLUE, lw=1, label=f"its {kind} region")
         style.legend(ax, below=True)
     subject = f"untruncated {analysis.algorithm.label}, and the rest point"
     style.label(ax, style.titled(analysis.problem.name, subject))

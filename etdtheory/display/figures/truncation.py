@@ -2,20 +2,34 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.axis import Axis
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.truncation.search import Truncation
 from etdtheory.display.figures import style
+from etdtheory.display.views.reach import power_of_ten
 from etdtheory.display.views.rest_point import name
 from etdtheory.formatting import decimal, percent
+
+
+def label_powers(axis: Axis) -> None:
+    """Mark an axis that holds logarithms with the numbers themselves."""
+    low, high = axis.get_view_interval()
+    if high - low < 3:
+        powers = np.arange(np.floor(low), high)[:, None] + np.log10([1, 2, 5])
+        axis.set_major_locator(FixedLocator(powers.ravel().tolist()))
+    else:
+        axis.set_major_locator(MaxNLocator(7, integer=True))
+    axis.set_major_formatter(lambda power, _: power_of_ten(power))
 
 
 def draw(result: Truncation, ax: Axes | None = None) -> Axes:
     ax = style.axes(ax, (5.6, 4.0))
     rows = [(point.variant.K, point.bias, point.margin) for point in result.points]
     K, bias, margin = np.array(rows, dtype=float).T
-    label = f"bias, with its {percent(CONFIDENCE)} margin"
+    K = np.log10(K)  # Matplotlib's own logarithmic axis overflows near 1e300.
+    label = f"bias, with its {'proven' if result.proven else percent(CONFIDENCE)} margin"
     ax.plot(K, bias, color=style.BLUE, marker="o", ms=4.5, lw=1.3, label=label)
     low = np.maximum(bias - margin, 0)
     ax.vlines(K, low, bias + margin, color=style.BLUE, lw=1)
@@ -24,11 +38,10 @@ def draw(result: Truncation, ax: Axes | None = None) -> Axes:
         ax.plot(K[missing], 0 * K[missing], "x", color=style.GREY, label="no rest point found")
     ax.axhline(result.delta, color=style.GREY, ls="--", lw=1, label=f"δ = {decimal(result.delta)}")
     if (least := result.least_K) is not None:
-        ax.axvline(least, color=style.VERMILION, ls=":", label=f"least K = {decimal(least)}")
-    ax.set_xscale("log")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if K[-1] < 2000 * K[0] else (1,)))
-    ax.xaxis.set_major_formatter(lambda value, _: decimal(value, 3))
-    ax.xaxis.set_minor_formatter(NullFormatter())
+        ax.axvline(
+            np.log10(least), color=style.VERMILION, ls=":", label=f"least K = {decimal(least)}"
+        )
+    label_powers(ax.xaxis)
     ax.grid(color=style.FAINT, lw=0.6)
     analysis = result.limit.analysis
     title = style.titled(analysis.problem.name, analysis.algorithm.label)

@@ -1,4 +1,4 @@
-"""A truncated variant's estimated rest point, and whatever else keeps runs from θ*."""
+"""A truncated variant's rest point, and whatever else keeps runs from θ*."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.destination import Caveat
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
+from etdtheory.comparison.truncation.point import Enclosure, RestPoint
 from etdtheory.comparison.truncation.region import RESOLUTION
-from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.display.document import Cell, Document, Heading, Headline, Matrix, Paragraph, Table
 from etdtheory.display.views.context import title
 from etdtheory.formatting import count, decimal, estimate, percent, rounded_up, vector
@@ -17,7 +17,9 @@ from etdtheory.theory.dynamics.limit import LimitSet
 _LARGEST_MATRIX = 8
 REASONS = {
     Cause.UNSEEN_STATES: "The runs are too short to see the whole chain. Take a larger budget.",
-    Cause.NO_LIMIT: "The estimated mean ODE keeps moving, and comes to no rest.",
+    Cause.NO_LIMIT: "The mean ODE keeps moving, and comes to no rest.",
+    Cause.UNCERTAIN_LIMIT: "Within its proven bounds C_K may be singular, or the rest point may "
+    "lie on either side of the sphere, so it cannot be placed. Take another K or radius.",
     Cause.NOISE: "In some direction the pull of the truncated update is lost in its noise, so its "
     "rest point cannot be placed. Take a larger budget, or another K.",
     Cause.RARE_EVENTS: "Events that matter, such as traces as large as K, are too rare for these "
@@ -77,11 +79,14 @@ def name(variant: Variant) -> str:
 
 
 def summary(rest: RestPoint) -> Document:
-    heading = Heading(f"With the {name(rest.variant)}, K = {decimal(rest.variant.K)}: estimated")
+    kind = "proven" if rest.proven else "estimated"
+    heading = Heading(f"With the {name(rest.variant)}, K = {decimal(rest.variant.K)}: {kind}")
     found = rest.equilibrium
     if found is None:
-        return [heading, Paragraph(rest.reason or "", "unsure")]
-    within = f"to within {rounded_up(rest.margin, 2)} with {percent(CONFIDENCE)} confidence"
+        unstable = " C_K is not stable." * (rest.is_stable is NO)
+        return [heading, Paragraph(f"{rest.reason}{unstable}", "unsure")]
+    within = f"to within {rounded_up(rest.margin, 2)}"
+    within += "" if rest.proven else f" with {percent(CONFIDENCE)} confidence"
     rows: list[list[Cell]] = [["rest point", f"{place(rest)}, {within}"]]
     if found.on_boundary:
         rows += [["ball", f"it lies on the sphere of radius {decimal(rest.limit.radius)}"]]
@@ -90,8 +95,10 @@ def summary(rest: RestPoint) -> Document:
     if found.attracts is NO:
         rows += [["unstable", "runs that start anywhere else do not come to it"]]
     if found.attracts is UNDECIDED:
-        rows += [["undecided", "within the error of the estimate, it may be unstable"]]
+        rows += [["undecided", "within the error of these numbers, it may be unstable"]]
     rows += [["bias", f"{bias(rest)} from the limit set of the untruncated algorithm"]]
+    if rest.gap is not None:
+        rows += [["sup|h̄_K − h̄|", f"at most {rounded_up(rest.gap, 3)} over the ball"]]
     return [heading, Table(rows)]
 
 
@@ -103,6 +110,7 @@ def matrices(rest: RestPoint) -> Document:
     if len(rest.b_K.mean) > _LARGEST_MATRIX:
         return [Paragraph("C_K and b_K are too large to show. --json gives them.")]
     meaning = f"estimated, with {percent(CONFIDENCE)} confidence intervals"
+    meaning = "with proven bounds" if isinstance(rest.C_K, Enclosure) else meaning
     return [
         Matrix("C_K", _cells(rest.C_K), f"the mean update is C_K θ + b_K (3.5); {meaning}"),
         Matrix("b_K", _cells(rest.b_K), meaning),
@@ -120,12 +128,16 @@ def bias(rest: RestPoint) -> str:
     return estimate(*both) if both[1] else decimal(both[0], 4)
 
 
-def _cells(matrix: Estimate) -> list[list[str]]:
+def _cells(matrix: Estimate | Enclosure) -> list[list[str]]:
     size = np.abs(matrix.mean).max()
     means, margins = (
         _without_rounding(x, size).reshape(len(x), -1) for x in (matrix.mean, matrix.margins())
     )
-    return [list(map(estimate, *row)) for row in zip(means, margins, strict=True)]
+    return [list(map(_give_or_take, *row)) for row in zip(means, margins, strict=True)]
+
+
+def _give_or_take(value: float, margin: float) -> str:
+    return estimate(value, margin) if margin else decimal(value)
 
 
 def _without_rounding(values: np.ndarray, size: float) -> np.ndarray:

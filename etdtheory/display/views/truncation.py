@@ -4,7 +4,7 @@ from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.destination import Caveat
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.truncation.rest_point import RestPoint
-from etdtheory.comparison.truncation.search import Truncation, is_within
+from etdtheory.comparison.truncation.search import Truncation
 from etdtheory.display.document import (
     Cell,
     Document,
@@ -17,15 +17,18 @@ from etdtheory.display.document import (
 )
 from etdtheory.display.views import limit, rest_point
 from etdtheory.display.views.context import remarks, title
+from etdtheory.display.views.reach import power_of_ten
 from etdtheory.display.views.rest_point import clause, sentence
-from etdtheory.formatting import decimal, percent
+from etdtheory.formatting import decimal, listed, percent, rounded_up
+from etdtheory.theory.truncation.capped import LARGEST_K
 
 _STABILITY = {YES: "", NO: ", unstable", UNDECIDED: ", perhaps unstable"}
 
 
 def describe(result: Truncation) -> Document:
     analysis = result.limit.analysis
-    header = ["K", "bias", f"under {decimal(result.delta)}", "rest point"]
+    header = ["K", "bias", f"under {decimal(result.delta)}", "rest point", "sup|h̄_K − h̄| ≤"]
+    width = 4 + any(point.gap is not None for point in result.points)
     unplaced: dict[str, list[str]] = {}
     for point in result.points:
         if point.reason:
@@ -36,16 +39,38 @@ def describe(result: Truncation) -> Document:
         title(analysis),
         *limit.summary(result.limit),
         Heading(f"With the {rest_point.name(result.points[0].variant)}"),
-        Table([_row(point, result.delta) for point in result.points], header, (0,)),
+        Table([_row(point, result.delta)[:width] for point in result.points], header[:width], (0,)),
         *(Paragraph(f"K = {', '.join(Ks)}: {why}", "unsure") for why, Ks in unplaced.items()),
+        *_lemma(result),
         *remarks(analysis),
         Paragraph(
-            "The bias is the distance of the rest point from the limit set above. Both are "
-            f"estimates from sampled traces; ± is a {percent(CONFIDENCE)} confidence limit."
-            + trend
-            * analysis.algorithm.uses_ratios,
+            f"The bias is the distance of the rest point from the limit set above. {_trust(result)}"
+            + trend * analysis.algorithm.uses_ratios,
             "quiet",
         ),
+    ]
+
+
+def _trust(result: Truncation) -> str:
+    if result.proven:
+        return "Nothing is sampled: each bound, each ± and each yes or no is proven."
+    limits = f"± is a {percent(CONFIDENCE)} confidence limit"
+    if not any(point.proven for point in result.points):
+        return f"Both are estimates, and {limits}."
+    estimated = [decimal(point.variant.K) for point in result.points if not point.proven]
+    return f"Both are proven, except at K = {listed(estimated)}, where {limits}."
+
+
+def _lemma(result: Truncation) -> Document:
+    if (lemma := result.lemma) is None:
+        return []
+    K = f"about {power_of_ten(lemma.log10_K)}" if lemma.K is None else decimal(lemma.K)
+    kind = "proven" if lemma.proven else "an estimate"
+    return [
+        Paragraph(
+            f"Lemma 4.2 needs K = {K} ({kind}). There sup|h̄_K − h̄| over the ball is at most cδ, "
+            f"which brings every start within {decimal(result.delta)}."
+        )
     ]
 
 
@@ -63,20 +88,30 @@ def _headline(result: Truncation) -> Document:
             text += f", with the runs held on the ball of radius {decimal(result.limit.radius)}"
         return [Headline(f"{text}.", "unsure" if caveat or held else "good")]
     largest = decimal(last.variant.K)
-    if is_within(last, result.delta) is NO:
+    if last.is_within(result.delta) is NO:
         text = f"{warning}At K = {largest} the runs do not settle with a bias under {delta}."
-        return [Headline(text, "bad"), Paragraph("Try a larger --K.")]
+        larger = [Paragraph("Try a larger --K.")] if (last.variant.K or 0) < LARGEST_K else []
+        return [Headline(text, "bad"), *larger]
     where = f"At K = {largest}"
-    if len(result.points) > 1 and all(is_within(x, result.delta) is not YES for x in result.points):
+    if len(result.points) > 1 and all(x.is_within(result.delta) is not YES for x in result.points):
         where = f"At every K tried, from {decimal(result.points[0].variant.K)} to {largest},"
     text = f"{warning}{where} no stable rest point is shown to have a bias under {delta}."
-    advice = [Paragraph("A larger --budget may show it.")] if last.reason is None else []
+    advice = (
+        [Paragraph("A larger --budget may show it.")] if not (last.reason or last.proven) else []
+    )
     return [Headline(text, "unsure"), *advice]
 
 
 def _row(point: RestPoint, delta: float) -> list[Cell]:
-    K, found, within = decimal(point.variant.K), point.equilibrium, answer(is_within(point, delta))
+    K, found, within = decimal(point.variant.K), point.equilibrium, answer(point.is_within(delta))
+    gap = "" if point.gap is None else rounded_up(point.gap, 3)
     if found is None:
-        return [K, "", within, Text("none found", "unsure")]
+        return [
+            K,
+            "",
+            within,
+            Text("none found" + "; C_K unstable" * (point.is_stable is NO), "unsure"),
+            gap,
+        ]
     notes = ", on the sphere" * found.on_boundary + _STABILITY[found.attracts]
-    return [K, rest_point.bias(point), within, rest_point.place(point, 4) + notes]
+    return [K, rest_point.bias(point), within, rest_point.place(point, 4) + notes, gap]

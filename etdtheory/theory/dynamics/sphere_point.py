@@ -35,7 +35,7 @@ def polish(A: Ball, p: Ball, x: Floats, mu: float) -> Equilibrium | None:
         unstable = tangent_eigenvalues(A.mid, x, mu).real.max(initial=0) > 1e-4
         return Equilibrium(x, none, 0.0, True, mu, NO if unstable else UNDECIDED)
     around = Ball(z, np.full(n + 1, error))
-    stable = is_stable(_on_tangent(A, around[:n], around[n]))
+    stable = is_stable(on_tangent(A, around[:n], around[n]))
     # The spare roundings cover the caller's scaling by the radius.
     bound = float(above(np.sqrt(n) * error + 4 * UNIT, 6))
     return Equilibrium(x, none, 0.0, True, mu, stable, bound)
@@ -53,7 +53,7 @@ def tangent_eigenvalues(A: Floats, x: Floats, mu: float) -> Any:
     return np.linalg.eigvals(tangent.T @ A @ tangent) - mu
 
 
-def _on_tangent(A: Ball, x: Ball, mu: Ball) -> Ball:
+def on_tangent(A: Ball, x: Ball, mu: Ball) -> Ball:
     """A − μI on the tangent space, and −1 along x, where the reflection holds solutions."""
     identity, radial = np.eye(x.shape[0]), x[:, None] * x
     P = -radial + identity

@@ -1,0 +1,107 @@
+"""The rest point where λ = 0: found in floating point, and then proven. Nothing is sampled."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import expm, norm
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.ball import Ball
+from etdtheory.answer import YES
+from etdtheory.comparison.destination import EarlyPath
+from etdtheory.comparison.doubts import Cause
+from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.truncation.placing import destination_at, linearized, multiplier, settle
+from etdtheory.comparison.truncation.point import Enclosure, RestPoint, scale_of
+from etdtheory.errors import NoAnswer
+from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.dynamics.ode import Ode, project
+from etdtheory.theory.truncation.field import TruncatedField, truncated_field
+from etdtheory.theory.truncation.gap import gap
+from etdtheory.theory.truncation.rest import enclose_rest, signs
+
+_MOST_STEPS = 400
+_STRIDE = 0.05
+"""The longest step along a field that is not affine, as a share of the lengths at hand."""
+
+
+def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
+    """Raises `NoAnswer` where only runs can tell."""
+    analysis, variant, K = experiment.analysis, experiment.variant, experiment.variant.K
+    assert K is not None
+    field = truncated_field(analysis, variant.truncate, variant.psi, K)
+    if field.reward_sd.any():
+        raise NoAnswer("A truncated increment is computed only where rewards have no noise.")
+    found = RestPoint(limit, variant, proven=True, gap=gap(field, K, limit.radius))
+    start, scale = project(experiment.problem.theta0.floats, limit.radius), scale_of(limit)
+    end: Floats | None
+    if field.on_trace:
+        C, b = field.matrices(K)
+        stable, definite = signs(field, C)
+        matrices = Enclosure(C.mid, C.rad), Enclosure(b.mid, b.rad)
+        found = replace(
+            found, C_K=matrices[0], b_K=matrices[1], is_stable=stable, is_definite=definite
+        )
+        ode, span = linearized(experiment, C.mid, b.mid, 0 * start, scale)
+        early_path, end = None, settle(ode, start, span)
+    else:
+        early_path, ode, span, end = _follow(experiment, field, K, start, scale)
+    if end is None:
+        return replace(found, cause=Cause.NO_LIMIT)
+    destination = destination_at(ode, start, end, span, early_path)
+    rest = destination.main
+    proof = enclose_rest(field, K, rest.point, rest.multiplier, limit.radius)
+    if proof is None:
+        if not field.on_trace:
+            raise NoAnswer("The bounds on the mean update are too wide to place its rest point.")
+        return replace(found, cause=Cause.UNCERTAIN_LIMIT)
+    margin = proof.distance + (limit.error_bound or 0)  # So it serves for the bias too.
+    rest = replace(rest, attracts=proof.attracts, error_bound=margin if proof.is_whole else None)
+    only = destination.is_only_one and proof.attracts is YES
+    destination = replace(destination, attractors=(rest,), is_only_one=only, uncertainty=margin)
+    return replace(
+        found, destination=destination.per_step(analysis), margin=margin, proven=proof.is_whole
+    )
+
+
+def _follow(
+    experiment: Experiment, field: TruncatedField, K: float, x: Floats, scale: float
+) -> tuple[EarlyPath, Ode, Floats | None, Floats | None]:
+    """Follow a field that is not affine, by steps that are exact for its linearization.
+
+    It gives the way, the last linearization with its span, and the end if there is one.
+    """
+    times, points, n = [0.0], [x], len(x)
+    update, time, end = field.at(K, x).mid, 0.0, None
+    for _ in range(_MOST_STEPS):
+        slope = field.slope(K, Ball.of(x)).mid
+        ode, span = linearized(experiment, slope, update, x, scale)
+        mu, pull = multiplier(ode, x), ode.C @ x + ode.b
+        free = np.eye(n) - np.outer(x, x) / ode.radius**2 if mu else np.eye(n)
+        if norm(free @ pull) <= 1e-13 * (norm(ode.C) * scale + norm(pull)):
+            end = x
+            break
+        longest = _STRIDE * max(scale, norm(x))
+        time = 3 * time or longest / norm(free @ pull)
+        generator = np.block(
+            [[free @ (ode.C - mu * np.eye(n)) @ free, free], [np.zeros((n, 2 * n))]]
+        )
+        for _ in range(200):
+            with np.errstate(all="ignore"):
+                response = expm(time * generator)[:n, n:]
+                move = response @ pull
+            if np.linalg.norm(move) <= longest:
+                ahead = project(x + move, ode.radius)
+                found = field.at(K, ahead).mid
+                surprise = response @ (found - update - slope @ (ahead - x))
+                if norm(surprise) <= 0.3 * norm(move) + 1e-10 * scale:
+                    break
+            time /= 2
+        else:
+            break
+        x, update = ahead, found
+        times.append(times[-1] + time)
+        points.append(x)
+    # The last steps take ever longer, and hardly move.
+    count = 2 + np.flatnonzero(norm(np.array(points) - x, axis=1) > _STRIDE * scale).max(initial=-1)
+    return EarlyPath(np.array(times[:count]), np.array(points[:count])), ode, span, end

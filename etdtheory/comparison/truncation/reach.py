@@ -1,0 +1,173 @@
+"""Whether ordinary runs can get to the limit: how long they must be, and how small their stepsize.
+
+Until it meets a trace above a bound, a run is the run truncated at that bound. So it must meet
+traces as large as the least K whose bias is small. And a step whose α·w·eᵀ(φ − γ′φ′) exceeds 2
+overshoots and throws θ across the ball, so such steps must be rare. Both conditions are necessary,
+and neither is sufficient. Beyond the paper.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logsumexp
+
+from etdtheory.answer import NO
+from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.estimates import TOLERANCE
+from etdtheory.comparison.experiment import Experiment, Meter
+from etdtheory.comparison.sizes import Outcomes, feature_lengths
+from etdtheory.comparison.truncation.point import RestPoint, scale_of
+from etdtheory.comparison.truncation.rest_point import Locator
+from etdtheory.comparison.truncation.search import least_of, search
+from etdtheory.comparison.truncation.tail import Tail, eligibility_tail, follow_on_tail
+from etdtheory.errors import NoAnswer
+from etdtheory.result import Record
+from etdtheory.simulator import Variant
+from etdtheory.theory.dynamics.limit import LimitSet
+
+RARE_THROWS = 0.05
+"""Throws count as rare once there are so many in the slowest decay time."""
+_DECAY_TIMES = 3
+_SAMPLED_SHARE = 1 / 100
+"""Of the budget, for each set of reweighted runs, where any are needed."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reach(Record):
+    """What ordinary runs need in order to come within `delta` of the limit set.
+
+    A number that could not be found is None. All are estimates, but for K where `K_is_proven`.
+
+    Attributes:
+        K: The least bound on the scaled trace (3.3) whose bias is within `delta`.
+        log10_K: Its logarithm, which is extrapolated where K is above 1e300.
+        log10_steps: About how long an ordinary run must be to meet a trace that large.
+        log10_stepsize: About how small α must be for throws across the ball to be rare.
+        log10_settling: About how many steps a run takes to settle at that stepsize.
+        emphasis_met: The share of E[F] that a run of `steps` steps meets.
+        path: The rest point of the truncated trace, by rising K.
+        tail: The law of F.
+    """
+
+    json_keys = """K log10_K log10_steps log10_stepsize log10_settling emphasis_met steps delta
+        proven=_proven path=_path"""
+
+    delta: float
+    steps: float
+    K: float | None
+    log10_K: float | None
+    log10_steps: float | None
+    log10_stepsize: float | None
+    log10_settling: float | None
+    emphasis_met: float | None
+    path: tuple[RestPoint, ...]
+    tail: Tail | None
+
+    @property
+    def K_is_proven(self) -> bool:
+        return any(point.proven for point in self.path if point.variant.K == self.K)
+
+    @property
+    def log10_length(self) -> float | None:
+        """The steps that meet both conditions, as far as they are known."""
+        known = [x for x in (self.log10_steps, self.log10_settling) if x is not None]
+        return max(known, default=None)
+
+    @property
+    def _proven(self) -> dict[str, bool]:
+        estimates = "log10_steps", "log10_stepsize", "log10_settling", "emphasis_met"
+        return {"K": self.K_is_proven} | dict.fromkeys(estimates, False)
+
+    @property
+    def _path(self) -> list[dict[str, object]]:
+        keys = "K", "point", "stable", "bias", "margin", "proven"
+        records = (
+            replace(point, C_K=None, b_K=None, covariance=None).to_dict() for point in self.path
+        )
+        return [{key: record[key] for key in keys} for record in records]
+
+    def __repr__(self) -> str:
+        return f"<Reach: K = {self.K}, log10_steps = {self.log10_steps}>"
+
+
+def reach(
+    experiment: Experiment,
+    limit: LimitSet,
+    tolerance: float = TOLERANCE,
+    steps: float | None = None,
+    meter: Meter | None = None,
+) -> Reach:
+    """The tolerance is a share of the limit's length. By default one run takes the whole budget."""
+    delta, steps = tolerance * scale_of(limit), steps or experiment.budget
+    variant, budget = Variant("trace", 1, "scale"), experiment.budget * _SAMPLED_SHARE
+    experiment = replace(experiment, variant=variant, budget=budget, radius=limit.radius)
+    path: list[RestPoint] = []
+    with suppress(NoAnswer):
+        path = search(Locator(experiment, limit), delta, meter or Meter())
+    F, e = follow_on_tail(experiment), eligibility_tail(experiment)
+    K = least_of(path, delta)
+    log10_K = math.log10(K) if K else _extrapolated(path, delta, e)
+    log10_steps = log10_stepsize = log10_settling = None
+    if e is not None:
+        # K is rounded up, and so may be just past the largest trace there is.
+        level = (log10_K or 0) + math.log10(0.9 * variant.bound(experiment.problem.n_features))
+        level = min(level, e.log10_levels[-1]) if e.ends else level
+        if log10_K is not None:
+            log10_steps = round(-float(e.log10_chance_at(level)), 6) + 0.0
+        with suppress(NoAnswer):
+            rate = Destination.of(limit).rate
+            log10_stepsize = _log10_stepsize(experiment, e, rate, level if log10_steps else None)
+            if log10_stepsize is not None:
+                log10_settling = math.log10(_DECAY_TIMES / rate) - log10_stepsize
+    met = F.share_met(steps) if F else None
+    logs = log10_K, log10_steps, log10_stepsize, log10_settling
+    return Reach(delta, steps, K, *logs, met, tuple(path), F)
+
+
+def _extrapolated(path: list[RestPoint], delta: float, tail: Tail | None) -> float | None:
+    """Far out, the bias falls as K^(1 − κ), where κ is the tail index."""
+    if not path or tail is None or not 1 < tail.index < 1.05:
+        return None
+    last = path[-1]
+    if last.is_within(delta) is not NO or not last.bias or last.bias < delta or not last.variant.K:
+        return None
+    return math.log10(last.variant.K) + math.log10(last.bias / delta) / (tail.index - 1)
+
+
+def _log10_stepsize(
+    experiment: Experiment, tail: Tail, rate: float, needed: float | None
+) -> float | None:
+    """The α below which a decay time has few throws, and a trace of the `needed` level is none.
+
+    Only the traces that do not throw pull θ in, so the rate shrinks by their share of the emphasis.
+    Large traces are taken to point along φ, and to fall on the states as the emphasis does.
+    """
+    analysis, problem, outcomes = (
+        experiment.analysis,
+        experiment.problem,
+        Outcomes(experiment.analysis),
+    )
+    Phi, here, there = problem.features.floats, problem.outcome_state, problem.successor
+    relative, longest = feature_lengths(problem)
+    sizes = (relative * longest)[here]
+    ahead = problem.gamma.floats[there] * Phi[here].multiply(Phi[there]).sum(axis=1)
+    with np.errstate(all="ignore"):
+        gains = outcomes.weights * np.abs(sizes - ahead / sizes)
+    shares = (analysis.emphasis / analysis.emphasis.sum())[here] * outcomes.chances
+    if not (throws := (gains > 0) & (shares > 0)).any():
+        return None
+    weights, edges = np.histogram(np.log10(gains[throws]), 200, weights=shares[throws])
+
+    # The first stepsize is so large that the mean step itself overshoots.
+    stepsizes = math.log10(2 / experiment.gain) - np.r_[0, np.geomspace(0.02, 1e7, 3000)]
+    levels = math.log10(2) - stepsizes[:, None] - edges[1:]
+    chance = logsumexp(tail.log10_chance_at(levels) * math.log(10), axis=1, b=weights)
+    typical = np.average(levels, axis=1, weights=weights * 10 ** (edges[1:] - edges[-1]))
+    pull = np.log10(rate * tail.share_below(typical)) + stepsizes
+    too_large = chance / math.log(10) - pull > math.log10(RARE_THROWS)
+    if needed is not None:
+        too_large |= typical < needed
+    last = np.flatnonzero(too_large).max(initial=-1)
+    return float(stepsizes[last + 1]) if last + 1 < len(stepsizes) else None

@@ -1,0 +1,116 @@
+"""The rest point from runs, with confidence limits."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import norm
+
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.ball import Ball
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
+from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.doubts import Cause
+from etdtheory.comparison.estimates import CERTAINTY, Estimate
+from etdtheory.comparison.experiment import Experiment, Meter
+from etdtheory.comparison.truncation.mean_ode import Field, follow, sampling
+from etdtheory.comparison.truncation.placing import destination_at, end_of_path, linearized, settle
+from etdtheory.comparison.truncation.point import RestPoint, scale_of
+from etdtheory.comparison.truncation.region import (
+    RESOLUTION,
+    Region,
+    region,
+    stability,
+    unmet_events,
+)
+from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.dynamics.ode import project
+from etdtheory.theory.truncation.gap import largest_length
+
+
+def trace_point(experiment: Experiment, limit: LimitSet, C: Floats, b: Floats) -> RestPoint:
+    """From each run's estimate of C_K and of b_K."""
+    analysis, C_K, b_K = experiment.analysis, Estimate(C), Estimate(b)
+    start, scale = project(experiment.problem.theta0.floats, limit.radius), scale_of(limit)
+    settings, Q = sampling(experiment, experiment.budget), analysis.span
+    unmet = unmet_events(experiment, start, scale, settings, settings)
+    on_span = Q @ C @ Q.T
+    found = RestPoint(
+        limit,
+        experiment.variant,
+        C_K,
+        b_K,
+        is_stable=stability(on_span.mean(axis=0), on_span, unmet.slope),
+        is_definite=_is_definite(on_span, unmet.slope),
+    )
+    ode, span = linearized(experiment, C_K.mean, b_K.mean, 0 * start, scale)
+    if (x := settle(ode, start, span)) is None:
+        return replace(found, cause=Cause.NO_LIMIT)
+    destination = destination_at(ode, start, x, span, None)
+    unmet = unmet_events(experiment, x, scale, settings, settings)
+    around = region(destination, C, C @ x + b, unmet, 0, RESOLUTION * scale, None)
+    return _placed(experiment, found, destination, around)
+
+
+def sampled_gap(C: Floats, b: Floats, radius: float) -> float:
+    """An upper confidence limit on sup|Cx + b| over the ball, from each run's C and b."""
+    slope, offset = Estimate(C * radius), Estimate(b)
+    return largest_length(Ball(slope.mean, slope.margins()), Ball(offset.mean, offset.margins()))
+
+
+def increment_point(experiment: Experiment, limit: LimitSet, meter: Meter) -> RestPoint:
+    """Linearize h̄_K on short runs, and then correct its rest point twice on longer ones."""
+    found, budget, field = (
+        RestPoint(limit, experiment.variant),
+        experiment.budget,
+        Field(experiment),
+    )
+    start, scale = project(experiment.problem.theta0.floats, limit.radius), scale_of(limit)
+    early_path, x, width = follow(field, start, scale, budget / 50)
+    slopes, updates = field.slope(x, width, budget / 3)
+    slope, base = slopes.mean(axis=0), x
+    meter.part(1 / 3)(1, 1)
+    for share in (1 / 9, 5 / 9, None):
+        ode, span = linearized(experiment, slope, updates.mean(axis=0), base, scale)
+        if (end := end_of_path(ode, x)) is None:
+            return replace(found, cause=Cause.NO_LIMIT)
+        x = end
+        if share:
+            base, updates = x, field.at(x, budget * share, meter.part(share))
+
+    def curved(x: Floats) -> Floats:
+        return field.at(x, budget / 50).mean(axis=0)
+
+    destination = destination_at(ode, start, x, span, early_path)
+    budgets = budget * 5 / 9, budget / 3 / field.points_for_slope
+    unmet = unmet_events(experiment, x, width, *(sampling(experiment, each) for each in budgets))
+    around = region(destination, slopes, updates, unmet, norm(x - base), RESOLUTION * scale, curved)
+    return _placed(experiment, found, destination, around)
+
+
+def _is_definite(samples: Floats, error: float) -> Answer:
+    symmetric = (samples + samples.mT) / 2
+    values, axes = np.linalg.eigh(symmetric.mean(axis=0))
+    along = Estimate(symmetric @ axes[:, -1] @ axes[:, -1])
+    if along.mean > along.margin(CERTAINTY) + error:
+        return NO
+    if not values[-1] < 0:
+        return UNDECIDED
+    unit = axes / np.sqrt(-values)  # In this basis the mean is −I.
+    noise = Estimate(unit.T @ symmetric @ unit).margin(CERTAINTY)
+    return YES if noise - error / values[-1] < 1 else UNDECIDED
+
+
+def _placed(
+    experiment: Experiment, found: RestPoint, destination: Destination, around: Region | Cause
+) -> RestPoint:
+    if isinstance(around, Cause):
+        return replace(found, cause=around)
+    destination = replace(
+        destination,
+        attractors=(replace(destination.main, attracts=around.attracts),),
+        is_only_one=destination.is_only_one and around.attracts is YES,
+        uncertainty=around.margin,
+    ).per_step(experiment.analysis)
+    return replace(
+        found, destination=destination, covariance=around.covariance, margin=float(around.margin)
+    )

@@ -1,0 +1,50 @@
+"""Whether ordinary runs can get to the limit, in words."""
+
+from etdtheory.comparison.truncation.reach import Reach
+from etdtheory.display.document import Cell, Table
+from etdtheory.formatting import decimal, percent, significant, whole
+
+
+def power_of_ten(exponent: float) -> str:
+    """10 to this power, to two digits, also where no float holds it: "3200" or "1e624"."""
+    return decimal(significant(10.0**exponent, 2)) if abs(exponent) < 20 else f"1e{round(exponent)}"
+
+
+def sentence(reach: Reach) -> str:
+    needs = []
+    if reach.log10_length is not None:
+        needs.append(f"at least about {power_of_ten(reach.log10_length)} steps")
+    if reach.log10_stepsize is not None:
+        needs.append(f"a stepsize below about {power_of_ten(reach.log10_stepsize)}")
+    if not needs:
+        return "How long ordinary runs must be to get there is not known."
+    return f"To get there, ordinary runs need {' and '.join(needs)}."
+
+
+def table(reach: Reach) -> Table:
+    """Each number, with whether it is proven."""
+    K = _about(reach.log10_K) if reach.K is None else decimal(reach.K)
+    met = "unknown" if reach.emphasis_met is None else percent(reach.emphasis_met)
+    kind = "proven" if reach.K_is_proven else "estimate"
+    rows: list[list[Cell]] = [
+        ["K", K, kind, f"the least bound on e with a bias under {decimal(reach.delta, 2)}"],
+        ["steps", _about(reach.log10_steps), "estimate", "to meet one trace that large"],
+        [
+            "stepsize α",
+            _about(reach.log10_stepsize),
+            "estimate",
+            "for throws across the ball to be rare",
+        ],
+        ["settling", _about(reach.log10_settling), "estimate", "steps at that stepsize"],
+        [
+            "emphasis met",
+            met,
+            "estimate",
+            f"of E[F], in a run of {whole(round(reach.steps))} steps",
+        ],
+    ]
+    return Table([[*row[:2], "", ""] if row[1] == "unknown" else row for row in rows])
+
+
+def _about(exponent: float | None) -> str:
+    return "unknown" if exponent is None else power_of_ten(exponent)
