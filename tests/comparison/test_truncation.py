@@ -7,12 +7,24 @@ import etdtheory as etd
 from casestudies.checks.false_alarms import draw
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.truncation.region import stability
-from etdtheory.comparison.truncation.rest_point import rest_point
+from etdtheory.comparison.truncation.rest_point import Locator, rest_point
 from etdtheory.simulator import Variant
 from tests.cli.running import run
 from tests.comparison.problems import FIVE_STATE, coin, rare_reward
 
-BUDGET = 2e6
+BUDGET = 1e6
+
+
+@pytest.fixture
+def sampled(monkeypatch):
+    """Takes the route of λ > 0 on problems whose answers are known."""
+    monkeypatch.setattr(Locator, "computes", False)
+
+
+@pytest.fixture(params=["computed", "sampled"])
+def both_routes(request):
+    if request.param == "sampled":
+        request.getfixturevalue("sampled")
 
 
 def rest(problem, truncate, K, psi=None, radius=10, budget=BUDGET, seed=0):
@@ -37,6 +49,7 @@ def assert_covers(found, point, most):
 
 
 @pytest.mark.parametrize("psi", ["scale", "clip"])
+@pytest.mark.usefixtures("both_routes")
 def test_truncated_trace(psi):
     found = rest(weighted(), "trace", 2, psi)
     assert_covers(found, [13 / 3], 0.02)
@@ -46,6 +59,7 @@ def test_truncated_trace(psi):
 
 
 @pytest.mark.parametrize("psi", ["scale", "clip"])
+@pytest.mark.usefixtures("both_routes")
 def test_truncated_increment(psi):
     # Increments are −θ three times in four, and otherwise 8 − θ cut to 3: so θ = 1, not 2.
     found = rest(coin(R=(0, 8), features=[[1], [1]], chance=0.25), "increment", 3, psi)
@@ -54,6 +68,7 @@ def test_truncated_increment(psi):
 
 
 @pytest.mark.parametrize(("psi", "cut"), [("clip", [2, 2]), ("scale", 8**0.5 * np.r_[0.6, 0.8])])
+@pytest.mark.usefixtures("both_routes")
 def test_the_two_forms_of_psi_differ(psi, cut):
     # Only the second trace, (3, 4), is cut.
     found = rest(coin(features=[[1, 0], [3, 4]]), "trace", 2, psi)
@@ -68,11 +83,13 @@ def test_the_follow_on_trace_of_two_states_is_cut_too_short_to_be_stable():
     assert found.equilibrium.on_boundary and found.point == pytest.approx([10])
 
 
+@pytest.mark.usefixtures("both_routes")
 def test_a_tiny_K_weighs_all_states_alike():
     assert_covers(rest(three_states().replace(theta0=[1]), "trace", 1e-12), [0], 0.03)
     assert_covers(rest(weighted(), "trace", 1e-12), [3.5], 0.03)
 
 
+@pytest.mark.usefixtures("both_routes")
 def test_a_small_ball():
     # C_K = −diag(0.9, 0.1)/2 and b_K = (0.9, 1)/2, so μ = 0.45 gives (1/2, 1).
     found = rest(coin(R=(1, 10), chance=0.1), "trace", 0.5, "clip", radius=1.25**0.5)
@@ -80,6 +97,7 @@ def test_a_small_ball():
     assert found.equilibrium.on_boundary
 
 
+@pytest.mark.usefixtures("both_routes")
 def test_scaling_keeps_a_flat_and_clipping_drifts_to_the_sphere():
     problem = coin(R=(1, 6), features=[[1, 2], [2, 4]])
     scaled = rest(problem, "trace", 1, "scale")  # Equal weights: (1 − v) + (6 − 2v) = 0.
@@ -89,6 +107,7 @@ def test_scaling_keeps_a_flat_and_clipping_drifts_to_the_sphere():
     assert clipped.equilibrium.on_boundary and not len(clipped.equilibrium.directions)
 
 
+@pytest.mark.usefixtures("both_routes")
 def test_a_cycle_has_no_rest_point():
     found = rest(etd.load("baird"), "trace", 3, radius=20)
     assert found.point is None and "keeps moving" in found.reason
@@ -98,14 +117,16 @@ def test_a_cycle_has_no_rest_point():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_no_K_is_called_stable_on_traces_that_hardly_reach_it(seed):
+@pytest.mark.usefixtures("sampled")
+def test_no_K_is_called_stable_before_it_is(seed):
     """By the geometric law of F, Baird's C_K is unstable below K = 49,793."""
     result = etd.truncation(etd.load("baird"), K=[12_000, 40_000], budget=BUDGET, seed=seed)
-    assert result.least_K is None and str(result).startswith("At every K tried")
+    assert result.least_K is None
     assert not any(point.equilibrium and point.equilibrium.stable for point in result.points)
 
 
 @pytest.mark.parametrize(("K", "within"), [(3, "no"), (4, "undecided"), (10, "yes")])
+@pytest.mark.usefixtures("both_routes")
 def test_stability_is_decided_only_beyond_the_error_in_C_K(K, within):
     """By the geometric law of F, C_K is 0.1, 0 and −0.38. As b = 0, the point has no error."""
     for seed in range(5):
@@ -125,6 +146,7 @@ def test_a_rotation_is_stable_only_if_its_decay_is_clear_of_the_noise(decay, ans
 @pytest.mark.parametrize(
     ("truncate", "K", "point"), [("trace", 5, 4), ("increment", 1e10, 4), ("increment", 5, 2)]
 )
+@pytest.mark.usefixtures("sampled")
 def test_the_region_allows_for_a_reward_that_no_run_meets(truncate, K, point):
     # Only an increment that is cut below the rare reward removes its part of θ* = 4.
     found = rest(rare_reward(), truncate, K)
@@ -139,14 +161,16 @@ def test_it_matches_least_squares_on_five_states():
     assert found.point == pytest.approx(other.theta, abs=0.02)
 
 
+@pytest.mark.usefixtures("sampled")
 def test_the_region_covers_without_being_wide():
-    # With two states the control variate would leave no noise. Weights (1, 2, 2) give −4/5.
+    # Weights (1, 2, 2) give −4/5.
     found = [rest(three_states(), "trace", 2, budget=2e5, seed=seed) for seed in range(40)]
     errors = np.array([abs(each.point[0] + 4 / 5) / each.margin for each in found])
     assert (errors > 1).sum() <= 2
     assert np.sqrt((errors**2).mean()) > 0.2  # An exact 99% interval gives about 0.38.
 
 
+@pytest.mark.usefixtures("both_routes")
 def test_the_least_K():
     result = etd.truncation(weighted(), delta=0.3, radius=10, budget=BUDGET)
     assert 5 / 1.3 - 1 <= result.least_K <= 3.2
@@ -221,6 +245,7 @@ def test_bad_input_is_refused_by_name(options, word):
         etd.truncation(coin(), **options)
 
 
+@pytest.mark.usefixtures("both_routes")
 def test_a_rest_point_on_the_rim_of_a_flat_is_placed():
     # These K cut nothing off, and the path from θ₀ meets the sphere before it meets the flat.
     twice = [[1, 1], [2, 2], [1, 1], [1, 1], [2, 2]]

@@ -127,7 +127,8 @@ class RestPoint(Result):
         """Whether the point is stable, and its whole region within δ of the limit set."""
         rest, bias, margin = self.equilibrium, self.bias, self.margin
         if rest is None or bias is None or margin is None:
-            return NO if self.cause is Cause.NO_LIMIT and self.is_stable is NO else UNDECIDED
+            inside = self.limit.proven and self.limit.solution_side == "inside"
+            return NO if inside and self.is_stable is NO else UNDECIDED
         return rest.attracts & (
             YES if bias + margin <= delta else NO if bias - margin > delta else UNDECIDED
         )
