@@ -71,16 +71,17 @@ class MeanODE:
         return on_span(arithmetic, self.A, both, power_above(self.A))
 
     def loses_energy(self, Z: Array) -> bool:
-        """True proves stability off Z, if C is invertible there. It needs no 2n × 2n matrix.
+        """True proves stability off Z, if C is invertible there. It is quick at any scale.
 
         Let ḣ = η(Cθ + b − Kh), k count δz in θ's step, and u = θ − θ* − kh/η. In all methods but
         TDRC, u̇ = −Cᵀh. Then η|u|² + |h|² falls at the rate 2hᵀ(ηK − kC)h, and where that form is
-        positive definite, only u = h = 0 can stop the fall.
+        positive definite, only u = h = 0 can stop the fall. For TDRC, η|θ − θ*|² + |h|² is tried.
         """
-        of_theta, of_h, _ = self.steps
-        if (of_theta - of_h if of_theta.td else of_theta) not in (FIT - CORRECTION, OFF_POLICY):
-            return False
-        arithmetic, form = self.td.arithmetic, self._times_h(of_h) * self.eta
-        form = form + self.td.C * of_theta.td
-        form = on_span(arithmetic, form, Z, power_above(form))
+        (of_theta, of_h, _), arithmetic, n = self.steps, self.td.arithmetic, Z.shape[0]
+        if (of_theta - of_h if of_theta.td else of_theta) in (FIT - CORRECTION, OFF_POLICY):
+            form = self._times_h(of_h) * self.eta + self.td.C * of_theta.td
+            form = on_span(arithmetic, form, Z, power_above(form))
+        else:
+            transposed = self.without(Z).T
+            form = arithmetic.hstack([transposed[:, :n] * self.eta, transposed[:, n:]])
         return arithmetic.definiteness(symmetric_part(form)).definite is YES
