@@ -5,6 +5,7 @@ import numpy as np
 import etdtheory as etd
 from casestudies.template import BY_HAND, Comparison, Study, new_panels
 from etdtheory.display.figures import curves, style
+from etdtheory.theory.any_algorithm import analyze
 
 RADIUS, STEPSIZE = 100, 0.0005
 
@@ -23,6 +24,12 @@ def study() -> Study:
         mean = own.value_error(own.limit_set(RADIUS).path(times=runs.times).theta)
         misses, name = analysis.value_error(runs.theta), own.algorithm.label
         curves.distance_against_time(errors, runs.steps, misses, name, index, mean, y="value error")
+    tdc = analyze(problem, "tdc")
+    runs = etd.simulate(problem, algorithm="tdc", stepsize=STEPSIZE, **settings)
+    mean = tdc.value_error(tdc.mean_path(problem.array("theta0"), runs.times))
+    misses = tdc.value_error(runs.theta)
+    curves.distance_against_time(errors, runs.steps, misses, "TDC(λ)", 2, mean, y="value error")
+    slowest = np.sort(abs(tdc.eigenvalues))[2]  # The first two are 0, and change no value.
     errors.set_xscale("log")
     style.label(errors, "ETD's mean path converges; its runs do not")
 
@@ -52,6 +59,11 @@ def study() -> Study:
             "paper's theorems hold, but only for stepsizes too small to try, and `verify` "
             f"rightly calls such runs inconclusive. The figure has α = {STEPSIZE} and a radius of "
             f"{RADIUS}.",
+            "TDC, a gradient method, needs no ball. With η = 1 its mean ODE in (θ, h) is stable, "
+            "apart from the line that changes no value, and its runs keep close to their mean "
+            "path. The price is speed: its slowest mode takes about "
+            f"{1 / slowest / STEPSIZE / 1e6:.0f} million steps to shrink by a factor of e, so the "
+            f"median run ends with an error of {np.median(misses[:, -1]):.1f}.",
         ],
         [
             Comparison("emphasis m", analysis.emphasis, np.array([*[1] * 6, 694]) / 7, BY_HAND),
@@ -63,6 +75,7 @@ def study() -> Study:
                 "Yu, §5.1",
                 1e-6,
             ),
+            Comparison("where TDC's mean ODE ends", tdc.limit, along * 44 / np.sqrt(26), BY_HAND),
             Comparison(
                 "growth of E[F²] in a step", follow_on.spectral_radius, 7 * 0.99**2, BY_HAND
             ),
