@@ -9,6 +9,7 @@ from etdtheory.display.document import Document, Paragraph
 from etdtheory.formatting import count, decimal, listed, number, rounded_up
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.gradient.analysis import GradientAnalysis
 from etdtheory.theory.solved import SolvedModel
 
 UNCOVERED = "Without coverage, C, b and θ* follow their formulas, but runs do not."
@@ -22,7 +23,7 @@ def entries(analysis: SolvedModel, array: Array | None) -> Any:
     return array.floats() if exact is None else exact
 
 
-def title(analysis: SolvedModel) -> Paragraph:
+def title(analysis: SolvedModel | GradientAnalysis) -> Paragraph:
     problem = analysis.problem
     values = [f"{name} = {number(each.value)}" for name, each in problem.parameters.items()]
     arithmetic = f"{analysis.arithmetic} arithmetic"

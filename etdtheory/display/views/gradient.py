@@ -39,7 +39,7 @@ def describe(result: GradientAnalysis | GradientMatrices) -> Document:
         null = f"θ = {vector(entries(td, td.off_span[:, 0]))}"
     return [
         headline(result),
-        title(result),  # type: ignore[arg-type]
+        title(result),
         *findings(result.assumptions, td.algorithm, null),
         *_solution(result),
         *_stability(result),
@@ -145,7 +145,7 @@ def _trust(found: GradientAnalysis) -> Paragraph:
 def _matrices(result: GradientMatrices) -> Document:
     found, td = result.analysis, result.analysis.td
     return [
-        title(found),  # type: ignore[arg-type]
+        title(found),
         matrices.order_of_states(found.problem),
         *(matrices.shown(td, Math(k, k), _MEANINGS[k], x) for k, x in result.own.items()),
         Paragraph("They are built from these matrices, which are those of TD(λ)."),
