@@ -98,6 +98,15 @@ def percent(share: float | None, digits: int = 3) -> str:
     return MISSING if share is None else f"{decimal(100 * share, digits)}%"
 
 
+def share(value: float) -> str:
+    """A share of the scale, as a percentage with two significant digits."""
+    if value < 1e-6:
+        return "0%"
+    if not value < 1e4:
+        return "over a million percent"
+    return f"{100 * value:,.{max(1 - floor(log10(100 * value)), 0)}f}%"
+
+
 def whole(amount: int) -> str:
     """ "1,000", or "1.2e41" where the digits are too many to take in."""
     return f"{amount:,}" if abs(amount) < 10**15 else decimal(amount, 3)

@@ -120,17 +120,16 @@ def test_a_start_on_an_unstable_rest_point_is_not_called_slow():
     )
 
 
-@pytest.mark.parametrize("name", ["two-state", "baird", "kolter"])
-def test_heavy_tails_decide_nothing_at_any_budget(name):
+def test_heavy_tails_decide_nothing_without_reweighted_runs():
     for budget in 100, 1e6:
-        result = etd.verify(etd.load(name), budget=budget)
+        result = etd.verify(etd.load("two-state"), algorithm="etd(ceiling=3)", budget=budget)
         assert (result.verdict, result.cause) == ("inconclusive", "heavy_tails")
         assert "infinite variance" in result.reason and "--budget" not in result.advice
+        assert result.evidence == "runs" and "Reweighted runs" in result.advice
 
 
-def test_the_advice_on_heavy_tails_leads_to_a_verdict():
+def test_truncated_runs_are_decided_despite_heavy_tails():
     problem = etd.load("two-state")
-    assert "--truncate trace" in etd.verify(problem, budget=100).advice
     K = etd.truncation(problem, K=[2, 10], budget=1e6).least_K
     assert etd.verify(problem, truncate="trace", K=K, budget=SMALL).verdict == "agrees"
 
@@ -142,7 +141,9 @@ def test_the_wrong_place_where_runs_settle_is_never_agreed_to(problem, theta, va
     settled = etd.verify(problem, budget=SMALL).ladder[-1].average.mean
     assert abs(settled[0] / theta - 1) > 0.05
     for claim in settled, [theta], None:
-        assert etd.verify(problem, expect=claim, budget=SMALL, **variant).verdict == "inconclusive"
+        result = etd.verify(problem, expect=claim, budget=SMALL, **variant)
+        decided = "disagrees" if claim is settled else "agrees"
+        assert result.verdict == ("inconclusive" if result.evidence == "runs" else decided)
     assert "from θ*, which is proven" in etd.verify(problem, expect=settled, budget=100).reason
 
 
@@ -153,7 +154,7 @@ def test_directions_that_no_run_moves_in_are_no_flat(arithmetic):
     for claim in None, [settled[0], 5, -5, 5]:
         result = etd.verify(queue(), 1000, claim, budget=1e6, arithmetic=arithmetic)
         assert result.verdict == "inconclusive"
-        assert re.search("out of reach|--arithmetic exact", result.advice)
+        assert re.search("out of reach|--arithmetic exact|those states", result.advice)
         assert not re.search(r"[\d,]{20}", str(result))
 
 
@@ -193,7 +194,7 @@ def test_episodic_runs_are_sized_and_predicted_in_the_environments_steps():
         (coin(R=(-9, 11), features=[[1], [1]]), {"radius": 100}, "agrees"),
         (coin(R=(-9, 11), features=[[1], [1]]), {"radius": 100, "expect": [1.2]}, "disagrees"),
         (coin(R=(1, 1000), features=[[1], [1]], chance=1e-4), {"radius": 100}, "agrees"),
-        (coin(R=(-9, 11), features=[[1, 0], [1, 0.3]]), {}, "agrees"),
+        (coin(R=(-9, 11), features=[[1, 0], [1, 0.3]]), {"algorithm": "vtrace"}, "agrees"),
     ],
 )
 def test_the_advised_budget_settles_it(problem, options, verdict):
@@ -205,10 +206,10 @@ def test_the_advised_budget_settles_it(problem, options, verdict):
 
 def test_a_slow_direction_is_named_and_the_advised_budget_settles_it():
     problem = coin(features=[[1, 0], [0, 0.1]])
-    result = etd.verify(problem, budget=1e5)
+    result = etd.verify(problem, algorithm="vtrace", budget=1e5)
     assert result.verdict == "inconclusive" and "slowest direction" in result.reason
     advised = float(re.search(r"--budget (\S+)\)", result.advice)[1])
-    assert etd.verify(problem, budget=advised).verdict == "agrees"
+    assert etd.verify(problem, algorithm="vtrace", budget=advised).verdict == "agrees"
 
 
 def test_a_rare_reward_that_no_run_meets_is_no_disagreement():

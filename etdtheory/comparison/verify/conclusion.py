@@ -21,6 +21,13 @@ class Agreement(StrEnum):
     INCONCLUSIVE = auto()
 
 
+class Evidence(StrEnum):
+    """What a verdict rests on. Each is equal to its text."""
+
+    RUNS = "runs"
+    REWEIGHTED_RUNS = "reweighted runs"
+
+
 class Fault(StrEnum):
     """Why runs disagree."""
 
@@ -38,6 +45,7 @@ class NoFault(StrEnum):
 
     CLOSE = auto()
     SMALL_MISS = auto()
+    PARTLY_TESTED = auto()
     UNSTATED_RADIUS = auto()
     SLIGHTLY_UNLIKE_OURS = auto()
     LAST_ITERATES = auto()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from numpy.linalg import norm
 from numpy.typing import ArrayLike
 
 from etdtheory.algebra.arithmetic import Floats
@@ -12,9 +13,17 @@ from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CONFIDENCE, TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.truncation.rest_point import RestPoint, locate
-from etdtheory.comparison.verify import our_runs, users_runs
-from etdtheory.comparison.verify.conclusion import Agreement, Conclusion, Fault, NoFault, Remedy
+from etdtheory.comparison.verify import our_runs, reweighted_runs, users_runs
+from etdtheory.comparison.verify.conclusion import (
+    Agreement,
+    Conclusion,
+    Evidence,
+    Fault,
+    NoFault,
+    Remedy,
+)
 from etdtheory.comparison.verify.given import read_claim, read_given, require_same_algorithm
+from etdtheory.comparison.verify.placement import Placement
 from etdtheory.comparison.verify.prediction import Forecast, Prediction
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.errors import NoAnswer
@@ -39,15 +48,18 @@ class Verification(Result):
         claim_error: If the theory refutes `expect`, by how much, as a share of the limit's length.
         ladder: A set of runs for each stepsize, from the largest. A user's runs are one set.
         forecast: The noise that the theory predicts, where it has a formula.
+        reweighted: Where reweighted runs place the limit, if the verdict rests on them.
+        ordinary: In that case, why the ordinary runs of `ladder` could not decide.
 
     >>> import etdtheory as etd
-    >>> result = etd.verify(etd.load("two-state"), budget=1e4)
-    >>> print(result.verdict, result.cause, len(result.ladder))
-    inconclusive heavy_tails 3
+    >>> result = etd.verify(etd.load("two-state"), budget=1e6)
+    >>> print(result.verdict, result.evidence, result.ordinary.cause, sep=", ")
+    agrees, reweighted runs, heavy_tails
     """
 
     view = "verification"
-    json_keys = """verdict cause caveat reason advice remedy ladder expect destination.scale
+    json_keys = """verdict evidence cause caveat reason advice remedy ladder reweighted
+        ordinary_cause=ordinary.cause ordinary_remedy=ordinary.remedy expect destination.scale
         tolerance confidence variant seed rest_point limit theory"""
     tolerance, confidence = TOLERANCE, CONFIDENCE
 
@@ -62,11 +74,18 @@ class Verification(Result):
     claim_error: float | None = None
     ladder: tuple[RunSet, ...] = ()
     forecast: Forecast | None = None
+    reweighted: Placement | None = None
+    ordinary: Conclusion | None = None
 
     @property
     def verdict(self) -> Agreement:
         """This is "agrees", "disagrees" or "inconclusive"."""
         return self.conclusion.verdict
+
+    @property
+    def evidence(self) -> Evidence:
+        """This is "runs", or "reweighted runs", which test the limit and not the way there."""
+        return Evidence.RUNS if self.reweighted is None else Evidence.REWEIGHTED_RUNS
 
     @property
     def cause(self) -> Fault | NoFault | Cause:
@@ -100,6 +119,13 @@ class Verification(Result):
         assert self.destination is not None
         finest = self.ladder[-1]
         return finest.average.mean - self.destination.offsets(finest.averages).mean(axis=0)
+
+    @property
+    def ordinary_miss(self) -> float:
+        """How far those runs average from the theory's limit, as a share of the scale."""
+        assert self.destination is not None
+        offset = self.destination.offsets(self.ladder[-1].averages).mean(axis=0)
+        return float(norm(offset / self.destination.scale))
 
     def __repr__(self) -> str:
         return f"<Verification of {self.theory.problem.name!r}: {self.verdict}>"
@@ -179,5 +205,13 @@ def verify(
     if given is not None:
         theirs, conclusion = users_runs.judge(given, prediction, meter)
         return replace(result, conclusion=conclusion, ladder=theirs)
-    ours, conclusion = our_runs.judge(prediction, budget is not None, meter)
-    return replace(result, conclusion=conclusion, ladder=ours, forecast=prediction.cheap_forecast)
+    ours, ordinary = our_runs.judge(prediction, budget is not None, meter.part(3 / 4))
+    result = replace(result, conclusion=ordinary, ladder=ours, forecast=prediction.cheap_forecast)
+    if reweighted_runs.are_called_for(ordinary, prediction) and (
+        judged := reweighted_runs.judge(prediction, meter.part(1 / 4))
+    ):
+        placement, conclusion = judged
+        if reweighted_runs.supersede(ordinary, conclusion):
+            result = replace(result, conclusion=conclusion, reweighted=placement, ordinary=ordinary)
+    meter(1, 1)
+    return result

@@ -1,21 +1,20 @@
 """The conclusion of `verify` in words: its reason, and what to do about it."""
 
-import math
-
 from etdtheory.answer import NO
 from etdtheory.comparison.destination import Caveat
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.verify import Verification
 from etdtheory.comparison.verify.conclusion import LEAST_FAULT, Agreement, Fault, NoFault
+from etdtheory.comparison.verify.reweighted_runs import MOST_FEATURES
 from etdtheory.comparison.verify.run_set import RUNS
 from etdtheory.comparison.verify.users_runs import FEWEST
-from etdtheory.display.document import Headline, Tone, tone_of
+from etdtheory.display.document import Document, Headline, Paragraph, Tone, tone_of
+from etdtheory.display.views import reweighted
 from etdtheory.display.views.rest_point import clause, sentence
-from etdtheory.formatting import count, decimal
+from etdtheory.display.views.reweighted import OUT_OF_REACH
+from etdtheory.formatting import count, decimal, share
 
-OUT_OF_REACH = 1e13
-"""No advice asks for more steps than these."""
 _AWAY = "{runs} average {miss} ± {margin} away from {subject}. "
 _OURS = "our learner's with the same settings"
 _DIFFERENCE = (
@@ -79,9 +78,11 @@ _STATE_SETTINGS = "Say how the runs were made (--stepsize, --steps, --burn-in) f
 _ADVICE = {
     Cause.TOO_FEW_RUNS: f"Give at least {FEWEST} independent runs, and better {RUNS}.",
     Cause.STARTED_AT_LIMIT: "Start them elsewhere (--set theta0=…).",
-    Cause.HEAVY_TAILS: "No budget changes that. Truncated runs (--truncate trace --K K) can be "
-    "tested, against a limit of their own. `etdtheory truncation` looks for a K, and `etdtheory "
-    "noise` for other ways to a finite variance.",
+    Cause.HEAVY_TAILS: "No budget changes that. Reweighted runs, which could decide it, cover "
+    f"ETD(λ), ETD(λ,β) and TD(λ) with a stable limit and up to {MOST_FEATURES:,} features. "
+    "Truncated runs (--truncate trace --K K) can be tested, against a limit of their own. "
+    "`etdtheory truncation` looks for a K, and `etdtheory noise` for other ways to a finite "
+    "variance.",
     Cause.NO_APPROACH: "See where it goes with `etdtheory limit --plot`, and try another start "
     "(--set theta0=…) or radius.",
     Cause.UNPREDICTED_NOISE: "`etdtheory noise` says why not.",
@@ -89,6 +90,7 @@ _ADVICE = {
     Cause.OTHER_REST_POINTS: "To test one of them, start near it (--set theta0=…).",
     NoFault.SMALL_MISS: "More steps will not help: a miss counts only beyond about "
     f"{LEAST_FAULT:.0%}.",
+    NoFault.PARTLY_TESTED: "A behavior policy that visits those states more often would test them.",
     NoFault.UNSTATED_RADIUS: "State the radius of your ball (--radius R), or 1e100 if you had "
     "none.",
     NoFault.SLIGHTLY_UNLIKE_OURS: "Check that yours begin at the problem's start and θ₀. More runs "
@@ -96,24 +98,29 @@ _ADVICE = {
 }
 
 
-def share(value: float) -> str:
-    """A share of the scale, as a percentage with two significant digits."""
-    if value < 1e-6:
-        return "0%"
-    if not value < 1e4:
-        return "over a million percent"
-    return f"{100 * value:,.{max(1 - math.floor(math.log10(100 * value)), 0)}f}%"
+def first_lines(result: Verification) -> Document:
+    """The verdict, and after one from reweighted runs what ordinary runs can do."""
+    if result.reweighted is None:
+        return [_headline(result)]
+    return [_headline(result), Paragraph(reweighted.can_runs_get_there(result, _limit(result)))]
 
 
-def headline(result: Verification) -> Headline:
+def reason(result: Verification) -> str:
+    if result.reweighted is None:
+        return _on_the_limit(result)
+    return f"{_on_the_limit(result)} {reweighted.can_runs_get_there(result, _limit(result))}"
+
+
+def _headline(result: Verification) -> Headline:
     warning = _caveat(result)
     if result.verdict is not Agreement.AGREES or warning is None:
-        return Headline(f"{result.verdict.capitalize()}. {reason(result)}", tone_of(result.verdict))
+        text = f"{result.verdict.capitalize()}. {_on_the_limit(result)}"
+        return Headline(text, tone_of(result.verdict))
     tone: Tone = "bad" if result.caveat is Caveat.UNSTABLE else "unsure"
     return Headline(f"Agrees, but {warning}. {_conclusion(result)}", tone)
 
 
-def reason(result: Verification) -> str:
+def _on_the_limit(result: Verification) -> str:
     said = [sentence(warning)] if (warning := _caveat(result)) else []
     if result.claim_error is not None:
         assert result.limit is not None
@@ -129,6 +136,8 @@ def advice(result: Verification) -> str | None:
     cause = result.conclusion.cause
     if result.verdict is not Agreement.INCONCLUSIVE or cause is Cause.NO_LIMIT:
         return None
+    if result.reweighted is not None:
+        return _budget(result) if result.remedy else _ADVICE[cause]
     if cause is Cause.UNDECIDED_STABILITY:
         if result.rest_point is not None:
             return "A larger --budget, or another K, may decide it."
@@ -157,6 +166,8 @@ def _advice_on_own_runs(result: Verification) -> str:
         return f"Project θ onto {ball} at every step, or take a smaller stepsize."
     if cause in (Cause.HEAVY_TAILS, Cause.OTHER_REST_POINTS) and unstated:
         return _STATE_SETTINGS
+    if cause is Cause.HEAVY_TAILS:
+        return "A larger --budget would let us repeat your runs, and compare the two."
     if cause is NoFault.LAST_ITERATES:
         assert theirs.steps is not None
         return f"Give each run's averaged iterate, or test these (--burn-in {theirs.steps - 1})."
@@ -179,8 +190,7 @@ def _advice_on_own_runs(result: Verification) -> str:
 def _budget(result: Verification) -> str:
     budget = result.conclusion.remedy["budget"]
     if budget > OUT_OF_REACH:
-        steps = f"about {decimal(budget, 1)}" if budget < 1e16 else "more than 1e16"
-        return f"It would take {steps} steps to settle it, which is out of reach."
+        return f"It would take {reweighted.steps(budget)} to settle it, which is out of reach."
     return f"A larger budget should settle it (--budget {decimal(budget, 1)})."
 
 
@@ -193,6 +203,8 @@ def _caveat(result: Verification) -> str | None:
 
 
 def _conclusion(result: Verification) -> str:
+    if result.reweighted is not None:
+        return reweighted.is_limit_right(result, _subject(result))
     conclusion, traces = result.conclusion, result.theory.traces
     words: dict[str, str] = {}
     if result.ladder and len((runs := result.ladder[-1]).averages):

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.verify import Verification
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.display.document import Cell, Document, Heading, Paragraph, Table
 from etdtheory.display.views import analysis, limit, rest_point, verdict
 from etdtheory.display.views.context import remarks, title
-from etdtheory.display.views.verdict import share
-from etdtheory.formatting import count, decimal, estimate, percent, vector
+from etdtheory.formatting import count, decimal, estimate, percent, share, vector
 
 _COMPONENTS_SHOWN = 4
 
@@ -17,11 +17,12 @@ _COMPONENTS_SHOWN = 4
 def describe(result: Verification) -> Document:
     theory = result.theory
     return [
-        verdict.headline(result),
+        *verdict.first_lines(result),
         *([Paragraph(result.advice)] if result.advice else []),
         title(theory),
         *analysis.assumptions(theory),
         *_theory(result),
+        *_reweighted(result),
         *runs(result),
         *remarks(theory),
         *_grounds(result),
@@ -45,11 +46,36 @@ def _theory(result: Verification) -> Document:
     return [*rest_point.summary(result.rest_point), *marked]
 
 
+def _reweighted(result: Verification) -> Document:
+    placement = result.reweighted
+    if placement is None or placement.point is None:
+        return []
+    settings, theory = placement.settings, placement.reference
+    heading = (
+        f"{count(settings.runs, 'reweighted run')} of {count(settings.steps, 'step')}, with "
+        f"{placement.branch_steps:,} more along the target policy in all (beyond the paper)"
+    )
+    rows: list[list[Cell]] = [["rest point", _estimated(placement.estimate)]]
+    return [Heading(heading), Table(rows + _references(result, theory))]
+
+
+def _references(result: Verification, nearest: Floats) -> list[list[Cell]]:
+    """What an estimate is held against."""
+    assert result.destination is not None
+    rows: list[list[Cell]] = []
+    if len(result.destination.attractors) == 1:
+        nearest = np.where(np.abs(nearest) < 1e-14 * result.destination.scale, 0, nearest)
+        rows += [["theory", vector(nearest, most=2 * _COMPONENTS_SHOWN)]]
+    if result.expect is not None:
+        rows += [["expected", vector(result.expect, most=2 * _COMPONENTS_SHOWN)]]
+    return rows
+
+
 def runs(result: Verification) -> Document:
     if not result.ladder:
         return []
     finest = result.ladder[-1]
-    total = count(finest.count, "run")
+    total = count(finest.count, "ordinary run" if result.reweighted else "run")
     document: Document = [Heading(f"Your {total}")]
     if finest.runs is not None:
         heading = f"{total} at each stepsize, averaged over their last two thirds (3.6)"
@@ -59,14 +85,8 @@ def runs(result: Verification) -> Document:
             heading += f", perturbed by {decimal(deviation)} (3.7)"
         document = [Heading(heading), Table(list(map(_row, result.ladder)), header, range(5))]
     if len(finest.averages) and result.destination is not None:
-        rows: list[list[Cell]] = [["average", _average(finest)]]
-        nearest = result.nearest_limit
-        nearest[np.abs(nearest) < 1e-14 * result.destination.scale] = 0
-        if len(result.destination.attractors) == 1:
-            rows += [["theory", vector(nearest, most=2 * _COMPONENTS_SHOWN)]]
-        if result.expect is not None:
-            rows += [["expected", vector(result.expect, most=2 * _COMPONENTS_SHOWN)]]
-        document += [Table(rows)]
+        rows: list[list[Cell]] = [["average", _estimated(finest.average)]]
+        document += [Table(rows + _references(result, result.nearest_limit))]
     return document
 
 
@@ -81,8 +101,8 @@ def _row(run_set: RunSet) -> list[Cell]:
     return [decimal(run_set.stepsize, 3), f"{run_set.steps:,}", *measured, *predicted]
 
 
-def _average(run_set: RunSet) -> str:
-    mean, margins = run_set.average.mean, run_set.average.margins()
+def _estimated(point: Estimate) -> str:
+    mean, margins = point.mean, point.margins()
     shown = list(map(estimate, mean[:_COMPONENTS_SHOWN], margins))
     shown += [f"… {len(mean) - len(shown):,} more"] if len(mean) > len(shown) else []
     return shown[0] if len(mean) == 1 else f"({', '.join(shown)})"
