@@ -4,8 +4,11 @@ All are variations on one small MDP in which any action may lead anywhere, so th
 be written by hand to hold what a mistake needs in order to show.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from fractions import Fraction
+from functools import partial
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +17,7 @@ from etdtheory.algorithms import Algorithm, weights_of
 from etdtheory.algorithms.weights import FloatWeights
 from etdtheory.errors import NoAnswer
 from etdtheory.formatting import significant
-from etdtheory.problem import Problem
+from etdtheory.problem import Problem, read_number
 from etdtheory.simulator import Path, Trajectory, replay
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.own_learner import Feed
@@ -50,7 +53,7 @@ _EPISODES = "0b 1a 3b 2a. 3a 0a 1c 2c 0c. 1a. 2a 3c 0b 1b. 0a 2b 4c 3a 1a. 3b 2a
 _LARGE = "0b 1a 4a 4a 4a 4a 4a 3b 0a 2a 1c 0c "
 _LONG = _EPISODES + 4 * _ONE_EPISODE + _EPISODES
 
-_ETAS = 1 / 128, 512
+_ETAS, _MOST_WINDOW = (1 / 128, 512), 500
 _LARGEST = 5
 """No reference iterate is longer than this, times the size of θ₀ and the rewards."""
 
@@ -93,6 +96,8 @@ _PLANS = (
         combines=True, meets_ball=True,
     ),
 )  # fmt: skip
+_BASIC = 4
+"""How many plans come before the first that builds on `traces`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,34 +128,44 @@ class Diagnostic:
 
 def diagnostics(algorithm: Algorithm, radius: float | None) -> list[Diagnostic]:
     """The problems from the plainest up, sized so that only those meant to meet the ball do."""
+    label = algorithm.full_label
     if isinstance(algorithm.beta, list | dict):
+        raise NoAnswer(f"The audit has states of its own, so it cannot take {label}.")
+    given = weights_of(_problem(_PLANS[0]), algorithm).eta
+    eta = 1 if given is None else given.floats[0]
+    if not _ETAS[0] <= eta <= _ETAS[1]:
         raise NoAnswer(
-            f"The audit has states of its own, so it cannot take {algorithm.full_label}."
-        )
-    if not _ETAS[0] <= _eta(algorithm) <= _ETAS[1]:
-        raise NoAnswer(
-            f"Under {algorithm.full_label}, one of θ and h moves too little for a mistake to show. "
+            f"Under {label}, one of θ and h moves too little for a mistake to show. "
             f"Audit your code with an η from 1/{1 / _ETAS[0]:.0f} to {_ETAS[1]}."
         )
-    found = [
-        _diagnostic(position, algorithm, radius)
-        for position, plan in enumerate(_PLANS)
-        if radius or plan.checks != ("ball",)
-    ]
+    plans = [*_PLANS[:_BASIC], *_for_options(algorithm), *_PLANS[_BASIC:]]
+    found = [_diagnostic(x, algorithm, eta, radius) for x in plans if radius or x.name != "ball"]
     if np.allclose(found[0].expected, found[0].theta0, rtol=1e-3, atol=0):
-        raise NoAnswer(f"Under {algorithm.full_label}, θ moves too little for a mistake to show.")
+        raise NoAnswer(f"Under {label}, θ moves too little for a mistake to show.")
     return found
 
 
-def _eta(algorithm: Algorithm) -> float:
-    eta = weights_of(_problem(0), algorithm).eta
-    return 1 if eta is None else float(eta.floats[0])
+def _for_options(algorithm: Algorithm) -> Iterator[Plan]:
+    """Problems that reach a window or a ceiling which the usual ones stay below."""
+    if (window := algorithm.window or 0) > _MOST_WINDOW:
+        raise NoAnswer(
+            f"One term in a window of {window:,} is too little for a mistake to show. "
+            f"Audit your code with a window of up to {_MOST_WINDOW}."
+        )
+    if window > 12:
+        script = _ONE_EPISODE * (window // 12 + 1)
+        yield Plan("a long window", ("traces",), {"gamma": 1}, script, stepsize=1 / window**2)
+    ceiling = algorithm.options.get("ceiling", 0)
+    if (ratio := min(ceil(4 * read_number("ceiling", ceiling)), 10**12)) > 48:
+        rare = [Fraction(1, ratio), 0.5, Fraction(ratio - 2, 2 * ratio)]
+        keys = _TRACES | {"behavior": [*_BEHAVIOR[:4], rare]}
+        yield Plan("a large ratio", ("traces",), keys, "0b 1a 4a 3b 0a 2a ", stepsize=0.2 / ratio)
 
 
-def _diagnostic(position: int, algorithm: Algorithm, radius: float | None) -> Diagnostic:
-    plan, run = _PLANS[position], partial(_run, position, algorithm)
+def _diagnostic(plan: Plan, algorithm: Algorithm, eta: float, radius: float | None) -> Diagnostic:
+    run = partial(_run, plan, _problem(plan), algorithm)
     # A run in which θ or h blows up would magnify a right learner's rounding.
-    stepsize = significant(plan.stepsize * min(4 / _eta(algorithm), 1), 1)
+    stepsize = significant(plan.stepsize * min(4 / eta, 1), 1)
     while not _lengths(free := run(stepsize)).max() <= _LARGEST:
         if (stepsize := significant(stepsize / 3, 1)) < 1e-30:
             raise NoAnswer(f"The weights of {algorithm.full_label} are too large for the audit.")
@@ -174,14 +189,14 @@ def _lengths(diagnostic: Diagnostic) -> Floats:
 
 
 def _run(
-    position: int,
+    plan: Plan,
+    problem: Problem,
     algorithm: Algorithm,
     stepsize: float,
     theta_size: float = 1,
     reward_size: float = 1,
     radius: float | None = None,
 ) -> Diagnostic:
-    plan, problem = _PLANS[position], _problem(position)
     words = plan.script.split()
     states = np.array([*(int(word[0]) for word in words), 4])
     actions = np.array(["abc".index(word[1]) for word in words])
@@ -204,9 +219,8 @@ def _tidy(values: Floats) -> Floats:
     return np.array([significant(value, 12) for value in values])
 
 
-@cache
-def _problem(position: int) -> Problem:
+def _problem(plan: Plan) -> Problem:
     plainest = {"target": _BEHAVIOR, "behavior": _BEHAVIOR, "features": _FEATURES, "gamma": GAMMA}
     ends = [(1 / 6, state, 0, False) for state in range(5)] + [(1 / 6, 0, 0, True)]
     table = {state: dict.fromkeys(range(3), ends) for state in range(5)}
-    return Problem.from_gymnasium(table, start=[0.2] * 5, **plainest | _PLANS[position].keys)
+    return Problem.from_gymnasium(table, start=[0.2] * 5, **plainest | plan.keys)

@@ -24,30 +24,10 @@ _F, _E, _BOTH = "the follow-on trace F", "the eligibility trace", "both traces"
 
 def known_mistakes(longest: float) -> Iterator[Mistake]:
     """Every form of every mistake. `longest` is the greatest length of the learner's θ."""
-    for group in (
-        _ratios,
-        _discounts,
-        _lambdas,
-        _interest,
-        _emphasis,
-        _episodes,
-        _order,
-        _gradient,
-    ):
+    for group in (_ratios, _discounts, _lambdas, _interest, _emphasis, _episodes, _order):
         yield from group()
-    yield "θ is never projected onto the ball.", {"radius": _always(None)}
-    yield (
-        "Each entry of θ is clipped to the radius, where θ should be scaled back onto the ball.",
-        {"theta": lambda s: np.clip(s.moved[0], -(s.radius or np.inf), s.radius or np.inf)},
-    )
-    yield (
-        "θ is yielded before it is projected onto the ball, and not after.",
-        {"shown": lambda s: s.moved[0]},
-    )
-    yield (
-        f"θ is kept in a ball of radius {decimal(longest, 4)}. Give that radius to the audit.",
-        {"theta": lambda s: within(s.moved[0], longest)},
-    )
+    yield from _gradient()
+    yield from _ball(longest)
 
 
 def _always(value: Any) -> Part:
@@ -109,7 +89,7 @@ def _ratios() -> Iterator[Mistake]:
         | bare,
     )
     yield "The ratio ρ is the target's chance π alone, with no division by μ.", _all(lambda s: s.pi)
-    yield "The traces use the plain ratio ρ, in place of this algorithm's weights.", _all(_rho)
+    yield "The plain ratio ρ is used in place of this algorithm's weights.", _all(_rho)
     yield f"The update uses the weight of {_E}, in place of its own.", {"w": lambda s: s.c}
     for cap in _CAPS[:5]:
         yield f"The ratio ρ is clipped at {cap} in the traces.", dict.fromkeys("uc", _capped(cap))
@@ -129,20 +109,14 @@ def _all(weight: Part) -> Parts:
 
 
 def _discounts() -> Iterator[Mistake]:
-    early, own = "The discount γ is a step off in {}: next_gamma is used, where gamma belongs.", {
-        "gamma_next": lambda s: s.gamma
-    }  # fmt: skip
-    late = (
-        "The discount γ is a step off in {}: the previous step's gamma is used, and not this one's."
-    )
+    off, own = "The discount γ is a step off in {}: ", {"gamma_next": lambda s: s.gamma}
+    early = off + "next_gamma is used, where gamma belongs."
+    late = off + "the previous step's gamma is used, and not this one's."
     yield from _in_traces(early, "gamma", lambda s: s.next_gamma)
     yield from _in_traces(early, "gamma", lambda s: s.gamma and s.next_gamma)
     yield from _in_traces(late, "gamma", lambda s: s.last.gamma)
     yield from _in_traces(late, "gamma", lambda s: s.gamma and s.last.gamma)
-    yield (
-        "The discount γ is a step off in the TD error: gamma is used, where next_gamma belongs.",
-        own,
-    )
+    yield off.format("the TD error") + "gamma is used, where next_gamma belongs.", own
     yield (
         "The discount γ is a step off everywhere: gamma and next_gamma have changed places.",
         own | dict.fromkeys(("gamma_F", "gamma_e"), lambda s: s.next_gamma),
@@ -357,14 +331,11 @@ def _gradient() -> Iterator[Mistake]:
     )
     yield "θ is updated with the new h, where both steps use the old one.", {"moved": _h_first}
     yield "h is updated with the new θ, where both steps use the old one.", {"moved": _theta_first}
-    yield (
-        "h is reset at each episode, where only the traces should be.",
-        {
-            "last": lambda s: (
-                (s.previous if s.gamma else _with(s.previous, h=s.start.h)) if s.t else s.start
-            )
-        },
-    )
+    yield "h is reset at each episode, where only the traces should be.", {"last": _without_h}
+
+
+def _without_h(s: Any) -> Any:
+    return s.start if not s.t else s.previous if s.gamma else _with(s.previous, h=s.start.h)
 
 
 def _h_first(s: Any) -> tuple[Any, Any]:
@@ -375,3 +346,19 @@ def _h_first(s: Any) -> tuple[Any, Any]:
 def _theta_first(s: Any) -> tuple[Any, Any]:
     theta, _ = moves(s, s.last.theta, s.last.h)
     return theta, moves(s, theta, s.last.h)[1]
+
+
+def _ball(longest: float) -> Iterator[Mistake]:
+    yield "θ is never projected onto the ball.", {"radius": _always(None)}
+    yield (
+        "Each entry of θ is clipped to the radius, where θ should be scaled back onto the ball.",
+        {"theta": lambda s: np.clip(s.moved[0], -(s.radius or np.inf), s.radius or np.inf)},
+    )
+    yield (
+        "θ is yielded before it is projected onto the ball, and not after.",
+        {"shown": lambda s: s.moved[0]},
+    )
+    yield (
+        f"θ is kept in a ball of radius {decimal(longest, 4)}. Give that radius to the audit.",
+        {"theta": lambda s: within(s.moved[0], longest)},
+    )

@@ -162,6 +162,22 @@ def test_the_ball_is_met_just_where_it_is_meant_to_be(algorithm, radius):
     assert failed(found) == ["ball"] and "never projected" in found.mistake
 
 
+@pytest.mark.parametrize("window", [12, 13, 40, 500])
+def test_a_long_window_is_reached(window):
+    algorithm, text = f"etd(window={window})", "etd(window=3)"
+    assert etd.audit(in_float32(right(text, {"[-3:]": f"[-{window}:]"})), algorithm)
+    assert "too few" in etd.audit(right(text, {"[-3:]": f"[-{window - 1}:]"}), algorithm).mistake
+
+
+@pytest.mark.parametrize("ceiling", [12, 30, 1e6])
+def test_a_high_ceiling_is_reached(ceiling):
+    algorithm = f"vtrace(ceiling={ceiling})"
+    assert etd.audit(
+        in_float32(right("td", {"c = s.rho": f"c = min(s.rho, {ceiling})"})), algorithm
+    )
+    assert "plain ratio" in etd.audit(right("td"), algorithm).mistake
+
+
 def test_a_ball_that_was_not_stated_is_named():
     assert "radius 0.75. Give" in etd.audit(right("etd", radius=0.75)).mistake
 
@@ -212,7 +228,11 @@ def test_what_cannot_be_audited_is_refused():
         etd.audit(right("etd"), beta=[0.5] * 5)
     with pytest.raises(etd.NoAnswer, match=r"TDC.*no ball"):
         etd.audit(right("tdc"), "tdc", radius=1)
-    for idle in ("tdc(eta=1e-6)", etd.Algorithm("idle", update=lambda pi, mu: 0)):
+    for idle in (
+        "tdc(eta=1e-6)",
+        "etd(window=501)",
+        etd.Algorithm("idle", update=lambda pi, mu: 0),
+    ):
         with pytest.raises(etd.NoAnswer, match="too little for a mistake to show"):
             etd.audit(right("td"), idle)
     with pytest.raises(etd.ProblemError, match="expected a function"):
