@@ -97,6 +97,11 @@ def test_runs_from_a_file(tmp_path, name):
     assert outcome.json["ladder"][0]["mean"] == pytest.approx(RUNS.mean(axis=0))
 
 
+def test_a_users_runs_get_a_pointer_to_the_audit(tmp_path):
+    np.save(tmp_path / "runs.npy", RUNS)
+    assert "etdtheory audit" in run(*QUICK, "--runs-from", tmp_path / "runs.npy").words
+
+
 def test_runs_that_simulate_saved(tmp_path):
     runs = etd.simulate(etd.load("five-state"), stepsize=5e-4, radius=10, burn_in=30_000)
     runs.save(tmp_path / "runs.npz")

@@ -7,9 +7,9 @@ be written by hand to hold what a mistake needs in order to show.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +58,8 @@ _LARGEST = 5
 """No reference iterate is longer than this, times the size of θ₀ and the rewards."""
 
 
-class Plan(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Plan:
     """What a diagnostic problem is, for any algorithm and radius."""
 
     name: str
@@ -219,6 +220,7 @@ def _tidy(values: Floats) -> Floats:
     return np.array([significant(value, 12) for value in values])
 
 
+@lru_cache
 def _problem(plan: Plan) -> Problem:
     plainest = {"target": _BEHAVIOR, "behavior": _BEHAVIOR, "features": _FEATURES, "gamma": GAMMA}
     ends = [(1 / 6, state, 0, False) for state in range(5)] + [(1 / 6, 0, 0, True)]

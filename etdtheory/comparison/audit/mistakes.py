@@ -5,12 +5,13 @@ narrower of two comes first.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from etdtheory.algorithms import DEFINITIONS
-from etdtheory.comparison.audit.diagnostics import GAMMA, LAMBDA
+from etdtheory.comparison.audit.diagnostics import GAMMA, LAMBDA, THETA0
 from etdtheory.comparison.audit.imitation import Parts, follow_on, moves
 from etdtheory.formatting import decimal
 from etdtheory.simulator.kernel.simd import within
@@ -284,6 +285,11 @@ def _order() -> Iterator[Mistake]:
         "The trace takes in next_phi, where phi belongs.",
         {"e": lambda s: s.kept + s.M * s.next_phi},
     )
+    for order in list(permutations(range(len(THETA0))))[1:]:
+        yield (
+            "The entries of θ are in another order than the features.",
+            {"shown": _in_order(order)},
+        )
     yield "The update has the wrong sign.", {"alpha": lambda s: -s.alpha}
     yield (
         "θ starts at 0, and not at the θ₀ that is given.",
@@ -298,6 +304,10 @@ def _order() -> Iterator[Mistake]:
         "h is carried from one problem into the next, where it should start again at 0.",
         {"last": lambda s: s.previous if s.t else _with(s.start, h=s.previous.h)},
     )
+
+
+def _in_order(order: tuple[int, ...]) -> Part:
+    return lambda s: s.theta.take(order)
 
 
 def _with(state: Any, **changes: Any) -> Any:

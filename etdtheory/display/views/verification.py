@@ -12,13 +12,19 @@ from etdtheory.display.views.context import remarks, title
 from etdtheory.formatting import count, decimal, estimate, percent, share, vector
 
 _COMPONENTS_SHOWN = 4
+_AUDIT = (
+    "Averages can hide a bug, and cannot place one. To check your code step by step, use "
+    "`etdtheory audit mine.py:NAME`, or etd.audit."
+)
 
 
 def describe(result: Verification) -> Document:
     theory = result.theory
+    users_own = any(each.runs is None for each in result.ladder)
     return [
         *verdict.first_lines(result),
         *([Paragraph(result.advice)] if result.advice else []),
+        *([Paragraph(_AUDIT)] if users_own else []),
         title(theory),
         *analysis.assumptions(theory),
         *_theory(result),

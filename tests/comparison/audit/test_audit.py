@@ -80,6 +80,7 @@ BUGS = [
     ({"s.lambda_": "s.next_lambda"}, "state_lambda", "λ is a step off"),
     ({E: "old.lambda_ * gamma * old_rho"}, "state_lambda", "λ is a step off in the eligibility"),
     (M_IS_F, "traces", "M = F"),
+    ({"yield theta": "yield theta[::-1]"}, "on_policy", "another order"),
     ({"M * s.phi": "s.phi"}, "on_policy", "no emphasis"),
     (NO_INTEREST, "interest", "interest is ignored: it"),
     ({"M = lam * i": "M = lam"}, "interest", "interest is ignored in the emphasis"),
