@@ -29,6 +29,7 @@ from etdtheory.theory.model import Model
 from etdtheory.theory.solved import SolvedModel
 
 if TYPE_CHECKING:
+    from etdtheory.theory.certificate import Certificate
     from etdtheory.theory.dynamics.limit import LimitSet
     from etdtheory.theory.traces.tails import Traces
 
@@ -180,6 +181,12 @@ class Analysis(SolvedModel, Result):
         from etdtheory.theory.dynamics.limit import limit_set
 
         return limit_set(self, radius)
+
+    def certificate(self) -> "Certificate":
+        """Give the claims with evidence that a referee can check. It needs exact arithmetic."""
+        from etdtheory.theory.certificate import certify
+
+        return certify(self)
 
     @property
     def _dropped(self) -> list[str]:

@@ -1,9 +1,11 @@
-from typing import Annotated
+from functools import partial
+from pathlib import Path
+from typing import Annotated, cast
 
 import typer
 
 from etdtheory.cli.method import MethodOptions
-from etdtheory.cli.options import option
+from etdtheory.cli.options import option, output_file
 from etdtheory.cli.output import Output, progress_bar
 from etdtheory.cli.variants import SymbolicOptions, VariantOptions
 from etdtheory.display.proposition import proposition
@@ -11,6 +13,7 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.any_algorithm import analyze
+from etdtheory.theory.certificate import require_covered
 from etdtheory.theory.thresholds.guarantees import guarantees
 
 _QUICK = 100
@@ -18,6 +21,15 @@ _QUICK = 100
 
 Radius = Annotated[str | None, option("--radius", "R", "Say which guarantees this radius has.")]
 Latex = Annotated[bool, typer.Option("--latex", help="Print a proposition, as a LaTeX document.")]
+CertificateFile = Annotated[
+    Path | None,
+    option(
+        "--certificate",
+        "FILE.json",
+        "Write the claims with their proofs, for the program that `etdtheory checker` prints.",
+        callback=output_file("--certificate", ".json"),
+    ),
+]
 
 
 def command(
@@ -28,6 +40,7 @@ def command(
     output: Output,
     radius: Radius = None,
     as_latex: Latex = False,
+    certificate: CertificateFile = None,
 ) -> int:
     """Decide the assumptions, and find θ* and the radius to use.
 
@@ -43,6 +56,13 @@ def command(
         )
     if as_latex or radius is not None:
         method.algorithm.refuse_gradient("radius or proposition")
+    if certificate is not None:
+        require_covered(method.algorithm)
+        if symbolic.asked or variant.truncates or method.arithmetic == "float":
+            raise ProblemError(
+                "--certificate is for exact numbers without truncation, so it goes with none of "
+                "--symbolic, --symbol, --truncate and --arithmetic float."
+            )
     if symbolic.asked:
         if output.plot:
             raise ProblemError("--plot: closed forms have no figure. Use `etdtheory scan --plot`.")
@@ -50,13 +70,18 @@ def command(
         return 0 if forms.assumptions.hold else 1
     with progress_bar("Analysing", wanted=problem.n_states > _QUICK):
         analysis = analyze(problem, **vars(method))
+        writers = []
+        if certificate is not None:
+            proof = analysis.certificate()
+            writers.append(partial(proof.save, certificate))
+            analysis = cast(Analysis, proof.analysis)  # It is exact, even if `auto` chose floats.
     stated = analysis if as_latex and isinstance(analysis, Analysis) else None
     try:
         ball = None if radius is None else guarantees(analysis, radius)
         rest = variant.rest_point(analysis, radius)
     except NoAnswer:
-        output.show(analysis, latex=proposition(stated) if stated else None)
+        output.show(analysis, *writers, latex=proposition(stated) if stated else None)
         raise
     latex = proposition(stated, ball) if stated else None
-    output.show(ball or analysis, rest_point=rest, latex=latex)
+    output.show(ball or analysis, *writers, rest_point=rest, latex=latex)
     return 0 if analysis.assumptions.hold and (ball is None or ball.enough) else 1
