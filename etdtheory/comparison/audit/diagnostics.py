@@ -82,7 +82,7 @@ _PLANS = (
     Plan("episodes", ("episodes",), _TRACES, _EPISODES),
     Plan("γ by state", ("state_gamma",), _TRACES | _GAMMAS, _ONE_EPISODE),
     Plan(
-        "a state with γ = 0", ("episodes",), _TRACES | {"gamma": [GAMMA] * 4 + [0]},
+        "γ = 0", ("episodes",), _TRACES | {"gamma": [GAMMA] * 4 + [0]},
         "0b 1a 3b 2a ", combines=True,
     ),
     Plan("λ by state", ("state_lambda",), _TRACES | _LAMBDAS, _ONE_EPISODE),

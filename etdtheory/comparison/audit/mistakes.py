@@ -127,7 +127,7 @@ def _discounts() -> Iterator[Mistake]:
     for gamma in (GAMMA, 0.95, 0.99, 1):
         for parts in _constant_discounts(gamma):
             yield f"The discount γ is always {gamma}, and not that of the state.", parts
-    yield "F decays by γ, and β is ignored.", {"beta": _always(None)}
+    yield "F decays by γ, and β is ignored.", {"beta": lambda s: None if s.beta else s.beta}
     yield "F decays by γλ, where it should decay by γ.", {"gamma_F": lambda s: s.gamma * s.lambda_}
 
 
@@ -224,8 +224,9 @@ def _emphasis() -> Iterator[Mistake]:
         "The emphasis M multiplies the whole trace, where it should multiply only φ.",
         {"e": lambda s: s.M * (s.kept + s.phi)},
     )
-    yield (
+    yield from _forms(
         "There is emphasis, as in ETD(λ), which this algorithm does not have.",
+        {"beta": _always(None)},
         {"beta": _always(None), "uses_interest": _always(True)},
     )
     yield "F has no window: it keeps all its terms.", {"window": _always(None)}

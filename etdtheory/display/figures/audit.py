@@ -27,6 +27,7 @@ def draw(found: Audit, ax: Axes | None = None) -> Axes:
     ax.set(yscale="log", xlim=(0, len(names)), ylim=(_FLOOR / 3, _CEILING * 3))
     subject = f"{found.verdict} from" if found.wrong else found.verdict
     title = f"{style.literal(found.learner, 30)} {subject} {style.literal(found.algorithm.label)}"
-    style.label(ax, title, "the steps of each problem", "gap in θ, over its largest entry")
+    title += ": the gap at each step of each problem"
+    style.label(ax, title, y="gap in θ, over its largest entry")
     style.legend(ax, below=True, columns=4)
     return ax

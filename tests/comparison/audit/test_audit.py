@@ -179,6 +179,11 @@ def test_a_high_ceiling_is_reached(ceiling):
     assert "plain ratio" in etd.audit(right("td"), algorithm).mistake
 
 
+@pytest.mark.parametrize("edits", [{}, NO_INTEREST])
+def test_etd_is_named_where_td_was_meant(edits):
+    assert "There is emphasis" in etd.audit(right("etd", edits), "td").mistake
+
+
 def test_a_ball_that_was_not_stated_is_named():
     assert "radius 0.75. Give" in etd.audit(right("etd", radius=0.75)).mistake
 
