@@ -5,8 +5,9 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
+from functools import partial
 from time import monotonic
-from typing import Any
+from typing import Any, TypeVar
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
@@ -15,6 +16,10 @@ from etdtheory.result import Progress
 from etdtheory.simulator.engine import Engine, Marks, Recorded
 from etdtheory.simulator.settings import Settings
 from etdtheory.simulator.threads import split
+
+Found = TypeVar("Found")
+Task = Callable[[Progress], Found]
+"""Work for a worker. The function that it reports to raises if the work is no longer wanted."""
 
 _TASK_UPDATES = 10**8
 """Updates of θ that make a task worth sending: some tenths of a second."""
@@ -32,38 +37,59 @@ def run_on(
     progress: Progress | None,
 ) -> Recorded:
     """As `Engine.run`. A task is some of the runs, and gives the same bits if it is done again."""
-    if not isinstance(executor, Executor):
-        raise unexpected("executor", executor, "an Executor, such as Dask's client.get_executor()")
     shared, problem = settings[0], problems[0]
-    updates = shared.runs * shared.steps * len(settings) * (1 + problem.n_features // 16)
+    parts = parts_for(problem, range(shared.runs), shared.steps * len(settings))
+    recorded = Recorded.empty(len(settings), shared.runs, len(marks), problem.n_features)
+
+    def task(part: range) -> Task[Recorded]:
+        return partial(_record, problems, settings, part, marks, threads)
+
+    for part, found in share_out(executor, task, parts, progress, shared.steps):
+        own = slice(part.start, part.stop)
+        recorded.iterates[:, :, own], recorded.episodes[own] = found
+    return recorded
+
+
+def parts_for(problem: Problem, runs: range, updates_a_run: int) -> list[range]:
+    """The runs in parts that are worth a task each."""
+    updates = len(runs) * updates_a_run * (1 + problem.n_features // 16)
     # Each task carries the problem and builds its tables, which a large problem must earn back.
     worthwhile = updates // max(_TASK_UPDATES, 1000 * len(problem.successor))
-    parts = split(range(shared.runs), min(max(worthwhile, _FEWEST_TASKS), _MOST_TASKS))
-    recorded = Recorded.empty(len(settings), shared.runs, len(marks), problem.n_features)
+    return split(runs, min(max(worthwhile, _FEWEST_TASKS), _MOST_TASKS))
+
+
+def share_out(
+    executor: Executor,
+    task: Callable[[range], Task[Found]],
+    parts: Sequence[range],
+    progress: Progress | None,
+    work_a_run: int,
+) -> Iterator[tuple[range, Found]]:
+    """Have the executor do each part's task, and give the results as they come."""
+    if not isinstance(executor, Executor):
+        raise unexpected("executor", executor, "an Executor, such as Dask's client.get_executor()")
     pending, done, abandoned = {}, 0, _Flag()
     try:
         for part in parts:
             with _executor_errors():
-                task = executor.submit(_task, problems, settings, part, marks, threads, abandoned)
-            pending[task] = part
+                pending[executor.submit(_heeding, task(part), abandoned)] = part
         while pending:
             wait(pending, 0.1, FIRST_COMPLETED)
             # `wait` overlooks the tasks that an executor cancels as it shuts down.
             for future in [each for each in pending if each.done()]:
                 part = pending.pop(future)
-                own = slice(part.start, part.stop)
                 with _executor_errors():
-                    recorded.iterates[:, :, own], recorded.episodes[own] = future.result()
+                    found = future.result()
+                yield part, found
                 done += len(part)
             if pending and isinstance(executor, Scheduler):
                 executor.check()
             if progress is not None:
-                progress(done * shared.steps, shared.runs * shared.steps)
+                progress(done * work_a_run, sum(map(len, parts)) * work_a_run)
     finally:
         abandoned.raised = True
         for future in pending:
             future.cancel()
-    return recorded
 
 
 class _Flag:
@@ -76,15 +102,19 @@ class _Flag:
             raise CancelledError
 
 
-def _task(
+def _heeding(task: Task[Found], abandoned: _Flag) -> Found:
+    return task(abandoned.heed)
+
+
+def _record(
     problems: Sequence[Problem],
     settings: Sequence[Settings],
     runs: range,
     marks: Marks,
     threads: int,
-    abandoned: _Flag,
+    progress: Progress,
 ) -> Recorded:
-    return Engine(problems, settings).run(runs, marks, threads, abandoned.heed)
+    return Engine(problems, settings).run(runs, marks, threads, progress)
 
 
 @contextmanager

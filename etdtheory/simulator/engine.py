@@ -49,18 +49,23 @@ class Engine:
     """Settings that share a problem's trajectories, made ready for the kernels."""
 
     def __init__(
-        self, problems: Sequence[Problem], settings: Sequence[TraceSettings], holds: bool = False
+        self,
+        problems: Sequence[Problem],
+        settings: Sequence[TraceSettings],
+        holds: bool = False,
+        scored: bool = False,
     ) -> None:
-        """`problems` has the problem with each setting's λ. `Group` explains `holds`."""
+        """`problems` has each setting's λ. `Form` explains `holds` and `scored`."""
         self.problem, self.settings = problems[0], settings
         self.sampler, self.features = sampler_of(self.problem), features_of(self.problem)
         by_group: dict[Hashable, list[int]] = {}
         for position, each in enumerate(settings):
             by_group.setdefault(group_of(each), []).append(position)
-        self._positions = list(by_group.values())
+        self.positions = list(by_group.values())
+        """Where the members of each group stand among the settings."""
         self.groups = [
-            Group(problems[own[0]], self.features, [settings[k] for k in own], holds)
-            for own in self._positions
+            Group(problems[own[0]], self.features, [settings[k] for k in own], holds, scored)
+            for own in self.positions
         ]
 
     def walk(self, runs: range) -> Walk:
@@ -117,7 +122,7 @@ class Engine:
             rows, walk = recorded.iterates[:, :, own], self.walk(batch)
             for _, stretch, reached, snapshots in self.stretches(walk, marks, spare_thread):
                 if reached.stop > reached.start:
-                    for positions, each in zip(self._positions, snapshots, strict=True):
+                    for positions, each in zip(self.positions, snapshots, strict=True):
                         rows[positions, 0, :, reached] = each.theta.transpose(2, 1, 0, 3)
                         rows[positions, 1, :, reached] = each.average.transpose(2, 1, 0, 3)
                 yield stretch.ratios.size

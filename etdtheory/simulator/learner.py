@@ -1,7 +1,9 @@
 """What runs remember between stretches of steps, and the call to the update kernel."""
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from math import inf
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from etdtheory.algorithms import weights_of
 from etdtheory.problem import Problem
 from etdtheory.simulator.kernel.draws import PERTURBATIONS, Gaussians
+from etdtheory.simulator.kernel.errors import Yardstick
 from etdtheory.simulator.kernel.memory import (
     RATES,
     WEIGHTS,
@@ -23,9 +26,17 @@ from etdtheory.simulator.kernel.skipping import first_active
 from etdtheory.simulator.kernel.update import SPARSE, Form, emphasis, update_kernel
 from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.kernel.window import first_window
+from etdtheory.simulator.packing import Packing
 from etdtheory.simulator.settings import Settings, TraceSettings, Variant
 from etdtheory.simulator.stepsize import Constant
 from etdtheory.simulator.tables import Features
+
+_NO_ACTIVE = first_active(zero_blocks(0, 0, 1), zero_blocks(0, 1, 1), np.empty(0))
+"""Dense features keep no list of active blocks."""
+_FEWEST_SIDE_BY_SIDE, _MOST_BLOCKS_SIDE_BY_SIDE = 6, 8
+"""With fewer settings or more features, to put settings side by side gains little."""
+_WORTH_COMPILING = 10**7
+"""Fewer updates of a group do not pay for another kernel."""
 
 
 def group_of(settings: TraceSettings) -> Hashable:
@@ -52,6 +63,7 @@ class Group:
         features: Features,
         settings: Sequence[TraceSettings],
         holds: bool = False,
+        scored: bool = False,
     ) -> None:
         self.features, self.shared = features, settings[0]
         self.members = members = [each for each in settings if isinstance(each, Settings)]
@@ -71,16 +83,33 @@ class Group:
             burn_in=self.shared.burn_in,
         )
         # Forms that would be no faster are not told apart, since each has to be compiled.
-        several = len(members) != 1 or holds or features.layout == SPARSE
-        weighted = not self.shared.algorithm.uses_ratios
+        several = len(members) != 1 or holds or scored
+        weighted = scored or not self.shared.algorithm.uses_ratios
         varied, gradient = variant != Variant() or holds, self.shared.algorithm.gradient
         if holds or not members:
             self.shared.algorithm.refuse_gradient("least squares, nor any mean of θ's step alone,")
         several |= gradient is not None
-        self.form = Form(features.layout, varied, several, weighted, holds, gradient)
-        etas = (weights_of(problem, each.algorithm).eta for each in members if gradient)
-        self.etas = np.array([eta.floats[0] for eta in etas if eta is not None], float)
+        self.form = Form(features.layout, varied, several, weighted, holds, gradient, scored)
+        eta_of = cache(lambda algorithm: weights_of(problem, algorithm).eta)
+        etas = (eta_of(each.algorithm) if gradient else None for each in members)
+        self.etas = np.array([eta.floats[0] if eta else 0 for eta in etas], float)
+        alphas = [each.stepsize for each in members]
+        constant = all(isinstance(each, Constant) for each in alphas)
+        self._constants = np.array([alphas], float) if constant else None
         self.by_outcome = self.weights_at(problem.outcome_choice, problem.successor == problem.end)
+
+    def form_for(self, features: Features) -> Form:
+        """The kernel for these features. Whether settings go side by side changes no bit."""
+        form, count = self.form._replace(layout=features.layout), len(self.members)
+        if features.layout == SPARSE:
+            return form._replace(several=True)
+        gains = count >= _FEWEST_SIDE_BY_SIDE and features.blocks <= _MOST_BLOCKS_SIDE_BY_SIDE
+        long = count * self.shared.runs * self.shared.steps >= _WORTH_COMPILING
+        # A comparison's few best settings reuse the kernel that its search has compiled.
+        wanted = (gains or features.blocks == 1) if form.scored else (gains and long)
+        if form.varied or not wanted:
+            return form
+        return form._replace(height=min(features.n + features.n % 2, WIDTH))
 
     def weights_at(self, choices: NDArray[np.integer], over: NDArray[np.bool_]) -> NDArray[np.void]:
         """The kernel's weights for steps that make these choices, and may end their episodes."""
@@ -94,9 +123,10 @@ class Group:
 
     def alphas(self, first: int, length: int) -> Floats:
         """α by [step, setting]. The kernel repeats the last row, so constants need only one."""
-        varies = any(not isinstance(each.stepsize, Constant) for each in self.members)
         waits = self.form.holds and first < self.motion.burn_in
-        steps = np.arange(first, first + (length if varies or waits else 1))
+        if self._constants is not None and not waits:
+            return self._constants
+        steps = np.arange(first, first + length)
         alphas = np.empty((len(steps), len(self.members)))
         for k, each in enumerate(self.members):
             alphas[:, k] = each.stepsize.at(steps)
@@ -113,10 +143,18 @@ class Group:
 class Learner:
     """θ, the sum of the iterates and the traces, for some runs of one group."""
 
-    def __init__(self, group: Group, runs: range, states: NDArray[np.uint32]) -> None:
+    def __init__(
+        self,
+        group: Group,
+        runs: range,
+        states: NDArray[np.uint32],
+        features: Features | None = None,
+    ) -> None:
+        """`features` takes the place of the group's own, and must be as many."""
         self.group, self.step = group, 0
-        features, shared, n = group.features, group.shared, group.features.n
-        shape = len(runs), len(group.members), features.blocks
+        self._features = features = features or group.features
+        self._form, shared, n = group.form_for(features), group.shared, features.n
+        self._packing = packing = Packing(len(group.members), n, self._form.height)
 
         def own(values: Floats, axes: int) -> Floats:
             """These runs' rows, if there is a row for each run."""
@@ -126,22 +164,25 @@ class Learner:
         if shared.F0 is not None:
             F[:] = own(shared.F0, 0)
         M = group.emphasis(states, F)
-        e, start = zero_blocks(len(runs), 1, features.blocks), zero_blocks(*shape)
+        e = zero_blocks(len(runs), 1, features.blocks)
         e0 = M[:, None] * features.of(states) if shared.e0 is None else own(shared.e0, 1)
         unblocked(e, n)[:, 0] = e0
-        if group.starts:
-            theta0 = np.stack(np.broadcast_arrays(*(own(each, 1) for each in group.starts)), -2)
-            unblocked(start, n)[:] = within(theta0, group.motion.radii)
-        theta = zero_blocks(*shape) if group.form.holds else start
-        room = np.empty(shape[:2]), np.empty(len(runs))
-        self._memory = Memory(theta, zero_blocks(*shape), start, e, F, *room)
-        tracked = slice(None if features.layout == SPARSE else 0)
-        self._active = first_active(theta[tracked], e[tracked], M[tracked])
+        theta0 = np.empty((len(runs), len(group.members), n))
+        for k, each in enumerate(group.starts):
+            theta0[:, k] = own(each, 1)
+        start = packing.packed_vectors(within(theta0, group.motion.radii))
+        theta = packing.zero_vectors(len(runs)) if group.form.holds else start
+        room = packing.zero_numbers(len(runs)), np.empty(len(runs))
+        self._memory = Memory(theta, packing.zero_vectors(len(runs)), start, e, F, *room)
+        self._motion = group.motion._replace(radii=packing.packed_numbers(group.motion.radii))
         paired = len(runs) if group.form.gradient else 0
-        h, plain = zero_blocks(paired, *shape[1:]), zero_blocks(paired, 1, features.blocks)
+        h, plain = packing.zero_vectors(paired), zero_blocks(paired, 1, features.blocks)
         plain[:] = e[:paired]
-        active = first_active(h[tracked], plain[tracked], M[:paired][tracked])
-        self._second = Second(h, np.ones(h.shape[:2]), group.etas, plain, active)
+        self._active, active = _NO_ACTIVE, _NO_ACTIVE
+        if features.layout == SPARSE:
+            self._active, active = first_active(theta, e, M), first_active(h, plain, M[:paired])
+        scales = packing.packed_numbers(np.ones((paired, len(group.members))))
+        self._second = Second(h, scales, packing.packed_numbers(group.etas), plain, active)
         # A window that is longer than the runs never drops a term.
         window = shared.algorithm.window
         self._window = first_window(
@@ -153,26 +194,49 @@ class Learner:
 
     def learn(self, stretch: Stretch, marks: NDArray[np.int64]) -> Snapshots:
         """Take the stretch's steps, with a snapshot after each number of them in `marks`."""
-        group, n, length = self.group, self.group.features.n, len(stretch.ratios)
-        runs, settings, blocks, _ = self._memory.theta.shape
+        theta, average, e, F = kept = self._room_for(len(marks))
+        self._advance(stretch, marks, kept, None, None)
+        vectors = self._packing.vectors
+        return Snapshots(vectors(theta), vectors(average), unblocked(e, self._features.n), F)
+
+    def score(self, stretch: Stretch, marks: NDArray[np.int64], yardstick: Yardstick) -> Floats:
+        """Take the steps, in parts that the marks divide. Gives errors as [part, run, setting]."""
+        errors = self._packing.zero_numbers(len(marks) + 1, len(self._memory.F))
+        self._advance(stretch, marks, None, yardstick, errors)
+        return self._packing.numbers(errors)
+
+    def _room_for(self, marks: int) -> Snapshots:
+        like = self._memory
+        theta, average = np.empty((2, marks, *like.theta.shape), like.theta.dtype)
+        e, F = np.empty((marks, *like.e[:, 0].shape)), np.empty((marks, len(like.F)))
+        return Snapshots(theta, average, e, F)
+
+    def _advance(
+        self,
+        stretch: Stretch,
+        marks: NDArray[np.int64],
+        snapshots: Snapshots | None,
+        yardstick: Yardstick | None,
+        errors: NDArray[Any] | None,
+    ) -> None:
+        group, length = self.group, len(stretch.ratios)
         noise = self._noise.at(self.step, length) if self._noise else np.empty(0)
-        theta, average = np.empty((2, len(marks), runs, settings, blocks, WIDTH))
-        e, F = np.empty((len(marks), runs, blocks, WIDTH)), np.empty((len(marks), runs))
-        update_kernel(group.form)(
-            group.features.rows,
+        update_kernel(self._form)(
+            self._features.rows,
             group.rates,
             group.by_outcome,
-            group.motion,
+            self._motion,
             self._memory,
             self._active,
             self._window,
             self._second,
             stretch,
             self.step,
-            group.alphas(self.step, length),
-            noise.reshape(-1, runs, blocks, WIDTH),
+            self._packing.packed_numbers(group.alphas(self.step, length)),
+            noise.reshape(-1, len(self._memory.F), self._features.blocks, WIDTH),
             marks,
-            Snapshots(theta, average, e, F),
+            snapshots,
+            yardstick,
+            errors,
         )
         self.step += length
-        return Snapshots(unblocked(theta, n), unblocked(average, n), unblocked(e, n), F)

@@ -117,11 +117,7 @@ def sweep(
 
 def sweep_settings(problem: Problem, given: Mapping[str, Any]) -> list[Settings]:
     """Read the keywords of `sweep`, and return each combination."""
-    axes = {name: given[name] for name in AXES if name in given}
-    axes = {name: list(values) if _is_list(values) else [values] for name, values in axes.items()}
-    for name, values in axes.items():
-        if not values:
-            raise unexpected(name, values, "at least one value")
+    axes = {name: values_of(name, given[name]) for name in AXES if name in given}
     if (size := prod(map(len, axes.values()))) > MOST_SETTINGS:
         raise ProblemError(f"The sweep has {size:,} settings, and may have {MOST_SETTINGS:,}.")
     algorithms = [read_algorithm(each) for each in axes.pop("algorithm", ["etd"])]
@@ -162,6 +158,14 @@ def _combinations(axes: Mapping[str, list[object]]) -> Iterator[dict[str, object
             yield settings
         elif not (place.get("K") or place.get("psi")):
             yield settings | {"K": None, "psi": None}
+
+
+def values_of(name: str, given: Any) -> list[Any]:
+    """Read a setting that may be one value or a list of them."""
+    values = list(given) if _is_list(given) else [given]
+    if not values:
+        raise unexpected(name, values, "at least one value")
+    return values
 
 
 def _is_list(value: object) -> bool:

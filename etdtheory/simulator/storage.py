@@ -187,13 +187,13 @@ def _write_csv(results: Sequence[Stored], file: IO[bytes]) -> None:
     columns = ["setting", "problem", *names, "version", "format", "clock", "run", "diverged"]
     columns += ["step", "feature", "theta", "average"]
     # The byte-order mark tells spreadsheets that names are in UTF-8.
-    file.write(_line(columns).encode("utf-8-sig") + b"\r\n")
+    file.write(csv_line(columns).encode("utf-8-sig") + b"\r\n")
     for number, runs in enumerate(results):
         steps, n, settings = runs.steps.tolist(), runs.problem.n_features, runs.settings.summary()
         ending = [] if runs.settings.steps in steps else [runs.settings.steps]
         for run, lost in enumerate(runs.diverged):
             cells = [number, runs.problem.name, *_settings_of(settings, run), __version__, FORMAT]
-            start = _line([*cells, runs.clock, run, int(lost)])
+            start = csv_line([*cells, runs.clock, run, int(lost)])
             theta, averages = (
                 map(_number, np.append(recorded[run], last[run][: n * len(ending)]).tolist())
                 for recorded, last in ((runs.theta, runs.final), (runs.averages, runs.average))
@@ -218,7 +218,8 @@ def _number(value: float) -> str:
     return repr(value) if value == value else ""
 
 
-def _line(cells: Sequence[Any]) -> str:
+def csv_line(cells: Sequence[Any]) -> str:
+    """A row without its line break, in which no text is a formula to a spreadsheet."""
     line = io.StringIO()
     csv.writer(line).writerow(map(_inert, cells))
     return line.getvalue().removesuffix("\r\n")

@@ -10,6 +10,7 @@ from weakref import ref
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from etdtheory.problem import Problem
 from etdtheory.simulator.kernel.memory import FeatureRows
@@ -23,8 +24,8 @@ Kept = TypeVar("Kept")
 class Features:
     """Φ in blocks of eight. The layout follows from Φ alone, and not from a setting or machine."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.matrix = matrix = problem.features.floats
+    def __init__(self, matrix: csr_array) -> None:
+        self.matrix = matrix
         N, self.n = matrix.shape
         self.blocks = -(-self.n // WIDTH)
         padded = type(matrix)(
@@ -68,5 +69,5 @@ def _kept(make: Callable[[Problem], Kept]) -> Callable[[Problem], Kept]:
     return table_of
 
 
-sampler_of, features_of = _kept(Sampler), _kept(Features)
+sampler_of, features_of = _kept(Sampler), _kept(lambda problem: Features(problem.features.floats))
 target_sampler_of = _kept(lambda problem: Sampler(problem, follows_target=True))

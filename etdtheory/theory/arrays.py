@@ -38,13 +38,16 @@ def check_dense(problem: Problem) -> None:
         )
 
 
-def compute_arrays(model: Model, found: Assumptions) -> tuple[frozenset[str], list[str]]:
+def compute_arrays(
+    model: Model, found: Assumptions, with_C: bool = True
+) -> tuple[frozenset[str], list[str]]:
     """Compute the arrays that exist. Give their names, and the reasons for any left open."""
     termination, irreducibility, chains = found.termination, found.irreducibility, []
     if (termination.witness or {}).get("undamped") != "gamma":
         chains.append(["values"])
     if irreducibility.answer is YES or len((irreducibility.witness or {})["closed_classes"]) == 1:
-        chains.append(["stationary", "emphasis", "C", "b"] if found.C_exists else ["stationary"])
+        with_C = with_C and found.C_exists
+        chains.append(["stationary", "emphasis", "C", "b"] if with_C else ["stationary"])
     exists, undecided = set(), []
     if termination.answer is UNDECIDED:
         undecided.append(f"{termination.reason}")

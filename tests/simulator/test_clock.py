@@ -9,7 +9,7 @@ from scipy import stats
 
 import etdtheory as etd
 from etdtheory.simulator import engine, stream
-from etdtheory.simulator.tables import Features
+from etdtheory.simulator.tables import features_of
 from tests.simulator.episodic import corridor, episodes_of, learn, play
 from tests.simulator.problems import two_steps
 
@@ -29,7 +29,7 @@ def test_two_episodes_by_hand():
 @pytest.mark.parametrize(("features", "layout"), [(2, "narrow"), (19, "dense"), (203, "sparse")])
 def test_runs_are_those_of_a_plain_episodic_learner(features, layout):
     problem = corridor(features)
-    assert Features(problem).layout == layout
+    assert features_of(problem).layout == layout
     data = etd.sample(problem, 300, seed=4, run=1)
     assert len(data.actions) == 300 and problem.end not in data.states
     assert_array_equal(data.discounts == 0, data.terminated)

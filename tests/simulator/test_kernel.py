@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import etdtheory as etd
 from etdtheory.simulator import engine, stream
-from etdtheory.simulator.tables import Features
+from etdtheory.simulator.tables import features_of
 from tests.simulator.literal import literal_run
 from tests.simulator.problems import LAYOUTS, uneven, with_layout
 
@@ -29,7 +29,7 @@ def test_the_indices_of_the_traces():
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_is_exercised(layout):
-    assert Features(with_layout(layout)).layout == layout
+    assert features_of(with_layout(layout)).layout == layout
 
 
 @pytest.mark.parametrize("radius", [None, 0.1])

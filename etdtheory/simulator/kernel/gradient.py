@@ -1,7 +1,7 @@
 """The step of a gradient method, from the `Terms` that its definition lists.
 
 Every term but h itself is a number times e, φ or φ′. `multiples` gives those numbers, and is the
-whole formula. It works on blocks, so their places may as well be eight settings as eight features.
+whole formula. A setting's number is a float, or the lanes of eight settings (see `vectors`).
 """
 
 from typing import Any
@@ -10,7 +10,7 @@ from numba import int64
 
 from etdtheory.simulator.kernel.compiling import helper
 from etdtheory.simulator.kernel.memory import Active, FeatureRows, Floats, Memory, Records, Second
-from etdtheory.simulator.kernel.simd import fma, load, splat, store, total
+from etdtheory.simulator.kernel.simd import any_above, fma, get, load, put, splat, store, total
 from etdtheory.simulator.kernel.skipping import sparse_value
 
 Counts = tuple[int, ...]
@@ -24,12 +24,12 @@ def multiples(
     terms: Counts, rho: float, interest: float, gamma: float, lambda_: float,
     delta: Any, phi_h: Any, e_h: Any, plain_h: Any,
 ) -> tuple[Any, Any, Any]:  # fmt: skip
-    """The multiples of e, φ and φ′ in a step, given blocks of δ, φᵀh, eᵀh and z°ᵀh.
+    """The multiples of e, φ and φ′ in a step, given δ, φᵀh, eᵀh and z°ᵀh.
 
     γ and λ are those of the next state, and the interest is that of the present one.
     """
     td, correction, fit, off_policy, on_policy, _ = terms
-    nothing = splat(-0.0)  # Adding to −0 changes nothing, so the compiler skips the first sum.
+    nothing = -0.0  # Adding to −0 changes nothing, so the compiler skips the first sum.
     of_difference = _plus(_plus(nothing, off_policy, rho, e_h), on_policy, 1.0, plain_h)
     of_next = _plus(nothing, correction, rho * gamma * (1 - lambda_), e_h)
     return (
@@ -48,21 +48,21 @@ def holds(terms: Counts) -> tuple[bool, bool, bool]:
 
 
 @helper
-def _plus(so_far: Any, count: int, factor: float, block: Any) -> Any:
-    return so_far + splat(count * factor) * block if count else so_far
+def _plus(so_far: Any, count: int, factor: float, number: Any) -> Any:
+    return so_far + count * factor * number if count else so_far
 
 
 @helper
 def gradient_step(
     steps: tuple[Counts, Counts, bool], rows: FeatureRows, rates: Records, memory: Memory,
     active: Active, second: Second, here: int, there: int, rho: float, reward: float, run: int,
-    k: int, alpha: float, counted: float, blocks: int, sparse: bool,
+    k: int, alpha: float, counted: float, blocks: int, sparse: bool, averaged: bool,
 ) -> None:  # fmt: skip
     """Add θ to its sum, and move θ and h of one run and setting."""
     (of_theta, of_h, proximal), theta, e, h = steps, memory.theta, memory.e, second.h
     interest, gamma, lambda_ = rates[here].interest, rates[there].gamma, rates[there].lambda_
-    rate, scale = alpha * second.etas[k], second.scales[run, k] if sparse else 1.0
-    if not sparse:
+    rate, scale = alpha * get(second.etas, (k,)), get(second.scales, (run, k)) if sparse else 1.0
+    if averaged and not sparse:
         for j in range(blocks):
             _add_up(memory, run, k, j, min(counted, 1.0))
     before = 0.0, 0.0, 0.0, 0.0
@@ -77,14 +77,14 @@ def gradient_step(
             if of_theta[4] or of_h[4]
             else 0.0,
         )
-        delta, phi_h = splat(now[0] - before[0]), splat(now[1] - before[1])
-        e_h, plain_h, before = splat(now[2] - before[2]), splat(now[3] - before[3]), now
+        delta, phi_h = now[0] - before[0], now[1] - before[1]
+        e_h, plain_h, before = now[2] - before[2], now[3] - before[3], now
         if of_h[5]:
-            scale = _shrink(second, run, k, scale * (1 + of_h[5] * rate), blocks, sparse)
+            scale = _shrink(second, run, k, scale * (1.0 + float(of_h[5]) * rate), blocks, sparse)
         _move(
             theta, alpha, holds(of_theta),
             multiples(of_theta, rho, interest, gamma, lambda_, delta, phi_h, e_h, plain_h),
-            rows, here, there, memory, active, run, k, counted, blocks, sparse, sparse,
+            rows, here, there, memory, active, run, k, counted, blocks, sparse, averaged and sparse,
         )  # fmt: skip
         _move(
             h, rate / scale, holds(of_h),
@@ -121,11 +121,12 @@ def _along(
 @helper
 def _shrink(second: Second, run: int, k: int, scale: float, blocks: int, sparse: bool) -> float:
     """Make h `scale` times what is stored. Gives the scale that is left to apply to that."""
-    if not (sparse and _SMALLEST_SCALE < abs(scale) <= 1):
+    square = scale * scale
+    if not (sparse and any_above(square, _SMALLEST_SCALE**2) and not any_above(square, 1.0)):
         for j in range(blocks):
             store(second.h, (run, k, j), splat(scale) * load(second.h, (run, k, j)))
         scale = 1.0
-    second.scales[run, k] = scale
+    put(second.scales, (run, k), scale)
     return scale
 
 
@@ -147,7 +148,7 @@ def _move(
     for part in range(3):
         if not held[part]:
             continue
-        factor, state = splat(size) * numbers[part], here if part == 1 else there
+        factor, state = splat(size * numbers[part]), here if part == 1 else there
         first, count = 0, blocks
         if sparse:
             first = 0 if part == 0 else int64(rows.offsets[state])

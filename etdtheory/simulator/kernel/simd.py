@@ -4,26 +4,39 @@ Numba's own vectoriser needs the feature count at compile time to do well on sho
 reorders sums as it sees fit. With explicit blocks one compiled kernel serves every size, and the
 order of each sum is fixed. LLVM splits a block into whatever registers the processor has.
 
-An array of blocks is a C-contiguous float64 array whose last axis has length `WIDTH`.
+An array of blocks is a C-contiguous float64 array whose last axis has length `WIDTH`. Where eight
+settings go side by side, arrays of `tiles` and `lanes` take the place of blocks and of floats, and
+every operation here takes those too (see `vectors`).
 """
 
 import operator
 from collections.abc import Callable
-from math import inf, sqrt
+from functools import partial
+from sys import float_info
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, type_callable
 
 from etdtheory.simulator.kernel.compiling import helper, intrinsic
 from etdtheory.simulator.kernel.memory import Floats
-
-WIDTH = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_LANE = ir.IntType(32)
+from etdtheory.simulator.kernel.vectors import (
+    LANE,
+    VECTOR,
+    Block,
+    Lanes,
+    Vector,
+    common_type,
+    entrywise,
+    llvm_type,
+    rows,
+    shuffle,
+    tile,
+)
+from etdtheory.simulator.kernel.vectors import WIDTH as WIDTH
 
 
 def zero_blocks(*shape: int) -> Floats:
@@ -39,123 +52,171 @@ def unblocked(blocks: Floats, n: int) -> Floats:
     return blocks.reshape(*blocks.shape[:-2], blocks.shape[-2] * WIDTH)[..., :n]
 
 
-class _BlockType(types.Type):
-    pass
-
-
-Block = _BlockType("Block")
-
-
-@register_model(_BlockType)
-class _BlockModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, block_type: Any) -> None:
-        super().__init__(manager, block_type, _VECTOR)
-
-
 def _define(operation: Callable[..., Any], instruction: str) -> None:
     @type_callable(operation)
     def typing(context: Any) -> Any:
-        return lambda x, y: Block if x == y == Block else None
+        return lambda x, y: kind if isinstance(kind := common_type(x, y), Vector) else None
 
-    @lower_builtin(operation, _BlockType, _BlockType)
-    def lowering(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*args)
+    emit = entrywise(lambda builder, x, y: getattr(builder, instruction)(x, y))
+    for operands in (Vector, Vector), (Vector, types.Float), (types.Float, Vector):
+        lower_builtin(operation, *operands)(emit)
 
 
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 
-def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(
-        vector, vector, ir.Constant(ir.VectorType(_LANE, len(lanes)), lanes)
-    )
+def _entry_type(array: Any, plain: Any) -> Any:
+    """An array of tiles or lanes has a structured type, since only that tells Numba a shape."""
+    if not isinstance(array.dtype, types.Record):
+        return plain
+    entry: Any = array.dtype.typeof("values")
+    return Lanes if entry.ndim == 1 else tile(entry.shape[0])
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     offset = context.get_constant(types.intp, 0)
     index = zip(cgutils.unpack_tuple(builder, args[1]), signature.args[1], strict=True)
-    extents = cgutils.unpack_tuple(builder, array.shape)[:-1]
-    for (position, kind), extent in zip(index, extents, strict=True):
-        position = context.cast(builder, position, kind, types.intp)
+    extents = cgutils.unpack_tuple(builder, array.shape)[: -1 if kind == Block else None]
+    for (position, whole), extent in zip(index, extents, strict=True):
+        position = context.cast(builder, position, whole, types.intp)
         offset = builder.add(builder.mul(offset, extent), position)
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [offset])
+    entry = llvm_type(kind) if isinstance(kind, Vector) else ir.DoubleType()
+    return builder.gep(builder.bitcast(array.data, entry.as_pointer()), [offset])
+
+
+def _reading(plain: Any, array: Any, index: Any) -> Any:
+    kind = _entry_type(array, plain)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, kind), align=8)
+
+    return kind(array, index), emit
+
+
+def _writing(plain: Any, array: Any, index: Any, value: Any) -> Any:
+    kind = _entry_type(array, plain)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        widened = context.cast(builder, args[2], value, kind)
+        builder.store(widened, _address(context, builder, signature, args, kind), align=8)
+
+    return (types.void(array, index, value), emit) if common_type(value, kind) == kind else None
 
 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
-    """array[index], where the tuple `index` covers every axis but the last."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=8)
-
-    return Block(array, index), emit
+    """The block or tile array[index], where `index` is a tuple."""
+    return _reading(Block, array, index)
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, block: Any) -> Any:
     """array[index] = block."""
+    return _writing(Block, array, index, block)
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
 
-    return types.void(array, index, Block), emit
+@intrinsic
+def get(typing: Any, array: Any, index: Any) -> Any:
+    """The float or lanes array[index], from an array with a number for each setting."""
+    return _reading(types.float64, array, index)
+
+
+@intrinsic
+def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """array[index] = value, in an array with a number for each setting."""
+    return _writing(types.float64, array, index, value)
+
+
+def _operation(instruction: Callable[..., Any], *kinds: Any) -> Any:
+    return (kind(*kinds), entrywise(instruction)) if (kind := common_type(*kinds)) else None
+
+
+def _call(name: str, builder: Any, *operands: Any) -> Any:
+    kind = operands[0].type
+    name = f"llvm.{name}.{f'v{WIDTH}' if kind == VECTOR else ''}f64"
+    signature = ir.FunctionType(kind, [kind] * len(operands))
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
-    """A block with `value` in every place."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_VECTOR, None), args[0], _LANE(0))
-        return _shuffle(builder, first, [0] * WIDTH)
-
-    return Block(types.float64), emit
+    """A block with `value` in every place. Lanes are left to broadcast over a tile."""
+    kind = Lanes if value == Lanes else Block
+    return kind(Lanes if value == Lanes else types.float64), entrywise(lambda builder, x: x)
 
 
 @intrinsic
 def fma(typing: Any, x: Any, y: Any, z: Any) -> Any:
     """x·y + z, rounded once where the processor can."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        name = f"llvm.fmuladd.v{WIDTH}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-    return Block(Block, Block, Block), emit
+    return _operation(partial(_call, "fmuladd"), x, y, z)
 
 
 @intrinsic
-def clip(typing: Any, block: Any, bound: Any) -> Any:
-    """Each entry brought into [−bound, bound]. A NaN stays, so that divergence shows."""
+def root(typing: Any, x: Any) -> Any:
+    return _operation(partial(_call, "sqrt"), x)
+
+
+@intrinsic
+def where_above(typing: Any, x: Any, bound: Any, then: Any, otherwise: Any) -> Any:
+    """`then` where x > bound, and `otherwise` elsewhere, as where x is NaN."""
+
+    def select(builder: Any, x: Any, bound: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", x, bound), then, otherwise)
+
+    return _operation(select, x, bound, then, otherwise)
+
+
+@intrinsic
+def any_above(typing: Any, x: Any, bound: Any) -> Any:
+    """Whether x > bound for some setting."""
+    kind = common_type(x, bound)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        x, high = args
-        low = builder.fneg(high)
-        x = builder.select(builder.fcmp_ordered("<", high, x), high, x)
-        return builder.select(builder.fcmp_ordered(">", low, x), low, x)
+        (left,), (right,) = (
+            rows(builder, *each, kind) for each in zip(args, (x, bound), strict=True)
+        )
+        bits = ir.IntType(WIDTH if kind == Lanes else 1)
+        above = builder.bitcast(builder.fcmp_ordered(">", left, right), bits)
+        return builder.icmp_unsigned("!=", above, bits(0))
 
-    return Block(Block, Block), emit
+    return types.boolean(x, bound), emit
+
+
+@helper
+def clip(block: Any, bound: float) -> Any:
+    """Each entry brought into [−bound, bound]. A NaN stays, so that divergence shows."""
+    block = where_above(block, bound, bound, block)
+    return where_above(-bound, block, -bound, block)
 
 
 @intrinsic
 def total(typing: Any, block: Any) -> Any:
-    """The sum of the entries, folded in halves."""
+    """The sum over the features, folded in halves. A short tile leaves out what would be zeros."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def of_block(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = args[0]
         while (half := vector.type.count // 2) > 0:
-            low = _shuffle(builder, vector, list(range(half)))
-            vector = builder.fadd(low, _shuffle(builder, vector, list(range(half, 2 * half))))
-        return builder.extract_element(vector, _LANE(0))
+            low = shuffle(builder, vector, list(range(half)))
+            vector = builder.fadd(low, shuffle(builder, vector, list(range(half, 2 * half))))
+        return builder.extract_element(vector, LANE(0))
 
-    return types.float64(Block), emit
+    def of_tile(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        terms, half = rows(builder, args[0], block, block), WIDTH
+        while (half := half // 2) > 0:
+            low, high = terms[:half], terms[half:]
+            terms = [*map(builder.fadd, low, high), *low[len(high) :]]
+        return terms[0]
+
+    return (types.float64(Block), of_block) if block == Block else (Lanes(block), of_tile)
 
 
 _TINY = 2.0**-600
 """Scales down a vector whose squares would overflow."""
+_LARGEST = float_info.max
 
 
 @helper
@@ -170,9 +231,11 @@ def sum_of_squares(vectors: Floats, run: int, k: int, blocks: int, scale: float)
 @helper
 def inverse_norm(squares: float, vectors: Floats, run: int, k: int, blocks: int) -> float:
     """1/√squares, also for a finite vector whose sum of squares overflowed."""
-    if squares < inf:
-        return 1 / sqrt(squares)
-    return _TINY / sqrt(sum_of_squares(vectors, run, k, blocks, _TINY))
+    inverse = 1.0 / root(squares)
+    if any_above(squares, _LARGEST):
+        rescued = _TINY / root(sum_of_squares(vectors, run, k, blocks, _TINY))
+        return where_above(squares, _LARGEST, rescued, inverse)
+    return inverse
 
 
 def within(vectors: Floats, radius: float | Floats) -> Floats:

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from etdtheory.algorithms.gradient import Gradient, Terms
 from etdtheory.simulator.kernel.compiling import helper, kernel
+from etdtheory.simulator.kernel.errors import Yardstick, add_errors
 from etdtheory.simulator.kernel.gradient import gradient_step
 from etdtheory.simulator.kernel.memory import (
     Active,
@@ -30,7 +31,19 @@ from etdtheory.simulator.kernel.memory import (
     Second,
     Snapshots,
 )
-from etdtheory.simulator.kernel.simd import clip, fma, inverse_norm, load, splat, store, total
+from etdtheory.simulator.kernel.simd import (
+    any_above,
+    clip,
+    fma,
+    get,
+    inverse_norm,
+    load,
+    put,
+    splat,
+    store,
+    total,
+    where_above,
+)
 from etdtheory.simulator.kernel.skipping import near_sphere, sparse_trace, sparse_value
 from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.kernel.window import Window, end_lap, slide
@@ -56,21 +69,29 @@ class Form(NamedTuple):
     """Whether TD errors are taken at `memory.held`."""
     gradient: Gradient | None = None
     """The steps of a gradient method. Its form is `weighted`, and neither `varied` nor `holds`."""
+    scored: bool = False
+    """Whether the errors between the marks are added up, in place of averages and snapshots."""
+    height: int = 0
+    """If above 0, eight settings go side by side, in tiles of so many features (see `vectors`).
+
+    The source is the same, and the types of the arrays decide. It is neither `varied` nor sparse.
+    """
 
 
 @cache
 def update_kernel(form: Form) -> Callable[..., None]:
-    layout, varied, several, weighted, holds, gradient = form
+    layout, varied, several, weighted, holds, gradient, scored, _ = form
     # Plain tuples of numbers are constants to the compiler, which drops the terms that are absent.
     of_theta, of_h, proximal = gradient or Gradient(Terms(), Terms())
     steps = tuple(of_theta), tuple(of_h), proximal
     paired, plain = gradient is not None, gradient is not None and gradient.needs_plain_trace
-    narrow, sparse = layout == NARROW, layout == SPARSE
+    narrow, sparse, averaged = layout == NARROW, layout == SPARSE, not scored
 
     def update(
         rows: FeatureRows, rates: Records, weights: Records, motion: Motion, memory: Memory,
         active: Active, window: Window, second: Second, stretch: Stretch, first: int,
         alphas: Floats, noise: Floats, marks: Integers, snapshots: Snapshots,
+        yardstick: Yardstick, errors: Floats,
     ) -> None:  # fmt: skip
         states, successors, ratios, carried, rewards, outcomes = stretch
         theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
@@ -87,11 +108,13 @@ def update_kernel(form: Form) -> Callable[..., None]:
             raise ValueError("The kernel's arrays do not fit together.")
         lap = len(window.decays) if weighted else 0
         begin, place = 0, first % lap if lap else 0
+        due = (yardstick.last - first - 1) % yardstick.every if scored else 0
         for mark in range(len(marks) + 1):
             end = marks[mark] if mark < len(marks) else len(ratios)
             # Each stage is a short loop over runs, whose turns the processor can overlap.
             for t in range(begin, end):
                 counted = float(max(first + t + 1 - motion.burn_in, 0))
+                now = min(t, len(alphas) - 1)
                 for run in range(n_runs):
                     here, there = states[t, run], successors[t, run]
                     gamma, reward = rates[there].gamma, rewards[t, run]
@@ -100,7 +123,7 @@ def update_kernel(form: Form) -> Callable[..., None]:
                         if paired:
                             gradient_step(
                                 steps, rows, rates, memory, active, second, here, there, w, reward,
-                                run, k, alphas[min(t, len(alphas) - 1), k], counted, blocks, sparse,
+                                run, k, get(alphas, (now, k)), counted, blocks, sparse, averaged,
                             )  # fmt: skip
                             continue
                         if sparse:
@@ -108,23 +131,27 @@ def update_kernel(form: Form) -> Callable[..., None]:
                             change -= sparse_value(rows, here, at, run, k)
                         else:
                             change = _change(rows.phi, here, gamma, there, at, run, k, blocks)
-                        gains[run, k] = w * (reward + change)
+                        put(gains, (run, k), w * (reward + change))
                 if varied and motion.scales:
                     _scale(motion, memory, active, blocks, sparse)
                 for run in range(0 if paired else n_runs):
                     for k in range(n_settings):
-                        alpha = alphas[min(t, len(alphas) - 1), k]
+                        alpha = get(alphas, (now, k))
                         squares = _move(
                             motion, memory, active, noise, t, run, k, alpha, counted,
-                            blocks, sparse, varied,
+                            blocks, sparse, varied, averaged,
                         )  # fmt: skip
-                        radius = motion.radii[k]
+                        radius = get(motion.radii, (k,))
                         if sparse:
                             squares = near_sphere(memory, active, run, k, squares, radius, counted)
-                        if squares > radius * radius:
-                            shrink = splat(radius * inverse_norm(squares, theta, run, k, blocks))
+                        if any_above(squares, radius * radius):
+                            share = radius * inverse_norm(squares, theta, run, k, blocks)
+                            shrink = splat(where_above(squares, radius * radius, share, 1.0))
                             for j in range(blocks):
                                 store(theta, (run, k, j), shrink * load(theta, (run, k, j)))
+                if scored and due == t:
+                    add_errors(yardstick, theta, errors, mark, blocks, sparse)
+                    due += yardstick.every
                 if lap and (place := place + 1) == lap:
                     end_lap(window)
                     place = 0
@@ -146,13 +173,13 @@ def update_kernel(form: Form) -> Callable[..., None]:
                     if plain:
                         fade, z = rate.lambda_ * rate.gamma * u, second.plain
                         _trace(rows, there, fade, M, z, second.active, run, blocks, sparse)
-            if mark < len(marks):
+            if averaged and mark < len(marks):
                 counted = float(max(first + end - motion.burn_in, 0))
                 _record(snapshots, mark, memory, active, counted, blocks, sparse)
             begin = end
 
     terms = "".join(map(str, (*of_theta, *of_h, proximal))).replace("-", "m")
-    return kernel(update, "_".join(map(str, (*form[:-1], terms))))
+    return kernel(update, "_".join(map(str, (*form[:5], terms, *form[6:]))))
 
 
 def emphasis(lambda_: Floats, interest: Floats, F: Floats) -> Floats:
@@ -213,28 +240,28 @@ def _scale(motion: Motion, memory: Memory, active: Active, blocks: int, sparse: 
 @helper
 def _move(
     motion: Motion, memory: Memory, active: Active, noise: Floats, t: int, run: int, k: int,
-    alpha: float, counted: float, blocks: int, sparse: bool, varied: bool,
+    alpha: float, counted: float, blocks: int, sparse: bool, varied: bool, averaged: bool,
 ) -> float:  # fmt: skip
     """Add θ to its sum, and α (Y + noise) to θ. Gives |θ|², or if sparse how much that grew."""
     theta, sums, e, gains = memory.theta, memory.sums, memory.e, memory.gains
     clips, perturbed = varied and motion.clips, varied and motion.perturbed
     # With clipping, Y = outside · clip(inside · e).
-    outside, inside = (
-        (1.0, gains[run, k]) if clips and not motion.on_trace else (gains[run, k], 1.0)
-    )
+    gain, within = get(gains, (run, k)), clips and not motion.on_trace
+    outside, inside = 1.0 if within else gain, gain if within else 1.0
     everywhere = perturbed or not sparse
     weight, squares = min(counted, 1.0), splat(-0.0)
     for a in range(blocks if everywhere else active.length[run]):
         j = a if everywhere else active.blocks[run, a]
         old, x = load(theta, (run, k, j)), load(e, (run, 0, j))
         if clips:
-            x = clip(splat(inside) * x, splat(motion.bounds[k]))
+            x = clip(splat(inside) * x, motion.bounds[k])
         new = fma(splat(alpha * outside), x, old)
         if perturbed:
             new = fma(splat(alpha * motion.deviations[k]), load(noise, (t, run, j)), new)
         if sparse:
             weight, active.summed[run, k, j] = counted - active.summed[run, k, j], counted
-        store(sums, (run, k, j), fma(splat(weight), old, load(sums, (run, k, j))))
+        if averaged:
+            store(sums, (run, k, j), fma(splat(weight), old, load(sums, (run, k, j))))
         store(theta, (run, k, j), new)
         squares = squares + ((new - old) * (new + old) if sparse else new * new)
     return total(squares)
