@@ -2,6 +2,7 @@ from .algorithms import Algorithm as Algorithm
 from .answer import Answer as Answer
 from .comparison.advice import noise as noise
 from .comparison.audit import audit as audit
+from .comparison.compare import compare as compare
 from .comparison.theorems import theorem as theorem
 from .comparison.truncation import truncation as truncation
 from .comparison.verify import verify as verify

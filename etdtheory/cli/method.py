@@ -50,6 +50,20 @@ def typed_learner(where: str, text: str) -> Callable[..., Any]:
         return found[name]
 
 
+def typed_entry(text: str) -> str | Algorithm | Callable[..., Any]:
+    """For `compare`: text is left as it is, and FILE.py:NAME may be an algorithm or a learner."""
+    path, _, name = text.strip().rpartition(":")
+    if not path.lower().endswith(".py"):
+        return typed_algorithm(text) if name.lower().endswith(".py") else text
+    with reading(path) as file:
+        names = _run_file(file).items()
+        found = {key: x for key, x in names if callable(x) or isinstance(x, Algorithm)}
+        if name not in found:
+            offer = nearest(name, found) if found else "Define it as mine(steps, theta, stepsize)."
+            raise ProblemError(f"it has no learner or algorithm {shown(name)}. {offer}")
+        return found[name]
+
+
 def _run_file(file: Path) -> dict[str, object]:
     """Run a user's Python file, and return its names. Nothing else in the package runs one.
 

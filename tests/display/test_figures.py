@@ -170,11 +170,3 @@ def test_a_mean_ode_below_the_integrators_error_ends_without_a_plunge():
     ode = next(line for line in runs.plot().lines if line.get_linestyle() == "--")
     steps, error = ode.get_xydata()[np.isfinite(ode.get_ydata())].T
     assert np.diff(np.log(error)) / np.diff(steps) == pytest.approx(-0.034, rel=0.05)
-
-
-def test_a_large_sweep_has_every_curve_and_a_legend_that_says_it_is_cut():
-    stepsizes = [k / 10_000 for k in range(1, 51)]
-    ax = etd.sweep(etd.load("five-state"), stepsize=stepsizes, steps=10, runs=2, record=3).plot()
-    assert sum(each.get_label().startswith("α") for each in ax.lines) == 50
-    assert len(ax.get_legend().texts) == 40
-    assert ax.get_legend().get_title().get_text() == "the first 40 of 51"

@@ -99,6 +99,21 @@ def test_the_command_runs_on_a_scheduler(dask_cluster):
     assert dask_cluster.scheduler.n_tasks > finished
 
 
+def test_a_comparison_runs_on_a_scheduler_with_a_learner_from_a_file(dask_cluster, tmp_path):
+    (file := tmp_path / "mine.py").write_text(
+        "def drift(steps, theta, stepsize):\n"
+        "    for s in steps:\n"
+        "        theta += stepsize * s.reward * s.phi\n"
+        "        yield theta\n"
+    )
+    np.save(draws := tmp_path / "draws.npy", np.random.default_rng(0).random((9, 8, 6)))
+    command = "compare", "collision", "--algorithm", f"etd,{file}:drift", "--run-features", draws
+    command += "--steps", 30, "--lambda", 0, "--json"
+    finished = dask_cluster.scheduler.n_tasks
+    assert run(*command, "--scheduler", dask_cluster.scheduler_address).json == run(*command).json
+    assert dask_cluster.scheduler.n_tasks > finished
+
+
 def test_a_malformed_address_is_refused():
     pytest.importorskip("distributed")
     outcome = run("simulate", "five-state", "--stepsize", 0.1, "--scheduler", "nonsense://")

@@ -1,11 +1,11 @@
-from contextlib import nullcontext
 from functools import partial
 from typing import Annotated, Any
 
 from etdtheory.algorithms import split_algorithms
+from etdtheory.cli.batches import Workers, listed
 from etdtheory.cli.method import Beta, UnusedArithmetic, typed_algorithm
 from etdtheory.cli.options import Save, Seed, option
-from etdtheory.cli.output import Output, note, progress_bar
+from etdtheory.cli.output import Output, progress_bar
 from etdtheory.problem import Problem, plan_output, read_list
 from etdtheory.problem.messages import unexpected
 
@@ -15,6 +15,7 @@ Text = str | None
 def command(
     problem: Problem,
     output: Output,
+    workers: Workers,
     stepsize: Annotated[
         str, option("--stepsize", "A,…", "0.01, 0.1/(1+t/1000)^0.7, or 0.1/k^0.7 for 100*k steps.")
     ],
@@ -45,24 +46,16 @@ def command(
     theta0: Annotated[Text, option("--theta0", "[…]", "The first iterate.")] = None,
     e0: Annotated[Text, option("--e0", "[…]", "The first eligibility trace.")] = None,
     F0: Annotated[Text, option("--F0", "F", "The first follow-on trace.")] = None,
-    threads: Annotated[Text, option("--threads", "N", "One per core by default.")] = None,
-    scheduler: Annotated[
-        Text, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")
-    ] = None,
-    wait: Annotated[
-        float, option("--wait", "SECONDS", "How long the cluster may have no workers.")
-    ] = 15,
     save: Save = None,
     arithmetic: UnusedArithmetic = "auto",
 ) -> None:
     """Sample runs. Lists, such as --stepsize 0.01,0.001, make a sweep on shared trajectories."""
-    from etdtheory.simulator.cluster import dask_executor
     from etdtheory.simulator.simulation import Job, sweep_settings
     from etdtheory.simulator.storage import size_on_disk
 
     axes = {"stepsize": stepsize, "radius": radius, "lambda_": lambda_}
     axes |= {"truncate": truncate, "K": K, "psi": psi, "perturbation": perturbation}
-    settings: dict[str, Any] = {name: _listed(text) for name, text in axes.items() if text}
+    settings: dict[str, Any] = {name: listed(text) for name, text in axes.items() if text}
     settings.setdefault("stepsize", stepsize)
     names = split_algorithms(algorithm.strip().strip("[]").rstrip(", "))
     settings["algorithm"] = list(map(typed_algorithm, names))
@@ -71,15 +64,12 @@ def command(
     settings |= {"steps": steps, "runs": runs, "burn_in": burn_in, "seed": seed, "beta": beta}
     settings |= {"start": start, "F0": F0}
     files, recorded = save or [], _recorded(record, wanted=bool(save or output.plot))
-    job = Job.of(problem, sweep_settings(problem, settings), recorded, threads)
+    job = Job.of(problem, sweep_settings(problem, settings), recorded, workers.threads)
     for file in files:
         plan_output(file, "--save", size_on_disk(job.problems, job.settings, job.steps, file))
     if output.plot and len(job.steps) < 2:
         raise unexpected("--plot", len(job.steps), "at least two recorded steps to draw")
-    with (
-        dask_executor(scheduler, wait, note) if scheduler else nullcontext() as executor,
-        progress_bar("Simulating") as progress,
-    ):
+    with workers.executor() as executor, progress_bar("Simulating") as progress:
         results = job.run(executor, progress)
     output.show(results, *(partial(results.save, file) for file in files))
 
@@ -87,9 +77,4 @@ def command(
 def _recorded(record: str | None, wanted: bool) -> Any:
     if record is None:
         return None if wanted else 0
-    return _listed(record) if "," in record or "[" in record else record
-
-
-def _listed(text: str) -> list[str | None]:
-    items = [item.strip() for item in text.strip().strip("[]").rstrip(", ").split(",")]
-    return [None if item.lower() == "none" else item for item in items]
+    return listed(record) if "," in record or "[" in record else record

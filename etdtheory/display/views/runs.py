@@ -1,7 +1,9 @@
 """Simulated runs and sweeps, in words."""
 
 from collections.abc import Sequence
+from math import inf
 
+from etdtheory.comparison.illustrations.sweeps import EndError, end_errors
 from etdtheory.display.document import Document, Headline, Paragraph, Table, Text
 from etdtheory.formatting import count, decimal, estimate, shortened, valued, vector
 from etdtheory.problem import Problem
@@ -9,6 +11,11 @@ from etdtheory.simulator import Runs, Settings, Sweep
 from etdtheory.simulator.stepsize import Constant
 
 _MOST_ROWS = 20
+_ERROR = "An error is that of Φθ in the d∘i-norm, at the runs' end. It is blank if it overflowed."
+UNCOVERED = (
+    "The behavior policy never takes some actions that the target does, so these runs do not learn "
+    "the target's values. `etdtheory check` names the actions."
+)
 
 
 def describe(result: Runs | Sweep) -> Document:
@@ -27,7 +34,7 @@ def describe(result: Runs | Sweep) -> Document:
         Paragraph(f"With {', '.join([*common, f'seed {first.seed}'])}."),
     ]
     if len(results) > 1:
-        document.append(_by_setting(results, labels))
+        document += _by_setting(results, labels)
     elif not results[0].diverged.all():
         document.append(_by_feature(results[0]))
     document += [Paragraph(text, "unsure") for text in _warnings(results, labels)]
@@ -74,9 +81,11 @@ def phrases(settings: Settings) -> list[str]:
     ]
 
 
-def descriptions(results: Sequence[Runs]) -> tuple[list[str], list[str]]:
+def descriptions(
+    results: Sequence[Runs], with_stepsize: bool = True
+) -> tuple[list[str], list[str]]:
     """The phrases that all the settings share, and a label for each from the rest."""
-    rows = [phrases(runs.settings) for runs in results]
+    rows = [phrases(runs.settings)[: None if with_stepsize else -1] for runs in results]
     varies = [len(set(column)) > 1 for column in zip(*rows, strict=True)]
     common = [text for text, apart in zip(rows[0], varies, strict=True) if text and not apart]
     own = [
@@ -112,16 +121,58 @@ def _by_feature(runs: Runs) -> Table:
     return Table(rows, ["", "last iterate", "averaged iterate"], right=(1, 2))
 
 
-def _by_setting(results: Sequence[Runs], labels: Sequence[str]) -> Table:
-    shown, more = shortened(list(zip(results, labels, strict=True)), _MOST_ROWS)
+def _by_setting(results: Sequence[Runs], labels: Sequence[str]) -> Document:
+    """Every setting of a small sweep. Of a large one, those with the least errors."""
+    errors, order, document = end_errors(results), list(range(len(results))), Document()
+    header = ["setting", "averaged iterate", "± at most", *["error"] * bool(errors), "diverged"]
+    if summarised := bool(errors and is_large(results)):
+        order, lines = best_settings(results, errors or []), len(families(results))
+        header[1:-1] = ["error of the average", "of the last iterate"]
+        which = "The best stepsize for each choice of the other settings"
+        lost = sum(bool(runs.diverged.any()) for runs in results)
+        document.append(
+            Paragraph(
+                f"{which if 1 < lines < len(results) else 'The settings'}, by the error of the "
+                "averaged iterate. "
+                + f"Runs diverged in {count(lost, 'setting')}. " * bool(lost)
+                + "--save and --json give all the settings."
+            )
+        )
+    shown, more = shortened(order, _MOST_ROWS)
     rows: list[list[str | Text]] = []
-    for runs, label in shown:
-        mean, error = runs.estimate(runs.average)
-        lost = int(runs.diverged.sum())
-        largest = "" if error is None else decimal(error.max(), 2)
-        rows.append([label, vector(mean, 4, 4), largest, Text(f"{lost:,}", "bad") if lost else "0"])
-    rows += [[f"… {more:,} more", "", "", ""]] if more else []
-    return Table(rows, ["setting", "averaged iterate", "± at most", "diverged"], right=(2, 3))
+    for k in shown:
+        mean, error = results[k].estimate(results[k].average)
+        figures = [vector(mean, 4, 4), "" if error is None else decimal(error.max(), 2)]
+        if errors:
+            ends = ["" if end.mean == inf else estimate(*end) for end in errors[k]]
+            figures = ends if summarised else [*figures, ends[0]]
+        lost = int(results[k].diverged.sum())
+        rows.append([labels[k], *figures, Text(f"{lost:,}", "bad") if lost else "0"])
+    rows += [[f"… {more:,} more", *[""] * (len(header) - 1)]] if more else []
+    document.append(Table(rows, header, right=range(1 if summarised else 2, len(header))))
+    return document + [Paragraph(_ERROR, "quiet")] * bool(errors)
+
+
+def is_large(results: Sequence[Runs]) -> bool:
+    """Whether a table or a figure has to summarise."""
+    return len(results) > _MOST_ROWS
+
+
+def families(results: Sequence[Runs]) -> list[list[int]]:
+    """The positions of the settings, in lists that differ in the stepsize alone."""
+    found: dict[tuple[str, ...], list[int]] = {}
+    for k, runs in enumerate(results):
+        found.setdefault(tuple(phrases(runs.settings)[:-1]), []).append(k)
+    return list(found.values())
+
+
+def best_settings(
+    results: Sequence[Runs], errors: Sequence[tuple[EndError, EndError]]
+) -> list[int]:
+    """The best of each family, or all if there is only one, with the least error first."""
+    ranked = [sorted(own, key=lambda k: errors[k][0].mean) for own in families(results)]
+    chosen = [own[0] for own in ranked] if len(ranked) > 1 else ranked[0]
+    return sorted(chosen, key=lambda k: errors[k][0].mean)
 
 
 def _warnings(results: Sequence[Runs], labels: Sequence[str]) -> list[str]:
@@ -141,8 +192,5 @@ def _warnings(results: Sequence[Runs], labels: Sequence[str]) -> list[str]:
         which = f" ({'; '.join(growing[:4])}{'; …' * (len(growing) > 4)})" * (len(results) > 1)
         warnings.append(f"Some runs have grown enormous{which}, and are probably diverging.")
     if problem.uncovered:
-        warnings.append(
-            "The behavior policy never takes some actions that the target does, so these runs "
-            "do not learn the target's values. `etdtheory check` names the actions."
-        )
+        warnings.append(UNCOVERED)
     return warnings

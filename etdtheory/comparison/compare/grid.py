@@ -1,0 +1,150 @@
+"""The settings that a comparison tries: those that the user lists, and the defaults."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import ceil, floor, log2, prod
+from typing import Any
+
+import numpy as np
+
+from etdtheory.algorithms import DEFINITIONS, Algorithm, read_algorithm, weights_of
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem
+from etdtheory.problem.messages import shown, unexpected
+from etdtheory.problem.rates import plain_rate
+from etdtheory.simulator import Stepsize, read_stepsize
+from etdtheory.simulator.own_learner import OwnLearner, learner_name
+from etdtheory.simulator.simulation import values_of
+from etdtheory.simulator.stepsize import Constant
+from etdtheory.theory.truth import Truth
+
+ALGORITHMS = ("td", "etd", "vtrace", "tdrc")
+"""The default: one of each family."""
+LAMBDAS = (0.0, 0.5, 0.9)
+MOST_SETTINGS = 100_000
+
+_ALTERNATIVES = re.compile(r"(?<==)([^=,()|]*\|[^=,()]*)")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One setting of one of the algorithms in the user's list."""
+
+    entry: int
+    """The algorithm's position in that list."""
+    name: str
+    """The algorithm's text, with one value for each option."""
+    method: Algorithm | OwnLearner
+    problem: Problem
+    """With this setting's λ."""
+    lambda_: Any
+    """As it was given. None leaves the problem's own."""
+    stepsize: Stepsize
+
+    @property
+    def plain_lambda(self) -> float | list[float] | None:
+        """λ as a number, or one for each state. None if the algorithm has no λ."""
+        if isinstance(self.method, Algorithm) and self.method.definition.full_traces:
+            return None
+        values = _lambdas_of(self.problem)
+        return values.tolist() if np.ptp(values) else float(values[0])
+
+
+def listed_algorithms(algorithm: object, has_ball: bool) -> object:
+    """What None and "all" stand for. With a ball, they leave out the gradient methods."""
+    everything = isinstance(algorithm, str) and algorithm.strip().lower() == "all"
+    if algorithm is not None and not everything:
+        return algorithm
+    names = DEFINITIONS if everything else ALGORITHMS
+    return [name for name in names if not (has_ball and read_algorithm(name).gradient)]
+
+
+def candidates(
+    problem: Problem, algorithm: object, beta: object, lambda_: object, stepsizes: Sequence[object]
+) -> tuple[list[str], list[Candidate]]:
+    """Return a name for each listed algorithm, and all the settings. Stepsizes vary fastest."""
+    entries = _entries(problem, algorithm, beta)
+    lambdas = _default_lambdas(problem) if lambda_ is None else values_of("lambda_", lambda_)
+    _check_size(sum(len(methods) for _, methods in entries) * len(lambdas) * len(stepsizes))
+    alphas = list(dict.fromkeys(map(read_stepsize, stepsizes)))
+    rates = {repr(each): each for each in map(plain_rate, lambdas)}.values()
+    problems = [(x, problem if x is None else problem.replace(lambda_=x)) for x in rates]
+    names, found, seen = [], [], Counter[str]()
+    for entry, (name, methods) in enumerate(entries):
+        seen[name] += 1
+        suffix = f" ({seen[name]})" * (seen[name] > 1)
+        names.append(name + suffix)
+        for method in methods:
+            text, choices = name, problems
+            if isinstance(method, Algorithm):
+                text = str(method)
+                choices = [(None, problem)] if method.definition.full_traces else problems
+            elif schedules := [each for each in alphas if not isinstance(each, Constant)]:
+                wanted = f"a constant, since the learner {shown(name)} is given one number"
+                raise unexpected("stepsize", str(schedules[0]), wanted)
+            found += [
+                Candidate(entry, text + suffix, method, changed, rate, alpha)
+                for (rate, changed), alpha in product(choices, alphas)
+            ]
+    return names, found
+
+
+def default_stepsizes(problems: Sequence[Problem], truth: Truth, steps: int) -> list[float]:
+    """Powers of two, from where one step overshoots down to where all the steps hardly move θ."""
+    matrices = [each.features.floats for each in problems]
+    with np.errstate(over="ignore"):
+        size = float(np.mean([truth.visits @ Phi.multiply(Phi).sum(axis=1) for Phi in matrices]))
+    interest = float(truth.visits @ problems[0].interest.floats)
+    if not 1e-250 < size * interest < 1e250:
+        raise ProblemError("stepsize: no default suits features of this size. Give a list.")
+    # The interest scales the steps of the emphatic algorithms, and not those of the others.
+    top = floor(log2(2 / (size * min(interest, 1))))
+    bottom = top - max(16, ceil(log2(steps)) + 1) - floor(abs(log2(interest)))
+    return [2.0**power for power in range(top, bottom, -1)]
+
+
+def _lambdas_of(problem: Problem) -> np.ndarray:
+    return problem.lambda_.floats[: problem.end]
+
+
+def _default_lambdas(problem: Problem) -> list[float | None]:
+    own = _lambdas_of(problem)
+    return [None, *LAMBDAS] if np.ptp(own) else [*sorted({*LAMBDAS, float(own[0])})]
+
+
+def _entries(
+    problem: Problem, algorithm: object, beta: object
+) -> list[tuple[str, list[Algorithm | OwnLearner]]]:
+    """Each listed algorithm's name, with a method for each choice among its alternatives."""
+    entries: list[tuple[str, list[Algorithm | OwnLearner]]] = []
+    takes_beta = False
+    for each in values_of("algorithm", algorithm):
+        if callable(each):
+            entries.append((learner_name(each), [each]))
+            continue
+        if not isinstance(each, str | Algorithm | Mapping):
+            raise unexpected("algorithm", each, "text such as 'etd', an Algorithm, or a learner")
+        read = [read_algorithm(x) for x in (_expanded(each) if isinstance(each, str) else [each])]
+        takes_beta |= read[0].takes("beta")
+        chosen = (weights_of(problem, x, beta if x.takes("beta") else None).portable for x in read)
+        methods: list[Algorithm | OwnLearner] = [*dict.fromkeys(chosen)]
+        entries.append((str(methods[0] if len(methods) == 1 else each).strip(), methods))
+    if beta is not None and not takes_beta:
+        raise ProblemError("beta belongs to ETD(λ,β). Leave it out, or list the algorithm etd.")
+    return entries
+
+
+def _expanded(text: str) -> Iterator[str]:
+    """`tdc(eta=1|4)` stands for `tdc(eta=1)` and `tdc(eta=4)`."""
+    parts = _ALTERNATIVES.split(text)
+    choices = [part.split("|") if k % 2 else [part] for k, part in enumerate(parts)]
+    _check_size(prod(map(len, choices)))
+    return map("".join, product(*choices))
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_SETTINGS:
+        raise ProblemError(f"The grid has {size:,} settings, and may have {MOST_SETTINGS:,}.")

@@ -1,0 +1,128 @@
+"""`compare` as people use it: the grid, bad input, the command, the file and the figure."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from tests.cli.running import run
+from tests.comparison.compare import literal
+from tests.comparison.compare.literal import COLLISION, draw, own_td
+
+TINY = {"steps": 50, "runs": 2}
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 50])
+def test_the_default_stepsizes_bracket_the_best_at_any_scale_of_the_features(scale):
+    problem = COLLISION.replace(features=scale * COLLISION.array("features")[:8], lambda_=0.3)
+    study = etd.compare(problem, steps=2000, runs=3)
+    assert study.algorithms == ["td", "etd", "vtrace", "tdrc"]
+    assert {row.lambda_ for row in study.table} == {0, 0.3, 0.5, 0.9}
+    # TDRC pulls h to 0 at the rate α, whatever the features, so it does depend on their scale.
+    assert all(each.edge is None and each.area < study.start_error / 3 for each in study.best[:3])
+
+
+def test_alternatives_are_tuned_within_one_algorithm():
+    algorithms = ["tdc(eta=1/4|1|4)", "abtd(xi=0|2)", "etd(beta=0|0.5, ceiling=1|2)"]
+    study = etd.compare(COLLISION, algorithms, stepsize=0.05, lambda_=[0, 1], **TINY)
+    assert np.bincount([row.entry for row in study.table]).tolist() == [6, 2, 8]
+    for row in study.table[::3]:
+        (alone,) = etd.compare(
+            COLLISION, row.algorithm, stepsize=0.05, lambda_=[row.lambda_], **TINY
+        ).table
+        assert alone.area == row.area
+    assert study.best[1].lambda_ is None
+
+
+def test_a_lambda_for_each_state_and_a_schedule_are_settings_too(tmp_path):
+    problem = COLLISION.replace(lambda_=[0, 1] * 4)
+    study = etd.compare(problem, "td", stepsize=["1/(9+t)", 0.001], **TINY)
+    assert [row.lambda_ for row in study.table[::2]] == [[0, 1] * 4, 0, 0.5, 0.9]
+    assert isinstance(study.best[0].stepsize, str) and study.best[0].stepsize in str(study)
+    study.save(tmp_path / "t.csv")
+    assert study.plot().lines
+
+
+@pytest.mark.parametrize(
+    "settings, message",
+    [
+        ({"features": np.ones((8, 6))}, "runs × states × n"),
+        ({"features": np.ones((3, 8, 6))}, "got 3 matrices, expected one for each of 2 runs"),
+        ({"features": np.ones((2, 7, 6))}, "Run 0: features"),
+        ({"features": [np.ones((8, 6)), np.ones((8, 5))]}, "run 1 has 5"),
+        ({"features": np.full((2, 8, 6), np.nan)}, "Run 0: features"),
+        ({"features": lambda rng: None}, "a matrix with a row for each state"),
+        ({"algorithm": []}, "at least one value"),
+        ({"algorithm": [3]}, "an Algorithm, or a learner"),
+        ({"algorithm": "tdc(eta=1|)"}, "options with names and values"),
+        ({"algorithm": "tdc", "radius": 3}, "TDC"),
+        ({"algorithm": "td", "beta": 0.5}, "beta belongs"),
+        ({"algorithm": own_td, "stepsize": "1/(t+9)"}, "a constant"),
+        ({"algorithm": lambda steps, theta, alpha: [theta]}, "yielded 1 time for 50 steps"),
+        ({"algorithm": lambda steps, theta, alpha: (theta for _ in range(51))}, "more than 50"),
+        ({"stepsize": np.linspace(0.1, 1, 10**4)}, "may have 100,000"),
+        ({"lambda_": [0, 2]}, "lambda"),
+        ({"steps": 0}, "steps"),
+        ({"every": 51}, "every"),
+    ],
+)
+def test_bad_input_is_named(settings, message):
+    with pytest.raises((etd.ProblemError, etd.NoAnswer), match=message):
+        etd.compare(COLLISION, **TINY | settings)
+
+
+def test_without_true_values_there_is_no_answer():
+    with pytest.raises(etd.NoAnswer, match="No error can be measured"):
+        etd.compare(etd.load("two-state").replace(gamma=1), **TINY)
+
+
+def test_the_command_prints_saves_and_draws(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    features = [draw(np.random.default_rng(run)) for run in range(3)]
+    np.save("draws.npy", features)
+    Path("mine.py").write_text(
+        Path(literal.__file__).read_text(encoding="utf-8")
+        + "def loud(*given):\n    print('hello')\n    return own_td(*given)\n"
+        + "odd = etd.Algorithm('=1+1')\n",
+        encoding="utf-8",
+    )
+    line = """compare collision --algorithm tdc(eta=1|4),mine.py:loud,mine.py:odd --steps 100
+        --stepsize 1/32,50 --lambda 0,1/3 --run-features draws.npy --set name=@home"""
+    done = run(*line.split(), "--json", "--save", "table.csv", "--plot", "figure.png")
+    grid = {"stepsize": [1 / 32, 50], "lambda_": [0, "1/3"], "steps": 100, "features": features}
+    study = etd.compare(COLLISION, "tdc(eta=1|4)", **grid)
+    assert done.json["table"][:8] == study.to_dict()["table"]
+    assert Path("figure.png").stat().st_size > 10_000
+    with open("table.csv", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [float(row["area"]) if row["area"] else None for row in rows] == [
+        row["area"] for row in done.json["table"]
+    ]
+    assert [float(row["fresh_area"]) for row in rows if row["best"] == "1"] == [
+        each["area"] for each in done.json["best"]
+    ]
+    assert (rows[-1]["algorithm"], rows[-1]["problem"]) == ("'=1+1", "'@home")
+    assert int(rows[-1]["diverged"]) == done.json["table"][-1]["diverged"] > 0
+    assert (
+        "replace the input"
+        in run(*line.split(), "--features", "table.csv", "--save", "table.csv").err
+    )
+
+
+def test_the_figure_has_a_line_for_each_lambda_and_marks_what_diverged():
+    study = etd.compare(COLLISION, ["td", "etd"], stepsize=[0.01, 0.1, 99], lambda_=[0, 1], **TINY)
+    td, _, curves = study.plot().figure.axes
+    lines = {line.get_label(): line for line in td.lines}
+    assert lines["λ = 1"].get_ydata()[:2].tolist() == [row.area for row in study.table[3:5]]
+    assert [list(x.get_xdata()) for x in td.lines if x.get_marker() == "x"] == [[99], [99], []]
+    assert curves.lines[0].get_ydata().tolist() == [study.start_error, *study.best[0].curve]
+    words = " ".join(str(study).split())
+    assert "2 of 6" in words and "<table" in study._repr_html_()
+
+
+def test_it_says_when_the_grid_is_too_short_or_the_runs_cannot_tell():
+    study = etd.compare(COLLISION, ["td", "etd"], stepsize=[1e-4, 1e-3], lambda_=1, **TINY)
+    words = " ".join(str(study).split())
+    assert "cannot tell it from etd" in words and "the largest that was tried" in words
