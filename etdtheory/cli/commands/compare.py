@@ -62,7 +62,7 @@ def command(
     entries: Any = algorithm
     if algorithm is not None and algorithm.strip().lower() != "all":
         entries = list(map(typed_entry, split_algorithms(algorithm.strip("[], "))))
-    features = run_features and read_table(run_features)
+    features = None if run_features is None else read_table(run_features)
     with (
         workers.executor() as executor,
         progress_bar("Comparing") as progress,

@@ -1,6 +1,7 @@
 """A comparison: each algorithm's error against the stepsize, and the best learning curves."""
 
 from math import ceil, inf, sqrt
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -95,7 +96,7 @@ def _label(best: Best) -> str:
     return f"{style.literal(best.algorithm, 30)}, {style.literal(setting(best))}{lost}"
 
 
-def _legend(ax: Axes, place: str) -> None:
+def _legend(ax: Axes, place: Literal["lower left", "upper right"]) -> None:
     handles, labels = (part[: style.MOST_LABELS] for part in ax.get_legend_handles_labels())
     if labels:
         many = len(labels) > 7

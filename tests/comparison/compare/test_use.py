@@ -105,10 +105,8 @@ def test_the_command_prints_saves_and_draws(tmp_path, monkeypatch):
     ]
     assert (rows[-1]["algorithm"], rows[-1]["problem"]) == ("'=1+1", "'@home")
     assert int(rows[-1]["diverged"]) == done.json["table"][-1]["diverged"] > 0
-    assert (
-        "replace the input"
-        in run(*line.split(), "--features", "table.csv", "--save", "table.csv").err
-    )
+    np.savetxt("phi.csv", features[0], delimiter=",")
+    assert "replace the input" in run(*line.split(), "--features=phi.csv", "--save=phi.csv").err
 
 
 def test_the_figure_has_a_line_for_each_lambda_and_marks_what_diverged():
