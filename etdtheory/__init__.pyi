@@ -26,5 +26,8 @@ from .simulator import sweep as sweep
 from .theory.analysis import analyze as analyze
 from .theory.parametric.closed_forms import closed_forms as closed_forms
 from .theory.parametric.scan import scan as scan
+from .theory.thresholds.guarantees import guarantees as guarantees
+from .theory.thresholds.logged import safe_radius as safe_radius
+from .theory.thresholds.table import radius_table as radius_table
 
 __version__: str

@@ -15,7 +15,7 @@ from etdtheory.display.characters import visible
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import own_ledger
 
-_FIRST = ("verify", "check", "matrices", "limit", "simulate", "theorem", "noise", "scan")
+_FIRST = ("verify", "check", "radius", "matrices", "limit", "simulate", "theorem", "noise", "scan")
 
 
 def run(arguments: list[str]) -> int:

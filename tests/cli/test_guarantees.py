@@ -7,7 +7,6 @@ import pytest
 
 import etdtheory as etd
 from etdtheory.display.proposition import proposition
-from etdtheory.theory.thresholds.guarantees import guarantees
 from tests.cli.running import run
 from tests.display.test_renderers import compile_latex, needs_latex
 from tests.random_problems import random_problem
@@ -42,21 +41,21 @@ def test_five_states(radius, status, holds):
 def test_each_guarantee_turns_at_its_threshold(seed, arithmetic):
     found = etd.analyze(random_problem(seed, features=3), arithmetic=arithmetic)
     for k, threshold in enumerate([*vars(found.radius).values()][:3]):
-        below, above = (guarantees(found, threshold * x) for x in (1 - 1e-6, 1 + 1e-6))
+        below, above = (etd.guarantees(found, threshold * x) for x in (1 - 1e-6, 1 + 1e-6))
         assert (holding(below)[k], holding(above)[k]) == (False, True)
-    x = guarantees(found, radius := 0.99 * found.radius.no_reflection).no_reflection.witness
+    x = etd.guarantees(found, radius := 0.99 * found.radius.no_reflection).no_reflection.witness
     assert np.linalg.norm(x) == pytest.approx(radius) and x @ (found.C @ x + found.b) > 0
-    assert holding(guarantees(found, 1.001 * found.radius.any_target))[3] is True
+    assert holding(etd.guarantees(found, 1.001 * found.radius.any_target))[3] is True
 
 
 def test_a_radius_of_exactly_the_solutions_length():
     found = analysis_of([[-3]], [1])
-    assert holding(guarantees(found, Fraction(1, 3)))[::2] == [True, False]
+    assert holding(etd.guarantees(found, Fraction(1, 3)))[::2] == [True, False]
 
 
 def test_a_stable_c_fails_with_a_witness_and_is_otherwise_left_open():
     found = analysis_of([[-1, 90], [0, -1]], [-90, 1])
-    trapped, between, large = (guarantees(found, radius) for radius in (10, 60, 100))
+    trapped, between, large = (etd.guarantees(found, radius) for radius in (10, 60, 100))
     assert [each.enough for each in (trapped, between, large)] == [False, None, True]
     x = trapped.limit.witness
     assert found.C @ x + found.b == pytest.approx(x * (x @ (found.C @ x + found.b)) / 100)

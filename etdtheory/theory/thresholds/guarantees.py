@@ -47,7 +47,7 @@ class Guarantees(Result):
 
     Example:
         >>> import etdtheory as etd
-        >>> ball = guarantees(etd.analyze(etd.load("five-state")), 3)
+        >>> ball = etd.guarantees(etd.analyze(etd.load("five-state")), 3)
         >>> ball.enough, ball.no_reflection.holds, ball.lemma.holds
         (True, False, False)
     """
@@ -85,7 +85,7 @@ def guarantees(analysis: Analysis | GradientAnalysis, radius: float | Fraction |
 
     Example:
         >>> import etdtheory as etd
-        >>> guarantees(etd.analyze(etd.load("five-state")), 2).enough
+        >>> etd.guarantees(etd.analyze(etd.load("five-state")), 2).enough
         False
     """
     if isinstance(analysis, GradientAnalysis):
