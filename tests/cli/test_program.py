@@ -99,7 +99,7 @@ def test_check_loads_no_heavy_library_and_survives_an_ascii_terminal():
     assert b"ETD(lambda) leads to one solution, theta*" in done.stdout
     loaded = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert "flint" in loaded
-    assert not loaded & {"numba", "matplotlib", "sympy", "networkx", "jinja2", "marimo"}
+    assert not loaded & {"numba", "matplotlib", "sympy", "networkx", "jinja2", "uvicorn"}
     assert not loaded & {"scipy.stats", "scipy.optimize", "scipy.integrate"}
 
 

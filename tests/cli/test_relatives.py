@@ -6,10 +6,10 @@ import pytest
 from matplotlib.text import Text
 
 import etdtheory as etd
-from etdtheory.algorithms import DEFINITIONS, Definition, Option
+from etdtheory.algorithms import DEFINITIONS, Definition, Option, read_algorithm
 from etdtheory.algorithms.definition import Rule, minimum
-from etdtheory.display.explorer.controls import Controls
-from etdtheory.display.explorer.page import verdicts
+from etdtheory.display.explorer.controls import Controls, Position
+from etdtheory.display.explorer.words import details
 from tests.cli.running import run
 
 COMMANDS = ["check", "matrices", "limit", "noise", "scan --over lambda", "check --symbol lambda"]
@@ -95,9 +95,10 @@ def test_a_definition_is_all_that_a_new_algorithm_needs(new_algorithm, tmp_path)
     assert run("simulate", *chosen, "--stepsize=0.01", "--steps=10", "--save", saved).status == 0
     assert etd.load_runs(saved)[0].settings.algorithm.label == "Capped(λ) with κ = 0.5"
 
-    controls = Controls(etd.analyze(etd.load("two-state")))
-    algorithm = controls.algorithms["Capped(λ)"]
-    slider = controls.option_sliders(algorithm)["cap"]
-    assert (slider.label, slider.start, slider.stops) == ("κ", 1, (0, 1, 2))
-    scene = controls.scene(algorithm, options={"cap": 2})
-    assert scene.analysis.C[0, 0] == 0.2 and "κ = 2" in verdicts(scene)[0]
+    position = Position(
+        Controls(etd.load("two-state"), read_algorithm()), {"algorithm": "capped-update"}
+    )
+    slider = position.controls["cap"]
+    assert (slider.label, slider.value, slider.stops) == ("κ", "1", ("0", "1", "2"))
+    scene = Position(position.start, {"algorithm": "capped-update", "cap": "2"}).scene
+    assert scene.analysis.C[0, 0] == 0.2 and "κ = 2" in details(scene, None)[0].text

@@ -1,153 +1,313 @@
-"""The explorer's controls: where each may stand, and the scene that their positions make."""
+"""The controls that apply at some settings, and the scene that those settings make."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from flint import fmpq
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms import DEFINITIONS, Algorithm, Option
-from etdtheory.comparison.illustrations.scene import Scene
-from etdtheory.problem import Parameter, Problem
-from etdtheory.problem.rates import read_numbers
-from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.dynamics.limit import default_radius
-from etdtheory.theory.radii import round_above
+from etdtheory.comparison.illustrations.scene import GradientScene, Scene, usual_radius_and_stepsize
+from etdtheory.errors import ProblemError
+from etdtheory.formatting import decimal
+from etdtheory.problem import Parameter, Problem, read_exact, read_flag, read_number
+from etdtheory.problem.arguments import positive
+from etdtheory.problem.messages import nearest, shown
+from etdtheory.problem.rates import read_decay, read_numbers
 
-TRUNCATIONS = {"none": None, "trace (3.3)": "trace", "increment (3.4)": "increment"}
+Settings = Mapping[str, str]
+"""The controls that have been moved, by name. Any other stays where it starts, exactly."""
+
+OFF, OWN = "off", "own"
+_TRUNCATIONS = {OFF: "nothing", "trace": "the trace (3.3)", "increment": "the increment (3.4)"}
+_RATES = {"lambda": ("λ", "how far the eligibility trace reaches"), "gamma": ("γ", "the discount")}
+_RESERVED = {"lesson", "step", "problem", "algorithm", "radius", "stepsize", "truncate", "K"}
 _HUNDREDTHS = [k / 100 for k in range(101)]
 _ROUND = (1, 1.5, 2, 3, 4, 5, 7)
 
-Positions = Mapping[str, float]
-
 
 @dataclass(frozen=True)
-class Slider:
+class Control:
+    """A slider if it has `stops`, a list if it has `choices`, and a tick box if it has `ticks`."""
+
+    name: str
     label: str
-    start: float
-    stops: tuple[float, ...]
+    group: str
+    meaning: str
+    value: str
+    stops: tuple[str, ...] = ()
+    regular: tuple[str, ...] = ()
+    """The stops, apart from one that is there only because the slider starts at it."""
+    choices: tuple[tuple[str, str], ...] = ()
+    """Each value with its label."""
+    ticks: tuple[str, str] | None = None
+    """The value with the box empty, and the one that ticking it sets."""
+    error: str | None = None
+    """Why `value`, which is then as it was typed, cannot be read."""
+
+    @property
+    def is_off(self) -> bool:
+        return self.ticks is not None and self.value == self.ticks[0]
+
+    @property
+    def nearest_stop(self) -> int:
+        if not self.stops or self.error or self.is_off:
+            return 0
+        stops = np.array([read_number(self.name, stop) for stop in self.stops])
+        return int(np.abs(stops - read_number(self.name, self.value)).argmin())
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(replace(self, regular=())) | {"stop": self.nearest_stop, "off": self.is_off}
+
+    def at(self, settings: Settings) -> "Control":
+        """The control with the value that the settings give it, in one spelling."""
+        if (text := settings.get(self.name)) is None:
+            return self
+        try:
+            return replace(self, value=self._read(text.strip()))
+        except ProblemError as error:
+            return replace(self, value=text, error=str(error))
+
+    def _read(self, text: str) -> str:
+        if self.choices:
+            if text not in (known := dict(self.choices)):
+                raise ProblemError(
+                    f"{self.name}: there is no {shown(text)}. {nearest(text, known)}"
+                )
+            return text
+        if not self.stops:
+            return str(read_flag(self.name, text)).lower()
+        return OFF if self.ticks and text == OFF else exact_text(read_exact(self.name, text))
 
 
 @dataclass(frozen=True, eq=False)
 class Controls:
-    """They start where this analysis stands. A slider left alone keeps the exact number."""
+    """Where the controls of one problem start."""
 
-    analysis: Analysis
-    radius: float | None = None
+    problem: Problem
+    algorithm: Algorithm
+    starts: Settings = field(default_factory=dict)
+    """Of the radius, the stepsize, `truncate` and K, where the usual ones are not wanted."""
     arithmetic: str = "auto"
     seed: int = 0
 
     @cached_property
     def algorithms(self) -> dict[str, Algorithm]:
-        """The choices by their labels. The first is the one that was asked for."""
-        first = self.analysis.algorithm
-        others = [each for each in DEFINITIONS.values() if each != first.definition]
-        others = [each for each in others if not each.gradient]  # They have no portrait in θ.
-        # A label may be read as markup, so a user's name for an algorithm is kept out of it.
-        label = "your own" if first.is_own else first.definition.label
-        return {label: first} | {each.label: Algorithm.of(each) for each in others}
+        named = {name: Algorithm.of(each) for name, each in DEFINITIONS.items()}
+        return named | {self.first: self.algorithm}
+
+    @property
+    def first(self) -> str:
+        """The key of the algorithm that was asked for."""
+        return OWN if self.algorithm.is_own else self.algorithm.definition.name
 
     @cached_property
-    def sliders(self) -> dict[str, Slider]:
-        """Those that every problem has."""
-        problem, C = self.analysis.problem, self.analysis.C
-        radius = self.radius or default_radius(self.analysis)
-        pull = 1.0 if C is None else float(np.abs(C).sum(axis=1).max())
-        stepsize = round_above(1e-3 / max(pull, 0.2))
-        return {
-            "lambda": _rate_slider("λ", problem, problem.lambda_.floats),
-            "gamma": _rate_slider("γ", problem, problem.gamma.floats),
-            "radius": _slider("radius", radius, _decades(radius, below=2, above=1)),
-            "stepsize": _slider("stepsize α", stepsize, _decades(stepsize, below=2, above=2)),
-            "K": _slider("K, when truncating", 10, _decades(10, below=2, above=2)),
-        }
+    def parameters(self) -> dict[str, str]:
+        """The problem's parameters, each under the name of its control."""
+        options = (o.name for each in self.algorithms.values() for o in each.definition.options)
+        taken = _RESERVED.union(options)
+        return {f"parameter.{x}" if x in taken else x: x for x in self.problem.parameters}
 
     @cached_property
-    def parameter_sliders(self) -> dict[str, Slider]:
-        parameters = self.analysis.problem.parameters
-        return {name: _parameter_slider(name, each) for name, each in parameters.items()}
+    def for_runs(self) -> dict[str, Control]:
+        radius, stepsize = usual_radius_and_stepsize(self.problem, self.algorithm, self.arithmetic)
+        usual = {"radius": f"{radius:g}", "stepsize": f"{stepsize:g}", "K": "10"}
 
-    def option_sliders(self, algorithm: Algorithm) -> dict[str, Slider]:
-        """A slider for each number in the algorithm's definition."""
-        numbers = (each for each in algorithm.definition.options if each.kind != "flag")
-        return {o.name: _slider(o.letter, self._start(algorithm, o), o.stops) for o in numbers}
+        def slider(name: str, label: str, meaning: str, above: int) -> Control:
+            start = self.starts.get(name, usual[name])
+            stops = _decades(positive(name, start), below=2, above=above)
+            return _slider(name, label, "Runs", meaning, read_exact(name, start), stops)
 
-    def _start(self, algorithm: Algorithm, option: Option) -> float:
-        if (value := algorithm.value(option)) is None:
-            return option.start
-        if option.kind == "rate":
-            return self.analysis.weights.decay.floats.max()
-        return read_numbers(self.analysis.problem, [value], lambda _: option.name).floats[0]
-
-    @staticmethod
-    def switches(algorithm: Algorithm) -> dict[str, bool]:
-        """For each option that the algorithm can do without, whether it starts switched on."""
-        optional = (each for each in algorithm.definition.options if each.default is None)
+        truncate = Control("truncate", "truncate", "Runs", "what ψ_K bounds", OFF)
         return {
-            o.name: algorithm.uses_interest if o.kind == "flag" else o.name in algorithm.options
-            for o in optional
+            "radius": slider("radius", "radius", "of the ball that θ is kept in", above=1),
+            "stepsize": slider("stepsize", "α", "the stepsize", above=2),
+            "truncate": replace(truncate, choices=tuple(_TRUNCATIONS.items())).at(self.starts),
+            "K": slider("K", "K", "the bound of the truncation", above=3),
         }
 
-    def scene(
-        self,
-        algorithm: Algorithm | None = None,
-        *,
-        switches: Mapping[str, bool] | None = None,
-        options: Positions | None = None,
-        positions: Positions | None = None,
-        parameters: Positions | None = None,
-        truncate: str | None = None,
-    ) -> Scene:
-        """Return the scene with the controls at these positions, and otherwise where they start."""
-        algorithm = algorithm or self.analysis.algorithm
-        sliders = self.option_sliders(algorithm)
-        values: dict[str, float | None] = {**_moved(sliders, options)}
-        for name, on in (self.switches(algorithm) | dict(switches or {})).items():
-            if name not in sliders:
-                values[name] = on
-            elif not on:
-                values[name] = None
-            elif name not in algorithm.options:
-                values.setdefault(name, sliders[name].start)
-        moved = _moved(self.sliders, positions)
-        at = {name: slider.start for name, slider in self.sliders.items()} | moved
-        return Scene(
-            self.analysis.problem,
-            algorithm.replace(**values),
-            at["radius"],
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    """The controls at some settings. Settings of controls that do not apply there are ignored."""
+
+    start: Controls
+    given: Settings = field(default_factory=dict)
+
+    @cached_property
+    def controls(self) -> dict[str, Control]:
+        """Those that apply, in the order of the page."""
+        rates = {name: self._rate(name) for name in _RATES if name not in self.start.parameters}
+        if self._chosen.definition.full_traces:
+            rates.pop("lambda", None)
+        found = [self._choice, rates.get("lambda"), *self._options(), rates.get("gamma")]
+        found += [*self._parameters, *self._for_runs()]
+        return {each.name: each.at(self.given) for each in found if each}
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """Those that apply, in one spelling."""
+        return {name: each.value for name, each in self.controls.items() if name in self.given}
+
+    @cached_property
+    def changes(self) -> dict[str, Any]:
+        """What the settings change in the problem, as for `--set`."""
+        changes: dict[str, Any] = self._moved_parameters()
+        for name in _RATES.keys() & self.settings.keys() - self.start.parameters.keys():
+            changes[name] = _scaled(self._problem, name, self.settings[name])
+        return dict(sorted(changes.items()))
+
+    @cached_property
+    def scene(self) -> Scene:
+        """Raises `ProblemError` if the settings make none."""
+        for control in self.controls.values():
+            if control.error:
+                raise ProblemError(control.error)
+        start, at = self.start, {name: each.value for name, each in self.controls.items()}
+        for name in ("radius", "stepsize", "K"):
+            positive(name, at.get(name, 1))
+        keys = {name: x for name, x in self.changes.items() if name not in start.problem.parameters}
+        problem = self._with_parameters()
+        options = {
+            each.name: None if at[each.name] == OFF else at[each.name]
+            for each in self._chosen.definition.options
+            if each.name in self.settings
+        }
+        return (GradientScene if self._chosen.gradient else Scene)(
+            problem.replace(**keys) if keys else problem,
+            self._chosen.replace(**options),
             at["stepsize"],
-            rates=moved,
-            parameters=_moved(self.parameter_sliders, parameters),
-            truncate=truncate,
-            K=at["K"] if truncate else None,
-            arithmetic=self.arithmetic,
-            seed=self.seed,
+            at.get("radius"),
+            at["truncate"] if "K" in at else None,
+            at.get("K"),
+            start.arithmetic,
+            start.seed,
         )
 
+    @cached_property
+    def _choice(self) -> Control:
+        labels = tuple((key, x.definition.label) for key, x in self.start.algorithms.items())
+        return Control("algorithm", "algorithm", "Algorithm", "", self.start.first, choices=labels)
 
-def _moved(sliders: Mapping[str, Slider], positions: Positions | None) -> dict[str, float]:
-    return {name: at for name, at in (positions or {}).items() if at != sliders[name].start}
+    @cached_property
+    def _chosen(self) -> Algorithm:
+        return self.start.algorithms.get(self._choice.at(self.given).value, self.start.algorithm)
+
+    @cached_property
+    def _parameters(self) -> list[Control]:
+        declared = self.start.problem.parameters
+        return [
+            _parameter(key, name, declared[name]) for key, name in self.start.parameters.items()
+        ]
+
+    def _moved_parameters(self) -> dict[str, str]:
+        moved = (each.at(self.given) for each in self._parameters if each.name in self.given)
+        return {each.label: each.value for each in moved}
+
+    def _with_parameters(self) -> Problem:
+        moved, problem = self._moved_parameters(), self.start.problem
+        return problem.replace(parameters=moved) if moved else problem
+
+    @cached_property
+    def _problem(self) -> Problem:
+        """A rate or an option that is left alone may follow a parameter, and shows its value."""
+        with suppress(ProblemError):
+            return self._with_parameters()
+        return self.start.problem
+
+    def _rate(self, name: str) -> Control:
+        (letter, meaning), rates = _RATES[name], _own_rates(self._problem, name)
+        label = letter if min(rates) == max(rates) else f"largest {letter}"
+        group = "Algorithm" if name == "lambda" else "Problem"
+        return _slider(name, label, group, meaning, max(rates), _HUNDREDTHS)
+
+    def _options(self) -> Iterator[Control]:
+        algorithm, interest = self._chosen, self._problem.interest.floats[: self._problem.end]
+        for option in algorithm.definition.options:
+            if option.kind != "flag":
+                yield self._number(option)
+            elif option.name != "interest" or (interest != 1).any():
+                on = (
+                    algorithm.uses_interest
+                    if option.name == "interest"
+                    else algorithm.value(option)
+                )
+                words = option.name, option.letter, "Algorithm", option.meaning
+                yield Control(*words, str(bool(on)).lower(), ticks=("false", "true"))
+
+    def _number(self, option: Option) -> Control:
+        value, label = self._chosen.value(option), option.letter
+        start = read_exact(option.name, option.start)
+        with suppress(ProblemError):  # The scene says what is wrong.
+            if isinstance(value, list | dict):
+                start = max(read_decay(self._problem, value)[1].exact())
+                label = label if option.name in self.given else f"largest {label}"
+            elif value is not None:
+                start = read_numbers(self._problem, [value], lambda _: option.name).exact()[0]
+        slider = _slider(option.name, label, "Algorithm", option.meaning, start, option.stops)
+        if option.default is not None:
+            return slider
+        return replace(
+            slider, value=OFF if value is None else slider.value, ticks=(OFF, slider.value)
+        )
+
+    def _for_runs(self) -> Iterator[Control]:
+        controls = self.start.for_runs
+        if self._chosen.gradient:
+            yield controls["stepsize"]
+            return
+        truncates = controls["truncate"].at(self.given).value != OFF
+        yield from (each for name, each in controls.items() if name != "K" or truncates)
 
 
-def _slider(label: str, start: float, stops: Iterable[float]) -> Slider:
-    start = float(f"{start:.6g}")
-    return Slider(label, start, tuple(sorted({start, *(float(f"{x:.6g}") for x in stops)})))
+def exact_text(value: fmpq) -> str:
+    """The number as a decimal if that is exact, and otherwise as a fraction."""
+    text = decimal(value, 17)
+    return text if Fraction(text) == Fraction(int(value.p), int(value.q)) else str(value)
 
 
-def _rate_slider(letter: str, problem: Problem, rates: Floats) -> Slider:
-    rates = rates[: problem.end]
-    label = letter if rates.min() == rates.max() else f"largest {letter}"
-    return _slider(label, rates.max(), _HUNDREDTHS)
+def in_order(name: str, numbers: Iterable[str]) -> tuple[str, ...]:
+    """Each number once, from the least, in the spelling of `exact_text`."""
+    return tuple(map(exact_text, sorted({read_exact(name, text) for text in numbers})))
 
 
-def _parameter_slider(name: str, parameter: Parameter) -> Slider:
-    value = float(parameter.value)
-    low = value - max(1, abs(value)) if parameter.min is None else float(parameter.min)
-    high = value + max(1, abs(value)) if parameter.max is None else float(parameter.max)
-    # Rounding may have pushed an end such as 2/3 outside the range.
-    stops = [float(f"{stop:.6g}") for stop in np.linspace(low, high, 101)]
-    return _slider(name, value, [stop for stop in stops if low <= stop <= high])
+def _own_rates(problem: Problem, name: str) -> list[fmpq]:
+    rates: Numbers = problem.gamma if name == "gamma" else problem.lambda_
+    return list(rates.exact()[: problem.end])
+
+
+def _scaled(problem: Problem, name: str, largest: str) -> str | list[str]:
+    """Rates that keep their proportions between the states, as one number where they are alike."""
+    rates = _own_rates(problem, name)
+    if min(rates) == max(rates):
+        return largest
+    factor = read_exact(name, largest) / max(rates)
+    texts = [exact_text(rate * factor) for rate in rates]
+    places = problem.expand(np.arange(len(texts)), fill=len(texts)).astype(int)
+    return np.array([*texts, "0"])[places].tolist()
+
+
+def _slider(
+    name: str, label: str, group: str, meaning: str, start: fmpq, stops: Iterable[float]
+) -> Control:
+    value, regular = exact_text(start), in_order(name, [f"{stop:.6g}" for stop in stops])
+    return Control(name, label, group, meaning, value, in_order(name, [value, *regular]), regular)
+
+
+def _parameter(key: str, name: str, parameter: Parameter) -> Control:
+    value = parameter.value
+    reach = max(fmpq(1), abs(value))
+    low = value - reach if parameter.min is None else parameter.min
+    high = value + reach if parameter.max is None else parameter.max
+    # Rounding may push an end such as 2/3 outside the range.
+    stops = np.linspace(float(low), float(high), 101)
+    inside = [stop for stop in stops if low <= read_exact(name, f"{stop:.6g}") <= high]
+    return _slider(key, name, "Problem", "a parameter of the problem", value, inside)
 
 
 def _decades(middle: float, below: int, above: int) -> list[float]:

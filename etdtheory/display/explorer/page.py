@@ -1,75 +1,76 @@
-"""What the explorer shows of a scene, as HTML."""
+"""What one explorer offers, and the single HTML page that shows it."""
 
-from threading import Lock
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
 
-from etdtheory.comparison.illustrations.scene import MOST_STEPS, RUNS, Scene
-from etdtheory.display import hypertext
-from etdtheory.display.document import Document, Heading, Headline, Paragraph
-from etdtheory.display.figures import curves, style
-from etdtheory.display.figures.portrait import Sampled, portrait
-from etdtheory.display.views import analysis, limit, rest_point
-from etdtheory.errors import NoAnswer, ProblemError
-from etdtheory.formatting import count, decimal
+from jinja2 import Environment, StrictUndefined
 
-# Each browser tab has a thread, and neither Matplotlib nor FLINT's precision can be shared.
-ONE_AT_A_TIME = Lock()
-
-
-def verdicts(scene: Scene) -> tuple[str, str]:
-    """Return the first lines, which go above the figure, and the rest, which goes below."""
-    with ONE_AT_A_TIME:
-        try:
-            _, title, *rest = analysis.describe(scene.analysis)
-        except (NoAnswer, ProblemError) as error:
-            refusal = Headline("These settings make no problem.", "bad")
-            return hypertext.render([refusal, Paragraph(str(error))]), ""
-        headline = analysis.headline(scene.analysis)
-        try:
-            in_ball = limit.headline(scene.limit)
-            second = in_ball.text
-            # Where the ball or an instability decides the outcome, that comes first.
-            if not (scene.limit.solution_side == "inside" and scene.limit.is_one_equilibrium):
-                headline, second = in_ball, f"With no ball: {headline.text}"
-            rest = [*limit.summary(scene.limit), *rest]
-        except (NoAnswer, ProblemError) as reason:
-            second = str(reason)
-        top: Document = [headline, Paragraph(second), title]
-        if scene.truncate and scene.analysis.assumptions.hold_2_1:
-            verdict, *estimate = _truncated(scene)
-            contrast = Heading("Without truncation"), Paragraph(f"{headline.text} {second}")
-            top, rest = [verdict, title], [*estimate, *contrast, *rest]
-        return hypertext.render(top), hypertext.render(rest)
+from etdtheory.algorithms import read_algorithm
+from etdtheory.display.explorer.controls import Controls, Position, Settings
+from etdtheory.display.explorer.frame import Frame
+from etdtheory.display.explorer.lesson import Lesson, Step
+from etdtheory.display.explorer.recipe import Origin
+from etdtheory.errors import ProblemError
+from etdtheory.problem import Problem, example_text, examples, parse
+from etdtheory.problem.messages import nearest, shown
 
 
-def _truncated(scene: Scene) -> Document:
-    """The verdict on the truncated variant, and then its grounds."""
-    try:
-        return [rest_point.headline(scene.rest_point), *rest_point.summary(scene.rest_point)]
-    except (NoAnswer, ProblemError) as reason:
-        unknown = Headline("Where the truncated variant settles is not known.", "unsure")
-        return [unknown, Paragraph(str(reason))]
+@dataclass(frozen=True, eq=False)
+class Explorer:
+    """The built-in problems, any lessons, and the problem that the command was given, if any."""
+
+    own: tuple[Origin, Controls] | None = None
+    lessons: tuple[Lesson, ...] = ()
+
+    def frame(self, settings: Settings) -> Frame:
+        """Raises `ProblemError` if the settings name no problem that is on offer."""
+        name = settings.get("problem")
+        if name is None and self.own is not None:
+            return Frame(self.own[0], Position(self.own[1], settings))
+        name = (name or "").lower()
+        return Frame(Origin(name), Position(_built_in(name), settings), name)
+
+    def with_lesson(self, lesson: Lesson) -> "Explorer":
+        """Check that every step sets controls that apply, to values that they can take."""
+        steps = []
+        for number, step in enumerate(lesson.steps, 1):
+            try:
+                steps.append(self._checked(step))
+            except ProblemError as error:
+                raise ProblemError(f"{lesson.name}: step {number}: {error}") from None
+        return replace(self, lessons=(*self.lessons, replace(lesson, steps=tuple(steps))))
+
+    def _checked(self, step: Step) -> Step:
+        frame = self.frame(step.settings)
+        _ = frame.position.scene.analysis
+        for name in step.settings.keys() - frame.settings.keys():
+            hint = nearest(name, frame.position.controls)
+            raise ProblemError(f"no control {shown(name)} applies there. {hint}")
+        return replace(step, settings=frame.settings)
+
+    def page(self, exported: Mapping[str, Any] | None = None) -> str:
+        """With `exported` frames it stands alone, and otherwise it asks the server for them."""
+        data = {
+            "hasOwnProblem": self.own is not None,
+            "lessons": [asdict(lesson) for lesson in self.lessons],
+            "problems": [] if exported else list(examples().items()),
+            "exported": exported,
+        }
+        folder = files(__package__)
+        source, css, script = (
+            (folder / f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")
+        )
+        digest = b64encode(sha256(script.encode()).digest()).decode()
+        template = Environment(autoescape=True, undefined=StrictUndefined).from_string(source)
+        return template.render(data=data, css=css, script=script, digest=digest)
 
 
-def picture(scene: Scene) -> str:
-    """Return the phase portrait and the runs' distances, with a line about the runs."""
-    with ONE_AT_A_TIME:
-        try:
-            runs = scene.runs
-        except (NoAnswer, ProblemError) as reason:
-            return hypertext.render([Paragraph(f"No runs: {reason}", "quiet")])
-        left, right = style.panels(style.blank((9.6, 4.6)), 2)
-        portrait(left, scene.limit, [Sampled("runs", runs.theta, runs.times)])
-        style.label(left, "The mean ODE in its ball, and runs")
-        distances, ode = scene.distances()
-        y = "distance from θ*" if scene.measures_from_solution else curves.DISTANCE
-        curves.distance_against_time(right, runs.steps, distances, ode=ode, y=y)
-        style.label(right, "Distance against time")
-        address = style.embedded(left, "png")
-    steps = int(runs.steps[-1])
-    text = f"{count(RUNS, 'run')} of {count(steps, 'step')} at α = {decimal(scene.stepsize)}."
-    if steps == MOST_STEPS:
-        text += " That is the most that are run here: a larger α gets further."
-    if scene.truncate:
-        text += " The runs are truncated, and the mean ODE that is drawn is not."
-    image = f'<img src="{address}" alt="The phase portrait and the runs" style="width:58rem">'
-    return image + hypertext.render([Paragraph(text, "quiet")])
+@cache
+def _built_in(name: str) -> Controls:
+    # `load` would prefer a file of that name, and an address must never open one.
+    return Controls(Problem.from_keys(parse(example_text(name), ".toml")), read_algorithm("etd"))

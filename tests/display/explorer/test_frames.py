@@ -1,0 +1,80 @@
+"""The words of a frame agree with its picture."""
+
+import numpy as np
+import pytest
+
+from etdtheory.algorithms import DEFINITIONS
+from etdtheory.display.explorer.picture import draw
+from tests.display.explorer.opening import frame, shown
+
+
+def test_settings_with_no_answer_say_why():
+    data = (endless := frame("two-state", gamma=1)).data(endless.run())
+    assert "Assumption 2.1 fails" in data["headline"]["text"]
+    assert "No runs" in data["runs"]["text"] and "figure" not in data
+
+
+def test_a_ball_too_small_is_the_headline():
+    headline = shown(frame("five-state", radius=2))["headline"]
+    assert "θ* does not fit" in headline["text"] and headline["tone"] != "good"
+
+
+@pytest.mark.parametrize(("K", "says"), [(2, "gets stuck on the sphere"), (1000, "settles near")])
+def test_a_truncation_is_the_headline(K, says):
+    """C_K is 0 at K = 4, and negative above (computed from the geometric law of F)."""
+    data = shown(frame("two-state", truncate="trace", K=K))
+    assert f"truncated variant {says}" in data["headline"]["text"]
+    assert data["second"].startswith("Without truncation")
+
+
+def test_before_its_estimate_a_truncation_gets_no_verdict():
+    data = frame("two-state", truncate="trace", K=2).data(None)
+    assert data["headline"] == {
+        "text": "Estimating where the truncated variant settles…",
+        "tone": "quiet",
+    }
+    assert not data["final"]
+
+
+@pytest.mark.parametrize(
+    ("problem", "settings", "says"),
+    [
+        ("baird", {}, "because the traces have infinite variance"),
+        ("kolter", {}, "because the traces have infinite variance"),
+        ("five-state", {"stepsize": 0.1}, "because single updates are large"),
+        ("two-state", {"stepsize": 1e-7, "beta": 0.5}, "stop at 1,000,000 steps, before it has"),
+        ("two-state", {"algorithm": "tdc", "stepsize": 50}, "overflowed"),
+        ("five-state", {}, "follow the mean path to within"),
+    ],
+)
+def test_one_sentence_says_why_runs_and_theory_part(problem, settings, says):
+    assert says in shown(frame(problem, **settings))["runs"]["text"]
+
+
+def test_truncated_runs_last_until_their_own_path_has_settled():
+    made = frame("kolter", truncate="trace").run()
+    assert made.rest.distance(made.runs.final.mean(axis=0)) < 0.05
+    assert not made.stop_early
+
+
+def test_the_caption_names_every_setting():
+    caption = shown(frame("kolter", "--seed=3", beta=0.5, truncate="increment", p=0.6))["caption"]
+    for part in "β = 0.5", "γ = 0.99", "p = 0.6", "radius = 1", "increment", "K = 10", "seed 3":
+        assert part in caption
+
+
+@pytest.mark.parametrize("algorithm", DEFINITIONS)
+def test_every_algorithm_has_a_verdict_and_runs_that_follow_it(algorithm):
+    at = frame("two-state", algorithm=algorithm, gamma=0.5, stepsize=0.002)
+    made, data = at.run(), shown(at)
+    assert DEFINITIONS[algorithm].label in data["headline"]["text"]
+    assert made.runs.settings.algorithm.name == algorithm
+    assert made.why_apart is None and np.abs(made.runs.final).max() < 0.01
+    assert len(draw(made.scene, made).axes) == 2
+
+
+def test_a_gradient_method_is_not_judged_as_td():
+    """GTD2 settles on any problem, and TD's C is +1/5 here."""
+    data = shown(frame("two-state", algorithm="gtd2", stepsize=0.01))
+    assert data["headline"]["tone"] == data["facts"][0]["tone"] == "good"
+    assert "C = 1/5 is not stable" in data["facts"][0]["note"]
