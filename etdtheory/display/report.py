@@ -76,6 +76,8 @@ def _subjects(result: Verification) -> Iterator[tuple[Callable[[Any, Any], Any],
         if finest.runs is not None:
             yield verification.against_time, result, "How the runs approach the limit set."
             yield verification.against_stepsize, result, "What a smaller stepsize gains."
+        if result.reweighted is not None:
+            yield verification.against_K, result, "How large a trace runs must meet to get there."
     elif result.limit is not None:
         yield lambda ax, limit: limit.plot(ax), result.limit, "The mean ODE in its ball."
     yield graph, theory, "The states and the transitions between them."

@@ -35,7 +35,7 @@ from etdtheory.simulator.threads import Tally, in_threads, read_threads, split
 
 _STRETCH = 2**15
 _LONGEST_BRANCH = 2**25
-_FEWEST_BRANCHES = 16
+FEWEST_BRANCHES = 16
 """However long branches are, a run has about so many."""
 
 
@@ -248,7 +248,7 @@ class _Runs:
         tables = Tables(*sampler, self.rates, _rows(self.Phi), _LONGEST_BRANCH)
         start = None if settings.start is None else problem.index(settings.start)
         burn_in, counts = settings.burn_in, []
-        least_chance = min(_FEWEST_BRANCHES / (settings.steps - burn_in), 1)
+        least_chance = min(FEWEST_BRANCHES / (settings.steps - burn_in), 1)
         cuts = np.union1d(np.arange(0, settings.steps, _STRETCH), [burn_in, *marks])[1:].tolist()
         records = {int(mark): record for record, mark in enumerate(marks)}
 

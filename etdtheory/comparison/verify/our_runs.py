@@ -148,10 +148,7 @@ class _Rule:
             destination.settling_time,
             self.stepsize * self.steps / destination.settling_time,
         )
-        if lasted < 1 / 2 and (
-            destination.barely_pulls
-            or destination.lag(needed / 3, needed) <= LEAST_FAULT * destination.scale
-        ):
+        if lasted < 1 / 2 and self.prediction.comes_to_rest:
             noise = self.prediction.noise(self.finest) if self.prediction.cheap_forecast else 0
             # Runs this short do not show the stepsize's bias yet, so allow for a smaller one.
             steps = max(4 * needed / self.stepsize, *self._steps_to_remove(noise).values())

@@ -52,13 +52,10 @@ class Placement(Record):
         """The steps along the target policy, over all runs."""
         return int(self.sample.coverage.outcomes.sum())
 
-    @cached_property
+    @property
     def _rest(self) -> Equilibrium:
-        """The theory's rest point that is being tested."""
-        destination, expect = self.prediction.destination, self.prediction.expect
-        if expect is None:
-            return destination.main
-        return min(destination.attractors, key=lambda rest: float(rest.distance(expect)))
+        """The rest point that the theory's mean path heads for."""
+        return self.prediction.destination.main
 
     @property
     def reference(self) -> Floats:

@@ -84,6 +84,15 @@ class Prediction:
             return Cause.HEAVY_TAILS
         return Cause.UNDECIDED_STABILITY if self.destination.main.attracts is UNDECIDED else None
 
+    @property
+    def comes_to_rest(self) -> bool:
+        """Whether the mean path from the start ends at an attractor, as far as floats can tell."""
+        destination = self.destination
+        if destination.barely_pulls:
+            return True
+        time = destination.settling_time
+        return destination.lag(time / 3, time) <= LEAST_FAULT * destination.scale
+
     def forecast_at(self, theta: Floats) -> Forecast | None:
         """Predict from the noise of the updates at this θ.
 

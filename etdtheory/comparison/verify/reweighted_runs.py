@@ -12,7 +12,7 @@ import numpy as np
 from etdtheory.answer import YES
 from etdtheory.comparison.doubts import Cause, sees_whole_chain, slow_chain
 from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE
-from etdtheory.comparison.experiment import Meter, read_budget
+from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.verify.conclusion import LEAST_FAULT, Conclusion, Fault, NoFault
 from etdtheory.comparison.verify.placement import Placement
@@ -21,6 +21,7 @@ from etdtheory.comparison.verify.run_set import RUNS, TO_CERTAINTY
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import has_reweighted_runs, reweighted_matrices
 from etdtheory.simulator.kernel.branching import BRANCH_STEPS
+from etdtheory.simulator.reweighted import FEWEST_BRANCHES
 from etdtheory.theory.radii import round_above
 
 MOST_FEATURES = 1000
@@ -45,7 +46,14 @@ def are_called_for(ordinary: Conclusion, prediction: Prediction) -> bool:
         and not experiment.variant.truncate
         and experiment.problem.n_features <= MOST_FEATURES
         and all(rest.attracts is YES for rest in prediction.destination.attractors)
+        and prediction.comes_to_rest
+        and _least_cost(experiment) <= usual
     )
+
+
+def _least_cost(experiment: Experiment) -> float:
+    """About how many steps even the shortest runs may take, as each has some whole branches."""
+    return RUNS * FEWEST_BRANCHES * TimeScales(experiment.analysis).memory
 
 
 def supersede(ordinary: Conclusion, conclusion: Conclusion) -> bool:
@@ -61,7 +69,8 @@ def supersede(ordinary: Conclusion, conclusion: Conclusion) -> bool:
 def judge(prediction: Prediction, meter: Meter) -> tuple[Placement, Conclusion] | None:
     """Make longer and longer runs, until they decide or the budget cannot. None if none end."""
     experiment, most = prediction.experiment, prediction.experiment.budget
-    budgets = [part for k in (3, 2, 1) if (part := most / _GROWTH**k) >= _FIRST_TRY] + [most]
+    least = max(_FIRST_TRY, _least_cost(experiment))
+    budgets = [part for k in (3, 2, 1) if (part := most / _GROWTH**k) >= least] + [most]
     for budget in budgets:
         steps = max(int(budget / _COST), 2)
         settings = experiment.traces(steps, RUNS, burn_in=steps // 8)
@@ -114,6 +123,8 @@ class _Rule:
         # The theory's limit counts every event, so runs that land on it have missed none.
         if placement.theory_miss + known > LEAST_FAULT and (doubt := self._doubt()):
             return doubt
+        if not (close or prediction.destination.is_only_one or prediction.refutes_claim):
+            return Conclusion(Cause.OTHER_REST_POINTS)
         if not close:
             return Conclusion(Fault.FAR, {"noise": noise})
         if not placement.attracts:

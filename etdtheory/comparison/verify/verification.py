@@ -1,6 +1,7 @@
 """`verify`: the theory of a problem, then runs, compared."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from numpy.linalg import norm
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from etdtheory.comparison.destination import Caveat, Destination, caveat
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CONFIDENCE, TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
+from etdtheory.comparison.truncation.reach import Reach, reach
 from etdtheory.comparison.truncation.rest_point import RestPoint, locate
 from etdtheory.comparison.verify import our_runs, reweighted_runs, users_runs
 from etdtheory.comparison.verify.conclusion import (
@@ -58,7 +60,7 @@ class Verification(Result):
     """
 
     view = "verification"
-    json_keys = """verdict evidence cause caveat reason advice remedy ladder reweighted
+    json_keys = """verdict evidence cause caveat reason advice remedy ladder reweighted reach
         ordinary_cause=ordinary.cause ordinary_remedy=ordinary.remedy expect destination.scale
         tolerance confidence variant seed rest_point limit theory"""
     tolerance, confidence = TOLERANCE, CONFIDENCE
@@ -76,6 +78,7 @@ class Verification(Result):
     forecast: Forecast | None = None
     reweighted: Placement | None = None
     ordinary: Conclusion | None = None
+    _prediction: Prediction | None = None
 
     @property
     def verdict(self) -> Agreement:
@@ -112,6 +115,22 @@ class Verification(Result):
         if self.rest_point is not None:
             return self.rest_point.caveat
         return caveat(self.limit, self.destination) if self.limit else None
+
+    @property
+    def has_heavy_tails(self) -> bool:
+        """Whether the runs' updates may have infinite variance."""
+        return self._prediction is not None and self._prediction.obstacle is Cause.HEAVY_TAILS
+
+    @cached_property
+    def reach(self) -> Reach | None:
+        """What ordinary runs need to get to the limit, worked out when first asked for.
+
+        It is None unless the traces may have infinite variance, or reweighted runs were needed.
+        """
+        if self.reweighted is None and not self.has_heavy_tails:
+            return None
+        assert self._prediction is not None and self.limit is not None
+        return reach(self._prediction.experiment, self.limit)
 
     @property
     def nearest_limit(self) -> Floats:
@@ -201,7 +220,9 @@ def verify(
 
     prediction = Prediction(experiment, destination, claimed)
     claim_error = prediction.claim_error if prediction.refutes_claim else None
-    result = replace(result, destination=destination, claim_error=claim_error)
+    result = replace(
+        result, destination=destination, claim_error=claim_error, _prediction=prediction
+    )
     if given is not None:
         theirs, conclusion = users_runs.judge(given, prediction, meter)
         return replace(result, conclusion=conclusion, ladder=theirs)

@@ -1,11 +1,14 @@
 """The bias of a truncated variant against K."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.comparison.truncation.point import RestPoint
 from etdtheory.comparison.truncation.search import Truncation
 from etdtheory.display.figures import style
 from etdtheory.display.views.reach import power_of_ten
@@ -24,25 +27,33 @@ def label_powers(axis: Axis) -> None:
     axis.set_major_formatter(lambda power, _: power_of_ten(power))
 
 
-def draw(result: Truncation, ax: Axes | None = None) -> Axes:
-    ax = style.axes(ax, (5.6, 4.0))
-    rows = [(point.variant.K, point.bias, point.margin) for point in result.points]
+def biases(
+    ax: Axes, points: Sequence[RestPoint], delta: float, least: float | None, subject: str
+) -> None:
+    """Draw each point's distance from the limit set, against its K."""
+    rows = [(point.variant.K, point.bias, point.margin) for point in points]
     K, bias, margin = np.array(rows, dtype=float).T
     K = np.log10(K)  # Matplotlib's own logarithmic axis overflows near 1e300.
-    label = f"bias, with its {'proven' if result.proven else percent(CONFIDENCE)} margin"
+    proven = all(point.proven for point in points)
+    label = f"{subject}, with its {'proven' if proven else percent(CONFIDENCE)} margin"
     ax.plot(K, bias, color=style.BLUE, marker="o", ms=4.5, lw=1.3, label=label)
     low = np.maximum(bias - margin, 0)
     ax.vlines(K, low, bias + margin, color=style.BLUE, lw=1)
     ax.fill_between(K, low, bias + margin, color=style.BLUE, alpha=0.2, lw=0)
     if (missing := np.isnan(bias)).any():
         ax.plot(K[missing], 0 * K[missing], "x", color=style.GREY, label="no rest point found")
-    ax.axhline(result.delta, color=style.GREY, ls="--", lw=1, label=f"δ = {decimal(result.delta)}")
-    if (least := result.least_K) is not None:
+    ax.axhline(delta, color=style.GREY, ls="--", lw=1, label=f"δ = {decimal(delta)}")
+    if least is not None:
         ax.axvline(
             np.log10(least), color=style.VERMILION, ls=":", label=f"least K = {decimal(least)}"
         )
     label_powers(ax.xaxis)
     ax.grid(color=style.FAINT, lw=0.6)
+
+
+def draw(result: Truncation, ax: Axes | None = None) -> Axes:
+    ax = style.axes(ax, (5.6, 4.0))
+    biases(ax, result.points, result.delta, result.least_K, "bias")
     analysis = result.limit.analysis
     title = style.titled(analysis.problem.name, analysis.algorithm.label)
     title += f"\n{name(result.points[0].variant)}"

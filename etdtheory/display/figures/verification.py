@@ -11,6 +11,7 @@ from etdtheory.comparison.verify import Verification
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.plane import Plane
 from etdtheory.display.figures.portrait import Sampled, portrait
+from etdtheory.display.figures.truncation import biases
 from etdtheory.errors import NoAnswer
 from etdtheory.formatting import decimal
 
@@ -36,7 +37,7 @@ def draw(result: Verification, ax: Axes | Sequence[Axes] | None = None) -> Axes:
     close_up(close, result)
     if ours:
         against_time(rest[0], result)
-        against_stepsize(rest[1], result)
+        (against_K if result.reweighted else against_stepsize)(rest[1], result)
     return whole
 
 
@@ -44,6 +45,7 @@ def overview(ax: Axes, result: Verification) -> None:
     assert result.limit is not None
     _marks(ax, result, portrait(ax, result.limit, [_sampled(result)]))
     verdict = f"{result.theory.algorithm.label}, {result.verdict}{_CAVEATS[result.caveat]}"
+    verdict += "\nby reweighted runs (ordinary ones are drawn)" * bool(result.reweighted)
     style.label(ax, style.titled(result.theory.problem.name, verdict))
 
 
@@ -103,6 +105,21 @@ def against_stepsize(ax: Axes, result: Verification) -> None:
     style.label(ax, "Distance against stepsize")
 
 
+def against_K(ax: Axes, result: Verification) -> None:
+    """How the truncated trace's rest point nears the limit, beside where both kinds of run end."""
+    reach, placement, destination = result.reach, result.reweighted, result.destination
+    assert reach is not None and placement is not None and destination is not None
+    if reach.path:
+        biases(ax, reach.path, reach.delta, reach.K, "rest point")
+    ordinary = result.ordinary_miss * destination.scale
+    ax.axhline(ordinary, color=style.INK, lw=1.2, label="mean of the ordinary runs")
+    if placement.is_placed:
+        placed = placement.theory_miss * destination.scale
+        ax.axhline(placed, color=style.ORANGE, lw=1.6, label="reweighted runs")
+    style.label(ax, "The truncated trace's rest point as K grows", "K", curves.DISTANCE)
+    style.legend(ax, below=True)
+
+
 def _distance(result: Verification) -> str:
     return "distance from the rest point" if result.rest_point else curves.DISTANCE
 
@@ -118,6 +135,8 @@ def _sampled(result: Verification) -> Sampled:
 def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
     if result.expect is not None:
         _mark(ax, plane(result.expect), "expected point", style.PURPLE)
+    if result.reweighted is not None:
+        _reweighted_marks(ax, result, plane)
     if result.rest_point is not None and result.rest_point.equilibrium is not None:
         point = result.rest_point.equilibrium.nearest(result.ladder[-1].average.mean)
         _mark(ax, plane(point), "rest point with truncation", style.GREEN)
@@ -129,6 +148,16 @@ def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
         line = (times, *path) if one else path
         ax.plot(*line, color=style.GREEN, lw=1.2, zorder=5, label="mean ODE with truncation")
     style.legend(ax, below=True)
+
+
+def _reweighted_marks(ax: Axes, result: Verification, plane: Plane) -> None:
+    assert result.reweighted is not None and result.reach is not None
+    points = [each.point for each in result.reach.path if each.point is not None]
+    if points and len(plane.basis) == 2:  # With one feature, the other axis is time.
+        label = "rest point as K grows"
+        ax.plot(*plane(points).T, "o-", color=style.GREEN, lw=1.2, ms=3, zorder=7, label=label)
+    if result.reweighted.point is not None:
+        _mark(ax, plane(result.reweighted.point), "limit by reweighted runs", style.ORANGE)
 
 
 def _mark(ax: Axes, point: np.ndarray, label: str, color: str) -> None:

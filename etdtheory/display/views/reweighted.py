@@ -1,10 +1,13 @@
 """A verdict from reweighted runs in words. It answers two questions, and keeps them apart."""
 
+import math
+
 from etdtheory.answer import NO
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.verify import Verification
-from etdtheory.comparison.verify.conclusion import Agreement, Fault, NoFault
+from etdtheory.comparison.verify.conclusion import WIDEST_SPREAD, Agreement, Fault, NoFault
+from etdtheory.display.views import reach
 from etdtheory.formatting import count, decimal, listed, share
 
 OUT_OF_REACH = 1e13
@@ -19,6 +22,7 @@ _FINDINGS = {
     NoFault.SMALL_MISS: f"{_PLACED}. That is too small to call a fault, and yet the two differ.",
     NoFault.PARTLY_TESTED: f"{_PLACED}, but only in the directions that they could test, and too "
     "much depends on the others.",
+    Cause.OTHER_REST_POINTS: f"{_PLACED}, but the mean ODE has several rest points here.",
     Cause.NOISE: f"{_PLACED}, which is too noisy to tell.",
     Cause.RARE_EVENTS: f"{_PLACED}. Most of that margin is for rare events that they hardly met.",
     Cause.UNSEEN_STATES: "the reweighted runs are too short to have seen the whole chain.",
@@ -33,6 +37,7 @@ _OBSTACLES: dict[object, str] = {
     Cause.SCATTER: "single iterates scatter widely",
     Cause.STEPSIZE_BIAS: "the stepsize leaves a bias",
     Cause.RARE_EVENTS: "rare events decide the mean",
+    Cause.UNPREDICTED_NOISE: "their noise could not be predicted",
     Cause.UNCERTAIN_LIMIT: "the limit is itself known only roughly",
 }
 
@@ -57,23 +62,25 @@ def is_limit_right(result: Verification, subject: str) -> str:
 
 
 def can_runs_get_there(result: Verification, limit: str) -> str:
-    assert result.ordinary is not None
+    assert result.ordinary is not None and result.reach is not None
     cause, budget = result.ordinary.cause, result.ordinary.remedy.get("budget")
-    ours = f"Ours average {share(result.ordinary_miss)} away from {limit}."
     if cause is Cause.HEAVY_TAILS:
-        said = _under_heavy_tails(result)
-    elif budget is None:
-        said = "That was not shown: their noise could not be predicted."
+        traces = result.theory.traces
+        have = "have" if traces and traces.eligibility.has_finite_variance is NO else "may have"
+        why = f"the traces {have} infinite variance. {reach.sentence(result.reach)}"
+        hopeless = (result.reach.log10_length or 0) > math.log10(OUT_OF_REACH)
     else:
-        answer = "Not at any practical length" if budget > OUT_OF_REACH else "Not in this budget"
-        said = f"{answer}: {_OBSTACLES[cause]}, and to show it they would need {steps(budget)}."
-    return f"Can ordinary runs get there? {said} {ours}"
-
-
-def _under_heavy_tails(result: Verification) -> str:
-    traces = result.theory.traces
-    have = "have" if traces and traces.eligibility.has_finite_variance is NO else "may have"
-    return f"Not reliably: the traces {have} infinite variance."
+        why = _OBSTACLES[cause] + (f". A verdict on them takes {steps(budget)}." if budget else ".")
+        hopeless = (budget or 0) > OUT_OF_REACH
+    miss, spread = result.ordinary_miss, result.ladder[-1].spread or 0
+    if hopeless:
+        answer = "Not at any practical length:"
+    else:
+        answer = "Ours did not:" if miss > TOLERANCE or spread > WIDEST_SPREAD else "Perhaps, but"
+    ours = (
+        f"Ours average {share(miss)} from {limit}, and their iterates scatter by {share(spread)}."
+    )
+    return f"Can ordinary runs get there? {answer} {why} {ours}"
 
 
 def steps(budget: float) -> str:

@@ -78,8 +78,9 @@ _STATE_SETTINGS = "Say how the runs were made (--stepsize, --steps, --burn-in) f
 _ADVICE = {
     Cause.TOO_FEW_RUNS: f"Give at least {FEWEST} independent runs, and better {RUNS}.",
     Cause.STARTED_AT_LIMIT: "Start them elsewhere (--set theta0=…).",
-    Cause.HEAVY_TAILS: "No budget changes that. Reweighted runs, which could decide it, cover "
-    f"ETD(λ), ETD(λ,β) and TD(λ) with a stable limit and up to {MOST_FEATURES:,} features. "
+    Cause.HEAVY_TAILS: "Longer runs do not change that. Reweighted runs, which could decide it, "
+    f"cover ETD(λ), ETD(λ,β) and TD(λ) with up to {MOST_FEATURES:,} features, where the mean path "
+    "comes to a stable rest and the traces fade within the budget. "
     "Truncated runs (--truncate trace --K K) can be tested, against a limit of their own. "
     "`etdtheory truncation` looks for a K, and `etdtheory noise` for other ways to a finite "
     "variance.",

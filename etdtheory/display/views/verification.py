@@ -7,7 +7,7 @@ from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.verify import Verification
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.display.document import Cell, Document, Heading, Paragraph, Table
-from etdtheory.display.views import analysis, limit, rest_point, verdict
+from etdtheory.display.views import analysis, limit, reach, rest_point, verdict
 from etdtheory.display.views.context import remarks, title
 from etdtheory.formatting import count, decimal, estimate, percent, share, vector
 
@@ -29,6 +29,7 @@ def describe(result: Verification) -> Document:
         *analysis.assumptions(theory),
         *_theory(result),
         *_reweighted(result),
+        *_reach(result),
         *runs(result),
         *remarks(theory),
         *_grounds(result),
@@ -63,6 +64,13 @@ def _reweighted(result: Verification) -> Document:
     )
     rows: list[list[Cell]] = [["rest point", _estimated(placement.estimate)]]
     return [Heading(heading), Table(rows + _references(result, theory))]
+
+
+def _reach(result: Verification) -> Document:
+    if result.reach is None or not result.has_heavy_tails:
+        return []
+    heading = "What ordinary runs need, which may not be enough (beyond the paper)"
+    return [Heading(heading), reach.table(result.reach)]
 
 
 def _references(result: Verification, nearest: Floats) -> list[list[Cell]]:

@@ -1,0 +1,173 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from casestudies.checks import heavy_tails, standard_problems
+from etdtheory.comparison.destination import Destination
+from etdtheory.display.report import page
+from tests.comparison.problems import coin, queue
+
+BUDGET = 1e6
+
+
+def paid_two_state(**changes):
+    """θ* = 95/17, computed from the geometric law of F."""
+    keys = {"target": [0, 1], "behavior": [0.5, 0.5], "gamma": 0.9, "features": [[1], [2]]}
+    return etd.Problem.from_arrays([np.eye(2)] * 2, [[0, 0], [0, 1]], **keys | changes)
+
+
+def with_rare_state(chance, **changes):
+    """`go` stays in a for ever, but for a rare visit to b. The values are about 10 and 12."""
+    P = [[[1 - chance, chance]] * 2, [[1, 0]] * 2]
+    keys = {"target": [0, 1], "behavior": [0.5, 0.5], "gamma": 0.9, "features": "tabular"}
+    keys |= {"R": [[0, 1], [0, 3]], "layout": "state-first", "start": 0}
+    return etd.Problem.from_arrays(P, **keys | changes)
+
+
+def test_two_questions_are_answered_apart():
+    result = etd.verify(etd.load("baird"), budget=BUDGET)
+    assert (result.verdict, result.evidence, result.advice) == ("agrees", "reweighted runs", None)
+    text = " ".join(str(result).split())
+    assert text.startswith("Agrees. Is the limit right? Yes: reweighted runs")
+    assert "Can ordinary runs get there? Not at any practical length" in text
+    assert "Can ordinary runs get there?" in result.reason
+    record = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert (record["evidence"], record["ordinary_cause"]) == ("reweighted runs", "heavy_tails")
+    assert record["reach"]["K"] >= 49_793  # Computed: below it, C_K is unstable.
+    assert len(record["ladder"]) == 3
+
+
+def test_runs_that_decide_are_the_evidence():
+    result = etd.verify(coin(), budget=BUDGET)
+    assert (result.verdict, result.evidence) == ("agrees", "runs")
+    assert result.reweighted is result.reach is None
+
+
+def test_the_place_comes_from_the_runs():
+    result = etd.verify(paid_two_state(), budget=BUDGET)
+    assert result.verdict == "agrees" and result.reweighted.miss > 0
+    assert abs(result.reweighted.point[0] - 95 / 17) <= result.reweighted.margins[0]
+    for factor, verdict in {0.9: "disagrees", 1.1: "disagrees", 1: "agrees"}.items():
+        claimed = etd.verify(paid_two_state(), expect=[factor * 95 / 17], budget=BUDGET)
+        assert claimed.verdict == verdict
+
+
+@pytest.mark.parametrize("factor", [0.9, 1.1])
+def test_a_wrong_theory_would_be_caught(factor, monkeypatch):
+    true = Destination.of
+
+    def wrong(limit):
+        found = true(limit)
+        moved = replace(found.main, center=factor * found.main.center)
+        return replace(found, b=factor * found.b, attractors=(moved,))
+
+    monkeypatch.setattr(Destination, "of", wrong)
+    result = etd.verify(paid_two_state(), budget=BUDGET)
+    assert (result.verdict, result.evidence) == ("disagrees", "reweighted runs")
+
+
+def test_a_limit_of_zero_needs_runs_that_draw_to_it(monkeypatch):
+    """With b = 0 any C has the rest point 0. TD's C is +1/5 here."""
+    from etdtheory.comparison.verify import reweighted_runs
+
+    true = reweighted_runs.reweighted_matrices
+
+    def of_td(problem, settings, **options):
+        td = etd.analyze(problem, "td").algorithm
+        return true(problem, replace(settings, algorithm=td), **options)
+
+    monkeypatch.setattr(reweighted_runs, "reweighted_matrices", of_td)
+    assert etd.verify(etd.load("two-state"), budget=BUDGET).verdict == "inconclusive"
+
+
+def test_a_slow_direction_is_decided_and_ordinary_runs_get_their_budget():
+    problem = coin(features=[[1, 0], [0, 0.1]])
+    result = etd.verify(problem, budget=1e5)
+    assert (result.verdict, result.evidence) == ("agrees", "reweighted runs")
+    assert result.reweighted.point == pytest.approx([1, 30])
+    assert "Ours did not: one direction is slow" in result.reason
+    longer = etd.verify(problem, **result.ordinary.remedy)
+    assert (longer.verdict, longer.evidence) == ("agrees", "runs")
+
+
+def test_a_point_on_the_sphere():
+    problem = paid_two_state(features=[[1, 0], [0, 1]])
+    # C = [[−1/2, 9/20], [0, −19/20]] and b = (0, 19/2), so μ = 19/20 gives x = (45/29, 5).
+    x = np.array([45 / 29, 5])
+    radius = float(np.linalg.norm(x))
+    result = etd.verify(problem, radius, budget=BUDGET)
+    assert (result.verdict, result.caveat) == ("agrees", "small_ball")
+    assert result.reweighted.point == pytest.approx(x, abs=0.05)
+    scaled = np.array([9, 10]) * radius / 181**0.5
+    assert etd.verify(problem, radius, scaled, budget=BUDGET).verdict == "disagrees"
+
+
+def test_a_rare_state_is_left_out_and_named():
+    problem = with_rare_state(1e-12)
+    result = etd.verify(problem, budget=BUDGET)
+    assert (result.verdict, result.reweighted.left_out) == ("agrees", ["1"])
+    assert "as far as it can be tested" in result.reason and "1 state (1)" in result.reason
+    assert etd.verify(problem, expect=[11, 12], budget=BUDGET).verdict == "disagrees"
+    unseen = etd.verify(problem, expect=[10, 15], budget=BUDGET)
+    assert (unseen.verdict, unseen.cause) == ("inconclusive", "partly_tested")
+
+
+def test_with_most_of_the_limit_left_out_there_is_no_verdict():
+    result = etd.verify(queue(), 1000, budget=BUDGET)
+    assert (result.verdict, result.cause) == ("inconclusive", "partly_tested")
+    assert result.reweighted.untested_directions == 3
+
+
+@pytest.mark.parametrize("rewards", [(1e12, 0), (1e12, -1e12)])
+def test_rare_rewards_block_either_verdict(rewards):
+    """Runs go to 10. The limit is 20, or 10 where the two rare rewards cancel."""
+    stay = {"from": "s", "action": "go", "to": "s"}
+    outcomes = [stay | {"p": "1 - 2e-12", "reward": 1}, stay | {"action": "idle"}]
+    outcomes += [stay | {"p": "1e-12", "reward": reward} for reward in rewards]
+    keys = {"target": [1, 0], "behavior": "uniform", "features": [1], "gamma": 0.9}
+    problem = etd.Problem.from_keys({"transitions": outcomes, **keys})
+    for claim in None, [10], [20]:
+        result = etd.verify(problem, expect=claim, budget=BUDGET)
+        assert (result.verdict, result.cause) == ("inconclusive", "rare_events")
+        assert result.evidence == "reweighted runs" and "out of reach" in result.advice
+
+
+@pytest.mark.parametrize("budget", [1, 1e4, 1e5])
+def test_the_advised_budget_settles_it(budget):
+    problem = heavy_tails.draw(1)
+    first = etd.verify(problem, budget=budget)
+    assert first.verdict != "disagrees" and (budget > 1 or first.verdict == "inconclusive")
+    for _ in range(2):
+        if first.verdict == "inconclusive":
+            first = etd.verify(problem, **first.remedy)
+    assert first.verdict == "agrees"
+
+
+def test_a_users_runs_are_never_vouched_for():
+    problem = paid_two_state()
+    at_the_limit = 95 / 17 + np.random.default_rng(0).normal(0, 0.01, (32, 1))
+    result = etd.verify(problem, runs=at_the_limit, budget=BUDGET)
+    assert (result.verdict, result.evidence) == ("inconclusive", "runs")
+
+
+def test_the_figure_and_the_page_show_the_path_of_the_rest_point():
+    result = etd.verify(paid_two_state(features=[[1, 0], [0, 1]]), budget=BUDGET)
+    axes = result.plot().figure.axes
+    labels = {label for ax in axes for label in ax.get_legend_handles_labels()[1]}
+    assert {"rest point as K grows", "reweighted runs", "mean of the ordinary runs"} <= labels
+    assert "Can ordinary runs get there?" in page(result)
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_random_problems(seed):
+    assert heavy_tails.verdicts(seed, 4e6) == ["agrees", "disagrees"]
+
+
+@pytest.mark.parametrize("name", ["two-state", "kolter", "CliffWalking, ε = 0.1"])
+def test_standard_problems(name):
+    truth = etd.verify(problem := standard_problems.PROBLEMS[name](), budget=4e6)
+    wrong = etd.verify(problem, expect=standard_problems.wrong_claim(truth), budget=4e6)
+    assert (truth.verdict, wrong.verdict) == ("agrees", "disagrees")
