@@ -5,7 +5,6 @@ import numpy as np
 import etdtheory as etd
 from casestudies.template import BY_HAND, Comparison, Study, new_panels
 from etdtheory.display.figures import curves, style
-from etdtheory.theory.any_algorithm import analyze
 
 RADIUS, STEPSIZE = 100, 0.0005
 
@@ -24,7 +23,7 @@ def study() -> Study:
         mean = own.value_error(own.limit_set(RADIUS).path(times=runs.times).theta)
         misses, name = analysis.value_error(runs.theta), own.algorithm.label
         curves.distance_against_time(errors, runs.steps, misses, name, index, mean, y="value error")
-    tdc = analyze(problem, "tdc")
+    tdc = etd.analyze(problem, "tdc")
     runs = etd.simulate(problem, algorithm="tdc", stepsize=STEPSIZE, **settings)
     mean = tdc.value_error(tdc.mean_path(problem.array("theta0"), runs.times))
     misses = tdc.value_error(runs.theta)

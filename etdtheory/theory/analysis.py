@@ -231,21 +231,7 @@ class Matrices(Result):
 def analyze(
     problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = None, arithmetic: str = "auto"
 ) -> Analysis:
-    """Decide the assumptions, and compute all that exists. A failed assumption is no error.
-
-    Args:
-        problem: The problem. Its parameters count at their values.
-        algorithm: Text such as "td" or "etd(ceiling=1)", or an `Algorithm`.
-        beta: The decay of the follow-on trace in place of γ, as one number or one for each state.
-        arithmetic: "exact" for fractions, "float" for floats with proven bounds, or "auto", which
-            takes fractions where they are quick or floats leave something undecided.
-
-    Example:
-        >>> import etdtheory as etd
-        >>> problem = etd.load("two-state")
-        >>> [etd.analyze(problem, each).stable for each in ("etd", "td", "etd(ceiling=1)")]
-        [True, False, True]
-    """
+    """The public `analyze` for the relatives of ETD(λ). It refuses the gradient methods."""
     weights = weights_of(problem, algorithm, beta)
     model = Model(weights, choose_arithmetic(weights, arithmetic))
     analysis = Analysis.of(model, automatic=arithmetic == "auto" and model.arithmetic.rounds)
