@@ -6,6 +6,7 @@ from `arguments`, `limits`, `messages` and `rates`.
 """
 
 from etdtheory.problem.arguments import read_exact, read_flag, read_list, read_number, read_value
+from etdtheory.problem.files.csv_writing import csv_line
 from etdtheory.problem.files.disk import (
     PathLike,
     own_ledger,
@@ -43,6 +44,7 @@ __all__ = [
     "ReadOnlyArrays",
     "Seams",
     "aggregation",
+    "csv_line",
     "episode_advice",
     "epsilon_greedy",
     "epsilon_mixed",

@@ -1,7 +1,5 @@
 """Runs on disk: NPZ, which loads back, and tidy CSV."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +16,7 @@ from etdtheory.problem import (
     PathLike,
     Problem,
     ReadOnlyArrays,
+    csv_line,
     limits,
     parse,
     problem_from_arrays,
@@ -216,16 +215,3 @@ def _settings_of(settings: dict[str, Any], run: int) -> Iterator[Any]:
 
 def _number(value: float) -> str:
     return repr(value) if value == value else ""
-
-
-def csv_line(cells: Sequence[Any]) -> str:
-    """A row without its line break, in which no text is a formula to a spreadsheet."""
-    line = io.StringIO()
-    csv.writer(line).writerow(map(_inert, cells))
-    return line.getvalue().removesuffix("\r\n")
-
-
-def _inert(cell: object) -> Any:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    is_live = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@"))
-    return f"'{cell}" if is_live else cell

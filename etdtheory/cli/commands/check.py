@@ -1,20 +1,22 @@
 from functools import partial
 from pathlib import Path
-from typing import Annotated, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
+import etdtheory as etd
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import option, output_file
 from etdtheory.cli.output import Output, progress_bar
 from etdtheory.cli.variants import SymbolicOptions, VariantOptions
-from etdtheory.display.proposition import proposition
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.any_algorithm import analyze
 from etdtheory.theory.certificate import require_covered
-from etdtheory.theory.thresholds.guarantees import guarantees
+
+if TYPE_CHECKING:
+    from etdtheory.theory.thresholds.guarantees import Guarantees
 
 _QUICK = 100
 """Up to so many states, a progress bar would only flicker."""
@@ -75,13 +77,19 @@ def command(
             proof = analysis.certificate()
             writers.append(partial(proof.save, certificate))
             analysis = cast(Analysis, proof.analysis)  # It is exact, even if `auto` chose floats.
-    stated = analysis if as_latex and isinstance(analysis, Analysis) else None
     try:
-        ball = None if radius is None else guarantees(analysis, radius)
+        ball = None if radius is None else etd.guarantees(analysis, radius)
         rest = variant.rest_point(analysis, radius)
     except NoAnswer:
-        output.show(analysis, *writers, latex=proposition(stated) if stated else None)
+        output.show(analysis, *writers, latex=_proposition(analysis) if as_latex else None)
         raise
-    latex = proposition(stated, ball) if stated else None
+    latex = _proposition(analysis, ball) if as_latex else None
     output.show(ball or analysis, *writers, rest_point=rest, latex=latex)
     return 0 if analysis.assumptions.hold and (ball is None or ball.enough) else 1
+
+
+def _proposition(analysis: object, ball: "Guarantees | None" = None) -> str:
+    from etdtheory.display.proposition import proposition
+
+    assert isinstance(analysis, Analysis)  # A gradient method has been refused.
+    return proposition(analysis, ball)

@@ -10,10 +10,9 @@ import numpy as np
 
 from etdtheory import __version__
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.problem import PathLike, Problem, whole_file
+from etdtheory.problem import PathLike, Problem, csv_line, whole_file
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Record, Result
-from etdtheory.simulator.storage import csv_line
 
 GROWTH = 1e6
 """A run has diverged if its `area` or `final` is this many times the problem's own scale."""

@@ -93,7 +93,6 @@ class SafeRadius(Result):
         return f"<SafeRadius of about {self.radius:g}, estimated from {count(self.rows, 'row')}>"
 
 
-@quietly
 def safe_radius(
     features: ArrayLike | sparse.sparray,
     gamma: ArrayLike,
@@ -141,6 +140,7 @@ def safe_radius(
 class _Log:
     """One pass over the rows, a piece at a time, so that no copy of them all is made."""
 
+    @quietly
     def __init__(self, features: Any, interest: ArrayLike | None) -> None:
         self._table = _checked_table(features)
         self.rows, n = self._table.shape
@@ -182,6 +182,7 @@ class _Log:
         return np.array(sums) / np.where(self._masses > 0, self._masses, 1)[:, None]
 
 
+@quietly
 def _weakest_directions(gram: Floats) -> Floats:
     """Unit eigenvectors as columns. They come from the inverse, which uneven scales do not blur."""
     n, sizes = len(gram), np.sqrt(np.diag(gram))
@@ -207,6 +208,7 @@ def _weakest_directions(gram: Floats) -> Floats:
     return V[:, lengths > 1e-100] / lengths[lengths > 1e-100]
 
 
+@quietly
 def _refuse_correlated(errors: Floats, rows: int) -> None:
     variance = (errors**2).mean(axis=0)
     correlation = (errors[1:] * errors[:-1]).mean(axis=0) / variance

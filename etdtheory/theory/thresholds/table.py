@@ -1,7 +1,5 @@
 """`radius_table`: the thresholds over a grid of λ, γ, parameters and algorithms."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from itertools import product
@@ -15,7 +13,7 @@ from etdtheory.algorithms import Algorithm, AlgorithmLike, read_algorithm, weigh
 from etdtheory.algorithms.reading import split_algorithms
 from etdtheory.answer import YES, Answer
 from etdtheory.errors import ProblemError
-from etdtheory.problem import PathLike, Problem, read_exact, write_whole
+from etdtheory.problem import PathLike, Problem, csv_line, read_exact, write_whole
 from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Record, Result, plain
@@ -90,10 +88,8 @@ class RadiusTable(Result):
         """Write the table to `path`, a .csv file. Its bounds are safe as they are written."""
         if Path(path).suffix.lower() != ".csv":
             raise unexpected("path", str(path), "a name that ends in .csv")
-        text = io.StringIO()
         lines = [self.rows[0].cells(), *(row.cells().values() for row in self.rows)]
-        csv.writer(text).writerows(map(inert, line) for line in lines)
-        write_whole(path, text.getvalue().encode())
+        write_whole(path, "".join(f"{csv_line(line)}\r\n" for line in lines).encode())
 
     def __repr__(self) -> str:
         return f"<RadiusTable of {self.problem.name!r}: {len(self.rows)} rows>"
@@ -142,11 +138,6 @@ def radius_table(
         if progress:
             progress(len(rows), len(cases))
     return RadiusTable(problem, tuple(grid), tuple(rows), tuple(notes))
-
-
-def inert(cell: object) -> Any:
-    is_live = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@"))
-    return f"'{cell}" if is_live else cell
 
 
 def _row(found: Analysis, algorithm: Algorithm, settings: Mapping[str, fmpq | None]) -> Row:
