@@ -54,7 +54,7 @@ def drawn_problems(problem: Problem, features: Draws, runs: int, seed: int) -> l
         try:
             if matrix is None:
                 raise unexpected("features", matrix, "a matrix with a row for each state")
-            drawn.append(problem.replace(features=matrix, **start))
+            drawn.append(problem.replace(features=_own_rows(problem, matrix), **start))
         except ProblemError as error:
             raise ProblemError(f"Run {run:,}: {error}") from None
         if (n := drawn[-1].n_features) != drawn[0].n_features:
@@ -63,6 +63,16 @@ def drawn_problems(problem: Problem, features: Draws, runs: int, seed: int) -> l
                 "Add columns of zeros to make the numbers equal."
             )
     return drawn if callable(features) else drawn * 2
+
+
+def _own_rows(problem: Problem, matrix: Any) -> Any:
+    """A matrix may also come as `problem.array` gives it, with a last row of zeros for `end`."""
+    if problem.end is None or not isinstance(matrix, np.ndarray) or matrix.ndim != 2:
+        return matrix
+    own_states = len(problem.expand(np.zeros(problem.end)))
+    if len(matrix) != own_states and len(matrix) == problem.n_states and not matrix[-1].any():
+        return problem.expand(matrix[:-1], fill=0)
+    return matrix
 
 
 def _is_matrix(value: Any) -> bool:

@@ -68,10 +68,11 @@ def candidates(
     """Return a name for each listed algorithm, and all the settings. Stepsizes vary fastest."""
     entries = _entries(problem, algorithm, beta)
     lambdas = _default_lambdas(problem) if lambda_ is None else values_of("lambda_", lambda_)
+    lambdas = list(map(plain_rate, lambdas))
     _check_size(sum(len(methods) for _, methods in entries) * len(lambdas) * len(stepsizes))
     alphas = list(dict.fromkeys(map(read_stepsize, stepsizes)))
-    rates = {repr(each): each for each in map(plain_rate, lambdas)}.values()
-    problems = [(x, problem if x is None else problem.replace(lambda_=x)) for x in rates]
+    changes = ((x, problem if x is None else problem.replace(lambda_=x)) for x in lambdas)
+    problems = [*{_lambdas_of(each).tobytes(): (x, each) for x, each in changes}.values()]
     names, found, seen = [], [], Counter[str]()
     for entry, (name, methods) in enumerate(entries):
         seen[name] += 1

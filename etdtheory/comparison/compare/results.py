@@ -12,7 +12,7 @@ from etdtheory import __version__
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.problem import PathLike, Problem, csv_line, whole_file
 from etdtheory.problem.messages import unexpected
-from etdtheory.result import Record, Result
+from etdtheory.result import Record, Result, plain
 
 GROWTH = 1e6
 """A run has diverged if its `area` or `final` is this many times the problem's own scale."""
@@ -54,6 +54,10 @@ class Score(Record, Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._keys)
+
+    def __eq__(self, other: object) -> bool:
+        """As a mapping's, which could not compare arrays."""
+        return isinstance(other, Mapping) and plain(dict(self)) == plain(dict(other))
 
     @property
     def _keys(self) -> list[str]:

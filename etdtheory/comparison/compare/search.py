@@ -93,8 +93,8 @@ def compare(
     problem, truth = draws[0] if draws else problem, truth_of(problem)
     if stepsize is None:
         stepsize = default_stepsizes(draws[:runs] or [problem], truth, steps)
-    algorithm = listed_algorithms(algorithm, has_ball=radius is not None)
-    names, grid = candidates(problem, algorithm, beta, lambda_, values_of("stepsize", stepsize))
+    entries = listed_algorithms(algorithm, has_ball=radius is not None)
+    names, grid = candidates(problem, entries, beta, lambda_, values_of("stepsize", stepsize))
     if runs * max(2 * len(grid), _CURVE_POINTS * len(names)) > _MOST_SUMS:
         raise ProblemError(f"{runs:,} runs of {len(grid):,} settings are too many. Ask for fewer.")
     every = affordable_spacing(problem, steps) if every is None else whole("every", every, 1, steps)

@@ -97,8 +97,7 @@ def _label(best: Best) -> str:
 
 
 def _legend(ax: Axes, place: Literal["lower left", "upper right"]) -> None:
-    handles, labels = (part[: style.MOST_LABELS] for part in ax.get_legend_handles_labels())
-    if labels:
-        many = len(labels) > 7
+    if handles := ax.get_legend_handles_labels()[0][: style.MOST_LABELS]:
+        many = len(handles) > 7
         look = {"framealpha": 0.8, "edgecolor": "none", "labelspacing": 0.2, "handlelength": 1.6}
-        ax.legend(handles, labels, loc=place, fontsize=6 if many else 7.5, **look)
+        ax.legend(handles=handles, loc=place, fontsize=6 if many else 7.5, **look)

@@ -50,7 +50,7 @@ def _headline(study: Comparison) -> Headline:
     if (leader := study.leader) is None:
         sentence = f"{budget}, every algorithm diverged, even at its best setting."
         return Headline(named(study.problem, sentence), "bad")
-    if leader.area >= study.start_error:
+    if leader.area >= study.start_error * (1 - 1e-12):  # A θ that never moved may round lower.
         sentence = (
             f"{budget}, no algorithm does better than to leave θ₀ as it is, whose error is "
             f"{decimal(study.start_error, 3)}."

@@ -26,7 +26,7 @@ def test_the_default_stepsizes_bracket_the_best_at_any_scale_of_the_features(sca
 
 def test_alternatives_are_tuned_within_one_algorithm():
     algorithms = ["tdc(eta=1/4|1|4)", "abtd(xi=0|2)", "etd(beta=0|0.5, ceiling=1|2)"]
-    study = etd.compare(COLLISION, algorithms, stepsize=0.05, lambda_=[0, 1], **TINY)
+    study = etd.compare(COLLISION, algorithms, stepsize=0.05, lambda_=[0, 1, 1.0], **TINY)
     assert np.bincount([row.entry for row in study.table]).tolist() == [6, 2, 8]
     for row in study.table[::3]:
         (alone,) = etd.compare(
@@ -71,6 +71,13 @@ def test_a_lambda_for_each_state_and_a_schedule_are_settings_too(tmp_path):
 def test_bad_input_is_named(settings, message):
     with pytest.raises((etd.ProblemError, etd.NoAnswer), match=message):
         etd.compare(COLLISION, **TINY | settings)
+
+
+@pytest.mark.parametrize("name", ["collision", "random-walk"])
+def test_the_problems_own_features_for_each_run_change_nothing(name):
+    problem, grid = etd.load(name), {"algorithm": "etd", "stepsize": 0.01, **TINY}
+    given = etd.compare(problem, features=[problem.array("features")] * 2, **grid)
+    assert given.table == etd.compare(problem, **grid).table
 
 
 def test_without_true_values_there_is_no_answer():
@@ -121,6 +128,6 @@ def test_the_figure_has_a_line_for_each_lambda_and_marks_what_diverged():
 
 
 def test_it_says_when_the_grid_is_too_short_or_the_runs_cannot_tell():
-    study = etd.compare(COLLISION, ["td", "etd"], stepsize=[1e-4, 1e-3], lambda_=1, **TINY)
+    study = etd.compare(COLLISION, ["td", "etd"], stepsize=[1e-4, 1e-3], lambda_=1, steps=500)
     words = " ".join(str(study).split())
     assert "cannot tell it from etd" in words and "the largest that was tried" in words
