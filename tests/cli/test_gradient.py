@@ -20,6 +20,7 @@ SHORT = {"stepsize": 0.01, "steps": 50, "runs": 2}
     [
         "limit",
         "noise",
+        "radius",
         "verify",
         "truncation",
         "theorem 3.1",
@@ -45,6 +46,8 @@ def test_a_command_that_has_no_answer_names_the_method(words):
     "call",
     [
         lambda problem: etd.noise(problem, **TDC),
+        lambda problem: etd.radius_table(problem, **TDC),
+        lambda problem: etd.guarantees(etd.analyze(problem, **TDC), 5),
         lambda problem: etd.verify(problem, **TDC),
         lambda problem: etd.truncation(problem, **TDC),
         lambda problem: etd.theorem("2.1", problem, **TDC),
