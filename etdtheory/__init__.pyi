@@ -24,6 +24,7 @@ from .simulator import sample as sample
 from .simulator import simulate as simulate
 from .simulator import sweep as sweep
 from .theory.any_algorithm import analyze as analyze
+from .theory.counterexamples import counterexample as counterexample
 from .theory.parametric.closed_forms import closed_forms as closed_forms
 from .theory.parametric.scan import scan as scan
 from .theory.thresholds.guarantees import guarantees as guarantees
