@@ -18,7 +18,7 @@ _HEAD = """\
 
 Each is one short file that answers one question. This page and its figures are generated, and the
 tests check every table. Runs are seeded, and bands span the 10th to the 90th percentile of runs.
-The last study needs the `gym` extra. From the top of the checkout:
+FrozenLake and MountainCar need the `gym` extra. From the top of the checkout:
 
 ```text
 python -m casestudies               # this page and its figures

@@ -19,6 +19,7 @@ STUDIES = (
     "interest",
     "kolter",
     "real_tasks",
+    "mountain_car",
 )
 
 SUTTON_MAHMOOD_WHITE = "Sutton, Mahmood and White, arXiv 1503.04269"

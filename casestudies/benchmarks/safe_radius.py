@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from functools import partial
+from time import process_time
+from timeit import repeat
 
 import numpy as np
 
 import etdtheory as etd
-from casestudies.benchmarks.measure import Row, seconds
+from casestudies.benchmarks.measure import Row
 
 
 def run(rows: int = 1_000_000) -> Iterator[Row]:
     for n in (4, 16, 64):
         log = np.random.default_rng(n).random((rows, n))
-        ours, found = seconds(partial(etd.safe_radius, log, 0.9, 1), repeats=9)
-        theirs, gram = seconds(partial(np.matmul, log.T, log), repeats=9)
-        assert np.isclose(found.sigma, np.linalg.eigvalsh(gram)[0] / rows)
-        work = f"`safe_radius` on {rows:,} rows of {n} features"
-        yield Row(work, "`X.T @ X` alone", ours, theirs, goal=0.5)
+        ours, theirs = partial(etd.safe_radius, log, 0.9, 1), partial(np.matmul, log.T, log)
+        assert np.isclose(ours().sigma, np.linalg.eigvalsh(theirs())[0] / rows)
+        times = (min(repeat(each, timer=process_time, number=1)) for each in (ours, theirs))
+        work = f"`safe_radius`, {rows:,} rows of {n} features: processor time"
+        yield Row(work, "`X.T @ X` alone", *times, goal=0.5)
