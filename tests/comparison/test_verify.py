@@ -232,8 +232,7 @@ def test_runs_shorter_than_a_deterministic_cycle_are_no_disagreement():
     assert result.ladder[-1].miss == pytest.approx(1)
     assert result.verdict == "inconclusive" and "whole chain" in result.reason
     assert etd.verify(ring(3000), budget=1e7).verdict == "agrees"
-    truncated = etd.verify(ring(3000), truncate="trace", K=5, budget=1e5)
-    assert truncated.rest_point.point is None and "whole chain" in truncated.reason
+    assert etd.verify(ring(3000), truncate="trace", K=5, budget=1e5).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from casestudies.checks import heavy_tails, standard_problems
+from casestudies.checks import standard_problems, verify_heavy_tails
 from etdtheory.comparison.destination import Destination
 from etdtheory.display.report import page
 from tests.comparison.problems import coin, queue
@@ -137,7 +137,7 @@ def test_rare_rewards_block_either_verdict(rewards):
 
 @pytest.mark.parametrize("budget", [1, 1e4, 1e5])
 def test_the_advised_budget_settles_it(budget):
-    problem = heavy_tails.draw(1)
+    problem = verify_heavy_tails.draw(1)
     first = etd.verify(problem, budget=budget)
     assert first.verdict != "disagrees" and (budget > 1 or first.verdict == "inconclusive")
     for _ in range(2):
@@ -163,7 +163,7 @@ def test_the_figure_and_the_page_show_the_path_of_the_rest_point():
 
 @pytest.mark.parametrize("seed", [0, 3])
 def test_random_problems(seed):
-    assert heavy_tails.verdicts(seed, 4e6) == ["agrees", "disagrees"]
+    assert verify_heavy_tails.verdicts(seed, 4e6) == ["agrees", "disagrees"]
 
 
 @pytest.mark.parametrize("name", ["two-state", "kolter", "CliffWalking, ε = 0.1"])

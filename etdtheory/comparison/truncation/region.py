@@ -37,12 +37,15 @@ class Unmet(NamedTuple):
     slope: float
 
 
-def unmet_events(experiment: Experiment, x: Floats, width: float, *samples: TraceSettings) -> Unmet:
+def unmet_events(
+    experiment: Experiment, x: Floats, width: float, *samples: TraceSettings, ordinary: bool = False
+) -> Unmet:
     """Bound what rare events could add to the update's sample, and to the slope's.
 
     The spread between runs says nothing of events that none has met, such as a rare large reward
     or a trace as large as K. But together they have a small chance, and each has a bounded effect.
-    An increment's slope is a difference over `width`.
+    An increment's slope is a difference over `width`. The samples are reweighted runs where the
+    algorithm has them, unless they are said to be `ordinary`.
     """
     analysis, variant = experiment.analysis, experiment.variant
     assert variant.K is not None
@@ -55,7 +58,8 @@ def unmet_events(experiment: Experiment, x: Floats, width: float, *samples: Trac
     by_K = np.c_[[1, 1 / width]] if variant.truncate == "increment" else outcomes.weights * sizes
     with np.errstate(over="ignore"):
         effects = shares * by_K * longest
-    if has_reweighted_runs(analysis.algorithm):
+    ordinary = ordinary or not has_reweighted_runs(analysis.algorithm)
+    if not ordinary:
         # A branch takes an outcome about as often as the traces weigh it, however large K is.
         weight = analysis.model.bootstrap.solve_transposed(analysis.model.m).floats()
         shares = weight[analysis.problem.outcome_state] * outcomes.chances * outcomes.weights
@@ -65,7 +69,7 @@ def unmet_events(experiment: Experiment, x: Floats, width: float, *samples: Trac
         clump = max(weight.sum() / (analysis.stationary @ analysis.weights.interest.floats) / 3, 1)
         rare, rare_in_slope = rare * clump, rare_in_slope * clump
     update, slope = map(_largest_part, effects, (shares, shares), (rare, rare_in_slope))
-    if not has_reweighted_runs(analysis.algorithm):
+    if ordinary:
         # Where K is far above the traces, Cauchy and Schwarz bound the untruncated update better.
         with suppress(NoAnswer):
             noise = NoiseSource(analysis)

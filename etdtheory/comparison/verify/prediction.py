@@ -12,6 +12,7 @@ from etdtheory.comparison.doubts import Cause, finite_update_variance
 from etdtheory.comparison.estimates import CERTAINTY, TOLERANCE, quantile
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.sizes import transition_share
+from etdtheory.comparison.truncation.region import unmet_events
 from etdtheory.comparison.verify.conclusion import LEAST_FAULT
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.errors import NoAnswer
@@ -131,12 +132,16 @@ class Prediction:
 
         The prediction also counts the rare events that no run has met. They can matter at the
         limit, or at the place where the runs are stuck for want of them. A truncated variant has
-        no prediction, and there `uncertainty` allows for such events. The theory's limit counts
-        them too, so runs that are seen to land on it need no prediction either.
+        no prediction, but a bound on such events. The theory's limit counts them too, so runs that
+        are seen to land on it need no prediction either.
         """
         observed, count = runs.offset.margin(confidence), len(runs.averages)
-        if runs.steps is None or self.experiment.variant.truncate:
+        if runs.steps is None:
             return observed
+        if self.experiment.variant.truncate:
+            return observed + self._unmet(runs, runs.steps) * quantile(
+                count, confidence
+            ) / quantile(count)
         forecasts = [self.forecast]
         if where_they_are:
             forecasts += [self.forecast_at(runs.average.mean)]
@@ -146,3 +151,18 @@ class Prediction:
         iterates = count * (runs.steps - runs.burn_in)
         error = max(each.standard_error(iterates) for each in forecasts if each)
         return max(observed, quantile(count, confidence) * error / runs.scale)
+
+    def _unmet(self, runs: RunSet, steps: int) -> float:
+        """How far from their rest point truncated runs could be, for want of rare events."""
+        destination, rest = self.destination, self.destination.main
+        sample = self.experiment.traces(steps, len(runs.averages), runs.burn_in)
+        width = destination.scale
+        unmet = unmet_events(self.experiment, rest.point, width, sample, sample, ordinary=True)
+        pulls = np.linalg.svd(destination.linearized(rest)[1], compute_uv=False)
+        # On the sphere, they could also be what holds the runs there.
+        pull = pulls.min(initial=rest.multiplier or np.inf) * transition_share(
+            self.experiment.analysis
+        )
+        if unmet.slope >= pull:  # Then the runs could be anywhere in the ball.
+            return 2 * destination.radius / destination.scale
+        return float(unmet.update / (pull - unmet.slope) / destination.scale)
