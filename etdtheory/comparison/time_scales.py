@@ -14,6 +14,7 @@ from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import YES, Answer
 from etdtheory.comparison.sizes import Outcomes, feature_lengths
+from etdtheory.simulator.kernel.branching import BRANCH_STEPS
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.model import Model
 from etdtheory.theory.traces.moments import TraceMoments
@@ -121,16 +122,42 @@ class TimeScales:
         """
         if not self._moments:
             return math.inf
-        (e, ee), outcomes, rarities = self._moments[1], Outcomes(self.analysis), []
+        (e, ee), rarities = self._moments[1], [0.0]
         if longest_trace < math.inf:
             e = np.minimum(e, longest_trace * self.analysis.stationary)
             ee = np.minimum(ee, longest_trace * e)
         else:
             rarities.append(self.trace_rarity)
+        return max(*rarities, self._term_rarity(e, ee))
+
+    @cached_property
+    def root_rarity(self) -> float:
+        """`trace_rarity` for reweighted runs, in which a rare interest is all that is left."""
+        return max(
+            (_ratio(self._branch_weight, X.sum()) for X, _ in self._moments), default=math.inf
+        )
+
+    @cached_property
+    def branch_rarity(self) -> float:
+        """`update_rarity` for reweighted runs, which meet rare rewards no more often."""
+        if not self._moments:
+            return math.inf
+        e = self._moments[1][0]
+        return max(self.root_rarity, self._term_rarity(e, self._branch_weight * e, by_target=True))
+
+    @property
+    def _branch_weight(self) -> float:
+        """The most that a step on a branch counts, since long branches leave from few roots."""
+        return max(self.memory / BRANCH_STEPS, 1)
+
+    def _term_rarity(self, e: Floats, ee: Floats, by_target: bool = False) -> float:
+        """Of the terms of C and b, given the trace's moments. The target's steps need no weight."""
+        outcomes, rarities = Outcomes(self.analysis), []
         for sizes in outcomes.slopes, outcomes.rewards:
-            terms = outcomes.weights * sizes / (sizes.max() or 1)
+            sizes = sizes / (sizes.max() or 1)
+            terms = outcomes.weights * sizes
             means = outcomes.by_state(outcomes.chances * terms)
-            squares = outcomes.by_state(outcomes.chances * terms * terms)
+            squares = outcomes.by_state(outcomes.chances * terms * (sizes if by_target else terms))
             rarities.append(_ratio(ee[squares > 0] @ squares[squares > 0], (e @ means) ** 2))
         return max(rarities)
 

@@ -3,6 +3,7 @@
 from etdtheory.simulator.estimation import LeastSquares, least_squares, mean_update
 from etdtheory.simulator.reweighted import (
     has_reweighted_runs,
+    reweighted_ages,
     reweighted_levels,
     reweighted_matrices,
     reweighted_update,
@@ -33,6 +34,7 @@ __all__ = [
     "mean_update",
     "read_stepsize",
     "replay",
+    "reweighted_ages",
     "reweighted_levels",
     "reweighted_matrices",
     "reweighted_update",

@@ -89,12 +89,16 @@ def reweighted_matrices(
     *,
     marks: Sequence[int] | None = None,
     with_emphasis: bool = False,
+    along: Floats | None = None,
+    groups: NDArray[np.intp] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Matrices:
     """Estimate C_K and b_K of the truncated trace (3.3) for each K. K = inf gives C and b.
 
     There is one record, at the end, unless `marks` lists steps after the burn-in, up to the last.
+    To save room, C_K may be multiplied by the matrix `along`, and the emphasis added up by
+    `groups`, which has a number for each of the first states. The rest are left out.
 
     >>> import etdtheory as etd
     >>> settings = TraceSettings(steps=20_000, burn_in=100)
@@ -108,22 +112,25 @@ def reweighted_matrices(
     bounds = _Bounds(Ks, sqrt(n) if psi == "scale" else 1)
     # Summing by state takes one pass over e, where summing by feature takes one for each in φ.
     by_state = Phi.nnz > N and N * n * (len(bounds.sorted) + 1) <= 2**18
-    readout = sparse.eye_array(N, format="csr") if by_state else Phi
-    means = _room(len(bounds.places), settings.runs, len(marks), n + 1, n)
-    emphasis = _room(settings.runs, len(marks), N) if with_emphasis else None
+    right = Phi if along is None else sparse.csr_array(Phi @ along)
+    readout = sparse.eye_array(N, format="csr") if by_state else right
+    k, groups = right.shape[1], np.arange(N) if groups is None else groups
+    means = _room(len(bounds.places), settings.runs, len(marks), k + 1, n)
+    emphasis = _room(settings.runs, len(marks), groups.max() + 1) if with_emphasis else None
 
     def keep(run: int, record: int, totals: Totals, steps: int, restarts: int) -> None:
         found = bounds.truncated(totals.sums) / (steps + restarts)
-        slopes = Phi.T.toarray() @ found[:, :-1] if by_state else found[:, :-1]
-        means[:, run, record, :n], means[:, run, record, n] = slopes, found[:, -1]
+        slopes = right.T.toarray() @ found[:, :-1] if by_state else found[:, :-1]
+        means[:, run, record, :k], means[:, run, record, k] = slopes, found[:, -1]
         if emphasis is not None:
-            emphasis[run, record] = totals.emphasis / (steps + restarts)
+            M = totals.emphasis.copy()
             if (end := problem.end) is not None:  # There F, and so M, is the interest.
-                emphasis[run, record, end] = runs.interest[end] * restarts / (steps + restarts)
+                M[end] = runs.interest[end] * restarts
+            emphasis[run, record] = np.bincount(groups, M[: len(groups)]) / (steps + restarts)
 
     measure = _measure(branching.MATRICES, bounds, psi == "clip", True, readout=readout)
     coverage = runs.make(measure, (readout.shape[1] + 1, n), marks, keep)
-    return Matrices(means[..., :n, :].swapaxes(-1, -2), means[..., n, :], emphasis, coverage)
+    return Matrices(means[..., :k, :].swapaxes(-1, -2), means[..., k, :], emphasis, coverage)
 
 
 def reweighted_update(
@@ -191,6 +198,35 @@ def reweighted_levels(
     return Levels(chance[:-1], below[:-1], below[-1])
 
 
+def reweighted_ages(
+    problem: Problem,
+    settings: TraceSettings,
+    ages: ArrayLike,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Floats:
+    """Estimate the means of F and H over their terms of at most each age, as ages × runs × 2.
+
+    These are also E[F_t] and E[H_t] at t = age, from a stationary state and the usual first traces.
+    H is e with φ ≡ 1. Branches stop at the last age, so the traces need not fade.
+
+    >>> import etdtheory as etd
+    >>> found = reweighted_ages(etd.load("two-state"), TraceSettings(steps=20_000), [1, 200])
+    >>> found[..., 0].mean(axis=1).round(1).tolist()
+    [1.9, 10.0]
+    """
+    runs, bounds = _Runs(problem, settings, threads, progress), _Bounds(ages, 1)
+    means = _room(len(bounds.places), settings.runs, 2)
+
+    def keep(run: int, record: int, totals: Totals, steps: int, restarts: int) -> None:
+        means[:, run] = bounds.parts(totals.sums)[0][:, 0] / steps
+
+    measure, longest = _measure(branching.AGES, bounds, False, False), int(bounds.sorted[-1]) + 1
+    runs.make(measure, (1, 2), [settings.steps], keep, longest)
+    return means
+
+
 class _Bounds:
     """The bounds in the caller's order, and in the kernel's."""
 
@@ -238,6 +274,7 @@ class _Runs:
         shape: tuple[int, int],
         marks: Sequence[int],
         keep: Callable[[int, int, Totals, int, int], None],
+        longest: int | None = None,
     ) -> Coverage:
         """At each mark, `keep` gets the run, the record, the totals, the steps and the restarts."""
         problem, settings, N = self.problem, self.settings, self.problem.n_states
@@ -245,7 +282,7 @@ class _Runs:
         noisy = measure.kind == branching.UPDATES and not measure.on_trace
         deviations = target.reward_sd if noisy and target.reward_sd is not None else np.empty(0)
         sampler = target.rows, target.table, np.array(deviations), ziggurat()
-        tables = Tables(*sampler, self.rates, _rows(self.Phi), _LONGEST_BRANCH)
+        tables = Tables(*sampler, self.rates, _rows(self.Phi), longest or _LONGEST_BRANCH)
         start = None if settings.start is None else problem.index(settings.start)
         burn_in, counts = settings.burn_in, []
         least_chance = min(FEWEST_BRANCHES / (settings.steps - burn_in), 1)

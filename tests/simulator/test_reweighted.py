@@ -8,6 +8,7 @@ from etdtheory.simulator import (
     TraceSettings,
     Variant,
     reweighted,
+    reweighted_ages,
     reweighted_levels,
     reweighted_matrices,
     reweighted_update,
@@ -171,3 +172,25 @@ def test_a_branch_that_never_fades_is_stopped(monkeypatch):
     monkeypatch.setattr(reweighted, "_LONGEST_BRANCH", 1000)
     with pytest.raises(NoAnswer, match="1,000 steps"):
         etd.least_squares(uneven(gamma=1), steps=10, runs=1, reweighted=True)
+
+
+@pytest.mark.parametrize("gamma", [0.9, 1])
+def test_the_terms_of_each_age_make_a_geometric_series(gamma):
+    """Under TD, F is 1 and H fades by γλ. Under ETD both fade by γ, and so not at all at γ = 1."""
+    problem, ages = etd.load("two-state").replace(gamma=gamma, lambda_=0.5), np.array([1, 5, 40])
+    td = TraceSettings(algorithm=etd.analyze(problem, "td").algorithm, steps=20_000, runs=32)
+    for settings, decays in (SETTINGS, [gamma, gamma]), (td, [0, gamma / 2]):
+        sums = np.cumsum(np.power.outer(decays, np.arange(41)), axis=1)[:, ages].T
+        assert_estimates(reweighted_ages(problem, settings, ages).swapaxes(0, 1), sums)
+
+
+@pytest.mark.parametrize("features", ["tabular", [[1, 2], [3, 1]]])
+def test_directions_and_groups_only_save_room(features):
+    problem, along = etd.load("two-state").replace(features=features), np.array([[1.0], [-3.0]])
+    whole = reweighted_matrices(problem, SETTINGS, with_emphasis=True)
+    small = reweighted_matrices(
+        problem, SETTINGS, with_emphasis=True, along=along, groups=np.zeros(2, int)
+    )
+    assert_allclose(small.C, whole.C @ along)
+    assert_allclose(small.b, whole.b)
+    assert_allclose(small.emphasis[..., 0], whole.emphasis.sum(axis=-1))

@@ -22,8 +22,9 @@ from etdtheory.simulator.kernel.memory import Floats, Integers, Records
 from etdtheory.simulator.kernel.recursion import compiled_emphasis, decays
 from etdtheory.simulator.kernel.walk import Stretch, draw_outcome
 
-MATRICES, UPDATES, LEVELS = range(3)
-"""What g is: e[(γ′φ′ − φ)ᵀ R], the update at some θs, or whether a trace is above a level."""
+MATRICES, UPDATES, LEVELS, AGES = range(4)
+"""What g is: e[(γ′φ′ − φ)ᵀ R], the update at some θs, or whether a trace is above a level. `AGES`
+has no g, and adds up the root's own parts of F and H by their age."""
 WHOLE, CUT = range(2)
 """The two kinds of sum. See `_add`."""
 
@@ -65,7 +66,7 @@ class Measure(NamedTuple):
 
     kind: int
     bounds: Floats
-    """In increasing order: the most that ψ_K leaves, or the levels."""
+    """In increasing order: the most that ψ_K leaves, the levels, or the ages."""
     clips: bool
     on_trace: bool
     """Whether the bounds apply to e. Otherwise they apply to the increment, or for levels to H."""
@@ -108,7 +109,7 @@ def grow_branches(
                     room[uint64(i)] = e[uint64(i)]
                 share = rates[state].interest / chance
                 steps = _branch(tables, measure, totals, own, state, share, trace, room)
-                if steps == tables.longest:
+                if steps == tables.longest and measure.kind != AGES:
                     return False
                 totals.roots[state] += 1
                 run.branches += 1
@@ -135,7 +136,11 @@ def _branch(
             reward += tables.reward_sd[outcome] * noise
         rate = tables.rates[there]
         totals.emphasis[here] += share * own_M
-        if own_H > 0 and trace[1] > 0:
+        if measure.kind == AGES:
+            age = _exceeded(measure.bounds, 1.0, float(step))
+            totals.sums[age, WHOLE, 0, 0] += share * own_F
+            totals.sums[age, WHOLE, 0, 1] += share * own_H
+        elif own_H > 0 and trace[1] > 0:
             totals.met[outcome] += 1
             weight = share * own_H / trace[1]
             move = here, there, rate.gamma, drawn.ratio, reward
