@@ -1,66 +1,119 @@
-"""How often `verify` decides rightly where the traces have infinite variance.
+"""Under infinite variance, hold the advice of `noise` and its estimate of throws against runs.
 
-    python -m casestudies.checks.heavy_tails [--problems 200] [--first 0] [--budget N]
-
-Each problem has a deterministic target, a uniform behavior, and γ of 0.9 or 0.99. It is verified
-once as it is, and once with a claim 10% off in a random direction.
+python -m casestudies.checks.heavy_tails [advice] [throws]
 """
 
-import argparse
-from collections import Counter, defaultdict
+import math
+import sys
+from collections.abc import Iterator
 
 import numpy as np
 
 import etdtheory as etd
-from casestudies.checks.false_alarms import print_tally
+from casestudies.checks.noise_advice import SEED
+from etdtheory.comparison.advice import NoiseReport
+from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.sizes import distance_from_solutions
+from etdtheory.comparison.trade import Setting
+from etdtheory.comparison.truncation.throws import Throws
+from etdtheory.simulator import TraceSettings, stream_traces
+from tests.random_problems import random_problem
 
-OFFERS = {"the truth": "agrees", "a claim 10% off": "disagrees"}
-
-
-def draw(seed: int) -> etd.Problem:
-    """It has 4 to 20 states, 2 to 4 actions and up to 5 features. Half have λ = 0."""
-    rng = np.random.default_rng([seed, 3])
-    N, A = int(rng.integers(4, 21)), int(rng.integers(2, 5))
-    return etd.garnet(
-        N,
-        A,
-        branching=int(rng.integers(2, 5)),
-        features=int(rng.integers(1, min(N, 6))),
-        seed=seed,
-        target=np.eye(A)[rng.integers(A, size=N)],
-        gamma=[0.9, 0.99][seed % 2],
-        lambda_=[0, 0.5, 0, 0.9][seed // 2 % 4],
-    )
+MOST_STEPS = 1e9
+"""For the runs that judge one piece of advice. There are 100 to 1,000 of them."""
 
 
-def verdicts(seed: int, budget: float | None = None) -> list[str]:
-    """One for each of `OFFERS`."""
-    problem = draw(seed)
-    theta = etd.analyze(problem, arithmetic="exact").theta
-    away = np.random.default_rng([seed, 4]).normal(size=len(theta))
-    claim = theta + 0.1 * np.linalg.norm(theta) * away / np.linalg.norm(away)
-    return [etd.verify(problem, expect=x, seed=seed, budget=budget).verdict for x in (None, claim)]
+def greedy_problem(seed: int, gamma: float, lambda_: float = 0, states: int = 6) -> etd.Problem:
+    """A random deterministic target under a uniform behavior over three actions."""
+    target = np.eye(3, dtype=int)[np.random.default_rng(seed).integers(0, 3, states)]
+    policies = {"target": target, "behavior": ["1/3"] * 3}
+    return random_problem(seed, states, 3, 3, **policies, gamma=gamma, lambda_=lambda_, interest=1)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--problems", type=int, default=200)
-    parser.add_argument("--first", type=int, default=0, help="the seed of the first problem")
-    parser.add_argument("--budget", type=float)
-    arguments = parser.parse_args()
+def cases() -> Iterator[tuple[str, etd.Problem]]:
+    yield from ((name, etd.load(name)) for name in ("two-state", "kolter", "baird"))
+    for seed in range(2000, 2012):
+        gamma, lambda_ = (0.9, 0.99)[seed % 2], (0, 0, 0.5)[seed % 3]
+        yield f"γ {gamma}, λ {lambda_}", greedy_problem(seed, gamma, lambda_)
 
-    tally: dict[str, Counter[str]] = defaultdict(Counter)
-    for seed in range(arguments.first, arguments.first + arguments.problems):
-        found = verdicts(seed, arguments.budget)
-        print(seed, *found, sep=" | ", flush=True)
-        for offer, verdict in zip(OFFERS, found, strict=True):
-            tally[offer][verdict] += 1
-    print_tally(tally)
-    right = [tally[offer][verdict] for offer, verdict in OFFERS.items()]
-    undecided = sum(counts["inconclusive"] for counts in tally.values())
-    wrong = 2 * arguments.problems - sum(right) - undecided
-    return int(wrong > 0 or min(right) < 0.95 * arguments.problems)
+
+def share_within(found: NoiseReport, setting: Setting, runs: int) -> float:
+    """Of fresh runs that follow a setting's advice, the share that keeps its promise."""
+    done = etd.simulate(found.analysis.problem, **setting.options, runs=runs, seed=SEED, record=1)
+    return float((distance_from_solutions(found.analysis, done.final) <= setting.within).mean())
+
+
+def check_advice() -> bool:
+    """The recommended setting, and the best K too, since its variance is the one sampled."""
+    print("problem        setting           within       steps  runs  reached")
+    failed = False
+    for name, problem in cases():
+        found = etd.noise(problem)
+        bounds = [each for each in found.trade.settings if each.kind == "K" and each.advice]
+        best_K = min(bounds, key=lambda each: (each.within, each.advice.steps), default=None)
+        for setting in filter(None, dict.fromkeys([found.trade.recommended, best_K])):
+            steps, mark = setting.advice.steps, "*" * (setting is found.trade.recommended)
+            runs = int(np.clip(MOST_STEPS / steps, 100, 1000))
+            share = share_within(found, setting, runs)
+            failed |= share < 0.95 - 3 * math.sqrt(0.95 * 0.05 / runs)
+            label = f"{setting.kind} = {setting.value:g} {mark}"
+            print(
+                f"{name:14} {label:16} {setting.within:7g} {steps:11,} {runs:5} {share:8.1%}",
+                flush=True,
+            )
+    return not failed
+
+
+def counted_throws(problem: etd.Problem, stepsize: float, steps: int, runs: int = 8) -> float:
+    """The share of the steps of ordinary runs that overshoot."""
+    Phi, gamma, count = problem.array("features"), problem.array("gamma"), 0
+    for _, piece in stream_traces(problem, TraceSettings(steps=steps, seed=SEED), range(runs)):
+        change = Phi[piece.states] - (gamma[:, None] * Phi)[piece.successors]
+        count += (np.abs(stepsize * piece.w * (piece.e * change).sum(axis=-1)) > 2).sum()
+    return count / (steps * runs)
+
+
+def check_throws() -> bool:
+    """Count throws, and see how much of their time runs spend near θ* at each rate of them."""
+    print("γ     λ    stepsize  α for rare  counted/predicted  per decay time  time within 5%")
+    ratios = []
+    for seed in range(3000, 3012):
+        gamma, lambda_ = (0.7, 0.8, 0.9, 0.99)[seed % 4], (0, 0, 0.5)[seed % 3]
+        problem = greedy_problem(seed, gamma, lambda_)
+        found = etd.noise(problem)
+        reach, limit = found.reach, found.analysis.limit_set()
+        throws, rate = (
+            Throws(Experiment(found.analysis), reach.eligibility_tail),
+            Destination.of(limit).rate,
+        )
+        ratios.append(
+            counted_throws(problem, 1e-4, 400_000) / 10 ** throws.log10_chance(np.r_[-4.0])[0]
+        )
+        for stepsize in (1e-4, 1e-5, 1e-6, 1e-7):
+            logs = np.log10([stepsize])
+            pull = rate * throws.tail.share_below(throws.log10_level(logs))[0]
+            if (steps := round(12 / pull / stepsize)) > 3e7:
+                break
+            runs = etd.simulate(
+                problem,
+                stepsize=stepsize,
+                radius=limit.radius,
+                steps=steps,
+                runs=16,
+                record=60,
+                seed=SEED,
+            )
+            within = (limit.distance(runs.theta[:, 20:]) <= reach.delta).mean()
+            print(
+                f"{gamma:<5} {lambda_:<4} {stepsize:8.0e}  1e{reach.log10_stepsize:<8.1f}  {ratios[-1]:17.2f}"
+                f"  {10 ** throws.log10_per_decay(logs, rate)[0]:14.3f}  {within:14.0%}",
+                flush=True,
+            )
+    print(f"counted over predicted throws: from {min(ratios):.2f} to {max(ratios):.2f}")
+    return min(ratios) > 1 / 3 and max(ratios) < 3
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    checks = {"advice": check_advice, "throws": check_throws}
+    sys.exit(sum(not checks[name]() for name in sys.argv[1:] or checks))

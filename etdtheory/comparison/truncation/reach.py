@@ -11,17 +11,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logsumexp
 
 from etdtheory.answer import NO
-from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.destination import Caveat, Destination
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter
-from etdtheory.comparison.sizes import Outcomes, feature_lengths
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
 from etdtheory.comparison.truncation.rest_point import Locator
 from etdtheory.comparison.truncation.search import least_of, search
 from etdtheory.comparison.truncation.tail import Tail, eligibility_tail, follow_on_tail
+from etdtheory.comparison.truncation.throws import Throws
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Record
 from etdtheory.simulator import Variant
@@ -48,11 +47,11 @@ class Reach(Record):
         log10_settling: About how many steps a run takes to settle at that stepsize.
         emphasis_met: The share of E[F] that a run of `steps` steps meets.
         path: The rest point of the truncated trace, by rising K.
-        tail: The law of F.
+        tail, eligibility_tail: The laws of F and of the length of e.
     """
 
     json_keys = """K log10_K log10_steps log10_stepsize log10_settling emphasis_met steps delta
-        proven=_proven path=_path"""
+        held_by_ball=is_held proven=_proven path=_path"""
 
     delta: float
     steps: float
@@ -64,10 +63,17 @@ class Reach(Record):
     emphasis_met: float | None
     path: tuple[RestPoint, ...]
     tail: Tail | None
+    eligibility_tail: Tail | None
 
     @property
     def K_is_proven(self) -> bool:
         return any(point.proven for point in self.path if point.variant.K == self.K)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether at K it is the ball that keeps runs near a limit which lies inside it."""
+        at_K = (point for point in self.path if point.variant.K == self.K)
+        return any(point.caveat is Caveat.TRUNCATED_ONTO_BALL for point in at_K)
 
     @property
     def log10_length(self) -> float | None:
@@ -101,8 +107,7 @@ def reach(
 ) -> Reach:
     """The tolerance is a share of the limit's length. By default one run takes the whole budget."""
     delta, steps = tolerance * scale_of(limit), steps or experiment.budget
-    variant, budget = Variant("trace", 1, "scale"), experiment.budget * _SAMPLED_SHARE
-    experiment = replace(experiment, variant=variant, budget=budget, radius=limit.radius)
+    experiment = on_traces(experiment, limit.radius)
     path: list[RestPoint] = []
     with suppress(NoAnswer):
         path = search(Locator(experiment, limit), delta, meter or Meter())
@@ -112,18 +117,26 @@ def reach(
     log10_steps = log10_stepsize = log10_settling = None
     if e is not None:
         # K is rounded up, and so may be just past the largest trace there is.
-        level = (log10_K or 0) + math.log10(0.9 * variant.bound(experiment.problem.n_features))
+        level = (log10_K or 0) + math.log10(0.9 * math.sqrt(experiment.problem.n_features))
         level = min(level, e.log10_levels[-1]) if e.ends else level
         if log10_K is not None:
             log10_steps = round(-float(e.log10_chance_at(level)), 6) + 0.0
         with suppress(NoAnswer):
             rate = Destination.of(limit).rate
-            log10_stepsize = _log10_stepsize(experiment, e, rate, level if log10_steps else None)
+            log10_stepsize = _log10_stepsize(
+                Throws(experiment, e), rate, level if log10_steps else None
+            )
             if log10_stepsize is not None:
                 log10_settling = math.log10(_DECAY_TIMES / rate) - log10_stepsize
     met = F.share_met(steps) if F else None
     logs = log10_K, log10_steps, log10_stepsize, log10_settling
-    return Reach(delta, steps, K, *logs, met, tuple(path), F)
+    return Reach(delta, steps, K, *logs, met, tuple(path), F, e)
+
+
+def on_traces(experiment: Experiment, radius: float) -> Experiment:
+    """The experiment that places the rest points of the scaled trace."""
+    budget = experiment.budget * _SAMPLED_SHARE
+    return replace(experiment, variant=Variant("trace", 1, "scale"), budget=budget, radius=radius)
 
 
 def _extrapolated(path: list[RestPoint], delta: float, tail: Tail | None) -> float | None:
@@ -136,38 +149,12 @@ def _extrapolated(path: list[RestPoint], delta: float, tail: Tail | None) -> flo
     return math.log10(last.variant.K) + math.log10(last.bias / delta) / (tail.index - 1)
 
 
-def _log10_stepsize(
-    experiment: Experiment, tail: Tail, rate: float, needed: float | None
-) -> float | None:
-    """The α below which a decay time has few throws, and a trace of the `needed` level is none.
-
-    Only the traces that do not throw pull θ in, so the rate shrinks by their share of the emphasis.
-    Large traces are taken to point along φ, and to fall on the states as the emphasis does.
-    """
-    analysis, problem, outcomes = (
-        experiment.analysis,
-        experiment.problem,
-        Outcomes(experiment.analysis),
-    )
-    Phi, here, there = problem.features.floats, problem.outcome_state, problem.successor
-    relative, longest = feature_lengths(problem)
-    sizes = (relative * longest)[here]
-    ahead = problem.gamma.floats[there] * Phi[here].multiply(Phi[there]).sum(axis=1)
-    with np.errstate(all="ignore"):
-        gains = outcomes.weights * np.abs(sizes - ahead / sizes)
-    shares = (analysis.emphasis / analysis.emphasis.sum())[here] * outcomes.chances
-    if not (throws := (gains > 0) & (shares > 0)).any():
-        return None
-    weights, edges = np.histogram(np.log10(gains[throws]), 200, weights=shares[throws])
-
+def _log10_stepsize(throws: Throws, rate: float, needed: float | None) -> float | None:
+    """The α below which throws are rare, and a trace of the `needed` level is none."""
     # The first stepsize is so large that the mean step itself overshoots.
-    stepsizes = math.log10(2 / experiment.gain) - np.r_[0, np.geomspace(0.02, 1e7, 3000)]
-    levels = math.log10(2) - stepsizes[:, None] - edges[1:]
-    chance = logsumexp(tail.log10_chance_at(levels) * math.log(10), axis=1, b=weights)
-    typical = np.average(levels, axis=1, weights=weights * 10 ** (edges[1:] - edges[-1]))
-    pull = np.log10(rate * tail.share_below(typical)) + stepsizes
-    too_large = chance / math.log(10) - pull > math.log10(RARE_THROWS)
+    stepsizes = math.log10(2 / throws.experiment.gain) - np.r_[0, np.geomspace(0.02, 1e7, 3000)]
+    too_large = throws.log10_per_decay(stepsizes, rate) > math.log10(RARE_THROWS)
     if needed is not None:
-        too_large |= typical < needed
+        too_large |= throws.log10_level(stepsizes) < needed
     last = np.flatnonzero(too_large).max(initial=-1)
     return float(stepsizes[last + 1]) if last + 1 < len(stepsizes) else None

@@ -7,17 +7,26 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogFormatter
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.advice import NoiseReport
 from etdtheory.comparison.illustrations.runs import trace_sizes
 from etdtheory.display.figures import style
 from etdtheory.errors import NoAnswer
 from etdtheory.formatting import decimal
+from etdtheory.result import Place
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.variance.noise import Noise
 
 
-def draw(result: Noise, ax: Axes | None = None) -> Axes:
-    tails(ax := style.axes(ax), result.analysis, result.seed)
-    return ax
+def draw(result: NoiseReport, ax: Place = None) -> Axes:
+    if result.reach is None or result.tail is None:
+        (first,) = style.panels(ax, 1)
+    else:
+        from etdtheory.display.figures import heavy_tails
+
+        first, chances, shares, trade = style.panels(ax, 2, 2)
+        heavy_tails.far_tail(chances, shares, result.tail, result.reach.steps)
+        heavy_tails.bias_against_variance(trade, result.trade)
+    tails(first, result.analysis, result.seed)
+    return first
 
 
 def tails(ax: Axes, analysis: Analysis, seed: int) -> None:

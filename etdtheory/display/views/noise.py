@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.comparison.advice import NoiseReport
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, answer
 from etdtheory.display.views.context import entries, problem_notes, title
 from etdtheory.formatting import (
@@ -18,17 +19,23 @@ from etdtheory.formatting import (
     whole,
 )
 from etdtheory.theory.traces.tails import Cycle
-from etdtheory.theory.variance.noise import Noise
 
 _MOST_SHOWN = 6
 _MOVES = "; θ* may move"
 
 
-def describe(result: Noise) -> Document:
+def describe(result: NoiseReport) -> Document:
+    headline: Document = [_headline(result)]
+    heavy: Document = []
+    if result.reach is not None:
+        from etdtheory.display.views import heavy_tails  # It loads the simulator.
+
+        headline, heavy = heavy_tails.headlines(result), heavy_tails.sections(result)
     return [
-        _headline(result),
+        *headline,
         title(result.analysis),
         *_advice(result),
+        *heavy,
         *_traces(result),
         *_remedies(result),
         *_iterates(result),
@@ -36,7 +43,7 @@ def describe(result: Noise) -> Document:
     ]
 
 
-def _headline(result: Noise) -> Headline:
+def _headline(result: NoiseReport) -> Headline:
     if advice := result.advice:
         text = (
             f"Take {count(advice.steps, 'step')} with stepsize {decimal(advice.stepsize)} to get "
@@ -50,11 +57,11 @@ def _headline(result: Noise) -> Headline:
     return Headline(f"No stepsize can be advised. {result.reason}", "unsure")
 
 
-def _goal(result: Noise) -> str:
+def _goal(result: NoiseReport) -> str:
     return "the solutions" if len(result.analysis.null_directions) else "θ*"
 
 
-def _advice(result: Noise) -> Document:
+def _advice(result: NoiseReport) -> Document:
     if not (advice := result.advice):
         return []
     limit = "a larger one misses the accuracy"
@@ -85,7 +92,7 @@ def _advice(result: Noise) -> Document:
     ]
 
 
-def _traces(result: Noise) -> Document:
+def _traces(result: NoiseReport) -> Document:
     F, e = result.follow_on, result.eligibility
     mean, second = (entries(result.analysis, moment) for moment in F.moments)
     missing = "∞" if F.has_finite_variance is NO else "undecided"
@@ -140,7 +147,7 @@ def _witness(subject: str, cycle: Cycle) -> str:
     return f"{subject} on the cycle {' → '.join([*path, cycle.states[0]])}: each round {effect}."
 
 
-def _remedies(result: Noise) -> Document:
+def _remedies(result: NoiseReport) -> Document:
     if not (remedies := result.remedies):
         return []
     rows = []
@@ -166,7 +173,7 @@ def _remedies(result: Noise) -> Document:
     return [Heading("What would make the variance finite"), Table(rows)]
 
 
-def _iterates(result: Noise) -> Document:
+def _iterates(result: NoiseReport) -> Document:
     if result.V is None:
         return []
     rows = [["trace of V", decimal(np.trace(result.V)), "long-run variance of an update at θ*"]]
@@ -190,7 +197,7 @@ def _iterates(result: Noise) -> Document:
     return blocks
 
 
-def _notes(result: Noise) -> Document:
+def _notes(result: NoiseReport) -> Document:
     said = problem_notes(result.analysis.problem, result.analysis.weights)
     if result.advice and (index := result.eligibility.tail_index) is not None and index < 4:
         said.append(

@@ -11,23 +11,28 @@ def power_of_ten(exponent: float) -> str:
 
 
 def sentence(reach: Reach) -> str:
-    needs = []
+    return f"To get there, {needs(reach)}"
+
+
+def needs(reach: Reach) -> str:
+    """The end of a sentence."""
+    parts = []
     if reach.log10_length is not None:
-        needs.append(f"at least about {power_of_ten(reach.log10_length)} steps")
+        parts.append(f"at least about {power_of_ten(reach.log10_length)} steps")
     if reach.log10_stepsize is not None:
-        needs.append(f"a stepsize below about {power_of_ten(reach.log10_stepsize)}")
-    if not needs:
-        return "How long ordinary runs must be to get there is not known."
-    return f"To get there, ordinary runs need {' and '.join(needs)}."
+        parts.append(f"a stepsize below about {power_of_ten(reach.log10_stepsize)}")
+    return f"ordinary runs need {' and '.join(parts) or 'a length that could not be found'}."
 
 
 def table(reach: Reach) -> Table:
     """Each number, with whether it is proven."""
     K = _about(reach.log10_K) if reach.K is None else decimal(reach.K)
     met = "unknown" if reach.emphasis_met is None else percent(reach.emphasis_met)
+    least = f"the least bound on e with a bias under {decimal(reach.delta, 2)}"
+    least += ", as the ball holds the runs" * reach.is_held
     kind = "proven" if reach.K_is_proven else "estimate"
     rows: list[list[Cell]] = [
-        ["K", K, kind, f"the least bound on e with a bias under {decimal(reach.delta, 2)}"],
+        ["K", K, kind, least],
         ["steps", _about(reach.log10_steps), "estimate", "to meet one trace that large"],
         [
             "stepsize α",

@@ -9,17 +9,18 @@ Gaussian within the accuracy soonest. Lengths here are in units of the accuracy.
 import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from scipy.linalg import expm
 from scipy.special import chdtri
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.answer import YES
+from etdtheory.answer import YES, Answer
 from etdtheory.errors import NoAnswer
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.radii import round_above
-from etdtheory.theory.variance.spread import NoiseSource, lyapunov
+from etdtheory.theory.variance.spread import lyapunov
 
 _AIM = 0.92
 _SHARE_OF_MISSES = 0.75
@@ -61,9 +62,27 @@ class Advice:
         return self.slow_start or not self.is_small
 
 
+class Source(Protocol):
+    """Updates with the mean C(θ − theta). `NoiseSource` says what the methods give."""
+
+    @property
+    def analysis(self) -> Analysis: ...
+    @property
+    def C(self) -> Floats: ...
+    @property
+    def theta(self) -> Floats: ...
+    @property
+    def is_definite(self) -> Answer: ...
+    def from_offset(self, offset: Floats) -> Floats: ...
+    def gain_squares(self, metric: Floats) -> Floats: ...
+    def ripple(self) -> float: ...
+    def warm_up(self) -> float: ...
+    def stray_visits(self) -> float: ...
+
+
 @np.errstate(all="ignore")
 def advise(
-    source: NoiseSource,
+    source: Source,
     Sigma: Floats,
     averaged: Floats,
     bias: Floats,
@@ -71,10 +90,10 @@ def advise(
     confidence: float,
 ) -> Advice:
     analysis = source.analysis
-    Q, theta, start = analysis.span, analysis.theta, analysis.problem.theta0.floats
-    variances, axes = np.linalg.eigh(Q @ Sigma @ Q.T)
-    Q = axes.T @ Q  # Along these axes of W the errors are independent.
-    C = Q @ analysis.C @ Q.T
+    theta, start = source.theta, analysis.problem.theta0.floats
+    variances, axes = np.linalg.eigh(analysis.span @ Sigma @ analysis.span.T)
+    Q = axes.T @ analysis.span  # Along these axes of W the errors are independent.
+    C = Q @ source.C @ Q.T
     # xᵀ·metric·x is the squared error, summed over time, of the ODE's solution from x.
     metric = lyapunov(C.T, np.eye(len(C)))
     unit, chance = np.float64(_AIM * accuracy), 1 - _SHARE_OF_MISSES * (1 - confidence)
@@ -92,7 +111,7 @@ def advise(
     stepsize, time, limited_by = model.quickest(*_mean_path(C, first))
 
     # Where C is not definite, the error can grow for a while before it decays.
-    growth = 1.0 if analysis.answers.definite_on_span is YES else math.sqrt(np.linalg.cond(metric))
+    growth = 1.0 if source.is_definite is YES else math.sqrt(np.linalg.cond(metric))
     reach = np.linalg.norm(theta) + growth * distance + 2 * accuracy
     aside = np.linalg.norm(analysis.null_directions @ start)
     spread = squared_length_quantile(np.maximum(np.linalg.eigvalsh(averaged), 0), 0, chance)
@@ -171,7 +190,7 @@ def squared_length_quantile(variances: Floats, means: Any, chance: float) -> Any
     return squares.sum(axis=-1) + scale * (weights.sum() + above_mean)
 
 
-def _feedback(source: NoiseSource, metric: Floats, Sigma: Floats) -> float:
+def _feedback(source: Source, metric: Floats, Sigma: Floats) -> float:
     """An error x adds noise of its own, and so about α·feedback·|x|² to the mean squared error.
 
     Taken over all directions as if steps were independent, and with their correlation along the

@@ -139,7 +139,7 @@ def predict_noise(
             result, covariance=Sigma, averaged_covariance=averaged, slowest_time=slowest * share
         )
         result = replace(result, bias=(bias := source.bias()))
-        wanted = float(accuracy or _default_accuracy(analysis))
+        wanted = float(accuracy or default_accuracy(analysis))
         return replace(
             result, advice=advise(source, Sigma, averaged, bias, wanted, float(confidence))
         )
@@ -177,6 +177,7 @@ def _slowest_time(analysis: Analysis) -> float:
     return float(1 / rate)
 
 
-def _default_accuracy(analysis: Analysis) -> float:
+def default_accuracy(analysis: Analysis) -> float:
+    """5% of |θ*|, or of |θ₀| if θ* is 0, to one digit."""
     sizes = math.hypot(*analysis.theta), math.hypot(*analysis.problem.theta0.floats)
     return float(f"{0.05 * (sizes[0] or sizes[1] or 1):.1g}")

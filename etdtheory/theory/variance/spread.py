@@ -13,7 +13,7 @@ from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.elimination import LARGEST
 from etdtheory.algebra.floats.floating import Floating
-from etdtheory.answer import NO, UNDECIDED
+from etdtheory.answer import NO, UNDECIDED, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.traces.moments import TraceMoments, warm_up
@@ -46,6 +46,18 @@ class NoiseSource:
                 f"V is computed where states times features is at most {MOST_ENTRIES:,}, and here "
                 f"it is {entries:,}."
             )
+
+    @property
+    def C(self) -> Floats:
+        return self.analysis.C
+
+    @property
+    def theta(self) -> Floats:
+        return self.analysis.theta
+
+    @property
+    def is_definite(self) -> Answer:
+        return self.analysis.answers.definite_on_span
 
     @cached_property
     def _routes(self) -> tuple[UpdateNoise, UpdateNoise]:

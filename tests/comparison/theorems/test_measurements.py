@@ -129,7 +129,7 @@ def test_the_default_noise_shrinks_with_the_truncated_update():
 def test_a_first_look_that_finds_no_rest_point_leaves_it_to_the_full_budget(monkeypatch):
     """An eighth of this budget cannot cover so many states."""
     monkeypatch.setattr("etdtheory.comparison.experiment._WORK", 8_000_000)
-    problem = etd.garnet(8000, features=2, target="uniform", gamma=0.5)
+    problem = etd.garnet(8000, features=2, target="uniform", gamma=0.5, lambda_=0.5)
     assert "too short" in etd.theorem("3.6", problem, K=10, budget=1e6).hypotheses[-1].detail
     assert etd.theorem("3.6", problem, K=10).settings["budget"] == 8_000_000
 
