@@ -40,6 +40,11 @@ def number(value: Any, digits: int = DIGITS) -> str:
     return str(value) if is_short(value) else decimal(value, digits)
 
 
+def power_of_ten(exponent: float) -> str:
+    """10 to this power, to two digits, also where no float holds it: "3200" or "1e624"."""
+    return decimal(significant(10.0**exponent, 2)) if abs(exponent) < 20 else f"1e{round(exponent)}"
+
+
 def significant(value: float, digits: int) -> float:
     """Round a setting that we choose, so that a user can type it again."""
     return float(f"{value:.{digits}g}")

@@ -52,10 +52,9 @@ class Engine:
         self,
         problems: Sequence[Problem],
         settings: Sequence[TraceSettings],
-        holds: bool = False,
         scored: bool = False,
     ) -> None:
-        """`problems` has each setting's λ. `Form` explains `holds` and `scored`."""
+        """`problems` has each setting's λ. `Form` explains `scored`."""
         self.problem, self.settings = problems[0], settings
         self.sampler, self.features = sampler_of(self.problem), features_of(self.problem)
         by_group: dict[Hashable, list[int]] = {}
@@ -64,7 +63,7 @@ class Engine:
         self.positions = list(by_group.values())
         """Where the members of each group stand among the settings."""
         self.groups = [
-            Group(problems[own[0]], self.features, [settings[k] for k in own], holds, scored)
+            Group(problems[own[0]], self.features, [settings[k] for k in own], scored)
             for own in self.positions
         ]
 

@@ -20,8 +20,7 @@ from etdtheory.simulator.reweighted import reweighted_matrices
 from etdtheory.simulator.runs import feature_sizes, mean_and_error
 from etdtheory.simulator.settings import TraceSettings, Variant, choose_traces, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps
-from etdtheory.simulator.stepsize import Constant
-from etdtheory.simulator.streaming import pieces
+from etdtheory.simulator.streaming import Traces, pieces
 from etdtheory.simulator.threads import Tally, in_threads, read_threads
 
 _MOST_TALLIED = 2**22
@@ -218,11 +217,28 @@ def mean_update(
     >>> mean_update(etd.load("five-state"), TraceSettings(steps=100, runs=4), np.eye(3)[:2]).shape
     (1, 2, 4, 3)
     """
-    each = [
-        settings.learning(Constant(1), None, variant, x) for variant in variants for x in thetas
-    ]
-    engine = Engine(with_lambdas(problem, each), each, holds=True)
-    last = np.array([settings.steps])
-    sums = engine.run(range(settings.runs), last, read_threads(threads), progress).iterates[:, 0]
-    means = sums / (settings.steps - settings.burn_in)
-    return means.reshape(len(variants), len(thetas), settings.runs, problem.n_features)
+    engine, threads = Engine(with_lambdas(problem, [settings]), [settings]), read_threads(threads)
+    values = engine.features.matrix @ np.transpose(thetas)
+    ahead = engine.problem.gamma.floats[:, None] * values
+    sums = np.zeros((len(variants), len(thetas), settings.runs, problem.n_features))
+
+    @np.errstate(all="ignore")
+    def add(piece: Traces, own: slice) -> None:
+        errors = piece.rewards[..., None] + ahead[piece.successors] - values[piece.states]
+        errors *= piece.w[..., None]
+        for total, variant in zip(sums[:, :, own], variants, strict=True):
+            if variant.truncate == "increment":
+                for k, at_theta in enumerate(total):
+                    at_theta += variant.psi_K(piece.e * errors[..., k, None]).sum(axis=0)
+            else:
+                total += np.einsum("trk,trj->krj", errors, variant.psi_K(piece.e), optimize=True)
+
+    def work(runs: range) -> Tally:
+        for made, piece in pieces(engine, runs, settings.burn_in):
+            yield made
+            if piece is not None:
+                add(piece, slice(runs.start, runs.stop))
+
+    batches = engine.batches(range(settings.runs), threads)
+    in_threads(work, batches, threads, progress, settings.runs * settings.steps)
+    return sums / (settings.steps - settings.burn_in)

@@ -54,7 +54,6 @@ class Group:
 
     They differ only in θ₀, stepsize, radius, K, η or the size of the perturbation. Mere
     `TraceSettings` give a group without `members`, in which only the traces move.
-    With `holds`, TD errors are taken at θ₀, and θ is the sum of the updates since the burn-in.
     """
 
     def __init__(
@@ -62,7 +61,6 @@ class Group:
         problem: Problem,
         features: Features,
         settings: Sequence[TraceSettings],
-        holds: bool = False,
         scored: bool = False,
     ) -> None:
         self.features, self.shared = features, settings[0]
@@ -83,13 +81,13 @@ class Group:
             burn_in=self.shared.burn_in,
         )
         # Forms that would be no faster are not told apart, since each has to be compiled.
-        several = len(members) != 1 or holds or scored
+        several = len(members) != 1 or scored
         weighted = scored or not self.shared.algorithm.uses_ratios
-        varied, gradient = variant != Variant() or holds, self.shared.algorithm.gradient
-        if holds or not members:
+        varied, gradient = variant != Variant(), self.shared.algorithm.gradient
+        if not members:
             self.shared.algorithm.refuse_gradient("least squares, nor any mean of θ's step alone,")
         several |= gradient is not None
-        self.form = Form(features.layout, varied, several, weighted, holds, gradient, scored)
+        self.form = Form(features.layout, varied, several, weighted, gradient, scored)
         eta_of = cache(lambda algorithm: weights_of(problem, algorithm).eta)
         etas = (eta_of(each.algorithm) if gradient else None for each in members)
         self.etas = np.array([eta.floats[0] if eta else 0 for eta in etas], float)
@@ -123,15 +121,12 @@ class Group:
 
     def alphas(self, first: int, length: int) -> Floats:
         """α by [step, setting]. The kernel repeats the last row, so constants need only one."""
-        waits = self.form.holds and first < self.motion.burn_in
-        if self._constants is not None and not waits:
+        if self._constants is not None:
             return self._constants
         steps = np.arange(first, first + length)
         alphas = np.empty((len(steps), len(self.members)))
         for k, each in enumerate(self.members):
             alphas[:, k] = each.stepsize.at(steps)
-        if waits:
-            alphas[steps < self.motion.burn_in] = 0
         return alphas
 
     def emphasis(self, states: NDArray[np.integer], F: Floats) -> Floats:
@@ -170,10 +165,9 @@ class Learner:
         theta0 = np.empty((len(runs), len(group.members), n))
         for k, each in enumerate(group.starts):
             theta0[:, k] = own(each, 1)
-        start = packing.packed_vectors(within(theta0, group.motion.radii))
-        theta = packing.zero_vectors(len(runs)) if group.form.holds else start
+        theta = packing.packed_vectors(within(theta0, group.motion.radii))
         room = packing.zero_numbers(len(runs)), np.empty(len(runs))
-        self._memory = Memory(theta, packing.zero_vectors(len(runs)), start, e, F, *room)
+        self._memory = Memory(theta, packing.zero_vectors(len(runs)), e, F, *room)
         self._motion = group.motion._replace(radii=packing.packed_numbers(group.motion.radii))
         paired = len(runs) if group.form.gradient else 0
         h, plain = packing.zero_vectors(paired), zero_blocks(paired, 1, features.blocks)

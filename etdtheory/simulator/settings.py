@@ -60,7 +60,9 @@ class Variant(Record):
         if K is None:
             raise ProblemError(f"K is missing: truncating the {truncate} needs a bound K above 0.")
         part: Truncated = "trace" if truncate == "trace" else "increment"
-        return Variant(part, positive("K", K), "clip" if psi == "clip" else "scale", noise)
+        return Variant(
+            part, positive("K", K, most=1e300), "clip" if psi == "clip" else "scale", noise
+        )
 
     def bound(self, n: int) -> float:
         """Return the most that ψ_K leaves of n entries: the length √n·K, or K in each entry."""

@@ -11,9 +11,8 @@ from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.truncation.point import RestPoint
 from etdtheory.comparison.truncation.search import Truncation
 from etdtheory.display.figures import style
-from etdtheory.display.views.reach import power_of_ten
 from etdtheory.display.views.rest_point import name
-from etdtheory.formatting import decimal, percent
+from etdtheory.formatting import decimal, percent, power_of_ten
 
 
 def label_powers(axis: Axis) -> None:

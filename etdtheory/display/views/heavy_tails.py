@@ -5,8 +5,7 @@ from etdtheory.comparison.trade import MOST_STEPS, Setting, Trade
 from etdtheory.comparison.truncation.tail import Tail
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, Text
 from etdtheory.display.views import reach
-from etdtheory.display.views.reach import power_of_ten
-from etdtheory.formatting import count, decimal, percent, whole
+from etdtheory.formatting import count, decimal, percent, power_of_ten, whole
 
 NAMES = {"beta": "β", "ceiling": "ceiling", "K": "K"}
 _REASONS = {

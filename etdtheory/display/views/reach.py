@@ -2,12 +2,7 @@
 
 from etdtheory.comparison.truncation.reach import Reach
 from etdtheory.display.document import Cell, Table
-from etdtheory.formatting import decimal, percent, significant, whole
-
-
-def power_of_ten(exponent: float) -> str:
-    """10 to this power, to two digits, also where no float holds it: "3200" or "1e624"."""
-    return decimal(significant(10.0**exponent, 2)) if abs(exponent) < 20 else f"1e{round(exponent)}"
+from etdtheory.formatting import decimal, percent, power_of_ten, whole
 
 
 def sentence(reach: Reach) -> str:

@@ -17,9 +17,8 @@ from etdtheory.display.document import (
 )
 from etdtheory.display.views import limit, rest_point
 from etdtheory.display.views.context import remarks, title
-from etdtheory.display.views.reach import power_of_ten
 from etdtheory.display.views.rest_point import clause, sentence
-from etdtheory.formatting import decimal, listed, percent, rounded_up
+from etdtheory.formatting import decimal, listed, percent, power_of_ten, rounded_up
 from etdtheory.theory.truncation.capped import LARGEST_K
 
 _STABILITY = {YES: "", NO: ", unstable", UNDECIDED: ", perhaps unstable"}

@@ -47,8 +47,6 @@ class Memory(NamedTuple):
     theta: Floats
     """[run, setting, block], as is `sums`, the sum of the iterates since the burn-in."""
     sums: Floats
-    held: Floats
-    """Where TD errors are taken for a mean update. Then `theta` only adds the updates up."""
     e: Floats
     """[run, 0, block]."""
     F: Floats

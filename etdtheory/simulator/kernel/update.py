@@ -65,10 +65,8 @@ class Form(NamedTuple):
     """Whether the number of settings may be other than 1. With none, only the traces move."""
     weighted: bool = False
     """Whether `weights` takes the place of the stretch's ratios, and F may have a window."""
-    holds: bool = False
-    """Whether TD errors are taken at `memory.held`."""
     gradient: Gradient | None = None
-    """The steps of a gradient method. Its form is `weighted`, and neither `varied` nor `holds`."""
+    """The steps of a gradient method. Its form is `weighted`, and not `varied`."""
     scored: bool = False
     """Whether the errors between the marks are added up, in place of averages and snapshots."""
     height: int = 0
@@ -80,7 +78,7 @@ class Form(NamedTuple):
 
 @cache
 def update_kernel(form: Form) -> Callable[..., None]:
-    layout, varied, several, weighted, holds, gradient, scored, _ = form
+    layout, varied, several, weighted, gradient, scored, _ = form
     # Plain tuples of numbers are constants to the compiler, which drops the terms that are absent.
     of_theta, of_h, proximal = gradient or Gradient(Terms(), Terms())
     steps = tuple(of_theta), tuple(of_h), proximal
@@ -95,7 +93,6 @@ def update_kernel(form: Form) -> Callable[..., None]:
     ) -> None:  # fmt: skip
         states, successors, ratios, carried, rewards, outcomes = stretch
         theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
-        at = memory.held if holds else theta
         n_runs, n_settings = len(gains), gains.shape[1] if several else 1
         blocks = 1 if narrow else theta.shape[2]
         # This also tells the compiler that the arrays share their strides, which frees registers.
@@ -127,10 +124,10 @@ def update_kernel(form: Form) -> Callable[..., None]:
                             )  # fmt: skip
                             continue
                         if sparse:
-                            change = gamma * sparse_value(rows, there, at, run, k)
-                            change -= sparse_value(rows, here, at, run, k)
+                            change = gamma * sparse_value(rows, there, theta, run, k)
+                            change -= sparse_value(rows, here, theta, run, k)
                         else:
-                            change = _change(rows.phi, here, gamma, there, at, run, k, blocks)
+                            change = _change(rows.phi, here, gamma, there, theta, run, k, blocks)
                         put(gains, (run, k), w * (reward + change))
                 if varied and motion.scales:
                     _scale(motion, memory, active, blocks, sparse)
