@@ -106,8 +106,9 @@ def check_throws() -> bool:
             )
             within = (limit.distance(runs.theta[:, 20:]) <= reach.delta).mean()
             print(
-                f"{gamma:<5} {lambda_:<4} {stepsize:8.0e}  1e{reach.log10_stepsize:<8.1f}  {ratios[-1]:17.2f}"
-                f"  {10 ** throws.log10_per_decay(logs, rate)[0]:14.3f}  {within:14.0%}",
+                f"{gamma:<5} {lambda_:<4} {stepsize:8.0e}  1e{reach.log10_stepsize:<8.1f}"
+                f"  {ratios[-1]:17.2f}  {10 ** throws.log10_per_decay(logs, rate)[0]:14.3f}"
+                f"  {within:14.0%}",
                 flush=True,
             )
     print(f"counted over predicted throws: from {min(ratios):.2f} to {max(ratios):.2f}")

@@ -15,6 +15,7 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.destination import EarlyPath
 from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.sizes import transition_share
+from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.placing import linearized
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Progress
@@ -39,6 +40,11 @@ def sampling(experiment: Experiment, budget: float) -> TraceSettings:
     """Runs of so many steps in all. The traces get the first tenth to become stationary."""
     steps = max(int(budget / _RUNS), _FEWEST_STEPS)
     return experiment.traces(steps, _RUNS, burn_in=steps // 10)
+
+
+def outlasts_traces(experiment: Experiment) -> bool:
+    """Whether the traces forget their start within the part of each run that is dropped."""
+    return TimeScales(experiment.analysis).memory <= sampling(experiment, experiment.budget).burn_in
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from etdtheory.comparison.doubts import Cause, sees_whole_chain
 from etdtheory.comparison.estimates import scatter
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.truncation.computed import computed_point
-from etdtheory.comparison.truncation.mean_ode import Field, sampling
+from etdtheory.comparison.truncation.mean_ode import Field, outlasts_traces, sampling
 from etdtheory.comparison.truncation.point import RestPoint
 from etdtheory.comparison.truncation.sampled import increment_point, sampled_gap, trace_point
 from etdtheory.errors import NoAnswer
@@ -80,7 +80,7 @@ class Locator:
 
     def prepare(self, Ks: Sequence[float], meter: Meter) -> None:
         """Sample these K together, if that is quicker than one by one."""
-        if not self.computes and self.shares_runs and self._sees_whole_chain:
+        if not self.computes and self.shares_runs and not self._obstacle:
             self._sample(Ks, meter)
 
     def at(self, K: float, meter: Meter) -> RestPoint:
@@ -88,8 +88,8 @@ class Locator:
         with suppress(NoAnswer):
             if self.computes:
                 return computed_point(cut, self.limit)
-        if not self._sees_whole_chain:
-            return RestPoint(self.limit, cut.variant, cause=Cause.UNSEEN_STATES)
+        if self._obstacle:
+            return RestPoint(self.limit, cut.variant, cause=self._obstacle)
         if cut.variant.truncate == "increment":
             return replace(increment_point(cut, self.limit, meter), gap=self._proven_gap(K))
         self._sample([K], meter)
@@ -113,14 +113,17 @@ class Locator:
         return Field(self.experiment)
 
     @cached_property
-    def _sees_whole_chain(self) -> bool:
+    def _obstacle(self) -> Cause | None:
+        """Why runs can tell nothing, if they cannot."""
         if (size := len(self._field.directions)) > MOST_DIRECTIONS:
             raise NoAnswer(
                 f"A truncated variant's rest point is estimated for up to {MOST_DIRECTIONS} "
                 f"independent features, and this problem has {size:,}."
             )
         first = sampling(self.experiment, self.experiment.budget / 3)
-        return sees_whole_chain(self.experiment, first.steps, first.burn_in, first.runs)
+        if not sees_whole_chain(self.experiment, first.steps, first.burn_in, first.runs):
+            return Cause.UNSEEN_STATES
+        return None if outlasts_traces(self.experiment) else Cause.LONG_MEMORY
 
     def _sample(self, Ks: Sequence[float], meter: Meter) -> None:
         if not (new := [K for K in Ks if K not in self._matrices]):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.sizes import feature_lengths, transition_share
-from etdtheory.comparison.truncation.mean_ode import sampling
+from etdtheory.comparison.truncation.mean_ode import outlasts_traces, sampling
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Record
 from etdtheory.simulator.reweighted import reweighted_levels
@@ -124,7 +124,9 @@ def _computed(analysis: Analysis, factors: Floats, index: float) -> Tail | None:
 
 @np.errstate(all="ignore")
 def _sampled(experiment: Experiment, typical: float, of_e: bool, index: float) -> Tail | None:
-    """None for an algorithm that has no reweighted runs."""
+    """None for an algorithm that has no reweighted runs, or if they would be too short."""
+    if not outlasts_traces(experiment):
+        return None
     logs = _log10_levels(typical, math.log10(typical or 1) + 4 + 5 / max(index - 1, 1e-9))
     settings = sampling(experiment, experiment.budget)
     try:

@@ -10,7 +10,7 @@ from etdtheory.formatting import count, decimal, percent, power_of_ten, whole
 NAMES = {"beta": "β", "ceiling": "ceiling", "K": "K"}
 _REASONS = {
     "infinite variance": "the variance is still infinite",
-    "no stable limit": "not stable",
+    "no stable limit": "it has no stable limit",
     "unplaced": "no limit was found inside the ball",
     "too rare": "runs seldom meet such a trace",
     "no stepsize": "no stepsize was found",

@@ -17,6 +17,7 @@ from etdtheory.theory.dynamics.limit import LimitSet
 _LARGEST_MATRIX = 8
 REASONS = {
     Cause.UNSEEN_STATES: "The runs are too short to see the whole chain. Take a larger budget.",
+    Cause.LONG_MEMORY: "The runs are too short for the traces to fill. Take a larger budget.",
     Cause.NO_LIMIT: "The mean ODE keeps moving, and comes to no rest.",
     Cause.UNCERTAIN_LIMIT: "Within its proven bounds C_K may be singular, or the rest point may "
     "lie on either side of the sphere, so it cannot be placed. Take another K or radius.",
