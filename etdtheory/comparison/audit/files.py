@@ -20,10 +20,12 @@ def write_steps(path: PathLike, diagnostics: Sequence[Diagnostic]) -> None:
     for number, each in enumerate(diagnostics, 1):
         for t, step in enumerate(each.steps):
             start = {"problem": number, "step": t, "stepsize": each.stepsize, "theta0": each.theta0}
-            row = {}
+            row: dict[str, object] = {}
             for name, value in (start | step._asdict()).items():
-                entries = {f"{name}_{k}": x for k, x in enumerate(np.ravel(value).tolist(), 1)}
-                row |= entries if np.ndim(value) else {name.rstrip("_"): value}
+                if isinstance(value, np.ndarray | tuple):
+                    row |= {f"{name}_{k}": float(x) for k, x in enumerate(value, 1)}
+                else:
+                    row[name.rstrip("_")] = value
             rows.append(row)
     lines = [rows[0].keys(), *(map(str, row.values()) for row in rows)]
     write_whole(path, "".join(",".join(line) + "\n" for line in lines))

@@ -163,9 +163,9 @@ def _lambdas() -> Iterator[Mistake]:
         "There is no eligibility trace: each update uses this step's φ alone.",
         {"kept": _always(0)},
     )
-    for value in (0, 0.5, LAMBDA, 0.9, 1):
-        parts = dict.fromkeys(("lambda_", "next_lambda"), _always(value))
-        yield f"λ is always {value}, and not that of the state.", parts
+    for constant in (0, 0.5, LAMBDA, 0.9, 1):
+        parts = dict.fromkeys(("lambda_", "next_lambda"), _always(constant))
+        yield f"λ is always {constant}, and not that of the state.", parts
     yield (
         "λ is that of the first step throughout, and not that of the state.",
         dict.fromkeys(("lambda_", "next_lambda"), lambda s: s.start.lambda_),
