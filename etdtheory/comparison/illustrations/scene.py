@@ -79,6 +79,15 @@ class Scene:
         settles = self.analysis.answers.stable_on_span is YES
         return self.steps_for(self.limit.horizon / (2 if settles else 8))
 
+    @cached_property
+    def why_no_path(self) -> str | None:
+        """Why the theory gives no mean path here, and so no picture and no runs."""
+        try:
+            _ = self.steps
+        except NoAnswer as reason:
+            return str(reason)
+        return None
+
     def mean_path(self, steps: Floats) -> Floats:
         """The untruncated mean path from θ₀, at these steps of a run."""
         return self.limit.path(None, steps * self.tick).theta
@@ -159,5 +168,9 @@ def usual_radius_and_stepsize(
 ) -> tuple[float, float]:
     """A ball that holds θ* and θ₀, and an α that is small beside the pull of C."""
     analysis = analyze(problem, "td" if algorithm.gradient else algorithm, arithmetic=arithmetic)
-    pull = 1.0 if analysis.C is None else float(np.abs(analysis.C).sum(axis=1).max())
-    return default_radius(analysis), round_above(1e-3 / max(pull, 0.2))
+    return default_radius(analysis), round_above(1e-3 / max(pull(analysis), 0.2))
+
+
+def pull(analysis: Analysis) -> float:
+    """A bound on how fast C moves θ, against which a stepsize is large or small."""
+    return 1.0 if analysis.C is None else float(np.abs(analysis.C).sum(axis=1).max())

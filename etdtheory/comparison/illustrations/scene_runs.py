@@ -8,7 +8,7 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import NO, YES
 from etdtheory.comparison.doubts import Cause, finite_update_variance, slow_chain
-from etdtheory.comparison.illustrations.scene import RECORDS, RUNS, Scene
+from etdtheory.comparison.illustrations.scene import RECORDS, RUNS, Scene, pull
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.rest_point import RestPoint, rest_point
 from etdtheory.errors import NoAnswer
@@ -20,6 +20,8 @@ BUDGET = "1e7"
 """Steps for the rest point of a truncated variant, few enough to follow a slider."""
 _PLAIN_GAP, _SETTLED = 0.1, 0.02
 """As shares of the mean path's size: a gap that is plain to see, and one that is none."""
+_COARSE = 0.1
+"""If one mean step can move θ by this share of itself, the stepsize alone explains any gap."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +59,14 @@ class SceneRuns:
         """Why the runs are plainly off their mean path, or None if they follow it."""
         scene = self.scene
         if self.gap is None:
-            return Cause.UNCERTAIN_LIMIT
+            restless = self.rest is not None and self.rest.cause is Cause.NO_LIMIT
+            return Cause.NO_LIMIT if restless else Cause.UNCERTAIN_LIMIT
         if self.runs.diverged.any():
             return Cause.DIVERGED
         if self.gap <= _PLAIN_GAP * self._size:
             return None
+        if scene.alpha * pull(scene.analysis) > _COARSE:
+            return Cause.NOISE
         if not scene.truncate and (finite := finite_update_variance(scene.analysis)) is not YES:
             return Cause.HEAVY_TAILS if finite is NO else Cause.UNKNOWN_TAILS
         if doubts := slow_chain(TimeScales(scene.analysis), self.runs.settings.steps):

@@ -287,6 +287,9 @@ def _scaled(problem: Problem, name: str, largest: str) -> str | list[str]:
     if min(rates) == max(rates):
         return largest
     factor = read_exact(name, largest) / max(rates)
+    if problem.dynamics.states.kind == "pair":  # Rates are given for states, and not for pairs.
+        problem = problem.replace(values="state", features="tabular", theta0=None)
+        rates = _own_rates(problem, name)
     texts = [exact_text(rate * factor) for rate in rates]
     places = problem.expand(np.arange(len(texts)), fill=len(texts)).astype(int)
     return np.array([*texts, "0"])[places].tolist()

@@ -28,12 +28,17 @@ def write_export(
 ) -> None:
     """Write the page with its sliders `over`, or else with the steps of its one lesson."""
     sliders = _sliders(explorer, over)
-    wanted: list[Settings] = [step.settings for each in explorer.lessons for step in each.steps]
+    wanted: list[Settings]
     if sliders:
         if (size := prod(len(slider.stops) for slider in sliders)) > _MOST_FRAMES:
             raise ProblemError(f"--over: that makes {size:,} pictures. The most is {_MOST_FRAMES}.")
         points = product(*(slider.stops for slider in sliders))
         wanted = [dict(zip(over, point, strict=True)) for point in points]
+        start = {slider.name: slider.value for slider in sliders}
+    else:
+        steps = explorer.lessons[0].steps
+        start = {name: text for name, text in steps[0].settings.items() if name == "problem"}
+        wanted = [start, *(step.settings for step in steps)]
     frames = []
     for done, settings in enumerate(wanted, 1):
         frame = explorer.frame(settings)
@@ -41,7 +46,6 @@ def write_export(
         frames.append(frame.data(frame.run()) | {"controls": controls})
         if progress:
             progress(done, len(wanted))
-    start = {slider.name: slider.value for slider in sliders} or dict(wanted[0])
     packed = b64encode(gzip.compress(json.dumps(frames).encode(), mtime=0)).decode()
     write_whole(path, explorer.page({"start": start, "frames": packed}))
 
@@ -57,7 +61,8 @@ def _slider(position: Position, name: str, values: Sequence[str], intervals: int
     """The control with only these stops. One that could be switched off is always on."""
     known = {key: each for key, each in position.controls.items() if each.stops}
     if name not in known:
-        hint = "Give --truncate too." if name == "K" else nearest(name, known)
+        untruncated = name == "K" and "truncate" in position.controls
+        hint = "Give --truncate too." if untruncated else nearest(name, known)
         raise ProblemError(f"--over: there is no slider {shown(name)} here. {hint}")
     slider = known[name]
     start = slider.ticks[1] if slider.ticks else slider.value

@@ -29,7 +29,7 @@ class Frame:
     def prepare(self) -> None:
         """Compute the theory, so that `run` can go on in another thread."""
         with suppress(NoAnswer, ProblemError):
-            _ = self.position.scene.steps
+            _ = self.position.scene.why_no_path
 
     def run(self, progress: Progress | None = None) -> Outcome:
         try:
@@ -65,29 +65,37 @@ class Frame:
         try:
             return data | self._answers(outcome)
         except (NoAnswer, ProblemError) as error:
-            refusal = Headline("These settings make no problem.", "bad")
-            return data | {"headline": asdict(refusal), "second": str(error), "final": True}
+            refusal = Headline("These settings cannot be used.", "bad")
+            return data | {
+                "headline": asdict(refusal),
+                "second": visible(str(error)),
+                "final": True,
+            }
 
     def _answers(self, outcome: Outcome) -> dict[str, Any]:
         scene = self.position.scene
         made = outcome if isinstance(outcome, SceneRuns) else None
         headline, second = words.verdict(scene, made, is_final=outcome is not None)
-        about = Text(
-            "The runs are being made…" if outcome is None else f"No runs: {outcome}", "quiet"
-        )
         data = {
             "headline": asdict(headline),
-            "second": second,
+            "second": visible(second),
             "facts": list(map(asdict, words.facts(scene))),
-            "runs": asdict(words.about_runs(made) if made else about),
             "details": hypertext.render(words.details(scene, made)),
         }
-        with suppress(NoAnswer):  # The second line has said why there is no mean path to draw.
-            data["figure"] = self.figure(outcome).decode()
+        if not scene.why_no_path:
+            data |= {"figure": self.figure(outcome).decode(), "runs": asdict(_about(outcome))}
         if outcome is not None:
             recipe = Recipe(self.origin, self.position, made.runs.settings.steps if made else None)
             data |= {"shell": recipe.shell(), "python": recipe.python()}
         return data
+
+
+def _about(outcome: Outcome) -> Text:
+    if isinstance(outcome, SceneRuns):
+        return words.about_runs(outcome)
+    if outcome is None:
+        return Text("The runs are being made…", "quiet")
+    return Text(f"No runs: {visible(outcome)}", "unsure")
 
 
 def _named(control: Control) -> str | None:

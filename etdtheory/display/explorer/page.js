@@ -21,8 +21,12 @@ const refusal = (settings, text, second) => ({
 // Sources of frames. `stage` is "theory", which is quick, or "runs", which is complete.
 
 function server() {
-  const poll = () => fetch("alive").then((reply) => reply.ok, () => false).then(setRunning);
-  setInterval(poll, 1000);
+  async function poll() {
+    const asked = fetch("alive", { signal: AbortSignal.timeout(15000) });
+    setRunning(await asked.then((reply) => reply.ok, () => false));
+    setTimeout(poll, 1000);
+  }
+  poll();
   return {
     async frame(stage, settings, signal) {
       const reply = await fetch(`${stage}?${query(settings)}`, { signal });
@@ -118,10 +122,10 @@ function setRunning(now) {
 
 // The address.
 
+/** Browsers limit how often this may be done, so it waits for a slider's release or for the runs. */
 function remember() {
   const place = lesson ? { lesson: lesson.name, step: step + 1 } : {};
   const hash = `#${query({ ...place, ...settings })}`;
-  // Browsers limit how often this may be done, so it waits until a slider is let go.
   if (!$("explorer").hidden && hash !== (location.hash || "#")) history.replaceState(null, "", hash);
 }
 
@@ -138,7 +142,7 @@ function follow() {
   if (atHome) return;
   // An address with a step is one that `remember` wrote, and so holds all the settings.
   const start = data.exported ? source.start : problem ? { problem } : {};
-  change(lesson && number && Object.keys(given).length ? given : { ...start, ...given });
+  change(lesson && number && (given.problem || data.hasOwnProblem) ? given : { ...start, ...given });
 }
 
 // The answer.

@@ -17,6 +17,7 @@ from etdtheory.display.figures.portrait import Sampled, portrait
 _SIZE, _POINTS = (8.4, 3.6), 10
 """In inches and points. On a page 1280 pixels wide, the text is then about 15 pixels high."""
 _RUNS_SHOWN = 4
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _BAND = "median run, with 10% to 90% shaded"
 
 
@@ -60,16 +61,17 @@ def _components(ax: Axes, scene: Scene, made: SceneRuns | None, steps: np.ndarra
     """With h beside it, θ has no portrait of its own, and so is drawn against time."""
     n = scene.problem.n_features
     mean = style.drawable(scene.mean_path(steps))
-    for k in range(min(n, len(style.COLORS))):
+    moving = np.sort(np.argsort(-np.ptp(np.nan_to_num(mean), axis=0))[: len(style.COLORS)])
+    for color, k in zip(style.COLORS, moving, strict=False):
         if made is not None:
             runs = style.drawable(made.runs.theta[:_RUNS_SHOWN, :, k]).T
-            ax.plot(steps, runs, color=style.color(k), lw=0.5, alpha=0.5)
-        name = "θ" + ("" if n == 1 else "₁₂₃₄₅₆"[k])
-        ax.plot(steps, mean[:, k], color=style.color(k), lw=2, label=f"mean path of {name}")
+            ax.plot(steps, runs, color=color, lw=0.5, alpha=0.5)
+        name = "θ" if n == 1 else f"θ{k + 1}".translate(_SUBSCRIPTS)
+        ax.plot(steps, mean[:, k], color=color, lw=2, label=f"mean path of {name}")
     ax.plot([], [], color=style.GREY, lw=0.5, label="runs")
     _steps_across(ax)
-    some = f", {len(style.COLORS)} of {n:,}" * (n > len(style.COLORS))
-    ax.set_title(f"The components of θ{some}", loc="left", size=_POINTS + 1)
+    title = "The components of θ" if n == len(moving) else "Where θ moves most"
+    ax.set_title(title, loc="left", size=_POINTS + 1)
 
 
 def _steps_across(ax: Axes) -> None:

@@ -10,6 +10,7 @@ from etdtheory.algorithms import Algorithm
 from etdtheory.comparison.illustrations.scene import RECORDS, RUNS, Scene
 from etdtheory.comparison.illustrations.scene_runs import BUDGET
 from etdtheory.display.explorer.controls import Position
+from etdtheory.problem import read_value
 from etdtheory.problem.messages import plain_spelling
 
 
@@ -61,7 +62,8 @@ class Recipe:
             for name, typed in self.origin.changes.items()
             if name in declared or plain_spelling(name).rstrip("_") not in moved
         }
-        return kept | {name: Typed(_text(value), value) for name, value in moved.items()}
+        texts = {name: _text(value) for name, value in moved.items()}
+        return kept | {name: Typed(text, read_value(name, text)) for name, text in texts.items()}
 
     def shell(self) -> str:
         """For a POSIX shell."""
@@ -133,13 +135,13 @@ class Recipe:
             return
         shared: dict[str, Any] = {"seed": scene.seed}
         if scene.radius is not None:
-            shared["radius"] = scene.radius
-            yield f"limit = analysis.limit_set({scene.radius!r})"
-        if scene.truncate:
-            shared |= {"truncate": scene.truncate, "K": scene.K}
+            shared["radius"] = read_value("radius", scene.radius)
+            yield f"limit = analysis.limit_set({shared['radius']!r})"
+        if scene.K is not None:
+            shared |= {"truncate": scene.truncate, "K": read_value("K", scene.K)}
             estimate = _keywords(shared | {"budget": BUDGET})
             yield f"rest = etd.truncation(problem, **method{theory}, {estimate}).points[0]"
-        length = {"stepsize": scene.stepsize, "steps": self.steps, "runs": RUNS, "record": RECORDS}
+        length = {"stepsize": scene.alpha, "steps": self.steps, "runs": RUNS, "record": RECORDS}
         yield f"runs = etd.simulate(problem, **method, {_keywords(shared | length)})"
 
 

@@ -1,6 +1,7 @@
 """Serves the explorer on loopback, under a path that nobody else can guess."""
 
 import asyncio
+import json
 import logging
 import secrets
 import socket
@@ -19,7 +20,7 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from etdtheory.display.explorer.frame import Frame, Outcome
@@ -82,28 +83,30 @@ class _Site:
         # A page of another site could point its own name at this computer, and is refused by it.
         hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
         return Starlette(
-            routes=[Route("/{token}/{what:path}", self._answer), Route("/{any:path}", _refuse)],
+            routes=[Route("/{token}/{what:path}", self._answer)],
             middleware=[hosts],
+            exception_handlers={404: _refuse},
         )
 
     async def _answer(self, request: Request) -> Response:
         token, what = request.path_params["token"], request.path_params["what"]
         if not secrets.compare_digest(token.encode(), self._token.encode()):
-            return _refuse(request)
+            return _refuse()
         if what == "alive":
             return Response(status_code=204)
         if what == "":
             return HTMLResponse(self._page)
         kind = what.removeprefix("figure.")
         if what not in ("theory", "runs") and kind not in _FIGURES:
-            return _refuse(request)
+            return _refuse()
         try:
             frame = await self._in_turn(self._prepared, tuple(request.query_params.items()))
             outcome = None if what == "theory" else await self._run(frame, request)
             if kind in _FIGURES:
                 figure = await self._in_turn(frame.figure, outcome, kind, True)
                 return Response(figure, media_type=_FIGURES[kind])
-            return JSONResponse(await self._in_turn(frame.data, outcome))
+            data = await self._in_turn(frame.data, outcome)
+            return Response(json.dumps(data), media_type="application/json")
         except (NoAnswer, ProblemError, _Unwanted) as error:
             return PlainTextResponse(str(error), 400)
 
@@ -137,5 +140,5 @@ class _Unwanted(Exception):
     """The page that asked for some runs no longer waits for them."""
 
 
-def _refuse(_: Request) -> Response:
+def _refuse(*_: object) -> Response:
     return PlainTextResponse(_ELSEWHERE, 404)

@@ -20,15 +20,17 @@ from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.gradient.analysis import GradientAnalysis
 
 _LARGEST_MATRIX, _LONGEST_VECTOR = 3, 8
+_TRUNCATED = "The runs are truncated, so they need not follow the mean path shown, and their own "
 _APART = {
-    Cause.UNCERTAIN_LIMIT: "The runs are truncated, so they need not follow the mean path that is "
-    "drawn, and their own could not be estimated",
+    Cause.NO_LIMIT: _TRUNCATED + "comes to no rest",
+    Cause.UNCERTAIN_LIMIT: _TRUNCATED + "could not be estimated",
     Cause.DIVERGED: "Some runs overflowed, as α is too large or the mean path itself grows",
     Cause.HEAVY_TAILS: "The runs leave {path} because the traces have infinite variance: the mean "
     "rests on rare, huge updates, which runs either miss or are thrown by",
     Cause.UNKNOWN_TAILS: "The runs leave {path}, perhaps because the traces have infinite "
     "variance, which could not be decided",
-    Cause.LONG_MEMORY: "The runs leave {path} because they end before the traces build up",
+    Cause.LONG_MEMORY: "The runs leave {path} because they are short beside the memory of the "
+    "traces, and a smaller α makes them longer",
     Cause.SLOW_MIXING: "The runs leave {path} because they are too short to see the whole chain",
     Cause.OTHER_REST_POINTS: "The runs leave {path} because it is not drawn to one stable point, "
     "so that noise grows or takes them to another",
@@ -52,15 +54,12 @@ class Fact:
 def verdict(scene: Scene, made: SceneRuns | None, is_final: bool) -> tuple[Headline, str]:
     """The first line, which is about the picture, and a second that sets it in context."""
     if isinstance(scene, GradientScene):
-        moved = (
-            f"{scene.algorithm.definition.label} moves a second vector h beside θ, with no ball."
-        )
-        return gradient_view.headline(scene.gradient), moved
+        no_ball = "It moves a second vector h beside θ, and has no ball."
+        return gradient_view.headline(scene.gradient), scene.why_no_path or no_ball
     free = analysis_view.headline(scene.analysis)
-    try:
-        limit = scene.limit
-    except NoAnswer as reason:
-        return free, str(reason)
+    if scene.why_no_path:
+        return free, scene.why_no_path
+    limit = scene.limit
     in_ball = limit_view.headline(limit)
     if scene.truncate:
         return _truncated(made, is_final), f"Without truncation: {in_ball.text}"
@@ -85,6 +84,8 @@ def about_runs(made: SceneRuns) -> Text:
     """One sentence on whether the runs follow the theory, and if not, why."""
     path = "truncation's own mean path (dashed)" if made.scene.truncate else "the mean path"
     text = _APART[made.why_apart].format(path=path, gap=decimal(made.gap, 2))
+    if made.gap == 0:
+        text = f"The median run stays exactly on {path}"
     if made.stop_early:
         early = f"stop at {count(made.runs.settings.steps, 'step')}, before it has settled"
         if made.why_apart is None:
@@ -115,7 +116,7 @@ def facts(scene: Scene) -> list[Fact]:
     analysis = scene.analysis
     if analysis.C is None:
         return []
-    word = analysis.algorithm.weight_word
+    word = scene.algorithm.weight_word
     m, theta = (entries(analysis, analysis.array(name)) for name in ("emphasis", "theta"))
     found = [_pull(analysis), Fact(f"{word} m", _short(m, room=40))]
     found += [] if theta is None else [Fact("θ*", _short(theta, room=24))]

@@ -31,6 +31,12 @@ def test_gamma_keeps_its_shape_across_states():
     assert walk.lambda_.floats[0] == 0.25
 
 
+def test_gamma_keeps_its_shape_across_pairs():
+    keys = "values=action", "features=tabular", "theta0=[0, 0, 0, 0]", "gamma=[0.9, 0.5]"
+    pairs = scene("two-state", *(f"--set={key}" for key in keys), gamma=0.45).problem
+    assert pairs.gamma.floats.tolist() == [0.45, 0.45, 0.25, 0.25]
+
+
 def test_a_slider_left_alone_keeps_the_exact_number():
     start = frame("two-state", "--algorithm=td", "--set=gamma=5/6")
     assert start.position.scene.analysis.C[0, 0] == 0

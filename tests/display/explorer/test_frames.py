@@ -11,7 +11,7 @@ from tests.display.explorer.opening import frame, shown
 def test_settings_with_no_answer_say_why():
     data = (endless := frame("two-state", gamma=1)).data(endless.run())
     assert "Assumption 2.1 fails" in data["headline"]["text"]
-    assert "No runs" in data["runs"]["text"] and "figure" not in data
+    assert "never leaves {second}" in data["second"] and "figure" not in data
 
 
 def test_a_ball_too_small_is_the_headline():
@@ -42,6 +42,7 @@ def test_before_its_estimate_a_truncation_gets_no_verdict():
         ("baird", {}, "because the traces have infinite variance"),
         ("kolter", {}, "because the traces have infinite variance"),
         ("five-state", {"stepsize": 0.1}, "because single updates are large"),
+        ("two-state", {"stepsize": 0.5}, "because single updates are large"),
         ("two-state", {"stepsize": 1e-7, "beta": 0.5}, "stop at 1,000,000 steps, before it has"),
         ("two-state", {"algorithm": "tdc", "stepsize": 50}, "overflowed"),
         ("five-state", {}, "follow the mean path to within"),

@@ -180,7 +180,7 @@ def test_only_this_computer_and_only_with_the_token(server):
     assert status(f"{place.path}theory?problem=kolter") == 200
     assert status(f"{place.path}theory?problem=kolter", host="elsewhere.example") == 400
     assert status(f"{place.path}theory?problem=pyproject.toml") == 400
-    assert [status(x) for x in ("/", "/theory", f"/{'0' * 32}/theory?problem=kolter")] == [404] * 3
+    assert [status(x) for x in ("/", "/theory/", f"/{'0' * 32}/theory?problem=kolter")] == [404] * 3
     sockets = pytest.importorskip("psutil").Process(server.pid).net_connections()
     assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
