@@ -50,14 +50,14 @@ def is_positive_definite(S: Ball) -> bool:
 
 @quietly
 def least_eigenvalue_below(S: Ball) -> float:
-    """A bound above 0 for every symmetric matrix in S. Raises `Undecided` if none is proven."""
+    """A tight bound above 0 for every symmetric matrix in S, or else `Undecided` is raised."""
     if S.is_finite():
         guess = linalg.eigvalsh(S.mid, subset_by_index=(0, 0))[0]
-        for slack in (1e-12, 1e-9, 1e-6, 1e-3, 0.5) if guess > 0 else ():
+        for slack in (1e-12, 1e-9, 1e-6) if guess > 0 else ():
             bound = float(guess * (1 - slack))
             if is_positive_definite(S - bound * np.eye(S.shape[0])):
                 return bound
-    raise Undecided("the matrix cannot be told from a singular one in floating point")
+    raise Undecided("the least eigenvalue is lost in the rounding of the largest")
 
 
 @quietly

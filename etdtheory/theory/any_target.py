@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from etdtheory.algebra.arithmetic import Arithmetic, Array, Undecided
+from etdtheory.algebra.arithmetic import Array, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import least_eigenvalue_below
 from etdtheory.algebra.ellipsoid import bound_ellipsoid
@@ -55,21 +55,19 @@ def _largest_reward(problem: Problem) -> float:
 
 
 def _sigma_below(model: Model, weights: Ball) -> float:
-    """In floats, unless they are not enough and the model has fractions."""
+    """Quickly in floats, or where that fails from the inverse, in the model's own arithmetic."""
     features, arithmetic = model.problem.features, model.arithmetic
     with suppress(Undecided):
         return least_eigenvalue_below(_gram(Floating.matrix(features), weights).enclosure())
     interesting = np.flatnonzero(model.weights.interest.support)
     if arithmetic.null_space(features.rows(interesting)).shape[1]:
         raise NoAnswer(_DEPENDENT)
-    if arithmetic.rounds:
-        raise Undecided("the features are too nearly dependent for floating point")
-    return _least_eigenvalue(arithmetic, _gram(model.Phi, model.d * model.interest))
-
-
-def _least_eigenvalue(arithmetic: Arithmetic, G: Array) -> float:
-    origin = arithmetic.constant(np.zeros(G.shape[0], dtype=int))
-    return bound_ellipsoid(arithmetic, G, origin).least_eigenvalue
+    gram = _gram(model.Phi, model.d * model.interest)
+    origin = arithmetic.constant(np.zeros(features.shape[1]))
+    try:
+        return bound_ellipsoid(arithmetic, gram, origin).least_eigenvalue
+    except Undecided:
+        raise Undecided("the features are too nearly dependent for floating point") from None
 
 
 def _gram(Phi: Array, weights: Array) -> Array:

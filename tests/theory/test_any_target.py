@@ -69,6 +69,13 @@ def test_fractions_take_over_where_floats_cannot_find_sigma():
     assert etd.analyze(problem).radius.any_target == pytest.approx(8**0.5 * 1e20, rel=1e-9)
 
 
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
+def test_uneven_scales(arithmetic):
+    # By hand: what is left of the small feature beside the large one is (1, −1)·10⁻⁹.
+    problem = one_state_each([[1e9, 3e-9], [1e9, 1e-9]], [1, 1], gamma=0)
+    assert etd.analyze(problem, arithmetic=arithmetic).radius.any_target == pytest.approx(1e9)
+
+
 def test_a_discount_that_rounds_to_1():
     problem = one_state_each([[1]], [1], gamma=1 - Fraction(1, 10**30))
     assert 1e30 <= etd.analyze(problem).radius.any_target < 1.000001e30

@@ -21,7 +21,7 @@ def wandering(memory, rows, seed=0):
     return signal.lfilter([1], [1, -keep], noise)
 
 
-@pytest.mark.parametrize("interest", [None, 7, INTEREST])
+@pytest.mark.parametrize("interest", [None, 7, INTEREST, INTEREST > 1])
 def test_the_estimate_is_the_formula(interest):
     i = np.broadcast_to(1 if interest is None else interest, len(LOG))
     sigma = np.linalg.eigvalsh(LOG.T * i @ LOG / len(LOG))[0]
@@ -84,6 +84,7 @@ def test_it_is_a_little_above_the_bound_of_the_true_model(family):
         ({"features": np.ma.masked_greater(LOG, 3)}, "finite"),
         ({"features": [[1, 2], [3]]}, "a table of numbers"),
         ({"features": LOG + 1j}, "a table of numbers"),
+        ({"interest": np.arange(2000) % 300 == 0}, "a few stretches"),
         ({"gamma": 1}, "gamma: got 1"),
         ({"gamma": -0.1}, "gamma"),
         ({"gamma": None}, "gamma"),

@@ -31,6 +31,8 @@ _STANDARD_ERRORS = 3.5
 _DIRECTIONS = 32
 _MOST_CORRELATION = 0.5
 """Between neighbouring pieces. Above it the log holds too few independent stretches."""
+_FEWEST_PIECES = 20
+"""The interest must be spread over about so many."""
 _NEGLIGIBLE = 0.002
 """Pieces that differ by less than this share may be correlated, as those of a periodic log are."""
 _LEAST_KEPT = 0.25
@@ -152,6 +154,11 @@ class _Log:
         )
         self.shares = self._masses / self._masses.sum()
         """Of the interest, by piece."""
+        if 1 / (self.shares**2).sum() < _FEWEST_PIECES:
+            raise ProblemError(
+                "interest: the log is too short. Most of the interest falls in a few stretches of "
+                "it, which cannot show how far sampling may be off. Log more steps."
+            )
 
         self._grams, total, longest, ones = [], np.zeros((n, n)), 0.0, np.ones(n)
         for span in self._spans:
@@ -251,7 +258,9 @@ def _checked_interest(interest: ArrayLike | None, rows: int) -> Floats | None:
     """Scaled to at most 1, as only its proportions count. None if it is one number."""
     if interest is None:
         return None
-    weights = finite_array("interest", interest, (rows,), ())
+    is_mask = getattr(interest, "dtype", None) == np.bool_
+    given = np.multiply(interest, 1.0) if is_mask else interest
+    weights = finite_array("interest", given, (rows,), ())
     if weights.min() < 0 or not weights.any():
         raise ProblemError("interest: expected numbers that are 0 or more, and not all 0.")
     return weights / weights.max() if weights.ndim else None
