@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from etdtheory.theory.model import Model
 
 Claim = Callable[[Problem], Any]
 _MOST_STATES = 10
+_MOST_SHRINKS = 150
 
 
 class Counterexample(Problem):
@@ -128,6 +130,9 @@ class _Search:
             edge_keys(pick, self.states, self.features)
             return picks
 
+        refuting: list[list[int]] = []
+        shrinks = count()
+
         # Every setting that matters is given, so that a user's own profile changes nothing.
         @hypothesis.seed(seed)
         @hypothesis.settings(
@@ -143,29 +148,28 @@ class _Search:
         )
         @hypothesis.given(sequences())
         def attempt(picks: list[int]) -> None:
+            # Hypothesis would shrink for minutes, and then stop by the clock.
+            if refuting and next(shrinks) >= _MOST_SHRINKS:
+                raise _Stop
             answer = self._answer(picks)
             hypothesis.assume(answer is not None)
             if answer is NO:
-                raise _Refuted(picks)
+                refuting.append(picks)
+                raise _Refuted
 
-        try:
-            with suppress(hypothesis.errors.Unsatisfiable):
-                attempt()
-        except _Refuted as refuted:
-            return refuted.args[0]
-        return None
+        with suppress(_Refuted, _Stop, hypothesis.errors.Unsatisfiable):
+            attempt()
+        return min(refuting, default=None)
 
     def _least(self, picks: list[int]) -> list[int]:
         """Lower single picks while that is possible. Clearing bits cannot turn a 4 into a 3."""
-        while True:
-            lower = (
-                [*picks[:k], x, *picks[k + 1 :]] for k, top in enumerate(picks) for x in range(top)
-            )
-            if (
-                simpler := next((each for each in lower if self._answer(each) is NO), None)
-            ) is None:
-                return picks
-            picks = simpler
+        before = None
+        while picks != before:
+            before = picks
+            for k, top in enumerate(before):
+                lower = ([*picks[:k], x, *picks[k + 1 :]] for x in range(top))
+                picks = next((each for each in lower if self._answer(each) is NO), picks)
+        return picks
 
     def _keys(self, picks: list[int]) -> dict[str, Any]:
         remaining = iter(picks)
@@ -191,7 +195,11 @@ class _Search:
 
 
 class _Refuted(Exception):
-    """The claim is false for these picks, and Hypothesis is to shrink them."""
+    """The claim is false, and Hypothesis is to shrink the picks."""
+
+
+class _Stop(BaseException):
+    """Ends the shrinking. Hypothesis lets only such an exception through."""
 
 
 class _Broken(BaseException):
