@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
@@ -20,6 +21,8 @@ from etdtheory.simulator.threads import Tally, in_threads, split
 
 _ROWS_A_STEP = 32
 """To measure so many rows at every step costs a few times as much as the learning itself."""
+_ROWS_A_RUN = 2**19
+"""A short run may measure so many in all, which take milliseconds."""
 _FEWEST_MEASUREMENTS = 200
 _STRETCH_STEPS, _STRETCH_BLOCKS = 2**17, 2**23
 """Limits on one call of the kernel, for the cache and for a prompt Ctrl-C."""
@@ -67,7 +70,8 @@ def affordable_spacing(problem: Problem, steps: int) -> int:
     rows = problem.n_states
     if features_of(problem).layout != SPARSE:
         rows = min(rows, problem.n_features)
-    return max(min(-(-rows // _ROWS_A_STEP), steps // _FEWEST_MEASUREMENTS), 1)
+    spacing = ceil(rows * steps / max(_ROWS_A_STEP * steps, _ROWS_A_RUN))
+    return max(min(spacing, steps // _FEWEST_MEASUREMENTS), 1)
 
 
 def summed_errors(

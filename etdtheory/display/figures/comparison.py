@@ -1,5 +1,6 @@
 """A comparison: each algorithm's error against the stepsize, and the best learning curves."""
 
+import re
 from math import ceil, inf, sqrt
 from typing import Literal
 
@@ -20,6 +21,7 @@ from etdtheory.formatting import valued
 from etdtheory.result import Place
 
 _PANEL = (3.9, 3.4)
+_ALTERNATIVES = re.compile(r"=[^=,()]*\|[^=,()]*")
 
 
 def draw(study: Comparison, ax: Place = None) -> Axes:
@@ -40,14 +42,15 @@ def draw(study: Comparison, ax: Place = None) -> Axes:
         panels = style.panels(ax, count)
     worst = max([study.start_error, *(each.area for each in study.best if each.area < inf)])
     limits = error_limits([row.area for row in study.table], worst)
+    explained: list[str] = []
     for panel, best in zip(panels, study.best, strict=False):
         own = [row for row in study.table if row.entry == best.entry]
         error_against_stepsize(panel, _lines(own), limits, ordered=True)
-        tuned = len({row.algorithm for row in own}) > 1
-        name = study.algorithms[best.entry]
-        title = f"{name.partition('(')[0]}, with its options tuned" if tuned else name
+        title = _ALTERNATIVES.sub(" tuned", study.algorithms[best.entry])
         style.label(panel, style.literal(title, 40), y="area: the mean error")
-        _legend(panel, "lower left")
+        if (labels := panel.get_legend_handles_labels()[1]) != explained:
+            _legend(panel, "upper left", columns=1 + min(len(labels) // 4, 2))
+            explained = labels
     _learning_curves(panels[-1], study, worst)
     return panels[0]
 
@@ -96,8 +99,8 @@ def _label(best: Best) -> str:
     return f"{style.literal(best.algorithm, 30)}, {style.literal(setting(best))}{lost}"
 
 
-def _legend(ax: Axes, place: Literal["lower left", "upper right"]) -> None:
+def _legend(ax: Axes, place: Literal["upper left", "upper right"], columns: int = 1) -> None:
     if handles := ax.get_legend_handles_labels()[0][: style.MOST_LABELS]:
         many = len(handles) > 7
-        look = {"framealpha": 0.8, "edgecolor": "none", "labelspacing": 0.2, "handlelength": 1.6}
-        ax.legend(handles=handles, loc=place, fontsize=6 if many else 7.5, **look)
+        look = {"framealpha": 0.8, "edgecolor": "none", "labelspacing": 0.2, "columnspacing": 0.8}
+        ax.legend(handles=handles, loc=place, ncols=columns, fontsize=6 if many else 7.5, **look)

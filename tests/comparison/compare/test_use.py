@@ -80,6 +80,14 @@ def test_the_problems_own_features_for_each_run_change_nothing(name):
     assert given.table == etd.compare(problem, **grid).table
 
 
+def test_with_many_features_a_long_run_is_measured_at_gaps_and_says_so():
+    problem = etd.garnet(states=100, actions=2, branching=3, features=64, seed=0)
+    grid = {"algorithm": "td", "lambda_": 0, "stepsize": 1e-4, "steps": 20_000, "runs": 1}
+    spaced, each_step = etd.compare(problem, **grid), etd.compare(problem, every=1, **grid)
+    assert "one step in 2:" in " ".join(str(spaced).split())
+    assert spaced.table[0].area == pytest.approx(each_step.table[0].area, rel=1e-3)
+
+
 def test_without_true_values_there_is_no_answer():
     with pytest.raises(etd.NoAnswer, match="No error can be measured"):
         etd.compare(etd.load("two-state").replace(gamma=1), **TINY)
