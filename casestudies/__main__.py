@@ -57,10 +57,11 @@ def _section(number: int, name: str, study: Study) -> str:
 
 
 def _small_png(study: Study) -> bytes:
-    """With a palette, a third of the size."""
-    image = Image.open(io.BytesIO(style.render(study.panels[0].figure, dpi=110))).convert("RGB")
+    """With a palette, a third of the size. A figure with many panels is coarser, to stay small."""
+    dpi, colors = (110, 255) if len(study.panels) <= 9 else (85, 64)
+    image = Image.open(io.BytesIO(style.render(study.panels[0].figure, dpi=dpi))).convert("RGB")
     file = io.BytesIO()
-    image.quantize(255, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+    image.quantize(colors, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
         file, "png", optimize=True
     )
     return file.getvalue()

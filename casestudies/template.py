@@ -20,6 +20,7 @@ STUDIES = (
     "kolter",
     "real_tasks",
     "mountain_car",
+    "collision",
 )
 
 SUTTON_MAHMOOD_WHITE = "Sutton, Mahmood and White, arXiv 1503.04269"

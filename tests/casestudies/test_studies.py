@@ -4,11 +4,19 @@ from pathlib import Path
 
 import pytest
 
+from casestudies import collision
 from casestudies.__main__ import build
 from casestudies.template import STUDIES, Comparison, run
 
 FOLDER = Path(__file__).parents[2] / "casestudies"
-study = cache(run)
+
+
+@cache
+def study(name):
+    if name != "collision":
+        return run(name)
+    stepsizes = [2.0**-k for k in range(4, 12)]
+    return collision.study(collision.experiment(stepsizes, [0, 0.9, 1], etas=[1, 16], runs=8))
 
 
 @pytest.mark.parametrize("name", STUDIES)

@@ -134,7 +134,9 @@ def test_a_learner_of_ones_own_gets_the_same_runs(every):
 
 
 def test_growth_that_has_not_overflowed_is_divergence_too():
-    problem = etd.load("two-state").replace(theta0=[1])
+    problem = etd.load("two-state").replace(
+        features=np.outer([1, 2], np.eye(6)[0]), theta0=np.ones(6)
+    )
     settings = {"stepsize": 0.01, "steps": 20_000, "runs": 3}
     assert not etd.simulate(problem, algorithm="td", **settings).diverged.any()
     study = etd.compare(problem, "td", lambda_=0, **settings)
