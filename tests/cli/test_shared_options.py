@@ -8,6 +8,7 @@ COMMANDS = [
     "check",
     "matrices",
     "limit",
+    "radius",
     "noise",
     "scan --over lambda",
     "simulate --stepsize 0.01 --steps 10",

@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from etdtheory.display.figures import style
 from etdtheory.display.views.radius_table import THRESHOLDS, setting, thresholds_in
 from etdtheory.result import Place
-from etdtheory.theory.thresholds.table import LETTERS, RadiusTable, Row
+from etdtheory.theory.parametric.family import RATES
+from etdtheory.theory.thresholds.table import RadiusTable, Row
 
 
 def draw(table: RadiusTable, ax: Place = None) -> Axes:
@@ -27,7 +28,7 @@ def draw(table: RadiusTable, ax: Place = None) -> Axes:
     for panel, name in zip(panels, names, strict=True):
         for index, (label, rows) in enumerate(curves.items()):
             _curve(panel, rows, name, along, index, label + ": none" * (not thresholds_in(rows)))
-        x_name = style.literal(LETTERS.get(along, along)) if along else "algorithm"
+        x_name = style.literal(RATES.get(along, along)) if along else "algorithm"
         style.label(panel, THRESHOLDS[name][0].text, x_name)
     if not along:
         panels[0].set(xticks=[], xlim=(-0.5, len(curves) - 0.5))
@@ -57,7 +58,7 @@ def _heights(rows: Any, name: str) -> np.ndarray:
 
 def _curve_name(row: Row, along: str | None) -> str:
     others = (
-        f"{LETTERS.get(name, name)} = {setting(value)}"
+        f"{RATES.get(name, name)} = {setting(value)}"
         for name, value in row.settings.items()
         if name != along and value is not None
     )

@@ -9,7 +9,8 @@ from etdtheory.answer import NO, UNDECIDED
 from etdtheory.display.document import Cell, Document, Heading, Math, Paragraph, Table, Text
 from etdtheory.display.views.context import subject
 from etdtheory.formatting import MISSING, decimal, number, rounded_down, rounded_up
-from etdtheory.theory.thresholds.table import LETTERS, RadiusTable, Row
+from etdtheory.theory.parametric.family import RATES
+from etdtheory.theory.thresholds.table import RadiusTable, Row
 
 THRESHOLDS = {
     "solution": (Math("|θ*|", r"|\theta^*|"), "Above |θ*|, the limit set is θ*."),
@@ -47,7 +48,7 @@ def _table(rows: Sequence[Row], named: bool) -> Table:
     """With a column for each setting and each threshold that some row has."""
     over = [name for name, value in rows[0].settings.items() if value is not None]
     names = thresholds_in(rows)
-    header: list[Cell] = [*["algorithm"] * named, *(LETTERS.get(name, name) for name in over)]
+    header: list[Cell] = [*["algorithm"] * named, *(RATES.get(name, name) for name in over)]
     header += [Math("c", "c"), *(THRESHOLDS[name][0] for name in names), "use"]
     lines, remarked = [], any(_remark(row).text for row in rows)
     for row in rows:

@@ -22,7 +22,7 @@ from etdtheory.theory.model import Model
 
 RATES = {"gamma": "γ", "lambda": "λ", "beta": "β"}
 """These can be symbols in any problem. Each is then one number for all states."""
-_SPELLINGS = {letter: name for name, letter in RATES.items()} | {"lambda_": "lambda"}
+SPELLINGS = {letter: name for name, letter in RATES.items()} | {"lambda_": "lambda"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Family:
         problem, name = self.problem, given
         options = {x.name: x for x in self.algorithm.definition.options if x.kind != "flag"}
         if name not in problem.parameters:
-            spellings = _SPELLINGS | {option.letter: option.name for option in options.values()}
+            spellings = SPELLINGS | {option.letter: option.name for option in options.values()}
             name = spellings.get(name.lower(), name.lower())
         if name in self.symbols:
             return self

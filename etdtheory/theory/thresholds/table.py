@@ -18,12 +18,11 @@ from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Record, Result, plain
 from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.parametric.family import RATES, SPELLINGS
 from etdtheory.theory.radii import Radii
 from etdtheory.theory.solution import Answers
 
 MOST_ROWS = 10_000
-LETTERS = {"gamma": "γ", "lambda": "λ", "beta": "β"}
-_SPELLINGS = {letter: name for name, letter in LETTERS.items()} | {"lambda_": "lambda"}
 _OWN_KEYS = {"algorithm", "radius", "c", "assumptions_hold", "definite", "stable", "why_no_radius"}
 _RADII = [each.name for each in fields(Radii)]
 
@@ -170,7 +169,7 @@ def _grid(problem: Problem, algorithms: list[Algorithm], over: Any) -> dict[str,
         raise unexpected("over", over, 'lists by name, as in {"lambda": [0, 0.5]}')
     known, grid = [name for each in algorithms for name in _names(problem, each)], {}
     for given, values in over.items():
-        name = given if given in known else _SPELLINGS.get(str(given).lower(), str(given).lower())
+        name = given if given in known else SPELLINGS.get(str(given).lower(), str(given).lower())
         if name not in known:
             raise ProblemError(f"over: there is no number {shown(given)}. {nearest(name, known)}")
         if name in grid:
@@ -205,4 +204,4 @@ def _applied(
 def _flattened_rates(problem: Problem, grid: Mapping[str, Any]) -> Iterator[str]:
     for name, rate in (("gamma", problem.gamma), ("lambda", problem.lambda_)):
         if name in grid and name not in problem.parameters and rate[: problem.end].classes().any():
-            yield f"{LETTERS[name]} differed between states, and is one number in all of them here."
+            yield f"{RATES[name]} differed between states, and is one number in all of them here."
