@@ -109,7 +109,7 @@ def _states(ax: Axes, analysis: Analysis, shown: Indices, places: Floats, larges
         if len(shown) <= _NAMED:
             side = _outward(place) if len(shown) <= _RING else np.array([0, 1])
             ax.annotate(
-                style.literal(analysis.problem.states[state], 14),
+                style.state_label(analysis.problem.states[state]),
                 place,
                 side * (np.sqrt(area) / 2 + (17 if len(shown) <= _RING else 2)),
                 textcoords="offset points",

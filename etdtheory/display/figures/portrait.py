@@ -18,8 +18,10 @@ from etdtheory.display.figures.plane import (
     equilibrium_look,
     spheres,
 )
+from etdtheory.formatting import decimal
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, OdePath
+from etdtheory.theory.solved import SolvedModel
 
 _PATHS_SHOWN = 6
 
@@ -137,7 +139,14 @@ def _against_time(
         where = rest.center[0] + np.array([-rest.extent, rest.extent])
         ax.plot([1.04 * times[-1]] * 2, where, **equilibrium_look(limit, rest))
     ax.set(xlim=(0, 1.08 * times[-1]), ylim=(-1.08 * reach, 1.08 * reach))
-    style.label(ax, x="time on the ODE's clock (the sum of the stepsizes)", y="θ")
+    style.label(ax, x=f"time on the ODE's clock ({clock(limit.analysis)})", y="θ")
+
+
+def clock(analysis: SolvedModel) -> str:
+    """What time is, for the mean ODE. C and b count each episode's restart as a step."""
+    if analysis.episode_factor is None:
+        return "the sum of the stepsizes"
+    return f"{decimal(1 / analysis.episode_factor, 3)} × the sum of the stepsizes"
 
 
 def _dots(sampled: Sampled, index: int) -> dict[str, Any]:

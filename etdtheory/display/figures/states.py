@@ -105,7 +105,7 @@ def _sorted_curve(ax: Axes, values: Floats, by: Floats, **look: Any) -> None:
 
 def _finish(ax: Axes, problem: Problem, size: int, order: str) -> None:
     if size <= _NAMED:
-        names = [style.literal(name, 14) for name in problem.states[:size]]
+        names = [style.state_label(name) for name in problem.states[:size]]
         crowded = size * (max(map(len, names)) + 1) > 60
         turned: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         ax.set_xticks(range(size), names, **(turned if crowded else {}))

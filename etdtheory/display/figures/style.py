@@ -58,6 +58,11 @@ def literal(text: str, most: int = 60) -> str:
     return ("\N{ZERO WIDTH SPACE}" if text[:1] == "_" else "") + text.replace("$", r"\$")
 
 
+def state_label(name: str) -> str:
+    """A state's name. A long one keeps both its ends, as names often differ only at the last."""
+    return literal(name if len(name) <= 15 else f"{name[:7]}…{name[-7:]}")
+
+
 def titled(name: str, subject: str) -> str:
     """A title that starts with the problem's name, if it has one."""
     return f"{literal(name, 30)}: {subject}" if name else subject[:1].upper() + subject[1:]
@@ -128,13 +133,20 @@ def legend(ax: Axes, below: bool = False, columns: int = 2) -> None:
         return
     place: dict[str, Any] = {"framealpha": 0.85, "edgecolor": "none"}
     if below:
-        gap = 4.5 + 1.5 * ax.get_xlabel().count("\n")
+        gap = 4.5 + 1.5 * ax.get_xlabel().count("\n") + _slanted_height(ax) / 8
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": gap}
         place |= {"ncols": columns, "frameon": False, "columnspacing": 1.2}
     if len(entries) > MOST_LABELS:
         place |= {"title": f"the first {MOST_LABELS} of {len(entries):,}", "title_fontsize": 8}
     shown = list(entries)[:MOST_LABELS]
     ax.legend([entries[name] for name in shown], shown, fontsize=8, **place)
+
+
+def _slanted_height(ax: Axes) -> float:
+    """How far slanted tick labels reach below the axes, in points."""
+    slanted = [tick.label1 for tick in ax.xaxis.majorTicks if tick.label1.get_rotation()]
+    pixels = max((text.get_window_extent().height for text in slanted), default=0)
+    return 72 * pixels / ax.figure.dpi
 
 
 def render(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:

@@ -65,8 +65,8 @@ def missing(symbol: Math) -> Paragraph:
     return Paragraph(f"There is no {symbol.text}, or it is undecided.", "unsure")
 
 
-def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
-    """The named arrays, and a line on how far to trust their digits."""
+def arrays(analysis: Analysis, names: Iterable[str], command: str = "matrices") -> Document:
+    """The named arrays, how far to trust their digits, and the command that has all of them."""
     document: Document = []
     for name in names:
         symbol, meaning = OBJECTS[name].symbol, OBJECTS[name].explained(analysis.algorithm)
@@ -77,7 +77,8 @@ def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
     trust = error_bounds(analysis)
     if analysis.arithmetic == "exact":
         trust = "Fractions are exact, and decimals are long fractions rounded."
-    return [*document, Paragraph(f"{trust} The JSON has all in full.", "quiet")]
+    in_full = f"`etdtheory {command} --json` gives them in full."
+    return [*document, Paragraph(f"{trust} {in_full}", "quiet")]
 
 
 def shown(analysis: Analysis, symbol: Math, meaning: str, array: Array) -> Matrix:
