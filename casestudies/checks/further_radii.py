@@ -1,4 +1,4 @@
-"""`any_target` and `stable`, held against routes that share nothing with them.
+"""`any_target` and `stable`, held against routes that do not use their formulas.
 
     python -m casestudies.checks.further_radii [--problems 100]
 
