@@ -114,8 +114,8 @@ def _by_features() -> Iterator[Row]:
     yield from [*jax_rows, _mean(jax_rows, 6)]
 
 
-def _sweep() -> Row:
-    problem, steps, alphas = problem_with(8), 20_000, np.geomspace(1e-4, 1e-2, 16)
+def _sweep(count: int) -> Row:
+    problem, steps, alphas = problem_with(8), 20_000, np.geomspace(1e-4, 1e-2, count)
     arrays, settings = tables(problem), {"radius": RADIUS, "runs": RUNS, "record": 0}
     our_time, found = seconds(lambda: etd.sweep(problem, stepsize=alphas, steps=steps, **settings))
     their_time, expected = seconds(
@@ -123,7 +123,8 @@ def _sweep() -> Row:
     )
     for runs, theirs in zip(found, expected, strict=True):
         compare(runs.average, theirs)
-    return Row("Sweep of 16 stepsizes, 8 features", "that loop, 16 times", our_time, their_time, 4)
+    work = f"Sweep of {count} stepsizes, 8 features"
+    return Row(work, f"that loop, {count} times", our_time, their_time, 4)
 
 
 def _variants() -> Iterator[Row]:
@@ -160,7 +161,7 @@ def _relatives() -> Iterator[Row]:
 
 def run() -> Iterator[Row]:
     yield from _by_features()
-    yield _sweep()
+    yield from map(_sweep, (16, 64))
     yield Row(
         "One run of 3e7 steps, 8 features", NUMBA, *against_numba(problem_with(8), 3 * 10**7, 1)
     )
