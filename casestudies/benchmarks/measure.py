@@ -30,13 +30,15 @@ class Row:
         return self.theirs / self.ours
 
 
-def seconds(work: Callable[[], Answer], repeats: int = 3) -> tuple[float, Answer]:
-    """The least wall time of `repeats` calls, and the answer, for comparing."""
+def seconds(
+    work: Callable[[], Answer], repeats: int = 3, clock: Callable[[], float] = perf_counter
+) -> tuple[float, Answer]:
+    """The least time of `repeats` calls, by default on the wall's clock, and the answer, for comparing."""
     times = []
     for _ in range(repeats):
-        start = perf_counter()
+        start = clock()
         answer = work()
-        times.append(perf_counter() - start)
+        times.append(clock() - start)
     return min(times), answer
 
 

@@ -117,13 +117,14 @@ def _by_features() -> Iterator[Row]:
 def _sweep(count: int) -> Row:
     problem, steps, alphas = problem_with(8), 20_000, np.geomspace(1e-4, 1e-2, count)
     arrays, settings = tables(problem), {"radius": RADIUS, "runs": RUNS, "record": 0}
-    our_time, found = seconds(lambda: etd.sweep(problem, stepsize=alphas, steps=steps, **settings))
-    their_time, expected = seconds(
+    timed = partial(seconds, clock=process_time)
+    our_time, found = timed(lambda: etd.sweep(problem, stepsize=alphas, steps=steps, **settings))
+    their_time, expected = timed(
         lambda: [numba_loop(arrays, alpha, RADIUS, steps, RUNS) for alpha in alphas]
     )
     for runs, theirs in zip(found, expected, strict=True):
         compare(runs.average, theirs)
-    work = f"Sweep of {count} stepsizes, 8 features"
+    work = f"Sweep of {count} stepsizes, 8 features, processor time"
     return Row(work, f"that loop, {count} times", our_time, their_time, 4)
 
 

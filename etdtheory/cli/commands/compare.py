@@ -2,7 +2,7 @@ import sys
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from etdtheory.algorithms import split_algorithms
 from etdtheory.cli.batches import Workers, listed
@@ -59,9 +59,8 @@ def command(
     """Find the algorithm, λ and stepsize with the least error over a budget of steps."""
     from etdtheory.comparison.compare import compare
 
-    entries: Any = algorithm
-    if algorithm is not None and algorithm.strip().lower() != "all":
-        entries = list(map(typed_entry, split_algorithms(algorithm.strip("[], "))))
+    names = None if algorithm is None else split_algorithms(algorithm.strip("[], "))
+    entries = None if names is None else list(map(typed_entry, names))
     features = None if run_features is None else read_table(run_features)
     with (
         workers.executor() as executor,

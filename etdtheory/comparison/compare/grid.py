@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import ceil, floor, log2, prod
@@ -53,20 +53,30 @@ class Candidate:
         return values.tolist() if np.ptp(values) else float(values[0])
 
 
-def listed_algorithms(algorithm: object, has_ball: bool) -> object:
-    """What None and "all" stand for. With a ball, they leave out the gradient methods."""
-    everything = isinstance(algorithm, str) and algorithm.strip().lower() == "all"
-    if algorithm is not None and not everything:
-        return algorithm
-    names = DEFINITIONS if everything else ALGORITHMS
-    return [name for name in names if not (has_ball and read_algorithm(name).gradient)]
+def listed_algorithms(algorithm: object, has_ball: bool) -> list[object]:
+    """The list, with None and "all" written out. With a ball they lack the gradient methods."""
+
+    def usable(names: Iterable[str]) -> list[object]:
+        return [name for name in names if not (has_ball and read_algorithm(name).gradient)]
+
+    if algorithm is None:
+        return usable(ALGORITHMS)
+    entries: list[object] = []
+    for each in values_of("algorithm", algorithm):
+        is_all = isinstance(each, str) and each.strip().lower() == "all"
+        entries += usable(DEFINITIONS) if is_all else [each]
+    return entries
 
 
 def candidates(
-    problem: Problem, algorithm: object, beta: object, lambda_: object, stepsizes: Sequence[object]
+    problem: Problem,
+    listed: list[object],
+    beta: object,
+    lambda_: object,
+    stepsizes: Sequence[object],
 ) -> tuple[list[str], list[Candidate]]:
     """Return a name for each listed algorithm, and all the settings. Stepsizes vary fastest."""
-    entries = _entries(problem, algorithm, beta)
+    entries = _entries(problem, listed, beta)
     lambdas = _default_lambdas(problem) if lambda_ is None else values_of("lambda_", lambda_)
     lambdas = list(map(plain_rate, lambdas))
     _check_size(sum(len(methods) for _, methods in entries) * len(lambdas) * len(stepsizes))
@@ -117,12 +127,12 @@ def _default_lambdas(problem: Problem) -> list[float | None]:
 
 
 def _entries(
-    problem: Problem, algorithm: object, beta: object
+    problem: Problem, listed: list[object], beta: object
 ) -> list[tuple[str, list[Algorithm | OwnLearner]]]:
     """Each listed algorithm's name, with a method for each choice among its alternatives."""
     entries: list[tuple[str, list[Algorithm | OwnLearner]]] = []
     takes_beta = False
-    for each in values_of("algorithm", algorithm):
+    for each in listed:
         if callable(each):
             entries.append((learner_name(each), [each]))
             continue

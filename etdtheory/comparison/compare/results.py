@@ -68,6 +68,8 @@ class Score(Record, Mapping[str, Any]):
 class Best(Score):
     """An algorithm's best setting, with the figures of a `Score` measured again on fresh runs.
 
+    If all its settings diverged, those figures stay as the first runs gave them.
+
     Attributes:
         first_area: Its area on the runs that chose it, which is biased low.
         gap, gap_interval: How far its area is above the leader's, and the paired confidence

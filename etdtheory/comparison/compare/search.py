@@ -128,7 +128,9 @@ def compare(
         lambda x, _: report(searching + x, in_all),
     )
     areas, finals = again.schedule.area_and_final(sums)
-    scores = _scores(winners, areas, finals, limit)
+    # Luck on the fresh runs does not clear a setting that has diverged before.
+    fresh = zip(chosen, _scores(winners, areas, finals, limit), strict=True)
+    scores = [table[k] if table[k].diverged else score for k, score in fresh]
     stepsizes = {float(each.stepsize) for each in grid if isinstance(each.stepsize, Constant)}
     best = []
     for place, (k, (gap, interval)) in enumerate(zip(chosen, _gaps(scores, areas), strict=True)):

@@ -1,6 +1,7 @@
 """`compare` as people use it: the grid, bad input, the command, the file and the figure."""
 
 import csv
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,25 @@ def test_with_many_features_a_long_run_is_measured_at_gaps_and_says_so():
     spaced, each_step = etd.compare(problem, **grid), etd.compare(problem, every=1, **grid)
     assert "one step in 2:" in " ".join(str(spaced).split())
     assert spaced.table[0].area == pytest.approx(each_step.table[0].area, rel=1e-3)
+
+
+@pytest.mark.parametrize("unlucky, words", [(0, "in 1 of 2"), (2, "diverged in fresh ones")])
+def test_a_setting_that_diverged_in_any_run_never_leads(unlucky, words):
+    calls = count()
+
+    def flaky(steps, theta, stepsize):
+        overflows = next(calls) == unlucky
+        for each in own_td(steps, theta, stepsize):
+            yield each * 10.0 ** (400 * overflows)
+
+    study = etd.compare(COLLISION, [flaky, "td"], stepsize=0.1, lambda_=0, **TINY)
+    assert study.best[0].diverged == 1 and study.leader is study.best[1]
+    assert words in " ".join(str(study).split())
+
+
+def test_all_is_every_algorithm_that_can_have_the_ball():
+    study = etd.compare(COLLISION, ["all", own_td], stepsize=0.1, radius=9, **TINY)
+    assert sorted(study.algorithms) == ["abtd", "etd", "own_td", "td", "tree-backup", "vtrace"]
 
 
 def test_without_true_values_there_is_no_answer():
