@@ -33,7 +33,7 @@ class Row:
 def seconds(
     work: Callable[[], Answer], repeats: int = 3, clock: Callable[[], float] = perf_counter
 ) -> tuple[float, Answer]:
-    """The least time of `repeats` calls, by default on the wall's clock, and the answer, for comparing."""
+    """The least time of `repeats` calls, and the answer, for comparing."""
     times = []
     for _ in range(repeats):
         start = clock()
