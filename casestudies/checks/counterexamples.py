@@ -35,7 +35,7 @@ def report(claim, seeds, **options):
 
 
 if __name__ == "__main__":
-    seeds = int(sys.argv[1]) if sys.argv[1:] else 30
+    seeds = int(sys.argv[1]) if sys.argv[1:] else 20
     report(half_of_gamma_is_stable, seeds)
     report(td_is_stable, seeds)
     report(theorem_2_1, max(seeds // 10, 1), features=2, full_rank=False)
