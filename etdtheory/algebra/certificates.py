@@ -53,7 +53,7 @@ def least_eigenvalue_below(S: Ball) -> float:
     """A tight bound above 0 for every symmetric matrix in S, or else `Undecided` is raised."""
     if S.is_finite():
         guess = linalg.eigvalsh(S.mid, subset_by_index=(0, 0))[0]
-        for slack in (1e-12, 1e-9, 1e-6) if guess > 0 else ():
+        for slack in (1e-12, 1e-10, 1e-8, 1e-6) if guess > 0 else ():
             bound = float(guess * (1 - slack))
             if is_positive_definite(S - bound * np.eye(S.shape[0])):
                 return bound

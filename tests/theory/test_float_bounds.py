@@ -43,7 +43,8 @@ def assert_tight(ours, true):
     assert ours.definiteness == true.definiteness
     assert ours.error_bounds["theta"] <= 1e-8 * np.abs(true.theta).max()
     assert ours.c == pytest.approx(true.c, rel=1e-8, abs=0)
-    assert vars(ours.radius) == pytest.approx(vars(true.radius), rel=1e-8, abs=0)
+    radii = (np.array([*vars(x.radius).values()], dtype=float) for x in (ours, true))
+    np.testing.assert_allclose(*radii, rtol=1e-8)
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
