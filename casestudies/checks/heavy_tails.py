@@ -20,7 +20,7 @@ from etdtheory.comparison.truncation.throws import Throws
 from etdtheory.simulator import TraceSettings, stream_traces
 from tests.random_problems import random_problem
 
-MOST_STEPS = 1e9
+MOST_STEPS = 5e8
 """For the runs that judge one piece of advice. There are 100 to 1,000 of them."""
 
 

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from typing import cast
 
@@ -46,7 +47,6 @@ class Truncation(Result):
         limit: The limit set of the untruncated algorithm. A bias is a distance from it.
         delta: The bias to stay under.
         points: A `RestPoint` for each K, by rising K.
-        lemma: The K of Lemma 4.2 for `delta`, which serves every start, or None.
 
     >>> import etdtheory as etd
     >>> result = etd.truncation(etd.load("five-state"), K=[2, 50])
@@ -60,7 +60,7 @@ class Truncation(Result):
     limit: LimitSet
     delta: float
     points: tuple[RestPoint, ...]
-    lemma: LemmaBound | None = None
+    locator: Locator
 
     @property
     def least_K(self) -> float | None:
@@ -71,6 +71,17 @@ class Truncation(Result):
     def proven(self) -> bool:
         """Whether every point is."""
         return all(point.proven for point in self.points)
+
+    @cached_property
+    def lemma(self) -> LemmaBound | None:
+        """The K of Lemma 4.2 for `delta`, which serves every start. None if none was found."""
+        analysis, variant = self.locator.experiment.analysis, self.locator.experiment.variant
+        radius, delta = self.limit.radius, self.delta
+        with suppress(NoAnswer):
+            return lemma_bound(analysis, variant.truncate, variant.psi, radius, delta)
+        allowed = allowed_gap(analysis, radius, delta)
+        K = next((K for K, gap in self.locator.sampled_gaps if allowed and gap <= allowed), None)
+        return None if K is None else LemmaBound(K, math.log10(K), False)
 
     @property
     def caveat(self) -> Caveat | None:
@@ -152,7 +163,7 @@ def rest_points(
         points = [locator.at(K, meter.part(1 / len(Ks))) for K in Ks]
     else:
         points = search(locator, delta, meter)
-    return Truncation(limit, delta, tuple(points), _lemma(locator, points, delta))
+    return Truncation(limit, delta, tuple(points), locator)
 
 
 def search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
@@ -202,15 +213,6 @@ def _fails_later(locator: Locator, ladder: list[float], K: float, delta: float) 
         if point.gap is not None and point.gap <= allowed:
             break
     return False
-
-
-def _lemma(locator: Locator, points: Sequence[RestPoint], delta: float) -> LemmaBound | None:
-    analysis, variant = locator.experiment.analysis, locator.experiment.variant
-    with suppress(NoAnswer):
-        return lemma_bound(analysis, variant.truncate, variant.psi, locator.limit.radius, delta)
-    allowed = allowed_gap(analysis, locator.limit.radius, delta)
-    K = next((K for K, gap in locator.sampled_gaps if allowed and gap <= allowed), None)
-    return None if K is None else LemmaBound(K, math.log10(K), False)
 
 
 def _typical(experiment: Experiment, scale: float) -> float:

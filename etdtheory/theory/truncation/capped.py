@@ -34,7 +34,7 @@ _WINDOW = 8
 """In decades. Paths along which F shrinks by more than this carry next to no weight."""
 _COARSEST, _COARSE, _FINEST = 12, 40, 1000
 """Points in a decade: the fewest that are of use, the fewest by choice, and the most."""
-_WORK, _MOST_WORK = 1.5e6, 4e8
+_WORK, _MOST_WORK = 4e5, 4e8
 """In interpolations: what sets the grid of a single pass, and what no table may exceed."""
 _MOST_ENTRIES = 5 * 10**6
 
@@ -123,8 +123,8 @@ def capped_means(analysis: Analysis, top: float = _TOP) -> CappedMeans:
 @quietly
 def _cells(grid: Floats, levels: Floats) -> tuple[Indices, Floats]:
     """The cell of each level, and how far along it the level is. Past the grid, that is its end."""
-    k = np.clip(np.searchsorted(grid, levels, "right") - 1, 0, len(grid) - 2)
-    return k, np.clip((levels - grid[k]) / (grid[k + 1] - grid[k]), 0, 1)
+    k = np.searchsorted(grid[1:-1], levels, "right")
+    return k, ((levels - grid[k]) / (grid[k + 1] - grid[k])).clip(0, 1)
 
 
 class _Equation:
@@ -145,7 +145,9 @@ class _Equation:
         self.gains, self.added = kinds.real, kinds.imag
         self.kind, self.state = np.divmod(sources, problem.n_states)
         shape = problem.n_states, len(sources)
-        self.mix = sparse.csr_array((chances * gains, (there, source)), shape=shape)
+        mix = sparse.csr_array((chances * gains, (there, source)), shape=shape)
+        self.size = (sum(shape) + mix.nnz / 10) / 2
+        self.mix = mix.toarray() if 10 * mix.nnz > math.prod(shape) else mix
 
         inputs = problem.target, problem.behavior, problem.probability, weights.carrier("u")
         errors = [np.max(x.relative_error) for x in (*inputs, weights.decay, weights.interest)]
@@ -180,10 +182,10 @@ class _Equation:
         # Where every gain is well above 1, G at x needs G below x alone, and one pass is enough.
         marches = least_gain > 1.03
         rounds = 1 if marches else math.ceil(25 * self.horizon)
-        cost = (last - first) * (sum(self.mix.shape) + self.mix.nnz / 10) / 2
+        cost = (last - first) * self.size
         passes = min(rounds, 1000)
         density = min(
-            np.clip(_WORK / cost / math.sqrt(passes), _COARSE, _FINEST),
+            np.clip(_WORK / cost / passes**0.3, _COARSE, _FINEST),
             _MOST_WORK / cost / passes,
             _MOST_ENTRIES / (last - first) / len(self.interest),
         )
@@ -203,10 +205,9 @@ class _Equation:
         """Apply the equation to a window of the table, until its first `kept` points settle."""
         x, i, (least_d, most_d) = grid[window], self.interest[:, None], self.d
         k, share = _cells(grid, (x - self.added[:, None]) / self.gains[:, None])
-        columns = (k[self.kind] + len(grid) * self.state[:, None])[..., None] + np.arange(2)
-        shares = np.stack([1 - share, share], axis=-1)[self.kind]
-        rows = np.arange(0, columns.size + 1, 2)
-        shape = len(rows) - 1, table.size // 3
+        cells, share = k[self.kind] + len(grid) * self.state[:, None], share[self.kind]
+        columns, shares = np.stack([cells, cells + 1], -1), np.stack([1 - share, share], -1)
+        rows, shape = np.arange(0, columns.size + 1, 2), (cells.size, table.size // 3)
         interpolate = sparse.csr_array((shares.ravel(), columns.ravel(), rows), shape=shape)
         down, up, gains = 1 - self.slack, 1 + self.slack, self.gains[self.kind, None]
         own = least_d[:, None] * np.minimum(i, x) * down - TINY

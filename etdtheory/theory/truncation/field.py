@@ -60,7 +60,7 @@ class TruncatedField:
         if z is not None and not self.on_trace:
             small, large = ends(z[:, None])
             least, most = least / large, most / small
-        return np.minimum(least * (1 - 8 * UNIT), 1e307), above(most, 4) + TINY
+        return np.fmin(least * (1 - 8 * UNIT), 1e307), above(most, 4) + TINY
 
     def _weighted(self, emphasis: Ball) -> Ball:
         return (self.features * (emphasis * self.chances[:, None])).T

@@ -64,7 +64,7 @@ def largest_length(A: Ball, b: Ball) -> float:
     crude = above(norm_above(Ball.of(lengths(A.mid))) + norm_above(Ball.of(b.mid)), len(whole) + 4)
     if 1e-100 < crude < 1e100:
         squares, axes = np.linalg.eigh(A.mid.T @ A.mid)
-        pulls, room = (b.mid @ A.mid @ axes) ** 2, 1e-9 * crude**2
+        pulls, room = (b.mid @ A.mid @ axes) ** 2, 1e-7 * crude**2
 
         def corner(t: float) -> float:
             return b.mid @ b.mid + (pulls / (t - squares)).sum() + room
