@@ -15,7 +15,7 @@ def study() -> Study:
     problem = etd.load("five-state")
     panels = trade, mixing = new_panels(2, height=4.1)
 
-    rests = etd.truncation(problem, "trace", K=LEVELS, radius=10, budget=2e6).points
+    rests = etd.truncation(problem, "trace", K=LEVELS, radius=10).points
     biases = np.array([rest.bias for rest in rests])
     settings = {"truncate": "trace", "radius": 10}
     sweep = etd.sweep(problem, K=LEVELS, stepsize=STEPSIZE, steps=40_000, runs=64, **settings)
@@ -50,7 +50,7 @@ def study() -> Study:
         [
             "Rare long traces make most of ETD's noise. Variant (3.3) cuts the trace down to a "
             "size K before it is used. That changes the mean update, so runs go to a rest point "
-            "of their own, which `etd.truncation` estimates from sampled traces.",
+            "of their own, which `etd.truncation` computes with proven bounds.",
             f"On the five-state chain (left), K = {LEVELS[0]} puts that point {biases[0]:.1f} from "
             "θ*. The bias falls as K grows (Theorem 3.3), and is gone once K is above every trace "
             f"that occurs. But at α = {STEPSIZE} the spread of the iterates goes from "
@@ -69,7 +69,7 @@ def study() -> Study:
                 "mean of runs at K = 2 and α = 0.0002",
                 fine.average.mean(axis=0),
                 rests[2].point,
-                "the estimated rest point",
+                "the computed rest point",
                 0.01,
             ),
             Comparison("gap between the plain groups", gaps[0], 8, BY_HAND),

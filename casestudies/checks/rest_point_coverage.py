@@ -8,16 +8,20 @@ With γ = 0 the trace is i(s)φ(s), so h̄_K is a finite sum. Its root is found 
 import argparse
 from collections import Counter
 from itertools import product
+from unittest.mock import patch
+from itertools import product
 
 import numpy as np
 from scipy.optimize import root
 
 import etdtheory as etd
+from etdtheory.comparison.truncation.rest_point import Locator
 
+_ROOT_ERROR = 1e-11
 VARIANTS = list(product(("trace", "increment"), ("scale", "clip")))
 
 
-def outcome(seed: int, truncate: str, psi: str) -> str:
+def outcome(seed: int, truncate: str, psi: str, sampled: bool = True) -> str:
     rng = np.random.default_rng(seed)
     N, n = rng.integers(6, 13), rng.integers(1, 4)
     d = rng.dirichlet(np.full(N, 3))
@@ -37,12 +41,16 @@ def outcome(seed: int, truncate: str, psi: str) -> str:
     problem = etd.Problem.from_arrays(
         [[d]] * N, R, target=[1], behavior=[1], features=Phi, gamma=0, interest=interest
     )
-    found = etd.truncation(problem, truncate, K, psi, radius=100, budget=2e6, seed=seed).points[0]
+    # These problems would be computed, so the sampled route has to be forced.
+    with patch.object(Locator, "computes", not sampled):
+        options = {"radius": 100, "budget": 2e6, "seed": seed}
+        (found,) = etd.truncation(problem, truncate, K, psi, **options).points
     if found.point is None:
         return "no point"
     true = root(field, found.point, tol=1e-12).x
     covered = (
-        np.abs(field(true)).max() < 1e-9 and np.linalg.norm(true - found.point) <= found.margin
+        np.abs(field(true)).max() < 1e-9
+        and np.linalg.norm(true - found.point) <= found.margin + _ROOT_ERROR
     )
     return "covered" if covered else "missed"
 
@@ -51,10 +59,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--problems", type=int, default=100, help="for each variant")
     seeds = range(parser.parse_args().problems)
-    for truncate, psi in VARIANTS:
-        print(
-            truncate, psi, dict(Counter(outcome(seed, truncate, psi) for seed in seeds)), flush=True
-        )
+    for sampled, (truncate, psi) in product((False, True), VARIANTS):
+        counts = Counter(outcome(seed, truncate, psi, sampled) for seed in seeds)
+        print("sampled" if sampled else "computed", truncate, psi, dict(counts), flush=True)
 
 
 if __name__ == "__main__":

@@ -229,11 +229,18 @@ class Matrices(Result):
 
 
 def analyze(
-    problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = None, arithmetic: str = "auto"
+    problem: Problem,
+    algorithm: AlgorithmLike = "etd",
+    beta: Any = None,
+    arithmetic: str = "auto",
+    hurried: bool = False,
 ) -> Analysis:
-    """The public `analyze` for the relatives of ETD(λ). It refuses the gradient methods."""
+    """The public `analyze` for the relatives of ETD(λ). It refuses the gradient methods.
+
+    A caller that goes on in floats anyway is `hurried`, and tries those first.
+    """
     weights = weights_of(problem, algorithm, beta)
-    model = Model(weights, choose_arithmetic(weights, arithmetic))
+    model = Model(weights, choose_arithmetic(weights, arithmetic, hurried))
     analysis = Analysis.of(model, automatic=arithmetic == "auto" and model.arithmetic.rounds)
     if analysis.automatic and _exact_would_help(analysis):
         return analysis.fallback or analysis

@@ -11,19 +11,21 @@ from etdtheory.algorithms import Weights
 from etdtheory.errors import ProblemError
 
 MOST_EXACT_STATES = 1000
-_AUTO_WORK = 1.0
+_AUTO_WORK, _HURRIED_WORK = 1.0, 0.02
 _FALLBACK_WORK = 60.0
 """What `auto` spends on exact arithmetic once floats have left something open."""
 MOST_EXACT_WORK = 600.0
 _SAMPLE = 500
 
 
-def choose_arithmetic(weights: Weights, name: str) -> Arithmetic:
+def choose_arithmetic(weights: Weights, name: str, hurried: bool = False) -> Arithmetic:
+    """Under `auto`, a `hurried` caller gets fractions only where they take next to no time."""
     if name not in ("auto", "exact", "float"):
         raise ProblemError(f"arithmetic: got {name!r}, expected 'auto', 'exact' or 'float'.")
     if name == "exact":
         _refuse_if_hopeless(weights)
-    if name == "exact" or (name == "auto" and exact_work(weights) <= _AUTO_WORK):
+    most_work = _HURRIED_WORK if hurried else _AUTO_WORK
+    if name == "exact" or (name == "auto" and exact_work(weights) <= most_work):
         return Exact()
     from etdtheory.algebra.floats.floating import Floating
 

@@ -146,7 +146,7 @@ def truncation(
         ),
         read_seed(seed),
     )
-    limit = analyze(problem, algorithm, beta, arithmetic).limit_set(radius)
+    limit = analyze(problem, algorithm, beta, arithmetic, hurried=True).limit_set(radius)
     analysis = cast(Analysis, limit.analysis)  # It is the exact one, if floats could not decide.
     experiment = Experiment(analysis, variant, steps, seed, threads).in_ball(limit.radius)
     delta = delta or significant(TOLERANCE * scale_of(limit), 2)

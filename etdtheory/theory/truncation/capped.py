@@ -34,7 +34,7 @@ _WINDOW = 8
 """In decades. Paths along which F shrinks by more than this carry next to no weight."""
 _COARSEST, _COARSE, _FINEST = 12, 40, 1000
 """Points in a decade: the fewest that are of use, the fewest by choice, and the most."""
-_WORK, _MOST_WORK = 4e5, 4e8
+_WORK, _MOST_WORK = 2.5e5, 4e8
 """In interpolations: what sets the grid of a single pass, and what no table may exceed."""
 _MOST_ENTRIES = 5 * 10**6
 
