@@ -52,8 +52,14 @@ def enclose_rest(
             around = Ball(guess, box)
             A = field.slope(K, around[:n])
             if mu:
-                J, excess = _bordered(A - around[n] * np.eye(n), around[:n]), r * r - Ball.of(x) @ x
-                step = certificates.solve(J, _joined(residual, excess / 2)).magnitude()
+                # Lengths are in radii, and rates are at most about 1.
+                rate = _rate(A) + mu
+                on_sphere = A / rate, around[:n] / r, around[n] / rate
+                excess = (-((Ball.of(x) / r) @ (Ball.of(x) / r)) + 1) / 2
+                scaled = certificates.solve(
+                    _bordered(*on_sphere), _joined(residual / r / rate, excess)
+                )
+                step = _joined(scaled[:n] * r, scaled[n] * rate).magnitude()
             else:
                 # The field is flat along W^⊥. A pull there picks the root with x's own part in it.
                 J = A - off * _rate(A)
@@ -65,9 +71,7 @@ def enclose_rest(
             return None
         distance = norm_above(Ball.of(step[:n]))
         if mu and step[n] < mu:
-            rate = _rate(A) + mu
-            attracts = is_stable(on_tangent(A / rate, around[:n] / r, around[n] / rate))
-            return RestProof(distance, attracts, True)
+            return RestProof(distance, is_stable(on_tangent(*on_sphere)), True)
         room = r - length(Ball(x, step[:n]))
         if not mu and room.mid > room.rad:
             return RestProof(distance, is_stable(J), _stays_in_span(field))
@@ -98,7 +102,9 @@ def _stays_in_span(field: TruncatedField) -> bool:
     return field.on_trace and within and bool(fitted or field.rewards.is_zero() is YES)
 
 
-def _bordered(A: Ball, x: Ball) -> Ball:
+def _bordered(C: Ball, x: Ball, mu: Ball) -> Ball:
+    """The Jacobian of (Cx − μx, (1 − xᵀx)/2) in x and μ."""
+    A = C - mu * np.eye(C.shape[0])
     mid, rad = (
         np.block([[a, edge[:, None]], [edge, 0]]) for a, edge in ((A.mid, -x.mid), (A.rad, x.rad))
     )
