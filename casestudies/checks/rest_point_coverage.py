@@ -9,7 +9,6 @@ import argparse
 from collections import Counter
 from itertools import product
 from unittest.mock import patch
-from itertools import product
 
 import numpy as np
 from scipy.optimize import root

@@ -24,7 +24,7 @@ PAYING = etd.load("two-state").replace(transitions=STEPS)
 def geometric(cap, gain=Fraction(9, 5), chance=Fraction(1, 2)):
     """E[min(F, cap)] in the target's own state, where F = 1 + gain + … + gainᵏ with chanceᵏ⁺¹."""
     F, left, total = 1 + gain, chance, Fraction(0)
-    while F < cap:
+    while cap > F:
         total, left, F = total + left * (1 - chance) * F, left * chance, 1 + gain * F
     return total + left * cap
 
