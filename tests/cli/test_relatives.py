@@ -8,7 +8,7 @@ from matplotlib.text import Text
 import etdtheory as etd
 from etdtheory.algorithms import DEFINITIONS, Definition, Option, read_algorithm
 from etdtheory.algorithms.definition import Rule, minimum
-from etdtheory.display.explorer.controls import Controls, Position
+from etdtheory.display.explorer.position import Controls, Position
 from etdtheory.display.explorer.words import details
 from tests.cli.running import run
 

@@ -20,8 +20,8 @@ from etdtheory.problem import read_number
 from etdtheory.problem.messages import unexpected
 
 if TYPE_CHECKING:
-    from etdtheory.display.explorer.controls import Controls
     from etdtheory.display.explorer.page import Explorer
+    from etdtheory.display.explorer.position import Controls
     from etdtheory.display.explorer.recipe import Origin, Typed
 
 Text = str | None
@@ -67,7 +67,7 @@ class Start(OptionGroup):
     seed: Seed = 0
 
     def read(self) -> "tuple[Origin, Controls]":
-        from etdtheory.display.explorer.controls import Controls
+        from etdtheory.display.explorer.position import Controls
         from etdtheory.display.explorer.recipe import Origin
         from etdtheory.simulator.settings import read_seed
 
@@ -150,7 +150,7 @@ def _explorer(start: Start, lesson_name: str | None) -> "Explorer":
             raise ProblemError(f"PROBLEM is missing. {what}.")
         return reduce(Explorer.with_lesson, map(read_lesson, BUILT_IN), Explorer())
     explorer = Explorer(start.read())
-    _ = explorer.frame({}).position.scene.analysis  # A start that makes no problem is refused here.
+    _ = explorer.frame({}).position.scene  # A start that makes no problem is refused here.
     return explorer.with_lesson(lesson) if lesson else explorer
 
 

@@ -1,6 +1,7 @@
 """The theory at one position of the explorer's controls, and how long runs there should be."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -163,12 +164,15 @@ class GradientScene(Scene):
         return lengths(thetas - next(point for point in points if point is not None))
 
 
-def usual_radius_and_stepsize(
-    problem: Problem, algorithm: Algorithm, arithmetic: str
-) -> tuple[float, float]:
-    """A ball that holds θ* and θ₀, and an α that is small beside the pull of C."""
+def with_usual_values(
+    problem: Problem, algorithm: Algorithm, arithmetic: str, given: Mapping[str, str]
+) -> dict[str, str]:
+    """Unless given: a ball that holds θ* and θ₀, an α that is small beside C's pull, and a K."""
     analysis = analyze(problem, "td" if algorithm.gradient else algorithm, arithmetic=arithmetic)
-    return default_radius(analysis), round_above(1e-3 / max(pull(analysis), 0.2))
+    usual = {"stepsize": f"{round_above(1e-3 / max(pull(analysis), 0.2)):g}", "K": "10"}
+    if "radius" not in given:
+        usual["radius"] = f"{default_radius(analysis):g}"
+    return usual | dict(given)
 
 
 def pull(analysis: Analysis) -> float:

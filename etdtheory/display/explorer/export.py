@@ -8,8 +8,9 @@ from dataclasses import replace
 from itertools import product
 from math import ceil, prod
 
-from etdtheory.display.explorer.controls import Control, Position, Settings, in_order
+from etdtheory.display.explorer.control import Control, Settings, in_order
 from etdtheory.display.explorer.page import Explorer
+from etdtheory.display.explorer.position import Position
 from etdtheory.errors import ProblemError
 from etdtheory.problem import PathLike, write_whole
 from etdtheory.problem.messages import nearest, shown

@@ -9,7 +9,8 @@ from etdtheory.display import hypertext
 from etdtheory.display.characters import visible
 from etdtheory.display.document import Headline, Text
 from etdtheory.display.explorer import picture, words
-from etdtheory.display.explorer.controls import OFF, Control, Position
+from etdtheory.display.explorer.control import OFF, Control
+from etdtheory.display.explorer.position import Position
 from etdtheory.display.explorer.recipe import Origin, Recipe
 from etdtheory.display.figures import style
 from etdtheory.errors import NoAnswer, ProblemError

@@ -247,7 +247,10 @@ function showLesson() {
   say("title", lesson.title);
   say("question", now.question);
   say("apply", now.button);
-  say("notice", shown?.final && same(shown.settings, now.settings) ? now.notice : "");
+  say("notice", now.notice);
+  // It keeps its room, or the controls below would jump as soon as one is moved.
+  const applies = shown?.final && same(shown.settings, now.settings);
+  $("notice").style.visibility = applies ? "visible" : "hidden";
   if ($("steps").dataset.lesson !== lesson.name) {
     $("steps").dataset.lesson = lesson.name;
     const button = (_, k) => make("button", { type: "button", onclick: () => turnTo(k) }, k + 1);

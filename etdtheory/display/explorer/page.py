@@ -11,9 +11,10 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from etdtheory.algorithms import read_algorithm
-from etdtheory.display.explorer.controls import Controls, Position, Settings
+from etdtheory.display.explorer.control import Settings
 from etdtheory.display.explorer.frame import Frame
 from etdtheory.display.explorer.lesson import Lesson, Step
+from etdtheory.display.explorer.position import Controls, Position
 from etdtheory.display.explorer.recipe import Origin
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, example_text, examples, parse

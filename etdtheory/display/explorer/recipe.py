@@ -9,7 +9,7 @@ from typing import Any
 from etdtheory.algorithms import Algorithm
 from etdtheory.comparison.illustrations.scene import RECORDS, RUNS, Scene
 from etdtheory.comparison.illustrations.scene_runs import BUDGET
-from etdtheory.display.explorer.controls import Position
+from etdtheory.display.explorer.position import Position
 from etdtheory.problem import read_value
 from etdtheory.problem.messages import plain_spelling
 

@@ -120,7 +120,7 @@ def test_a_lessons_notice_stands_only_beside_its_picture(server, page):
     assert "radius = 10" in settled(page) and not page.locator("#notice").is_visible()
     page.get_by_role("button", name="Set the radius to 2").click()
     page.reload()
-    expect(page.locator("#notice")).to_contain_text("To one point on the sphere")
+    expect(page.get_by_text("To one point on the sphere, where")).to_be_visible()
     expect(page.locator("#headline")).to_contain_text("θ* does not fit")
     slider(page, "radius").press("End")
     assert not page.locator("#notice").is_visible()

@@ -1,9 +1,8 @@
 """The controls that apply at some settings, and the scene that those settings make."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from fractions import Fraction
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,77 +11,18 @@ from flint import fmpq
 
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms import DEFINITIONS, Algorithm, Option
-from etdtheory.comparison.illustrations.scene import GradientScene, Scene, usual_radius_and_stepsize
+from etdtheory.comparison.illustrations.scene import GradientScene, Scene, with_usual_values
+from etdtheory.display.explorer.control import OFF, Control, Settings, exact_text, slider
 from etdtheory.errors import ProblemError
-from etdtheory.formatting import decimal
-from etdtheory.problem import Parameter, Problem, read_exact, read_flag, read_number
+from etdtheory.problem import Parameter, Problem, read_exact
 from etdtheory.problem.arguments import positive
-from etdtheory.problem.messages import nearest, shown
 from etdtheory.problem.rates import read_decay, read_numbers
 
-Settings = Mapping[str, str]
-"""The controls that have been moved, by name. Any other stays where it starts, exactly."""
-
-OFF, OWN = "off", "own"
 _TRUNCATIONS = {OFF: "nothing", "trace": "the trace (3.3)", "increment": "the increment (3.4)"}
 _RATES = {"lambda": ("λ", "how far the eligibility trace reaches"), "gamma": ("γ", "the discount")}
 _RESERVED = {"lesson", "step", "problem", "algorithm", "radius", "stepsize", "truncate", "K"}
 _HUNDREDTHS = [k / 100 for k in range(101)]
 _ROUND = (1, 1.5, 2, 3, 4, 5, 7)
-
-
-@dataclass(frozen=True)
-class Control:
-    """A slider if it has `stops`, a list if it has `choices`, and a tick box if it has `ticks`."""
-
-    name: str
-    label: str
-    group: str
-    meaning: str
-    value: str
-    stops: tuple[str, ...] = ()
-    regular: tuple[str, ...] = ()
-    """The stops, apart from one that is there only because the slider starts at it."""
-    choices: tuple[tuple[str, str], ...] = ()
-    """Each value with its label."""
-    ticks: tuple[str, str] | None = None
-    """The value with the box empty, and the one that ticking it sets."""
-    error: str | None = None
-    """Why `value`, which is then as it was typed, cannot be read."""
-
-    @property
-    def is_off(self) -> bool:
-        return self.ticks is not None and self.value == self.ticks[0]
-
-    @property
-    def nearest_stop(self) -> int:
-        if not self.stops or self.error or self.is_off:
-            return 0
-        stops = np.array([read_number(self.name, stop) for stop in self.stops])
-        return int(np.abs(stops - read_number(self.name, self.value)).argmin())
-
-    def to_data(self) -> dict[str, Any]:
-        return asdict(replace(self, regular=())) | {"stop": self.nearest_stop, "off": self.is_off}
-
-    def at(self, settings: Settings) -> "Control":
-        """The control with the value that the settings give it, in one spelling."""
-        if (text := settings.get(self.name)) is None:
-            return self
-        try:
-            return replace(self, value=self._read(text.strip()))
-        except ProblemError as error:
-            return replace(self, value=text, error=str(error))
-
-    def _read(self, text: str) -> str:
-        if self.choices:
-            if text not in (known := dict(self.choices)):
-                raise ProblemError(
-                    f"{self.name}: there is no {shown(text)}. {nearest(text, known)}"
-                )
-            return text
-        if not self.stops:
-            return str(read_flag(self.name, text)).lower()
-        return OFF if self.ticks and text == OFF else exact_text(read_exact(self.name, text))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +44,7 @@ class Controls:
     @property
     def first(self) -> str:
         """The key of the algorithm that was asked for."""
-        return OWN if self.algorithm.is_own else self.algorithm.definition.name
+        return "own" if self.algorithm.is_own else self.algorithm.definition.name
 
     @cached_property
     def parameters(self) -> dict[str, str]:
@@ -115,20 +55,19 @@ class Controls:
 
     @cached_property
     def for_runs(self) -> dict[str, Control]:
-        radius, stepsize = usual_radius_and_stepsize(self.problem, self.algorithm, self.arithmetic)
-        usual = {"radius": f"{radius:g}", "stepsize": f"{stepsize:g}", "K": "10"}
+        starts = with_usual_values(self.problem, self.algorithm, self.arithmetic, self.starts)
 
-        def slider(name: str, label: str, meaning: str, above: int) -> Control:
-            start = self.starts.get(name, usual[name])
+        def sized(name: str, label: str, meaning: str, above: int) -> Control:
+            start = starts[name]
             stops = _decades(positive(name, start), below=2, above=above)
-            return _slider(name, label, "Runs", meaning, read_exact(name, start), stops)
+            return slider(name, label, "Runs", meaning, read_exact(name, start), stops)
 
         truncate = Control("truncate", "truncate", "Runs", "what ψ_K bounds", OFF)
         return {
-            "radius": slider("radius", "radius", "of the ball that θ is kept in", above=1),
-            "stepsize": slider("stepsize", "α", "the stepsize", above=2),
+            "radius": sized("radius", "radius", "of the ball that θ is kept in", above=1),
+            "stepsize": sized("stepsize", "α", "the stepsize", above=2),
             "truncate": replace(truncate, choices=tuple(_TRUNCATIONS.items())).at(self.starts),
-            "K": slider("K", "K", "the bound of the truncation", above=3),
+            "K": sized("K", "K", "the bound of the truncation", above=3),
         }
 
 
@@ -224,7 +163,7 @@ class Position:
         (letter, meaning), rates = _RATES[name], _own_rates(self._problem, name)
         label = letter if min(rates) == max(rates) else f"largest {letter}"
         group = "Algorithm" if name == "lambda" else "Problem"
-        return _slider(name, label, group, meaning, max(rates), _HUNDREDTHS)
+        return slider(name, label, group, meaning, max(rates), _HUNDREDTHS)
 
     def _options(self) -> Iterator[Control]:
         algorithm, interest = self._chosen, self._problem.interest.floats[: self._problem.end]
@@ -249,12 +188,10 @@ class Position:
                 label = label if option.name in self.given else f"largest {label}"
             elif value is not None:
                 start = read_numbers(self._problem, [value], lambda _: option.name).exact()[0]
-        slider = _slider(option.name, label, "Algorithm", option.meaning, start, option.stops)
+        found = slider(option.name, label, "Algorithm", option.meaning, start, option.stops)
         if option.default is not None:
-            return slider
-        return replace(
-            slider, value=OFF if value is None else slider.value, ticks=(OFF, slider.value)
-        )
+            return found
+        return replace(found, value=OFF if value is None else found.value, ticks=(OFF, found.value))
 
     def _for_runs(self) -> Iterator[Control]:
         controls = self.start.for_runs
@@ -263,17 +200,6 @@ class Position:
             return
         truncates = controls["truncate"].at(self.given).value != OFF
         yield from (each for name, each in controls.items() if name != "K" or truncates)
-
-
-def exact_text(value: fmpq) -> str:
-    """The number as a decimal if that is exact, and otherwise as a fraction."""
-    text = decimal(value, 17)
-    return text if Fraction(text) == Fraction(int(value.p), int(value.q)) else str(value)
-
-
-def in_order(name: str, numbers: Iterable[str]) -> tuple[str, ...]:
-    """Each number once, from the least, in the spelling of `exact_text`."""
-    return tuple(map(exact_text, sorted({read_exact(name, text) for text in numbers})))
 
 
 def _own_rates(problem: Problem, name: str) -> list[fmpq]:
@@ -295,13 +221,6 @@ def _scaled(problem: Problem, name: str, largest: str) -> str | list[str]:
     return np.array([*texts, "0"])[places].tolist()
 
 
-def _slider(
-    name: str, label: str, group: str, meaning: str, start: fmpq, stops: Iterable[float]
-) -> Control:
-    value, regular = exact_text(start), in_order(name, [f"{stop:.6g}" for stop in stops])
-    return Control(name, label, group, meaning, value, in_order(name, [value, *regular]), regular)
-
-
 def _parameter(key: str, name: str, parameter: Parameter) -> Control:
     value = parameter.value
     reach = max(fmpq(1), abs(value))
@@ -310,7 +229,7 @@ def _parameter(key: str, name: str, parameter: Parameter) -> Control:
     # Rounding may push an end such as 2/3 outside the range.
     stops = np.linspace(float(low), float(high), 101)
     inside = [stop for stop in stops if low <= read_exact(name, f"{stop:.6g}") <= high]
-    return _slider(key, name, "Problem", "a parameter of the problem", value, inside)
+    return slider(key, name, "Problem", "a parameter of the problem", value, inside)
 
 
 def _decades(middle: float, below: int, above: int) -> list[float]:
