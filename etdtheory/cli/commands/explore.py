@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import typer
 
-from etdtheory.algorithms import read_algorithm
+from etdtheory.algorithms import weights_of
 from etdtheory.cli import loading
 from etdtheory.cli.loading import assignments, load_problem, names_a_file, typed_value
 from etdtheory.cli.method import Arithmetic, Beta, typed_algorithm
@@ -16,7 +16,7 @@ from etdtheory.cli.options import OptionGroup, Seed, option, output_file
 from etdtheory.cli.output import progress_bar
 from etdtheory.cli.variants import Truncate
 from etdtheory.errors import ProblemError
-from etdtheory.problem import read_number
+from etdtheory.problem import examples, read_number
 from etdtheory.problem.messages import unexpected
 
 if TYPE_CHECKING:
@@ -88,9 +88,10 @@ class Start(OptionGroup):
             _typed({name: text for name, text in tables.items() if text is not None}),
             assignments("--env-arg", self.env_args),
             os.path.expanduser(self.algorithm.strip()),
-            defined,
+            weights_of(problem, defined).algorithm,
         )
-        algorithm = read_algorithm(defined, self.beta)
+        # This turns a β that came as a file or a function into plain numbers.
+        algorithm = weights_of(problem, defined, self.beta).algorithm
         return origin, Controls(problem, algorithm, starts, self.arithmetic, read_seed(self.seed))
 
 
@@ -148,7 +149,7 @@ def _explorer(start: Start, lesson_name: str | None) -> "Explorer":
                 f"The lesson {lesson.name} names no problem" if lesson else "These options need one"
             )
             raise ProblemError(f"PROBLEM is missing. {what}.")
-        return reduce(Explorer.with_lesson, map(read_lesson, BUILT_IN), Explorer())
+        return reduce(Explorer.with_lesson, map(read_lesson, BUILT_IN), Explorer(listed=examples()))
     explorer = Explorer(start.read())
     _ = explorer.frame({}).position.scene  # A start that makes no problem is refused here.
     return explorer.with_lesson(lesson) if lesson else explorer

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -17,7 +17,7 @@ from etdtheory.display.explorer.lesson import Lesson, Step
 from etdtheory.display.explorer.position import Controls, Position
 from etdtheory.display.explorer.recipe import Origin
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem, example_text, examples, parse
+from etdtheory.problem import Problem, example_text, parse
 from etdtheory.problem.messages import nearest, shown
 
 
@@ -27,6 +27,8 @@ class Explorer:
 
     own: tuple[Origin, Controls] | None = None
     lessons: tuple[Lesson, ...] = ()
+    listed: Mapping[str, str] = field(default_factory=dict)
+    """The problems that the first page lists beside the lessons, each with its description."""
 
     def frame(self, settings: Settings) -> Frame:
         """Raises `ProblemError` if the settings name no problem that is on offer."""
@@ -59,7 +61,7 @@ class Explorer:
         data = {
             "hasOwnProblem": self.own is not None,
             "lessons": [asdict(lesson) for lesson in self.lessons],
-            "problems": [] if exported else list(examples().items()),
+            "problems": list(self.listed.items()),
             "exported": exported,
         }
         folder = files(__package__)

@@ -167,6 +167,20 @@ def test_an_exported_file_works_with_the_network_off(page, tmp_path):
     assert {urlsplit(request.url).scheme for request in requests} <= {"file", "data"}
 
 
+def test_an_exported_lesson_needs_no_server(page, tmp_path):
+    (lesson := tmp_path / "mine.toml").write_text(
+        f"title = '{ODD}'\n[[steps]]\nquestion = 'Why?'\nset.gamma = 1\nnotice = '{ODD}'", "utf-8"
+    )
+    file = tmp_path / "mine.html"
+    assert run("explore", "two-state", "--lesson", lesson, "--export", file).status == 0
+    page.context.set_offline(True)
+    page.goto(file.as_uri())
+    assert "γ = 0.9" in settled(page) and not page.locator("#notice").is_visible()
+    page.get_by_role("button", name="Show me").click()
+    expect(page.locator("#headline")).to_contain_text("Assumption 2.1 fails")
+    assert page.locator("#notice").inner_text() == page.locator("#title").inner_text() == ODD
+
+
 def test_only_this_computer_and_only_with_the_token(server):
     place = urlsplit(server.address)
 

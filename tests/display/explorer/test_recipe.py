@@ -22,6 +22,7 @@ CASES = [
     (["random-walk"], {"algorithm": "abtd", "xi": 0.5, "gamma": 0.9, "stepsize": "1/64"}),
     (["interest"], {"algorithm": "tdc", "eta": 4, "interest": "true", "stepsize": 0.05}),
     (["two-state", "--beta={first = 0.2, second = '2/3'}", "--features=phi.csv"], {}),
+    (["two-state", "--beta=beta.csv"], {"stepsize": 0.05}),
     (["two-state", "--algorithm=mine.py:CAPPED"], {"beta": 0.7}),
     ([f"{ODD}.toml", f"--set=name={ODD}", "--set=features=phi.csv"], {"gamma": 0.5}),
 ]
@@ -32,6 +33,7 @@ def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("mine.py").write_text(MINE, encoding="utf-8")
     Path("phi.csv").write_text("1\n3\n", encoding="utf-8")
+    Path("beta.csv").write_text("state,beta\nsecond,0.6\nfirst,0.5\n", encoding="utf-8")
     etd.load("two-state").save(f"{ODD}.toml")
 
 
