@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from html import escape
+from itertools import zip_longest
 
 from etdtheory.display.characters import visible
 from etdtheory.display.document import (
@@ -34,17 +35,47 @@ STYLE = """
   border: none; overflow-wrap: normal; font-variant-numeric: tabular-nums }
 .etd table tbody tr { background: none !important }
 .etd table tr th { font-weight: 500; opacity: .7; border-bottom: 1px solid #8886 }
-.etd table tr .right { text-align: right !important; white-space: nowrap }
+.etd table tr .right { text-align: right !important }
+.etd table tr td.right { white-space: nowrap }
+.etd table tr > :last-child { padding-right: 0 }
 .etd .matrix { display: inline-block; vertical-align: top; margin: .6em 2.5em .6em 0 }
+.etd .matrix.wide { display: block; margin-right: 0 }
 .etd .equation { display: flex; align-items: center; gap: .5em; white-space: nowrap }
 .etd .entries { border: solid; border-width: 0 1.5px; border-radius: .6em; padding: 0 .3em }
-.etd .entries table { margin: 0 }
+.etd .entries { display: flex; flex-wrap: wrap; row-gap: .8em }
+.etd .entries table { margin: 0; break-inside: avoid }
+.etd .entries table tr th { padding: 0; text-align: center !important; font-size: .75em }
+.etd .stacked .entries td { height: 2.2em }
 .etd .entries table tr td { padding: .2em .5em; text-align: center !important;
   vertical-align: middle }
 .etd .fraction { display: inline-flex; flex-direction: column; vertical-align: middle;
   line-height: 1.15; font-size: .9em }
 .etd .fraction > :first-child { border-bottom: 1px solid }
+.etd .heading, .etd .headline, .etd .matrix p { break-after: avoid }
+.etd .scroll { break-inside: avoid }
+.etd code { display: inline-block }
+@media print { .etd .scroll { overflow: visible } .etd .entries { font-size: .85em } }
+@media screen and (max-width: 44rem) {
+  .etd .matrix { margin-right: 1em }
+  .etd .entries { font-size: .85em }
+  .etd table.wide thead { display: none }
+  .etd table.wide, .etd table.wide tbody { display: block }
+  .etd table.wide tr { display: flex; flex-wrap: wrap; padding: .3em 0;
+    border-top: 1px solid #8884 }
+  .etd table.wide tr td { text-align: left !important; white-space: normal }
+  .etd table.wide td:first-child { font-weight: 600 }
+  .etd table.wide td:empty { display: none }
+  .etd table.wide td[data-label]::before { content: attr(data-label) " "; opacity: .6 }
+}
 """
+_PHONE = 34
+"""About how many characters fit across a phone, beside a matrix's name or a table's gaps."""
+_LONG_WORD = re.compile(r"(\S{16})(?=\S{4})")
+# Only our own commands and keys are set as code, so that backticks in users' names stay.
+_CODE = re.compile(
+    r"`((?:etdtheory|python|check|scan) [^`]+|end|terminal|follow_on|eligibility|conditions"
+    r"|(?:start|terminal|unreached)(?: = [^`]+)?)`"
+)
 _FRACTION = re.compile(r"(-?)(\d+)/(\d+)")
 _NEGATIVE = re.compile(r"-[\d.e-]+")
 
@@ -66,32 +97,72 @@ def _block(block: Block) -> str:
             return f'<h3 class="heading">{_cell(text)}</h3>'
         case Paragraph(text, tone):
             return f'<p class="{tone}">{_cell(text)}</p>'
-        case Table(rows, header):
-            head = f"<thead>{_row(block, header, 'th')}</thead>" if header else ""
-            body = "".join(_row(block, row, "td") for row in rows)
-            return f'<div class="scroll"><table>{head}<tbody>{body}</tbody></table></div>'
-        case Matrix(name, entries, meaning):
-            body = "".join(f"<tr>{''.join(map(_entry, row))}</tr>" for row in entries)
-            return (
-                f'<div class="matrix scroll"><p class="quiet">{_cell(meaning)}</p>'
-                f'<div class="equation"><span>{_cell(name)} =</span>'
-                f'<div class="entries"><table>{body}</table></div></div></div>'
-            )
+        case Table():
+            return _table(block)
+        case Matrix():
+            return _matrix(block)
+
+
+def _table(table: Table) -> str:
+    """On a phone, each row of a table that is too wide wraps, with a label on each cell."""
+    columns = zip_longest(table.header or (), *table.rows, fillvalue="")
+    least = sum(_least_width(column, k in table.right) for k, column in enumerate(columns))
+    head = f"<thead>{_row(table, table.header, 'th')}</thead>" if table.header else ""
+    body = "".join(_row(table, row, "td") for row in table.rows)
+    start = '<table class="wide">' if least > _PHONE + 4 else "<table>"
+    return f'<div class="scroll">{start}{head}<tbody>{body}</tbody></table></div>'
+
+
+def _least_width(column: Sequence[Cell], of_numbers: bool) -> int:
+    """The characters that a column needs to be read with ease, with the gap after it."""
+    head, *texts = map(text_of, column)
+    longest = max(map(len, texts), default=0)
+    words = " ".join([head, *texts]).split()
+    return max([longest if of_numbers else min(longest, 16), *map(len, words)]) + 2
 
 
 def _row(table: Table, cells: Sequence[Cell], tag: str) -> str:
-    starts = (
-        f'<{tag} class="right">' if k in table.right else f"<{tag}>" for k in range(len(cells))
-    )
-    parts = (f"{start}{_cell(cell)}</{tag}>" for start, cell in zip(starts, cells, strict=True))
+    parts = []
+    for k, cell in enumerate(cells):
+        attributes = ' class="right"' * (k in table.right)
+        if table.header and tag == "td":
+            attributes += f' data-label="{escape(visible(text_of(table.header[k])))}"'
+        parts.append(f"<{tag}{attributes}>{_cell(cell)}</{tag}>")
     return f"<tr>{''.join(parts)}</tr>"
 
 
+def _matrix(matrix: Matrix) -> str:
+    """A wide matrix is made of groups of numbered columns, which wrap where the page ends."""
+    rows, count = matrix.entries, len(matrix.entries[0])
+    texts = [text_of(entry) for row in rows for entry in row]
+    widest = max(len(part) for text in texts for part in text.split("/"))
+    step = max(_PHONE // (widest + 2), 1)
+    groups = []
+    for first in range(0, count, step):
+        places = range(first, min(first + step, count))
+        head = "".join(f"<th>{'col. ' * (k == first)}{k + 1}</th>" for k in places)
+        body = "".join(f"<tr>{''.join(_entry(row[k]) for k in places)}</tr>" for row in rows)
+        groups.append(f"<table>{f'<tr>{head}</tr>' * (count > step)}{body}</table>")
+    # Rows are given one height where there are fractions, so that the groups line up.
+    kind = " wide" + " stacked" * any(map(_FRACTION.fullmatch, texts)) if count > step else ""
+    return (
+        f'<div class="matrix scroll{kind}"><p class="quiet">{_cell(matrix.meaning)}</p>'
+        f'<div class="equation"><span>{_cell(matrix.name)} =</span>'
+        f'<div class="entries">{"".join(groups)}</div></div></div>'
+    )
+
+
 def _cell(cell: Cell) -> str:
-    text = escape(visible(text_of(cell)))
     if isinstance(cell, Math):
-        return text.replace("^λ", "<sup>λ</sup>")
+        return escape(visible(cell.text)).replace("^λ", "<sup>λ</sup>")
+    parts = map(_breakable, _CODE.split(visible(text_of(cell))))
+    text = "".join(f"<code>{part}</code>" if k % 2 else part for k, part in enumerate(parts))
     return f'<span class="{cell.tone}">{text}</span>' if isinstance(cell, Text) else text
+
+
+def _breakable(text: str) -> str:
+    """Escaped, and with places at which a very long word may be broken."""
+    return "<wbr>".join(map(escape, _LONG_WORD.sub("\\1\n", text).split("\n")))
 
 
 def _entry(entry: str | Math) -> str:

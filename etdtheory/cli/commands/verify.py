@@ -74,7 +74,8 @@ def command(
             from etdtheory.display.report import write_report
 
             with one_note_on_fonts():
-                write_report(result, page, shlex.join(["etdtheory", *context.obj]))
+                typed = shlex.join(["etdtheory", *context.obj])
+                write_report(result, page, typed, context.params["changes"] or ())
 
     output.show(result, write_page)
     return 0 if result.verdict == "agrees" else 1

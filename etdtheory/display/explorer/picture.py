@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter
 from etdtheory.comparison.illustrations.scene import RECORDS, GradientScene, Scene
 from etdtheory.comparison.illustrations.scene_runs import SceneRuns
 from etdtheory.display.figures import curves, style
-from etdtheory.display.figures.portrait import Sampled, portrait
+from etdtheory.display.figures.portrait import Sampled, clock, portrait
 
 _SIZE, _POINTS = (8.4, 3.6), 10
 """In inches and points. On a page 1280 pixels wide, the text is then about 15 pixels high."""
@@ -50,7 +50,7 @@ def _portrait(ax: Axes, scene: Scene, made: SceneRuns | None, steps: np.ndarray)
         across = np.c_[times, path] if n == 1 else path
         ax.plot(*across.T, "--", color=style.INK, lw=1.4, zorder=6, label="truncated mean path")
     names = [name.partition("\n")[0].removeprefix("at right angles, ") for name in plane.names]
-    x, y = ("time (the sum of the stepsizes)", "θ") if n == 1 else names
+    x, y = (f"time ({clock(scene.analysis)})", "θ") if n == 1 else names
     style.label(ax, x=x, y=y)
     ax.set_title("The paths of θ" + ", on a plane" * (n > 2), loc="left", size=_POINTS + 1)
     ax.locator_params(nbins=5)

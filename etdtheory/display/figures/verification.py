@@ -68,7 +68,7 @@ def close_up(ax: Axes, result: Verification) -> None:
 def against_time(ax: Axes, result: Verification) -> None:
     destination = result.destination
     assert destination is not None
-    y = _distance(result)
+    y = f"distance from {goal(result)}"
     for index, each in enumerate(reversed(result.ladder)):
         assert each.runs is not None
         times = each.runs.settings.stepsize.elapsed(each.runs.steps)
@@ -89,7 +89,7 @@ def against_time(ax: Axes, result: Verification) -> None:
 def against_stepsize(ax: Axes, result: Verification) -> None:
     sets = [each for each in result.ladder if len(each.averages) > 1]
     stepsizes, scale = np.array([each.stepsize for each in sets]), result.ladder[-1].scale
-    y = _distance(result) if result.expect is None else "distance from the expected point"
+    y = f"distance from {claim(result)}"
     distances = scale * np.array([each.iterates_miss for each in sets])
     label = "single iterates (root mean square)"
     curves.distance_against_stepsize(ax, stepsizes, distances, None, label, 0, y=y)
@@ -120,8 +120,17 @@ def against_K(ax: Axes, result: Verification) -> None:
     style.legend(ax, below=True)
 
 
-def _distance(result: Verification) -> str:
-    return "distance from the rest point" if result.rest_point else curves.DISTANCE
+def goal(result: Verification) -> str:
+    """Where the theory sends the runs. A limit set may also hold points that repel them."""
+    assert result.limit is not None
+    if result.rest_point is not None:
+        return "the rest point"
+    return "the limit set" if result.limit.is_one_equilibrium else "the nearest attractor"
+
+
+def claim(result: Verification) -> str:
+    """What the runs are tested against."""
+    return goal(result) if result.expect is None else "the expected point"
 
 
 def _sampled(result: Verification) -> Sampled:
