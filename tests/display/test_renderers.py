@@ -61,7 +61,7 @@ def test_html_holds_names_as_text(name):
     texts, parser = [], HTMLParser()
     parser.handle_data = texts.append
     parser.feed(hypertext.render(everywhere(name)))
-    assert sum(text.count(name) for text in texts) == 10
+    assert "".join(texts).count(name) == 10
 
 
 @needs_latex
