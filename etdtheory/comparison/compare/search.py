@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import groupby
 from math import comb, inf
 from typing import Any, Literal
 
@@ -111,14 +112,7 @@ def compare(
 
     sums = search.run(grid, range(runs), threads, executor, lambda done, _: report(done, in_all))
     table = _scores(grid, *schedule.area_and_final(sums), limit)
-    by_entry: list[list[int]] = [[] for _ in names]
-    for k, each in enumerate(grid):
-        by_entry[each.entry].append(k)
-    # Where all have diverged, the one that lost the fewest runs stands for the algorithm.
-    chosen = [
-        min(own, key=lambda k: (table[k].area, table[k].diverged, grid[k].stepsize.at(0)))
-        for own in by_entry
-    ]
+    chosen = _least_of_each(grid, table)
     winners = [grid[k] for k in chosen]
     sums = again.run(
         winners,
@@ -183,6 +177,14 @@ def _scores(grid: Sequence[Candidate], areas: Floats, finals: Floats, limit: flo
         setting = each.entry, each.name, each.plain_lambda, alpha
         scores.append(Score(*setting, area, area_error, final, final_error, lost[k]))
     return scores
+
+
+def _least_of_each(grid: Sequence[Candidate], table: Sequence[Score]) -> list[int]:
+    """The position of each algorithm's least area. If all diverged, of the fewest lost runs."""
+    return [
+        min(own, key=lambda k: (table[k].area, table[k].diverged, grid[k].stepsize.at(0)))
+        for _, own in groupby(range(len(grid)), lambda k: grid[k].entry)
+    ]
 
 
 def _gaps(

@@ -55,18 +55,18 @@ def draw(study: Comparison, ax: Place = None) -> Axes:
     return panels[0]
 
 
-def _lines(rows: list[Score]) -> dict[str, Line]:
+def _lines(rows: list[Score]) -> list[tuple[str, Line]]:
     """A line for each λ, with the options that do best there. Without λ, one for each option."""
-    by_label: dict[str, dict[str, list[tuple[float, float]]]] = {}
+    choices: dict[tuple[str, str], dict[str, list[tuple[float, float]]]] = {}
     for row in rows:
         if not isinstance(row.stepsize, str):  # A schedule has no place on the axis.
             label = row.algorithm if row.lambda_ is None else valued("λ", row.lambda_)
-            points = by_label.setdefault(label, {}).setdefault(row.algorithm, [])
-            points.append((row.stepsize, row.area))
-    return {
-        label: min(lines.values(), key=lambda line: min(area for _, area in line))
-        for label, lines in by_label.items()
-    }
+            by_options = choices.setdefault((label, repr(row.lambda_)), {})
+            by_options.setdefault(row.algorithm, []).append((row.stepsize, row.area))
+    return [
+        (label, min(lines.values(), key=lambda line: min(area for _, area in line)))
+        for (label, _), lines in choices.items()
+    ]
 
 
 def _learning_curves(ax: Axes, study: Comparison, worst: float) -> None:

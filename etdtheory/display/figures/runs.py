@@ -41,12 +41,12 @@ def _against_stepsize(
     everyone, leading = families(results), set(best[:_MOST_CURVES])
     kept = [own for own in everyone if leading.intersection(own)]
     common, labels = descriptions([results[own[0]] for own in kept], with_stepsize=False)
-    lines = {
-        label: [(float(results[k].settings.stepsize.at(0)), errors[k]) for k in own]
+    lines = [
+        (label, [(float(results[k].settings.stepsize.at(0)), errors[k]) for k in own])
         for label, own in zip(labels, kept, strict=True)
-    }
+    ]
     ax = style.axes(ax, (6.4, 4.6 + 0.1 * len(lines)))
-    slowest = [error for line in lines.values() if (error := min(line)[1]) < np.inf]
+    slowest = [error for _, line in lines if (error := min(line)[1]) < np.inf]
     typical = np.median([error for error in errors if error < np.inf] or [1])
     error_against_stepsize(ax, lines, error_limits(errors, max([float(typical), *slowest])))
     title = _title(results, common)

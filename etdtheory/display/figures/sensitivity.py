@@ -1,6 +1,6 @@
 """The error against the stepsize, with a line for each value of the other settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,11 +15,11 @@ Line = Sequence[tuple[float, float]]
 
 
 def error_against_stepsize(
-    ax: Axes, lines: Mapping[str, Line], limits: tuple[float, float], ordered: bool = False
+    ax: Axes, lines: Sequence[tuple[str, Line]], limits: tuple[float, float], ordered: bool = False
 ) -> None:
-    """Draw the lines, dark to light if `ordered`, with a cross above each diverged setting."""
+    """Draw labelled lines, dark to light if `ordered`, with a cross above each diverged setting."""
     shades = colormaps["viridis"](np.linspace(0, 0.85, len(lines)))
-    for index, (label, line) in enumerate(lines.items()):
+    for index, (label, line) in enumerate(lines):
         alphas, errors = np.array(sorted(line)).T
         color, dashes = (shades[index], "-") if ordered else (style.color(index), dashes_of(index))
         lost = ~np.isfinite(errors)
@@ -30,7 +30,7 @@ def error_against_stepsize(
         )
         height = np.full(lost.sum(), 0.98 - 0.12 * index / max(len(lines), 4))
         ax.plot(alphas[lost], height, "x", color=color, ms=4, transform=ax.get_xaxis_transform())
-    if any(not np.isfinite(error) for line in lines.values() for _, error in line):
+    if any(not np.isfinite(error) for _, line in lines for _, error in line):
         ax.plot([], [], "x", color=style.GREY, ms=4, label="diverged")
     ax.set_xscale("log", base=2)
     error_axis(ax, limits)

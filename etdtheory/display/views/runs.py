@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import inf
 
 from etdtheory.comparison.illustrations.sweeps import EndError, end_errors
-from etdtheory.display.document import Document, Headline, Paragraph, Table, Text
+from etdtheory.display.document import Cell, Document, Headline, Paragraph, Table, Text
 from etdtheory.formatting import count, decimal, estimate, shortened, valued, vector
 from etdtheory.problem import Problem
 from etdtheory.simulator import Runs, Settings, Sweep
@@ -122,35 +122,50 @@ def _by_feature(runs: Runs) -> Table:
 
 
 def _by_setting(results: Sequence[Runs], labels: Sequence[str]) -> Document:
-    """Every setting of a small sweep. Of a large one, those with the least errors."""
-    errors, order, document = end_errors(results), list(range(len(results))), Document()
+    errors = end_errors(results)
+    if errors and is_large(results):
+        return _summary(results, labels, errors)
+    rows = []
+    for k, runs in enumerate(results[:_MOST_ROWS]):
+        mean, error = runs.estimate(runs.average)
+        largest = "" if error is None else decimal(error.max(), 2)
+        own = [_error(errors[k][0])] if errors else []
+        rows.append([labels[k], vector(mean, 4, 4), largest, *own, _lost(runs)])
     header = ["setting", "averaged iterate", "± at most", *["error"] * bool(errors), "diverged"]
-    if summarised := bool(errors and is_large(results)):
-        order, lines = best_settings(results, errors or []), len(families(results))
-        header[1:-1] = ["error of the average", "of the last iterate"]
-        which = "The best stepsize for each choice of the other settings"
-        lost = sum(bool(runs.diverged.any()) for runs in results)
-        document.append(
-            Paragraph(
-                f"{which if 1 < lines < len(results) else 'The settings'}, by the error of the "
-                "averaged iterate. "
-                + f"Runs diverged in {count(lost, 'setting')}. " * bool(lost)
-                + "--save and --json give all the settings."
-            )
-        )
-    shown, more = shortened(order, _MOST_ROWS)
-    rows: list[list[str | Text]] = []
-    for k in shown:
-        mean, error = results[k].estimate(results[k].average)
-        figures = [vector(mean, 4, 4), "" if error is None else decimal(error.max(), 2)]
-        if errors:
-            ends = ["" if end.mean == inf else estimate(*end) for end in errors[k]]
-            figures = ends if summarised else [*figures, ends[0]]
-        lost = int(results[k].diverged.sum())
-        rows.append([labels[k], *figures, Text(f"{lost:,}", "bad") if lost else "0"])
-    rows += [[f"… {more:,} more", *[""] * (len(header) - 1)]] if more else []
-    document.append(Table(rows, header, right=range(1 if summarised else 2, len(header))))
-    return document + [Paragraph(_ERROR, "quiet")] * bool(errors)
+    table = Table(_cut(rows, len(results)), header, right=range(2, len(header)))
+    return [table, Paragraph(_ERROR, "quiet")] if errors else [table]
+
+
+def _summary(
+    results: Sequence[Runs], labels: Sequence[str], errors: Sequence[tuple[EndError, EndError]]
+) -> Document:
+    best = best_settings(results, errors)
+    rows = [[labels[k], *map(_error, errors[k]), _lost(results[k])] for k in best[:_MOST_ROWS]]
+    header = ["setting", "error of the average", "of the last iterate", "diverged"]
+    which = "The best stepsize for each choice of the other settings"
+    sentences = [
+        f"{which if len(best) < len(results) else 'The settings'}, by the error of the average.",
+        "--save and --json give all the settings.",
+    ]
+    if lost := sum(bool(runs.diverged.any()) for runs in results):
+        sentences.insert(1, f"Runs diverged in {count(lost, 'setting')}.")
+    table = Table(_cut(rows, len(best)), header, right=(1, 2, 3))
+    return [Paragraph(" ".join(sentences)), table, Paragraph(_ERROR, "quiet")]
+
+
+def _error(error: EndError) -> str:
+    return "" if error.mean == inf else estimate(*error)
+
+
+def _lost(runs: Runs) -> Cell:
+    return Text(f"{lost:,}", "bad") if (lost := int(runs.diverged.sum())) else "0"
+
+
+def _cut(rows: list[list[Cell]], in_all: int) -> list[list[Cell]]:
+    """The first rows, and one that counts the rest."""
+    shown, more = shortened(range(in_all), _MOST_ROWS)
+    rest: list[Cell] = [f"… {more:,} more", *[""] * (len(rows[0]) - 1)]
+    return rows[: len(shown)] + [rest] * bool(more)
 
 
 def is_large(results: Sequence[Runs]) -> bool:
@@ -160,9 +175,11 @@ def is_large(results: Sequence[Runs]) -> bool:
 
 def families(results: Sequence[Runs]) -> list[list[int]]:
     """The positions of the settings, in lists that differ in the stepsize alone."""
-    found: dict[tuple[str, ...], list[int]] = {}
+    found: dict[object, list[int]] = {}
     for k, runs in enumerate(results):
-        found.setdefault(tuple(phrases(runs.settings)[:-1]), []).append(k)
+        each = runs.settings
+        key = each.algorithm, repr(each.lambda_), each.variant, each.radius
+        found.setdefault(key, []).append(k)
     return list(found.values())
 
 
