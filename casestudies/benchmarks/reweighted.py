@@ -1,0 +1,58 @@
+"""θ* to 1% from reweighted runs, against 4×10⁸ ordinary steps, where variance is infinite.
+
+Ours does not know θ*: it lengthens its runs until their own 99% margin is under 1%, and all the
+tries count. The ordinary runs get the stepsize with which they just settle. Times are processor
+times, on one thread.
+"""
+
+from collections.abc import Iterator
+from time import process_time
+
+import numpy as np
+
+import etdtheory as etd
+from casestudies.benchmarks.measure import Row
+from casestudies.checks.verify_heavy_tails import draw
+from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.estimates import quantile
+
+_PROBLEMS, _RUNS, _ORDINARY_STEPS = range(2000, 2012), 16, 400_000_000
+
+
+def _reweighted(problem: etd.Problem) -> np.ndarray:
+    steps = 2000
+    while True:
+        settings = {"steps": steps, "burn_in": 100, "runs": _RUNS, "threads": 1}
+        fit = etd.least_squares(problem, reweighted=True, **settings)
+        margin = quantile(_RUNS) * np.linalg.norm(fit.theta_error) / np.linalg.norm(fit.theta)
+        if margin <= 0.01:
+            return fit.theta
+        steps = int(1.3 * steps * (margin / 0.01) ** 2)
+
+
+def _ordinary(problem: etd.Problem, destination: Destination, in_all: int) -> np.ndarray:
+    steps = in_all // 32
+    settings = {"steps": steps, "burn_in": steps // 3, "runs": 32, "record": 0, "threads": 1}
+    stepsize = destination.settling_time / steps
+    runs = etd.simulate(problem, stepsize=stepsize, radius=destination.radius, **settings)
+    return runs.average.mean(axis=0)
+
+
+def run() -> Iterator[Row]:
+    times, misses = [], []
+    for seed in _PROBLEMS:
+        problem = draw(seed)
+        destination = Destination.of(etd.analyze(problem).limit_set())
+        if seed == _PROBLEMS[0]:  # Both kernels are compiled first.
+            _reweighted(problem), _ordinary(problem, destination, 10**4)
+        start, ours = process_time(), _reweighted(problem)
+        middle, theirs = process_time(), _ordinary(problem, destination, _ORDINARY_STEPS)
+        times.append((middle - start, process_time() - middle))
+        misses.append(destination.distance(np.array([ours, theirs])) / destination.scale)
+    ours, theirs = np.transpose(misses)
+    assert ours.max() <= 0.01
+    baseline = f"4×10⁸ ordinary steps, which miss by {theirs.min():.1%} to {theirs.max():.0%}"
+    work = f"θ* to 1% under heavy tails, {len(times)} random problems"
+    yield Row(f"{work}: the median", baseline, *np.median(times, axis=0), goal=20)
+    yield Row(f"{work}: all", "the same", *np.sum(times, axis=0), goal=20)
+    yield Row(f"{work}: the worst", "the same", *max(times, key=lambda x: x[0] / x[1]), goal=20)
