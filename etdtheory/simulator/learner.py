@@ -13,7 +13,6 @@ from etdtheory.problem import Problem
 from etdtheory.simulator.kernel.draws import PERTURBATIONS, Gaussians
 from etdtheory.simulator.kernel.errors import Yardstick
 from etdtheory.simulator.kernel.memory import (
-    RATES,
     WEIGHTS,
     Floats,
     Memory,
@@ -21,9 +20,10 @@ from etdtheory.simulator.kernel.memory import (
     Second,
     Snapshots,
 )
+from etdtheory.simulator.kernel.recursion import emphasis, rates_of
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, within, zero_blocks
 from etdtheory.simulator.kernel.skipping import first_active
-from etdtheory.simulator.kernel.update import SPARSE, Form, emphasis, update_kernel
+from etdtheory.simulator.kernel.update import SPARSE, Form, update_kernel
 from etdtheory.simulator.kernel.walk import Stretch
 from etdtheory.simulator.kernel.window import first_window
 from etdtheory.simulator.packing import Packing
@@ -66,8 +66,7 @@ class Group:
         self.features, self.shared = features, settings[0]
         self.members = members = [each for each in settings if isinstance(each, Settings)]
         self.weights = weights = weights_of(problem, self.shared.algorithm)
-        rates = problem.gamma, weights.decay, weights.lambda_, weights.interest
-        self.rates = np.column_stack([numbers.floats for numbers in rates]).view(RATES)[:, 0]
+        self.rates = rates_of(weights)
         self.starts = [problem.theta0.floats if m.theta0 is None else m.theta0 for m in members]
         variant = members[0].variant if members else Variant()
         self.motion = Motion(

@@ -26,7 +26,8 @@ from etdtheory.result import Progress
 from etdtheory.simulator.kernel import branching
 from etdtheory.simulator.kernel.branching import CUT, WHOLE, Measure, Rows, Tables, Totals
 from etdtheory.simulator.kernel.draws import BRANCHES, run_keys, ziggurat
-from etdtheory.simulator.kernel.memory import RATES, Floats
+from etdtheory.simulator.kernel.memory import Floats
+from etdtheory.simulator.kernel.recursion import rates_of
 from etdtheory.simulator.sampler import Walk
 from etdtheory.simulator.settings import Psi, TraceSettings, Truncated, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED
@@ -263,8 +264,7 @@ class _Runs:
         self.settings, self.threads, self.progress = settings, read_threads(threads), progress
         weights = weights_of(self.problem, settings.algorithm)
         _require_covered(problem, settings)
-        rates = problem.gamma, weights.decay, weights.lambda_, weights.interest
-        self.rates = np.column_stack([numbers.floats for numbers in rates]).view(RATES)[:, 0]
+        self.rates = rates_of(weights)
         self.interest = self.rates["interest"]
         self.Phi = problem.features.floats.sorted_indices()
 

@@ -5,8 +5,17 @@ F′ = decay·F + i′,   M′ = λ′ i′ + (1 − λ′) F′,   e′ = fade�
 
 from typing import Any
 
+import numpy as np
+
+from etdtheory.algorithms import Weights
 from etdtheory.simulator.kernel.compiling import helper
-from etdtheory.simulator.kernel.memory import Floats
+from etdtheory.simulator.kernel.memory import RATES, Floats, Records
+
+
+def rates_of(weights: Weights) -> Records:
+    """Each state's `RATES` under an algorithm."""
+    rates = weights.problem.gamma, weights.decay, weights.lambda_, weights.interest
+    return np.column_stack([numbers.floats for numbers in rates]).view(RATES)[:, 0]
 
 
 @helper

@@ -31,6 +31,7 @@ from etdtheory.simulator.kernel.memory import (
     Second,
     Snapshots,
 )
+from etdtheory.simulator.kernel.recursion import compiled_emphasis, decays
 from etdtheory.simulator.kernel.simd import (
     any_above,
     clip,
@@ -159,13 +160,13 @@ def update_kernel(form: Form) -> Callable[..., None]:
                         u, c = weights[outcomes[t, run]].u, weights[outcomes[t, run]].c
                     else:
                         u = c = carried[t, run]
+                    decay, fade = decays(rate, u, c)
                     if lap:
-                        follow_on = slide(window, place, run, rate.beta * u, rate.interest)
+                        follow_on = slide(window, place, run, decay, rate.interest)
                     else:
-                        follow_on = rate.beta * u * F[run] + rate.interest
+                        follow_on = decay * F[run] + rate.interest
                     F[run] = follow_on
-                    M = _emphasis(rate.lambda_, rate.interest, follow_on)
-                    fade = rate.lambda_ * rate.gamma * c
+                    M = compiled_emphasis(rate.lambda_, rate.interest, follow_on)
                     _trace(rows, there, fade, M, e, active, run, blocks, sparse)
                     if plain:
                         fade, z = rate.lambda_ * rate.gamma * u, second.plain
@@ -177,14 +178,6 @@ def update_kernel(form: Form) -> Callable[..., None]:
 
     terms = "".join(map(str, (*of_theta, *of_h, proximal))).replace("-", "m")
     return kernel(update, "_".join(map(str, (*form[:5], terms, *form[6:]))))
-
-
-def emphasis(lambda_: Floats, interest: Floats, F: Floats) -> Floats:
-    """M, for arrays, or in a kernel for single numbers."""
-    return lambda_ * interest + (1 - lambda_) * F
-
-
-_emphasis = helper(emphasis)
 
 
 @helper
