@@ -28,6 +28,7 @@ from etdtheory.simulator.kernel.branching import CUT, WHOLE, Measure, Rows, Tabl
 from etdtheory.simulator.kernel.draws import BRANCHES, run_keys, ziggurat
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.recursion import rates_of
+from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
 from etdtheory.simulator.sampler import Walk
 from etdtheory.simulator.settings import Psi, TraceSettings, Truncated, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED
@@ -266,7 +267,7 @@ class _Runs:
         _require_covered(problem, settings)
         self.rates = rates_of(weights)
         self.interest = self.rates["interest"]
-        self.Phi = problem.features.floats.sorted_indices()
+        self.Phi = problem.features.floats
 
     def make(
         self,
@@ -282,11 +283,17 @@ class _Runs:
         noisy = measure.kind == branching.UPDATES and not measure.on_trace
         deviations = target.reward_sd if noisy and target.reward_sd is not None else np.empty(0)
         sampler = target.rows, target.table, np.array(deviations), ziggurat()
-        tables = Tables(*sampler, self.rates, _rows(self.Phi), longest or _LONGEST_BRANCH)
+        tables = Tables(*sampler, self.rates, _in_blocks(self.Phi), longest or _LONGEST_BRANCH)
+        grow = branching.branch_kernel(
+            measure.kind == branching.MATRICES and not measure.bounds.size
+        )
+        blocks = -(-problem.n_features // WIDTH)
         start = None if settings.start is None else problem.index(settings.start)
         burn_in, counts = settings.burn_in, []
         least_chance = min(FEWEST_BRANCHES / (settings.steps - burn_in), 1)
         cuts = np.union1d(np.arange(0, settings.steps, _STRETCH), [burn_in, *marks])[1:].tolist()
+        kinds, n = (len(measure.bounds) + 1, 2, shape[0]), shape[1]
+        _require_room(*kinds, n)
         records = {int(mark): record for record, mark in enumerate(marks)}
 
         def work(batch: range) -> Tally:
@@ -295,12 +302,12 @@ class _Runs:
             keys = run_keys(settings.seed, BRANCHES, batch)
             for run, key in zip(batch, keys, strict=True):
                 walk = Walk(behavior, settings.seed, range(run, run + 1), start)
-                sums = _room(len(measure.bounds) + 1, 2, *shape)
+                sums = zero_blocks(*kinds, -(-n // WIDTH))
                 totals, before, skipped = Totals(sums, np.zeros(N), roots, met), met.copy(), 0
-                memory = np.zeros(1, branching.PROGRESS), *np.zeros((2, problem.n_features))
+                memory = np.zeros(1, branching.PROGRESS), *zero_blocks(2, blocks)
                 for end in cuts:
                     first, stretch = walk.step, walk.take(end - walk.step)
-                    ended = branching.grow_branches(
+                    ended = grow(
                         tables, measure, totals, stretch, first, burn_in, least_chance, key, *memory
                     )
                     if not ended:
@@ -313,7 +320,8 @@ class _Runs:
                     if end in records:
                         with np.errstate(all="ignore"):  # Overflow shows in the result.
                             restarts = int(walk.episodes[0]) - skipped
-                            keep(run, records[end], totals, end - burn_in, restarts)
+                            found = totals._replace(sums=unblocked(sums, n))
+                            keep(run, records[end], found, end - burn_in, restarts)
                     yield end - first
                 runs += np.bincount(problem.outcome_state[met > before], minlength=N) > 0
 
@@ -353,7 +361,20 @@ def _rows(matrix: sparse.csr_array) -> Rows:
     return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data.copy()
 
 
+def _in_blocks(matrix: sparse.csr_array) -> Rows:
+    shape = matrix.shape[0], -(-matrix.shape[1] // WIDTH) * WIDTH
+    padded = sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=shape)
+    filled = padded.tobsr((1, WIDTH)).sorted_indices()
+    blocks = zero_blocks(len(filled.indices))
+    blocks[:] = filled.data[:, 0]
+    return *_rows(filled)[:2], blocks
+
+
 def _room(*shape: int) -> Floats:
+    _require_room(*shape)
+    return np.zeros(shape)
+
+
+def _require_room(*shape: int) -> None:
     if np.prod(shape, dtype=float) > MOST_RECORDED:
         raise ProblemError("These reweighted runs would take over 8 GiB. Use fewer runs or bounds.")
-    return np.zeros(shape)

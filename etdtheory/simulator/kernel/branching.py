@@ -10,7 +10,9 @@ over a branch that leaves a root and follows the target. Its traces move as ever
 root's own part of H without the ratios. Roulette ends the branch as that part fades.
 """
 
-from math import ldexp, sqrt
+from collections.abc import Callable
+from functools import cache
+from math import copysign, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ from etdtheory.simulator.kernel.compiling import helper, kernel
 from etdtheory.simulator.kernel.draws import gaussian, split_mix, uniform
 from etdtheory.simulator.kernel.memory import Floats, Integers, Records
 from etdtheory.simulator.kernel.recursion import compiled_emphasis, decays
+from etdtheory.simulator.kernel.simd import WIDTH, fma, load, splat, store, total
 from etdtheory.simulator.kernel.walk import Stretch, draw_outcome
 
 MATRICES, UPDATES, LEVELS, AGES = range(4)
@@ -30,8 +33,8 @@ WHOLE, CUT = range(2)
 
 BRANCH_STEPS = 3
 """About so many steps are taken on branches for each ordinary one, if branches are long enough."""
-_BITS = 200
-_LARGE = 2.0**_BITS
+_LARGE = 2.0**200
+_UNITS = np.ldexp(1.0, -200 * np.arange(7))
 
 PROGRESS = np.dtype(
     [(name, "f8") for name in ("F", "H")]
@@ -42,9 +45,9 @@ PROGRESS = np.dtype(
 
 Trace = tuple[float, float, int, int, int]
 """F, H, excess, low and high. F, H and e are in units of 2^(200·excess), as branches overflow
-floats. Outside low:high, e counts as 0 whatever its array holds."""
+floats. Outside the blocks low:high, e counts as 0 whatever its array holds."""
 Rows = tuple[Integers, Integers, Floats]
-"""A matrix in compressed rows with sorted columns: offsets, columns and values."""
+"""A matrix in compressed rows with sorted columns: offsets, columns, and values or blocks."""
 
 
 class Tables(NamedTuple):
@@ -78,7 +81,7 @@ class Measure(NamedTuple):
 
 class Totals(NamedTuple):
     sums: Floats
-    """[how many bounds were exceeded, WHOLE or CUT, at, feature]."""
+    """[how many bounds were exceeded, WHOLE or CUT, column, block]."""
     emphasis: Floats
     roots: Integers
     """How many branches began in each state."""
@@ -86,38 +89,48 @@ class Totals(NamedTuple):
     """How many steps of branches had each outcome."""
 
 
-@kernel
-def grow_branches(
-    tables: Tables, measure: Measure, totals: Totals, stretch: Stretch, first: int, burn_in: int,
-    least_chance: float, key: np.uint64, progress: Records, e: Floats, room: Floats,
-) -> bool:  # fmt: skip
-    """Follow one run's stretch, and branch from some of its steps. False if a branch never ends.
+@cache
+def branch_kernel(plain: bool) -> Callable[..., bool]:
+    """A `plain` kernel measures C and b alone, and the compiler drops the rest."""
 
-    The chance of branching depends on the past alone, so dividing by it leaves no bias.
-    """
-    run, rates = progress[0], tables.rates
-    trace = run.F, run.H, run.excess, run.low, run.high
-    if first == 0:
-        trace = _enter(tables, stretch.states[0, 0], 0.0, trace, e)
-    chance = max(min(BRANCH_STEPS * run.branches / max(run.steps, 1), 1.0), least_chance)
-    for t in range(len(stretch.ratios)):
-        state = stretch.states[t, 0]
-        if first + t >= burn_in and rates[state].interest > 0:
-            own, chance = split_mix(key, first + t), chance if run.branches else 1.0
-            if uniform(own, 0) <= chance:
-                for i in range(trace[3], trace[4]):
-                    room[uint64(i)] = e[uint64(i)]
-                share = rates[state].interest / chance
-                steps = _branch(tables, measure, totals, own, state, share, trace, room)
-                if steps == tables.longest and measure.kind != AGES:
-                    return False
-                totals.roots[state] += 1
-                run.branches += 1
-                run.steps += steps
-                chance = max(min(BRANCH_STEPS * run.branches / run.steps, 1.0), least_chance)
-        trace = _enter(tables, stretch.states[t + 1, 0], stretch.carried[t, 0], trace, e)
-    run.F, run.H, run.excess, run.low, run.high = trace
-    return True
+    def grow(
+        tables: Tables, measure: Measure, totals: Totals, stretch: Stretch, first: int,
+        burn_in: int, least_chance: float, key: np.uint64, progress: Records, e: Floats,
+        room: Floats,
+    ) -> bool:  # fmt: skip
+        """Branch from some steps of one run's stretch. False if a branch never ends.
+
+        The chance of branching depends on the past alone, so dividing by it leaves no bias.
+        """
+        if plain:
+            measure = Measure(
+                MATRICES, measure.bounds[:0], False, True, measure.readout, measure.values
+            )
+        run, rates = progress[0], tables.rates
+        trace = run.F, run.H, run.excess, run.low, run.high
+        if first == 0:
+            trace = _enter(tables, stretch.states[0, 0], 0.0, trace, e)
+        chance = max(min(BRANCH_STEPS * run.branches / max(run.steps, 1), 1.0), least_chance)
+        for t in range(len(stretch.ratios)):
+            state = stretch.states[t, 0]
+            if first + t >= burn_in and rates[state].interest > 0:
+                own, chance = split_mix(key, first + t), chance if run.branches else 1.0
+                if uniform(own, 0) <= chance:
+                    for j in range(trace[3], trace[4]):
+                        store(room, (j,), load(e, (j,)))
+                    share = rates[state].interest / chance
+                    steps = _branch(tables, measure, totals, own, state, share, trace, room)
+                    if steps == tables.longest and measure.kind != AGES:
+                        return False
+                    totals.roots[state] += 1
+                    run.branches += 1
+                    run.steps += steps
+                    chance = max(min(BRANCH_STEPS * run.branches / run.steps, 1.0), least_chance)
+            trace = _enter(tables, stretch.states[t + 1, 0], stretch.carried[t, 0], trace, e)
+        run.F, run.H, run.excess, run.low, run.high = trace
+        return True
+
+    return kernel(grow, str(plain))
 
 
 @helper
@@ -138,8 +151,8 @@ def _branch(
         totals.emphasis[here] += share * own_M
         if measure.kind == AGES:
             age = _exceeded(measure.bounds, 1.0, float(step))
-            totals.sums[age, WHOLE, 0, 0] += share * own_F
-            totals.sums[age, WHOLE, 0, 1] += share * own_H
+            totals.sums[age, WHOLE, 0, 0, 0] += share * own_F
+            totals.sums[age, WHOLE, 0, 0, 1] += share * own_H
         elif own_H > 0 and trace[1] > 0:
             totals.met[outcome] += 1
             weight = share * own_H / trace[1]
@@ -152,7 +165,8 @@ def _branch(
         survival = max(own_F, own_H)
         if uniform(key, 3 * step + 3) > survival:
             return step + 1
-        own_F, own_M, own_H = own_F / survival, own_M / survival, own_H / survival
+        gain = 1 / survival
+        own_F, own_M, own_H = gain * own_F, gain * own_M, gain * own_H
         here, trace = there, _enter(tables, there, drawn.ratio, trace, e)
     return tables.longest
 
@@ -177,26 +191,28 @@ def _enter(tables: Tables, state: int, ratio: float, trace: Trace, e: Floats) ->
     begin, end = offsets[state], offsets[state + uint64(1)]
     if H == 0:
         low = high = 0
-    for i in range(low, high):
-        e[uint64(i)] *= fade
+    for j in range(low, high):
+        store(e, (j,), splat(fade) * load(e, (j,)))
     if begin < end:
         least, most = int(columns[begin]), int(columns[end - uint64(1)]) + 1
         if low == high:
             low = high = least
-        for i in range(least, low):
-            e[uint64(i)] = 0.0
-        for i in range(high, most):
-            e[uint64(i)] = 0.0
-        low, high = min(low, least), max(high, most)
+        while low > least:
+            low -= 1
+            store(e, (low,), splat(0.0))
+        while high < most:
+            store(e, (high,), splat(0.0))
+            high += 1
         for at in range(begin, end):
-            e[columns[at]] += M * values[at]
+            block = (columns[at],)
+            store(e, block, fma(splat(M), load(values, (at,)), load(e, block)))
     return F + interest, H + M, excess, low, high
 
 
 @helper
 def _unit(excess: int) -> float:
     """What 1 is in a trace's units. Where it underflows, the trace is above every float."""
-    return ldexp(1.0, -_BITS * min(excess, 8)) if excess else 1.0
+    return _UNITS[min(excess, len(_UNITS) - 1)]
 
 
 @helper
@@ -209,15 +225,15 @@ def _count(
     _, H, excess, low, high = trace
     bounds, unit, length = measure.bounds, _unit(excess), 0.0
     if len(bounds):
-        for i in range(low, high):
-            length += e[uint64(i)] * e[uint64(i)]
+        for j in range(low, high):
+            length += total(load(e, (j,)) * load(e, (j,)))
         length = sqrt(length)
     if measure.kind == LEVELS:
         size = length if measure.on_trace else H
         level = _exceeded(bounds, unit, size)
-        sums[level, WHOLE, 0, 0] += weight * size
+        sums[level, WHOLE, 0, 0, 0] += weight * size
         if level:
-            sums[level, CUT, 0, 0] += weight * (unit * bounds[level - 1])
+            sums[level, CUT, 0, 0, 0] += weight * (unit * bounds[level - 1])
     elif measure.kind == UPDATES:
         for k in range(measure.values.shape[1]):
             delta = reward + gamma * measure.values[there, k] - measure.values[here, k]
@@ -227,9 +243,11 @@ def _count(
     else:
         offsets, columns, values = measure.readout
         level = _exceeded(bounds, unit, length)
-        for state, factor in (there, weight * gamma), (here, -weight):
-            for at in range(offsets[state], offsets[state + uint64(1)]):
-                _add(measure, sums, columns[at], factor * values[at], 1.0, level, length, trace, e)
+        for at in range(offsets[there], offsets[there + uint64(1)]):
+            factor = weight * gamma * values[at]
+            _add(measure, sums, columns[at], factor, 1.0, level, length, trace, e)
+        for at in range(offsets[here], offsets[here + uint64(1)]):
+            _add(measure, sums, columns[at], -weight * values[at], 1.0, level, length, trace, e)
         _add(measure, sums, sums.shape[2] - 1, weight * reward, 1.0, level, length, trace, e)
 
 
@@ -254,18 +272,21 @@ def _add(
     the bound, so it is enough to record what the largest of them has CUT it to.
     """
     _, _, excess, low, high = trace
-    bounds, unit, at = measure.bounds, _unit(excess), uint64(column)
+    bounds, unit = measure.bounds, _unit(excess)
     if measure.clips and level:
-        for i in range(low, high):
-            x = e[uint64(i)]
-            own = _exceeded(bounds, unit, gain * abs(x))
-            sums[own, WHOLE, at, i] += factor * x
-            if own:
-                sums[own, CUT, at, i] += factor * (unit * bounds[own - 1] / gain) * np.sign(x)
+        for j in range(low, high):
+            for i in range(WIDTH):
+                own = _exceeded(bounds, unit, gain * abs(e[j, i]))
+                sums[own, WHOLE, column, j, i] += factor * e[j, i]
+                if own:
+                    cut = copysign(unit * bounds[own - 1] / gain, e[j, i])
+                    sums[own, CUT, column, j, i] += factor * cut
         return
-    for i in range(low, high):
-        sums[uint64(level), WHOLE, at, uint64(i)] += factor * e[uint64(i)]
+    for j in range(low, high):
+        at = level, WHOLE, column, j
+        store(sums, at, fma(splat(factor), load(e, (j,)), load(sums, at)))
     if level:
         factor *= unit * bounds[level - 1] / (gain * length)
-        for i in range(low, high):
-            sums[uint64(level), CUT, at, uint64(i)] += factor * e[uint64(i)]
+        for j in range(low, high):
+            at = level, CUT, column, j
+            store(sums, at, fma(splat(factor), load(e, (j,)), load(sums, at)))
