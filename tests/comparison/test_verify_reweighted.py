@@ -7,6 +7,7 @@ import pytest
 import etdtheory as etd
 from casestudies.checks import standard_problems, verify_heavy_tails
 from etdtheory.comparison.destination import Destination
+from etdtheory.comparison.verify import reweighted_runs
 from etdtheory.display.report import page
 from tests.comparison.problems import coin, queue
 
@@ -71,13 +72,11 @@ def test_a_wrong_theory_would_be_caught(factor, monkeypatch):
 
 def test_a_limit_of_zero_needs_runs_that_draw_to_it(monkeypatch):
     """With b = 0 any C has the rest point 0. TD's C is +1/5 here."""
-    from etdtheory.comparison.verify import reweighted_runs
-
     true = reweighted_runs.reweighted_matrices
 
-    def of_td(problem, settings, **options):
+    def of_td(problem, settings, *bounds, **options):
         td = etd.analyze(problem, "td").algorithm
-        return true(problem, replace(settings, algorithm=td), **options)
+        return true(problem, replace(settings, algorithm=td), *bounds, **options)
 
     monkeypatch.setattr(reweighted_runs, "reweighted_matrices", of_td)
     assert etd.verify(etd.load("two-state"), budget=BUDGET).verdict == "inconclusive"
@@ -91,6 +90,17 @@ def test_a_slow_direction_is_decided_and_ordinary_runs_get_their_budget():
     assert "Ours did not: one direction is slow" in result.reason
     longer = etd.verify(problem, **result.ordinary.remedy)
     assert (longer.verdict, longer.evidence) == ("agrees", "runs")
+
+
+@pytest.mark.parametrize("psi", ["scale", "clip"])
+def test_a_bound_that_no_run_meets(psi):
+    """Computed: the rest point is 5.594105 at K = 1e12."""
+    cut = {"truncate": "trace", "K": 1e12, "psi": psi, "budget": BUDGET}
+    result = etd.verify(paid_two_state(), **cut)
+    assert (result.verdict, result.evidence, result.reach) == ("agrees", "reweighted runs", None)
+    assert "from the rest point of the truncated update" in result.reason
+    assert etd.verify(paid_two_state(), expect=[6.15], **cut).verdict == "disagrees"
+    assert len(result.plot().figure.axes) == 4
 
 
 def test_a_point_on_the_sphere():

@@ -42,8 +42,7 @@ def are_called_for(ordinary: Conclusion, prediction: Prediction) -> bool:
     return (
         (ordinary.cause in _OUT_OF_ORDINARY_REACH or ordinary.remedy.get("budget", 0) > usual)
         and has_reweighted_runs(experiment.analysis.algorithm)
-        # A truncated variant's rest point is itself an estimate, which they would only repeat.
-        and not experiment.variant.truncate
+        and experiment.variant.truncate != "increment"  # It has no C and b.
         and experiment.problem.n_features <= MOST_FEATURES
         and all(rest.attracts is YES for rest in prediction.destination.attractors)
         and prediction.comes_to_rest
@@ -78,6 +77,8 @@ def judge(prediction: Prediction, meter: Meter) -> tuple[Placement, Conclusion] 
             sample = reweighted_matrices(
                 experiment.problem,
                 settings,
+                [experiment.variant.K or np.inf],
+                experiment.variant.psi or "scale",
                 threads=experiment.threads,
                 progress=meter.part(budget / sum(budgets)),
             )

@@ -125,9 +125,9 @@ class Verification(Result):
     def reach(self) -> Reach | None:
         """What ordinary runs need to get to the limit, worked out when first asked for.
 
-        It is None unless the traces may have infinite variance, or reweighted runs were needed.
+        It is None under truncation, and where traces have finite variance and ordinary runs decide.
         """
-        if self.reweighted is None and not self.has_heavy_tails:
+        if self.variant.truncate or not (self.reweighted or self.has_heavy_tails):
             return None
         assert self._prediction is not None and self.limit is not None
         return reach(self._prediction.experiment, self.limit)
@@ -228,8 +228,12 @@ def verify(
         return replace(result, conclusion=conclusion, ladder=theirs)
     ours, ordinary = our_runs.judge(prediction, budget is not None, meter.part(3 / 4))
     result = replace(result, conclusion=ordinary, ladder=ours, forecast=prediction.cheap_forecast)
-    if reweighted_runs.are_called_for(ordinary, prediction) and (
-        judged := reweighted_runs.judge(prediction, meter.part(1 / 4))
+    # Reweighted runs would only repeat a rest point that was estimated from such runs.
+    computed = result.rest_point is None or result.rest_point.proven
+    if (
+        computed
+        and reweighted_runs.are_called_for(ordinary, prediction)
+        and (judged := reweighted_runs.judge(prediction, meter.part(1 / 4)))
     ):
         placement, conclusion = judged
         if reweighted_runs.supersede(ordinary, conclusion):

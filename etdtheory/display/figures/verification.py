@@ -37,7 +37,7 @@ def draw(result: Verification, ax: Axes | Sequence[Axes] | None = None) -> Axes:
     close_up(close, result)
     if ours:
         against_time(rest[0], result)
-        (against_K if result.reweighted else against_stepsize)(rest[1], result)
+        (against_K if result.reweighted and result.reach else against_stepsize)(rest[1], result)
     return whole
 
 
@@ -108,7 +108,8 @@ def against_stepsize(ax: Axes, result: Verification) -> None:
 def against_K(ax: Axes, result: Verification) -> None:
     """How the truncated trace's rest point nears the limit, beside where both kinds of run end."""
     reach, placement, destination = result.reach, result.reweighted, result.destination
-    assert reach is not None and placement is not None and destination is not None
+    if reach is None or placement is None or destination is None:
+        raise NoAnswer("The path against K is drawn for untruncated, reweighted runs.")
     if reach.path:
         biases(ax, reach.path, reach.delta, reach.K, "rest point")
     ordinary = result.ordinary_miss * destination.scale
@@ -160,8 +161,9 @@ def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
 
 
 def _reweighted_marks(ax: Axes, result: Verification, plane: Plane) -> None:
-    assert result.reweighted is not None and result.reach is not None
-    points = [each.point for each in result.reach.path if each.point is not None]
+    assert result.reweighted is not None
+    path = result.reach.path if result.reach else ()
+    points = [each.point for each in path if each.point is not None]
     if points and len(plane.basis) == 2:  # With one feature, the other axis is time.
         label = "rest point as K grows"
         ax.plot(*plane(points).T, "o-", color=style.GREEN, lw=1.2, ms=3, zorder=7, label=label)

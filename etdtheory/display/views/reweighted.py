@@ -62,9 +62,10 @@ def is_limit_right(result: Verification, subject: str) -> str:
 
 
 def can_runs_get_there(result: Verification, limit: str) -> str:
-    assert result.ordinary is not None and result.reach is not None
+    assert result.ordinary is not None
     cause, budget = result.ordinary.cause, result.ordinary.remedy.get("budget")
     if cause is Cause.HEAVY_TAILS:
+        assert result.reach is not None
         traces = result.theory.traces
         have = "have" if traces and traces.eligibility.has_finite_variance is NO else "may have"
         why = f"the traces {have} infinite variance. {reach.sentence(result.reach)}"

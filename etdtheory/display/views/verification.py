@@ -67,7 +67,7 @@ def _reweighted(result: Verification) -> Document:
 
 
 def _reach(result: Verification) -> Document:
-    if result.reach is None or not result.has_heavy_tails:
+    if not result.has_heavy_tails or result.reach is None:
         return []
     heading = "What ordinary runs need, which may not be enough (beyond the paper)"
     return [Heading(heading), reach.table(result.reach)]
