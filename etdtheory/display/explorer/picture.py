@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from etdtheory.comparison.illustrations.scene import RECORDS, GradientScene, Scene
 from etdtheory.comparison.illustrations.scene_runs import SceneRuns
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.portrait import Sampled, clock, portrait
+from etdtheory.formatting import decimal
 
 _SIZE, _POINTS = (8.4, 3.6), 10
 """In inches and points. On a page 1280 pixels wide, the text is then about 15 pixels high."""
@@ -52,7 +53,7 @@ def _portrait(ax: Axes, scene: Scene, made: SceneRuns | None, steps: np.ndarray)
     names = [name.partition("\n")[0].removeprefix("at right angles, ") for name in plane.names]
     x, y = (f"time ({clock(scene.analysis)})", "θ") if n == 1 else names
     style.label(ax, x=x, y=y)
-    ax.set_title("The paths of θ" + ", on a plane" * (n > 2), loc="left", size=_POINTS + 1)
+    _title(ax, "The paths of θ" + ", on a plane" * (n > 2))
     ax.locator_params(nbins=5)
     ax.legend_ = None
 
@@ -71,7 +72,12 @@ def _components(ax: Axes, scene: Scene, made: SceneRuns | None, steps: np.ndarra
     ax.plot([], [], color=style.GREY, lw=0.5, label="runs")
     _steps_across(ax)
     title = "The components of θ" if n == len(moving) else "Where θ moves most"
-    ax.set_title(title, loc="left", size=_POINTS + 1)
+    _title(ax, title)
+
+
+def _title(ax: Axes, text: str) -> None:
+    # Given its height, Matplotlib does not lay out every tick to find room for it.
+    ax.set_title(text, loc="left", size=_POINTS + 1, y=1)
 
 
 def _steps_across(ax: Axes) -> None:
@@ -109,7 +115,7 @@ def _distances(ax: Axes, scene: Scene, made: SceneRuns | None, steps: np.ndarray
     _scale(ax, drawn[0], np.concatenate(drawn))
     _steps_across(ax)
     ax.grid(color=style.FAINT, lw=0.6)
-    ax.set_title(f"Distance from {scene.goal}", loc="left", size=_POINTS + 1)
+    _title(ax, f"Distance from {scene.goal}")
 
 
 def _scale(ax: Axes, followed: np.ndarray, every: np.ndarray) -> None:
@@ -119,5 +125,9 @@ def _scale(ax: Axes, followed: np.ndarray, every: np.ndarray) -> None:
     if top > 30 * low:
         ax.set_yscale("log", nonpositive="clip")
         ax.set_ylim(low / 3, top * 3)
+        # Minor ticks and typeset powers would take most of the time that a slider waits.
+        ax.minorticks_off()
+        ax.yaxis.set_major_locator(LogLocator(numticks=6))
+        ax.yaxis.set_major_formatter(lambda value, _: decimal(value, 1))
     else:
         ax.set_ylim(0, 1.1 * top or 1)

@@ -77,7 +77,7 @@ def _truncated(made: SceneRuns | None, is_final: bool) -> Headline:
         return rest_view.headline(made.rest)
     if is_final:
         return Headline("Where the truncated variant settles is not known.", "unsure")
-    return Headline("Estimating where the truncated variant settles…", "quiet")
+    return Headline("Finding where the truncated variant settles…", "quiet")
 
 
 def about_runs(made: SceneRuns) -> Text:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from etdtheory.display.explorer.frame import Frame
 from tests.cli.running import run
 
 
@@ -32,6 +33,17 @@ def test_what_cannot_be_meant_is_refused_before_any_work(words, says, tmp_path, 
     outcome = run("explore", *words.split())
     assert outcome.status == 2 and says in outcome.err
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(("over", "size"), [(["beta"], 51), (["lambda", "gamma"], 11 * 11)])
+def test_an_export_has_round_stops_and_the_start(over, size, monkeypatch, tmp_path):
+    asked = []
+    monkeypatch.setattr(Frame, "run", lambda frame: asked.append(frame.position.given))
+    monkeypatch.setattr(Frame, "data", lambda *_: {})
+    options = [f"--over={name}" for name in over]
+    assert run("explore", "two-state", "--export", tmp_path / "x.html", *options).status == 0
+    assert len(asked) == size
+    assert {"0", "0.5", "0.9", "1"} <= {settings[over[-1]] for settings in asked}
 
 
 def test_a_port_that_is_taken_is_refused():

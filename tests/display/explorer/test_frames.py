@@ -30,7 +30,7 @@ def test_a_truncation_is_the_headline(K, says):
 def test_before_its_estimate_a_truncation_gets_no_verdict():
     data = frame("two-state", truncate="trace", K=2).data(None)
     assert data["headline"] == {
-        "text": "Estimating where the truncated variant settles…",
+        "text": "Finding where the truncated variant settles…",
         "tone": "quiet",
     }
     assert not data["final"]
@@ -56,6 +56,16 @@ def test_truncated_runs_last_until_their_own_path_has_settled():
     made = frame("kolter", truncate="trace").run()
     assert made.rest.distance(made.runs.final.mean(axis=0)) < 0.05
     assert not made.stop_early
+
+
+@pytest.mark.parametrize("truncate", ["off", "trace"])
+def test_runs_that_nobody_waits_for_can_be_given_up(truncate):
+    def give_up(done, total):
+        assert done < total
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        frame("two-state", stepsize=1e-7, truncate=truncate).run(give_up)
 
 
 def test_the_caption_names_every_setting():
