@@ -77,7 +77,7 @@ def arrays(analysis: Analysis, names: Iterable[str], command: str = "matrices") 
     trust = error_bounds(analysis)
     if analysis.arithmetic == "exact":
         trust = "Fractions are exact, and decimals are long fractions rounded."
-    in_full = f"`etdtheory {command} --json` gives them in full."
+    in_full = f"`etdtheory {command} --json` gives every entry."
     return [*document, Paragraph(f"{trust} {in_full}", "quiet")]
 
 
