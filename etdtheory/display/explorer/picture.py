@@ -13,7 +13,6 @@ from etdtheory.comparison.illustrations.scene import RECORDS, GradientScene, Sce
 from etdtheory.comparison.illustrations.scene_runs import SceneRuns
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.portrait import Sampled, clock, portrait
-from etdtheory.formatting import decimal
 
 _SIZE, _POINTS = (8.4, 3.6), 10
 """In inches and points. On a page 1280 pixels wide, the text is then about 15 pixels high."""
@@ -118,6 +117,11 @@ def _distances(ax: Axes, scene: Scene, made: SceneRuns | None, steps: np.ndarray
     _title(ax, f"Distance from {scene.goal}")
 
 
+def _power_of_ten(value: float) -> str:
+    """In few enough characters to stay clear of the legend."""
+    return f"{value:g}" if 0.01 <= value <= 1000 else f"1e{np.log10(value):.0f}"
+
+
 def _scale(ax: Axes, followed: np.ndarray, every: np.ndarray) -> None:
     """The mean path falls for ever, and would flatten the runs if the axis followed it."""
     top = np.max(every, where=every > 0, initial=0)
@@ -128,6 +132,6 @@ def _scale(ax: Axes, followed: np.ndarray, every: np.ndarray) -> None:
         # Minor ticks and typeset powers would take most of the time that a slider waits.
         ax.minorticks_off()
         ax.yaxis.set_major_locator(LogLocator(numticks=6))
-        ax.yaxis.set_major_formatter(lambda value, _: decimal(value, 1))
+        ax.yaxis.set_major_formatter(lambda value, _: _power_of_ten(value))
     else:
         ax.set_ylim(0, 1.1 * top or 1)

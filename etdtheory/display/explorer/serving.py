@@ -74,7 +74,7 @@ def _open(address: str, private: Path) -> None:
 class _Site:
     def __init__(self, explorer: Explorer, token: str) -> None:
         self._token, self._page = token, explorer.page()
-        # Neither Matplotlib nor FLINT's precision can be shared, so one thread has both. Runs have
+        # Matplotlib cannot be shared, so one thread has the theory and the drawing. Runs have
         # another, and so never hold up a verdict, not even while Numba compiles them.
         self._theory, self._runs = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._frame = lru_cache(8)(lambda settings: explorer.frame(dict(settings)))
