@@ -117,16 +117,19 @@ def slowly_diminishing(setup: Setup) -> Hypothesis:
 
 def large_K(setup: Setup) -> Hypothesis:
     statement, rest = f"K = {setup.variant.K:g} is large enough to come within δ of θ*", setup.rest
+    if rest.point is None and rest.is_within(setup.delta) is NO:
+        return Hypothesis(statement, NO, "At this K the mean ODE is not stable.")
     if rest.point is None or rest.margin is None or rest.equilibrium is None:
         return Hypothesis(statement, UNDECIDED, rest.reason or "")
-    if setup.doubts_on_rest:
+    if setup.doubts_on_rest and not rest.proven:
         return Hypothesis(statement, UNDECIDED, "The runs are too short to place the bias.")
     bias, holds = float(setup.distance(rest.point)), UNDECIDED
     if bias - rest.margin > setup.delta:
         holds = NO
     elif bias + rest.margin < setup.delta and rest.equilibrium.attracts is YES:
         holds = YES
-    detail = f"The bias is estimated at {bias:.2g} ± {rest.margin:.1g}."
+    how = "proven to be" if rest.proven else "estimated at"
+    detail = f"The bias is {how} {bias:.2g} ± {rest.margin:.1g}."
     return Hypothesis(statement, holds, detail)
 
 

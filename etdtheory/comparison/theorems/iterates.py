@@ -9,18 +9,18 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.doubts import AMPLE, Cause, Doubt, rare_updates, unless_enough
-from etdtheory.comparison.theorems.measurements import Curve, Measurement, rare, vanishing
+from etdtheory.comparison.theorems.measurements import Curve, Measurement, Window, rare, vanishing
 from etdtheory.comparison.theorems.setup import Center, Setup
 from etdtheory.comparison.theorems.windows import (
     POINTS,
     Statistics,
-    Window,
     constant_windows,
     deviations,
     diminishing_windows,
     watch,
 )
 from etdtheory.formatting import significant
+from etdtheory.theory.truncation.capped import LARGEST_K
 
 _STEPSIZE = "stepsize α"
 
@@ -32,7 +32,9 @@ def late_segments(setup: Setup) -> Iterator[Measurement]:
         doubts = _doubts(setup, windows[-1], center)
         quantity = f"chance that a whole segment does not stay within δ of {center.name}"
         noise = _noise(found.distance, found.scatter, setup.delta + center.margin)
-        yield _about(center, rare(quantity, over, starts, found.outside > 0, doubts + noise))
+        yield _about(
+            center, windows, rare(quantity, over, starts, found.outside > 0, doubts + noise)
+        )
         if setup.variant.truncate is None:
             curve, mark = Curve.of_means(over, starts, found.distance), setup.delta / 2
             noise = _noise(found.distance, found.scatter, mark)
@@ -46,9 +48,9 @@ def small_stepsizes(setup: Setup) -> Iterator[Measurement]:
         doubts = _doubts(setup, windows[-1], center)
         doubts += _noise(found.distance, found.scatter, setup.delta + center.margin)
         quantity = f"(i) share of a window's iterates beyond δ of {center.name}"
-        yield _about(center, rare(quantity, _STEPSIZE, alphas, found.outside, doubts))
+        yield _about(center, windows, rare(quantity, _STEPSIZE, alphas, found.outside, doubts))
         quantity = f"(ii) chance that a window does not stay within δ of {center.name}"
-        yield _about(center, rare(quantity, _STEPSIZE, alphas, found.outside > 0, doubts))
+        yield _about(center, windows, rare(quantity, _STEPSIZE, alphas, found.outside > 0, doubts))
 
 
 def consecutive_iterates(setup: Setup) -> Iterator[Measurement]:
@@ -68,9 +70,9 @@ def consecutive_iterates(setup: Setup) -> Iterator[Measurement]:
         noise = _noise(found.distance, found.scatter, setup.delta + center.margin)
         apart = rare(quantity, _STEPSIZE, _stepsizes(windows), 1 - found.together, doubts + noise)
         assert apart.curve is not None
-        yield _about(center, apart)
+        yield _about(center, windows, apart)
         largest = np.vstack([each[k] for each in averaged])
-        yield _about(center, _against_bound(setup, center, largest, apart.curve, doubts))
+        yield _about(center, windows, _against_bound(setup, center, largest, apart.curve, doubts))
 
 
 def _lesser(first: Statistics, second: Statistics) -> Statistics:
@@ -126,19 +128,20 @@ def one_invariant_law(setup: Setup) -> Iterator[Measurement]:
         means.append([(sums[t] - sums[t // 2]) / (t - t // 2) for t in marks])
         scatter += np.linalg.norm(runs.final - means[-1][-1], axis=-1)
     gaps = np.linalg.norm(np.subtract(means[0], means[1]), axis=-1).T
-    curve = Curve.of_means(f"step t, for α = {float(window.stepsize.at(0)):g}", marks, gaps)
+    curve = Curve.of_means(f"step t, for α = {window.alpha:g}", marks, gaps)
     last = Window(window.stepsize, marks[-1] // 2, marks[-1])
     doubts = _doubts(setup, last) + _noise(gaps, scatter[:, None], setup.delta)
     yield vanishing("gap between far starts' means over steps t/2 to t", curve, setup.delta, doubts)
 
 
 def bias(setup: Setup) -> Iterator[Measurement]:
-    """Up to 16K, or further to a K that leaves nearly every trace whole, if there is one."""
+    """Up to 16K, or further to a K that leaves nearly every trace whole, or else to K²."""
     K, scales, destination = setup.variant.K, setup.scales, setup.untruncated
     assert K is not None and scales is not None
     ample = 100 * scales.level * K / setup.longest_trace(K)
-    top = max(16 * K, significant(ample, 1) if ample < math.inf else 0)
-    Ks = np.array([K / 4, K, max(top / 4, 4 * K), top])
+    far = ample if ample < math.inf else K * K if setup.reweights else 0
+    top = min(max(16 * K, significant(min(far, LARGEST_K), 1)), LARGEST_K)
+    Ks = np.array([K / 4, K, min(max(top / 4, 4 * K), top), top])
     value, margin = np.full(POINTS, np.inf), np.zeros(POINTS)
     for k, each in enumerate(Ks):
         meter = setup.meter.part(1 / POINTS)
@@ -155,11 +158,11 @@ def bias(setup: Setup) -> Iterator[Measurement]:
 
 
 def _stepsizes(windows: Sequence[Window]) -> list[float]:
-    return [float(window.stepsize.at(0)) for window in windows]
+    return [window.alpha for window in windows]
 
 
-def _about(center: Center, measurement: Measurement) -> Measurement:
-    return replace(measurement, needs_large_K=center.needs_large_K)
+def _about(center: Center, windows: Sequence[Window], measurement: Measurement) -> Measurement:
+    return replace(measurement, needs_large_K=center.needs_large_K, window=windows[-1])
 
 
 def _doubts(setup: Setup, window: Window, center: Center | None = None) -> list[Doubt]:
@@ -170,7 +173,7 @@ def _doubts(setup: Setup, window: Window, center: Center | None = None) -> list[
         setup.longest_trace(setup.variant.K),
     )
     assert scales is not None
-    doubts = rare_updates(scales, window.first, setup.runs, longest)
+    doubts = _unmet_traces(setup, window, longest)
     time = float(window.stepsize.elapsed(window.first))
     doubts += unless_enough(Cause.SLOW_DIRECTION, time, setup.settling)
     if setup.variant.truncate:
@@ -182,9 +185,27 @@ def _doubts(setup: Setup, window: Window, center: Center | None = None) -> list[
     # The mean ODE is a guide only if θ hardly moves while the chain shows all that it has.
     wait = scales.update_rarity(longest) * scales.burst
     sound = min(setup.largest_stepsize, 1 / (AMPLE * destination.speed * wait))
-    if (stepsize := float(window.stepsize.at(window.first))) > sound:
-        doubts.append(Doubt(Cause.STEPSIZE_BIAS, stepsize, sound, voids_a_pass=False))
+    if window.alpha > sound:
+        doubts.append(Doubt(Cause.STEPSIZE_BIAS, window.alpha, sound, voids_a_pass=False))
     return doubts
+
+
+def _unmet_traces(setup: Setup, window: Window, longest: float) -> list[Doubt]:
+    """Under heavy tails a pass needs the traces up to the least K that comes within δ, and no more.
+
+    That is necessary and not sufficient, so whatever the runs have not met still excuses a miss.
+    """
+    doubts, reach = rare_updates(setup.scales, window.first, setup.runs, longest), setup.reach
+    if reach is None or reach.K is None or reach.log10_steps is None:
+        return doubts
+    if (enough := setup.longest_trace(reach.K, on_trace=True)) >= longest:
+        return doubts
+    needed = AMPLE * 10 ** min(reach.log10_steps, 300)
+    return [
+        *unless_enough(Cause.HEAVY_TAILS, window.first, needed),
+        *rare_updates(setup.scales, window.first, setup.runs, enough),
+        *([Doubt(Cause.HEAVY_TAILS, voids_a_pass=False)] if doubts else []),
+    ]
 
 
 def _noise(distances: Floats, scatter: Floats, mark: float) -> list[Doubt]:

@@ -1,7 +1,7 @@
 """What an experiment measures, and whether those numbers alone pass its mark."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal
 
@@ -15,11 +15,15 @@ from etdtheory.comparison import wording
 from etdtheory.comparison.doubts import Cause, Doubt, unless_enough, weightiest
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.result import Record
+from etdtheory.simulator import Stepsize
 
 SMALL = 0.05
 """A relative error or a share under this counts as near 0."""
 RARE = 0.1
 """A chance under this counts as near 0."""
+STEP = "step t"
+_NO_GROWTH = 0.1
+"""A power of t under this counts as 0."""
 _FLAT = 0.7
 """Noise halves from one point of a curve to the next. What keeps this share of itself is flat."""
 _TAIL = (1 - CONFIDENCE) / 2
@@ -32,6 +36,20 @@ class TheoremVerdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
     NOT_SUPPORTED = "not supported"
     DOES_NOT_APPLY = "does not apply"
+
+
+@dataclass(frozen=True)
+class Window:
+    """The steps from `first` to `last` − 1 of runs with this stepsize."""
+
+    stepsize: Stepsize
+    first: int
+    last: int
+
+    @property
+    def alpha(self) -> float:
+        """The stepsize as it begins."""
+        return float(self.stepsize.at(self.first))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +77,15 @@ class Curve:
             limits = found.mean, np.maximum(found.mean - margins, least), found.mean + margins
         value, low, high = (np.where(np.isnan(each), np.inf, each) for each in limits)
         return Curve(over, np.asarray(x, dtype=float), value, low, high)
+
+    @staticmethod
+    def of_pooled(over: str, x: ArrayLike, samples: Floats) -> "Curve":
+        """The length of the mean of all the runs' vectors. `samples` is runs × x × components."""
+        found = Estimate(samples)
+        value, margin = (np.linalg.norm(each, axis=-1) for each in (found.mean, found.margins()))
+        return Curve(
+            over, np.asarray(x, dtype=float), value, np.maximum(value - margin, 0), value + margin
+        )
 
     @staticmethod
     def of_shares(over: str, x: ArrayLike, samples: Floats | Mask) -> "Curve":
@@ -91,6 +118,7 @@ class Measurement(Record):
         witness: A θ at which a computed claim fails.
         needs_large_K: Whether it holds a truncated variant against θ*, and not against its own
             rest point.
+        is_reweighted: Whether it is from reweighted runs, and so of a mean over all trajectories.
 
     >>> import etdtheory as etd
     >>> (speed,) = etd.theorem("Lemma 2.1", etd.load("five-state"), radius=2).measurements
@@ -108,6 +136,9 @@ class Measurement(Record):
     doubts: Sequence[Doubt] = ()
     witness: Floats | None = None
     needs_large_K: bool = False
+    is_reweighted: bool = False
+    window: Window | None = None
+    """For the iterates, the steps that gave the curve's last point."""
     is_promised: bool = True
     """It is false where a hypothesis that it needs has failed."""
 
@@ -143,6 +174,20 @@ def vanishing(quantity: str, curve: Curve, mark: float, doubts: Sequence[Doubt])
     elif curve.low[-1] > mark and curve.flat:
         passes = NO
     return Measurement(quantity, "limit", passes, curve, mark, doubts)
+
+
+def no_growth(
+    quantity: str, times: ArrayLike, means: Floats, doubts: Sequence[Doubt]
+) -> Measurement:
+    """For a mean that should stay bounded. `means` has a row for each run."""
+    logs = np.log(times)
+    with np.errstate(all="ignore"):
+        powers = np.log(means[:, 1:] / means[:, :-1]) / np.diff(logs)
+    curve = Curve.of_means(STEP, np.asarray(times)[1:], powers, least=-np.inf)
+    measurement = vanishing(quantity, curve, _NO_GROWTH, doubts)
+    # A run whose traces are still 0, or have overflowed, gives no power.
+    has_powers = np.isfinite(powers[:, -1]).all()
+    return measurement if has_powers else replace(measurement, passes=UNDECIDED)
 
 
 def rare(

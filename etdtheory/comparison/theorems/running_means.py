@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.answer import NO
 from etdtheory.comparison.doubts import rare_updates
 from etdtheory.comparison.sizes import Outcomes, feature_lengths, transition_share
+from etdtheory.comparison.theorems import branches
 from etdtheory.comparison.theorems.gathering import affordable_marks, sums
-from etdtheory.comparison.theorems.measurements import SMALL, Curve, Measurement, vanishing
+from etdtheory.comparison.theorems.measurements import SMALL, STEP, Curve, Measurement, vanishing
 from etdtheory.comparison.theorems.setup import Setup
-from etdtheory.comparison.theorems.traces import STEP
 from etdtheory.simulator import Traces
 
 _MOST_DIRECTIONS = 8
@@ -28,31 +28,22 @@ def running_means(setup: Setup) -> Iterator[Measurement]:
     n, N = problem.n_features, problem.end or problem.n_states
     k, groups = min(n, _MOST_DIRECTIONS), min(N, _MOST_GROUPS)
     directions = np.linalg.qr(np.random.default_rng(setup.experiment.seed).normal(size=(n, k)))[0]
-    values, group = problem.features.floats @ directions, np.arange(N) * groups // N
-    ahead = values * problem.gamma.floats[:, None]
+    group, reweights = np.arange(N) * groups // N, setup.reweights and branches.can_end(setup)
+    sample = branches.means_of_terms if reweights else _means_of_terms
+    marks, C, b, m = sample(setup, directions, group)
+    if setup.reweights:
+        doubts = branches.doubts(setup, on_updates=True)
+    else:
+        doubts = rare_updates(setup.scales, marks[-2], setup.runs)
 
-    def summed(piece: Traces, rows: slice) -> Floats:
-        states, runs = piece.states[rows], piece.F.shape[1]
-        terms = np.empty((*states.shape, k + 1))
-        terms[..., :k] = ahead.take(piece.successors[rows], axis=0) - values.take(states, axis=0)
-        terms[..., k] = piece.rewards[rows]
-        terms *= piece.w[rows, :, None]
-        updates = terms.transpose(1, 2, 0) @ piece.e[rows].swapaxes(0, 1)
-        cells = (group[states] + groups * np.arange(runs)).ravel()
-        emphasis = np.bincount(cells, piece.M[rows].ravel(), runs * groups)
-        return np.hstack([updates.reshape(runs, -1), emphasis.reshape(runs, -1)])
-
-    marks = affordable_marks(setup, cost=20 + k, least=4)
-    totals = sums(setup, marks, summed, setup.far_traces)
-    with np.errstate(all="ignore"):  # C, b and m count each episode's restart as a step.
-        means = np.cumsum(totals, axis=1, out=totals)
-        means *= transition_share(analysis) / marks[:, None]
-    C, b, m = np.split(means, [k * n, (k + 1) * n], axis=-1)
-    doubts = rare_updates(setup.scales, marks[-2], setup.runs)
-
+    @np.errstate(all="ignore")
     def error(name: str, means: Floats, truth: Floats, size: float) -> Measurement:
-        with np.errstate(all="ignore"):
-            curve = Curve.of_means(STEP, marks, np.linalg.norm((means - truth) / size, axis=-1))
+        misses = (means - truth) / size
+        if reweights:
+            quantity = f"relative distance of the long-run mean of {name}"
+            curve = Curve.of_pooled(STEP, marks, misses)
+            return branches.reweighted(vanishing(quantity, curve, SMALL, doubts))
+        curve = Curve.of_means(STEP, marks, np.linalg.norm(misses, axis=-1))
         return vanishing(f"relative distance of the running mean of {name}", curve, SMALL, doubts)
 
     # A mean that is 0 has no size of its own, so the size of its terms stands in.
@@ -78,3 +69,31 @@ def running_means(setup: Setup) -> Iterator[Measurement]:
     truth = np.bincount(group, analysis.emphasis[:N]).astype(float)
     pooled = f", in {groups} groups of states" if groups < N else ""
     yield error(f"M·1{{S = s}} from m(s){pooled}", m, truth, linalg.norm(truth))
+
+
+def _means_of_terms(
+    setup: Setup, directions: Floats, group: Indices
+) -> tuple[Indices, Floats, Floats, Floats]:
+    """As `branches.means_of_terms`, from ordinary runs with far first traces."""
+    problem, (n, k), groups = setup.problem, directions.shape, group[-1] + 1
+    values = problem.features.floats @ directions
+    ahead = values * problem.gamma.floats[:, None]
+
+    def summed(piece: Traces, rows: slice) -> Floats:
+        states, runs = piece.states[rows], piece.F.shape[1]
+        terms = np.empty((*states.shape, k + 1))
+        terms[..., :k] = ahead.take(piece.successors[rows], axis=0) - values.take(states, axis=0)
+        terms[..., k] = piece.rewards[rows]
+        terms *= piece.w[rows, :, None]
+        updates = terms.transpose(1, 2, 0) @ piece.e[rows].swapaxes(0, 1)
+        cells = (group[states] + groups * np.arange(runs)).ravel()
+        emphasis = np.bincount(cells, piece.M[rows].ravel(), runs * groups)
+        return np.hstack([updates.reshape(runs, -1), emphasis.reshape(runs, -1)])
+
+    marks = affordable_marks(setup, cost=20 + k, least=4)
+    totals = sums(setup, marks, summed, setup.far_traces)
+    with np.errstate(all="ignore"):  # C, b and m count each episode's restart as a step.
+        means = np.cumsum(totals, axis=1, out=totals)
+        means *= transition_share(setup.analysis) / marks[:, None]
+    C, b, m = np.split(means, [k * n, (k + 1) * n], axis=-1)
+    return marks, C, b, m

@@ -8,22 +8,31 @@ from functools import cached_property
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.answer import NO, YES
 from etdtheory.comparison.destination import Destination
-from etdtheory.comparison.doubts import Doubt, slow_chain
-from etdtheory.comparison.experiment import Experiment, Meter
+from etdtheory.comparison.doubts import AMPLE, Doubt, slow_chain
+from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.sizes import distance_from_solutions, feature_lengths
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.mean_ode import sampling
+from etdtheory.comparison.truncation.point import scale_of
+from etdtheory.comparison.truncation.reach import Reach, reach
 from etdtheory.comparison.truncation.rest_point import RestPoint, locate
+from etdtheory.comparison.truncation.tail import Tail, eligibility_tail, follow_on_tail
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.formatting import significant
 from etdtheory.problem import Problem
-from etdtheory.simulator import Stepsize, TraceSettings, Variant
+from etdtheory.simulator import Stepsize, TraceSettings, Variant, has_reweighted_runs
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.limit import LimitSet
 
 _REST_SHARE = 1 / 16
 """Each estimate of a truncated variant's rest point gets this share of the budget."""
+_MOST_TURNS = 30
+"""A path that turns by more radians than this in one decay time takes too long to integrate."""
+_TAIL_SHARE = 1 / 100
+_COST_OF_MEANS = 100
+"""The steps of the budget for each step of ordinary runs that counts toward a mean."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +88,37 @@ class Setup:
         return interest, interest * feature_lengths(self.problem)[1]
 
     @cached_property
+    def reweights(self) -> bool:
+        """Whether means of the traces need reweighted runs, as ordinary ones cannot meet them."""
+        problem, assumptions = self.problem, self.analysis.assumptions
+        if not has_reweighted_runs(self.analysis.algorithm) or assumptions.coverage.answer is NO:
+            return False
+        if np.array_equal(problem.target.floats, problem.behavior.floats):
+            return False
+        if self.scales is None:  # Ordinary runs would not even show that the means grow.
+            return assumptions.termination.answer is NO
+        budget = max(self.budget, read_budget(None, problem, self.variant))
+        return AMPLE * self.scales.trace_rarity > budget / (_COST_OF_MEANS * self.runs)
+
+    @property
+    def may_have_heavy_tails(self) -> bool:
+        return self.scales is not None and self.scales.finite_variance is not YES
+
+    @cached_property
+    def tails(self) -> tuple[Tail | None, Tail | None]:
+        """The laws of F and of |e|, independent of the runs that are judged."""
+        experiment = replace(self.experiment.independent(), budget=self.budget * _TAIL_SHARE)
+        return follow_on_tail(experiment), eligibility_tail(experiment)
+
+    @cached_property
+    def reach(self) -> Reach | None:
+        """What ordinary runs need in order to come within δ, if they may have heavy tails."""
+        if not self.may_have_heavy_tails:
+            return None
+        tolerance, steps = self.delta / scale_of(self.limit), max(self.budget // self.runs, 1)
+        return reach(self.constrained.independent(), self.limit, tolerance, steps)
+
+    @cached_property
     def usual_traces(self) -> TraceSettings:
         return self.experiment.traces(0, self.runs)
 
@@ -124,12 +164,15 @@ class Setup:
         """A rest point's margin allows for rare events, but not for a start that has not faded."""
         return slow_chain(self.scales, sampling(self.experiment, self.budget * _REST_SHARE).steps)
 
-    def longest_trace(self, K: float | None) -> float:
-        """About the longest e that this K leaves whole, in the unit of `trace_units`."""
+    def longest_trace(self, K: float | None, on_trace: bool = False) -> float:
+        """About the longest e that this K leaves whole, in the unit of `trace_units`.
+
+        K is the variant's kind of bound, unless it is said to be `on_trace`.
+        """
         if K is None:
             return math.inf
         longest = K * math.sqrt(self.problem.n_features) / self.trace_units[1]
-        if self.variant.truncate == "trace":
+        if on_trace or self.variant.truncate == "trace":
             return longest
         td_error = self.untruncated.scale * feature_lengths(self.problem)[1]
         return longest / td_error
@@ -179,6 +222,9 @@ class Setup:
         destination, early = self.destination, self.destination.early_path
         least = math.log(20 * self.limit.radius / self.delta) / destination.rate
         times = (least + (2 * early.times[-1] if early else 0)) * np.geomspace(1, 1024, 31)
+        modes = np.linalg.eigvals(destination.linearized(destination.main)[1])
+        if (np.abs(modes.imag) > _MOST_TURNS * np.abs(modes.real)).any():
+            return float(times[0])
         late = np.zeros(len(times), dtype=bool)
         for start in self.start, self.far_starts[1]:
             path = replace(destination, start=start, early_path=None).path(times)

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats, Indices
-from etdtheory.answer import UNDECIDED
 from etdtheory.comparison.doubts import (
     AMPLE,
     Cause,
@@ -16,17 +15,23 @@ from etdtheory.comparison.doubts import (
     slow_chain,
     unless_enough,
 )
+from etdtheory.comparison.theorems import branches
 from etdtheory.comparison.theorems.gathering import affordable_marks, gather, sums
-from etdtheory.comparison.theorems.measurements import SMALL, Curve, Measurement, rare, vanishing
+from etdtheory.comparison.theorems.measurements import (
+    SMALL,
+    STEP,
+    Curve,
+    Measurement,
+    no_growth,
+    rare,
+    vanishing,
+)
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import Traces, TraceSettings
 from etdtheory.theory import graphs
 
-STEP = "step t"
 _GROUPS = 8
-_NO_GROWTH = 0.1
-"""A power of t under this counts as 0."""
 _MOST_KEPT = 2**21
 """This bounds K times the runs, since their last steps are stored."""
 
@@ -75,25 +80,22 @@ def one_law(setup: Setup) -> Iterator[Measurement]:
 
 
 def bounded_in_mean(setup: Setup) -> Iterator[Measurement]:
+    if setup.reweights:
+        yield from branches.bounded_in_mean(setup)
+        return
     marks, units = affordable_marks(setup, cost=20), setup.trace_units
     begin = setup.usual_traces
     totals = sums(setup, marks, lambda piece, rows: _sizes(piece, rows, units).sum(axis=0), begin)
     means = totals / np.diff(marks, prepend=0)
-    with np.errstate(all="ignore"):
-        powers = np.log(means[:, 1:] / means[:, :-1]) / np.log(4)
-    curve = Curve.of_means(STEP, marks[1:], powers, least=-np.inf)
     quantity = "power of t with which the mean of |(e, F)| grows"
-    measurement = vanishing(
-        quantity, curve, _NO_GROWTH, rare_traces(setup.scales, marks[-3], setup.runs)
-    )
-    # A run whose traces are still 0, or have overflowed, gives no power.
-    yield (
-        measurement if np.isfinite(powers[:, -1]).all() else replace(measurement, passes=UNDECIDED)
-    )
+    yield no_growth(quantity, marks, means, rare_traces(setup.scales, marks[-3], setup.runs))
 
 
 def uniformly_integrable(setup: Setup) -> Iterator[Measurement]:
     """Longer runs try higher levels, but a trace that grows by 1 a step still passes them all."""
+    if setup.reweights and branches.can_end(setup):
+        yield from branches.uniformly_integrable(setup)
+        return
     marks, units, scales = affordable_marks(setup, cost=30), setup.trace_units, setup.scales
     levels = np.geomspace(1, marks[-1] / 64, 5).round()
 
@@ -106,7 +108,9 @@ def uniformly_integrable(setup: Setup) -> Iterator[Measurement]:
         shares = np.nan_to_num(totals[..., 1:] / np.maximum(totals[..., :1], 1e-300), nan=1)
     worst = shares.mean(axis=0).argmax(axis=0)
     curve = Curve.of_means("level", levels, shares[:, worst, np.arange(len(levels))])
-    doubts = rare_traces(scales, marks[-2], setup.runs)
+    doubts = (
+        branches.doubts(setup) if setup.reweights else rare_traces(scales, marks[-2], setup.runs)
+    )
     if scales is not None:  # By Markov's inequality, so high a level leaves under SMALL above it.
         needed = 2 * max(scales.level, scales.memory) / SMALL
         doubts += unless_enough(Cause.LOW_LEVEL, levels[-1], needed, voids_a_pass=False)
@@ -159,6 +163,9 @@ def _doublings(steps: int) -> int:
 
 def short_memory(setup: Setup) -> Iterator[Measurement]:
     """Proposition A.3: the sums that define F and e, cut to K + 1 terms, against the full ones."""
+    if setup.reweights:
+        yield from branches.short_memory(setup)
+        return
     problem, weights, units = setup.problem, setup.analysis.weights, setup.trace_units
     if not weights.algorithm.uses_ratios:
         raise weights.algorithm.unsupported("traces that look back 2K steps")

@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from etdtheory.algorithms import AlgorithmLike
-from etdtheory.answer import NO
+from etdtheory.answer import NO, YES
 from etdtheory.comparison import wording
-from etdtheory.comparison.doubts import heavy_tails
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.theorems import hypotheses, iterates
 from etdtheory.comparison.theorems.catalogue import STATEMENTS, find
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
-from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict
+from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict, Window
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.comparison.theorems.verdicts import Findings
 from etdtheory.comparison.time_scales import TimeScales
-from etdtheory.comparison.truncation.search import rest_points
+from etdtheory.comparison.truncation.reach import Reach
+from etdtheory.comparison.truncation.search import Truncation, rest_points
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.formatting import significant
 from etdtheory.problem import Problem
@@ -27,6 +27,8 @@ from etdtheory.simulator import Variant
 from etdtheory.simulator.settings import read_seed
 from etdtheory.simulator.stepsize import Constant, read_stepsize
 from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.truncation.capped import LARGEST_K
+from etdtheory.theory.truncation.gap import LemmaBound
 
 _FIRST_LOOK = 8
 """The default budget is first tried divided by this, which is enough for most small problems."""
@@ -41,7 +43,12 @@ class Trial(Result):
         hypotheses: What it assumes. Each has a `statement`, and says whether it `holds`.
         measurements: They are taken even where a hypothesis fails, so that the failure shows.
         settings: Those that had a part, whether they were given or chosen.
-        caution: A warning, if runs were made with traces that may have infinite variance.
+        caution: A warning, if ordinary runs had traces that may have infinite variance.
+        mean_met: After reweighted runs, about the share of the traces' mean that one ordinary run
+            of the whole budget meets.
+        reach: For the iterates under heavy tails, what ordinary runs need to come within δ.
+        least_K, lemma: For a truncated variant, the least K found whose bias is under δ, and the K
+            of Lemma 4.2, which serves every start.
 
     >>> import etdtheory as etd
     >>> trial = etd.theorem("2.1", etd.load("two-state"), algorithm="td")
@@ -50,9 +57,9 @@ class Trial(Result):
     """
 
     view = "theorem"
-    json_keys = """theorem=name claim verdict reason caution hypotheses measurements settings
-        confidence analysis.problem.notes algorithm=analysis.algorithm.name
-        analysis.algorithm.beta"""
+    json_keys = """theorem=name claim verdict reason evidence caution hypotheses measurements
+        settings mean_met reach least_K lemma confidence analysis.problem.notes
+        algorithm=analysis.algorithm.name analysis.algorithm.beta"""
     confidence = CONFIDENCE
 
     name: str
@@ -62,6 +69,10 @@ class Trial(Result):
     settings: dict[str, float | str | list[float]]
     may_have_heavy_tails: bool
     stepsize_was_given: bool
+    mean_met: float | None = None
+    reach: Reach | None = None
+    least_K: float | None = None
+    lemma: LemmaBound | None = None
 
     @property
     def verdict(self) -> TheoremVerdict:
@@ -73,6 +84,27 @@ class Trial(Result):
         return wording("support").headline(self)
 
     @property
+    def evidence(self) -> str:
+        """This is "runs", "reweighted runs", or "computation" if nothing was sampled."""
+        if any(each.is_reweighted for each in self.measurements):
+            return "reweighted runs"
+        return "runs" if STATEMENTS[self.name].sampled else "computation"
+
+    @property
+    def window(self) -> Window | None:
+        """The latest steps at which iterates were measured, with the smallest stepsize."""
+        return next((each.window for each in self.measurements if each.window), None)
+
+    @property
+    def is_within_reach(self) -> bool:
+        """Whether the runs met the conditions of `reach`, which are necessary but not enough."""
+        reach, window = self.reach, self.window
+        if not (reach and window) or reach.log10_stepsize is None or reach.log10_length is None:
+            return False
+        small = window.alpha <= 10**reach.log10_stepsize
+        return small and math.log10(window.last) >= reach.log10_length
+
+    @property
     def hypotheses(self) -> tuple[Hypothesis, ...]:
         return (*self.findings.hypotheses, *filter(None, [self.findings.on_K]))
 
@@ -82,7 +114,8 @@ class Trial(Result):
 
     @property
     def caution(self) -> str | None:
-        return wording("support").CAUTION if self.may_have_heavy_tails else None
+        applies = self.may_have_heavy_tails and self.evidence == "runs"
+        return wording("support").CAUTION if applies else None
 
     def __repr__(self) -> str:
         return f"<{self.name} on {self.analysis.problem.name!r}: {self.verdict}>"
@@ -168,8 +201,9 @@ def theorem(
 def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: bool) -> Trial:
     statement, analysis = STATEMENTS[name], setup.analysis
     setup = replace(setup, meter=setup.meter.part(share, len(statement.measures) + seek_K))
-    if seek_K:
-        setup = setup.with_variant(replace(setup.variant, K=_large_K(setup)))
+    searched = _search(setup, setup.delta, setup.meter.part(1)) if seek_K else None
+    if searched:
+        setup = setup.with_variant(replace(setup.variant, K=_large_K(setup, searched)))
     if choose_noise:
         setup = setup.with_variant(replace(setup.variant, perturbation=_modest_noise(setup)))
     taken = [each for measure in statement.measures for each in measure(setup)]
@@ -181,15 +215,30 @@ def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: 
     found += [check(setup) for check in checks]
     on_K = hypotheses.large_K(setup) if statement.truncated else None
     findings = Findings(found, on_K, taken, statement.for_every_K, seek_K)
-    heavy, given = statement.sampled and bool(heavy_tails(setup.scales)), setup.stepsize is not None
-    return Trial(name, statement.claim, analysis, findings, _used(name, setup), heavy, given)
+    heavy, given = setup.may_have_heavy_tails, setup.stepsize is not None
+    trial = Trial(name, statement.claim, analysis, findings, _used(name, setup), heavy, given)
+    if trial.evidence == "reweighted runs" and setup.scales is not None:
+        met = (tail.share_met(setup.budget) for tail in setup.tails if tail)
+        trial = replace(trial, mean_met=min(met, default=None))
+    if statement.stepsize:
+        trial = replace(trial, reach=setup.reach)
+    in_doubt = findings.large_K is not YES or (heavy and trial.verdict != TheoremVerdict.SUPPORTED)
+    if on_K and in_doubt and not searched and findings.applies is YES:
+        searched = _search(setup, setup.delta, Meter())
+    return replace(trial, least_K=searched.least_K, lemma=searched.lemma) if searched else trial
 
 
-def _large_K(setup: Setup) -> float | None:
-    """One whose bias is under a tenth of δ, or else the largest tried that has a rest point."""
+def _search(setup: Setup, delta: float, meter: Meter) -> Truncation:
     variant = replace(setup.variant, perturbation=0)
     experiment = replace(setup.constrained, variant=variant, budget=setup.budget // 32 + 1)
-    searched = rest_points(experiment, setup.limit, setup.delta / 10, setup.meter.part(1))
+    return rest_points(experiment, setup.limit, delta, meter)
+
+
+def _large_K(setup: Setup, searched: Truncation) -> float | None:
+    """Lemma 4.2's, or one whose bias is under δ/10, or the largest tried that has a rest point."""
+    if searched.lemma:
+        return searched.lemma.K or LARGEST_K
+    searched = _search(setup, setup.delta / 10, Meter())
     resting = [rest for rest in searched.points if rest.destination] or searched.points
     return searched.least_K or resting[-1].variant.K
 

@@ -1,12 +1,13 @@
 """What the measurements and the hypotheses add up to. `display.views.support` words it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import and_
 
 from etdtheory.answer import NO, YES, Answer
-from etdtheory.comparison.doubts import Doubt, weightiest
+from etdtheory.comparison.doubts import Cause, Doubt, weightiest
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
 from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict
 
@@ -72,11 +73,29 @@ class Findings:
         return weightiest(each.doubt for each in self.measurements if each.doubt)
 
     @property
+    def doubt_on_tails(self) -> Doubt | None:
+        """That on heavy tails, even if another is weightier."""
+        doubts = (doubt for each in self.measurements for doubt in each.doubts)
+        return next(
+            (x for x in doubts if x.cause in (Cause.HEAVY_TAILS, Cause.UNKNOWN_TAILS)), None
+        )
+
+    @property
+    def shortfall(self) -> float:
+        """How many times longer runs must at least be for a pass to count, as far as is known."""
+        doubts = (doubt for each in self.measurements for doubt in each.doubts)
+        return max((x.shortfall for x in doubts if x.voids_a_pass and x.shortfall > 1), default=0)
+
+    @property
     def are_final(self) -> bool:
         """Whether longer runs have nothing to add."""
         if self.verdict is TheoremVerdict.INCONCLUSIVE and (doubt := self.doubt):
-            hopeless = doubt.voids_a_pass and doubt.shortfall > _HOPELESS
-            return hopeless or doubt.is_beyond_any_budget
+            hopeless = self.shortfall > _HOPELESS
+            # Runs that meet large enough traces can pass in spite of heavy tails.
+            may_pass = doubt.cause is Cause.HEAVY_TAILS and not (
+                doubt.voids_a_pass and math.isnan(doubt.needed)
+            )
+            return hopeless or (doubt.is_beyond_any_budget and not may_pass)
         if self.large_K is NO and self.applies is not NO and not self.K_was_sought:
             return self.supported_for_every_K
         supported = self.verdict is TheoremVerdict.SUPPORTED and not self.partial

@@ -9,6 +9,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.theorems.gathering import gather
+from etdtheory.comparison.theorems.measurements import Window
 from etdtheory.comparison.theorems.setup import Center, Setup
 from etdtheory.formatting import significant
 from etdtheory.simulator import Settings, Steps, Stepsize, read_stepsize
@@ -16,15 +17,6 @@ from etdtheory.simulator import Settings, Steps, Stepsize, read_stepsize
 POINTS = 4
 """Each curve has so many."""
 _POWER = 0.7
-
-
-@dataclass(frozen=True)
-class Window:
-    """The steps from `first` to `last` − 1 of runs with this stepsize."""
-
-    stepsize: Stepsize
-    first: int
-    last: int
 
 
 @dataclass(frozen=True, eq=False)

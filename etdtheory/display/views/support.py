@@ -7,8 +7,9 @@ from etdtheory.comparison.doubts import Cause, Doubt
 from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict
 from etdtheory.comparison.theorems.trial import Trial
 from etdtheory.comparison.theorems.verdicts import Findings
+from etdtheory.display.views.reach import needs, power_of_ten
 from etdtheory.display.views.verdict import OUT_OF_REACH
-from etdtheory.formatting import significant
+from etdtheory.formatting import decimal, percent, significant
 
 CAUTION = "The traces are not known to have finite variance, so intervals may be too narrow."
 
@@ -94,6 +95,54 @@ _PROOFS = {
 
 
 def headline(trial: Trial) -> str:
+    return " ".join(filter(None, [_verdict(trial), _on_evidence(trial), _on_K(trial)]))
+
+
+def _on_evidence(trial: Trial) -> str:
+    if trial.evidence != "reweighted runs":
+        return ""
+    said = (
+        "The evidence is reweighted runs. They measure a mean over all trajectories, and do not "
+        "show that an ordinary run gets near it at a practical length."
+    )
+    if trial.mean_met is None:
+        return said
+    steps = trial.settings["budget"]
+    assert isinstance(steps, int)
+    met = "nearly all" if trial.mean_met > 0.99 else f"about {percent(trial.mean_met)}"
+    return f"{said} Such a run of {_number(steps)} steps meets {met} of the traces' mean."
+
+
+def _on_K(trial: Trial) -> str:
+    """How large K must be, where the runs have not shown that theirs is, and Lemma 4.2's."""
+    said = []
+    if trial.least_K and (trial.verdict is not TheoremVerdict.SUPPORTED or trial.findings.partial):
+        said.append(f"A bias under δ takes a K of at least about {decimal(trial.least_K, 3)}.")
+    if lemma := trial.lemma:
+        K = decimal(lemma.K, 3) if lemma.K else power_of_ten(lemma.log10_K)
+        how = "proven" if lemma.proven else "estimated"
+        said.append(f"The K of Lemma 4.2, which serves every start, is {K} ({how}).")
+    return " ".join(said)
+
+
+def _on_reach(trial: Trial, remedy: str) -> str:
+    """What ordinary runs need under heavy tails, beside what these had."""
+    reach, window = trial.reach, trial.window
+    if reach is None or window is None or reach.log10_length is None:
+        return ""
+    said = (
+        f"To stay within δ, {needs(reach)} These had {_number(window.last)} steps, and a stepsize "
+        f"of {decimal(window.alpha, 2)}."
+    )
+    if trial.is_within_reach:
+        return f"{said} That is necessary, but was not enough. {remedy}"
+    if reach.log10_length < math.log10(OUT_OF_REACH) - 2:
+        return f"{said} A larger budget goes further."
+    advice = "`etdtheory noise` shows what a smaller β or K would buy."
+    return f"{said} No practical budget is enough. {advice}"
+
+
+def _verdict(trial: Trial) -> str:
     findings = trial.findings
     verdict, on_K = findings.verdict, findings.on_K
     if verdict is TheoremVerdict.DOES_NOT_APPLY:
@@ -139,16 +188,29 @@ def _open_question(trial: Trial) -> str:
         for hypothesis in (*findings.hypotheses, *on_K):
             if hypothesis.answer is UNDECIDED:
                 return f"The hypothesis “{hypothesis.statement}” is undecided."
+    least = findings.shortfall * budget
     if trial.stepsize_was_given:
         remedy = "A larger budget goes further if it may choose the stepsize."
-    elif doubt is not None and doubt.shortfall * budget > OUT_OF_REACH:
+    elif OUT_OF_REACH < least < math.inf:
+        remedy = f"No practical budget is enough: it takes about {_number(least)} or more."
+    elif least > OUT_OF_REACH or (doubt and doubt.shortfall * budget > OUT_OF_REACH):
         remedy = "No practical budget is enough."
-    elif doubt is not None and doubt.voids_a_pass and doubt.shortfall > 1:
-        least = _number(doubt.shortfall * budget)
-        remedy = f"That takes a larger budget, of about {least} or more."
+    elif least:
+        lead = "That" if doubt and doubt.shortfall == findings.shortfall else "All that they lack"
+        remedy = f"{lead} takes a larger budget, of about {_number(least)} or more."
+    tails, reach = findings.doubt_on_tails, _on_reach(trial, remedy)
+    if doubt and tails and reach and (doubt.cause is tails.cause or not trial.is_within_reach):
+        return f"{_DOUBTS[tails.cause][0].capitalize()}. {reach}"
+    if doubt is not None and doubt.cause is Cause.LOW_LEVEL and trial.evidence != "runs":
+        return (
+            f"The traces' mean comes from values up to about {power_of_ten(doubt.needed)}, and "
+            f"levels end with the floats, at {power_of_ten(doubt.had)}."
+        )
     if doubt is not None:
         numbers = {"had": _number(doubt.had), "needed": _number(doubt.needed)}
         return _DOUBTS[doubt.cause][1].format(**numbers, share=_share(doubt), remedy=remedy)
+    if trial.evidence == "reweighted runs":
+        return f"The means are not yet known well enough. {remedy}"
     if any(each.kind in ("limit", "bound") for each in findings.measurements):
         return f"The result is a limit, and the runs have not reached it. {remedy}"
     return "Floating point cannot decide it. Exact arithmetic can."

@@ -23,7 +23,9 @@ def describe(trial: Trial) -> Document:
         Paragraph(trial.claim),
         Heading("Its hypotheses"),
         Table(hypotheses),
-        Heading("Measured"),
+        Heading(
+            "Measured, on reweighted runs" if trial.evidence == "reweighted runs" else "Measured"
+        ),
     ]
     rows: list[tuple[Text | str, str]] = []
     for each in trial.measurements:

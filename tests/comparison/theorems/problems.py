@@ -34,6 +34,9 @@ LIGHT = chains(EVEN, [[0.4, 0.6]] * 2, lambda_=0.5)
 UNDISCOUNTED = chains(EVEN, gamma=1, lambda_=0.5)
 DEPENDENT = etd.load("five-state").replace(features=[[1, 1], [2, 2], [1, 1], [1, 1], [2, 2]])
 """W is the diagonal."""
+RIGHT = [[0, 1]] * 2
+REWARDED = chains(EVEN, RIGHT, rewards=(0, 1), gamma=0.9)
+"""It is `two-state` with a reward, so F has infinite variance."""
 DIVERGENT_TD = etd.load("two-state"), {"algorithm": "td", "radius": 5}
 
 

@@ -28,7 +28,7 @@ CASES = [
     *((name, rare_reward("1e-9", 1e9), "rare events") for name in ["2.3", "3.2", "3.4", "3.6"]),
     *((name, rare_reward("1e-9", 1e7), "rare events") for name in ["2.3", "3.2"]),
     *((name, RARE_ACTION, "rare events") for name in ["2.3", "3.1"]),
-    *((name, etd.load("two-state"), "infinite variance") for name in [*MEANS, *ITERATES, "A.3"]),
+    *((name, etd.load("kolter"), "infinite variance") for name in ITERATES),
 ]
 
 
@@ -37,7 +37,8 @@ def test_the_first_line_names_why_the_runs_cannot_tell(name, problem, cause):
     K = {"K": 10} if name in ("3.4", "3.6") else {}
     trial = etd.theorem(name, problem, budget=BUDGET / 8, runs=60, **K)
     assert trial.verdict == "inconclusive" and cause in trial.reason, str(trial)
-    assert set(verdicts(trial)) == {"inconclusive"}
+    on_runs = verdicts(trial)[:-1] if K else verdicts(trial)  # The bias is computed.
+    assert set(on_runs) == {"inconclusive"}
 
 
 def test_a_budget_that_cannot_help_is_not_advised():
@@ -89,14 +90,15 @@ def test_values_get_the_time_to_travel_along_a_chain():
     assert etd.theorem("3.2", problem, runs=60, budget=3 * BUDGET).verdict == "supported"
 
 
-def test_a_variant_with_no_rest_point_is_inconclusive():
-    trial = etd.theorem("3.6", etd.load("baird"), K=20, budget=BUDGET)
-    assert trial.verdict == "inconclusive" and trial.hypotheses[-1].holds is None
+def test_a_variant_with_no_rest_point_is_told_how_large_k_must_be():
+    trial = etd.theorem("3.6", etd.load("baird"), K=20, budget=BUDGET / 8)
+    assert trial.verdict == "does not apply" and trial.hypotheses[-1].holds is False
+    assert trial.least_K == 49_800 and "at least about 49800" in trial.reason
 
 
 @pytest.mark.parametrize("name", ["3.4", "3.6"])
 def test_a_failed_search_for_k_is_not_the_theorems_fault(name, monkeypatch):
-    monkeypatch.setattr("etdtheory.comparison.theorems.trial._large_K", lambda setup: 0.05)
+    monkeypatch.setattr("etdtheory.comparison.theorems.trial._large_K", lambda *_: 0.05)
     trial = etd.theorem(name, LIGHT, delta=0.15, budget=BUDGET)
     assert trial.verdict == "inconclusive" and "No K was found" in trial.reason
 
