@@ -115,6 +115,10 @@ def test_a_point_on_the_sphere():
     assert etd.verify(problem, radius, scaled, budget=BUDGET).verdict == "disagrees"
 
 
+def test_a_ball_that_all_but_holds_the_solution():
+    assert etd.verify(paid_two_state(), 5.588, budget=BUDGET).verdict == "agrees"
+
+
 def test_a_rare_state_is_left_out_and_named():
     problem = with_rare_state(1e-12)
     result = etd.verify(problem, budget=BUDGET)

@@ -16,6 +16,7 @@ from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate, quantile
 from etdtheory.comparison.sizes import Outcomes, feature_lengths, transition_share
+from etdtheory.comparison.verify.conclusion import LEAST_FAULT
 from etdtheory.comparison.verify.prediction import Prediction
 from etdtheory.result import Record
 from etdtheory.simulator import TraceSettings
@@ -195,11 +196,15 @@ class Placement(Record):
     @property
     def attracts(self) -> bool:
         """Whether each quarter of the runs by itself draws θ to its rest point."""
-        for C, b in zip(*(np.array_split(each, 4) for each in self._runs), strict=True):
-            x, push, J = self._solved(C.mean(axis=0), b.mean(axis=0))
-            if not np.isfinite(x).all() or push < 0 or (linalg.eigvals(J).real >= 0).any():
-                return False
-        return True
+        quarters = zip(*(np.array_split(each, 4) for each in self._runs), strict=True)
+        return all(self._draws(C.mean(axis=0), b.mean(axis=0)) for C, b in quarters)
+
+    def _draws(self, C: Floats, b: Floats) -> bool:
+        x, push, J = self._solved(C, b)
+        if not np.isfinite(x).all() or (linalg.eigvals(C if push < 0 else J).real >= 0).any():
+            return False
+        # Where θ* is all but on the sphere, noise can put the runs' rest point just inside it.
+        return push >= 0 or self._length(np.linalg.solve(C, push * x)) <= LEAST_FAULT
 
     def observed(self, confidence: float = CONFIDENCE) -> float:
         """The radius of the point's confidence ball, by the spread between runs."""

@@ -174,6 +174,9 @@ def verify(
 ) -> Verification:
     """Compute the limit set, simulate constrained runs, and say whether they end up there.
 
+    Where ordinary runs cannot tell, as under heavy tails, reweighted runs test the limit instead.
+    The result's `evidence` says which it was, and its `reach` what ordinary runs would need.
+
     Args:
         problem: The problem to verify.
         radius: The radius of the ball. By default it is the recommended one.
@@ -226,7 +229,14 @@ def verify(
     if given is not None:
         theirs, conclusion = users_runs.judge(given, prediction, meter)
         return replace(result, conclusion=conclusion, ladder=theirs)
-    ours, ordinary = our_runs.judge(prediction, budget is not None, meter.part(3 / 4))
+    return _with_our_runs(result, prediction, budget is not None, meter)
+
+
+def _with_our_runs(
+    result: Verification, prediction: Prediction, spend_all: bool, meter: Meter
+) -> Verification:
+    """Make ordinary runs, and then reweighted ones if those cannot decide."""
+    ours, ordinary = our_runs.judge(prediction, spend_all, meter.part(3 / 4))
     result = replace(result, conclusion=ordinary, ladder=ours, forecast=prediction.cheap_forecast)
     # Reweighted runs would only repeat a rest point that was estimated from such runs.
     computed = result.rest_point is None or result.rest_point.proven
