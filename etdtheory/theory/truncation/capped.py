@@ -10,6 +10,7 @@ iterate valid wherever the iteration stops. docs/truncation.md has the proof.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -115,7 +116,7 @@ def capped_means(analysis: Analysis, top: float = _TOP) -> CappedMeans:
     for start in range(0, len(grid), stride):
         stop = min(start + stride, len(grid))
         equation.iterate(grid, table, slice(start, stop + overlap), stride, rounds)
-        if stop > 1 and (table[:, stop - 1, 0] >= least_f * (1 - _SETTLED / 10) - 1e-290).all():
+        if stop > 1 and (table[:, stop - 1, 0] >= least_f * (1 - _SETTLED) - 1e-290).all():
             break
     return CappedMeans(grid[:stop], table[:, :stop], equation.f)
 
@@ -125,6 +126,19 @@ def _cells(grid: Floats, levels: Floats) -> tuple[Indices, Floats]:
     """The cell of each level, and how far along it the level is. Past the grid, that is its end."""
     k = np.searchsorted(grid[1:-1], levels, "right")
     return k, ((levels - grid[k]) / (grid[k + 1] - grid[k])).clip(0, 1)
+
+
+def _interpolation(
+    values: Floats, cells: Indices, share: Floats, repeated: bool
+) -> Callable[[], Floats]:
+    """Reads `values` as they are at each call. A matrix is quicker to apply, but slow to make."""
+    if not repeated:
+        along = share[..., None]
+        return lambda: values.take(cells, 0) * (1 - along) + values.take(cells + 1, 0) * along
+    columns, shares = np.stack([cells, cells + 1], -1), np.stack([1 - share, share], -1)
+    rows, shape = np.arange(0, columns.size + 1, 2), (cells.size, len(values))
+    matrix = sparse.csr_array((shares.ravel(), columns.ravel(), rows), shape=shape)
+    return lambda: (matrix @ values).reshape(*cells.shape, 3)
 
 
 class _Equation:
@@ -206,16 +220,14 @@ class _Equation:
         x, i, (least_d, most_d) = grid[window], self.interest[:, None], self.d
         k, share = _cells(grid, (x - self.added[:, None]) / self.gains[:, None])
         cells, share = k[self.kind] + len(grid) * self.state[:, None], share[self.kind]
-        columns, shares = np.stack([cells, cells + 1], -1), np.stack([1 - share, share], -1)
-        rows, shape = np.arange(0, columns.size + 1, 2), (cells.size, table.size // 3)
-        interpolate = sparse.csr_array((shares.ravel(), columns.ravel(), rows), shape=shape)
+        interpolate = _interpolation(table.reshape(-1, 3), cells, share, repeated=rounds > 1)
         down, up, gains = 1 - self.slack, 1 + self.slack, self.gains[self.kind, None]
         own = least_d[:, None] * np.minimum(i, x) * down - TINY
         steepest, capped = most_d[:, None] / _SLOPE_UNIT, x <= i
         part = table[:, window]
         for done in range(1, rounds + 1):
             before = part[:, :kept].copy() if done % 16 == 0 else None
-            found = (interpolate @ table.reshape(-1, 3)).reshape(-1, len(x), 3)
+            found = interpolate()
             found[..., 2] /= gains
             mixed = (self.mix @ found.reshape(len(found), 3 * len(x))).reshape(part.shape)
             slope = np.minimum(mixed[..., 2] * up + TINY, steepest)

@@ -22,7 +22,8 @@ from etdtheory.theory.dynamics.ode import lengths
 from etdtheory.theory.truncation.capped import CappedMeans, capped_means, ends
 
 _MOST_ENTRIES = 10**6
-_TOPS = 1e6, 1e30
+TOPS = 1e6, 1e22
+"""Up to each of these K there is a table of its own, which is finer than the whole one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +103,11 @@ def truncated_field(
 ) -> TruncatedField:
     """Its bounds are tight up to K. Raises `NoAnswer` if λ > 0 or the problem is too large."""
     # A short table has a finer grid. An increment's level is unbounded as δ nears 0.
-    top = next((top for top in _TOPS if top >= K and truncate == "trace"), math.inf)
+    top = next((top for top in TOPS if top >= K and truncate == "trace"), math.inf)
     return _field(analysis, truncate == "trace", psi == "clip", top)
 
 
-@lru_cache(maxsize=len(_TOPS) + 1)
+@lru_cache(maxsize=len(TOPS) + 1)
 def _field(analysis: Analysis, on_trace: bool, clips: bool, largest_K: float) -> TruncatedField:
     analysis.require_dynamics()
     require_no_lambda(analysis)

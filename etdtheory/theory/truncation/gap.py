@@ -15,7 +15,7 @@ from etdtheory.result import Record
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.ode import lengths
 from etdtheory.theory.truncation.capped import LARGEST_K
-from etdtheory.theory.truncation.field import TruncatedField, truncated_field
+from etdtheory.theory.truncation.field import TOPS, TruncatedField, truncated_field
 
 _SMALLEST_K = 1e-150
 
@@ -60,8 +60,10 @@ def largest_length(A: Ball, b: Ball) -> float:
     the S-lemma the best t and s lose nothing.
     """
     whole = np.column_stack([A.mid, b.mid])
-    error = norm_above(Ball.of(lengths(A.rad))) + norm_above(Ball.of(b.rad))
-    crude = above(norm_above(Ball.of(lengths(A.mid))) + norm_above(Ball.of(b.mid)), len(whole) + 4)
+    crude, error = (
+        above(float(lengths(matrix.ravel()) + lengths(vector)), whole.size + 8)
+        for matrix, vector in ((A.mid, b.mid), (A.rad, b.rad))
+    )
     if 1e-100 < crude < 1e100:
         squares, axes = np.linalg.eigh(A.mid.T @ A.mid)
         pulls, room = (b.mid @ A.mid @ axes) ** 2, 1e-7 * crude**2
@@ -72,12 +74,14 @@ def largest_length(A: Ball, b: Ball) -> float:
         def total(log: float) -> float:
             return (t := squares[-1] + math.exp(log)) + corner(t)
 
-        best = minimize_scalar(total, bounds=(math.log(room), 2 * math.log(crude)))
+        best = minimize_scalar(
+            total, bounds=(math.log(room), 2 * math.log(crude)), options={"xatol": 1e-3}
+        )
         t = squares[-1] + math.exp(best.x)
         sides = np.diag([*[t + room] * len(squares), s := corner(t)])
         if is_positive_definite(Ball.of(sides) - Ball.of(whole.T) @ whole):
             crude = min(crude, above(math.sqrt(t + room + s), 4))
-    return float(above(crude + error, 2 * len(whole) + 8))
+    return float(above(crude + error, 1))
 
 
 def allowed_gap(analysis: Analysis, radius: float, delta: float) -> float | None:
@@ -99,7 +103,7 @@ def lemma_bound(
 
     if (allowed := allowed_gap(analysis, radius, delta)) is None:
         return None
-    for high in (1e6, 1e30, LARGEST_K):
+    for high in (*TOPS, LARGEST_K):
         if K := _least_passing(lambda K: gaps(K) <= allowed, high):
             return LemmaBound(K, math.log10(K), True)
     assert analysis.traces is not None

@@ -48,9 +48,11 @@ def enclose_rest(
     residual, box = field.at(K, x) - Ball.of(x) * mu, np.zeros(len(guess))
     with suppress(Undecided):
         off = _off_span(field)
+        A = field.slope(K, Ball.of(x))
         for _ in range(8):
             around = Ball(guess, box)
-            A = field.slope(K, around[:n])
+            if box.any() and not field.on_trace:
+                A = field.slope(K, around[:n])
             if mu:
                 # Lengths are in radii, and rates are at most about 1.
                 rate = _rate(A) + mu
@@ -60,7 +62,7 @@ def enclose_rest(
                     _bordered(*on_sphere), _joined(residual / r / rate, excess)
                 )
                 step = _joined(scaled[:n] * r, scaled[n] * rate).magnitude()
-            else:
+            elif not (box.any() and field.on_trace):  # An affine field has one step for all boxes.
                 # The field is flat along W^⊥. A pull there picks the root with x's own part in it.
                 J = A - off * _rate(A)
                 step = certificates.solve(J, residual).magnitude()
