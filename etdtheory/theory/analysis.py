@@ -242,6 +242,8 @@ def analyze(
     weights = weights_of(problem, algorithm, beta)
     model = Model(weights, choose_arithmetic(weights, arithmetic, hurried))
     analysis = Analysis.of(model, automatic=arithmetic == "auto" and model.arithmetic.rounds)
+    if hurried and not analysis.undecided and analysis.answers.full_rank is not UNDECIDED:
+        return analysis
     if analysis.automatic and _exact_would_help(analysis):
         return analysis.fallback or analysis
     return analysis

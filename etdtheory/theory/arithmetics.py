@@ -11,7 +11,8 @@ from etdtheory.algorithms import Weights
 from etdtheory.errors import ProblemError
 
 MOST_EXACT_STATES = 1000
-_AUTO_WORK, _HURRIED_WORK = 1.0, 0.02
+_AUTO_WORK = 1.0
+_FEW_OUTCOMES = 1000
 _FALLBACK_WORK = 60.0
 """What `auto` spends on exact arithmetic once floats have left something open."""
 MOST_EXACT_WORK = 600.0
@@ -19,13 +20,15 @@ _SAMPLE = 500
 
 
 def choose_arithmetic(weights: Weights, name: str, hurried: bool = False) -> Arithmetic:
-    """Under `auto`, a `hurried` caller gets fractions only where they take next to no time."""
+    """Under `auto`, a `hurried` caller gets fractions only for a small problem."""
     if name not in ("auto", "exact", "float"):
         raise ProblemError(f"arithmetic: got {name!r}, expected 'auto', 'exact' or 'float'.")
     if name == "exact":
         _refuse_if_hopeless(weights)
-    most_work = _HURRIED_WORK if hurried else _AUTO_WORK
-    if name == "exact" or (name == "auto" and exact_work(weights) <= most_work):
+    may_be_exact = name == "auto" and not (
+        hurried and len(weights.problem.successor) > _FEW_OUTCOMES
+    )
+    if name == "exact" or (may_be_exact and exact_work(weights) <= _AUTO_WORK):
         return Exact()
     from etdtheory.algebra.floats.floating import Floating
 

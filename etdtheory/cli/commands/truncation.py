@@ -4,7 +4,7 @@ from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Radius, Seed, option
 from etdtheory.cli.output import Output, progress_bar
 from etdtheory.cli.variants import Psi, Truncate
-from etdtheory.problem import Problem, read_list
+from etdtheory.problem import Problem, read_value
 
 Bounds = Annotated[str | None, option("--K", "K,…", "The bounds to try, in place of a search.")]
 Delta = Annotated[
@@ -28,7 +28,7 @@ def command(
     """Find the bias of truncation against K, and the least K that keeps it small."""
     from etdtheory import truncation
 
-    bounds = None if K is None else read_list("--K", K)
+    bounds = None if K is None else read_value("--K", K)
     with progress_bar("Placing rest points") as progress:
         result = truncation(
             problem, truncate, bounds, psi, delta, radius,

@@ -17,7 +17,6 @@ from etdtheory.errors import NoAnswer
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import Ode, project
 from etdtheory.theory.truncation.field import TruncatedField, truncated_field
-from etdtheory.theory.truncation.gap import gap
 from etdtheory.theory.truncation.rest import enclose_rest, signs
 
 _MOST_STEPS = 400
@@ -32,7 +31,7 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
     field = truncated_field(analysis, variant.truncate, variant.psi, K)
     if field.reward_sd.any():
         raise NoAnswer("A truncated increment is computed only where rewards have no noise.")
-    found = RestPoint(limit, variant, proven=True, gap=gap(field, K, limit.radius))
+    found = RestPoint(limit, variant, proven=True)
     start, scale = project(experiment.problem.theta0.floats, limit.radius), scale_of(limit)
     end: Floats | None
     if field.on_trace:

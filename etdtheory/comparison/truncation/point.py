@@ -1,6 +1,9 @@
 """A truncated variant's rest point, as a result."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +17,11 @@ from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Record, Result
 from etdtheory.simulator import Variant
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.truncation.field import truncated_field
+from etdtheory.theory.truncation.gap import gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +59,6 @@ class RestPoint(Result):
         proven: Whether all of it is computed with proven bounds, and not estimated from runs.
         covariance: The covariance of the estimate of `point`, or None if that is computed.
         margin: The radius of a ball around `point`: a proven one, or one of 99% confidence.
-        gap: An upper bound of the same kind on sup|h̄_K − h̄| over the ball, or None.
         cause: Why no point could be placed, if none was. `reason` says it in words.
 
     >>> import etdtheory as etd
@@ -76,9 +81,17 @@ class RestPoint(Result):
     margin: float | None = None
     cause: Cause | None = None
     proven: bool = False
-    gap: float | None = None
+    sampled_gap: float | None = None
     is_stable: Answer = UNDECIDED
     is_definite: Answer = UNDECIDED
+
+    @cached_property
+    def gap(self) -> float | None:
+        """An upper bound on sup|h̄_K − h̄| over the ball: proven where λ = 0, or else sampled."""
+        analysis, (truncate, K, psi, _) = cast(Analysis, self.limit.analysis), astuple(self.variant)
+        with suppress(NoAnswer):
+            return gap(truncated_field(analysis, truncate, psi, K), K, self.limit.radius)
+        return self.sampled_gap
 
     @property
     def confidence(self) -> float:

@@ -88,11 +88,11 @@ class Reach(Record):
 
     @property
     def _path(self) -> list[dict[str, object]]:
-        keys = "K", "point", "stable", "bias", "margin", "proven"
-        records = (
-            replace(point, C_K=None, b_K=None, covariance=None).to_dict() for point in self.path
-        )
-        return [{key: record[key] for key in keys} for record in records]
+        return [
+            {"K": point.variant.K, "stable": point.equilibrium and point.equilibrium.stable}
+            | {key: getattr(point, key) for key in ("point", "bias", "margin", "proven")}
+            for point in self.path
+        ]
 
     def __repr__(self) -> str:
         return f"<Reach: K = {self.K}, log10_steps = {self.log10_steps}>"

@@ -20,7 +20,6 @@ from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.truncation.field import truncated_field
-from etdtheory.theory.truncation.gap import gap
 
 __all__ = ["Locator", "RestPoint", "locate", "rest_point"]
 
@@ -91,22 +90,15 @@ class Locator:
         if self._obstacle:
             return RestPoint(self.limit, cut.variant, cause=self._obstacle)
         if cut.variant.truncate == "increment":
-            return replace(increment_point(cut, self.limit, meter), gap=self._proven_gap(K))
+            return increment_point(cut, self.limit, meter)
         self._sample([K], meter)
         C, b, gap = self._matrices[K]
-        return replace(trace_point(cut, self.limit, C, b), gap=gap)
+        return replace(trace_point(cut, self.limit, C, b), sampled_gap=gap)
 
     @property
     def sampled_gaps(self) -> list[tuple[float, float]]:
         """Each K that runs have measured, with its upper confidence limit on sup|h̄_K − h̄|."""
         return sorted((K, gap) for K, (_, _, gap) in self._matrices.items() if gap is not None)
-
-    def _proven_gap(self, K: float) -> float | None:
-        analysis, variant = self.experiment.analysis, self.experiment.variant
-        with suppress(NoAnswer):
-            found = truncated_field(analysis, variant.truncate, variant.psi, K)
-            return gap(found, K, self.limit.radius)
-        return None
 
     @cached_property
     def _field(self) -> Field:

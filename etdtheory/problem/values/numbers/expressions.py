@@ -52,11 +52,11 @@ def literal(text: str) -> float | str:
 def float_or_text(literal: str) -> float | str:
     """A literal that no float prints as, such as 0.99999999999999999999, stays exact as text."""
     value = float(literal)
-    if (len(literal) < 16 and 1e-300 < abs(value) < 1e300) or repr(value) == literal:
+    if (len(literal) < 16 and 1e-300 < abs(value) < 1e308) or repr(value) == literal:
         return value
     mantissa = literal.lower().partition("e")[0]
     digits = sum(map(str.isdigit, mantissa.lstrip("+-0._")))
-    in_range = digits < 800 and 0 < abs(value) < 1e300
+    in_range = digits < 800 and 0 < abs(value) < 1e308
     if not digits or (in_range and Decimal(f"{value:.{digits - 1}e}") == Decimal(literal)):
         return value
     return literal.replace("_", "")
