@@ -176,7 +176,7 @@ class Placement(Record):
     def margins(self) -> Floats | None:
         return self.estimate.margins() if self.is_placed else None
 
-    def _length(self, offset: Floats) -> float:
+    def _length(self, offset: NDArray[np.floating]) -> float:
         untested = self._directions[1]
         tested = offset - offset @ untested.T @ untested
         return float(np.linalg.norm(tested / self.prediction.destination.scale))
