@@ -1,21 +1,25 @@
-"""Baird's problem: ETD without Assumption 2.2, and why sampled runs still look wild."""
+"""Baird's problem: the theorem is true, and runs of any practical length do not show it."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
 import etdtheory as etd
 from casestudies.template import BY_HAND, Comparison, Study, new_panels
+from etdtheory.comparison.truncation.tail import Tail
 from etdtheory.display.figures import curves, style
+from etdtheory.theory.analysis import Analysis
 
-RADIUS, STEPSIZE = 100, 0.0005
+RADIUS, STEPSIZE, STEPS = 100, 0.0005, 200_000
+GEOMETRIC = "the geometric law of the streaks"
 
 
 def study() -> Study:
     problem = etd.load("baird")
     analysis = etd.analyze(problem)
     limit, follow_on = analysis.limit_set(RADIUS), analysis.traces.follow_on
-    panels = errors, emphasis = new_panels(2)
+    panels = errors, emphasis, shares, growth = new_panels(2, 2, height=3.4)
 
-    steps = np.unique(np.geomspace(1, 200_000, 90).astype(int))
+    steps = np.unique(np.geomspace(1, STEPS, 90).astype(int))
     settings = {"steps": steps[-1], "record": steps, "runs": 32}
     both = etd.sweep(problem, algorithm=["etd", "td"], stepsize=STEPSIZE, radius=RADIUS, **settings)
     for index, runs in enumerate(both):
@@ -30,34 +34,50 @@ def study() -> Study:
     curves.distance_against_time(errors, runs.steps, misses, "TDC(λ)", 2, mean, y="value error")
     slowest = np.sort(abs(tdc.eigenvalues))[2]  # The first two are 0, and change no value.
     errors.set_xscale("log")
-    style.label(errors, "ETD's mean path converges; its runs do not")
+    style.label(errors, "ETD's mean path converges; its runs do not follow")
 
-    sampled = etd.least_squares(problem, **settings)
-    totals = sampled.running_emphasis.sum(axis=-1)
-    seen = curves.band(emphasis, sampled.steps, totals, "mean of F so far")[1, -1]
-    emphasis.axhline(follow_on.mean, color=style.INK, ls="--", lw=1, label="its limit, E[F]")
-    emphasis.set(xscale="log", yscale="log")
-    style.label(emphasis, "Most of the emphasis is never seen", "steps", "emphasis")
-    style.legend(emphasis)
+    seen, found = _mean_emphasis(emphasis, problem, follow_on.mean)
+    reach = etd.verify(problem, radius=RADIUS, budget=4e6).reach
+    _share_of_the_mean(shares, reach.tail)
+    _stability(growth, analysis, reach.K)
+    lemma = etd.truncation(problem, K=reach.K, radius=RADIUS).lemma
 
     along = np.array([1, 1, 1, 1, 1, 1, 4, -2]) / np.sqrt(26)
+    streaks = np.arange(300)
+    capped = (6 / 7) * 7.0**-streaks @ np.minimum((6.93 ** (streaks + 1) - 1) / 5.93, 1e9)
     return Study(
-        "Baird's problem: what does ETD do without Assumption 2.2, and why do runs look wild?",
+        "Baird's problem: the theorem is true, so why do runs not show it?",
         panels,
         [
             "Seven states have eight features, so Assumption 2.2 fails and C is only semidefinite. "
             "§5.1 of the paper still applies. The limit set is a line of solutions, all of which "
-            "give the true values, 0. ETD's updates are at right angles to that line, and its mean "
-            "ODE falls onto it. TD's mean ODE and its runs go to the edge of the ball.",
-            "ETD's runs are far from their mean ODE. The follow-on trace grows by 7 × 0.99 with "
-            "each solid action, which the behavior takes one time in seven. So streaks of length k "
-            "add 0.99^k to E[F] = 100, but come once in 7^k steps. Half of that mean comes from "
-            "streaks longer than 68, which no computer will ever sample. After "
-            f"{steps[-1]:,} steps the median run has seen a mean emphasis of {seen:.1f}.",
-            f"The tail index of F is {follow_on.tail_index:.3f}: the mean barely exists. The "
-            "paper's theorems hold, but only for stepsizes too small to try, and `verify` "
-            f"rightly calls such runs inconclusive. The figure has α = {STEPSIZE} and a radius of "
-            f"{RADIUS}.",
+            "give the true values, 0, and ETD's mean ODE falls onto it. TD's mean ODE and its runs "
+            f"go to the edge of the ball. But ETD's runs, here with α = {STEPSIZE} and a radius of "
+            f"{RADIUS}, are nowhere near their mean ODE (top left).",
+            "**The mean is as the theory says.** The follow-on trace grows by 7 × 0.99 with each "
+            "solid action, which the behavior takes one time in seven. So streaks of length k add "
+            "0.99^k to E[F] = 100, but come once in 7^k steps. After "
+            f"{STEPS:,} steps the median run has seen a mean emphasis of {seen:.1f}. Reweighted "
+            "runs follow the target policy down those streaks, and with no help from the theory "
+            f"they find {found:.1f} (top right). They find C too, so `etdtheory theorem 2.3 baird` "
+            "and `etdtheory verify baird` are decided. That is a mean over all trajectories, and "
+            "says nothing of how soon one trajectory shows it.",
+            "**No run meets that mean.** The tail index of F is "
+            f"{follow_on.tail_index:.3f}, so the mean barely exists. A run of a billion steps "
+            f"meets {reach.tail.share_met(1e9):.0%} of it, and 95% takes values of F up to about "
+            f"1e{reach.tail.log10_level_for(0.95):.0f} (bottom left). Until a run meets a trace "
+            "above some bound, it is the run truncated at that bound. The truncated mean ODE is "
+            f"not even stable until K is about {reach.K:,.0f} (bottom right), and just above that "
+            "it spirals in very slowly. The K of Lemma 4.2, with which the paper's own argument "
+            f"leaves 5% of the start's distance in this ball, is about 1e{lemma.log10_K:.0f}.",
+            "**A smaller stepsize hardly helps.** Long runs do meet traces that large, but each "
+            "one throws θ across the ball. A "
+            "tenth of the stepsize needs a trace ten times as large for that, which is little more "
+            "than ten times as rare, and it also takes ten times as long to recover. By our "
+            f"estimate, throws are rare enough only below α = 1e{reach.log10_stepsize:.0f}, in "
+            f"runs of 1e{reach.log10_length:.0f} steps. The paper's theorems are limits as α "
+            "tends to 0, and promise no rate. `etdtheory noise baird` shows what a smaller β or a "
+            "ceiling on ρ would buy.",
             "TDC, a gradient method, needs no ball. With η = 1 its mean ODE in (θ, h) is stable, "
             "apart from the line that changes no value, and its runs keep close to their mean "
             "path. The price is speed: its slowest mode takes about "
@@ -79,5 +99,43 @@ def study() -> Study:
                 "growth of E[F²] in a step", follow_on.spectral_radius, 7 * 0.99**2, BY_HAND
             ),
             Comparison("tail index", follow_on.tail_index, np.log(7) / np.log(6.93), BY_HAND, 1e-6),
+            Comparison("E[F] in the median reweighted run", found, 100, BY_HAND, 2),
+            Comparison("E[min(F, 10⁹)]", 100 * reach.tail.share_below(9), capped, GEOMETRIC, 0.05),
+            Comparison("least stable K, to three digits", reach.K, 49_793, GEOMETRIC, 50),
         ],
     )
+
+
+def _mean_emphasis(ax: Axes, problem: etd.Problem, exact: float) -> tuple[float, float]:
+    """Return the median of the ordinary runs at their end, and that of the reweighted ones."""
+    steps, ends = np.unique(np.geomspace(100, STEPS, 50).astype(int)), []
+    for index, name in enumerate(["ordinary runs", "reweighted runs"]):
+        fit = etd.least_squares(problem, steps=STEPS, record=steps, runs=32, reweighted=index > 0)
+        totals = fit.running_emphasis.sum(axis=-1)
+        ends.append(curves.band(ax, fit.steps, totals, name, 3 * index)[1, -1])
+    ax.axhline(exact, color=style.INK, ls="--", lw=1, label="E[F]")
+    ax.set(xscale="log", yscale="log")
+    style.label(ax, "Only reweighted runs find the mean emphasis", "steps", "mean of F so far")
+    style.legend(ax)
+    return ends[0], ends[1]
+
+
+def _share_of_the_mean(ax: Axes, tail: Tail) -> None:
+    logs = np.linspace(0, 300, 301)
+    ax.plot(logs, 100 * tail.share_below(logs), color=style.BLUE, lw=1.5)
+    ax.axvspan(0, 9, color=style.VERMILION, alpha=0.3, lw=0, label="met in a billion steps")
+    ax.set(xlim=(0, 300), ylim=(0, 100))
+    style.label(ax, "It comes from values that no run meets", "log₁₀ x", "E[min(F, x)], % of E[F]")
+    style.legend(ax)
+
+
+def _stability(ax: Axes, analysis: Analysis, least: float) -> None:
+    Ks, W = np.geomspace(1, 1e12, 49), analysis.span
+    points = etd.truncation(analysis.problem, K=Ks, radius=RADIUS).points
+    rates = [np.linalg.eigvals(W @ point.C_K.mean @ W.T).real.max() for point in points]
+    ax.plot(Ks, rates, color=style.BLUE, lw=1.5)
+    ax.axhline(0, color=style.GREY, lw=0.6)
+    ax.axvline(least, color=style.INK, ls="--", lw=1, label=f"stable from K = {least:,.0f}")
+    ax.set_xscale("log")
+    style.label(ax, "Without the large traces, ETD is unstable", "K", "growth rate of the mean ODE")
+    style.legend(ax)

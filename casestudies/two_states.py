@@ -59,7 +59,8 @@ def study() -> Study:
             "The price is noise. The follow-on trace has infinite variance here, so a typical "
             "run has seen less than the mean emphasis, and the median run misses the mean ODE: "
             f"with the reward it ends at {ends['Reward 1', 0]:.1f}. That gap closes only slowly "
-            "as α falls. The runs are 200 of each algorithm on shared trajectories, with α = "
+            "as α falls, and `etdtheory verify` places the limit from reweighted runs instead. "
+            "The runs are 200 of each algorithm on shared trajectories, with α = "
             f"{STEPSIZE}.",
         ],
         [
