@@ -5,6 +5,8 @@ from matplotlib.axes import Axes
 
 import etdtheory as etd
 from casestudies.template import BY_HAND, Comparison, Study, new_panels
+from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.truncation.reach import reach as find_reach
 from etdtheory.comparison.truncation.tail import Tail
 from etdtheory.display.figures import curves, style
 from etdtheory.theory.analysis import Analysis
@@ -37,7 +39,7 @@ def study() -> Study:
     style.label(errors, "ETD's mean path converges; its runs do not follow")
 
     seen, found = _mean_emphasis(emphasis, problem, follow_on.mean)
-    reach = etd.verify(problem, radius=RADIUS, budget=4e6).reach
+    reach = find_reach(Experiment(analysis), limit)
     _share_of_the_mean(shares, reach.tail)
     _stability(growth, analysis, reach.K)
     lemma = etd.truncation(problem, K=reach.K, radius=RADIUS).lemma
