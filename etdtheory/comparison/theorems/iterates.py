@@ -141,7 +141,7 @@ def bias(setup: Setup) -> Iterator[Measurement]:
     ample = 100 * scales.level * K / setup.longest_trace(K)
     far = ample if ample < math.inf else K * K if setup.reweights else 0
     top = min(max(16 * K, significant(min(far, LARGEST_K), 1)), LARGEST_K)
-    Ks = np.array([K / 4, K, min(max(top / 4, 4 * K), top), top])
+    Ks = np.minimum([K / 4, K, max(top / 4, 4 * K), top], top / np.array([64, 16, 4, 1]))
     value, margin = np.full(POINTS, np.inf), np.zeros(POINTS)
     for k, each in enumerate(Ks):
         meter = setup.meter.part(1 / POINTS)
@@ -196,15 +196,20 @@ def _unmet_traces(setup: Setup, window: Window, longest: float) -> list[Doubt]:
     That is necessary and not sufficient, so whatever the runs have not met still excuses a miss.
     """
     doubts, reach = rare_updates(setup.scales, window.first, setup.runs, longest), setup.reach
-    if reach is None or reach.K is None or reach.log10_steps is None:
+    if reach is None:
         return doubts
+    excuse = [Doubt(Cause.HEAVY_TAILS, voids_a_pass=False)] if doubts else []
+    if reach.K is None or reach.log10_steps is None:
+        # A trace that is cut only above 1/α still throws θ.
+        throws = math.log10(longest) + (reach.log10_stepsize or -math.inf) > 0
+        return doubts + excuse if throws and setup.variant.truncate else doubts
     if (enough := setup.longest_trace(reach.K, on_trace=True)) >= longest:
         return doubts
     needed = AMPLE * 10 ** min(reach.log10_steps, 300)
     return [
         *unless_enough(Cause.HEAVY_TAILS, window.first, needed),
         *rare_updates(setup.scales, window.first, setup.runs, enough),
-        *([Doubt(Cause.HEAVY_TAILS, voids_a_pass=False)] if doubts else []),
+        *excuse,
     ]
 
 

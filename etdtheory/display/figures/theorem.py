@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,6 +25,10 @@ def draw(trial: Trial, ax: Axes | Sequence[Axes] | None = None) -> Axes:
 
 
 def _panel(ax: Axes, trial: Trial, measurement: Measurement, curve: Curve) -> None:
+    if curve.x.max() > 1e30:  # The margins of a log axis would overflow.
+        curve = replace(curve, over=f"log₁₀ of {curve.over}", x=np.log10(curve.x))
+    elif len(set(np.diff(curve.x))) > 1:
+        ax.set_xscale("log")
     value, low, high = (
         np.where(x < 1e100, x, np.nan) for x in (curve.value, curve.low, curve.high)
     )
@@ -35,8 +40,7 @@ def _panel(ax: Axes, trial: Trial, measurement: Measurement, curve: Curve) -> No
         label = "counts as near 0" if counted else "the bound"
         bound = np.broadcast_to(measurement.bound, curve.x.shape)
         ax.plot(curve.x, bound, color=style.VERMILION, ls="--", lw=1.1, label=label)
-    if len(set(np.diff(curve.x))) > 1:
-        ax.set_xscale("log")
+    if ax.get_xscale() == "log":
         if curve.x.max() < 10 * curve.x.min():  # Within a decade, the minor labels collide.
             ax.set_xticks(curve.x, [f"{x:.3g}" for x in curve.x])
             ax.set_xticks([], minor=True)

@@ -112,6 +112,11 @@ def test_levels_beyond_the_floats_are_named():
     assert trial.verdict == "inconclusive" and "up to about 1e110" in trial.reason
 
 
+def test_levels_up_to_the_last_float_are_drawn():
+    ax = etd.theorem("4.2", etd.load("baird"), runs=8, budget=1e6).plot()
+    assert ax.get_xlabel() == "log₁₀ of level" and ax.get_xlim()[1] >= 300
+
+
 def test_the_iterates_say_how_small_the_stepsize_must_be():
     trial = etd.theorem("3.2", etd.load("baird"), budget=1e6)
     assert trial.verdict == "inconclusive" and not trial.is_within_reach
