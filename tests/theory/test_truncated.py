@@ -159,6 +159,8 @@ def test_the_K_of_the_lemma():
     lemma = etd.truncation(PAYING, K=10, delta=0.1, radius=10).lemma
     gaps = [6 * (9.5 - geometric(Fraction(K) / 2)) for K in (lemma.K, 0.98 * lemma.K)]
     assert lemma.proven and gaps[0] <= 0.34 < gaps[1]
+    twins = PAYING.replace(features=[[1, 2], [2, 4]], theta0=[0, 0])
+    assert etd.truncation(twins, K=10).lemma and not etd.truncation(twins, K=10, psi="clip").lemma
     beyond = etd.truncation(etd.load("baird"), K=10).lemma
     assert beyond.K is None and not beyond.proven and beyond.log10_K > 300
 

@@ -79,7 +79,7 @@ class Truncation(Result):
         radius, delta = self.limit.radius, self.delta
         with suppress(NoAnswer):
             return lemma_bound(analysis, variant.truncate, variant.psi, radius, delta)
-        allowed = allowed_gap(analysis, radius, delta)
+        allowed = allowed_gap(analysis, variant.psi, radius, delta)
         K = next((K for K, gap in self.locator.sampled_gaps if allowed and gap <= allowed), None)
         return None if K is None else LemmaBound(K, math.log10(K), False)
 
@@ -174,7 +174,8 @@ def search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
     points: dict[float, RestPoint] = {}
 
     def passes(K: float) -> bool:
-        points[K] = locator.at(K, meter.part(0 if cheap else 1 / (_DENSE + _BELOW + 4)))
+        # How many K will be tried is not known, so each takes a share of what is left.
+        points[K] = locator.at(K, meter.part(0 if cheap else (meter.whole - meter.handed_out) / 8))
         return points[K].is_within(delta) is YES
 
     # Ordinary runs meet no trace of the size of the sparse rungs.
@@ -205,7 +206,9 @@ def _fails_later(locator: Locator, ladder: list[float], K: float, delta: float) 
     """Under a heavy tail, the rest point can pass θ* and come back only many decades later."""
     analysis = locator.experiment.analysis
     later = [each for each in ladder if each > K]
-    allowed = allowed_gap(analysis, locator.limit.radius, delta) or 0
+    allowed = (
+        allowed_gap(analysis, locator.experiment.variant.psi, locator.limit.radius, delta) or 0
+    )
     for each in later[:: 1 + analysis.problem.n_features // 20]:
         point = locator.at(each, Meter())
         if point.is_within(delta) is NO:

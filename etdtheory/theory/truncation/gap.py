@@ -84,10 +84,17 @@ def largest_length(A: Ball, b: Ball) -> float:
     return float(above(crude + error, 1))
 
 
-def allowed_gap(analysis: Analysis, radius: float, delta: float) -> float | None:
-    """cδ, where a gap within it puts the truncated limit set within δ of θ*."""
-    fits = (analysis.radius.solution or 0) <= radius
-    return analysis.c * delta * (1 - 1e-12) if analysis.c and fits else None
+def allowed_gap(analysis: Analysis, psi: str | None, radius: float, delta: float) -> float | None:
+    """The gap that puts the truncated limit set within δ of θ*, or None if there is none.
+
+    It is cδ. But without Assumption 2.2, clipping can push θ along W^⊥ onto the sphere, whose
+    reflection then draws it toward 0. That helps only if θ* is 0.
+    """
+    length = analysis.radius.solution
+    if not analysis.c or length is None or length > radius:
+        return None
+    drifts = psi == "clip" and len(analysis.null_directions) > 0
+    return None if drifts and length else analysis.c * delta * (1 - 1e-12)
 
 
 def lemma_bound(
@@ -101,7 +108,7 @@ def lemma_bound(
     def gaps(K: float) -> float:
         return gap(truncated_field(analysis, truncate, psi, K), K, radius)
 
-    if (allowed := allowed_gap(analysis, radius, delta)) is None:
+    if (allowed := allowed_gap(analysis, psi, radius, delta)) is None:
         return None
     for high in (*TOPS, LARGEST_K):
         if K := _least_passing(lambda K: gaps(K) <= allowed, high):
