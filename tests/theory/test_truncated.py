@@ -170,3 +170,16 @@ def test_what_is_not_covered_is_sampled_and_says_so():
         problem = PAYING if more else PAYING.replace(lambda_=0.5)
         (rest,) = etd.truncation(problem, K=20, radius=50, budget=2e5, **more).points
         assert not rest.proven and rest.confidence == 0.99 and rest.C_K.standard_error > 0
+
+
+@pytest.mark.parametrize("truncate", ["trace", "increment"])
+def test_the_sampled_gap_bounds_the_proven_one(truncate):
+    """So small a λ changes nothing but the route."""
+    proven, sampled = (
+        etd.truncation(PAYING.replace(lambda_=lambda_), truncate, 100, radius=10, budget=4e5)
+        for lambda_ in (0, 1e-9)
+    )
+    assert (
+        0.99 < sampled.points[0].gap / proven.points[0].gap < (1.1 if truncate == "trace" else 30)
+    )
+    assert not sampled.lemma.proven and sampled.lemma.K >= 0.9 * proven.lemma.K

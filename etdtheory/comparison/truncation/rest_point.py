@@ -12,7 +12,12 @@ from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.truncation.computed import computed_point
 from etdtheory.comparison.truncation.mean_ode import Field, outlasts_traces, sampling
 from etdtheory.comparison.truncation.point import RestPoint
-from etdtheory.comparison.truncation.sampled import increment_point, sampled_gap, trace_point
+from etdtheory.comparison.truncation.sampled import (
+    increment_gaps,
+    increment_point,
+    sampled_gap,
+    trace_point,
+)
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Progress
 from etdtheory.simulator import Variant
@@ -90,15 +95,20 @@ class Locator:
         if self._obstacle:
             return RestPoint(self.limit, cut.variant, cause=self._obstacle)
         if cut.variant.truncate == "increment":
-            return increment_point(cut, self.limit, meter)
+            gaps = increment_gaps(cut, [K]) if self._field.is_reweighted else {}
+            return replace(increment_point(cut, self.limit, meter), sampled_gap=gaps.get(K))
         self._sample([K], meter)
         C, b, gap = self._matrices[K]
         return replace(trace_point(cut, self.limit, C, b), sampled_gap=gap)
 
-    @property
-    def sampled_gaps(self) -> list[tuple[float, float]]:
-        """Each K that runs have measured, with its upper confidence limit on sup|h̄_K − h̄|."""
-        return sorted((K, gap) for K, (_, _, gap) in self._matrices.items() if gap is not None)
+    def sampled_gaps(self, Ks: Sequence[float]) -> dict[float, float | None]:
+        """Upper confidence limits on sup|h̄_K − h̄|, at these K and any measured before."""
+        if not self._field.is_reweighted or self._obstacle:
+            return {}
+        if not self.shares_runs:
+            return {**increment_gaps(self.experiment, Ks)}
+        self._sample(Ks, Meter())
+        return {K: gap for K, (_, _, gap) in self._matrices.items()}
 
     @cached_property
     def _field(self) -> Field:

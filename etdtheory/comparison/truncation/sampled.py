@@ -1,5 +1,6 @@
 """The rest point from runs, with confidence limits."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CERTAINTY, Estimate
 from etdtheory.comparison.experiment import Experiment, Meter
+from etdtheory.comparison.sizes import Outcomes
 from etdtheory.comparison.truncation.mean_ode import Field, follow, sampling
 from etdtheory.comparison.truncation.placing import destination_at, end_of_path, linearized, settle
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
@@ -22,6 +24,7 @@ from etdtheory.comparison.truncation.region import (
     stability,
     unmet_events,
 )
+from etdtheory.simulator.reweighted import reweighted_levels
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import project
 from etdtheory.theory.truncation.gap import largest_length
@@ -55,6 +58,27 @@ def sampled_gap(C: Floats, b: Floats, radius: float) -> float:
     """An upper confidence limit on sup|Cx + b| over the ball, from each run's C and b."""
     slope, offset = Estimate(C * radius), Estimate(b)
     return largest_length(Ball(slope.mean, slope.margins()), Ball(offset.mean, offset.margins()))
+
+
+def increment_gaps(experiment: Experiment, Ks: Sequence[float]) -> dict[float, float]:
+    """Upper confidence limits on sup|h̄_K − h̄| for a truncated increment, if rewards have no noise.
+
+    With |wδ| at most z in the ball, an increment loses at most what z·|e| has above ψ_K's bound.
+    """
+    problem, outcomes = experiment.problem, Outcomes(experiment.analysis)
+    Phi, there = problem.features.floats, problem.successor
+    changes = Phi[there].multiply(problem.gamma.floats[there, None]) - Phi[problem.outcome_state]
+    slopes = np.sqrt(changes.power(2).sum(axis=1))
+    z = (outcomes.weights * (slopes * experiment.radius + outcomes.rewards)).max()
+    if problem.reward_sd.support.any() or not z:
+        return {}
+    with np.errstate(over="ignore"):
+        bounds = [replace(experiment.variant, K=K).bound(problem.n_features) for K in Ks]
+        levels = np.minimum(bounds / z, 1e300)
+    settings = sampling(experiment, experiment.budget / 10)
+    found = reweighted_levels(problem, settings, levels, "e", threads=experiment.threads)
+    lost = Estimate((found.mean - found.below - levels[:, None] * found.chance).T)
+    return dict(zip(Ks, (z * np.maximum(lost.mean + lost.margins(), 0)).tolist(), strict=True))
 
 
 def increment_point(experiment: Experiment, limit: LimitSet, meter: Meter) -> RestPoint:

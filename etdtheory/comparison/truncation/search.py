@@ -79,8 +79,10 @@ class Truncation(Result):
         radius, delta = self.limit.radius, self.delta
         with suppress(NoAnswer):
             return lemma_bound(analysis, variant.truncate, variant.psi, radius, delta)
-        allowed = allowed_gap(analysis, variant.psi, radius, delta)
-        K = next((K for K, gap in self.locator.sampled_gaps if allowed and gap <= allowed), None)
+        if (allowed := allowed_gap(analysis, variant.psi, radius, delta)) is None:
+            return None
+        gaps = self.locator.sampled_gaps(_ladder(self.locator))
+        K = min((K for K, gap in gaps.items() if gap is not None and gap <= allowed), default=None)
         return None if K is None else LemmaBound(K, math.log10(K), False)
 
     @property
@@ -169,7 +171,7 @@ def rest_points(
 def search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
     """Climb a ladder of round K until it passes for good, and bisect the last rung that failed."""
     cheap = locator.computes or locator.shares_runs
-    ladder = _ladder(_typical(locator.experiment, scale_of(locator.limit)))
+    ladder = _ladder(locator)
     locator.prepare(ladder, meter.part(1 / 2 if cheap else 0))
     points: dict[float, RestPoint] = {}
 
@@ -227,9 +229,9 @@ def _typical(experiment: Experiment, scale: float) -> float:
     return gain * scale / math.sqrt(n) / 2
 
 
-def _ladder(typical: float) -> list[float]:
+def _ladder(locator: Locator) -> list[float]:
     """1, 2, 5, 10, … around the typical size, and then ever longer strides up to 1e300."""
-    ladder = [round_above(typical / 200)]
+    ladder = [round_above(_typical(locator.experiment, scale_of(locator.limit)) / 200)]
     while len(ladder) < _BELOW + _DENSE:
         ladder.append(round_above(ladder[-1]))
     power, stride = math.floor(math.log10(ladder[-1])), 1.0
