@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import etdtheory as etd
+from etdtheory.algorithms import DEFINITIONS
 from etdtheory.simulator import engine, stream
+from etdtheory.simulator.kernel.update import DENSE, Form, update_kernel
 from etdtheory.simulator.tables import features_of
 from tests.simulator.literal import literal_run
 from tests.simulator.problems import LAYOUTS, uneven, with_layout
@@ -147,3 +149,11 @@ def test_a_stream_holds_every_step_of_the_runs(layout, monkeypatch):
     assert_array_equal(joined("rewards"), data.rewards[333:])
     actions = problem.choice_action[problem.outcome_choice[joined("outcomes")]]
     assert_array_equal(actions, data.actions[333:])
+
+
+def test_each_kernel_has_a_name_of_its_own_that_suits_a_cache_file():
+    gradients = {each.gradient for each in DEFINITIONS.values()}
+    forms = [Form(DENSE, gradient=x, scored=scored) for x in gradients for scored in (False, True)]
+    names = {update_kernel(form).py_func.__qualname__ for form in forms}
+    assert len(names) == len(forms) == 12
+    assert all(name.isidentifier() and len(name) < 100 for name in names)

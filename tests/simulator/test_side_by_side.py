@@ -13,8 +13,7 @@ RUNS = {"steps": 300, "runs": 3, "record": 4, "burn_in": 50}
 @pytest.mark.parametrize(
     "n, settings",
     [
-        (3, {"radius": [None, 0.3, 1e150]}),
-        (11, {"radius": [None, 0.3], "lambda_": 0.7}),
+        (11, {"radius": [None, 0.3, 1e150], "lambda_": 0.7}),
         (6, {"algorithm": ["tdrc", "tdrc(eta=3)"], "lambda_": 0.7}),
     ],
 )

@@ -176,8 +176,9 @@ def update_kernel(form: Form) -> Callable[..., None]:
                 _record(snapshots, mark, memory, active, counted, blocks, sparse)
             begin = end
 
+    # The name becomes a file's, which the gradient's own text would make too long to be saved.
     terms = "".join(map(str, (*of_theta, *of_h, proximal))).replace("-", "m")
-    return kernel(update, "_".join(map(str, (*form[:5], terms, *form[6:]))))
+    return kernel(update, "_".join(map(str, (form._asdict() | {"gradient": terms}).values())))
 
 
 @helper
