@@ -1,10 +1,9 @@
 """The settings that a comparison tries: those that the user lists, and the defaults."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import count, product
 from math import ceil, floor, log2, prod
 from typing import Any
 
@@ -27,6 +26,8 @@ LAMBDAS = (0.0, 0.5, 0.9)
 MOST_SETTINGS = 100_000
 
 _ALTERNATIVES = re.compile(r"(?<==)([^=,()|]*\|[^=,()]*)")
+_Entry = tuple[str, list[tuple[str, Algorithm | OwnLearner]]]
+"""A listed algorithm's name, and the text and method of each choice among its alternatives."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,15 +84,13 @@ def candidates(
     alphas = list(dict.fromkeys(map(read_stepsize, stepsizes)))
     changes = ((x, problem if x is None else problem.replace(lambda_=x)) for x in lambdas)
     problems = [*{_lambdas_of(each).tobytes(): (x, each) for x, each in changes}.values()]
-    names, found, seen = [], [], Counter[str]()
+    names, found, taken = [], [], set[str]()
     for entry, (name, methods) in enumerate(entries):
-        seen[name] += 1
-        suffix = f" ({seen[name]})" * (seen[name] > 1)
+        suffix = _free_suffix({name, *(text for text, _ in methods)}, taken)
         names.append(name + suffix)
-        for method in methods:
-            text, choices = name, problems
+        for text, method in methods:
+            choices = problems
             if isinstance(method, Algorithm):
-                text = str(method)
                 choices = [(None, problem)] if method.definition.full_traces else problems
             elif schedules := [each for each in alphas if not isinstance(each, Constant)]:
                 wanted = f"a constant, since the learner {shown(name)} is given one number"
@@ -109,7 +108,7 @@ def default_stepsizes(problems: Sequence[Problem], truth: Truth, steps: int) -> 
     with np.errstate(over="ignore"):
         size = float(np.mean([truth.visits @ Phi.multiply(Phi).sum(axis=1) for Phi in matrices]))
     interest = float(truth.visits @ problems[0].interest.floats)
-    if not 1e-250 < size * interest < 1e250:
+    if not all(1e-120 < x < 1e120 for x in (size, size * interest)):
         raise ProblemError("stepsize: no default suits features of this size. Give a list.")
     # The interest scales the steps of the emphatic algorithms, and not those of the others.
     top = floor(log2(2 / (size * min(interest, 1))))
@@ -126,23 +125,35 @@ def _default_lambdas(problem: Problem) -> list[float | None]:
     return [None, *LAMBDAS] if np.ptp(own) else [*sorted({*LAMBDAS, float(own[0])})]
 
 
-def _entries(
-    problem: Problem, listed: list[object], beta: object
-) -> list[tuple[str, list[Algorithm | OwnLearner]]]:
-    """Each listed algorithm's name, with a method for each choice among its alternatives."""
-    entries: list[tuple[str, list[Algorithm | OwnLearner]]] = []
+def _free_suffix(texts: set[str], taken: set[str]) -> str:
+    """Nothing, " (2)" or so on: whichever sets these texts apart from those taken. Takes them."""
+    suffixes = (f" ({k})" * (k > 1) for k in count(1))
+    suffix = next(x for x in suffixes if taken.isdisjoint(text + x for text in texts))
+    taken.update(text + suffix for text in texts)
+    return suffix
+
+
+def _entries(problem: Problem, listed: list[object], beta: object) -> list[_Entry]:
+    entries: list[_Entry] = []
     takes_beta = False
     for each in listed:
         if callable(each):
-            entries.append((learner_name(each), [each]))
+            entries.append((learner_name(each), [(learner_name(each), each)]))
             continue
         if not isinstance(each, str | Algorithm | Mapping):
             raise unexpected("algorithm", each, "text such as 'etd', an Algorithm, or a learner")
-        read = [read_algorithm(x) for x in (_expanded(each) if isinstance(each, str) else [each])]
-        takes_beta |= read[0].takes("beta")
-        chosen = (weights_of(problem, x, beta if x.takes("beta") else None).portable for x in read)
-        methods: list[Algorithm | OwnLearner] = [*dict.fromkeys(chosen)]
-        entries.append((str(methods[0] if len(methods) == 1 else each).strip(), methods))
+        choices = list(_expanded(each)) if isinstance(each, str) else [each]
+        texts: dict[Algorithm, str] = {}
+        for choice in choices:
+            read = read_algorithm(choice)
+            takes_beta |= read.takes("beta")
+            own_beta = beta if read.takes("beta") else None
+            method = weights_of(problem, read, own_beta).portable
+            # An algorithm's own text leaves out a default value, even one that was tuned.
+            as_typed = len(choices) > 1 and own_beta is None
+            texts.setdefault(method, str(choice if as_typed else method).strip())
+        name = str(each).strip() if len(texts) > 1 else texts[method]
+        entries.append((name, [(text, method) for method, text in texts.items()]))
     if beta is not None and not takes_beta:
         raise ProblemError("beta belongs to ETD(λ,β). Leave it out, or list the algorithm etd.")
     return entries
@@ -153,7 +164,7 @@ def _expanded(text: str) -> Iterator[str]:
     parts = _ALTERNATIVES.split(text)
     choices = [part.split("|") if k % 2 else [part] for k, part in enumerate(parts)]
     _check_size(prod(map(len, choices)))
-    return map("".join, product(*choices))
+    return ("".join(map(str.strip, chosen)) for chosen in product(*choices))
 
 
 def _check_size(size: int) -> None:

@@ -84,7 +84,7 @@ class Best(Score):
     """
 
     json_keys = f"""{Score.json_keys} first_area gap gap_interval solution_error unstable edge
-        areas curve curve_standard_error"""
+        relapsed areas curve curve_standard_error"""
 
     first_area: float
     gap: float | None
@@ -95,6 +95,11 @@ class Best(Score):
     areas: Floats = field(repr=False)
     curve: Floats = field(repr=False)
     curve_standard_error: Floats | None = field(repr=False)
+
+    @property
+    def relapsed(self) -> bool:
+        """Whether the fresh runs more than doubled its area, or diverged where the first held."""
+        return self.area > 2 * self.first_area
 
     @property
     def is_behind(self) -> bool:

@@ -16,8 +16,7 @@ from etdtheory.display.figures.sensitivity import (
     error_axis,
     error_limits,
 )
-from etdtheory.display.views.comparison import setting
-from etdtheory.formatting import valued
+from etdtheory.display.views.comparison import named_lambda, setting
 from etdtheory.result import Place
 
 _PANEL = (3.9, 3.4)
@@ -60,7 +59,7 @@ def _lines(rows: list[Score]) -> list[tuple[str, Line]]:
     choices: dict[tuple[str, str], dict[str, list[tuple[float, float]]]] = {}
     for row in rows:
         if not isinstance(row.stepsize, str):  # A schedule has no place on the axis.
-            label = row.algorithm if row.lambda_ is None else valued("λ", row.lambda_)
+            label = row.algorithm if row.lambda_ is None else named_lambda(row.lambda_)
             by_options = choices.setdefault((label, repr(row.lambda_)), {})
             by_options.setdefault(row.algorithm, []).append((row.stepsize, row.area))
     return [

@@ -1,5 +1,7 @@
 """A comparison of algorithms, in words."""
 
+from math import inf
+
 from etdtheory.comparison.compare import Best, Comparison, Score
 from etdtheory.comparison.compare.results import GROWTH
 from etdtheory.display.document import Cell, Document, Headline, Paragraph, Table, Text
@@ -16,7 +18,9 @@ _FEATURES = {
 def describe(study: Comparison) -> Document:
     ranked = sorted(study.best, key=lambda each: each.area)
     size = f"{count(study.runs, 'run')} of {count(study.steps, 'step')}"
-    ball = "" if study.radius is None else f" Ours keep θ within {decimal(study.radius)}."
+    ball = ""
+    if study.radius is not None:
+        ball = f" Ours keep θ within {decimal(study.radius)}, whether or not θ* lies there."
     header = ["algorithm", "λ", "α", "area", "final", "at θ*"]
     return [
         _headline(study),
@@ -37,8 +41,12 @@ def describe(study: Comparison) -> Document:
 
 def setting(row: Score) -> str:
     """ "λ = 0.9, α = 0.01"."""
-    rate = [] if row.lambda_ is None else [valued("λ", row.lambda_)]
+    rate = [] if row.lambda_ is None else [named_lambda(row.lambda_)]
     return ", ".join([*rate, f"α = {_stepsize(row)}"])
+
+
+def named_lambda(rate: float | list[float]) -> str:
+    return valued("λ", rate if isinstance(rate, list) else decimal(rate))
 
 
 def _stepsize(row: Score) -> str:
@@ -48,22 +56,28 @@ def _stepsize(row: Score) -> str:
 def _headline(study: Comparison) -> Headline:
     budget = f"with {count(study.steps, 'step')}"
     if (leader := study.leader) is None:
-        sentence = f"{budget}, every algorithm diverged, even at its best setting."
+        sentence = f"{budget}, every setting that was tried diverged."
+        if any(each.relapsed for each in study.best):
+            sentence = f"{budget}, the chosen settings diverged on fresh runs."
         return Headline(named(study.problem, sentence), "bad")
     if leader.area >= study.start_error * (1 - 1e-12):  # A θ that never moved may round lower.
         sentence = (
-            f"{budget}, no algorithm does better than to leave θ₀ as it is, whose error is "
-            f"{decimal(study.start_error, 3)}."
+            f"{budget}, none of the chosen settings does better on fresh runs than to leave θ₀ as "
+            f"it is, whose error is {decimal(study.start_error, 3)}."
         )
         return Headline(named(study.problem, sentence), "bad")
     sentence = (
-        f"{budget}, the least error is that of {leader.algorithm} with {setting(leader)}: "
+        f"{budget}, the least mean error is that of {leader.algorithm} with {setting(leader)}: "
         f"{decimal(leader.area, 3)}, from {decimal(study.start_error, 3)} at the start."
     )
     close = [each.algorithm for each in study.best if each is not leader and not each.is_behind]
     if close:
         sentence += f" These runs cannot tell it from {listed(close)}."
-    return Headline(named(study.problem, sentence), "unsure" if close else "good")
+    if leader.relapsed:
+        sentence += " That setting is not reliable."
+    return Headline(
+        named(study.problem, sentence), "unsure" if close or leader.relapsed else "good"
+    )
 
 
 def _figures(study: Comparison, best: Best) -> list[Cell]:
@@ -106,12 +120,16 @@ def _warnings(study: Comparison, ranked: list[Best]) -> list[str]:
                 f"For {listed(names)} the best stepsize is the {edge} that was tried, so a "
                 f"{beyond} one may do better."
             )
-    if names := [x.algorithm for x in ranked if x.diverged and x.first_area < float("inf")]:
-        warnings.append(
-            f"The best setting of {listed(names)} held in the first runs, but diverged in fresh "
-            "ones. More runs would choose a safer one."
-        )
+    if names := [each.algorithm for each in ranked if each.first_area == inf]:
+        warnings.append(f"Every setting of {listed(names)} diverged. Smaller stepsizes may hold.")
     for each in ranked:
+        if each.relapsed:
+            then = "diverged" if each.diverged else f"had {decimal(each.area, 3)}"
+            warnings.append(
+                f"The best setting of {each.algorithm} had an area of "
+                f"{decimal(each.first_area, 3)} in the first runs, but {then} in fresh ones. A "
+                "smaller stepsize is safer, and more runs would choose better."
+            )
         if each.unstable:
             share = f" for {percent(each.unstable)} of the features" * (each.unstable < 1)
             warnings.append(

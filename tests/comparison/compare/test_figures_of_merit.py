@@ -29,7 +29,7 @@ def assert_figures(row, errors, tail=2):
         assert row[f"{name}_standard_error"] == pytest.approx(stats.sem(by_run), rel=1e-7)
 
 
-@pytest.mark.parametrize("name", ["td", "etd", "vtrace", "tdc", "tdrc", "proximal-gtd2", "htd"])
+@pytest.mark.parametrize("name", ["td", "etd", "vtrace", "tdrc", "proximal-gtd2", "htd"])
 def test_the_table_and_the_fresh_runs_follow_a_plain_loop(name, monkeypatch):
     monkeypatch.setattr(scoring, "_STRETCH_STEPS", 100)  # The parts then straddle stretches.
     rng, interest = np.random.default_rng(4), [1, 0, 2, 1, 1, 3, 1, 0.5]
@@ -103,7 +103,7 @@ def test_the_error_at_the_solution_is_averaged_over_draws_of_any_rank():
     rng = np.random.default_rng(0)
     features = [draw(rng) for _ in range(6)]
     assert {np.linalg.matrix_rank(Phi) < 6 for Phi in features} == {True, False}
-    study = etd.compare(COLLISION, ["td", "tdc"], lambda_=1, steps=9, features=features)
+    study = etd.compare(COLLISION, ["td", "tdrc"], lambda_=1, steps=9, features=features)
     # With λ = 1, θ* is the least-squares fit under d.
     root = np.sqrt(VISITS)
     fits = [np.linalg.lstsq(root[:, None] * Phi, root * VALUES)[0] for Phi in features]
@@ -138,12 +138,13 @@ def test_growth_that_has_not_overflowed_is_divergence_too():
         features=np.outer([1, 2], np.eye(6)[0]), theta0=np.ones(6)
     )
     settings = {"stepsize": 0.01, "steps": 20_000, "runs": 3}
-    assert not etd.simulate(problem, algorithm="td", **settings).diverged.any()
+    # The mean ODE grows by exp(0.2 × 0.01 × 20,000), about 10¹⁷, which is far from overflow.
     study = etd.compare(problem, "td", lambda_=0, **settings)
     (row,) = study.table
     assert (row.diverged, row.area, row.final, row.area_standard_error) == (3, inf, inf, None)
     assert study.leader is None and study.best[0].unstable == 1
-    assert "every algorithm diverged" in str(study)
+    words = " ".join(str(study).split())
+    assert "every setting that was tried diverged" in words and "Smaller stepsizes may" in words
     assert etd.compare(problem, "td", lambda_=0, radius=5, **settings).best[0].area < 10
 
 

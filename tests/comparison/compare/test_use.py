@@ -26,7 +26,7 @@ def test_the_default_stepsizes_bracket_the_best_at_any_scale_of_the_features(sca
 
 
 def test_alternatives_are_tuned_within_one_algorithm():
-    algorithms = ["tdc(eta=1/4|1|4)", "abtd(xi=0|2)", "etd(beta=0|0.5, ceiling=1|2)"]
+    algorithms = ["tdrc(eta=1/4|1|4)", "abtd(xi=0|2)", "etd(beta=0|0.5, ceiling=1|2)"]
     study = etd.compare(COLLISION, algorithms, stepsize=0.05, lambda_=[0, 1, 1.0], **TINY)
     assert np.bincount([row.entry for row in study.table]).tolist() == [6, 2, 8]
     for row in study.table[::3]:
@@ -35,6 +35,16 @@ def test_alternatives_are_tuned_within_one_algorithm():
         ).table
         assert alone.area == row.area
     assert study.best[1].lambda_ is None
+
+
+def test_every_setting_has_a_name_of_its_own():
+    slow = etd.Algorithm("mine", update=lambda pi, mu: pi / mu / 2)
+    algorithms = ["abtd(xi=0 | 1)", "abtd(xi=0)", etd.Algorithm("mine"), slow, "etd"]
+    study = etd.compare(COLLISION, algorithms, stepsize=0.05, lambda_="1/3", steps=200, runs=2)
+    names = ["abtd(xi=0)", "abtd(xi=1)", "abtd(xi=0) (2)", "mine", "mine (2)", "etd"]
+    assert [row.algorithm for row in study.table] == names
+    assert study.table[3].area == study.table[5].area != study.table[4].area
+    assert "0.3333333" not in str(study)
 
 
 def test_a_lambda_for_each_state_and_a_schedule_are_settings_too(tmp_path):
@@ -65,6 +75,7 @@ def test_a_lambda_for_each_state_and_a_schedule_are_settings_too(tmp_path):
         ({"algorithm": lambda steps, theta, alpha: (theta for _ in range(51))}, "more than 50"),
         ({"stepsize": np.linspace(0.1, 1, 10**4)}, "may have 100,000"),
         ({"lambda_": [0, 2]}, "lambda"),
+        ({"features": np.full((2, 8, 6), 1e-100)}, "no default suits"),
         ({"steps": 0}, "steps"),
         ({"every": 51}, "every"),
     ],
@@ -103,6 +114,25 @@ def test_a_setting_that_diverged_in_any_run_never_leads(unlucky, words):
     assert words in " ".join(str(study).split())
 
 
+@pytest.mark.parametrize(
+    "fresh, words",
+    [
+        (0.1, "That setting is not reliable"),
+        (1e3, "none of the chosen settings does better on fresh runs"),
+        (np.nan, "the chosen settings diverged on fresh runs"),
+    ],
+)
+def test_a_choice_that_fails_on_fresh_runs_is_no_verdict_on_the_algorithm(fresh, words):
+    misses = iter([0.01, 0.01, fresh, fresh])
+
+    def lucky(steps, theta, stepsize):
+        return np.tile(literal.VALUES + next(misses), (len(steps), 1))
+
+    study = etd.compare(COLLISION.replace(features=np.eye(8)), lucky, stepsize=1, lambda_=0, **TINY)
+    text = " ".join(str(study).split())
+    assert study.best[0].relapsed and words in text and "area of 0.01 in the first runs" in text
+
+
 def test_all_is_every_algorithm_that_can_have_the_ball():
     study = etd.compare(COLLISION, ["all", own_td], stepsize=0.1, radius=9, **TINY)
     assert sorted(study.algorithms) == ["abtd", "etd", "own_td", "td", "tree-backup", "vtrace"]
@@ -123,11 +153,11 @@ def test_the_command_prints_saves_and_draws(tmp_path, monkeypatch):
         + "odd = etd.Algorithm('=1+1')\n",
         encoding="utf-8",
     )
-    line = """compare collision --algorithm tdc(eta=1|4),mine.py:loud,mine.py:odd --steps 100
+    line = """compare collision --algorithm tdrc(eta=1|4),mine.py:loud,mine.py:odd --steps 100
         --stepsize 1/32,50 --lambda 0,1/3 --run-features draws.npy --set name=@home"""
     done = run(*line.split(), "--json", "--save", "table.csv", "--plot", "figure.png")
     grid = {"stepsize": [1 / 32, 50], "lambda_": [0, "1/3"], "steps": 100, "features": features}
-    study = etd.compare(COLLISION, "tdc(eta=1|4)", **grid)
+    study = etd.compare(COLLISION, "tdrc(eta=1|4)", **grid)
     assert done.json["table"][:8] == study.to_dict()["table"]
     assert Path("figure.png").stat().st_size > 10_000
     with open("table.csv", encoding="utf-8-sig", newline="") as file:
