@@ -54,5 +54,5 @@ def run() -> Iterator[Row]:
     work = f"θ* to 1% under heavy tails, {len(times)} random problems"
     work += f" (largest miss {ours.max():.1%})"
     yield Row(f"{work}: the median", baseline, *np.median(times, axis=0), goal=20)
-    yield Row(f"{work}: all", "the same", *np.sum(times, axis=0), goal=20)
-    yield Row(f"{work}: the worst", "the same", *max(times, key=lambda x: x[0] / x[1]), goal=20)
+    yield Row("The same: all", "the same", *np.sum(times, axis=0), goal=20)
+    yield Row("The same: the worst", "the same", *max(times, key=lambda x: x[0] / x[1]), goal=20)
