@@ -34,7 +34,7 @@ def experiment(
     runs: int = 50,
 ) -> compare.Comparison:
     def tuned(name: str, option: str, values: Sequence[float]) -> str:
-        return f"{name}({option}={'|'.join(map(str, values))})"
+        return f"{name}({option}={'|'.join(f'{x:g}' for x in values)})"
 
     algorithms = ["etd", tuned("etd", "beta", BETAS), "td"]
     algorithms += [tuned(name, "eta", etas) for name in GRADIENT]
@@ -67,36 +67,41 @@ def study(found: compare.Comparison | None = None) -> Study:
     def span(values: np.ndarray) -> str:
         return " to ".join(dict.fromkeys(f"{x:.3f}" for x in (values.min(), values.max())))
 
-    def ranks(values: np.ndarray, tier: slice) -> np.ndarray:
-        return np.sort(values.argsort().argsort()[tier] + 1)
+    def ranks(values: np.ndarray) -> np.ndarray:
+        return np.sort(values.argsort().argsort()[BOTTOM] + 1)
 
     return Study(
         "Which of eleven off-policy algorithms learns the Collision task best?",
         found.plot().figure.axes,
         [
-            f"This repeats the study of {PAPER}. It tries 19 stepsizes 2⁻ᵏ and 12 values of λ, or "
+            f"This follows the study of {PAPER}. It tries 19 stepsizes 2⁻ᵏ and 12 values of λ, or "
             "of ξ for ABTD, with 8 values of η for each gradient method and 6 of β for ETD(λ,β). "
             f"Each of those {len(found.table):,} settings gets the same {found.runs} runs of "
             f"{found.steps:,} steps, which makes {updates / 1e9:.1f} billion updates. Each run has "
             "its own draw of six binary features, and draws without full rank are kept. The error "
             f"is measured at every step, and {percent(lost, 2)} of the settings diverge. To run "
             "it alone, and print all its figures, use `python -m casestudies.collision`.",
-            "The paper finds three tiers: the two emphatic methods; then TD(λ) and the gradient "
-            "methods, which depend more on λ; and then V-trace, Tree Backup and ABTD. Here, at "
-            f"λ = 0, the least mean error is {span(one_step[TOP])} for the first tier, and "
-            f"{span(one_step[MIDDLE])} for the second. With λ tuned and on fresh runs, little "
-            f"separates them: {span(areas[TOP])} against {span(areas[MIDDLE])}. The least is "
-            f"that of {leader.algorithm}"
-            + f", and the paired intervals cannot tell it from {' or '.join(close)}" * bool(close)
-            + ". So what the emphatic methods gain is that λ hardly needs tuning.",
-            f"The third tier stays at {span(areas[BOTTOM])}, and the theory says why. Those three "
+            "The expected results come from the paper's abstract, which gives three tiers and no "
+            "numbers. The two emphatic methods learn fastest and reach the least errors. TD(λ) and "
+            "the gradient methods depend more on λ. V-trace, Tree Backup and ABTD are no faster, "
+            "and end with larger errors. The draws of features, the values of λ and the measures "
+            "below are our own, and were not checked against the paper's full text.",
+            "**The first tier's lead does not return once λ is tuned.** On fresh runs its mean "
+            f"error is {span(areas[TOP])}, against {span(areas[MIDDLE])} for the second tier. The "
+            f"least is that of {leader.algorithm}"
+            + f", and the paired intervals cannot tell it from {' or '.join(close)}"
+            * bool(close)
+            + f". At λ = 0 the first tier does lead, with {span(one_step[TOP])} against "
+            f"{span(one_step[MIDDLE])}, which fits the second's greater dependence on λ. That view "
+            "was chosen after seeing the results, so the table does not count it as a check.",
+            f"The third tier does return, at {span(areas[BOTTOM])}, and the theory says why. They "
             "cut their traces even at λ = 1, where on this task they are one algorithm. The error "
             f"at their own θ* is {span(floors[BOTTOM])}, against {span(floors[: BOTTOM.start])} "
             "for the others, so more steps could help them little.",
         ],
         [
-            Comparison("ranks of the first tier at λ = 0", ranks(one_step, TOP), [1, 2], PAPER, 0),
-            Comparison("ranks of the third tier", ranks(areas, BOTTOM), [9, 10, 11], PAPER, 0),
+            Comparison(f"ranks of the third tier by {what}", ranks(values), [9, 10, 11], PAPER, 0)
+            for what, values in (("mean error", areas), ("error at θ*", floors))
         ],
     )
 
