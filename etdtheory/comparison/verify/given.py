@@ -12,7 +12,7 @@ from etdtheory.comparison.experiment import OVERFLOWING, Experiment
 from etdtheory.errors import ProblemError
 from etdtheory.problem import read_matrix, read_npz, reading
 from etdtheory.problem.arguments import finite_array, whole
-from etdtheory.simulator import Runs, Stepsize, load_runs, read_stepsize
+from etdtheory.simulator import Runs, Stepsize, Sweep, load_runs, read_stepsize
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def read_claim(expect: object, n: int) -> Floats | None:
     return point
 
 
-def read_averages(path: Path) -> Floats | Runs:
+def read_averages(path: Path) -> Floats | Runs | Sweep:
     """Read saved runs, a table of numbers, or the array called `average` in an .npz file."""
     if path.suffix.lower() == ".npz":
         with reading(path) as file:
@@ -53,9 +53,20 @@ def read_averages(path: Path) -> Floats | Runs:
             if saved.ndim == 3 and len(saved) > 1:
                 raise ProblemError(f"{path}: it holds {len(saved)} settings' runs, expected one.")
             if saved.ndim == 3 and "runs" in arrays:
-                return found if isinstance(found := load_runs(path), Runs) else found[0]
+                return load_runs(path)
             return saved[0] if saved.ndim == 3 and len(saved) else saved
     return read_matrix(path, finite=False)
+
+
+def one_setting(runs: object) -> object:
+    """The runs in a `Sweep` of one setting, as the command line saves. All else stays as it is."""
+    if not isinstance(runs, Sweep):
+        return runs
+    if len(runs) != 1:
+        raise ProblemError(
+            f"runs: got a sweep of {len(runs):,} settings, expected one. Pick it, as in runs[0]."
+        )
+    return runs[0]
 
 
 def read_given(

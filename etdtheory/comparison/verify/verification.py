@@ -24,7 +24,12 @@ from etdtheory.comparison.verify.conclusion import (
     NoFault,
     Remedy,
 )
-from etdtheory.comparison.verify.given import read_claim, read_given, require_same_algorithm
+from etdtheory.comparison.verify.given import (
+    one_setting,
+    read_claim,
+    read_given,
+    require_same_algorithm,
+)
 from etdtheory.comparison.verify.placement import Placement
 from etdtheory.comparison.verify.prediction import Forecast, Prediction
 from etdtheory.comparison.verify.run_set import RunSet
@@ -32,7 +37,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Result
-from etdtheory.simulator import Runs, Variant
+from etdtheory.simulator import Runs, Sweep, Variant
 from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
@@ -154,7 +159,7 @@ def verify(
     problem: Problem,
     radius: float | str | None = None,
     expect: ArrayLike | None = None,
-    runs: ArrayLike | Runs | None = None,
+    runs: ArrayLike | Runs | Sweep | None = None,
     *,
     algorithm: AlgorithmLike = "etd",
     beta: object = None,
@@ -182,6 +187,7 @@ def verify(
         radius: The radius of the ball. By default it is the recommended one.
         expect: A claimed limit point, which is tested in place of the theory's.
         runs: Your own code's averaged iterates, runs × n, which are tested in place of ours.
+            What `simulate` or `load_runs` gives for one setting will do too.
         algorithm, beta, arithmetic: These are as for `analyze`.
         truncate, K, psi, perturbation, theta0: These are as for `simulate`. Truncated runs are
             compared with their own rest point.
@@ -200,10 +206,11 @@ def verify(
     variant, seed = Variant.read(truncate, K, psi, perturbation), read_seed(seed)
     problem = problem if theta0 is None else problem.replace(theta0=theta0)
     claimed = read_claim(expect, problem.n_features)
-    given = read_given(runs, problem.n_features, stepsize, steps, burn_in, radius)
+    made = one_setting(runs)
+    given = read_given(made, problem.n_features, stepsize, steps, burn_in, radius)
     most, meter = read_budget(budget, problem, variant), Meter(progress)
     analysis = analyze(problem, algorithm, beta, arithmetic)
-    require_same_algorithm(runs, analysis.weights)
+    require_same_algorithm(made, analysis.weights)
     result = Verification(Conclusion(Cause.NO_LIMIT), analysis, variant, seed, claimed)
     try:
         limit = analysis.limit_set(radius)

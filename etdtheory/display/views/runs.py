@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import inf
 
+from etdtheory.algorithms import weights_of
 from etdtheory.comparison.illustrations.sweeps import EndError, end_errors
 from etdtheory.display.document import Cell, Document, Headline, Paragraph, Table, Text
 from etdtheory.formatting import count, decimal, estimate, shortened, valued, vector
@@ -31,7 +32,7 @@ def describe(result: Runs | Sweep) -> Document:
     outcome = f"{lost:,} diverged" if lost else "none overflowed"
     document: Document = [
         Headline(named(problem, f"{size}; {outcome}."), "bad" if lost else "plain"),
-        Paragraph(f"With {', '.join([*common, f'seed {first.seed}'])}."),
+        Paragraph(f"Settings: {', '.join([*common, f'seed {first.seed}'])}."),
     ]
     if len(results) > 1:
         document += _by_setting(results, labels)
@@ -51,7 +52,7 @@ def describe(result: Runs | Sweep) -> Document:
             verdict = stepsize.assumption
             meets = "meets" if verdict.holds else "does not meet"
             notes.append(f"{stepsize} {meets} Assumption 3.1: {verdict.reason}.")
-    if notes := [*notes[:_MOST_ROWS], *problem.notes]:
+    if notes := [*notes[:_MOST_ROWS], *problem.notes, *_ignored(results)]:
         document.append(Paragraph(" ".join(notes), "quiet"))
     return document
 
@@ -92,6 +93,13 @@ def descriptions(
         [text for text, apart in zip(row, varies, strict=True) if text and apart] for row in rows
     ]
     return common, [", ".join(texts) or ("plain" if any(varies) else rows[0][0]) for texts in own]
+
+
+def _ignored(results: Sequence[Runs]) -> list[str]:
+    """What the algorithms ignore of the problem. Only λ and the algorithm can change that."""
+    kinds = {tuple(phrases(runs.settings)[:2]): runs for runs in results}
+    weights = (weights_of(runs.problem, runs.settings.algorithm) for runs in kinds.values())
+    return list(dict.fromkeys(note for each in weights for note in each.notes))
 
 
 def _on_episodes(runs: Runs) -> list[str]:
