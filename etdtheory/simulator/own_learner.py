@@ -170,9 +170,15 @@ def _flaw_of(given: object) -> str | None:
     if not isinstance(given, Iterable) or (isinstance(given, np.ndarray) and given.ndim < 2):
         what = "nothing" if given is None else f"one {type(given).__name__}"
         return f"returned {what}, and yielded nothing. {_FORM}"
-    if isinstance(given, list | tuple) and len(given) > 1 and len(set(map(id, given))) == 1:
+    if isinstance(given, list | tuple) and len(given) > 1 and _is_shared(given[0], given[-1]):
         return (
             "returned a list that holds the same array for every step, so only the last theta is "
             "left. Append theta.copy(), or yield theta."
         )
     return None
+
+
+def _is_shared(first: object, last: object) -> bool:
+    if isinstance(first, np.ndarray) and isinstance(last, np.ndarray):
+        return np.shares_memory(first, last)
+    return first is last

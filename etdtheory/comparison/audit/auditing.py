@@ -12,8 +12,7 @@ from etdtheory.algorithms import Algorithm, AlgorithmLike, read_algorithm
 from etdtheory.comparison import wording
 from etdtheory.comparison.audit.diagnostics import Diagnostic, diagnostics
 from etdtheory.comparison.audit.files import read_thetas
-from etdtheory.comparison.audit.imitation import Imitation, Parts
-from etdtheory.comparison.audit.mistakes import known_mistakes
+from etdtheory.comparison.audit.naming import name_mistakes
 from etdtheory.errors import ProblemError
 from etdtheory.problem import PathLike
 from etdtheory.problem.messages import unexpected
@@ -73,8 +72,7 @@ class Attempt(Record):
 
     @cached_property
     def sizes(self) -> Floats:
-        """The largest entry of the right θ up to each step, as a column."""
-        return np.maximum.accumulate(abs(self.diagnostic.reference.theta).max(axis=1))[1:, None]
+        return _sizes(self.diagnostic.theta0, self.diagnostic.expected)
 
     @property
     def allowed(self) -> Floats:
@@ -107,7 +105,7 @@ class Audit(Result):
 
     Attributes:
         learner, from_file: The function's name or the file's, and which of the two it is.
-        mistake: A sentence that names a known mistake which explains every step, or None.
+        mistakes: A sentence for each of the known mistakes that together explain every step.
         problems: The learner's iterates on each diagnostic problem, from the plainest up.
 
     >>> import etdtheory as etd
@@ -117,14 +115,20 @@ class Audit(Result):
     """
 
     view: ClassVar[str] = "audit"
-    json_keys = "verdict learner *algorithm radius checks step mistake wrong tolerance problems"
+    json_keys = """verdict learner *algorithm radius checks step mistake mistakes wrong tolerance
+        problems"""
 
     learner: str
     from_file: bool
     algorithm: Algorithm
     radius: float | None
     problems: tuple[Attempt, ...]
-    mistake: str | None
+    mistakes: tuple[str, ...]
+
+    @property
+    def mistake(self) -> str | None:
+        """The sentence for a known mistake that explains every step alone, if there is one."""
+        return self.mistakes[0] if len(self.mistakes) == 1 else None
 
     @property
     def verdict(self) -> Literal["matches", "differs"]:
@@ -210,8 +214,8 @@ def audit(
     else:
         raise unexpected("learner", learner, "a function mine(steps, theta, stepsize), or a file")
     differs = any(each.step is not None for each in attempts)
-    mistake = _explain(attempts) if differs else None
-    return Audit(name, not callable(learner), algorithm, ball, tuple(attempts), mistake)
+    mistakes = _explain(attempts) if differs else ()
+    return Audit(name, not callable(learner), algorithm, ball, tuple(attempts), mistakes)
 
 
 def _attempt(learner: OwnLearner, problem: Diagnostic) -> Attempt:
@@ -237,25 +241,19 @@ def _read(path: PathLike, problems: Sequence[Diagnostic]) -> list[Attempt]:
     return attempts
 
 
-def _explain(attempts: Sequence[Attempt]) -> str | None:
-    """The first known mistake that gives the learner's θ at every step of every problem."""
-    theirs = np.concatenate([each.thetas for each in attempts])
-    right = np.concatenate([each.diagnostic.expected for each in attempts])
-    allowed = np.concatenate([each.allowed for each in attempts])
-    imitation = Imitation([each.diagnostic for each in attempts])
-    # A wrong learner may grow far beyond the right one, and its rounding grows with it.
-    grown = np.concatenate([np.fmax.accumulate(abs(each.thetas).max(axis=1)) for each in attempts])
-
-    def gives(changes: Parts, thetas: Floats, allowed: Floats) -> bool:
-        rows = zip(imitation.thetas(changes), thetas, allowed, strict=True)
-        return all((abs(ours - theta) <= most).all() for ours, theta, most in rows)
-
+def _explain(attempts: Sequence[Attempt]) -> tuple[str, ...]:
+    thetas = [each.thetas for each in attempts]
+    if not all(np.isfinite(each).all() for each in thetas):
+        return ()
+    # A wrong learner's rounding goes with its own size, which may be far from the right one's.
+    allowed = [
+        2 * TOLERANCE * _sizes(each.diagnostic.theta0, each.thetas) + each.rounding
+        for each in attempts
+    ]
     with np.errstate(all="ignore"):
-        if not (np.isfinite(theirs).all() and gives({}, right, allowed)):
-            return None
-        longest = float(np.hypot.reduce(theirs, axis=1).max())
-        allowed = allowed + TOLERANCE * grown[:, None]
-        for sentence, changes in known_mistakes(longest):
-            if gives(changes, theirs, allowed) and not gives(changes, right, allowed):
-                return sentence
-    return None
+        return name_mistakes([each.diagnostic for each in attempts], thetas, allowed)
+
+
+def _sizes(start: Floats, thetas: Floats) -> Floats:
+    """The largest entry of θ up to each step, as a column."""
+    return np.maximum.accumulate(abs(np.vstack([start, thetas])).max(axis=1))[1:, None]

@@ -72,13 +72,34 @@ class Plan:
     combines: bool = False
     """Whether it mixes what earlier ones try, and so counts only if it is the first to fail."""
     meets_ball: bool = False
+    extreme: bool = False
+    """Whether its numbers are large enough to meet a clip that ordinary ones stay below."""
+    growth: float = 1
+    """Each step's reward is this many times the size of the one before."""
+
+    @property
+    def reward_sizes(self) -> Floats:
+        return float(self.growth) ** np.arange(len(self.script.split()))
+
+
+def _with_ratio(name: str, ratio: int, move: float) -> Plan:
+    """A problem with one ratio a little below `ratio`, which moves θ by about `move`."""
+    rare = [Fraction(1, ratio), 0.5, Fraction(ratio - 2, 2 * ratio)]
+    keys = _TRACES | {"behavior": [*_BEHAVIOR[:4], rare]}
+    return Plan(name, ("traces",), keys, "0b 1a 4a 3b 0a 2a ", move / ratio, extreme=True)
 
 
 _PLANS = (
     Plan("on-policy", ("on_policy",), {}, _ONE_EPISODE),
     Plan("off-policy", ("off_policy",), _OFF_POLICY, _ONE_EPISODE),
     Plan("traces", ("traces",), _TRACES, _ONE_EPISODE),
-    Plan("large traces", ("traces",), _TRACES, _LARGE, stepsize=2e-8),
+    Plan("large traces", ("traces",), _TRACES, _LARGE, stepsize=2e-8, extreme=True),
+    # The move is small, so that code which guards its division with μ + 1e-8 still matches.
+    _with_ratio("a large ratio", 1250, move=0.005),
+    Plan(
+        "large rewards", ("traces",), _TRACES, "0b 1a 3b 2a 0a 3a 2c 0c 1b 3c ",
+        extreme=True, growth=10,
+    ),
     Plan("episodes", ("episodes",), _TRACES, _EPISODES),
     Plan("γ by state", ("state_gamma",), _TRACES | _GAMMAS, _ONE_EPISODE),
     Plan(
@@ -97,7 +118,7 @@ _PLANS = (
         combines=True, meets_ball=True,
     ),
 )  # fmt: skip
-_BASIC = 4
+_BASIC = 6
 """How many plans come before the first that builds on `traces`."""
 
 
@@ -139,15 +160,17 @@ def diagnostics(algorithm: Algorithm, radius: float | None) -> list[Diagnostic]:
             f"Under {label}, one of θ and h moves too little for a mistake to show. "
             f"Audit your code with an η from 1/{1 / _ETAS[0]:.0f} to {_ETAS[1]}."
         )
-    plans = [*_PLANS[:_BASIC], *_for_options(algorithm), *_PLANS[_BASIC:]]
+    plans = [*_PLANS[:_BASIC], *_for_options(algorithm, eta), *_PLANS[_BASIC:]]
     found = [_diagnostic(x, algorithm, eta, radius) for x in plans if radius or x.name != "ball"]
     if np.allclose(found[0].expected, found[0].theta0, rtol=1e-3, atol=0):
         raise NoAnswer(f"Under {label}, θ moves too little for a mistake to show.")
     return found
 
 
-def _for_options(algorithm: Algorithm) -> Iterator[Plan]:
-    """Problems that reach a window or a ceiling which the usual ones stay below."""
+def _for_options(algorithm: Algorithm, eta: float) -> Iterator[Plan]:
+    """Problems for a small η, a long window or a high ceiling, which the usual ones hardly try."""
+    if eta < 1 / 4:
+        yield Plan("a slow h", ("traces",), _TRACES, 12 * _ONE_EPISODE)
     if (window := algorithm.window or 0) > _MOST_WINDOW:
         raise NoAnswer(
             f"One term in a window of {window:,} is too little for a mistake to show. "
@@ -158,16 +181,17 @@ def _for_options(algorithm: Algorithm) -> Iterator[Plan]:
         yield Plan("a long window", ("traces",), {"gamma": 1}, script, stepsize=1 / window**2)
     ceiling = algorithm.options.get("ceiling", 0)
     if (ratio := min(ceil(4 * read_number("ceiling", ceiling)), 10**12)) > 48:
-        rare = [Fraction(1, ratio), 0.5, Fraction(ratio - 2, 2 * ratio)]
-        keys = _TRACES | {"behavior": [*_BEHAVIOR[:4], rare]}
-        yield Plan("a large ratio", ("traces",), keys, "0b 1a 4a 3b 0a 2a ", stepsize=0.2 / ratio)
+        yield _with_ratio("a high ceiling", ratio, move=0.2)
 
 
 def _diagnostic(plan: Plan, algorithm: Algorithm, eta: float, radius: float | None) -> Diagnostic:
     run = partial(_run, plan, _problem(plan), algorithm)
     # A run in which θ or h blows up would magnify a right learner's rounding.
-    stepsize = significant(plan.stepsize * min(4 / eta, 1), 1)
-    while not _lengths(free := run(stepsize)).max() <= _LARGEST:
+    stepsize, longest = plan.stepsize * min(4 / eta, 1), _LARGEST * plan.reward_sizes[-1]
+    if radius is not None:  # θ may not grow with the rewards then.
+        stepsize, longest = stepsize / plan.reward_sizes[-1], _LARGEST
+    stepsize = significant(stepsize, 1)
+    while not _lengths(free := run(stepsize)).max() <= longest:
         if (stepsize := significant(stepsize / 3, 1)) < 1e-30:
             raise NoAnswer(f"The weights of {algorithm.full_label} are too large for the audit.")
     if radius is None:
@@ -176,9 +200,8 @@ def _diagnostic(plan: Plan, algorithm: Algorithm, eta: float, radius: float | No
         size = min(significant(radius / (2 * _LARGEST), 1), 1)
         return run(stepsize, size, size, radius)
     size = significant(1.25 * radius, 2)
-    for push in 4 ** np.arange(
-        12
-    ):  # The slower an algorithm, the larger the rewards that it needs.
+    # The slower an algorithm, the larger the rewards that it needs.
+    for push in 4 ** np.arange(12):
         found = run(stepsize, size, size * push, radius)
         if np.isclose(_lengths(found) / radius, 1).sum() >= 4:
             break
@@ -202,7 +225,7 @@ def _run(
     states = np.array([*(int(word[0]) for word in words), 4])
     actions = np.array(["abc".index(word[1]) for word in words])
     ended = np.array([word.endswith(".") for word in words])
-    rewards = _tidy(reward_size * _REWARDS[states[:-1], actions])
+    rewards = _tidy(reward_size * plan.reward_sizes * _REWARDS[states[:-1], actions])
     reference = replay(
         problem, states, actions, rewards, terminated=ended,
         algorithm=algorithm, stepsize=stepsize, radius=radius, theta0=_tidy(theta_size * THETA0),

@@ -42,7 +42,7 @@ def read_thetas(path: PathLike, diagnostics: Sequence[Diagnostic]) -> tuple[Floa
         if extra not in (0, 1, len(lengths)):
             raise ProblemError(
                 f"it has {count(len(table), 'row')}, expected {sum(lengths)}: θ after each row of "
-                "the steps. Give --read the same --radius as --write."
+                "the steps. Give --read the same --algorithm and --radius as --write."
             )
         firsts = (np.cumsum([0, *lengths[:-1]]) + np.arange(len(lengths)))[:extra]
         for row, each in zip(firsts, diagnostics, strict=False):
@@ -51,8 +51,8 @@ def read_thetas(path: PathLike, diagnostics: Sequence[Diagnostic]) -> tuple[Floa
             if not (is_start or (counts and extra == 1)):
                 raise ProblemError(
                     f"it has {count(extra, 'row')} more than there are steps, but row {row + 1} is "
-                    "not θ₀. Write θ once after each step, and give --read the same --radius as "
-                    "--write."
+                    "not θ₀. Write θ once after each step, and give --read the same --algorithm "
+                    "and --radius as --write."
                 )
         return np.delete(table, firsts, axis=0), np.delete(rounding, firsts, axis=0)
 

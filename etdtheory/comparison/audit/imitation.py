@@ -1,13 +1,14 @@
 """A learner in named parts, any of which a known mistake can replace.
 
-It never says what is right: the simulator's kernel does. It only acts out mistakes, and it is not
-heard unless it follows the kernel when nothing is replaced.
+It never says what is right: the simulator's kernel does. It only acts out mistakes. With nothing
+replaced it follows the kernel, and a test holds it to that for every named algorithm.
 
 Each part is a function of `s`, which has a `Step`'s fields, the weights u, c and w, the settings,
 the parts before it, and as `s.last` all of that for the step before.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from types import SimpleNamespace
 from typing import Any
 
@@ -83,14 +84,14 @@ class Imitation:
     """The diagnostic problems' steps, made ready to be acted out many times."""
 
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
-        self._steps = [step for each in diagnostics for step in _inputs(each)]
+        self._steps = [list(_inputs(each)) for each in diagnostics]
 
-    def thetas(self, changes: Parts) -> Iterator[Floats]:
-        """θ after each step of each problem. A change that is no part replaces an input."""
+    def thetas(self, changes: Parts, first: int = 0) -> Iterator[Floats]:
+        """θ after each step, from problem `first`. A change that is no part replaces an input."""
         parts = [(name, part) for name, part in changes.items() if name not in _RIGHT]
         parts += [(name, changes.get(name, part)) for name, part in _RIGHT.items()]
         s = None
-        for inputs in self._steps:
+        for inputs in chain.from_iterable(self._steps[first:]):
             s = SimpleNamespace(**inputs, previous=s or inputs["start"])
             for name, part in parts:
                 setattr(s, name, part(s))
@@ -104,7 +105,7 @@ def _inputs(diagnostic: Diagnostic) -> Iterator[dict[str, Any]]:
     follows_gamma = algorithm.definition.emphatic and algorithm.beta is None
     start = SimpleNamespace(
         **steps[0]._asdict(), theta=diagnostic.theta0, h=zero, e=zero, z=zero, plain=zero,
-        terms=np.zeros(0), F=0, u=1, c=1, w=1, gamma_F=0, gamma_e=0, gamma_next=0,
+        t=0, terms=np.zeros(0), F=0, u=1, c=1, w=1, gamma_F=0, gamma_e=0, gamma_next=0,
     )  # fmt: skip
     settings = {
         "start": start,

@@ -19,16 +19,17 @@ from etdtheory.simulator.kernel.simd import within
 Part = Callable[[Any], Any]
 Mistake = tuple[str, Parts]
 
-_CAPS = (1, 2, 5, 10, 20, 50, 100, 1000, 10**4, 10**5, 10**6)
+_CAPS = (1, 2, 5, 10, 20, 50, 100, 500, 1000, 10**4, 10**5, 10**6)
 _F, _E, _BOTH = "the follow-on trace F", "the eligibility trace", "both traces"
 
 
 def known_mistakes(longest: float) -> Iterator[Mistake]:
     """Every form of every mistake. `longest` is the greatest length of the learner's θ."""
-    for group in (_ratios, _discounts, _lambdas, _interest, _emphasis, _episodes, _order):
+    about_traces = _ratios, _discounts, _lambdas, _interest, _emphasis, _episodes
+    for group in (*about_traces, _order, _gradient, _other_traces, _update):
         yield from group()
-    yield from _gradient()
     yield from _ball(longest)
+    yield from _clips()
 
 
 def _always(value: Any) -> Part:
@@ -90,9 +91,10 @@ def _ratios() -> Iterator[Mistake]:
         | bare,
     )
     yield "The ratio ρ is the target's chance π alone, with no division by μ.", _all(lambda s: s.pi)
+    yield "The ratio ρ is upside down: it should be π/μ.", _all(lambda s: s.pi and s.mu / s.pi)
     yield "The plain ratio ρ is used in place of this algorithm's weights.", _all(_rho)
     yield f"The update uses the weight of {_E}, in place of its own.", {"w": lambda s: s.c}
-    for cap in _CAPS[:5]:
+    for cap in _CAPS[:9]:
         yield f"The ratio ρ is clipped at {cap} in the traces.", dict.fromkeys("uc", _capped(cap))
         yield f"The ratio ρ is clipped at {cap} everywhere.", _all(_capped(cap))
 
@@ -125,17 +127,19 @@ def _discounts() -> Iterator[Mistake]:
     yield from _in_traces("The discount γ is missing from {}.", "gamma", lambda s: bool(s.gamma))
     yield "The discount γ is missing from the TD error.", {"gamma_next": _always(1)}
     for gamma in (GAMMA, 0.95, 0.99, 1):
-        for parts in _constant_discounts(gamma):
+        for parts in _constant_discounts(_always(gamma)):
             yield f"The discount γ is always {gamma}, and not that of the state.", parts
+    for parts in _constant_discounts(lambda s: s.start.next_gamma):
+        yield "The discount γ is that of the first step throughout, and not the state's.", parts
     yield "F decays by γ, and β is ignored.", {"beta": lambda s: None if s.beta else s.beta}
     yield "F decays by γλ, where it should decay by γ.", {"gamma_F": lambda s: s.gamma * s.lambda_}
 
 
-def _constant_discounts(gamma: float) -> Iterator[Parts]:
-    resets = {"gamma": lambda s: s.gamma and gamma}
-    yield resets | {"next_gamma": lambda s: s.next_gamma and gamma}
-    yield resets | {"next_gamma": _always(gamma)}
-    yield {"gamma": _always(gamma), "next_gamma": _always(gamma)}
+def _constant_discounts(gamma: Part) -> Iterator[Parts]:
+    resets = {"gamma": lambda s: s.gamma and gamma(s)}
+    yield resets | {"next_gamma": lambda s: s.next_gamma and gamma(s)}
+    yield resets | {"next_gamma": gamma}
+    yield {"gamma": gamma, "next_gamma": gamma}
 
 
 def _lambdas() -> Iterator[Mistake]:
@@ -250,6 +254,10 @@ def _episodes() -> Iterator[Mistake]:
         "The last step of an episode is skipped, so its reward is never learned.",
         {"alpha": lambda s: s.alpha * bool(s.next_gamma)},
     )
+    yield (
+        "θ goes back to θ₀ at each episode, where only the traces should be reset.",
+        {"last": lambda s: s.previous if s.gamma else _with(s.start, h=s.previous.h * bool(s.t))},
+    )
 
 
 def _latest_gamma(s: Any) -> float:
@@ -291,7 +299,6 @@ def _order() -> Iterator[Mistake]:
             "The entries of θ are in another order than the features.",
             {"shown": _in_order(order)},
         )
-    yield "The update has the wrong sign.", {"alpha": lambda s: -s.alpha}
     yield (
         "θ starts at 0, and not at the θ₀ that is given.",
         {"last": lambda s: s.previous if s.t else _with(s.start, theta=0 * s.start.theta)},
@@ -305,6 +312,62 @@ def _order() -> Iterator[Mistake]:
         "h is carried from one problem into the next, where it should start again at 0.",
         {"last": lambda s: s.previous if s.t else _with(s.start, h=s.previous.h)},
     )
+
+
+def _other_traces() -> Iterator[Mistake]:
+    yield from _forms(
+        "The trace is a replacing one, where it should accumulate.",
+        {"e": lambda s: np.where(s.phi != 0, s.M * s.phi, s.kept)},
+        {"e": lambda s: np.where(s.phi > 0, s.M * s.phi, s.kept)},
+        {"e": lambda s: np.where(s.phi == 1, s.M * s.phi, s.kept + s.M * s.phi)},
+        {"e": lambda s: np.maximum(s.kept, s.M * s.phi)},
+        {"e": lambda s: np.minimum(s.kept + s.M * s.phi, 1)},
+    )
+    yield (
+        "A step with ρ = 0 is skipped, so the traces are not cut there.",
+        {"last": _before_a_skip},
+    )
+
+
+def _before_a_skip(s: Any) -> Any:
+    return s.start if not s.t else s.previous if s.previous.rho else s.previous.last
+
+
+def _update() -> Iterator[Mistake]:
+    yield "The update has the wrong sign.", {"alpha": lambda s: -s.alpha}
+    for alpha in (1, 0.5, 0.1, 0.05, 0.01, 0.005, 0.001, 0.0001):
+        yield f"The stepsize is always {alpha}, and not the given one.", {"alpha": _always(alpha)}
+    yield (
+        "The stepsize is divided by the number of features.",
+        {"alpha": lambda s: s.alpha / len(s.phi)},
+    )
+    yield (
+        "θ stays as it is where the interest is 0, though the trace should still move it.",
+        {"alpha": lambda s: s.alpha * bool(s.given_interest)},
+    )
+    yield (
+        "The TD error discounts the reward too, where γ should multiply only the next value.",
+        {"reward": lambda s: s.next_gamma * s.reward},
+    )
+    yield (
+        "The TD error reuses the previous step's next value, which is from before that update.",
+        {"reward": lambda s: s.reward + (s.phi @ _last_move(s.previous) if s.t and s.gamma else 0)},
+    )
+    yield (
+        "The TD error is computed again for each entry of θ, so it sees entries already updated.",
+        {"moved": _entry_by_entry},
+    )
+
+
+def _last_move(s: Any) -> Any:
+    return s.theta - s.last.theta
+
+
+def _entry_by_entry(s: Any) -> tuple[Any, Any]:
+    theta = s.last.theta.copy()
+    for k in range(len(theta)):
+        theta[k] = moves(s, theta, s.last.h)[0][k]
+    return theta, moves(s, s.last.theta, s.last.h)[1]
 
 
 def _in_order(order: tuple[int, ...]) -> Part:
@@ -373,3 +436,31 @@ def _ball(longest: float) -> Iterator[Mistake]:
         f"θ is kept in a ball of radius {decimal(longest, 4)}. Give that radius to the audit.",
         {"theta": lambda s: within(s.moved[0], longest)},
     )
+
+
+def _clips() -> Iterator[Mistake]:
+    """Guards against large numbers. Beside far larger ones two bounds look alike: none is named."""
+    for cap in _CAPS:
+        yield from _clips_at(cap)
+
+
+def _clips_at(cap: float) -> Iterator[Mistake]:
+    def clip(x: Any) -> Any:
+        return np.clip(x, -cap, cap)
+
+    yield "The reward is clipped.", {"reward": lambda s: clip(s.reward)}
+    yield (
+        "The TD error is clipped.",
+        {"error": lambda s: lambda x: clip(s.reward + (s.gamma_next * s.phi_next - s.phi) @ x)},
+    )
+    yield from _forms(
+        "The eligibility trace is clipped.",
+        {"e": lambda s: clip(s.kept + s.M * s.phi)},
+        {"e": lambda s: clip(s.w * (s.kept + s.M * s.phi)) / (s.w or 1)},
+    )
+    yield from _forms(
+        "The update of θ is clipped.",
+        {"theta": lambda s: s.last.theta + clip(s.moved[0] - s.last.theta)},
+        {"theta": lambda s: s.last.theta + within(s.moved[0] - s.last.theta, cap)},
+    )
+    yield "The entries of θ are clipped.", {"theta": lambda s: clip(s.moved[0])}

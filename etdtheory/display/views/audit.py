@@ -13,7 +13,7 @@ _DIGITS = 7
 _TRIED = {
     "on_policy": "ρ = 1 and λ = 0",
     "off_policy": "ρ from 0 to 24, with λ = 0",
-    "traces": "the same with λ = 0.8, and traces that grow large",
+    "traces": "the same with λ = 0.8, and large traces, ratios and rewards",
     "episodes": "traces, and episodes that end",
     "state_gamma": "traces, and a γ for each state",
     "state_lambda": "traces, and a λ for each state",
@@ -22,6 +22,7 @@ _TRIED = {
 }
 _BUILT_ON = "The later checks build on the first three, so mend the first that is wrong."
 _WITHOUT = {
+    "traces": "no number grows large",
     "episodes": "no episode ends",
     "state_gamma": "γ is constant",
     "state_lambda": "λ is constant",
@@ -32,7 +33,7 @@ _WITHOUT = {
 
 def summary(found: Audit) -> str:
     """The verdict and any known mistake, short enough for the line of a failed assertion."""
-    return " ".join(filter(None, (_verdict(found), found.mistake)))
+    return " ".join([_verdict(found), *found.mistakes])
 
 
 def describe(found: Audit) -> Document:
@@ -55,9 +56,9 @@ def describe(found: Audit) -> Document:
         ]
     return [
         Headline(_verdict(found), "bad"),
-        Paragraph(f"{_diagnosis(found, found.wrong)} {_right_where(found.checks)}".strip()),
+        Paragraph(f"{_diagnosis(found, found.wrong)} {_right_where(found)}".strip()),
         table,
-        *([Paragraph(_BUILT_ON, "quiet")] if not found.checks["traces"] else []),
+        *([Paragraph(_BUILT_ON, "quiet")] if _fails_traces(found) else []),
         *_wrong_step(found, found.wrong),
         Paragraph(f"{tolerance}.", "quiet"),
     ]
@@ -91,6 +92,8 @@ def _verdict(found: Audit) -> str:
 def _diagnosis(found: Audit, wrong: WrongStep) -> str:
     if found.mistake:
         return f"{found.mistake} That explains every step."
+    if found.mistakes:
+        return f"{' '.join(found.mistakes)} Together these explain every step."
     if not np.isfinite(wrong.got).all():
         return "There θ is NaN or infinite. Look for a division by a ρ, γ, λ or interest of 0."
     unknown = "No one known mistake explains every step, so it is another, or there are several."
@@ -99,12 +102,19 @@ def _diagnosis(found: Audit, wrong: WrongStep) -> str:
     return unknown
 
 
-def _right_where(checks: dict[str, bool]) -> str:
+def _fails_traces(found: Audit) -> bool:
+    """Whether that check fails with numbers of an ordinary size too."""
+    wrong = (each.diagnostic.plan for each in found.problems if each.step is not None)
+    return any("traces" in plan.checks and not plan.extreme for plan in wrong)
+
+
+def _right_where(found: Audit) -> str:
+    checks = found.checks
     if not checks["on_policy"]:
         return ""
     if not checks["off_policy"]:
         return "It is right on the plainest problem, where ρ = 1 and λ = 0."
-    if not checks["traces"]:
+    if _fails_traces(found):
         return "It is right on the two plainest problems, where λ = 0."
     conditions = [words for name, words in _WITHOUT.items() if not checks.get(name, True)]
     return f"It is right wherever {' and '.join(conditions)}."

@@ -1,6 +1,7 @@
 """Right learners match, and planted bugs are found, placed and named."""
 
 import json
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from etdtheory.algorithms import DEFINITIONS, read_algorithm
 from etdtheory.comparison.audit.auditing import TOLERANCE
 from etdtheory.comparison.audit.diagnostics import diagnostics
 from etdtheory.comparison.audit.imitation import Imitation
+from etdtheory.comparison.audit.mistakes import known_mistakes
 from tests.comparison.audit.learners import INSIDE, OUTSIDE, RIGHT, in_float32, learner, right
 
 CHECKS = [
@@ -60,6 +62,18 @@ def test_with_no_mistake_the_imitation_follows_the_kernel(algorithm):
     np.testing.assert_allclose(list(Imitation(problems).thetas({})), expected, atol=1e-10)
 
 
+@pytest.mark.parametrize("algorithm", ["etd(window=3)", "htd"])
+def test_mistakes_can_be_acted_out_together(algorithm):
+    # Those that replace the step before, or γ, change what the others find at an episode's start.
+    episodes = [
+        x for x in diagnostics(read_algorithm(algorithm), None) if x.plan.name == "episodes"
+    ]
+    imitation, forms = Imitation(episodes), [parts for _, parts in known_mistakes(1)]
+    firsts = [parts for parts in forms if "last" in parts] + [{"gamma": lambda s: 0.9}]
+    for first, second in product(firsts, forms):
+        assert np.isfinite(list(islice(imitation.thetas({**first, **second}), 6))).all()
+
+
 F, E, DELTA = "F = gamma * old_rho", "lam * gamma * old_rho", "s.next_gamma * s.next_phi"
 NO_INTEREST, M_IS_F = {"s.interest": "1"}, {"M = lam * i + (1 - lam) * F": "M = F"}
 BUGS = [
@@ -79,6 +93,19 @@ BUGS = [
     ({"s.gamma": "s.gamma and 0.9", "s.next_gamma": "0.9"}, "state_gamma", "γ is always 0.9"),
     ({"s.lambda_": "s.next_lambda"}, "state_lambda", "λ is a step off"),
     ({E: "old.lambda_ * gamma * old_rho"}, "state_lambda", "λ is a step off in the eligibility"),
+    ({"s.rho": "min(s.rho, 1000)"}, "traces", "clipped at 1000 everywhere"),
+    ({"s.rho": "s.pi and s.mu / s.pi"}, "off_policy", "upside down"),
+    ({"* delta": "* np.clip(delta, -1e4, 1e4)"}, "traces", "TD error is clipped"),
+    ({"s.reward": "np.clip(s.reward, -10, 10)"}, "traces", "reward is clipped"),
+    ({"project(theta)": "theta.clip(-1e6, 1e6)"}, "traces", "entries of θ are clipped"),
+    ({"+ M * s.phi": "* (s.phi == 0) + M * s.phi"}, "traces", "replacing"),
+    ({"stepsize *": "0.01 *"}, "on_policy", "stepsize is always 0.01"),
+    ({"stepsize *": "stepsize * (i > 0) *"}, "interest", "where the interest is 0"),
+    (
+        {"  F = gamma": "  if not rho: yield theta; continue\n        F = gamma"},
+        "off_policy",
+        "= 0",
+    ),
     (M_IS_F, "traces", "M = F"),
     ({"yield theta": "yield theta[::-1]"}, "on_policy", "another order"),
     ({"M * s.phi": "s.phi"}, "on_policy", "no emphasis"),
@@ -130,10 +157,9 @@ def test_mistakes_in_other_algorithms_are_named(algorithm, edits, words):
 @pytest.mark.parametrize(
     "edits",
     [
-        NO_INTEREST | M_IS_F,
-        NO_INTEREST | {F: "F = gamma * rho"},
-        {"s.lambda_": "s.next_lambda", "s.gamma": "s.gamma or 0.9"},
-        {"s.reward": "np.clip(s.reward, -2, 2)"},
+        M_IS_F | {E: "lam * gamma * rho"},
+        NO_INTEREST | {"s.reward": "abs(s.reward)"},
+        {"s.rho": "s.pi / max(s.mu, 0.01)"},
         {"stepsize *": "stepsize * 1.0001 *"},
         {"stepsize *": "stepsize / (1 + t / 1e5) *"},
         {"s.rho": "s.pi / (s.mu + 1e-5)"},
@@ -144,10 +170,48 @@ def test_mistakes_in_other_algorithms_are_named(algorithm, edits, words):
     ],
     ids=str,
 )
-def test_two_bugs_or_an_unknown_one_differ_with_no_name(edits):
+def test_an_unknown_bug_or_two_that_show_at_once_differ_with_no_name(edits):
     found = etd.audit(right("etd", edits))
     assert (found.verdict, found.mistake) == ("differs", None)
     assert failed(found) and "No one known mistake" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("edits", "words"),
+    [
+        (NO_INTEREST | M_IS_F, ["M = F", "interest is ignored"]),
+        (NO_INTEREST | {F: "F = gamma * rho"}, ["ρ is a step off", "interest is ignored"]),
+        ({"s.lambda_": "s.next_lambda", "s.gamma": "s.gamma or 0.9"}, ["kept", "λ is a step off"]),
+        (
+            NO_INTEREST | {"s.lambda_": "steps[0].lambda_", "s.next_gamma": "steps[0].next_gamma"}
+            | {"s.gamma": "s.gamma and steps[0].next_gamma"},
+            ["γ is that of the first", "λ is that of the first", "interest is ignored"],
+        ),
+    ],
+)  # fmt: skip
+def test_bugs_that_first_show_on_different_problems_are_all_named(edits, words):
+    found = etd.audit(right("etd", edits))
+    assert found.mistake is None and "Together these explain" in " ".join(str(found).split())
+    assert all(x in sentence for x, sentence in zip(words, found.mistakes, strict=True))
+
+
+@pytest.mark.parametrize("radius", [None, 2])
+def test_code_that_clips_is_right_wherever_no_number_is_large(radius):
+    clips = right("etd", {"* delta": "* np.clip(delta, -100, 100)"}, radius=radius)
+    assert "right wherever no number grows" in " ".join(
+        str(etd.audit(clips, radius=radius)).split()
+    )
+
+
+def test_a_guard_against_division_by_zero_is_no_mistake():
+    assert etd.audit(right("etd", {"s.rho": "s.pi / (s.mu + 1e-8)"}))
+
+
+def test_a_mistake_in_a_slow_h_is_not_blamed_on_episodes():
+    found = etd.audit(
+        right("tdc", {"stepsize * second": "stepsize / 128 * second"}), "tdrc(eta=1/128)"
+    )
+    assert not found.checks["traces"] and "those of TDC" in found.mistake
 
 
 def test_code_with_no_interest_is_right_wherever_that_is_1():
@@ -184,8 +248,14 @@ def test_etd_is_named_where_td_was_meant(edits):
     assert "There is emphasis" in etd.audit(right("etd", edits), "td").mistake
 
 
-def test_a_ball_that_was_not_stated_is_named():
-    assert "radius 0.75. Give" in etd.audit(right("etd", radius=0.75)).mistake
+@pytest.mark.parametrize("radius", [0.75, 1000])
+def test_a_ball_that_was_not_stated_is_named(radius):
+    assert f"radius {radius}. Give" in etd.audit(right("etd", radius=radius)).mistake
+
+
+def test_a_list_of_views_of_one_array_is_refused():
+    with pytest.raises(etd.ProblemError, match="holds the same array"):
+        etd.audit(lambda steps, theta, stepsize: [theta[:] for _ in steps])
 
 
 def test_the_first_wrong_step_is_shown_with_its_inputs():
