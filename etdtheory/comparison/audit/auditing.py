@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from etdtheory.algorithms import Algorithm, AlgorithmLike, read_algorithm
 from etdtheory.comparison import wording
@@ -74,9 +75,16 @@ class Attempt(Record):
     def sizes(self) -> Floats:
         return _sizes(self.diagnostic.theta0, self.diagnostic.expected)
 
+    @cached_property
+    def passes(self) -> NDArray[np.bool_]:
+        """For each entry of each θ, whether it is right."""
+        gaps = abs(self.thetas - self.diagnostic.expected)
+        return gaps <= TOLERANCE * self.sizes + self.rounding
+
     @property
-    def allowed(self) -> Floats:
-        return TOLERANCE * self.sizes + self.rounding
+    def tolerance(self) -> float:
+        """Of the entries that pass, since a file rounds a θ that has blown up by far more."""
+        return TOLERANCE + float((self.rounding / self.sizes)[self.passes].max(initial=0))
 
     @property
     def gaps(self) -> Floats:
@@ -95,7 +103,7 @@ class Attempt(Record):
     @cached_property
     def step(self) -> int | None:
         """The first wrong one."""
-        right = (abs(self.thetas - self.diagnostic.expected) <= self.allowed).all(axis=1)
+        right = self.passes.all(axis=1)
         return None if right.all() else int(right.argmin())
 
 
@@ -168,7 +176,7 @@ class Audit(Result):
     @property
     def tolerance(self) -> float:
         """The largest gap that passes, over the largest entry of θ so far."""
-        return max(float((each.allowed / each.sizes).max()) for each in self.problems)
+        return max(each.tolerance for each in self.problems)
 
     def __bool__(self) -> bool:
         return self.wrong is None

@@ -79,7 +79,7 @@ class Plan:
 
     @property
     def reward_sizes(self) -> Floats:
-        return float(self.growth) ** np.arange(len(self.script.split()))
+        return np.array([self.growth**t for t in range(len(self.script.split()))], float)
 
 
 def _with_ratio(name: str, ratio: int, move: float) -> Plan:

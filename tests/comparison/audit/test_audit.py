@@ -281,6 +281,13 @@ def test_the_first_wrong_step_is_shown_with_its_inputs():
     assert found.plot().get_yscale() == "log"
 
 
+def test_a_file_that_blows_up_does_not_widen_the_stated_tolerance(tmp_path):
+    thetas = np.concatenate([each.expected for each in diagnostics(read_algorithm("etd"), None)])
+    thetas[100:] *= 1e12
+    np.savetxt(tmp_path / "thetas.csv", thetas, "%.8g", ",")
+    assert etd.audit(tmp_path / "thetas.csv").tolerance < TOLERANCE + 1e-7
+
+
 def test_nan_is_a_wrong_step():
     found = etd.audit(right("etd", {"stepsize * rho": "stepsize * rho * np.float64(rho) / rho"}))
     assert (found.wrong.inputs.rho, found.mistake) == (0, None)

@@ -83,7 +83,7 @@ def test_theta0_may_come_first_once_or_in_each_problem():
     for rows in (table, table[(table.step >= 0) | (table.run == 1)]):
         plain(rows)
         assert read(*options).json["checks"]["ball"] and read(*options).status == 0
-    assert "same --radius" in read().err
+    assert "same --algorithm and --radius" in read().err
 
 
 def test_few_digits_can_show_a_bug_but_not_that_there_is_none(tables):
