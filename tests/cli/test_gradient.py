@@ -42,6 +42,13 @@ def test_a_command_that_has_no_answer_names_the_method(words):
     assert done.status != 0 and "TDC(λ) with η = 4 is a gradient method" in done.err
 
 
+def test_no_certificate_is_written(tmp_path):
+    done = run(
+        "check", "two-state", "--algorithm", "htd", "--certificate", str(tmp_path / "c.json")
+    )
+    assert "no certificate for HTD(λ)" in done.err and not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(
     "call",
     [

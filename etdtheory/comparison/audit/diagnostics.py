@@ -162,7 +162,7 @@ def diagnostics(algorithm: Algorithm, radius: float | None) -> list[Diagnostic]:
         )
     plans = [*_PLANS[:_BASIC], *_for_options(algorithm, eta), *_PLANS[_BASIC:]]
     found = [_diagnostic(x, algorithm, eta, radius) for x in plans if radius or x.name != "ball"]
-    if np.allclose(found[0].expected, found[0].theta0, rtol=1e-3, atol=0):
+    if _is_idle(found[0], within=1e-3):
         raise NoAnswer(f"Under {label}, θ moves too little for a mistake to show.")
     return found
 
@@ -191,6 +191,9 @@ def _diagnostic(plan: Plan, algorithm: Algorithm, eta: float, radius: float | No
     if radius is not None:  # θ may not grow with the rewards then.
         stepsize, longest = stepsize / plan.reward_sizes[-1], _LARGEST
     stepsize = significant(stepsize, 1)
+    # GTD2 moves θ by the stepsize squared, so the tiny one of an extreme problem would hide all.
+    while plan.extreme and stepsize < 0.01 and _is_idle(run(stepsize)):
+        stepsize = significant(3 * stepsize, 1)
     while not _lengths(free := run(stepsize)).max() <= longest:
         if (stepsize := significant(stepsize / 3, 1)) < 1e-30:
             raise NoAnswer(f"The weights of {algorithm.full_label} are too large for the audit.")
@@ -206,6 +209,10 @@ def _diagnostic(plan: Plan, algorithm: Algorithm, eta: float, radius: float | No
         if np.isclose(_lengths(found) / radius, 1).sum() >= 4:
             break
     return found
+
+
+def _is_idle(diagnostic: Diagnostic, within: float = 0.01) -> bool:
+    return np.allclose(diagnostic.expected, diagnostic.theta0, rtol=within, atol=0)
 
 
 def _lengths(diagnostic: Diagnostic) -> Floats:

@@ -147,6 +147,8 @@ def test_a_known_mistake_is_placed_and_named(edits, first, words):
         ("tdc", {"td - correction": "td + correction"}, "wrong sign"),
         ("tdc", {"td - correction": "fit - correction"}, "those of GTD2"),
         ("tdrc(eta=4)", {"4 * stepsize": "stepsize"}, "should have ηα"),
+        ("gtd2", {"s.rho": "min(s.rho, 50)"}, "clipped at 50 everywhere"),
+        ("gtd2(eta=1/64)", {"s.rho": "min(s.rho, 50)"}, "clipped at 50 everywhere"),
         ("gtd2", {"fit = ": "fit = s.rho * "}, "ρ multiplies (φᵀh)φ"),
     ],
 )
