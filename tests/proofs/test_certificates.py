@@ -103,7 +103,7 @@ def test_the_checker_has_no_assert_and_imports_only_the_standard_library():
     nodes = list(ast.walk(ast.parse(run("checker").out)))
     imported = {x.module for x in nodes if isinstance(x, ast.ImportFrom)}
     imported |= {name.name for x in nodes if isinstance(x, ast.Import) for name in x.names}
-    assert imported <= sys.stdlib_module_names
+    assert {name.split(".")[0] for name in imported} <= sys.stdlib_module_names
     assert not any(isinstance(x, ast.Assert) for x in nodes)
 
 

@@ -107,8 +107,8 @@ def test_no_altered_certificate_proves_a_false_claim(name):
             try:
                 analyses[subject] = analysis_of(copy)
             except etd.ProblemError as error:
-                # The checker reads no θ₀, format or name, and can do without any interest.
-                assert re.search("theta0|format|notes|name|description|interest: got 0", str(error))
+                # The checker reads no θ₀, notes or name, and can do without any interest.
+                assert re.search("theta0|notes|name|description|interest: got 0", str(error))
                 continue
         assert_true(dict(copy["claims"]), analyses[subject])
     assert refused > 100
