@@ -6,6 +6,7 @@ from etdtheory import __version__
 from etdtheory.answer import NO, YES
 from etdtheory.display.latex import escape, formula, whole_file
 from etdtheory.display.views.context import entries
+from etdtheory.display.views.guarantees import given_radius
 from etdtheory.formatting import count, decimal, is_short, number, numbers, rounded_down, rounded_up
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.thresholds.guarantees import Guarantees
@@ -69,6 +70,8 @@ def _assumptions(analysis: Analysis) -> list[str]:
 def _sign(analysis: Analysis) -> list[str]:
     answers, whole = analysis.answers, analysis.answers.full_rank is YES
     subject, where = r"The matrix $C$ of the mean update $C\theta + b$", "" if whole else " on $W$"
+    if not len(analysis.span):
+        return [f"{subject} is 0."]
     if answers.definite_on_span is YES:
         if analysis.c is None:
             return [f"{subject} is negative definite{where}."]
@@ -104,16 +107,16 @@ def _solution(analysis: Analysis) -> list[str]:
 
 def _radii(analysis: Analysis) -> list[str]:
     radius, whole = analysis.radius, analysis.answers.full_rank is YES
-    limit = r"$\{\theta^*\}$" if whole else r"$(\theta^* + W^\perp) \cap B$"
     starts = "" if whole else " that start in $W$"
     lemma = "the radius exceeds $|b|/c$, as in Lemma 2.1"
     if analysis.answers.theorem_2_1 is YES:
         lemma += ", so Theorems 3.1--" + ("3.8 apply" if whole else "3.6 apply as in Section 5.1")
     every = r"there is no reflection under any $\lambda$ and any target that the behavior covers"
+    enough = radius.solution if radius.stable is None else radius.stable
     claims = [
-        (radius.solution if radius.stable is None else radius.stable, f"the limit set is {limit}"),
+        (enough, f"the limit set is {_limit(analysis)}"),
         (radius.no_reflection, f"solutions{starts} meet no reflection"),
-        (radius.lemma, lemma),
+        (None if analysis.c is None else radius.lemma, lemma),
         (radius.any_target, every),
     ]
     items = [
@@ -125,12 +128,17 @@ def _radii(analysis: Analysis) -> list[str]:
     return [opening, r"\begin{enumerate}", *items, r"\end{enumerate}"] if items else []
 
 
+def _limit(analysis: Analysis) -> str:
+    whole = analysis.answers.full_rank is YES
+    return r"$\{\theta^*\}$" if whole else r"$(\theta^* + W^\perp) \cap B$"
+
+
 def _given(ball: Guarantees | None) -> list[str]:
-    if ball is None:
+    if ball is None or ball.solution_side is None:
         return []
-    limit = r"$\{\theta^*\}$" if ball.analysis.answers.full_rank is YES else "that of the solutions"
     verb = {True: "is", False: "is not", None: "was not shown to be"}[ball.enough]
-    return [f"For $r_B = {formula(decimal(ball.radius, 15))}$, the limit set {verb} {limit}."]
+    where = f"In the ball $B$ of radius ${formula(given_radius(ball))}$ at the origin"
+    return [f"{where}, the limit set of the projected mean ODE {verb} {_limit(ball.analysis)}."]
 
 
 def _grounds(analysis: Analysis) -> str:

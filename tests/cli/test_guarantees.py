@@ -50,7 +50,40 @@ def test_each_guarantee_turns_at_its_threshold(seed, arithmetic):
 
 def test_a_radius_of_exactly_the_solutions_length():
     found = analysis_of([[-3]], [1])
-    assert holding(etd.guarantees(found, Fraction(1, 3)))[::2] == [True, False]
+    ball = etd.guarantees(found, Fraction(1, 3))
+    assert holding(ball)[:3] == [True, True, False]
+    assert "radius of 1/3 is" in str(ball) and r"radius $\frac{1}{3}$" in proposition(found, ball)
+    assert holding(etd.guarantees(found, Fraction(1, 3) + Fraction(1, 10**30)))[:3] == [True] * 3
+
+
+@pytest.mark.parametrize(("excess", "holds"), [(-1, False), (0, False), (1, True)])
+def test_the_lemma_is_decided_at_its_very_threshold(excess, holds):
+    found = analysis_of([[-1, 0], [0, -2]], [3, 4])  # So |b|/c = 5.
+    assert etd.guarantees(found, 5 + Fraction(excess, 10**30)).lemma.holds is holds
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_no_reflection_radius_typed_back_has_its_guarantee(seed, arithmetic):
+    found = etd.analyze(random_problem(seed, features=2), arithmetic=arithmetic)
+    for name in ("no_reflection", "any_target"):
+        assert etd.guarantees(found, getattr(found.radius, name)).by_name[name].holds
+
+
+def test_the_sphere_can_hold_a_path_at_an_unstable_solution():
+    found = analysis_of([[-1, -5], [5, 2]], [5, -2])  # θ* = (0, 1), and the trace of C is 1.
+    assert found.limit_set(1).path([0, -1], [0, 50]).theta[-1] == pytest.approx([0, 1], abs=1e-6)
+    assert [etd.guarantees(found, radius).enough for radius in (0.9, 1, 1.1)] == [
+        False,
+        None,
+        False,
+    ]
+    assert str(etd.guarantees(found, 1)).startswith("A radius of 1 is not proven")
+
+
+def test_with_no_emphasized_features_the_proposition_has_no_c():
+    words = proposition(etd.analyze(etd.load("two-state").replace(features=[0, 0])))
+    assert "is 0." in words and "Lemma" not in words and "definite" not in words
 
 
 def test_a_stable_c_fails_with_a_witness_and_is_otherwise_left_open():
@@ -86,7 +119,7 @@ def test_refusals(options):
     ("line", "said", "unsaid"),
     [
         ("five-state", ["7.04660", r"\frac{4655}{2049}", "3.1--3.8 apply", "0.441113"], "fails"),
-        ("five-state --radius 2", ["For $r_B = 2$, the limit set is not"], "fails"),
+        ("five-state --radius 2", ["of radius $2$ at", "mean ODE is not"], "fails"),
         ("five-state --algorithm td", ["stable, but not negative definite", "2.55313"], "Lemma"),
         ("two-state --beta 0.8", ["negative definite", "Lemma 2.1"], "Theorems"),
         ("two-state --algorithm td", ["is not stable"], "limit set"),

@@ -7,4 +7,4 @@ from etdtheory.theory.thresholds.guarantees import Guarantees
 
 
 def draw(ball: Guarantees, ax: Axes | None = None) -> Axes:
-    return limit.draw(ball.analysis.limit_set(ball.radius), ax)
+    return limit.draw(ball.analysis.limit_set(str(ball.exact_radius)), ax)

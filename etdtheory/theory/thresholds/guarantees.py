@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from flint import fmpq
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Definiteness, Floats, Sign
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.problem.messages import unexpected
@@ -17,7 +17,7 @@ from etdtheory.theory.dynamics.equilibrium import Side
 from etdtheory.theory.dynamics.limit import limit_set, read_radius
 from etdtheory.theory.gradient.analysis import GradientAnalysis
 from etdtheory.theory.radii import exceeds
-from etdtheory.theory.thresholds.too_small import is_below_lemma, outward_point
+from etdtheory.theory.thresholds.too_small import outward_point, sign_against_lemma
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +56,16 @@ class Guarantees(Result):
     json_keys = "given_radius=radius enough solution_side guarantees=by_name *analysis"
 
     analysis: Analysis
-    radius: float
+    exact_radius: fmpq
     solution_side: Side | None
     limit: Guarantee
     no_reflection: Guarantee
     lemma: Guarantee
     any_target: Guarantee
+
+    @property
+    def radius(self) -> float:
+        return float(self.exact_radius)
 
     @property
     def enough(self) -> bool | None:
@@ -101,20 +105,26 @@ def guarantees(analysis: Analysis | GradientAnalysis, radius: float | Fraction |
     if side == "undecided" and analysis.fallback:
         return guarantees(analysis.fallback, str(exact))
 
+    sign = _sign_against_lemma(analysis, exact, side)
+    lemma = Guarantee(Definiteness(sign).definite, radii.lemma)
     inward = Guarantee(YES, radii.no_reflection)
-    if not _reaches(exact, radii.no_reflection):
+    if not (_reaches(exact, radii.no_reflection) or sign in ("definite", "semidefinite")):
         witness = outward_point(analysis, float(exact))
         inward = Guarantee(UNDECIDED if witness is None else NO, radii.no_reflection, witness)
     for_all = Guarantee(YES if _reaches(exact, radii.any_target) else UNDECIDED, radii.any_target)
     if inward.answer is NO:  # This target is one of them.
         for_all = Guarantee(NO, radii.any_target, inward.witness)
-    limit, lemma = _limit(analysis, exact, side), _lemma(analysis, exact, side)
-    return Guarantees(analysis, float(exact), side, limit, inward, lemma, for_all)
+    return Guarantees(analysis, exact, side, _limit(analysis, exact, side), inward, lemma, for_all)
 
 
 def _reaches(radius: fmpq, threshold: float | None) -> bool:
-    """At a no-reflection radius itself the field may touch the sphere, but does not cross it."""
-    return threshold is not None and radius >= fmpq(*threshold.as_integer_ratio())
+    """At a no-reflection radius itself the field may touch the sphere, but does not cross it.
+
+    A threshold is safe both as a float and as its shortest decimal, which is what a user types.
+    """
+    if threshold is None:
+        return False
+    return radius >= fmpq(*min(Fraction(threshold), Fraction(repr(threshold))).as_integer_ratio())
 
 
 def _limit(analysis: Analysis, radius: fmpq, side: Side | None) -> Guarantee:
@@ -122,7 +132,9 @@ def _limit(analysis: Analysis, radius: fmpq, side: Side | None) -> Guarantee:
     threshold = radii.stable if radii.solution is None else radii.solution
     assert analysis.solution is not None
     none_fits = side is None or (side == "outside" and analysis.solution.is_shortest)
-    if none_fits or analysis.answers.stable_on_span is NO:
+    # If θ* is on the sphere, a path that spirals away from it can meet the sphere and slide back.
+    may_slide = side in ("on", "undecided") and analysis.problem.n_features > 1
+    if none_fits or (analysis.answers.stable_on_span is NO and not may_slide):
         return Guarantee(NO, threshold)
     try:
         limit = limit_set(analysis, str(radius))
@@ -136,9 +148,10 @@ def _limit(analysis: Analysis, radius: fmpq, side: Side | None) -> Guarantee:
     return Guarantee(UNDECIDED, threshold)
 
 
-def _lemma(analysis: Analysis, radius: fmpq, side: Side | None) -> Guarantee:
-    threshold, has_c = analysis.radius.lemma, analysis.answers.definite_on_span
-    if has_c is not YES or exceeds(radius, threshold):
-        return Guarantee(has_c, threshold)
-    fails = side in ("on", "outside") or is_below_lemma(analysis, float(radius))
-    return Guarantee(NO if fails else UNDECIDED, threshold)
+def _sign_against_lemma(analysis: Analysis, radius: fmpq, side: Side | None) -> Sign:
+    """As `sign_against_lemma`, with the cases that need no work taken first."""
+    if (has_c := analysis.answers.definite_on_span) is not YES:
+        return "neither" if has_c is NO else "undecided"
+    if exceeds(radius, analysis.radius.lemma):
+        return "definite"
+    return "neither" if side == "outside" else sign_against_lemma(analysis, radius)

@@ -1,10 +1,14 @@
 """Evidence that a radius is too small. A threshold is only an upper bound, and so gives none."""
 
+from typing import Any
+
 import numpy as np
+from flint import fmpq
 from scipy import linalg
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Floats, Sign
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.rationals.fractions import Fractions, objects
 from etdtheory.answer import NO, YES
 from etdtheory.theory.dynamics.boundary import length, rounded
 from etdtheory.theory.solution import symmetric_part
@@ -19,6 +23,23 @@ def is_below_lemma(analysis: SolvedModel, radius: float) -> bool:
     least = linalg.norm(np.maximum(abs(b.mid) - b.rad, 0)) / radius * (1 - 1e-12)
     shift = model.arithmetic.constant(least * np.eye(len(b.mid)))
     return model.arithmetic.definiteness(symmetric_part(solution.C_on_span) - shift).definite is NO
+
+
+def sign_against_lemma(analysis: SolvedModel, radius: fmpq) -> Sign:
+    """Of r²S² − |b|²I: definite if the radius exceeds |b|/c, and semidefinite if it equals it.
+
+    Its entries are fractions, so exact arithmetic always decides. It is the slower test.
+    """
+    model, solution = analysis.model, analysis.solution
+    assert solution is not None
+    if is_below_lemma(analysis, float(radius)):
+        return "neither"
+    if model.arithmetic.rounds:
+        return "undecided"
+    S: Any = symmetric_part(solution.C_on_span)
+    S = S * Fractions.of(objects([radius], ()))
+    square = model.identity(S.shape[0]) * (model.b @ model.b)
+    return model.arithmetic.definiteness(S @ S - square).sign
 
 
 def outward_point(analysis: SolvedModel, radius: float) -> Floats | None:
