@@ -331,7 +331,8 @@ def read_steps(problem: dict) -> tuple[dict, dict, list[Step], list]:
 
     if "values" not in problem:
         names: dict = {(s,): name for s, name in enumerate(states)}
-        steps = [Step((s,), *then, pi[s][a], mu[s][a]) for s, a in taken for then in outcomes[s, a]]
+        steps = [Step((s,), to, p, r, pi[s][a], mu[s][a]) for s, a in taken
+                 for to, p, r in outcomes[s, a]]  # fmt: skip
         return names, dict(zip(names, start, strict=True)), steps, uncovered
 
     # For action values the states are pairs (s, a), and a step ends with the next action.
