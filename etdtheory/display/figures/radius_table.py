@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogFormatter
 
 from etdtheory.display.figures import style
 from etdtheory.display.views.radius_table import THRESHOLDS, setting, thresholds_in
@@ -36,6 +37,8 @@ def draw(table: RadiusTable, ax: Place = None) -> Axes:
     bounds = bounds[~np.isnan(bounds)]
     if len(bounds) and 0 < 10 * bounds.min() < bounds.max():
         panels[0].set_yscale("log")
+        panels[0].yaxis.set_major_formatter(LogFormatter())
+        panels[0].yaxis.set_minor_formatter(LogFormatter())
     style.label(panels[0], y=style.titled(table.problem.name, "radius"))
     style.legend(panels[len(panels) // 2], below=True, columns=1)
     return panels[0]
