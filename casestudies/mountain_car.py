@@ -58,7 +58,7 @@ def lengths_of_runs(Phi: np.ndarray, onward: np.ndarray, arrived: np.ndarray) ->
 def study() -> Study:
     observations, onward, arrived = drive()
     Phi = features_of(observations)
-    cuts = np.geomspace(3000, STEPS, 14).round().astype(int)
+    cuts = np.geomspace(5000, STEPS, 14).round().astype(int)
     found = [etd.safe_radius(Phi[:cut], GAMMA, reward_bound=1) for cut in cuts]
     whole, lengths = found[-1], lengths_of_runs(Phi, onward, arrived)
     radii = np.array([each.radius for each in found])

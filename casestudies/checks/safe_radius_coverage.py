@@ -1,6 +1,6 @@
 """How often `safe_radius` is above the bound that the true model gives, and by how much.
 
-    python -m casestudies.checks.safe_radius_coverage [--problems 200] [--seed 1000] [--longest N]
+    python -m casestudies.checks.safe_radius_coverage [--problems 200] [--seed S] [--longest N]
 
 Each problem gives one trajectory, and its beginnings of several lengths are the logs.
 """
@@ -13,7 +13,7 @@ import numpy as np
 import etdtheory as etd
 
 FAMILIES = ("plain", "slowly mixing", "rare features", "uneven interest")
-LENGTHS = (10**3, 10**4, 10**5, 10**6, 4 * 10**6)
+LENGTHS = (10**3, 5000, 10**4, 10**5, 10**6, 4 * 10**6)
 
 
 def random_task(seed: int, family: str) -> etd.Problem:
@@ -65,7 +65,7 @@ def ratios(seed: int, family: str, lengths: Sequence[int]) -> list[tuple[float, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--problems", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=1000, help="of the first problem")
+    parser.add_argument("--seed", type=int, default=10_000, help="of the first problem")
     parser.add_argument("--longest", type=int, default=max(LENGTHS), help="log to try")
     given = parser.parse_args()
     lengths = [length for length in LENGTHS if length <= given.longest]

@@ -29,7 +29,15 @@ def test_the_estimate_is_the_formula(interest):
     assert found.estimate == pytest.approx(20 * np.sqrt(i.mean() / sigma))
     lemma = 2 * np.linalg.norm(LOG, axis=1).max() * i.mean() * 20 / sigma
     assert found.lemma == pytest.approx(lemma * (found.radius / found.estimate) ** 2)
-    assert 1.01 < found.radius / found.estimate < 1.25
+    # 2,000 rows count as two fifths of a log of 5,000.
+    assert 1.01 < found.radius / found.estimate * (2 / 5) ** 0.5 < 1.25
+
+
+def test_a_short_log_of_one_room_covers_the_other():
+    # Half of all time is spent where φ = ±1, and half where φ = 0. So σ = 1/2.
+    found = etd.safe_radius(np.tile([1, -1], 500), 0, 1)
+    assert found.estimate == pytest.approx(1) and found.radius > 2**0.5
+    assert "one region" in str(found) and "one region" not in str(etd.safe_radius([1] * 5000, 0, 1))
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, sparse.coo_array, np.float32, np.ndarray.tolist])

@@ -2,7 +2,7 @@
 
 from etdtheory.display.document import Document, Headline, Paragraph, Table
 from etdtheory.formatting import count, decimal, percent, rounded_up
-from etdtheory.theory.thresholds.logged import SafeRadius
+from etdtheory.theory.thresholds.logged import SHORT_LOG, SafeRadius
 
 _DIGITS = 4
 
@@ -24,6 +24,7 @@ def describe(found: SafeRadius) -> Document:
             f"the first, before an allowance of {allowance} for sampling",
         ],
     ]
+    short = f" It is larger under {SHORT_LOG:,} steps, as such a log may be of one region only."
     return [
         Headline(
             f"Estimate: a radius above {radius} serves ETD(λ) for every λ, and every target policy "
@@ -34,8 +35,8 @@ def describe(found: SafeRadius) -> Document:
         Table(rows, right=(0,)),
         Paragraph(
             "These are estimates, not proofs, and go beyond the paper. The allowance respects the "
-            "correlation between steps. It cannot cover a region that the behavior spends much "
-            "time in and this log never entered.",
+            f"correlation between steps.{short * (found.rows < SHORT_LOG)} It cannot cover every "
+            "region that the behavior spends much time in and this log never entered.",
             "quiet",
         ),
     ]

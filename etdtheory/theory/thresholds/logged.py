@@ -36,7 +36,9 @@ _FEWEST_PIECES = 20
 _NEGLIGIBLE = 0.002
 """Pieces that differ by less than this share may be correlated, as those of a periodic log are."""
 _LEAST_KEPT = 0.25
-"""The share of σ that the allowance must leave, so that it at most doubles the radius."""
+"""The share of σ that the standard errors must leave, so that they at most double the radius."""
+SHORT_LOG = 5000
+"""A log of fewer rows may be one stay in one region, which nothing in it would show."""
 _DEPENDENT = 1e-11
 """For the least eigenvalue of features scaled to size 1. Single precision leaves about 1e-14."""
 _MOST_STORED = 256
@@ -135,6 +137,8 @@ def safe_radius(
             f"features: the log is too short. Some feature, or combination of features, is met so "
             f"seldom in its {count(log.rows, 'row')} that its size is not known. Log more steps."
         )
+    # A short log is filled up with rows of zeros, which is the worst that the rest could hold.
+    below *= min(log.rows / SHORT_LOG, 1)
     sizes = log.rows, len(log.gram), discount, bound, log.longest
     return SafeRadius(sigma, float(below[worst]), means[:, worst], *sizes)
 
