@@ -217,7 +217,10 @@ def _at_solution(
     for drawn in draws:
         problem = drawn if winner.lambda_ is None else drawn.replace(lambda_=winner.lambda_)
         try:
-            analysis = analyze(problem, winner.method)
+            # Fractions could take seconds for each draw, so they are kept for what floats miss.
+            analysis = analyze(problem, winner.method, arithmetic="float")
+            if analysis.undecided or analysis.theta is None:
+                analysis = analyze(problem, winner.method)
         except (NoAnswer, ProblemError):  # The runs stand, where the theory is out of reach.
             return None, 0.0
         unstable += analysis.answers.stable_on_span is NO

@@ -1,6 +1,7 @@
 """The numbers of `compare`, against plain loops."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import stats
 
 import etdtheory as etd
 from etdtheory.simulator import scoring
+from etdtheory.theory import solution
 from tests.comparison.compare.literal import (
     COLLISION,
     VALUES,
@@ -109,6 +111,18 @@ def test_the_error_at_the_solution_is_averaged_over_draws_of_any_rank():
     fits = [np.linalg.lstsq(root[:, None] * Phi, root * VALUES)[0] for Phi in features]
     expected = np.mean(list(map(error, features, fits)))
     assert [each.solution_error for each in study.best] == pytest.approx([expected] * 2)
+
+
+def test_more_dense_features_than_states_fit_exactly_without_fractions(monkeypatch):
+    monkeypatch.setattr(solution, "on_span", partial(in_floats_only, solution.on_span))
+    features = np.random.default_rng(0).normal(size=(2, 8, 11))
+    (best,) = etd.compare(COLLISION, "etd", lambda_=0.5, steps=9, features=features).best
+    assert best.solution_error == pytest.approx(0, abs=1e-9)
+
+
+def in_floats_only(function, arithmetic, *rest):
+    assert arithmetic.rounds
+    return function(arithmetic, *rest)
 
 
 def test_a_function_draws_new_features_for_the_fresh_runs_too():
