@@ -123,7 +123,7 @@ class Arithmetic(Protocol):
         """Columns, perhaps none, that are a basis of the x with table·x = 0."""
 
     def kernel_of(self, A: Array) -> Array:
-        """The same for a square A that `solve` has proven singular."""
+        """The same for an array. One that `rounds` needs an A that `solve` has proven singular."""
 
     def solve(self, A: Array, B: Array) -> Array | None:
         """A⁻¹B for a small square A, or None if A is proven singular."""

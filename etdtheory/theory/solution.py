@@ -87,10 +87,20 @@ def symmetric_part(C: Array) -> Array:
 
 
 def on_span(arithmetic: Arithmetic, C: Array, Z: Array, sigma: float) -> Array:
-    if Z.shape[1] == 0:
+    n, missing = Z.shape
+    if missing == 0:
         return C
-    projection = Z @ arithmetic.solve(Z.T @ Z, Z.T)
+    if not arithmetic.rounds and n / 2 < missing < n:
+        # With far more features than states, fractions solve much faster on W, the smaller side.
+        identity = arithmetic.constant(np.eye(n, dtype=int))
+        projection = identity - _projection(arithmetic, arithmetic.kernel_of(Z.T))
+    else:
+        projection = _projection(arithmetic, Z)
     return C - projection * arithmetic.constant(np.array(sigma))
+
+
+def _projection(arithmetic: Arithmetic, basis: Array) -> Array:
+    return basis @ arithmetic.solve(basis.T @ basis, basis.T)
 
 
 def solve_on_span(model: Model, C_on_span: Array) -> tuple[Array | None, Answer]:
