@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.problem import Problem
@@ -83,13 +84,19 @@ class Outcomes:
         return longest * both
 
     def errors(self, theta: Floats) -> Floats:
-        """|δ| at this θ, with the mean reward."""
+        """δ at this θ, with the mean reward."""
         problem = self.analysis.problem
         values, there = problem.features.floats @ theta, problem.successor
         ahead = problem.reward.floats + problem.gamma.floats[there] * values[there]
-        return np.abs(ahead - values[problem.outcome_state])
+        return ahead - values[problem.outcome_state]
 
     def by_state(self, values: Floats) -> Floats:
         """Add up the values of the outcomes that start in each state."""
         problem = self.analysis.problem
         return np.bincount(problem.outcome_state, values, problem.n_states).astype(float)
+
+    def by_states(self, values: Floats) -> sparse.csr_array:
+        """Add them up by the state that they start in, as the row, and the one that they end in."""
+        problem = self.analysis.problem
+        places = problem.outcome_state, problem.successor
+        return sparse.csr_array((values, places), shape=(problem.n_states, problem.n_states))

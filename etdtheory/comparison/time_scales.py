@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from etdtheory.algebra.arithmetic import Array, Floats, Undecided
+from etdtheory.algebra.arithmetic import Array, Floats, MMatrix, Undecided
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import YES, Answer
 from etdtheory.comparison.sizes import Outcomes, feature_lengths
@@ -59,6 +59,14 @@ class TimeScales:
             return math.inf
 
     @cached_property
+    def poisson(self) -> MMatrix:
+        """I − P°, for the behavior chain stopped on entering its likeliest state."""
+        model, d = self._model, self.analysis.stationary
+        lift, likeliest = model.arithmetic.constant, np.arange(len(d)) == d.argmax()
+        P = model.chain(model.arithmetic.vector(model.problem.behavior))
+        return model.arithmetic.m_matrix(P * lift(~likeliest), leak=P @ lift(likeliest))
+
+    @cached_property
     def mixing(self) -> float:
         """How many of the behavior chain's steps its start misplaces: |Σₜ (law of Sₜ − d)|₁.
 
@@ -66,9 +74,7 @@ class TimeScales:
         """
         model, d = self._model, self.analysis.stationary
         lift, states = model.arithmetic.constant, np.arange(len(d))
-        likeliest = states == d.argmax()
-        P = model.chain(model.arithmetic.vector(model.problem.behavior))
-        stopped = model.arithmetic.m_matrix(P * lift(~likeliest), leak=P @ lift(likeliest))
+        likeliest, stopped = states == d.argmax(), self.poisson
         try:
             farthest = states == stopped.solve(lift(np.ones_like(d))).floats().argmax()
             visits = stopped.solve_transposed(lift(np.c_[likeliest - d, farthest - d])).floats()

@@ -149,6 +149,38 @@ def test_rare_rewards_block_either_verdict(rewards):
         assert result.evidence == "reweighted runs" and "out of reach" in result.advice
 
 
+def with_trap(chance, stay, reward, gamma, holds_behavior):
+    """A state that is seldom entered, and then holds `go`, or both actions, for many steps."""
+    trapped = [1 / stay, 1 - 1 / stay]
+    P = [[[1 - chance, chance]] * 2, [trapped if holds_behavior else [1, 0], trapped]]
+    keys = {"target": [0, 1], "behavior": [0.5, 0.5], "gamma": gamma, "features": [[1], [1]]}
+    return etd.Problem.from_arrays(P, [[0, 1], [0, reward]], layout="state-first", start=0, **keys)
+
+
+@pytest.mark.parametrize("trap", [(1e-9, 1e4, 2e5, 0.999, False), (3e-8, 300, 2e4, 0.8, True)])
+def test_a_trap_that_no_run_enters_is_no_fault(trap):
+    """It raises θ* by 18%, and its many steps in a row are as rare as one."""
+    result = etd.verify(with_trap(*trap), budget=2e7 if trap[-1] else None)
+    assert result.reweighted.miss > 0.1
+    assert (result.verdict, result.cause) == ("inconclusive", "rare_events")
+
+
+@pytest.mark.parametrize("holds_behavior", [False, True])
+def test_the_predicted_noise_counts_steps_that_come_together(holds_behavior):
+    """Here the trap is met often, so the spread between runs is the reference."""
+    problem = with_trap(1e-3, 50, 100, 0.95, holds_behavior)
+    placed = etd.verify(problem, budget=BUDGET).reweighted
+    sizes = {"steps": placed.settings.steps, "burn_in": placed.settings.burn_in}
+    many = etd.least_squares(problem, reweighted=True, runs=16 * placed.settings.runs, **sizes)
+    assert placed.predicted_error == pytest.approx(4 * many.theta_error / many.theta, rel=0.15)
+
+
+def test_a_point_that_the_runs_leave_is_no_evidence_against_a_claim():
+    """A rare reward holds the limit on the sphere, where runs without it are drawn inwards."""
+    result = etd.verify(with_trap(1e-12, 1, 1e13, 0.9, False), 50, [40], budget=BUDGET)
+    assert (result.verdict, result.evidence) == ("inconclusive", "reweighted runs")
+
+
 @pytest.mark.parametrize("budget", [1, 1e4, 1e5])
 def test_the_advised_budget_settles_it(budget):
     problem = verify_heavy_tails.draw(1)

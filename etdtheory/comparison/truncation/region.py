@@ -54,7 +54,7 @@ def unmet_events(
         -log(1 - CONFIDENCE) / (each.runs * (each.steps - each.burn_in)) for each in samples
     )
     # These bound what each outcome adds to h̄_K(x), and to its slope.
-    sizes, shares = np.array([outcomes.errors(x), outcomes.slopes]), outcomes.shares
+    sizes, shares = np.abs([outcomes.errors(x), outcomes.slopes]), outcomes.shares
     by_K = np.c_[[1, 1 / width]] if variant.truncate == "increment" else outcomes.weights * sizes
     with np.errstate(over="ignore"):
         effects = shares * by_K * longest

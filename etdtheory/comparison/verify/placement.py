@@ -13,17 +13,15 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Undecided
-from etdtheory.algebra.floats.floating import Floating
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate, quantile
 from etdtheory.comparison.sizes import Outcomes, feature_lengths, transition_share
+from etdtheory.comparison.verify.branch_noise import BranchNoise
 from etdtheory.comparison.verify.conclusion import LEAST_FAULT
 from etdtheory.comparison.verify.prediction import Prediction
 from etdtheory.result import Record
 from etdtheory.simulator import TraceSettings
 from etdtheory.simulator.reweighted import Matrices
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
-from etdtheory.theory.model import Model
-from etdtheory.theory.traces.moments import eligibility_means
 
 _FEWEST_VISITS = 200
 """A state is rare if branches met it less often, or in under half of the runs."""
@@ -221,32 +219,20 @@ class Placement(Record):
 
     @cached_property
     def predicted_error(self) -> float | None:
-        """The point's standard error, were the branches' steps independent. None if unknown.
+        """The point's standard error by the theory, or None if that is unknown.
 
-        It counts the rare rewards and features that no branch has met, at the limit or at the
-        point, whichever is noisier.
+        It is taken at the limit or at the point, whichever is noisier.
         """
         analysis, destination = self.prediction.experiment.analysis, self.prediction.destination
-        problem, tested = analysis.problem, self._directions[0]
+        problem, tested, settings = analysis.problem, self._directions[0], self.settings
         roots, point = self.sample.coverage.roots.sum(), self.point
         if problem.n_states * problem.n_features > _MOST_ENTRIES or point is None or not roots:
             return None
-        model = Model(analysis.weights, Floating())
         J = tested @ destination.C @ tested.T - self._rest.multiplier * np.eye(len(tested))
+        steps = settings.runs * (settings.steps - settings.burn_in)
         try:
-            e = eligibility_means(model, model.Phi).floats()
-            H = model.bootstrap.solve_transposed(model.m).floats()
-            shifts = np.linalg.solve(J * transition_share(analysis), tested @ e.T)
+            response = np.linalg.solve(J * transition_share(analysis), tested) / destination.scale
+            noise = BranchNoise(analysis, response, roots, steps)
+            return max(noise.standard_error(x) for x in (self.reference, point))
         except (Undecided, np.linalg.LinAlgError):
             return None
-        leverage = ((shifts / destination.scale) ** 2).sum(axis=0) / np.where(H > 0, H, np.inf)
-        outcomes = Outcomes(analysis)
-        chances, deviations = outcomes.chances * outcomes.weights, problem.reward_sd.floats
-        squares = max(
-            leverage @ outcomes.by_state(chances * (outcomes.errors(x) ** 2 + deviations**2))
-            for x in (self.reference, point)
-        )
-        # A branch's weight is the interest of its root.
-        d, interest = (x[: problem.end] for x in (analysis.stationary, model.interest.floats()))
-        weight = (d * interest / (d @ interest)) @ interest
-        return float(np.sqrt(squares * weight * d[interest > 0].sum() / roots))

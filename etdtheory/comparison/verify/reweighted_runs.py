@@ -126,10 +126,10 @@ class _Rule:
             return doubt
         if not (close or prediction.destination.is_only_one or prediction.refutes_claim):
             return Conclusion(Cause.OTHER_REST_POINTS)
+        if not placement.attracts:  # Then the point is no limit, for a claim or against it.
+            return self._more(Cause.UNDECIDED_STABILITY, _GROWTH)
         if not close:
             return Conclusion(Fault.FAR, {"noise": noise})
-        if not placement.attracts:
-            return self._more(Cause.UNDECIDED_STABILITY, _GROWTH)
         if placement.tested_share < LEAST_TESTED:
             return Conclusion(NoFault.PARTLY_TESTED)
         return Conclusion(NoFault.CLOSE, {"noise": noise})
