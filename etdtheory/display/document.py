@@ -44,6 +44,10 @@ class Paragraph(Text):
     """Running text."""
 
 
+class Pointer(Paragraph):
+    """Which option or command prints more. A report stands alone, and leaves it out."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows of cells. With no header, it is a list of labels and what they label."""

@@ -71,9 +71,10 @@ STYLE = """
 _PHONE = 34
 """About how many characters fit across a phone, beside a matrix's name or a table's gaps."""
 _LONG_WORD = re.compile(r"(\S{16})(?=\S{4})")
-# Only our own commands and keys are set as code, so that backticks in users' names stay.
+# Only our own commands and keys are set as code, so that backticks in users' names stay. A test
+# holds this to every backtick in the views.
 _CODE = re.compile(
-    r"`((?:etdtheory|python|check|scan) [^`]+|end|terminal|follow_on|eligibility|conditions"
+    r"`((?:etdtheory|python|check|scan) [^`]+|end|follow_on|eligibility|conditions"
     r"|(?:start|terminal|unreached)(?: = [^`]+)?)`"
 )
 _FRACTION = re.compile(r"(-?)(\d+)/(\d+)")
@@ -87,6 +88,11 @@ def render(document: Document) -> str:
         + "\n".join(map(_block, document))
         + "</div>"
     )
+
+
+def as_text(text: str) -> str:
+    """For a place on a page that takes no markup: without the backticks around our own words."""
+    return _CODE.sub(r"\1", visible(text))
 
 
 def _block(block: Block) -> str:
@@ -155,7 +161,9 @@ def _matrix(matrix: Matrix) -> str:
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Math):
         return escape(visible(cell.text)).replace("^λ", "<sup>λ</sup>")
-    parts = map(_breakable, _CODE.split(visible(text_of(cell))))
+    text = visible(text_of(cell))
+    # No sentence of ours is code alone, so such a cell is a name.
+    parts = map(_breakable, [text] if _CODE.fullmatch(text) else _CODE.split(text))
     text = "".join(f"<code>{part}</code>" if k % 2 else part for k, part in enumerate(parts))
     return f'<span class="{cell.tone}">{text}</span>' if isinstance(cell, Text) else text
 

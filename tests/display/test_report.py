@@ -1,5 +1,7 @@
+import ast
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import etdtheory as etd
 from etdtheory.display import hypertext
 from etdtheory.display.document import Matrix, Paragraph, Table
+from etdtheory.display.figures import style
 from etdtheory.display.report import attachment
 from etdtheory.display.report import page as report_page
 from etdtheory.display.report.pictures import pictures_of
@@ -65,7 +68,7 @@ def test_the_page_opens_with_the_problem_and_gives_its_file(written, page, tmp_p
         page.get_by_role("link", name="Download").click()
     download.value.save_as(path := tmp_path / download.value.suggested_filename)
     assert etd.load(path) == etd.Problem.from_keys(KEYS, {"lambda": 0.25})
-    assert not {"`", "JSON"} & {*(text := page.inner_text("body")), *text.split()}
+    assert "`" not in page.inner_text("body")
 
 
 def random_problem(N, kind=float):
@@ -129,13 +132,46 @@ def test_a_large_problem_is_summarised():
     assert (summary["states"], len(by_state.rows)) == ("40", 5)
 
 
-def test_captions_follow_what_is_drawn():
+def test_no_finding_points_to_json(monkeypatch):
+    """At this size, the terminal leaves the states and the matrices to --json."""
+    monkeypatch.setattr("etdtheory.display.report.pictures_of", lambda _: [])
+    result = etd.verify(random_problem(40), budget=1e4)
+    assert "--json" in str(result.theory)
+    assert "json" not in report_page(result).split("data:")[-1].partition(">")[2].lower()
+
+
+@pytest.fixture
+def unexplained(monkeypatch):
+    """The labels that have no sentence, in figures that are drawn but not rendered."""
+    found = []
+    monkeypatch.setattr(
+        style,
+        "embedded",
+        lambda ax: found.extend(k for k, x in style.meanings(ax).items() if not x),
+    )
+    return found
+
+
+@pytest.mark.parametrize(
+    ("problem", "changes", "options"),
+    [
+        ("five-state", {}, {"radius": 2, "truncate": "trace", "K": 2, "expect": [1, 0, 0]}),
+        ("two-state", {}, {}),
+        ("two-state", {"gamma": 1}, {}),
+    ],
+)
+def test_every_mark_is_explained(problem, changes, options, unexplained):
+    assert list(pictures_of(etd.verify(etd.load(problem, **changes), budget=2e5, **options)))
+    assert unexplained == []
+
+
+def test_captions_follow_what_is_drawn(unexplained):
     """TD(λ) has no F to draw, and on Baird's problem its runs end on the ball, far from θ* = 0."""
     result = etd.verify(etd.load("baird"), algorithm="td", budget=2e5)
     text = " ".join(" ".join([each.subject, *each.key]) for each in pictures_of(result))
     assert "projected onto a plane" in text and "Every true value is 0" in text
     assert "from the nearest attractor along the runs" in text and "The limit set" not in text
-    assert "eligibility trace" in text and "follow-on" not in text
+    assert "eligibility trace" in text and "follow-on" not in text and unexplained == []
 
 
 @pytest.mark.parametrize(("medium", "width"), [("screen", 358), ("print", 672)])
@@ -155,6 +191,16 @@ def test_our_commands_are_set_as_code_and_users_backticks_stay(page):
     page.set_content(hypertext.render([Paragraph("In `<b>my` state`, see `etdtheory noise`.")]))
     assert page.locator("code").all_inner_texts() == ["etdtheory noise"]
     assert page.inner_text("p") == "In `<b>my` state`, see etdtheory noise."
+    assert "`end`" in hypertext.render([Table([["`end`"]])])
+
+
+def test_every_backtick_in_a_view_is_set_as_code():
+    for file in Path(hypertext.__file__).with_name("views").glob("*.py"):
+        nodes = list(ast.walk(ast.parse(file.read_text(encoding="utf-8"))))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        for node in nodes:
+            if isinstance(node, ast.Constant) and node not in docstrings:
+                assert "`" not in hypertext.as_text(str(node.value)), file.name
 
 
 def test_a_failed_assumption_still_gets_a_page():

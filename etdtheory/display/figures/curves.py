@@ -60,7 +60,9 @@ def distance_against_time(
         above = mean >= floor
         shown = np.where(above | np.r_[False, above[:-1]], np.maximum(mean, floor), np.nan)
         ax.plot(times, shown, color=color, lw=1.1, ls="--")
-        ax.plot([], [], color=style.GREY, lw=1.1, ls="--", label="mean ODE")
+        meaning = "The dashed line is the distance of the mean ODE, as far as it is in view."
+        name = style.explained(ax, "mean ODE", meaning)
+        ax.plot([], [], color=style.GREY, lw=1.1, ls="--", label=name)
     _finish(ax, x, y, legend)
 
 

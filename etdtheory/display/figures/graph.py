@@ -47,14 +47,17 @@ def graph(ax: Axes, analysis: Analysis) -> None:
     if cycle := _cycle(analysis):
         for edge in zip(cycle, np.roll(cycle, -1), strict=True):
             _arrow(ax, places, np.sqrt(areas) / 2, edge, color=style.ORANGE, lw=4.5, glow=True)
-        ax.plot([], [], color=style.ORANGE, lw=4, alpha=0.6, label="a cycle on which F grows")
+        meaning = "Around the orange cycle, the follow-on trace F, which sets the emphasis, grows."
+        label = style.explained(ax, "a cycle on which F grows", meaning)
+        ax.plot([], [], color=style.ORANGE, lw=4, alpha=0.6, label=label)
     for k, (label, states) in enumerate(witnesses):
         marked = np.isin(shown, states)
         ring: dict[str, Any] = {"facecolors": "none", "lw": 1.6, "marker": "osD"[k % 3]}
         ring["edgecolors"] = (style.VERMILION, style.PURPLE, style.GREEN)[k % 3]
         x, y = places[marked].T
         ax.scatter(x, y, (np.sqrt(areas[marked]) + 6) ** 2, zorder=4, **ring)
-        ax.scatter([], [], 50, label=label, **ring)
+        meaning = "Outlined states are where the assumption of that number fails."
+        ax.scatter([], [], 50, label=style.explained(ax, label, meaning), **ring)
     margin = 1.55 if len(shown) <= _RING else 1.12
     ax.set(xlim=(-margin, margin), ylim=(-margin, margin), aspect="equal")
     ax.set_axis_off()
@@ -96,11 +99,14 @@ def _states(ax: Axes, analysis: Analysis, shown: Indices, places: Floats, larges
     m, weighed = analysis.emphasis, analysis.emphasized[shown]
     word = analysis.algorithm.weight_word
     if m is None:
-        areas, weighed, label = np.full(len(shown), largest / 4), weighed | True, "state"
+        areas, weighed = np.full(len(shown), largest / 4), weighed | True
+        label = style.explained(ax, "state", "Each circle is a state.")
     else:
         areas = np.maximum(largest * m[shown] / (m[shown].max() or 1), min(14, largest / 10))
-        label = f"state, with area by {word}"
-    for mask, fill, name in ((weighed, style.SKY, label), (~weighed, "white", f"no {word}")):
+        meaning = "A state's area grows with m, its weight in the mean update."
+        label = style.explained(ax, f"state, with area by {word}", meaning)
+    unweighed = style.explained(ax, f"no {word}", "A white state has m = 0.")
+    for mask, fill, name in ((weighed, style.SKY, label), (~weighed, "white", unweighed)):
         if mask.any():
             look: dict[str, Any] = {"facecolors": fill, "edgecolors": style.BLUE, "lw": 0.8}
             ax.scatter(places[mask, 0], places[mask, 1], areas[mask], zorder=3, **look)
@@ -125,9 +131,11 @@ def _states(ax: Axes, analysis: Analysis, shown: Indices, places: Floats, larges
 def _transitions(ax: Axes, places: Floats, radii: Floats, target: Floats, other: Floats) -> bool:
     """Draw them, and say whether unlikely ones had to be left out."""
     thinned = False
+    grey = "Grey lines are moves that only the behavior policy makes."
+    black = "Black lines are the target policy's moves, thicker where they are likelier."
     for chances, color, label in (
-        (other * (target == 0), _FAINT, "behavior only"),
-        (target, style.INK, "target policy"),
+        (other * (target == 0), _FAINT, style.explained(ax, "behavior only", grey)),
+        (target, style.INK, style.explained(ax, "target policy", black)),
     ):
         if np.count_nonzero(chances) > (_EDGES_EACH + 1) * max(len(chances), 10):
             rank = np.argsort(np.argsort(-chances, kind="stable"))

@@ -15,6 +15,15 @@ from etdtheory.formatting import decimal
 from etdtheory.result import Place
 from etdtheory.theory.analysis import Analysis
 
+_TRACES = {
+    "F": "F is the follow-on trace, which sets the emphasis.",
+    "|e|": "|e| is the length of the eligibility trace e, which multiplies each update.",
+}
+_SLOPE = (
+    "A dashed line has the slope that the theory predicts far out in the tail. Unless it is "
+    "steeper than −2, that trace has infinite variance."
+)
+
 
 def draw(result: NoiseReport, ax: Place = None) -> Axes:
     if result.reach is None or result.tail is None:
@@ -53,14 +62,13 @@ def _tail(ax: Axes, sizes: Floats, name: str, index: float | None, color: int) -
     ranks = np.unique(np.geomspace(1, len(ordered), 400).round().astype(int))
     x, share = ordered[ranks - 1], ranks / len(sizes)
     note = " (no power law predicted)" if index == math.inf else ""
-    ax.step(
-        x, share, where="post", color=style.color(color), lw=1.4, label=f"{name}, observed{note}"
-    )
+    label = style.explained(ax, f"{name}, observed{note}", _TRACES[name])
+    ax.step(x, share, where="post", color=style.color(color), lw=1.4, label=label)
     if index is not None and math.isfinite(index):
         # Only the slope is predicted. The line is laid through the tail where it is well sampled.
         tail = (ranks >= min(20, ranks[-1])) & (ranks <= max(20, len(ordered) / 100))
         log_x, log_share = np.log(x[tail]).mean(), np.log(share[tail]).mean()
         ends = np.array([0.3, 0.5 / len(sizes)])
         line = np.exp(log_x + (log_share - np.log(ends)) / index)
-        label = f"{name}, predicted slope −{decimal(index, 3)}"
+        label = style.explained(ax, f"{name}, predicted slope −{decimal(index, 3)}", _SLOPE)
         ax.plot(line, ends, "--", color=style.color(color), lw=1, label=label)

@@ -105,7 +105,7 @@ def _spread(part: Floats, whole: Floats) -> bool:
     return bool(np.abs(part).max() > 1e-7 * np.abs(whole).max())
 
 
-def spheres(limit: LimitSet, reach: float) -> Iterator[tuple[float, dict[str, Any]]]:
+def spheres(ax: Axes, limit: LimitSet, reach: float) -> Iterator[tuple[float, dict[str, Any]]]:
     radii = limit.analysis.radius
     for name, radius, write, color, dashes in (
         ("ball", limit.radius, decimal, style.GREY, "-"),
@@ -117,27 +117,39 @@ def spheres(limit: LimitSet, reach: float) -> Iterator[tuple[float, dict[str, An
         if radius:
             corner = 1.08 if limit.analysis.problem.n_features == 1 else 1.45
             beyond = " (out of view)" if radius > corner * reach else ""
-            label = f"{name}: {write(radius, 4)}{beyond}"
+            meaning = {
+                "ball": "The ball is the set in which θ is kept, and each number is a radius.",
+                "|θ*|": "θ* solves Cθ + b = 0, and |θ*| is its length.",
+            }.get(name, "The other radii are the thresholds in the findings.")
+            label = style.explained(ax, f"{name}: {write(radius, 4)}{beyond}", meaning)
             width = 2.2 if name == "ball" else 1.1
             drawn = min(radius, 2 * reach)  # A huge circle would be dashed along all its length.
             yield drawn, {"color": color, "linestyle": dashes, "lw": width, "label": label}
 
 
-def equilibrium_look(limit: LimitSet, rest: Equilibrium) -> dict[str, Any]:
+def equilibrium_look(ax: Axes, limit: LimitSet, rest: Equilibrium) -> dict[str, Any]:
     word, fill = _STABILITY[rest.attracts]
-    look = {"ls": "none", "marker": "o", "ms": 6, "mfc": fill, "label": f"{word} equilibrium"}
+    meaning = "The mean ODE rests at an equilibrium, and a stable one is an attractor."
+    label = style.explained(ax, f"{word} equilibrium", meaning)
+    look = {"ls": "none", "marker": "o", "ms": 6, "mfc": fill, "label": label}
     if limit.is_one_equilibrium:
-        look |= {"marker": "*", "ms": 11, "mfc": style.VERMILION, "label": "limit set"}
+        look |= {"marker": "*", "ms": 11, "mfc": style.VERMILION, "label": limit_label(ax)}
     if len(rest.directions) and rest.extent > 0:
         color = style.VERMILION if limit.proven else style.GREY if fill == "white" else fill
-        name = "limit set" if limit.proven else f"{word} equilibria"
+        several = style.explained(ax, f"{word} equilibria", meaning)
+        name = limit_label(ax) if limit.proven else several
         dashes = "--" if rest.attracts is NO else "-"
         return {"color": color, "lw": 2.2, "ls": dashes, "zorder": 4.5, "label": name}
     return look | {"mec": style.INK, "mew": 0.7, "zorder": 7}
 
 
+def limit_label(ax: Axes) -> str:
+    meaning = "The limit set is where the mean ODE ends up, from anywhere in the ball."
+    return style.explained(ax, "limit set", meaning)
+
+
 def draw_equilibrium(ax: Axes, limit: LimitSet, rest: Equilibrium, plane: Plane) -> None:
-    look, center = equilibrium_look(limit, rest), plane(rest.center)
+    look, center = equilibrium_look(ax, limit, rest), plane(rest.center)
     if "marker" in look:
         ax.plot(*center, **look)
         return

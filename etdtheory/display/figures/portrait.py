@@ -16,6 +16,7 @@ from etdtheory.display.figures.plane import (
     draw_equilibrium,
     draw_path,
     equilibrium_look,
+    limit_label,
     spheres,
 )
 from etdtheory.formatting import decimal
@@ -83,7 +84,7 @@ def _in_plane(
     plane: Plane,
     around: bool,
 ) -> None:
-    for radius, look in spheres(limit, reach):
+    for radius, look in spheres(ax, limit, reach):
         ax.plot(*(radius * circle()).T, zorder=2.5, **look)
     if around and plane.basis.shape[1] <= MANY_FEATURES:
         turn = np.array([[0.99, 0.14], [-0.14, 0.99]])  # Off the axes, where equilibria lie.
@@ -91,7 +92,7 @@ def _in_plane(
         inner = ring[::2] / 8 if limit.kind == "numerical" else ring[:0]
         for first in (*ring, *inner):
             path = plane(limit.path(first).theta)
-            draw_path(ax, path, reach, color="#B4B4B4", lw=0.7, label="mean ODE")
+            draw_path(ax, path, reach, color="#B4B4B4", lw=0.7, label=_others(ax))
     for index, sampled in enumerate(runs):
         points, color = plane(sampled.records), style.color(index)
         for path in points[: _PATHS_SHOWN if around else 0]:
@@ -99,13 +100,16 @@ def _in_plane(
         ax.plot(*points[:, -1].T, **_dots(sampled, index))
     look = {"color": style.INK, "lw": 1.2, "zorder": 5}
     for solution in main:
-        draw_path(ax, plane(solution.theta), reach, label=_from(limit), **look)
+        draw_path(ax, plane(solution.theta), reach, label=_from(ax, limit), **look)
     for orbit in [ending.orbit for ending in limit.endings if len(ending.orbit)][:4]:
-        ax.plot(*plane(orbit).T, color=style.VERMILION, lw=1.4, zorder=5.5, label="still moving")
+        meaning = "A path that is still moving had not come to rest when it was cut off."
+        label = style.explained(ax, "still moving", meaning)
+        ax.plot(*plane(orbit).T, color=style.VERMILION, lw=1.4, zorder=5.5, label=label)
     for rest in limit.equilibria:
         draw_equilibrium(ax, limit, rest, plane)
     if limit.solution_side == "outside":
-        ax.plot(*plane(limit.analysis.theta), "x", color=style.INK, label="θ*, outside the ball")
+        label = style.explained(ax, "θ*, outside the ball", "The cross is θ*, which does not fit.")
+        ax.plot(*plane(limit.analysis.theta), "x", color=style.INK, label=label)
     ax.set(xlim=(-1.06 * reach, 1.06 * reach), ylim=(-1.06 * reach, 1.06 * reach), aspect="equal")
     style.label(ax, x=plane.names[0], y=plane.names[1])
 
@@ -120,10 +124,10 @@ def _against_time(
 ) -> None:
     ends = [sampled.times[-1] for sampled in runs if sampled.times is not None]
     times = np.linspace(0, max(ends, default=0) or _transient(main[0]), 400)
-    for radius, look in spheres(limit, reach):
+    for radius, look in spheres(ax, limit, reach):
         ax.hlines([-radius, radius], 0, times[-1], zorder=2.5, **look)
     for first in np.linspace(-1, 1, 8) * min(reach, limit.radius):
-        ax.plot(times, limit.path([first], times).theta, color="#B4B4B4", lw=0.7, label="mean ODE")
+        ax.plot(times, limit.path([first], times).theta, color="#B4B4B4", lw=0.7, label=_others(ax))
     for index, sampled in enumerate(runs):
         values, color = plane(sampled.records)[..., 0], style.color(index)
         if sampled.times is not None:
@@ -131,13 +135,13 @@ def _against_time(
         ax.plot(np.full(len(values), times[-1]), values[:, -1], **_dots(sampled, index))
     for solution in main:
         path = limit.path(solution.theta[0], times).theta
-        ax.plot(times, path, color=style.INK, lw=1.2, zorder=5, label=_from(limit))
+        ax.plot(times, path, color=style.INK, lw=1.2, zorder=5, label=_from(ax, limit))
     if limit.kind == "interval":
-        look = {"color": style.VERMILION, "lw": 2.2, "label": "limit set"}
+        look = {"color": style.VERMILION, "lw": 2.2, "label": limit_label(ax)}
         ax.plot([1.04 * times[-1]] * 2, [-limit.radius, limit.radius], **look)
     for rest in limit.equilibria:
         where = rest.center[0] + np.array([-rest.extent, rest.extent])
-        ax.plot([1.04 * times[-1]] * 2, where, **equilibrium_look(limit, rest))
+        ax.plot([1.04 * times[-1]] * 2, where, **equilibrium_look(ax, limit, rest))
     ax.set(xlim=(0, 1.08 * times[-1]), ylim=(-1.08 * reach, 1.08 * reach))
     style.label(ax, x=f"time on the ODE's clock ({clock(limit.analysis)})", y="θ")
 
@@ -161,8 +165,13 @@ def _transient(path: OdePath) -> float:
     return 1.5 * path.times[np.argmax(left <= left[0] / 100)] or path.times[-1] / 4
 
 
-def _from(limit: LimitSet) -> str:
-    return f"mean ODE from {'the start' if limit.starts else 'θ₀'}"
+def _from(ax: Axes, limit: LimitSet) -> str:
+    label = f"mean ODE from {'the start' if limit.starts else 'θ₀'}"
+    return style.explained(ax, label, "The black path is the mean ODE from the initial weights.")
+
+
+def _others(ax: Axes) -> str:
+    return style.explained(ax, "mean ODE", "Grey paths are the mean ODE from other starts.")
 
 
 def _reach(limit: LimitSet, points: Floats) -> float:

@@ -17,6 +17,12 @@ from etdtheory.theory.approximation import has_uneven_interest
 _NAMED = 24
 """Up to this many states are drawn one by one, with their names."""
 _BINS = 300
+_FIT = "An algorithm's fit is Φθ*, the features times its solution."
+_UNSTABLE_FIT = "An unstable algorithm's fit is a solution at which its mean ODE does not settle."
+_BEST_FIT = (
+    "The best fit is the closest that the features allow, and an error is the weighted root mean "
+    "square distance from v."
+)
 
 
 def weights(ax: Axes, analysis: Analysis) -> None:
@@ -35,9 +41,12 @@ def weights(ax: Axes, analysis: Analysis) -> None:
     word = analysis.algorithm.weight_word
     name = style.literal(analysis.algorithm.label, 50)
     title = f"Visits, and {word} under" + ("\n" if len(name) > 24 else " ") + name
-    series = [("visits d", d, style.GREY)]
+    meaning = "d is the share of its steps that the behavior policy spends in a state."
+    series = [(style.explained(ax, "visits d", meaning), d, style.GREY)]
     if m is not None and m.sum() > 0:
-        series += [(f"{word} m, which sums to {decimal(m.sum(), 3)}", m / m.sum(), style.BLUE)]
+        meaning = "m is the state's weight in the mean update, scaled here to sum to 1."
+        label = style.explained(ax, f"{word} m, which sums to {decimal(m.sum(), 3)}", meaning)
+        series += [(label, m / m.sum(), style.BLUE)]
     width = 0.8 / len(series)
     for k, (label, shares, color) in enumerate(series):
         if problem.n_states <= _NAMED:
@@ -65,18 +74,20 @@ def fits(ax: Axes, analysis: Analysis) -> None:
     if v is None:
         raise NoAnswer("The true values are not known.")
     size = problem.n_states if problem.end is None else problem.end
-    truth: dict[str, Any] = {"color": style.INK, "label": "true values v"}
+    label = style.explained(ax, "true values v", "v is the target policy's expected return.")
+    truth: dict[str, Any] = {"color": style.INK, "label": label}
     if size <= _NAMED:
         ax.hlines(v[:size], np.arange(size) - 0.38, np.arange(size) + 0.38, lw=1.6, **truth)
     else:
         _sorted_curve(ax, v[:size], v[:size], lw=2.4, **truth)
     found = fits_of(analysis)
     for k, fit in enumerate(found):
-        name, index = "best fit", 2
+        name, index, meaning = "best fit", 2, _BEST_FIT
         if fit.algorithm:
             name = style.literal(fit.algorithm.label, 40) + ", unstable" * fit.unstable
             index = {"etd": 0, "td": 1}.get(str(fit.algorithm), 3)
-        label = f"{name}: error {decimal(fit.error, 3)}"
+            meaning = _UNSTABLE_FIT if fit.unstable else _FIT
+        label = style.explained(ax, f"{name}: error {decimal(fit.error, 3)}", meaning)
         look: dict[str, Any] = {"color": style.color(index), "label": label}
         if size <= _NAMED:
             places = np.arange(size) + 0.2 * (k - (len(found) - 1) / 2)

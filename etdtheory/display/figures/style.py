@@ -8,6 +8,7 @@ import sys
 from base64 import b64encode
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import matplotlib
 import numpy as np
@@ -34,6 +35,7 @@ MOST_LABELS = 40
 """In a legend. More would crowd out the axes."""
 
 _UNDATED: dict[str, Any] = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+_MEANINGS: WeakKeyDictionary[Axes, dict[str, str]] = WeakKeyDictionary()
 
 
 def color(index: int) -> str:
@@ -123,6 +125,18 @@ def label(ax: Axes, title: str | None = None, x: str | None = None, y: str | Non
         ax.set_xlabel(x, fontsize=9)
     if y is not None:
         ax.set_ylabel(y, fontsize=9)
+
+
+def explained(ax: Axes, label: str, meaning: str) -> str:
+    """Return a mark's label, and keep a sentence on what the mark means, for a report's caption."""
+    _MEANINGS.setdefault(ax, {})[label] = meaning
+    return label
+
+
+def meanings(ax: Axes) -> dict[str, str | None]:
+    """The label of each mark that was drawn, with its sentence if it was `explained`."""
+    known = _MEANINGS.get(ax, {})
+    return {label: known.get(label) for label in ax.get_legend_handles_labels()[1]}
 
 
 def legend(ax: Axes, below: bool = False, columns: int = 2) -> None:

@@ -14,6 +14,8 @@ from etdtheory.display.figures import style
 from etdtheory.display.views.rest_point import name
 from etdtheory.formatting import decimal, percent, power_of_ten
 
+REST_POINT = "The rest point is where the mean ODE stops if the trace is bounded by K."
+
 
 def label_powers(axis: Axis) -> None:
     """Mark an axis that holds logarithms with the numbers themselves."""
@@ -35,17 +37,20 @@ def biases(
     K = np.log10(K)  # Matplotlib's own logarithmic axis overflows near 1e300.
     proven = all(point.proven for point in points)
     label = f"{subject}, with its {'proven' if proven else percent(CONFIDENCE)} margin"
+    label = style.explained(ax, label, REST_POINT)
     ax.plot(K, bias, color=style.BLUE, marker="o", ms=4.5, lw=1.3, label=label)
     low = np.maximum(bias - margin, 0)
     ax.vlines(K, low, bias + margin, color=style.BLUE, lw=1)
     ax.fill_between(K, low, bias + margin, color=style.BLUE, alpha=0.2, lw=0)
     if (missing := np.isnan(bias)).any():
-        ax.plot(K[missing], 0 * K[missing], "x", color=style.GREY, label="no rest point found")
-    ax.axhline(delta, color=style.GREY, ls="--", lw=1, label=f"δ = {decimal(delta)}")
+        label = style.explained(ax, "no rest point found", "A cross marks a K with none found.")
+        ax.plot(K[missing], 0 * K[missing], "x", color=style.GREY, label=label)
+    label = style.explained(ax, f"δ = {decimal(delta)}", "δ is the distance that counts as near.")
+    ax.axhline(delta, color=style.GREY, ls="--", lw=1, label=label)
     if least is not None:
-        ax.axvline(
-            np.log10(least), color=style.VERMILION, ls=":", label=f"least K = {decimal(least)}"
-        )
+        meaning = "The least K is the smallest bound that brings the rest point within δ."
+        label = style.explained(ax, f"least K = {decimal(least)}", meaning)
+        ax.axvline(np.log10(least), color=style.VERMILION, ls=":", label=label)
     label_powers(ax.xaxis)
     ax.grid(color=style.FAINT, lw=0.6)
 

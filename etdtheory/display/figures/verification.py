@@ -11,11 +11,13 @@ from etdtheory.comparison.verify import Verification
 from etdtheory.display.figures import curves, style
 from etdtheory.display.figures.plane import Plane
 from etdtheory.display.figures.portrait import Sampled, portrait
-from etdtheory.display.figures.truncation import biases
+from etdtheory.display.figures.truncation import REST_POINT, biases
 from etdtheory.errors import NoAnswer
 from etdtheory.formatting import decimal
 
 _PANEL = (5.0, 4.8)
+_REWEIGHTED = "Reweighted runs estimate the limit without waiting for rare, large traces."
+_TRUNCATED = "Truncation changes the mean ODE, and the rest point is where the changed one stops."
 _CAVEATS = {
     None: "",
     Caveat.UNSTABLE: " (unstable)",
@@ -43,7 +45,7 @@ def draw(result: Verification, ax: Axes | Sequence[Axes] | None = None) -> Axes:
 
 def overview(ax: Axes, result: Verification) -> None:
     assert result.limit is not None
-    _marks(ax, result, portrait(ax, result.limit, [_sampled(result)]))
+    _marks(ax, result, portrait(ax, result.limit, [_sampled(ax, result)]))
     verdict = f"{result.theory.algorithm.label}, {result.verdict}{_CAVEATS[result.caveat]}"
     verdict += "\nby reweighted runs (ordinary ones are drawn)" * bool(result.reweighted)
     style.label(ax, style.titled(result.theory.problem.name, verdict))
@@ -52,15 +54,18 @@ def overview(ax: Axes, result: Verification) -> None:
 def close_up(ax: Axes, result: Verification) -> None:
     assert result.limit is not None
     finest = result.ladder[-1]
-    samples = [_sampled(result)]
+    samples = [_sampled(ax, result)]
     if finest.runs is not None:
-        samples.append(Sampled("their averages", finest.averages))
+        meaning = "A square is a run's θ averaged over its last two thirds."
+        samples.append(Sampled(style.explained(ax, "their averages", meaning), finest.averages))
     plane = portrait(ax, result.limit, samples, zoom=True)
     if result.forecast is not None and result.destination is not None:
         assert isinstance(finest.stepsize, float)
         center = result.destination.main.nearest(finest.average.mean)
         covariance = finest.stepsize * result.forecast.covariance
-        plane.ellipse(ax, center, covariance, "predicted to hold 95% of runs")
+        meaning = "The predicted region comes from the theory's covariance of θ."
+        label = style.explained(ax, "predicted to hold 95% of runs", meaning)
+        plane.ellipse(ax, center, covariance, label)
     _marks(ax, result, plane)
     style.label(ax, "Close-up of where the runs end")
 
@@ -81,7 +86,9 @@ def against_time(ax: Axes, result: Verification) -> None:
             None if index else np.linalg.norm(destination.offsets(destination.path(times)), axis=-1)
         )
         if len(distances):
-            label, clock = f"α = {decimal(each.stepsize, 3)}", "time (α × steps)"
+            meaning = "A line is the median over runs, and its band holds the middle 80%."
+            label = style.explained(ax, f"α = {decimal(each.stepsize, 3)}", meaning)
+            clock = "time (α × steps)"
             curves.distance_against_time(ax, times, distances, label, index, ode, clock, y)
     style.label(ax, "Distance against time")
 
@@ -91,13 +98,17 @@ def against_stepsize(ax: Axes, result: Verification) -> None:
     stepsizes, scale = np.array([each.stepsize for each in sets]), result.ladder[-1].scale
     y = f"distance from {claim(result)}"
     distances = scale * np.array([each.iterates_miss for each in sets])
-    label = "single iterates (root mean square)"
+    meaning = "A single iterate is θ at one step, in the last two thirds of a run."
+    label = style.explained(ax, "single iterates (root mean square)", meaning)
     curves.distance_against_stepsize(ax, stepsizes, distances, None, label, 0, y=y)
     if result.forecast is not None:
         spreads = scale * np.array([each.predicted_spread for each in sets])
-        ax.plot(stepsizes, spreads, color=style.INK, ls=":", label="their predicted scatter")
+        meaning = "Their predicted scatter comes from the theory's covariance."
+        label = style.explained(ax, "their predicted scatter", meaning)
+        ax.plot(stepsizes, spreads, color=style.INK, ls=":", label=label)
     misses, margins = scale * np.array([(each.miss, each.offset.margin()) for each in sets]).T
-    label = "mean of the averages, with its 99% margin"
+    meaning = "An average is a run's mean θ over that time."
+    label = style.explained(ax, "mean of the averages, with its 99% margin", meaning)
     curves.distance_against_stepsize(ax, stepsizes, misses, margins, label, 1, y=y)
     # A margin often reaches 0, which a logarithmic axis cannot show.
     ax.set_yscale("linear")
@@ -113,10 +124,12 @@ def against_K(ax: Axes, result: Verification) -> None:
     if reach.path:
         biases(ax, reach.path, reach.delta, reach.K, "rest point")
     ordinary = result.ordinary_miss * destination.scale
-    ax.axhline(ordinary, color=style.INK, lw=1.2, label="mean of the ordinary runs")
+    label = style.explained(ax, "mean of the ordinary runs", "Ordinary runs cut nothing.")
+    ax.axhline(ordinary, color=style.INK, lw=1.2, label=label)
     if placement.is_placed:
         placed = placement.theory_miss * destination.scale
-        ax.axhline(placed, color=style.ORANGE, lw=1.6, label="reweighted runs")
+        label = style.explained(ax, "reweighted runs", _REWEIGHTED)
+        ax.axhline(placed, color=style.ORANGE, lw=1.6, label=label)
     style.label(ax, "The truncated trace's rest point as K grows", "K", curves.DISTANCE)
     style.legend(ax, below=True)
 
@@ -134,29 +147,34 @@ def claim(result: Verification) -> str:
     return goal(result) if result.expect is None else "the expected point"
 
 
-def _sampled(result: Verification) -> Sampled:
+def _sampled(ax: Axes, result: Verification) -> Sampled:
     finest = result.ladder[-1]
     if finest.runs is None:
-        return Sampled("your averaged iterates", finest.averages)
-    label = f"runs at α = {decimal(finest.stepsize, 3)}"
+        meaning = "Each dot is the averaged θ of one of your runs."
+        return Sampled(style.explained(ax, "your averaged iterates", meaning), finest.averages)
+    meaning = "Each dot is the last θ of a run with stepsize α."
+    label = style.explained(ax, f"runs at α = {decimal(finest.stepsize, 3)}", meaning)
     return Sampled(label, finest.runs.theta, finest.runs.times)
 
 
 def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
     if result.expect is not None:
-        _mark(ax, plane(result.expect), "expected point", style.PURPLE)
+        label = style.explained(ax, "expected point", "The expected point is the claimed limit.")
+        _mark(ax, plane(result.expect), label, style.PURPLE)
     if result.reweighted is not None:
         _reweighted_marks(ax, result, plane)
     if result.rest_point is not None and result.rest_point.equilibrium is not None:
         point = result.rest_point.equilibrium.nearest(result.ladder[-1].average.mean)
-        _mark(ax, plane(point), "rest point with truncation", style.GREEN)
+        label = style.explained(ax, "rest point with truncation", _TRUNCATED)
+        _mark(ax, plane(point), label, style.GREEN)
         assert result.destination is not None
         one = len(plane.basis) == 1
         times = np.linspace(0, ax.get_xlim()[1] if one else result.destination.settling_time, 400)
         # The portrait's time is that of C and b.
         path = plane(result.destination.path(times * transition_share(result.theory))).T
         line = (times, *path) if one else path
-        ax.plot(*line, color=style.GREEN, lw=1.2, zorder=5, label="mean ODE with truncation")
+        label = style.explained(ax, "mean ODE with truncation", _TRUNCATED)
+        ax.plot(*line, color=style.GREEN, lw=1.2, zorder=5, label=label)
     style.legend(ax, below=True)
 
 
@@ -165,10 +183,11 @@ def _reweighted_marks(ax: Axes, result: Verification, plane: Plane) -> None:
     path = result.reach.path if result.reach else ()
     points = [each.point for each in path if each.point is not None]
     if points and len(plane.basis) == 2:  # With one feature, the other axis is time.
-        label = "rest point as K grows"
+        label = style.explained(ax, "rest point as K grows", REST_POINT)
         ax.plot(*plane(points).T, "o-", color=style.GREEN, lw=1.2, ms=3, zorder=7, label=label)
     if result.reweighted.point is not None:
-        _mark(ax, plane(result.reweighted.point), "limit by reweighted runs", style.ORANGE)
+        label = style.explained(ax, "limit by reweighted runs", _REWEIGHTED)
+        _mark(ax, plane(result.reweighted.point), label, style.ORANGE)
 
 
 def _mark(ax: Axes, point: np.ndarray, label: str, color: str) -> None:

@@ -12,7 +12,7 @@ from etdtheory import __version__
 from etdtheory.comparison.verify import Verification
 from etdtheory.display import describe, hypertext
 from etdtheory.display.characters import visible
-from etdtheory.display.document import Document, Paragraph
+from etdtheory.display.document import Document, Paragraph, Pointer
 from etdtheory.display.report.attachment import MOST_MEGABYTES, attach
 from etdtheory.display.report.pictures import pictures_of
 from etdtheory.display.views.matrices import MOST_SHOWN, OBJECTS, arrays
@@ -48,16 +48,20 @@ def page(result: Verification, command: str | None = None, changes: Sequence[str
         description=visible(" ".join(problem.description.split())),
         algorithm=visible(theory.algorithm.label),
         verdict=result.verdict,
-        problem=hypertext.render(as_read(problem, theory.algorithm, result.variant, changes)),
+        problem=_html(as_read(problem, theory.algorithm, result.variant, changes)),
         file=attach(problem),
         most_megabytes=MOST_MEGABYTES,
-        findings=hypertext.render(describe(result)),
+        findings=_html(describe(result)),
         pictures=list(pictures_of(result)),
-        matrices=hypertext.render(_matrices(theory)),
+        matrices=_html(_matrices(theory)),
         command=command and visible(command),
         seed=result.seed,
         version=__version__,
     )
+
+
+def _html(document: Document) -> str:
+    return hypertext.render([block for block in document if not isinstance(block, Pointer)])
 
 
 def _matrices(theory: Analysis) -> Document:
@@ -66,4 +70,4 @@ def _matrices(theory: Analysis) -> Document:
         return [*table, Paragraph("C and b do not exist, or are undecided.")]
     if theory.problem.n_states <= MOST_SHOWN:
         return [*table, *arrays(theory, OBJECTS)]
-    return [*table, *arrays(theory, ("C", "b", "theta"), "check")]
+    return [*table, *arrays(theory, ("C", "b", "theta"))]

@@ -39,12 +39,12 @@ def pictures_of(result: Verification) -> Iterator[Picture]:
         ax = style.axes(style.blank(_SIZE))
         with suppress(NoAnswer):  # The findings say why the figure does not exist.
             draw(ax, drawn)
-            labels = ax.get_legend_handles_labels()[1]
+            meanings = style.meanings(ax)
             # In so small a figure, a legend among the curves would cover them.
-            columns = 1 if max(map(len, labels), default=0) > _LONG_LABEL else 2
+            columns = 1 if max(map(len, meanings), default=0) > _LONG_LABEL else 2
             style.legend(ax, below=True, columns=columns)
-            key = captions.key(labels)
-            yield Picture(style.embedded(ax), explain(result), [x for x in key if x not in said])
+            key = [x for x in dict.fromkeys(meanings.values()) if x and x not in said]
+            yield Picture(style.embedded(ax), explain(result), key)
             said.update(key)
 
 

@@ -295,4 +295,4 @@ def _direction(theta: np.ndarray) -> str:
     text = "; ".join(parts) + ("; 0 elsewhere" if not all(theta) else "")
     if len(text) <= _LONGEST_WITNESS:
         return text
-    return f"a θ with {np.count_nonzero(theta):,} entries other than 0, which --json lists"
+    return f"a θ with {np.count_nonzero(theta):,} entries other than 0, too many to list here"

@@ -7,7 +7,7 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Array
 from etdtheory.algorithms import Algorithm
-from etdtheory.display.document import Document, Math, Matrix, Paragraph
+from etdtheory.display.document import Document, Math, Matrix, Paragraph, Pointer
 from etdtheory.display.views.context import entries, error_bounds, remarks, title
 from etdtheory.formatting import listed, numbers
 from etdtheory.problem import Problem
@@ -65,7 +65,7 @@ def missing(symbol: Math) -> Paragraph:
     return Paragraph(f"There is no {symbol.text}, or it is undecided.", "unsure")
 
 
-def arrays(analysis: Analysis, names: Iterable[str], command: str = "matrices") -> Document:
+def arrays(analysis: Analysis, names: Iterable[str]) -> Document:
     """The named arrays, how far to trust their digits, and the command that has all of them."""
     document: Document = []
     for name in names:
@@ -77,8 +77,8 @@ def arrays(analysis: Analysis, names: Iterable[str], command: str = "matrices") 
     trust = error_bounds(analysis)
     if analysis.arithmetic == "exact":
         trust = "Fractions are exact, and decimals are long fractions rounded."
-    in_full = f"`etdtheory {command} --json` gives every entry."
-    return [*document, Paragraph(f"{trust} {in_full}", "quiet")]
+    in_full = "`etdtheory matrices --json` gives every entry."
+    return [*document, Paragraph(trust, "quiet"), Pointer(in_full, "quiet")]
 
 
 def shown(analysis: Analysis, symbol: Math, meaning: str, array: Array) -> Matrix:

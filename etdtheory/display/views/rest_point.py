@@ -8,7 +8,16 @@ from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.comparison.truncation.point import Enclosure, RestPoint
 from etdtheory.comparison.truncation.region import RESOLUTION
-from etdtheory.display.document import Cell, Document, Heading, Headline, Matrix, Paragraph, Table
+from etdtheory.display.document import (
+    Cell,
+    Document,
+    Heading,
+    Headline,
+    Matrix,
+    Paragraph,
+    Pointer,
+    Table,
+)
 from etdtheory.display.views.context import title
 from etdtheory.formatting import count, decimal, estimate, percent, rounded_up, vector
 from etdtheory.simulator import Variant
@@ -109,7 +118,7 @@ def matrices(rest: RestPoint) -> Document:
             return [Paragraph(f"C_K and b_K are unknown. {rest.reason}", "unsure")]
         return [Paragraph("A truncated increment's mean is not affine, so there is no C_K or b_K.")]
     if len(rest.b_K.mean) > _LARGEST_MATRIX:
-        return [Paragraph("C_K and b_K are too large to show. --json gives them.")]
+        return [Pointer("C_K and b_K are too large to show. --json gives them.")]
     meaning = f"estimated, with {percent(CONFIDENCE)} confidence intervals"
     meaning = "with proven bounds" if isinstance(rest.C_K, Enclosure) else meaning
     return [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from etdtheory.display.document import Document, Heading, Table
+from etdtheory.display.document import Document, Heading, Pointer, Table
 from etdtheory.display.views.context import entries
 from etdtheory.formatting import decimal, numbers, percent
 from etdtheory.theory.analysis import Analysis
@@ -18,7 +18,7 @@ def states(analysis: Analysis, most: int = MOST_ROWS) -> Document:
         return []
     if analysis.problem.n_states > most:
         rows = [[label, _summary(analysis, name)] for label, name in present.items()]
-        return [Heading("States (--json lists them all)"), Table(rows)]
+        return [Heading("States"), Table(rows), Pointer("--json lists them all.", "quiet")]
     columns = {label: analysis.array(name) for label, name in present.items()}
     if (fitted := analysis.array("fitted")) is not None:
         columns["fitted Φθ*"] = fitted
