@@ -8,8 +8,8 @@ from pathlib import Path
 import etdtheory as etd
 
 PUBLIC = {name for name in etd.__all__ if name.islower()}
-# These read a number or a fact off a result, and solve nothing.
-HARMLESS = {"default_radius", "has_uneven_interest", "round_above"}
+# This reads a fact off a result, and solves nothing.
+HARMLESS = {"has_uneven_interest"}
 
 
 def computes(module, name):

@@ -26,6 +26,8 @@ RECORDS = 201
 _FEWEST_STEPS, _MOST_STEPS = 200, 1_000_000
 _MOST_WORK = 10_000_000
 """Steps times features. Runs with many features stop sooner, so that they follow a slider."""
+_ROOM = 1.5
+"""The ball starts with a radius of at least so many times |θ*|."""
 _GROWTH = 6
 """With no ball, a path that grows is followed until it has grown by e to this power."""
 
@@ -169,9 +171,15 @@ def with_usual_values(
 ) -> dict[str, str]:
     """Unless given: a ball that holds θ* and θ₀, an α that is small beside C's pull, and a K."""
     analysis = analyze(problem, "td" if algorithm.gradient else algorithm, arithmetic=arithmetic)
-    usual = {"stepsize": f"{round_above(1e-3 / max(pull(analysis), 0.2)):g}", "K": "10"}
+    size = max(pull(analysis), 0.2)
+    if analysis.stationary is not None and analysis.answers.stable_on_span is not YES:
+        # Nothing damps the noise here, and C can be small where single updates are not.
+        size = max(size, (analysis.stationary @ problem.features.floats.power(2)).max())
+    usual = {"stepsize": f"{round_above(1e-3 / size):g}", "K": "10"}
     if "radius" not in given:
-        usual["radius"] = f"{default_radius(analysis):g}"
+        # A sphere that θ* nearly touches would catch the runs, and any variant's rest point.
+        room = 0.0 if analysis.theta is None else _ROOM * float(lengths(analysis.theta))
+        usual["radius"] = f"{max(default_radius(analysis), room and round_above(room)):g}"
     return usual | dict(given)
 
 

@@ -62,15 +62,19 @@ class Control:
             return replace(self, value=text, error=str(error))
 
     def _read(self, text: str) -> str:
+        if text.lower() in (OFF, "false") and OFF in (*(self.ticks or ()), *dict(self.choices)):
+            return OFF
         if self.choices:
-            if (text := text.lower()) not in (known := dict(self.choices)):
+            known = dict(self.choices)
+            by_label = {label.lower(): key for key, label in self.choices}
+            if (text := text.lower()) not in known | by_label:
                 raise ProblemError(
                     f"{self.name}: there is no {shown(text)}. {nearest(text, known)}"
                 )
-            return text
+            return text if text in known else by_label[text]
         if not self.stops:
             return str(read_flag(self.name, text)).lower()
-        return OFF if self.ticks and text == OFF else exact_text(read_exact(self.name, text))
+        return exact_text(read_exact(self.name, text))
 
 
 def slider(

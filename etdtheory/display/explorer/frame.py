@@ -69,7 +69,7 @@ class Frame:
             refusal = Headline("These settings cannot be used.", "bad")
             return data | {
                 "headline": asdict(refusal),
-                "second": visible(str(error)),
+                "second": hypertext.as_text(str(error)),
                 "final": True,
             }
 
@@ -79,7 +79,7 @@ class Frame:
         headline, second = words.verdict(scene, made, is_final=outcome is not None)
         data = {
             "headline": asdict(headline),
-            "second": visible(second),
+            "second": hypertext.as_text(second),
             "facts": list(map(asdict, words.facts(scene))),
             "details": hypertext.render(words.details(scene, made)),
         }
@@ -96,7 +96,7 @@ def _about(outcome: Outcome) -> Text:
         return words.about_runs(outcome)
     if outcome is None:
         return Text("The runs are being made…", "quiet")
-    return Text(f"No runs: {visible(outcome)}", "unsure")
+    return Text(f"No runs: {hypertext.as_text(outcome)}", "unsure")
 
 
 def _named(control: Control) -> str | None:

@@ -23,6 +23,8 @@ class Step:
     question: str
     button: str
     notice: str
+    then: str
+    """Something to try with the controls afterwards, or nothing."""
     settings: Mapping[str, str]
     """All that differs from where the controls start, with any built-in `problem`."""
 
@@ -55,6 +57,8 @@ def read_lesson(source: str) -> Lesson:
 def _lesson(name: str, data: object) -> Lesson:
     keys = with_known_keys("The lesson", data, ("title", "summary", "problem", "steps"))
     steps = keys.get("steps")
+    if isinstance(steps, Mapping):
+        raise ProblemError("Write [[steps]], with double brackets, above each step.")
     if not isinstance(steps, list) or not 0 < len(steps) <= _MOST_STEPS:
         raise unexpected("steps", steps, f"from 1 to {_MOST_STEPS} tables, each under [[steps]]")
     return Lesson(
@@ -66,13 +70,15 @@ def _lesson(name: str, data: object) -> Lesson:
 
 
 def _step(where: str, data: object, problem: object) -> Step:
-    known = "question", "button", "problem", "set", "notice"
-    keys = {"button": "Show me", "problem": problem, "set": {}} | with_known_keys(
-        where, data, known
-    )
+    known = "question", "button", "problem", "set", "notice", "then"
+    keys = {"button": "Show me", "then": "", "problem": problem, "set": {}}
+    keys |= with_known_keys(where, data, known)
     if not isinstance(keys["set"], Mapping) or "problem" in keys["set"]:
         raise unexpected(f"{where}, set", keys["set"], "controls such as { lambda = 0.5 }")
-    settings = {name: _setting(f"{where}, {name}", value) for name, value in keys["set"].items()}
+    given = dict(keys["set"])
+    if isinstance(given.get("parameter"), Mapping):  # This is how TOML reads `parameter.K = 3`.
+        given |= {f"parameter.{name}": value for name, value in given.pop("parameter").items()}
+    settings = {name: _setting(f"{where}, {name}", value) for name, value in given.items()}
     if keys["problem"] is not None:
         name = _text(where, keys, "problem").lower()
         try:
@@ -81,8 +87,8 @@ def _step(where: str, data: object, problem: object) -> Step:
             hint = "For your own, leave `problem` out, and give it to the command as PROBLEM."
             raise ProblemError(f"{where}: {error} {hint}") from None
         settings = {"problem": name} | settings
-    question, button, notice = (_text(where, keys, key) for key in ("question", "button", "notice"))
-    return Step(question, button, notice, settings)
+    texts = {key: _text(where, keys, key) for key in ("question", "button", "notice", "then")}
+    return Step(**texts, settings=settings)
 
 
 def _setting(where: str, value: object) -> str:
@@ -98,4 +104,6 @@ def _text(where: str, keys: Mapping[str, Any], key: str) -> str:
         raise unexpected(
             f"{where}, {key}", keys[key], f"text of up to {_LONGEST_TEXT:,} characters"
         )
+    if not keys[key].strip() and key not in ("summary", "then"):
+        raise ProblemError(f"{where}: `{key}` is empty.")
     return " ".join(keys[key].split())

@@ -5,6 +5,7 @@ const data = JSON.parse($("data").textContent);
 const query = (settings) => new URLSearchParams(settings).toString();
 const same = (a, b) =>
   Object.keys(a).length === Object.keys(b).length && Object.keys(a).every((k) => a[k] === b[k]);
+const number = (text) => text.split("/").map(Number).reduce((a, b) => a / b);
 const imageOf = (svg) => `data:image/svg+xml,${encodeURIComponent(svg)}`;
 
 /** Text only ever enters the page as text, through here or through `textContent`. */
@@ -42,11 +43,22 @@ async function file({ start, frames: packed }) {
   const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   const frames = await new Response(unpacked).json();
   const lacking = "It was computed beforehand, and holds only the values at which the sliders stop.";
+  const find = (settings) => frames.find((each) => same(each.settings, settings));
+  // A refusal keeps the sliders, as they are the way back.
+  const marked = (settings) => (control) => {
+    const value = settings[control.name], stop = control.stops.indexOf(value);
+    return { ...control, value, stop, error: stop < 0 ? lacking : null };
+  };
   return {
     start,
-    frame: async (_, settings) =>
-      frames.find((each) => same(each.settings, settings)) ??
-      refusal(settings, "This file has no answer for these settings.", lacking),
+    async frame(_, asked) {
+      const known = ([name]) => frames.some((each) => name in each.settings);
+      const settings = Object.fromEntries(Object.entries(asked).filter(known));
+      return find(settings) ?? {
+        ...refusal(settings, "This file has no answer for these settings.", lacking),
+        controls: frames[0].controls.map(marked(settings)),
+      };
+    },
     files: (frame) => [["svg", imageOf(frame.figure)]],
   };
 }
@@ -54,6 +66,7 @@ async function file({ start, frames: packed }) {
 // What is wanted, and what is shown.
 
 let source, lesson, step = 0, settings = {};
+let reached = null; // The last step whose picture was on the page.
 let shown = null; // The frame on the page, if it belongs to `settings`. Otherwise the page is dimmed.
 let asking = false, runs = null, running = true;
 
@@ -130,19 +143,21 @@ function remember() {
 }
 
 function follow() {
-  const { lesson: name, step: number, ...given } = Object.fromEntries(
+  const { lesson: name, step: place, ...given } = Object.fromEntries(
     new URLSearchParams(location.hash.slice(1)),
   );
   lesson = data.lessons.find((each) => each.name === name || data.exported);
-  step = lesson?.steps[number - 1] ? number - 1 : 0;
+  step = lesson?.steps[place - 1] ? place - 1 : 0;
   const problem = lesson?.steps[step].settings.problem;
   const atHome = !(data.hasOwnProblem || lesson || given.problem);
   $("home").hidden = !atHome;
   $("explorer").hidden = atHome;
+  $("kept").close();
+  showControls([]); // They were those of the last address.
   if (atHome) return;
   // An address with a step is one that `remember` wrote, and so holds all the settings.
   const start = data.exported ? source.start : problem ? { problem } : {};
-  change(lesson && number && (given.problem || data.hasOwnProblem) ? given : { ...start, ...given });
+  change(lesson && place && (given.problem || data.hasOwnProblem) ? given : { ...start, ...given });
 }
 
 // The answer.
@@ -153,7 +168,10 @@ function say(id, words) {
 }
 
 function show(frame) {
-  for (const id of ["headline", "second", "caption", "runs"]) say(id, frame[id]);
+  for (const id of ["headline", "second", "runs"]) say(id, frame[id]);
+  // A line may break between two settings, but not within one.
+  const parts = frame.caption?.split(" · ") ?? [];
+  $("caption").replaceChildren(...parts.flatMap((x) => [" · ", make("span", {}, x)]).slice(1));
   $("figure").hidden = !frame.figure;
   if (frame.figure) $("figure").src = imageOf(frame.figure);
   $("facts").replaceChildren(...(frame.facts ?? []).map(fact));
@@ -206,18 +224,19 @@ function row(control) {
   const label = make("label", {}, ...(control.ticks ? [tick] : []), name);
   const inputs = control.choices.length ? [list] : control.stops.length ? [slider, box] : [];
   const element = make("div", { className: "control" }, label, ...inputs);
-  let typing = false;
+  // Until Enter sends what was typed, the answer is not for what the box shows, and is dimmed.
+  const setUnsent = (unsent) => box.classList.toggle("unsent", unsent);
 
   tick.onchange = () => set(control.ticks[Number(tick.checked)]);
   list.onchange = () => set(list.value);
   slider.oninput = () => set((box.value = control.stops[slider.value]));
-  box.oninput = () => (typing = true);
-  box.onblur = () => (typing = false);
+  box.oninput = () => setUnsent(box.value !== control.value);
+  box.onblur = () => setUnsent(false);
   box.onchange = () => {
-    typing = false;
-    // An exported file knows 0.5, and should find it when .50 is typed.
+    setUnsent(false);
+    // An exported file knows 0.5, and should find it when .50 or 1/2 is typed.
     const typed = box.value.trim();
-    const known = data.exported && typed && control.stops.find((stop) => +stop === +typed);
+    const known = data.exported && typed && control.stops.find((x) => number(x) === number(typed));
     set(known || typed);
   };
 
@@ -232,7 +251,7 @@ function row(control) {
     slider.hidden = box.hidden = control.off;
     slider.max = control.stops.length - 1;
     if (!control.error) slider.value = control.stop;
-    if (!typing) box.value = control.value;
+    if (!box.classList.contains("unsent")) box.value = control.value;
     box.ariaInvalid = String(!!control.error);
   }
   return { element, update, kind: kindOf(control) };
@@ -251,6 +270,10 @@ function showLesson() {
   // It keeps its room, or the controls below would jump as soon as one is moved.
   const applies = shown?.final && same(shown.settings, now.settings);
   $("notice").style.visibility = applies ? "visible" : "hidden";
+  // What to try next stays while it is tried. An exported lesson has no sliders to try it with.
+  if (applies) reached = now;
+  say("then", data.exported ? "" : now.then);
+  $("then").style.visibility = reached === now ? "visible" : "hidden";
   if ($("steps").dataset.lesson !== lesson.name) {
     $("steps").dataset.lesson = lesson.name;
     const button = (_, k) => make("button", { type: "button", onclick: () => turnTo(k) }, k + 1);

@@ -198,7 +198,7 @@ class Position:
         if self._chosen.gradient:
             yield controls["stepsize"]
             return
-        truncates = controls["truncate"].at(self.given).value != OFF
+        truncates = controls["truncate"].at(self.given).value in _TRUNCATIONS.keys() - {OFF}
         yield from (each for name, each in controls.items() if name != "K" or truncates)
 
 

@@ -118,8 +118,10 @@ def facts(scene: Scene) -> list[Fact]:
         return []
     word = scene.algorithm.weight_word
     m, theta = (entries(analysis, analysis.array(name)) for name in ("emphasis", "theta"))
-    found = [_pull(analysis), Fact(f"{word} m", _short(m, room=40))]
-    found += [] if theta is None else [Fact("θ*", _short(theta, room=24))]
+    # The state that episodes restart through is none of the user's.
+    found = [_pull(analysis), Fact(f"{word} m", _short(m[: scene.problem.end], room=40))]
+    many = "the shortest of many" * (analysis.answers.full_rank is NO)
+    found += [] if theta is None else [Fact("θ*", _short(theta, room=24), many)]
     found += [] if analysis.traces is None else [_variance(analysis)]
     if isinstance(scene, GradientScene):
         found[0] = _coupled(scene.gradient, found[0])
@@ -143,6 +145,7 @@ def _pull(analysis: Analysis) -> Fact:
         note += "" if analysis.c is None else f", with c ≥ {rounded_down(analysis.c, 3)}"
     elif analysis.growth_rate is not None:
         note += f": it grows at a rate of about {decimal(analysis.growth_rate, 3)}"
+    note += ". W is the features' span" * bool(where)
     tone = answer(stable).tone
     if len(C) == 1:
         return Fact("C", vector(C, 4), analysis_view.STABILITY[stable], tone)

@@ -139,7 +139,7 @@ def _policy_key(problem: Problem) -> str:
     if problem.pair_target is not None:
         return "π and μ are the chances of each pair's action in its state."
     chain = problem.dynamics.actions.kind == "next state"
-    return f"A policy lists each {'move' if chain else 'action'} that it makes, with its chance."
+    return f"Each {'move' if chain else 'action'} of a policy has its chance in brackets."
 
 
 def _vector(values: Numbers) -> str:

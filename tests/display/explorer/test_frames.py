@@ -5,13 +5,25 @@ import pytest
 
 from etdtheory.algorithms import DEFINITIONS
 from etdtheory.display.explorer.picture import draw
-from tests.display.explorer.opening import frame, shown
+from etdtheory.display.explorer.words import facts
+from tests.display.explorer.opening import frame, scene, shown
 
 
 def test_settings_with_no_answer_say_why():
     data = (endless := frame("two-state", gamma=1)).data(endless.run())
     assert "Assumption 2.1 fails" in data["headline"]["text"]
     assert "never leaves {second}" in data["second"] and "figure" not in data
+    assert frame("kolter", p=0).data(None)["second"].endswith("end episodes with terminal.")
+
+
+def test_the_ball_starts_with_room_around_the_solution():
+    """Kolter's θ* is 0.9986, and TD's is 1.311. A radius of 1 would decide both pictures."""
+    assert shown(frame("kolter", algorithm="td"), with_runs=False)["headline"]["tone"] == "good"
+
+
+def test_the_numbers_are_of_the_users_states_and_say_when_there_are_many_solutions():
+    assert facts(scene("interest"))[1].value == "(1/5, 0, 1/5, 0)"
+    assert facts(scene("baird"))[2].note == "the shortest of many"
 
 
 def test_a_ball_too_small_is_the_headline():
@@ -28,7 +40,7 @@ def test_a_truncation_is_the_headline(K, says):
 
 
 def test_before_its_estimate_a_truncation_gets_no_verdict():
-    data = frame("two-state", truncate="trace", K=2).data(None)
+    data = shown(frame("two-state", truncate="trace", K=2), with_runs=False)
     assert data["headline"] == {
         "text": "Finding where the truncated variant settles…",
         "tone": "quiet",
@@ -53,7 +65,7 @@ def test_one_sentence_says_why_runs_and_theory_part(problem, settings, says):
 
 
 def test_truncated_runs_last_until_their_own_path_has_settled():
-    made = frame("kolter", truncate="trace").run()
+    made = frame("kolter", truncate="trace", stepsize=0.002).run()
     assert made.rest.distance(made.runs.final.mean(axis=0)) < 0.05
     assert not made.stop_early
 
@@ -70,22 +82,30 @@ def test_runs_that_nobody_waits_for_can_be_given_up(truncate):
 
 def test_the_caption_names_every_setting():
     caption = shown(frame("kolter", "--seed=3", beta=0.5, truncate="increment", p=0.6))["caption"]
-    for part in "β = 0.5", "γ = 0.99", "p = 0.6", "radius = 1", "increment", "K = 10", "seed 3":
+    for part in "β = 0.5", "γ = 0.99", "p = 0.6", "radius = 2", "increment", "K = 10", "seed 3":
         assert part in caption
 
 
 @pytest.mark.parametrize("algorithm", DEFINITIONS)
-def test_every_algorithm_has_a_verdict_and_runs_that_follow_it(algorithm):
-    at = frame("two-state", algorithm=algorithm, gamma=0.5, stepsize=0.002)
-    made, data = at.run(), shown(at)
+def test_every_algorithm_has_a_verdict(algorithm):
+    data = shown(frame("two-state", algorithm=algorithm), with_runs=False)
     assert DEFINITIONS[algorithm].label in data["headline"]["text"]
+
+
+@pytest.mark.parametrize("algorithm", ["etd", "abtd", "vtrace", "tdc"])
+def test_each_kind_of_algorithm_has_runs_that_follow_its_verdict(algorithm):
+    made = frame("two-state", algorithm=algorithm, gamma=0.5, stepsize=0.002).run()
     assert made.runs.settings.algorithm.name == algorithm
     assert made.why_apart is None and np.abs(made.runs.final).max() < 0.01
     assert len(draw(made.scene, made).axes) == 2
 
 
+def test_an_unstable_start_has_a_stepsize_at_which_runs_follow_the_mean_path():
+    assert frame("two-state", "--algorithm=td").run().why_apart is None
+
+
 def test_a_gradient_method_is_not_judged_as_td():
     """GTD2 settles on any problem, and TD's C is +1/5 here."""
-    data = shown(frame("two-state", algorithm="gtd2", stepsize=0.01))
+    data = shown(frame("two-state", algorithm="gtd2"), with_runs=False)
     assert data["headline"]["tone"] == data["facts"][0]["tone"] == "good"
     assert "C = 1/5 is not stable" in data["facts"][0]["note"]

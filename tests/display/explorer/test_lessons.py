@@ -31,7 +31,7 @@ class Step:
 
     def __init__(self, lesson, number, *quoted, **moved):
         step = lessons().lessons[BUILT_IN.index(lesson)].steps[number - 1]
-        assert [words for words in quoted if words not in step.notice] == []
+        assert [words for words in quoted if words not in step.notice + step.then] == []
         moved = {name.rstrip("_"): str(value) for name, value in moved.items()}
         self.frame = lessons().frame(step.settings | moved)
         self.scene = self.frame.position.scene
@@ -61,6 +61,7 @@ def test_why_td_diverges():
     assert td.ends_on_sphere()
     later = Step("divergence", 2, "C is now negative", "leads to 0", "between 0.45 and 0.44", "4/9")
     assert later.C < 0 and later.scene.limit.point.tolist() == [0]
+    assert later.finite_variance and not Step("divergence", 2, "noisy", lambda_=1).finite_variance
     below, at, above = (Step("divergence", 2, lambda_=x).C for x in (0.44, "4/9", 0.45))
     assert below > at == 0 > above
     assert Fraction(-2, 5) == Step("divergence", 3, "C is −2/5", "below 5/6").C
@@ -89,6 +90,8 @@ def test_what_the_ball_does():
 
 def test_why_etd_looks_wild_on_bairds_problem():
     td = Step("baird", 1, "not stable", "about 0.239", "follow the mean path out to the sphere")
+    features = Step("baird", 1, "Eight features for seven").scene.problem.features.floats.toarray()
+    assert features.shape == (7, 8) and np.linalg.matrix_rank(features) == 7
     assert round(td.theory.growth_rate, 3) == 0.239
     assert td.made.why_apart is None and td.ends_on_sphere()
     wild = Step("baird", 2, "mean path settles, and the runs do not", "ρ = 7", "6.93", "infinite")
@@ -136,6 +139,17 @@ def test_a_teachers_lesson_may_be_about_their_own_problem(mine):
     assert scene.problem.name == "Kolter's example" and scene.problem.lambda_.floats[0] == 4 / 9
 
 
+def test_controls_may_be_written_as_the_page_and_the_manual_show_them(mine):
+    typed = '"ETD(λ)", beta = false, window = "Off", truncate = false, parameter.K = 3'
+    Path("K.toml").write_text(
+        "target_chain = [[1]]\nbehavior_chain = [[1]]\nR = ['K']\ngamma = 0\nparameters.K = 1"
+    )
+    lesson = LESSON.replace('problem = "two-state"', "").replace('"td", lambda = "4/9"', typed)
+    settings = explorer("K.toml", "--lesson", mine(LESSON, lesson)).lessons[0].steps[0].settings
+    off = dict.fromkeys(("beta", "window", "truncate"), "off")
+    assert settings == {"algorithm": "etd", "parameter.K": "3"} | off
+
+
 @pytest.mark.parametrize(
     ("old", "new", "says"),
     [
@@ -150,6 +164,8 @@ def test_a_teachers_lesson_may_be_about_their_own_problem(mine):
         ("question", "questoin", "Did you mean 'question'?"),
         ('problem = "two-state"', "", "PROBLEM is missing"),
         ('"Mine"', "Mine", "not valid TOML"),
+        ('"Mine"', '" "', "`title` is empty"),
+        ("[[steps]]", "[steps]", "with double brackets"),
     ],
 )
 def test_a_faulty_lesson_says_where(mine, old, new, says):

@@ -107,10 +107,16 @@ def test_a_reload_and_a_second_tab_keep_the_settings(server, page, browser):
 
 def test_a_bad_value_is_marked_and_stays_text(server, page):
     page.goto(f"{server.address}#problem=two-state")
-    type_in(page, "gamma", ODD)
+    settled(page)
+    box(page, "gamma").fill(ODD)
+    assert opacity(page) < 0.5
+    box(page, "gamma").press("Enter")
     settled(page)
     expect(box(page, "gamma")).to_have_attribute("aria-invalid", "true")
-    assert page.locator("img:visible").count() == 0
+    assert page.locator("img:visible").count() == 0 and opacity(page) == 1
+    page.goto(f"{server.address}#problem=nonsense")
+    expect(page.locator("#second")).to_contain_text("no built-in problem")
+    assert page.locator(".control").count() == 0
 
 
 def test_a_lessons_notice_stands_only_beside_its_picture(server, page):
@@ -129,6 +135,9 @@ def test_a_lessons_notice_stands_only_beside_its_picture(server, page):
 def test_all_is_on_one_screen_and_grows_with_it(server, page):
     page.goto(f"{server.address}#lesson=trade-offs&step=4")
     page.locator("#apply").click()
+    settled(page)
+    slider(page, "K").press("ArrowRight")
+    assert page.locator("#then").is_visible() and not page.locator("#notice").is_visible()
     settled(page)
     widths = []
     for width, height in (960, 720), (1280, 720), (1920, 1080):
@@ -155,7 +164,7 @@ def test_an_exported_file_works_with_the_network_off(page, tmp_path):
     expect(page.locator("#details")).to_contain_text(ODD)
     picture = page.locator("#figure").get_attribute("src")
     slider(page, "lambda").press("End")
-    type_in(page, "gamma", ".50")
+    type_in(page, "gamma", "1/2")
     page.reload()
     assert "λ = 0.5 · γ = 0.5" in settled(page)
     expect(page.locator("#headline")).to_contain_text("leads to one solution")
@@ -163,7 +172,11 @@ def test_an_exported_file_works_with_the_network_off(page, tmp_path):
     assert page.locator("#figure").evaluate("x => x.decode().then(() => x.naturalWidth)") > 500
     type_in(page, "gamma", "0.7")
     expect(page.locator("#headline")).to_contain_text("no answer for these settings")
-    assert page.locator("img").count() == 1
+    page.goto(f"{file.as_uri()}#gamma=0.7&stale=1")
+    page.reload()
+    expect(box(page, "gamma")).to_have_attribute("aria-invalid", "true")
+    type_in(page, "gamma", "0.9")
+    assert "γ = 0.9" in settled(page) and page.locator("img").count() == 1
     assert {urlsplit(request.url).scheme for request in requests} <= {"file", "data"}
 
 
