@@ -145,7 +145,7 @@ def _pull(analysis: Analysis) -> Fact:
         note += "" if analysis.c is None else f", with c ≥ {rounded_down(analysis.c, 3)}"
     elif analysis.growth_rate is not None:
         note += f": it grows at a rate of about {decimal(analysis.growth_rate, 3)}"
-    note += ". W is the features' span" * bool(where)
+    note += ". W is the span of the features where m > 0" * bool(where)
     tone = answer(stable).tone
     if len(C) == 1:
         return Fact("C", vector(C, 4), analysis_view.STABILITY[stable], tone)

@@ -25,7 +25,7 @@ def scene(*arguments, **settings):
     return frame(*arguments, **settings).position.scene
 
 
-def shown(frame, with_runs=True):
-    """The frame's data, apart from its figure, which takes most of the time."""
+def shown(frame, runs=True):
+    """Its data, apart from the slow figure. `runs` may be runs that are already made, or None."""
     with patch.object(type(frame), "figure", return_value=b""):
-        return frame.data(frame.run() if with_runs else None)
+        return frame.data(frame.run() if runs is True else runs)

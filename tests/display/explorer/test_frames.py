@@ -18,7 +18,7 @@ def test_settings_with_no_answer_say_why():
 
 def test_the_ball_starts_with_room_around_the_solution():
     """Kolter's θ* is 0.9986, and TD's is 1.311. A radius of 1 would decide both pictures."""
-    assert shown(frame("kolter", algorithm="td"), with_runs=False)["headline"]["tone"] == "good"
+    assert shown(frame("kolter", algorithm="td"), runs=None)["headline"]["tone"] == "good"
 
 
 def test_the_numbers_are_of_the_users_states_and_say_when_there_are_many_solutions():
@@ -40,7 +40,7 @@ def test_a_truncation_is_the_headline(K, says):
 
 
 def test_before_its_estimate_a_truncation_gets_no_verdict():
-    data = shown(frame("two-state", truncate="trace", K=2), with_runs=False)
+    data = shown(frame("two-state", truncate="trace", K=2), runs=None)
     assert data["headline"] == {
         "text": "Finding where the truncated variant settles…",
         "tone": "quiet",
@@ -88,7 +88,7 @@ def test_the_caption_names_every_setting():
 
 @pytest.mark.parametrize("algorithm", DEFINITIONS)
 def test_every_algorithm_has_a_verdict(algorithm):
-    data = shown(frame("two-state", algorithm=algorithm), with_runs=False)
+    data = shown(frame("two-state", algorithm=algorithm), runs=None)
     assert DEFINITIONS[algorithm].label in data["headline"]["text"]
 
 
@@ -106,6 +106,6 @@ def test_an_unstable_start_has_a_stepsize_at_which_runs_follow_the_mean_path():
 
 def test_a_gradient_method_is_not_judged_as_td():
     """GTD2 settles on any problem, and TD's C is +1/5 here."""
-    data = shown(frame("two-state", algorithm="gtd2"), with_runs=False)
+    data = shown(frame("two-state", algorithm="gtd2"), runs=None)
     assert data["headline"]["tone"] == data["facts"][0]["tone"] == "good"
     assert "C = 1/5 is not stable" in data["facts"][0]["note"]

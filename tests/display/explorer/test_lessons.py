@@ -142,7 +142,8 @@ def test_a_teachers_lesson_may_be_about_their_own_problem(mine):
 def test_controls_may_be_written_as_the_page_and_the_manual_show_them(mine):
     typed = '"ETD(λ)", beta = false, window = "Off", truncate = false, parameter.K = 3'
     Path("K.toml").write_text(
-        "target_chain = [[1]]\nbehavior_chain = [[1]]\nR = ['K']\ngamma = 0\nparameters.K = 1"
+        "target_chain = [[1]]\nbehavior_chain = [[1]]\nR = ['K']\ngamma = 0\n"
+        "features = [[1]]\nparameters.K = 1"
     )
     lesson = LESSON.replace('problem = "two-state"', "").replace('"td", lambda = "4/9"', typed)
     settings = explorer("K.toml", "--lesson", mine(LESSON, lesson)).lessons[0].steps[0].settings

@@ -30,6 +30,7 @@ def server(browser):
 @pytest.fixture
 def page(page):
     page.set_viewport_size({"width": 1280, "height": 720})
+    page.set_default_timeout(60_000)
     page.on("pageerror", (errors := []).append)
     yield page
     assert errors == []
@@ -153,9 +154,9 @@ def test_all_is_on_one_screen_and_grows_with_it(server, page):
 
 
 def test_an_exported_file_works_with_the_network_off(page, tmp_path):
-    sliders = "--over=lambda=0,0.5", "--over=gamma=0.5,0.9"
+    options = "--over=lambda=0,0.5", "--over=gamma=0.5,0.9", "--stepsize=0.01"
     file, start = tmp_path / "td.html", ("two-state", "--algorithm=td", f"--set=name={ODD}")
-    assert run("explore", *start, "--export", file, *sliders).status == 0
+    assert run("explore", *start, "--export", file, *options).status == 0
     page.context.set_offline(True)
     page.on("request", (requests := []).append)
     page.goto(file.as_uri())

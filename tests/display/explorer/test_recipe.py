@@ -16,8 +16,11 @@ CAPPED = etd.Algorithm("capped", follow_on=lambda pi, mu: min(pi / mu, 1.5))
 """
 ODD = "it's $(touch ran) `touch ran` \"; <b>"
 CASES = [
-    (["two-state", "--set=Gamma=0.8"], {"algorithm": "td", "gamma": "5/7", "radius": "7/3"}),
-    (["five-state", "--seed=5"], {"gamma": 0.9, "lambda_": 0.3, "truncate": "trace", "K": "3/2"}),
+    (
+        ["two-state", "--set=Gamma=0.8"],
+        {"algorithm": "td", "lambda_": "5/7", "gamma": 0.7, "radius": "7/3"},
+    ),
+    (["five-state", "--seed=5"], {"gamma": 0.9, "truncate": "trace", "K": "3/2"}),
     (["kolter", "--set=p=0.6", "--arithmetic=float"], {"eps": 0.1, "beta": 0.5, "ceiling": 1.2}),
     (["random-walk"], {"algorithm": "abtd", "xi": 0.5, "gamma": 0.9, "stepsize": "1/64"}),
     (["interest"], {"algorithm": "tdc", "eta": 4, "interest": "true", "stepsize": 0.05}),
@@ -40,7 +43,8 @@ def files(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("arguments", "settings"), CASES)
 def test_the_offer_reproduces_the_frame(arguments, settings):
     at = frame(*arguments, **settings)
-    made, data = at.run(), shown(at)
+    made = at.run()
+    data = shown(at, made)
     commands = {words[1]: words[1:] for words in map(shlex.split, data["shell"].splitlines())}
     said = " ".join(run(*commands[name]).words for name in ("check", "limit") if name in commands)
     assert data["headline"]["text"] in said
