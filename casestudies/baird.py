@@ -1,4 +1,4 @@
-"""Baird's problem: the theorem is true, and runs of any practical length do not show it."""
+"""Baird's problem: the theorem is true, and runs of a practical length do not show it."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,14 +28,16 @@ def study() -> Study:
         own = etd.analyze(problem, runs.settings.algorithm)
         mean = own.value_error(own.limit_set(RADIUS).path(times=runs.times).theta)
         misses, name = analysis.value_error(runs.theta), own.algorithm.label
-        curves.distance_against_time(errors, runs.steps, misses, name, index, mean, y="value error")
+        curves.distance_against_time(errors, runs.steps, misses, name, index, y="value error")
+        errors.plot(runs.steps, mean, color=style.color(index), lw=1.1, ls="--")
     tdc = etd.analyze(problem, "tdc")
     runs = etd.simulate(problem, algorithm="tdc", stepsize=STEPSIZE, **settings)
     mean = tdc.value_error(tdc.mean_path(problem.array("theta0"), runs.times))
     misses = tdc.value_error(runs.theta)
     curves.distance_against_time(errors, runs.steps, misses, "TDC(λ)", 2, mean, y="value error")
     slowest = np.sort(abs(tdc.eigenvalues))[2]  # The first two are 0, and change no value.
-    errors.set_xscale("log")
+    errors.set(xscale="log", ylim=(0.01, 300))
+    errors.legend(loc="lower left", frameon=False, fontsize=8)
     style.label(errors, "ETD's mean path converges; its runs do not follow")
 
     seen, found = _mean_emphasis(emphasis, problem, follow_on.mean)
@@ -43,6 +45,8 @@ def study() -> Study:
     _share_of_the_mean(shares, reach.tail)
     _stability(growth, analysis, reach.K)
     lemma = etd.truncation(problem, K=reach.K, radius=RADIUS).lemma
+    rates = [_growth_of_runs(problem, stepsize) for stepsize in (STEPSIZE, 1e-7, 1e-12)]
+    slowest_mean = np.sort(-np.linalg.eigvals(analysis.C).real)[1]  # The first is 0.
 
     along = np.array([1, 1, 1, 1, 1, 1, 4, -2]) / np.sqrt(26)
     streaks = np.arange(300)
@@ -71,15 +75,24 @@ def study() -> Study:
             "above some bound, it is the run truncated at that bound. The truncated mean ODE is "
             f"not even stable until K is about {reach.K:,.0f} (bottom right), and just above that "
             "it spirals in very slowly. The K of Lemma 4.2, with which the paper's own argument "
-            f"leaves 5% of the start's distance in this ball, is about 1e{lemma.log10_K:.0f}.",
-            "**A smaller stepsize hardly helps.** Long runs do meet traces that large, but each "
-            "one throws θ across the ball. A "
-            "tenth of the stepsize needs a trace ten times as large for that, which is little more "
-            "than ten times as rare, and it also takes ten times as long to recover. By our "
-            f"estimate, throws are rare enough only below α = 1e{reach.log10_stepsize:.0f}, in "
-            f"runs of 1e{reach.log10_length:.0f} steps. The paper's theorems are limits as α "
-            "tends to 0, and promise no rate. `etdtheory noise baird` shows what a smaller β or a "
-            "ceiling on ρ would buy.",
+            f"leaves 5% of the start's distance in this ball, is about 1e{lemma.log10_K:.0f}, by "
+            "extrapolation.",
+            "**A smaller stepsize helps very slowly.** A trace above about 6/α overshoots, and "
+            "throws θ off. A tenth of the stepsize needs a trace ten times as large for that, "
+            "which is little more than ten times as rare, and all else takes ten times as long. "
+            "So throws come about as often on the ODE's clock, and by our estimate fall to one in "
+            f"20 decay times only below α = 1e{reach.log10_stepsize:.0f}. Between them, runs "
+            "follow the ODE truncated at about 1/α, and each tenth of α moves them just one decade "
+            "along the curve at the bottom right.",
+            "**What it would take.** With no reward, a throw only multiplies the error, so runs "
+            "can close in long before throws are rare. Sampling the long streaks alone, we "
+            f"estimate the growth rate of a run's error at {rates[0]:+.2f} for α = {STEPSIZE}, "
+            f"{rates[1]:+.2f} for 1e-7 and {rates[2]:+.2f} for 1e-12, where the mean ODE has "
+            f"{-slowest_mean:.2f}. So at α = 1e-7 a run does converge, but takes about "
+            f"{round(-10 / rates[1], -2):.0f} million steps to shrink its error by a factor "
+            "of e, on seven states. The paper's theorems are limits as α tends to 0, and "
+            "promise no rate. `etdtheory noise baird` shows what a smaller β or a ceiling on ρ "
+            "would buy.",
             "TDC, a gradient method, needs no ball. With η = 1 its mean ODE in (θ, h) is stable, "
             "apart from the line that changes no value, and its runs keep close to their mean "
             "path. The price is speed: its slowest mode takes about "
@@ -127,7 +140,9 @@ def _share_of_the_mean(ax: Axes, tail: Tail) -> None:
     ax.plot(logs, 100 * tail.share_below(logs), color=style.BLUE, lw=1.5)
     ax.axvspan(0, 9, color=style.VERMILION, alpha=0.3, lw=0, label="met in a billion steps")
     ax.set(xlim=(0, 300), ylim=(0, 100))
-    style.label(ax, "It comes from values that no run meets", "log₁₀ x", "E[min(F, x)], % of E[F]")
+    style.label(
+        ax, "Most of E[F] is from values no run meets", "log₁₀ x", "E[min(F, x)], % of E[F]"
+    )
     style.legend(ax)
 
 
@@ -137,7 +152,33 @@ def _stability(ax: Axes, analysis: Analysis, least: float) -> None:
     rates = [np.linalg.eigvals(W @ point.C_K.mean @ W.T).real.max() for point in points]
     ax.plot(Ks, rates, color=style.BLUE, lw=1.5)
     ax.axhline(0, color=style.GREY, lw=0.6)
-    ax.axvline(least, color=style.INK, ls="--", lw=1, label=f"stable from K = {least:,.0f}")
+    ax.axvline(least, color=style.INK, ls="--", lw=1, label=f"stable from K ≈ {least:,.0f}")
     ax.set_xscale("log")
-    style.label(ax, "Without the large traces, ETD is unstable", "K", "growth rate of the mean ODE")
+    title, x = "Without the large traces, ETD is unstable", "bound K on the trace"
+    style.label(ax, title, x, "growth rate of the truncated mean ODE")
     style.legend(ax)
+
+
+def _growth_of_runs(problem: etd.Problem, stepsize: float, time: float = 1000) -> float:
+    """The growth rate of the values along one run with no ball, on the ODE's clock.
+
+    The steps that change the last state's value by under 2% are replaced by their mean. The rest
+    lie deep in streaks of the solid action, and those are sampled.
+    """
+    Phi, rng = problem.features.floats.toarray(), np.random.default_rng(0)
+    ages = np.arange(1, 60)
+    F = (6.93 ** (ages + 1) - 1) / 5.93
+    pulls = stepsize * 7 * F * 0.01 * 5  # These are α, ρ, F, 1 − γ and |φ|².
+    small = int((pulls < 0.02).sum())
+    drift = np.c_[-np.eye(7)[:, :6], np.full(7, 0.99)] / 7
+    drift[6, 6] = -0.01 * (6 / 7) * 7.0 ** -ages[:small] @ F[:small]
+    modes, axes = np.linalg.eig(Phi @ Phi.T @ drift)
+    rate = (6 / 7) * 7.0 ** -(small + 2) / stepsize
+    values, inverse, growth, count = np.ones(7), np.linalg.inv(axes), 0.0, round(rate * time)
+    waits = rng.exponential(1 / rate, count)
+    for wait, length in zip(waits, rng.geometric(6 / 7, count), strict=True):
+        values = (axes @ (np.exp(modes * wait) * (inverse @ values))).real
+        values += (np.prod(1 - pulls[small : small + length]) - 1) * values[6] * Phi @ Phi[6] / 5
+        growth += np.log(size := np.abs(values).max())
+        values /= size
+    return growth / waits.sum()

@@ -33,7 +33,7 @@ def test_two_questions_are_answered_apart():
     assert (result.verdict, result.evidence, result.advice) == ("agrees", "reweighted runs", None)
     text = " ".join(str(result).split())
     assert text.startswith("Agrees. Is the limit right? Yes: reweighted runs")
-    assert "Can ordinary runs get there? Not at any practical length" in text
+    assert "Can ordinary runs get there? Ours did not" in text and "rare only below" in text
     assert "Can ordinary runs get there?" in result.reason
     record = json.loads(json.dumps(result.to_dict(), allow_nan=False))
     assert (record["evidence"], record["ordinary_cause"]) == ("reweighted runs", "heavy_tails")

@@ -116,7 +116,8 @@ class Setup:
         if not self.may_have_heavy_tails:
             return None
         tolerance, steps = self.delta / scale_of(self.limit), max(self.budget // self.runs, 1)
-        return reach(self.constrained.independent(), self.limit, tolerance, steps)
+        longest = self.longest_trace(self.variant.K) * self.trace_units[1]
+        return reach(self.constrained.independent(), self.limit, tolerance, steps, longest=longest)
 
     @cached_property
     def usual_traces(self) -> TraceSettings:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, YES
 from etdtheory.comparison import wording
+from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.theorems import hypotheses, iterates
@@ -47,8 +48,9 @@ class Trial(Result):
         mean_met: After reweighted runs, about the share of the traces' mean that one ordinary run
             of the whole budget meets.
         reach: For the iterates under heavy tails, what ordinary runs need to come within δ.
-        least_K, lemma: For a truncated variant, the least K found whose bias is under δ, and the K
-            of Lemma 4.2, which serves every start.
+        too_small_K, least_K: For a truncated variant, the largest K tried whose bias is surely
+            above δ, and the least from which on it is surely under δ.
+        lemma: The K of Lemma 4.2, which serves every start.
 
     >>> import etdtheory as etd
     >>> trial = etd.theorem("2.1", etd.load("two-state"), algorithm="td")
@@ -58,7 +60,7 @@ class Trial(Result):
 
     view = "theorem"
     json_keys = """theorem=name claim verdict reason evidence caution hypotheses measurements
-        settings mean_met reach least_K lemma confidence analysis.problem.notes
+        settings mean_met reach too_small_K least_K lemma confidence analysis.problem.notes
         algorithm=analysis.algorithm.name analysis.algorithm.beta"""
     confidence = CONFIDENCE
 
@@ -71,6 +73,7 @@ class Trial(Result):
     stepsize_was_given: bool
     mean_met: float | None = None
     reach: Reach | None = None
+    too_small_K: float | None = None
     least_K: float | None = None
     lemma: LemmaBound | None = None
 
@@ -88,7 +91,7 @@ class Trial(Result):
         """This is "runs", "reweighted runs", or "computation" if nothing was sampled."""
         if any(each.is_reweighted for each in self.measurements):
             return "reweighted runs"
-        return "runs" if STATEMENTS[self.name].sampled else "computation"
+        return "runs" if STATEMENTS[self.name].sampled and self.measurements else "computation"
 
     @property
     def window(self) -> Window | None:
@@ -99,10 +102,12 @@ class Trial(Result):
     def is_within_reach(self) -> bool:
         """Whether the runs met the conditions of `reach`, which are necessary but not enough."""
         reach, window = self.reach, self.window
-        if not (reach and window) or reach.log10_stepsize is None or reach.log10_length is None:
+        if not (reach and window):
             return False
-        small = window.alpha <= 10**reach.log10_stepsize
-        return small and math.log10(window.last) >= reach.log10_length
+        stepsize, length = reach.log10_needed_stepsize, reach.log10_length
+        if stepsize is None or length is None:
+            return False
+        return window.alpha <= 10**stepsize and math.log10(window.last) >= length
 
     @property
     def hypotheses(self) -> tuple[Hypothesis, ...]:
@@ -188,6 +193,8 @@ def theorem(
     if statement.sampled and setup.scales is not None:
         analysis.require_dynamics()
     to_choose = statement.truncated and K is None, statement.perturbed and perturbation is None
+    if statement.stepsize and (trial := _without_rest_point(name, setup)):
+        return trial
     share = 0.0
     if budget is None and statement.sampled:
         brief, share = replace(setup.experiment, budget=steps // _FIRST_LOOK), 1 / (1 + _FIRST_LOOK)
@@ -196,6 +203,20 @@ def theorem(
             if trial.findings.are_final:
                 return trial
     return _attempt(name, setup, 1 - share, *to_choose)
+
+
+def _without_rest_point(name: str, setup: Setup) -> Trial | None:
+    """The answer where θ* exists but the mean ODE settles nowhere, since C is not definite."""
+    analysis = setup.analysis
+    if analysis.theta is None or (definite := hypotheses.definite(setup)).answer is not NO:
+        return None
+    try:
+        Destination.of(setup.limit)
+    except NoAnswer as error:
+        found = [hypotheses.assumption_2_1(analysis), replace(definite, detail=str(error))]
+        findings = Findings(found, None, [], False, False)
+        return Trial(name, STATEMENTS[name].claim, analysis, findings, {}, False, False)
+    return None
 
 
 def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: bool) -> Trial:
@@ -225,7 +246,11 @@ def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: 
     in_doubt = findings.large_K is not YES or (heavy and trial.verdict != TheoremVerdict.SUPPORTED)
     if on_K and in_doubt and not searched and findings.applies is YES:
         searched = _search(setup, setup.delta, Meter())
-    return replace(trial, least_K=searched.least_K, lemma=searched.lemma) if searched else trial
+    if not searched:
+        return trial
+    failing = (each.variant.K or 0 for each in searched.points if each.is_within(setup.delta) is NO)
+    too_small = max(failing, default=None)
+    return replace(trial, too_small_K=too_small, least_K=searched.least_K, lemma=searched.lemma)
 
 
 def _search(setup: Setup, delta: float, meter: Meter) -> Truncation:

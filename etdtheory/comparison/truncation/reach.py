@@ -3,7 +3,8 @@
 Until it meets a trace above a bound, a run is the run truncated at that bound. So it must meet
 traces as large as the least K whose bias is small. And a step whose α·w·eᵀ(φ − γ′φ′) exceeds 2
 overshoots and throws θ across the ball, so such steps must be rare. Both conditions are necessary,
-and neither is sufficient. Beyond the paper.
+and neither is sufficient. But if the TD error is 0 at the limit, a throw only multiplies the
+distance from it, and runs can close in though throws are not rare. Beyond the paper.
 """
 
 import math
@@ -12,10 +13,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import NO
 from etdtheory.comparison.destination import Caveat, Destination
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter
+from etdtheory.comparison.sizes import Outcomes
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
 from etdtheory.comparison.truncation.rest_point import Locator
 from etdtheory.comparison.truncation.search import least_of, search
@@ -29,6 +32,8 @@ from etdtheory.theory.dynamics.limit import LimitSet
 RARE_THROWS = 0.05
 """Throws count as rare once there are so many in the slowest decay time."""
 _DECAY_TIMES = 3
+_NO_ERROR = 0.01
+"""A TD error counts as 0 if a move by this share of δ could cause it."""
 _SAMPLED_SHARE = 1 / 100
 """Of the budget, for each set of reweighted runs, where any are needed."""
 
@@ -45,13 +50,16 @@ class Reach(Record):
         log10_steps: About how long an ordinary run must be to meet a trace that large.
         log10_stepsize: About how small α must be for throws across the ball to be rare.
         log10_settling: About how many steps a run takes to settle at that stepsize.
+        log10_needed_stepsize: About how small α must at least be. It is above `log10_stepsize`
+            where throws fade, or are cut off by truncation.
+        throws_fade: Whether the TD error is 0 at the limit, so that throws shrink as θ nears it.
         emphasis_met: The share of E[F] that a run of `steps` steps meets.
         path: The rest point of the truncated trace, by rising K.
         tail, eligibility_tail: The laws of F and of the length of e.
     """
 
     json_keys = """K log10_K log10_steps log10_stepsize log10_settling emphasis_met steps delta
-        held_by_ball=is_held proven=_proven path=_path"""
+        log10_needed_stepsize throws_fade held_by_ball=is_held proven=_proven path=_path"""
 
     delta: float
     steps: float
@@ -60,6 +68,8 @@ class Reach(Record):
     log10_steps: float | None
     log10_stepsize: float | None
     log10_settling: float | None
+    log10_needed_stepsize: float | None
+    throws_fade: bool
     emphasis_met: float | None
     path: tuple[RestPoint, ...]
     tail: Tail | None
@@ -78,13 +88,15 @@ class Reach(Record):
     @property
     def log10_length(self) -> float | None:
         """The steps that meet both conditions, as far as they are known."""
-        known = [x for x in (self.log10_steps, self.log10_settling) if x is not None]
-        return max(known, default=None)
+        settling, needed = self.log10_settling, self.log10_needed_stepsize
+        if settling is None or needed is None or self.log10_stepsize is None:
+            return self.log10_steps
+        return max(self.log10_steps or 0, settling + self.log10_stepsize - needed)
 
     @property
     def _proven(self) -> dict[str, bool]:
         estimates = "log10_steps", "log10_stepsize", "log10_settling", "emphasis_met"
-        return {"K": self.K_is_proven} | dict.fromkeys(estimates, False)
+        return {"K": self.K_is_proven} | dict.fromkeys((*estimates, "log10_needed_stepsize"), False)
 
     @property
     def _path(self) -> list[dict[str, object]]:
@@ -104,8 +116,12 @@ def reach(
     tolerance: float = TOLERANCE,
     steps: float | None = None,
     meter: Meter | None = None,
+    longest: float = math.inf,
 ) -> Reach:
-    """The tolerance is a share of the limit's length. By default one run takes the whole budget."""
+    """The tolerance is a share of the limit's length. By default one run takes the whole budget.
+
+    `longest` is the length to which the runs cut e, if they do.
+    """
     delta, steps = tolerance * scale_of(limit), steps or experiment.budget
     experiment = on_traces(experiment, limit.radius)
     path: list[RestPoint] = []
@@ -114,7 +130,8 @@ def reach(
     F, e = follow_on_tail(experiment), eligibility_tail(experiment)
     K = least_of(path, delta)
     log10_K = math.log10(K) if K else _extrapolated(path, delta, e)
-    log10_steps = log10_stepsize = log10_settling = None
+    log10_steps = log10_stepsize = log10_settling = needed = None
+    fade = False
     if e is not None:
         # K is rounded up, and so may be just past the largest trace there is.
         level = (log10_K or 0) + math.log10(0.9 * math.sqrt(experiment.problem.n_features))
@@ -122,15 +139,18 @@ def reach(
         if log10_K is not None:
             log10_steps = round(-float(e.log10_chance_at(level)), 6) + 0.0
         with suppress(NoAnswer):
-            rate = Destination.of(limit).rate
-            log10_stepsize = _log10_stepsize(
-                Throws(experiment, e), rate, level if log10_steps else None
+            destination, throws = Destination.of(limit), Throws(experiment, e)
+            rate, fade = destination.rate, _has_no_error(experiment, destination.main.point, delta)
+            least = level if log10_steps else -math.inf
+            log10_stepsize = _log10_stepsize(throws, rate, least, math.inf)
+            needed = _log10_stepsize(
+                throws, rate, least, -math.inf if fade else math.log10(longest)
             )
             if log10_stepsize is not None:
                 log10_settling = math.log10(_DECAY_TIMES / rate) - log10_stepsize
     met = F.share_met(steps) if F else None
-    logs = log10_K, log10_steps, log10_stepsize, log10_settling
-    return Reach(delta, steps, K, *logs, met, tuple(path), F, e)
+    logs = log10_K, log10_steps, log10_stepsize, log10_settling, needed
+    return Reach(delta, steps, K, *logs, fade, met, tuple(path), F, e)
 
 
 def on_traces(experiment: Experiment, radius: float) -> Experiment:
@@ -149,12 +169,21 @@ def _extrapolated(path: list[RestPoint], delta: float, tail: Tail | None) -> flo
     return math.log10(last.variant.K) + math.log10(last.bias / delta) / (tail.index - 1)
 
 
-def _log10_stepsize(throws: Throws, rate: float, needed: float | None) -> float | None:
-    """The α below which throws are rare, and a trace of the `needed` level is none."""
+def _has_no_error(experiment: Experiment, theta: Floats, delta: float) -> bool:
+    """Whether every step that updates θ has a TD error of about 0 here."""
+    analysis, problem = experiment.analysis, experiment.problem
+    outcomes = Outcomes(analysis)
+    errors = outcomes.errors(theta) + problem.reward_sd.floats
+    updates = outcomes.weights * outcomes.shares > 0
+    return bool((errors <= _NO_ERROR * delta * outcomes.slopes)[updates].all())
+
+
+def _log10_stepsize(throws: Throws, rate: float, least: float, most: float) -> float | None:
+    """The α below which traces up to the level `least` never throw, and up to `most` seldom do."""
     # The first stepsize is so large that the mean step itself overshoots.
     stepsizes = math.log10(2 / throws.experiment.gain) - np.r_[0, np.geomspace(0.02, 1e7, 3000)]
     too_large = throws.log10_per_decay(stepsizes, rate) > math.log10(RARE_THROWS)
-    if needed is not None:
-        too_large |= throws.log10_level(stepsizes) < needed
+    levels = throws.log10_level(stepsizes)
+    too_large = (too_large & (levels < most)) | (levels < least)
     last = np.flatnonzero(too_large).max(initial=-1)
     return float(stepsizes[last + 1]) if last + 1 < len(stepsizes) else None

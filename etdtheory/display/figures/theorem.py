@@ -10,10 +10,13 @@ from matplotlib.axes import Axes
 from etdtheory.comparison.theorems import Measurement, Trial
 from etdtheory.comparison.theorems.measurements import Curve, TheoremVerdict
 from etdtheory.display.figures import style
+from etdtheory.errors import NoAnswer
 
 
 def draw(trial: Trial, ax: Axes | Sequence[Axes] | None = None) -> Axes:
     drawn = [(each, each.curve) for each in trial.measurements if each.curve is not None]
+    if not drawn:
+        raise NoAnswer("Nothing was measured, so there is nothing to draw.")
     rows = 1 if len(drawn) <= 3 else 2
     columns = -(-len(drawn) // rows)
     panels = style.panels(ax, columns, rows, size=(4.2, 3.4))

@@ -14,9 +14,16 @@ def needs(reach: Reach) -> str:
     parts = []
     if reach.log10_length is not None:
         parts.append(f"at least about {power_of_ten(reach.log10_length)} steps")
-    if reach.log10_stepsize is not None:
-        parts.append(f"a stepsize below about {power_of_ten(reach.log10_stepsize)}")
-    return f"ordinary runs need {' and '.join(parts) or 'a length that could not be found'}."
+    if reach.log10_needed_stepsize is not None:
+        parts.append(f"a stepsize below about {power_of_ten(reach.log10_needed_stepsize)}")
+    said = f"ordinary runs need {' and '.join(parts) or 'a length that could not be found'}."
+    rare, needed = reach.log10_stepsize, reach.log10_needed_stepsize
+    if reach.throws_fade and rare is not None and needed is not None and rare < needed - 1:
+        said += (
+            f" It may take far more: throws are rare only below about {power_of_ten(rare)}, "
+            "though here they shrink as θ nears the limit."
+        )
+    return said
 
 
 def table(reach: Reach) -> Table:

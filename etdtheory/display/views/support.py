@@ -4,7 +4,9 @@ import math
 
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.doubts import Cause, Doubt
+from etdtheory.comparison.theorems.catalogue import STATEMENTS
 from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict
+from etdtheory.comparison.theorems.running_means import running_means
 from etdtheory.comparison.theorems.trial import Trial
 from etdtheory.comparison.theorems.verdicts import Findings
 from etdtheory.display.views.reach import needs, power_of_ten
@@ -105,19 +107,26 @@ def _on_evidence(trial: Trial) -> str:
         "The evidence is reweighted runs. They measure a mean over all trajectories, and do not "
         "show that an ordinary run gets near it at a practical length."
     )
+    if running_means in STATEMENTS[trial.name].measures:
+        said += " They test what the limit is, and not that it is reached from any start."
     if trial.mean_met is None:
         return said
     steps = trial.settings["budget"]
     assert isinstance(steps, int)
     met = "nearly all" if trial.mean_met > 0.99 else f"about {percent(trial.mean_met)}"
-    return f"{said} Such a run of {_number(steps)} steps meets {met} of the traces' mean."
+    return f"{said} An ordinary run of {_number(steps)} steps meets {met} of the traces' mean."
 
 
 def _on_K(trial: Trial) -> str:
     """How large K must be, where the runs have not shown that theirs is, and Lemma 4.2's."""
     said = []
-    if trial.least_K and (trial.verdict is not TheoremVerdict.SUPPORTED or trial.findings.partial):
-        said.append(f"A bias under δ takes a K of at least about {decimal(trial.least_K, 3)}.")
+    if trial.verdict is not TheoremVerdict.SUPPORTED or trial.findings.partial:
+        low, high = (K and decimal(K, 3) for K in (trial.too_small_K, trial.least_K))
+        if low:
+            enough = f", which it does from {high} on" if high else ""
+            said.append(f"K must be above {low} for the bias to stay under δ{enough}.")
+        elif high:
+            said.append(f"The bias is under δ from K = {high} on, and may be so below that.")
     if lemma := trial.lemma:
         K = decimal(lemma.K, 3) if lemma.K else power_of_ten(lemma.log10_K)
         how = "proven" if lemma.proven else "estimated"
@@ -135,7 +144,7 @@ def _on_reach(trial: Trial, remedy: str) -> str:
         f"of {decimal(window.alpha, 2)}."
     )
     if trial.is_within_reach:
-        return f"{said} That is necessary, but was not enough. {remedy}"
+        return f"{said} Those conditions are necessary, but not sufficient. {remedy}"
     if reach.log10_length < math.log10(OUT_OF_REACH) - 2:
         return f"{said} A larger budget goes further."
     advice = "`etdtheory noise` shows what a smaller β or K would buy."

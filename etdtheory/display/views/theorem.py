@@ -34,7 +34,7 @@ def describe(trial: Trial) -> Document:
             rows.append(("", _ends(each.curve)))
         if each.witness is not None:
             rows.append(("", f"witness: θ = {vector(each.witness)}"))
-    document.append(Table(rows))
+    document.append(Table(rows) if rows else Paragraph("There is nothing to measure."))
     document += map(Paragraph, context.problem_notes(trial.analysis.problem))
     if "runs" in trial.settings:
         settings = ", ".join(f"{key} {_setting(value)}" for key, value in trial.settings.items())

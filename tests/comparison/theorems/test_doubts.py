@@ -93,7 +93,7 @@ def test_values_get_the_time_to_travel_along_a_chain():
 def test_a_variant_with_no_rest_point_is_told_how_large_k_must_be():
     trial = etd.theorem("3.6", etd.load("baird"), K=20, budget=BUDGET / 8)
     assert trial.verdict == "does not apply" and trial.hypotheses[-1].holds is False
-    assert trial.least_K == 49_800 and "at least about 49800" in trial.reason
+    assert trial.least_K == 49_800 and "must be above 49700" in trial.reason
 
 
 @pytest.mark.parametrize("name", ["3.4", "3.6"])

@@ -120,7 +120,46 @@ def test_levels_up_to_the_last_float_are_drawn():
 def test_the_iterates_say_how_small_the_stepsize_must_be():
     trial = etd.theorem("3.2", etd.load("baird"), budget=1e6)
     assert trial.verdict == "inconclusive" and not trial.is_within_reach
-    assert trial.reach.log10_stepsize < -20 and "a stepsize below about 1e-" in trial.reason
+    assert trial.reach.log10_stepsize < -20 and "a stepsize below about" in trial.reason
+
+
+def test_throws_that_fade_need_not_be_rare():
+    """Ordinary runs on `baird` converge at α = 1e-7 in 1e9 steps, so no more may be called needed.
+
+    A stable K is an F of 63,000, which overshoots unless α·7·F·0.01·5 is under 2.
+    """
+    reach = etd.theorem("3.2", etd.load("baird"), budget=1e5).reach
+    assert reach.throws_fade and -7 < reach.log10_needed_stepsize < -3.9 and reach.log10_length < 9
+    noisy = etd.theorem("3.2", REWARDED, budget=1e5).reach
+    assert not noisy.throws_fade and noisy.log10_needed_stepsize == noisy.log10_stepsize
+
+
+def test_a_truncated_trace_does_not_throw_at_a_small_stepsize():
+    """K = 1e6 cuts F at 1.3e6, which overshoots nowhere if α·7·F·5 is under 2."""
+    baird = etd.load("baird")
+    moves = [*(("dashed", to, "1/6") for to in "123456"), ("solid", "7", 1)]
+    steps = [
+        {"from": s, "action": a, "to": to, "p": p, "reward_sd": 1}
+        for s in "1234567"
+        for a, to, p in moves
+    ]
+    keys = {key: baird.draft[key] for key in ("target", "behavior", "gamma", "features", "theta0")}
+    noisy = etd.Problem.from_keys(keys | {"transitions": steps})
+    reach = etd.theorem("3.4", noisy, K=1e6, budget=1e5).reach
+    assert not reach.throws_fade and reach.log10_stepsize < -20
+    assert -7.4 < reach.log10_needed_stepsize < -5
+
+
+def test_no_least_k_is_claimed_where_every_k_has_no_bias():
+    tabular = REWARDED.replace(features=np.eye(2))
+    trial = etd.theorem("3.4", tabular, budget=1e5)
+    assert trial.too_small_K is None and "must be above" not in trial.reason
+
+
+@pytest.mark.parametrize("name", ["3.1", "3.4"])
+def test_a_mean_ode_that_never_rests_is_answered(name):
+    trial = etd.theorem(name, etd.load("baird"), beta=0.5)
+    assert trial.to_dict()["verdict"] == "does not apply" and "no stable rest" in str(trial)
 
 
 def test_iterates_that_can_get_there_are_judged():
@@ -140,4 +179,4 @@ def test_the_k_of_lemma_4_2_is_taken():
 def test_a_barely_stable_k_is_answered():
     """Its mean ODE turns a hundred thousand times before it settles."""
     trial = etd.theorem("3.4", etd.load("baird"), K=49_800, budget=1e6)
-    assert trial.verdict == "inconclusive" and "at least about 49800" in trial.reason
+    assert trial.verdict == "inconclusive" and "from 49800 on" in trial.reason
