@@ -142,17 +142,18 @@ def bias(setup: Setup) -> Iterator[Measurement]:
     far = ample if ample < math.inf else K * K if setup.reweights else 0
     top = min(max(16 * K, significant(min(far, LARGEST_K), 1)), LARGEST_K)
     Ks = np.minimum([K / 4, K, max(top / 4, 4 * K), top], top / np.array([64, 16, 4, 1]))
-    value, margin = np.full(POINTS, np.inf), np.zeros(POINTS)
+    value, margin, proven = np.full(POINTS, np.inf), np.zeros(POINTS), True
     for k, each in enumerate(Ks):
         meter = setup.meter.part(1 / POINTS)
         rest = setup.rest if each == K else setup.rest_at(each, meter)
         if rest.point is not None:
             value[k], margin[k] = setup.distance(rest.point), rest.margin
+            proven &= rest.proven
     low = np.where(np.isfinite(value), np.maximum(value - margin, 0), 0)
     # What truncation cuts off weighs more along a slow direction.
     needed = ample / 2 * destination.speed / destination.rate
     doubts = setup.doubts_on_rest + unless_enough(Cause.SMALL_K, top, needed, voids_a_pass=False)
-    curve = Curve("K", Ks, value, low, value + margin)
+    curve = Curve("K", Ks, value, low, value + margin, proven=proven)
     quantity = "bias: distance of the variant's rest point from θ*"
     yield vanishing(quantity, curve, setup.delta / 2, doubts)
 

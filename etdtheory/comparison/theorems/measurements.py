@@ -62,6 +62,8 @@ class Curve:
     low: Floats
     high: Floats
     sampled: bool = True
+    proven: bool = False
+    """Whether the limits are a proven enclosure, and not a confidence interval."""
 
     @property
     def flat(self) -> bool:

@@ -37,7 +37,8 @@ def _panel(ax: Axes, trial: Trial, measurement: Measurement, curve: Curve) -> No
     )
     ax.plot(curve.x, value, color=style.BLUE, marker="o", ms=4.5, lw=1.3, label="measured")
     if curve.sampled:
-        ax.fill_between(curve.x, low, high, color=style.BLUE, alpha=0.2, lw=0, label="99% interval")
+        band = "proven enclosure" if curve.proven else "99% interval"
+        ax.fill_between(curve.x, low, high, color=style.BLUE, alpha=0.2, lw=0, label=band)
     if measurement.bound is not None:
         counted = np.ndim(measurement.bound) == 0 and measurement.bound > 0
         label = "counts as near 0" if counted else "the bound"

@@ -180,3 +180,11 @@ def test_a_barely_stable_k_is_answered():
     """Its mean ODE turns a hundred thousand times before it settles."""
     trial = etd.theorem("3.4", etd.load("baird"), K=49_800, budget=1e6)
     assert trial.verdict == "inconclusive" and "from 49800 on" in trial.reason
+
+
+@pytest.mark.parametrize(("lambda_", "band"), [(0, "proven enclosure"), (0.5, "99% interval")])
+def test_the_band_of_the_bias_says_whether_it_is_proven(lambda_, band):
+    problem = etd.load("five-state").replace(lambda_=lambda_)
+    figure = etd.theorem("3.3", problem, K=8, runs=8, budget=2e5).plot().figure
+    (panel,) = [ax for ax in figure.axes if "bias" in ax.get_title("left") + ax.get_title()]
+    assert band in panel.get_legend_handles_labels()[1]
