@@ -1,7 +1,8 @@
 """A proven bound on ∫₀^∞ |e^{At}b| dt for a stable A, from a Lyapunov matrix.
 
 For a > 0, let Q ≻ 0 have (A + aI)ᵀQ + Q(A + aI) + I ⪯ 0. Then the integral is at most
-√(bᵀQb / 2a), as docs/radius.md proves. Every such a gives a true bound, so a is only guessed.
+√(bᵀQb / 2a), as docs/methods/radii.md proves. Every such a gives a true bound, so a is only
+guessed.
 """
 
 import math

@@ -38,15 +38,23 @@ if TYPE_CHECKING:
 class Analysis(SolvedModel, Result):
     """What the theory says of one problem under one algorithm. `analyze` gives it.
 
-    Whatever does not exist, or is undecided, is None. Arrays are read-only floats.
+    Whatever does not exist, or is undecided, is None. Arrays are read-only floats, and those over
+    states follow `states`. W is the span of the emphasized states' features.
 
     Attributes:
+        assumptions: `termination`, `irreducibility`, `coverage` and `features`, each with a
+            `verdict`, a `witness`, a `reason` and a `repair`. `hold` says whether all do.
         stationary: d, the behavior chain's stationary distribution.
         emphasis: m, the diagonal of M̄.
         values: v, the target policy's true values.
         C, b: The mean update is Cθ + b.
-        theta: θ*, a solution of Cθ + b = 0.
+        theta: θ*, a solution of Cθ + b = 0. Of many, it is the one in W, or the shortest if W does
+            not hold just one. The one in W is the shortest too if C is zero on W^⊥, as under ETD.
         P_lambda, r_lambda: P^λ and r^λ, for at most 2,000 states.
+        arithmetic: "exact" or "float".
+        undecided: Why floats left something open.
+        emphasized: For each state, whether m > 0.
+        c: A lower bound on the least eigenvalue of −(C + Cᵀ)/2 on W, if C is definite there.
         radius: The radii of the ball above which θ* is the limit, and one to use.
         why_no_radius: Why `radius.any_target` or `radius.stable` is None, under that name.
 
@@ -69,7 +77,10 @@ class Analysis(SolvedModel, Result):
 
     @property
     def exact(self) -> ExactValues | None:
-        """The arrays as SymPy matrices, under the same names, or None under floats."""
+        """The arrays as SymPy matrices, under the same names, or None under floats.
+
+        A number of over 4,200 digits prints shortened, and `exact.strings("theta")` gives it all.
+        """
         return None if self.model.arithmetic.rounds else ExactValues(self._fractions)
 
     def _fractions(self, name: str) -> Objects | None:

@@ -1,7 +1,7 @@
 """One no-reflection radius for ETD(λ) under every λ and every target that the behavior covers.
 
 It is R̄/(1 − γ̄)·√(E[i]/σ). Here R̄ bounds the expected rewards, γ̄ is the largest discount, and σ
-is the least eigenvalue of E[iφφᵀ] under the behavior. docs/radius.md has the proof.
+is the least eigenvalue of E[iφφᵀ] under the behavior. docs/methods/radii.md has the proof.
 """
 
 from contextlib import suppress

@@ -1,7 +1,7 @@
 """The limit point on a ball too small for θ*, for a negative definite C, with a proven bound.
 
 The point is x(μ) = (μI − C)⁻¹b at the one μ ≥ 0 with |x(μ)| = r; the length falls as μ grows.
-Both bounds also hold if θ* lies in the ball after all, and are proven in docs/limit-sets.md.
+Both bounds also hold if θ* lies in the ball after all, as docs/methods/limit-sets.md proves.
 """
 
 import math
