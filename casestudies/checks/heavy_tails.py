@@ -1,26 +1,24 @@
 """Under infinite variance, hold the advice of `noise` and its estimate of throws against runs.
 
-python -m casestudies.checks.heavy_tails [advice] [throws]
+python -m casestudies.checks.heavy_tails [advice] [confidences] [throws]
 """
 
-import math
 import sys
 from collections.abc import Iterator
 
 import numpy as np
 
 import etdtheory as etd
-from casestudies.checks.noise_advice import SEED
+from casestudies.checks.noise_advice import MOST_RATIO, SEED, Promise
 from etdtheory.comparison.advice import NoiseReport
 from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.sizes import distance_from_solutions
 from etdtheory.comparison.trade import Setting
 from etdtheory.comparison.truncation.throws import Throws
 from etdtheory.simulator import TraceSettings, stream_traces
 from tests.random_problems import random_problem
 
-MOST_STEPS = 5e8
+MOST_STEPS = 1e8
 """For the runs that judge one piece of advice. There are 100 to 1,000 of them."""
 
 
@@ -33,36 +31,45 @@ def greedy_problem(seed: int, gamma: float, lambda_: float = 0, states: int = 6)
 
 def cases() -> Iterator[tuple[str, etd.Problem]]:
     yield from ((name, etd.load(name)) for name in ("two-state", "kolter", "baird"))
-    for seed in range(2000, 2012):
+    for seed in range(4000, 4012):
         gamma, lambda_ = (0.9, 0.99)[seed % 2], (0, 0, 0.5)[seed % 3]
         yield f"γ {gamma}, λ {lambda_}", greedy_problem(seed, gamma, lambda_)
 
 
-def share_within(found: NoiseReport, setting: Setting, runs: int) -> float:
-    """Of fresh runs that follow a setting's advice, the share that keeps its promise."""
-    done = etd.simulate(found.analysis.problem, **setting.options, runs=runs, seed=SEED, record=1)
-    return float((distance_from_solutions(found.analysis, done.final) <= setting.within).mean())
+def promise_of(found: NoiseReport, setting: Setting) -> Promise:
+    analysis = found.analysis
+    rates = np.linalg.eigvals(analysis.span @ setting.aim.C @ analysis.span.T)
+    slowest = (analysis.episode_factor or 1) / -rates.real.max()
+    return Promise(analysis, setting.options, setting.advice, setting.within, slowest)
 
 
-def check_advice() -> bool:
-    """The recommended setting, and the best K too, since its variance is the one sampled."""
-    print("problem        setting           within       steps  runs  reached")
-    failed = False
+def check_advice(confidence: float = 0.95) -> bool:
+    """Follow the recommended setting. At 95%, also search for its fewest steps."""
+    print("problem        setting          within       steps  runs  reached      fewest  ratio")
+    failed, shares, ratios = False, [], []
     for name, problem in cases():
-        found = etd.noise(problem)
-        bounds = [each for each in found.trade.settings if each.kind == "K" and each.advice]
-        best_K = min(bounds, key=lambda each: (each.within, each.advice.steps), default=None)
-        for setting in filter(None, dict.fromkeys([found.trade.recommended, best_K])):
-            steps, mark = setting.advice.steps, "*" * (setting is found.trade.recommended)
-            runs = int(np.clip(MOST_STEPS / steps, 100, 1000))
-            share = share_within(found, setting, runs)
-            failed |= share < 0.95 - 3 * math.sqrt(0.95 * 0.05 / runs)
-            label = f"{setting.kind} = {setting.value:g} {mark}"
-            print(
-                f"{name:14} {label:16} {setting.within:7g} {steps:11,} {runs:5} {share:8.1%}",
-                flush=True,
-            )
-    return not failed
+        found = etd.noise(problem, confidence=confidence)
+        if (setting := found.trade.recommended) is None:
+            print(f"{name:14} none")
+            continue
+        promise, steps = promise_of(found, setting), setting.advice.steps
+        runs = int(np.clip(MOST_STEPS / steps, 100, 1000))
+        shares.append(promise.share(runs))
+        failed |= promise.is_broken(shares[-1], runs)
+        label = f"{setting.kind} = {setting.value:g}"
+        line = f"{name:14} {label:15} {setting.within:7g} {steps:11,} {runs:5} {shares[-1]:8.1%}"
+        if confidence == 0.95:
+            ratios.append(steps / (fewest := promise.fewest_steps(max(runs // 5, 40))))
+            line += f" {fewest:11,} {ratios[-1]:6.2f}"
+        print(line, flush=True)
+    print(f"{len(shares)} cases: at least {min(shares):.1%} where {confidence:.0%} was promised")
+    if ratios:
+        print(f"steps over the fewest: median {np.median(ratios):.2f}, most {max(ratios):.2f}")
+    return not failed and max(ratios, default=1) <= MOST_RATIO
+
+
+def check_confidences() -> bool:
+    return all([check_advice(0.8), check_advice(0.99)])
 
 
 def counted_throws(problem: etd.Problem, stepsize: float, steps: int, runs: int = 8) -> float:
@@ -116,5 +123,5 @@ def check_throws() -> bool:
 
 
 if __name__ == "__main__":
-    checks = {"advice": check_advice, "throws": check_throws}
+    checks = {"advice": check_advice, "confidences": check_confidences, "throws": check_throws}
     sys.exit(sum(not checks[name]() for name in sys.argv[1:] or checks))

@@ -5,6 +5,7 @@ python -m casestudies.checks.noise_advice
 
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 
 import etdtheory as etd
 from casestudies.checks.noise_spread import ALGORITHMS
+from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.variance.advice import Advice
 from etdtheory.theory.variance.noise import Noise
 from tests.random_problems import random_problem
 
@@ -23,38 +26,54 @@ SEED = 1
 Case = tuple[str, dict, Noise]
 
 
-def shares_within(
-    found: Noise, options: dict, stepsize: float, steps: list[int], runs: int
-) -> np.ndarray:
-    """Of runs within the accuracy, after each number of steps."""
-    advice, analysis = found.advice, found.analysis
-    settings = {"stepsize": stepsize, "radius": advice.radius, "runs": runs, "seed": SEED}
-    done = etd.simulate(analysis.problem, steps=steps[-1], record=steps, **settings, **options)
-    distances = np.linalg.norm((done.theta - analysis.theta) @ analysis.span.T, axis=-1)
-    return (distances <= advice.accuracy).mean(axis=0)
+@dataclass(frozen=True)
+class Promise:
+    """Runs that follow `advice`, with these further `options`, end `within` this of θ*."""
 
+    analysis: Analysis
+    options: dict
+    advice: Advice
+    within: float
+    slowest_time: float
 
-def share_within(found: Noise, options: dict, runs: int) -> float:
-    advice = found.advice
-    return float(shares_within(found, options, advice.stepsize, [advice.steps], runs)[0])
+    @classmethod
+    def of(cls, found: Noise, options: dict) -> "Promise":
+        return cls(found.analysis, options, found.advice, found.advice.accuracy, found.slowest_time)
 
+    def shares(self, stepsize: float, steps: list[int], runs: int) -> np.ndarray:
+        """Of runs that keep it, after each number of steps."""
+        analysis = self.analysis
+        run = {"stepsize": stepsize, "steps": steps[-1], "radius": self.advice.radius}
+        done = etd.simulate(
+            analysis.problem, record=steps, runs=runs, seed=SEED, **self.options | run
+        )
+        distances = np.linalg.norm((done.theta - analysis.theta) @ analysis.span.T, axis=-1)
+        return (distances <= self.within).mean(axis=0)
 
-def fewest_steps(found: Noise, options: dict, runs: int) -> int:
-    """The first of four steps in a row at which enough runs are within the accuracy.
+    def share(self, runs: int) -> float:
+        return float(self.shares(self.advice.stepsize, [self.advice.steps], runs)[0])
 
-    One step alone can be a lucky phase of a periodic chain. Stepsizes go from half the advised one
-    to 16 times it, by factors of √2.
-    """
-    fewest = found.advice.steps
-    for power in (0, 1, 2, 3, 4, 5, 6, 7, 8, -1, -2):
-        stepsize = found.advice.stepsize * 2 ** (power / 2)
-        # By 12 slowest times the start is forgotten, and runs get no closer.
-        most = min(fewest, 20 + round(12 * found.slowest_time / stepsize))
-        rows = np.geomspace(max(most / 30, 1), most, 60).astype(int)[:, None] + np.arange(4)
-        steps, places = np.unique(rows, return_inverse=True)
-        shares = shares_within(found, options, stepsize, steps.tolist(), runs)[places]
-        fewest = rows[(shares >= found.advice.confidence).all(axis=1), 0].min(initial=fewest)
-    return int(fewest)
+    def is_broken(self, share: float, runs: int) -> bool:
+        """Whether the share is three standard errors below the confidence."""
+        promised = self.advice.confidence
+        return bool(share < promised - 3 * np.sqrt(promised * (1 - promised) / runs))
+
+    def fewest_steps(self, runs: int) -> int:
+        """The first of four steps in a row at which enough runs keep it.
+
+        One step alone can be a lucky phase of a periodic chain. Stepsizes go from half the advised
+        one to 16 times it, by factors of √2.
+        """
+        fewest = self.advice.steps
+        for power in (0, 1, 2, 3, 4, 5, 6, 7, 8, -1, -2):
+            stepsize = self.advice.stepsize * 2 ** (power / 2)
+            # By 12 slowest times the start is forgotten, and runs get no closer.
+            most = min(fewest, 20 + round(12 * self.slowest_time / stepsize))
+            rows = np.geomspace(max(most / 30, 1), most, 60).astype(int)[:, None] + np.arange(4)
+            steps, places = np.unique(rows, return_inverse=True)
+            enough = self.shares(stepsize, steps.tolist(), runs)[places] >= self.advice.confidence
+            fewest = rows[enough.all(axis=1), 0].min(initial=fewest)
+        return int(fewest)
 
 
 def built_in(**wanted: Any) -> Iterator[Case]:
@@ -80,13 +99,13 @@ def main() -> int:
     for wanted in ({}, {"confidence": 0.8}, {"confidence": 0.99}):
         shares, ratios = [], []
         for name, options, found in (*built_in(**wanted), *islice(random_cases(**wanted), 20)):
-            advice = found.advice
+            advice, promise = found.advice, Promise.of(found, options)
             runs = RUNS if advice.steps < 10**6 else RUNS // 5
-            share, promised = share_within(found, options, runs), advice.confidence
-            fewest = fewest_steps(found, options, runs // 5) if not wanted else advice.steps
+            share, promised = promise.share(runs), advice.confidence
+            fewest = promise.fewest_steps(runs // 5) if not wanted else advice.steps
             shares.append(share)
             ratios.append(advice.steps / fewest)
-            failed |= share < promised - 3 * np.sqrt(promised * (1 - promised) / runs)
+            failed |= promise.is_broken(share, runs)
             label, index = found.analysis.algorithm.label, found.eligibility.tail_index
             print(
                 f"{name:12} {label:9}  {index:10.3g}"

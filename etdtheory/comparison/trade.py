@@ -1,7 +1,7 @@
 """Under infinite variance: the bias that β, a ceiling on ρ or K costs, and the variance it saves.
 
-Each setting has its own limit, some way from θ*. Runs are advised to come near that limit, so what
-is promised is the bias plus that nearness. Beyond the paper.
+Each setting has its own limit, some way from θ*. So the distance from θ* that is promised is the
+bias plus some room for noise. Beyond the paper.
 """
 
 import math
@@ -55,7 +55,7 @@ class Setting(Record):
         bias: The distance of its limit from θ*. None if it has no stable limit.
         margin: How far the true bias may be from `bias`.
         variance: t times the mean squared error that noise leaves in an average of t iterates.
-        advice: A stepsize and steps that bring runs within `advice.accuracy` of its own limit.
+        advice: A stepsize and steps that bring runs `within` a distance of θ*.
         reason: Why there is no advice.
     """
 
@@ -75,9 +75,9 @@ class Setting(Record):
     @property
     def within(self) -> float | None:
         """The distance from θ* that runs end within, with the advice's confidence. Rounded up."""
-        if self.advice is None or self.bias is None:
+        if self.advice is None:
             return None
-        return float(rounded_up((self.bias + self.margin + self.advice.accuracy) * (1 - 1e-9), 2))
+        return float(rounded_up((self.margin + self.advice.accuracy) * (1 - 1e-9), 2))
 
     @property
     def options(self) -> dict[str, object] | None:
@@ -215,16 +215,20 @@ class _Adviser:
         bias = (setting.bias or 0) + setting.margin
         setting = replace(setting, variance=float(np.trace(averaged)), reason="no stepsize")
         # Once the bias uses up the accuracy, there is little to gain from much less noise.
-        nearness = max(self.accuracy - bias, self.accuracy / 2, bias / 4)
+        room = max(self.accuracy - bias, self.accuracy / 2, bias / 4)
         found: list[Advice] = []
+        target = self.analysis.theta
         with suppress(NoAnswer):
-            while len(found) < 4 and not (found and found[-1].steps <= MOST_STEPS):
-                found.append(advise(source, Sigma, averaged, drift, nearness, self.confidence))
-                nearness *= 1.1 * math.sqrt(found[-1].steps / MOST_STEPS)
+            while len(found) < 6 and not (found and found[-1].steps <= MOST_STEPS):
+                within = float(rounded_up((bias + room) * (1 - 1e-9), 2)) - setting.margin
+                found.append(
+                    advise(source, Sigma, averaged, drift, within, self.confidence, target)
+                )
+                room *= 1.1 * math.sqrt(found[-1].steps / MOST_STEPS)
         if not found:
             return setting
         start = self._bias(self.analysis.problem.theta0.floats)
-        gains = found[-1].steps <= MOST_STEPS and bias + found[-1].accuracy < start
+        gains = found[-1].steps <= MOST_STEPS and setting.margin + found[-1].accuracy < start
         K = setting.value if setting.kind == "K" else None
-        aim = Aim(source.analysis, source.C, source.theta, self.seed, K)
+        aim = Aim(source.analysis, source.C, target, self.seed, K)
         return replace(setting, advice=found[-1 if gains else 0], aim=aim, reason=None)

@@ -28,7 +28,7 @@ _PATIENCE = 4
 
 @dataclass(frozen=True, eq=False)
 class Aim:
-    """The runs that some advice is for. Their mean update is C(θ − center)."""
+    """The runs that some advice is for. They should end near `center`, and C is their slope."""
 
     analysis: Analysis
     C: Floats

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from casestudies.checks.heavy_tails import counted_throws, greedy_problem, share_within
+from casestudies.checks.heavy_tails import counted_throws, greedy_problem, promise_of
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.truncation.reach import reach
 from etdtheory.comparison.truncation.rest_point import Locator
@@ -70,7 +70,7 @@ def test_following_the_advice_works():
     assert {each.kind for each in settings if each.advice} == {"beta", "ceiling", "K"}
     for kind in ("beta", "ceiling", "K"):
         advised = [each for each in settings if each.kind == kind and each.advice]
-        assert share_within(found, min(advised, key=lambda x: x.advice.steps), 200) >= 0.9
+        assert promise_of(found, min(advised, key=lambda x: x.advice.steps)).share(200) >= 0.9
     for each in settings:
         if each.kind == "beta" and each.advice:  # E[F; second] = 1/(1 − β) − 1/2.
             G = 1 / (1 - each.value) - 0.5
@@ -80,6 +80,7 @@ def test_following_the_advice_works():
 def test_baird_has_no_setting_that_runs_can_follow(tmp_path):
     outcome = run("noise", "baird", "--plot", tmp_path / "tails.svg")
     assert outcome.status == 0 and "No β, ceiling or K was found" in outcome.out
+    assert "every K tried below 49800" in " ".join(outcome.out.split())
     assert "Where the mean of F lies" in (tmp_path / "tails.svg").read_text()
     record = json.loads(json.dumps(etd.noise(etd.load("baird")).to_dict(), allow_nan=False))
     assert record["trade"]["recommended"] is None and record["reach"]["K"] == 49_800

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from casestudies.checks.noise_advice import MOST_RATIO, fewest_steps, share_within
+from casestudies.checks.noise_advice import MOST_RATIO, Promise
 from casestudies.checks.noise_spread import light_tailed, observed_traces, small_stepsize
 from etdtheory.theory.variance.spread import NoiseSource
 from tests.cli.running import run
@@ -33,7 +33,7 @@ def test_the_spread_of_averages():
 @pytest.mark.parametrize("name", ["five-state", "boyan", "random-walk", "collision", "interest"])
 def test_runs_that_follow_the_advice_reach_the_accuracy(name):
     found = etd.noise(etd.load(name), confidence=0.9)
-    assert share_within(found, {}, runs=100) >= 0.9
+    assert Promise.of(found, {}).share(runs=100) >= 0.9
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,8 @@ def test_runs_that_follow_the_advice_reach_the_accuracy(name):
 )
 def test_a_search_over_stepsizes_does_little_better(name, options):
     found = etd.noise(etd.load(name), **options)
-    assert found.advice.steps <= MOST_RATIO * fewest_steps(found, options, runs=100)
-    assert share_within(found, options, runs=400) >= 0.95 - 3 * (0.95 * 0.05 / 400) ** 0.5
+    assert found.advice.steps <= MOST_RATIO * Promise.of(found, options).fewest_steps(runs=100)
+    assert Promise.of(found, options).share(runs=400) >= 0.95 - 3 * (0.95 * 0.05 / 400) ** 0.5
 
 
 def test_the_bias_is_that_of_the_environments_steps():
@@ -65,7 +65,7 @@ def test_the_advice_waits_for_a_long_horizon(noise, lambda_):
     found = etd.noise(etd.Problem.from_keys(keys | {"transitions": [record]}), accuracy=1000)
     assert NoiseSource(found.analysis).warm_up() == pytest.approx(9999)  # γ/(1 − γ)
     assert found.advice.stepsize < 2  # C = −1, so a larger one diverges once the traces fill.
-    assert share_within(found, {}, runs=200) >= 0.95
+    assert Promise.of(found, {}).share(runs=200) >= 0.95
 
 
 def on_policy(chain, **keys):
@@ -78,7 +78,7 @@ def test_the_advice_waits_for_a_queue_to_drain():
     chain = 0.75 * np.eye(100)[np.maximum(s - 1, 0)] + 0.25 * np.eye(100)[np.minimum(s + 1, 99)]
     found = etd.noise(on_policy(chain, R=1 + s / 10, features=np.ones((100, 1)), gamma=0.5))
     assert found.advice.slow_start and "forget its start" in str(found)
-    assert share_within(found, {}, runs=400) >= 0.95
+    assert Promise.of(found, {}).share(runs=400) >= 0.95
 
 
 def test_stray_visits_of_a_chain_that_switches():
@@ -93,7 +93,7 @@ def test_advice_that_is_too_long_to_try_says_so_and_still_holds(monkeypatch):
     chain = [[0.999, 0.001], [0.001, 0.999]]
     found = etd.noise(on_policy(chain, R=[2, 1], features="tabular", gamma=0.5))
     assert "not tried on runs" in " ".join(str(found).split())
-    assert share_within(found, {}, runs=1000) >= 0.95
+    assert Promise.of(found, {}).share(runs=1000) >= 0.95
 
 
 def test_advice_outlives_a_simulator_that_cannot_run(monkeypatch):
@@ -106,7 +106,7 @@ def test_advice_outlives_a_simulator_that_cannot_run(monkeypatch):
 
 def test_the_advice_is_not_needlessly_careful():
     found = etd.noise(etd.load("five-state"), confidence=0.5)
-    assert 0.5 <= share_within(found, {}, runs=200) <= 0.85
+    assert 0.5 <= Promise.of(found, {}).share(runs=200) <= 0.85
 
 
 def test_advice_from_a_start_outside_the_span():
@@ -115,7 +115,7 @@ def test_advice_from_a_start_outside_the_span():
     wide = problem.replace(features=np.c_[Phi, Phi[:, 0]], theta0=[40, 0, 0, -40])
     found = etd.noise(wide, accuracy=0.3, confidence=0.9)
     assert found.advice.radius > 40 * 2**0.5
-    assert share_within(found, {}, runs=100) >= 0.9
+    assert Promise.of(found, {}).share(runs=100) >= 0.9
 
 
 @pytest.mark.parametrize("features", [[[1], [1], [1]], [[1], [2], [-1]]])
@@ -125,7 +125,7 @@ def test_a_cycle_has_no_long_run_noise_but_still_wobbles(features):
     problem = etd.Problem.from_keys(chains | {"features": features, "gamma": 0.7, "lambda": 0.5})
     found, stepsize = etd.noise(problem, accuracy=0.002), 1e-4
     assert not found.V.any()
-    assert share_within(found, {}, runs=16) == 1
+    assert Promise.of(found, {}).share(runs=16) == 1
 
     steps = round(30 * found.slowest_time / stepsize)
     last = [steps - 2, steps - 1, steps]

@@ -8,6 +8,8 @@ from scipy.optimize import brentq
 
 import etdtheory as etd
 from etdtheory.algebra.ball import Ball
+from etdtheory.answer import NO, UNDECIDED
+from etdtheory.comparison.truncation.point import RestPoint
 from etdtheory.theory.truncation.capped import capped_means
 from etdtheory.theory.truncation.field import truncated_field
 from etdtheory.theory.truncation.gap import gap, largest_length
@@ -183,3 +185,21 @@ def test_the_sampled_gap_bounds_the_proven_one(truncate):
         0.99 < sampled.points[0].gap / proven.points[0].gap < (1.1 if truncate == "trace" else 30)
     )
     assert not sampled.lemma.proven and sampled.lemma.K >= 0.9 * proven.lemma.K
+
+
+def test_a_bias_from_a_limit_set_found_numerically_is_not_proven():
+    result = etd.truncation(etd.load("baird"), K=10, algorithm="td")
+    assert result.points[0].proven and not result.limit.proven and not result.proven
+    assert "the biases are estimates" in " ".join(str(result).split())
+
+
+def test_an_unstable_C_K_does_not_rule_out_a_point_on_a_sphere_nearby():
+    limit = etd.analyze(PAYING).limit_set(6)  # θ* is 95/17, which is 0.41 from the sphere.
+    rest = RestPoint(limit, etd.simulator.Variant("trace", 1, "scale"), is_stable=NO)
+    assert rest.is_within(0.4) is NO and rest.is_within(0.5) is UNDECIDED
+
+
+def test_a_level_is_enclosed_where_K_over_a_feature_overflows():
+    field = truncated_field(etd.analyze(PAYING.replace(features=[[1e-10], [2e-10]])), "increment")
+    least, _ = field._levels(1e300, Ball.of(np.full(len(field.states), 1e20)))
+    assert (least <= 1e290).all()

@@ -46,7 +46,8 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
     else:
         early_path, ode, span, end = _follow(experiment, field, K, start, scale)
     if end is None:
-        return replace(found, cause=Cause.NO_LIMIT)
+        # That is found in floating point, so all that stays proven is C_K and b_K.
+        return replace(found, cause=Cause.NO_LIMIT, proven=field.on_trace)
     destination = destination_at(ode, start, end, span, early_path)
     rest = destination.main
     proof = enclose_rest(field, K, rest.point, rest.multiplier, limit.radius)

@@ -56,7 +56,8 @@ class RestPoint(Result):
         variant: The truncation, with its `K`.
         C_K, b_K: The mean update is C_K θ + b_K. Each has a `mean` and `margins()`, and is None
             for a truncated increment, whose mean is not affine.
-        proven: Whether all of it is computed with proven bounds, and not estimated from runs.
+        proven: Whether C_K, b_K, `margin` and the stability are proven, and not estimated from
+            runs. That the path from θ₀ ends at `point`, or nowhere, is found in floating point.
         covariance: The covariance of the estimate of `point`, or None if that is computed.
         margin: The radius of a ball around `point`: a proven one, or one of 99% confidence.
         cause: Why no point could be placed, if none was. `reason` says it in words.
@@ -141,7 +142,11 @@ class RestPoint(Result):
         rest, bias, margin = self.equilibrium, self.bias, self.margin
         if rest is None or bias is None or margin is None:
             inside = self.limit.proven and self.limit.solution_side == "inside"
-            return NO if inside and self.is_stable is NO else UNDECIDED
+            if not inside or self.is_stable is not NO:
+                return UNDECIDED
+            # An unstable C_K rules out a stable point inside the ball, but not one on the sphere.
+            gap_to_sphere = self.limit.radius - np.linalg.norm(self.limit.analysis.theta)
+            return NO if gap_to_sphere > delta else UNDECIDED
         return rest.attracts & (
             YES if bias + margin <= delta else NO if bias - margin > delta else UNDECIDED
         )

@@ -45,7 +45,7 @@ class Reach(Record):
     A number that could not be found is None. All are estimates, but for K where `K_is_proven`.
 
     Attributes:
-        K: The least bound on the scaled trace (3.3) whose bias is within `delta`.
+        K: The least bound tried on the scaled trace (3.3) whose bias is within `delta`.
         log10_K: Its logarithm, which is extrapolated where K is above 1e300.
         log10_steps: About how long an ordinary run must be to meet a trace that large.
         log10_stepsize: About how small α must be for throws across the ball to be rare.
@@ -77,7 +77,9 @@ class Reach(Record):
 
     @property
     def K_is_proven(self) -> bool:
-        return any(point.proven for point in self.path if point.variant.K == self.K)
+        """Whether the bias at K is. That no smaller K would do is never proven."""
+        at_K = (point for point in self.path if point.variant.K == self.K)
+        return any(point.proven and point.limit.proven for point in at_K)
 
     @property
     def is_held(self) -> bool:

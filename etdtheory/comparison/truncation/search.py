@@ -69,8 +69,8 @@ class Truncation(Result):
 
     @property
     def proven(self) -> bool:
-        """Whether every point is."""
-        return all(point.proven for point in self.points)
+        """Whether every point is, and so is the limit set that their biases are measured from."""
+        return self.limit.proven and all(point.proven for point in self.points)
 
     @cached_property
     def lemma(self) -> LemmaBound | None:

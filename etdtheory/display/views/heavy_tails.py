@@ -24,7 +24,7 @@ def headlines(result: NoiseReport) -> Document:
     needs = Paragraph(f"With no change, {reach.needs(result.reach)}")
     if result.trade is None or (best := result.trade.recommended) is None:
         none = " No β, ceiling or K was found that runs can follow." * (result.trade is not None)
-        return [Headline(text + none, "bad"), needs]
+        return [Headline(text + none, "bad"), *_why_none(result), needs]
     assert best.advice is not None and best.within is not None
     text += (
         f" With {name(best)}, take {count(best.advice.steps, 'step')} with stepsize "
@@ -34,6 +34,21 @@ def headlines(result: NoiseReport) -> Document:
         text += f" No setting tried gets within {decimal(result.trade.accuracy)}"
         text += f" in {whole(MOST_STEPS)} steps."
     return [Headline(text, "unsure" if missed else "good"), needs]
+
+
+def _why_none(result: NoiseReport) -> Document:
+    settings = result.trade.settings if result.trade else ()
+    if {each.reason for each in settings} != {"no stable limit", "too rare"}:
+        return []
+    rare = min((each for each in settings if each.reason == "too rare"), key=lambda x: x.value)
+    return [
+        Paragraph(
+            f"Every β and ceiling tried, and every K tried below {decimal(rare.value)}, leaves no "
+            "stable limit. Runs meet a trace that large too seldom for its "
+            "noise to be measured. What is left is a behavior nearer to the target, or a gradient "
+            "method such as --algorithm tdc."
+        )
+    ]
 
 
 def name(setting: Setting) -> str:

@@ -30,7 +30,7 @@ def table(reach: Reach) -> Table:
     """Each number, with whether it is proven."""
     K = _about(reach.log10_K) if reach.K is None else decimal(reach.K)
     met = "unknown" if reach.emphasis_met is None else percent(reach.emphasis_met)
-    least = f"the least bound on e with a bias under {decimal(reach.delta, 2)}"
+    least = f"to keep the bias under {decimal(reach.delta, 2)}; the least bound on e tried"
     least += ", as the ball holds the runs" * reach.is_held
     kind = "proven" if reach.K_is_proven else "estimate"
     rows: list[list[Cell]] = [

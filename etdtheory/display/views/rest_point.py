@@ -27,7 +27,7 @@ _LARGEST_MATRIX = 8
 REASONS = {
     Cause.UNSEEN_STATES: "The runs are too short to see the whole chain. Take a larger budget.",
     Cause.LONG_MEMORY: "The runs are too short for the traces to fill. Take a larger budget.",
-    Cause.NO_LIMIT: "The mean ODE keeps moving, and comes to no rest.",
+    Cause.NO_LIMIT: "Followed numerically, the mean ODE keeps moving, and comes to no rest.",
     Cause.UNCERTAIN_LIMIT: "Within its proven bounds C_K may be singular, or the rest point may "
     "lie on either side of the sphere, so it cannot be placed. Take another K or radius.",
     Cause.NOISE: "In some direction the pull of the truncated update is lost in its noise, so its "
@@ -90,8 +90,8 @@ def name(variant: Variant) -> str:
 
 def summary(rest: RestPoint) -> Document:
     kind = "proven" if rest.proven else "estimated"
-    heading = Heading(f"With the {name(rest.variant)}, K = {decimal(rest.variant.K)}: {kind}")
-    found = rest.equilibrium
+    found, text = rest.equilibrium, f"With the {name(rest.variant)}, K = {decimal(rest.variant.K)}"
+    heading = Heading(text if found is None else f"{text}: {kind}")
     if found is None:
         unstable = " C_K is not stable." * (rest.is_stable is NO)
         return [heading, Paragraph(f"{rest.reason}{unstable}", "unsure")]
@@ -106,7 +106,9 @@ def summary(rest: RestPoint) -> Document:
         rows += [["unstable", "runs that start anywhere else do not come to it"]]
     if found.attracts is UNDECIDED:
         rows += [["undecided", "within the error of these numbers, it may be unstable"]]
-    rows += [["bias", f"{bias(rest)} from the limit set of the untruncated algorithm"]]
+    origin = "from the limit set of the untruncated algorithm"
+    origin += "" if rest.limit.proven else ", which was found numerically"
+    rows += [["bias", f"{bias(rest)} {origin}"]]
     if rest.gap is not None:
         rows += [["sup|h̄_K − h̄|", f"at most {rounded_up(rest.gap, 3)} over the ball"]]
     return [heading, Table(rows)]

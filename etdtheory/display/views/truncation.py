@@ -51,13 +51,14 @@ def describe(result: Truncation) -> Document:
 
 
 def _trust(result: Truncation) -> str:
-    if result.proven:
-        return "Nothing is sampled: each bound, each ± and each yes or no is proven."
     limits = f"± is a {percent(CONFIDENCE)} confidence limit"
     if not any(point.proven for point in result.points):
         return f"Both are estimates, and {limits}."
-    estimated = [decimal(point.variant.K) for point in result.points if not point.proven]
-    return f"Both are proven, except at K = {listed(estimated)}, where {limits}."
+    text = "Each bound, and each rest point with its ± and its stability, is proven"
+    if estimated := [decimal(point.variant.K) for point in result.points if not point.proven]:
+        text += f", except at K = {listed(estimated)}, where {limits}"
+    text += ". Where the path from θ₀ ends is found in floating point."
+    return text + " So is the limit set, so the biases are estimates." * (not result.limit.proven)
 
 
 def _lemma(result: Truncation) -> Document:
@@ -67,8 +68,8 @@ def _lemma(result: Truncation) -> Document:
     kind = "proven" if lemma.proven else "an estimate"
     return [
         Paragraph(
-            f"Lemma 4.2 needs K = {K} ({kind}). There sup|h̄_K − h̄| over the ball is at most cδ, "
-            f"which brings every start within {decimal(result.delta)}."
+            f"Lemma 4.2 applies at K = {K} ({kind}). There sup|h̄_K − h̄| over the ball is at most "
+            f"cδ, which brings every start within {decimal(result.delta)}."
         )
     ]
 

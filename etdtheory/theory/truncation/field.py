@@ -57,7 +57,7 @@ class TruncatedField:
     def _levels(self, K: float, z: Ball | None = None) -> tuple[Floats, Floats]:
         """Bounds on the level at which F is capped."""
         low, high = self._sizes
-        least, most = K / high, K / low
+        least, most = np.fmin(K / high, 1e307), K / low  # An overflow is no lower bound.
         if z is not None and not self.on_trace:
             small, large = ends(z[:, None])
             least, most = least / large, most / small

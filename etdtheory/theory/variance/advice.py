@@ -88,7 +88,9 @@ def advise(
     bias: Floats,
     accuracy: float,
     confidence: float,
+    target: Floats | None = None,
 ) -> Advice:
+    """The accuracy is a distance from `target`, which by default is the source's own limit."""
     analysis = source.analysis
     theta, start = source.theta, analysis.problem.theta0.floats
     variances, axes = np.linalg.eigh(analysis.span @ Sigma @ analysis.span.T)
@@ -100,6 +102,7 @@ def advise(
     model = _Gaussian(
         np.maximum(variances, 0) / unit / unit,
         Q @ bias / unit,
+        Q @ (theta - (theta if target is None else target)) / unit,
         source.ripple() / unit / unit,
         _feedback(source, Q.T @ metric @ Q, Sigma),
         chance,
@@ -140,6 +143,8 @@ class _Gaussian:
     """Times α."""
     bias: Floats
     """Times α."""
+    shift: Floats
+    """From the point that is aimed at to the limit."""
     wobble: float
     """A variance, times α². Its direction is not known, so it is added to the widest axis."""
     feedback: float
@@ -156,7 +161,9 @@ class _Gaussian:
         if not largest > 1e-300:
             raise NoAnswer("The stepsize that this accuracy needs is too small for floating point.")
         two_digits = Context(prec=2, rounding=ROUND_FLOOR)
-        stepsizes = [float(two_digits.plus(Decimal(largest * 0.9**k))) for k in range(24)]
+        # A shift leaves less room for noise, and so may need a far smaller stepsize.
+        count = 64 if self.shift.any() else 24
+        stepsizes = [float(two_digits.plus(Decimal(largest * 0.9**k))) for k in range(count)]
         needs = [self._time(stepsize, times, path) for stepsize in stepsizes]
         best = int(np.argmin(np.divide(needs, stepsizes)))
         return stepsizes[best], needs[best], "accuracy" if accurate <= stable else "stability"
@@ -167,7 +174,7 @@ class _Gaussian:
         variances = stepsize * self.variances
         variances[-1] += stepsize * (stepsize * self.wobble)
         squares = squared_length_quantile(
-            variances / pull, path + stepsize * self.bias, self.chance
+            variances / pull, path + stepsize * self.bias + self.shift, self.chance
         )
         last_miss = np.flatnonzero(~(squares <= 1)).max(initial=0)
         return float(np.append(times, np.inf)[last_miss + 1] / pull)
