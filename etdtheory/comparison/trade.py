@@ -215,7 +215,7 @@ class _Adviser:
         bias = (setting.bias or 0) + setting.margin
         setting = replace(setting, variance=float(np.trace(averaged)), reason="no stepsize")
         # Once the bias uses up the accuracy, there is little to gain from much less noise.
-        room = max(self.accuracy - bias, self.accuracy / 2, bias / 4)
+        room = max(self.accuracy - bias, bias / 4)
         found: list[Advice] = []
         target = self.analysis.theta
         with suppress(NoAnswer):

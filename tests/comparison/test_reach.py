@@ -77,6 +77,14 @@ def test_following_the_advice_works():
             assert each.bias == pytest.approx(5 * G / (G - 1) - 95 / 17)
 
 
+def test_a_bias_of_over_half_the_accuracy_still_leaves_room_to_meet_it():
+    found = etd.noise(PAYING, accuracy=4.4)
+    tight = [each for each in found.trade.settings if each.advice and 2.2 < each.bias < 3.5]
+    assert tight and all(each.within == 4.4 for each in tight)
+    promise = promise_of(found, min(tight, key=lambda each: each.advice.steps))
+    assert not promise.is_broken(promise.share(200), 200)
+
+
 def test_baird_has_no_setting_that_runs_can_follow(tmp_path):
     outcome = run("noise", "baird", "--plot", tmp_path / "tails.svg")
     assert outcome.status == 0 and "No β, ceiling or K was found" in outcome.out

@@ -31,7 +31,7 @@ def headlines(result: NoiseReport) -> Document:
         f"{decimal(best.advice.stepsize)} to get within {decimal(best.within)} of θ*."
     )
     if missed := best.within > result.trade.accuracy:
-        text += f" No setting tried gets within {decimal(result.trade.accuracy)}"
+        text += f" No setting tried is expected to get within {decimal(result.trade.accuracy)}"
         text += f" in {whole(MOST_STEPS)} steps."
     return [Headline(text, "unsure" if missed else "good"), needs]
 
