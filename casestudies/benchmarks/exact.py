@@ -1,12 +1,13 @@
-"""The whole exact analysis, against the paper's literal formulas, which stop at θ*."""
+"""The whole exact analysis, against scripts that stop at θ*."""
 
 from collections.abc import Iterator
 from fractions import Fraction
+from time import process_time
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpz_mat
 
 import etdtheory as etd
 from casestudies.benchmarks.measure import Row, seconds
@@ -41,16 +42,26 @@ def _flint(array: np.ndarray) -> fmpq_mat:
     return fmpq_mat([[fmpq(x.numerator, x.denominator) for x in row] for row in array.tolist()])
 
 
-def _literal(arrays: dict[str, Any], matrix: Any, transpose: Any) -> Any:
-    """A function that finds θ* by (2.7), (2.9) and (2.10), from matrices made beforehand."""
-    N = len(arrays["P"])
-    identity = np.eye(N, dtype=int).astype(object)
-    chains = [(arrays[key][..., None] * arrays["P"]).sum(axis=1) for key in ("target", "behavior")]
+def _matrices(arrays: dict[str, Any], matrix: Any) -> list[Any]:
+    """P, r, Φ, the balance equations, I, and the right side of those equations."""
+    identity = np.eye(len(arrays["P"]), dtype=int).astype(object)
+    state, action, successor = arrays["P"].nonzero()
+    chains = [0 * identity, 0 * identity]
+    for chain, key in zip(chains, ("target", "behavior"), strict=True):
+        chances = arrays[key][state, action] * arrays["P"][state, action, successor]
+        np.add.at(chain, (state, successor), chances)
     balance = (identity - chains[1]).T
     balance[0] = 1
     rewards = (arrays["target"] * arrays["R"]).sum(axis=1, keepdims=True)
     inputs = chains[0], rewards, arrays["features"], balance, identity, identity[:, :1]
-    P, r, Phi, A, I, first = map(matrix, inputs)
+    return list(map(matrix, inputs))
+
+
+def _literal(arrays: dict[str, Any], matrix: Any, transpose: Any) -> Any:
+    """A function that finds θ* by (2.7), (2.9) and (2.10), from matrices made beforehand."""
+    N = len(arrays["P"])
+    identity = np.eye(N, dtype=int).astype(object)
+    P, r, Phi, A, I, first = _matrices(arrays, matrix)
     Gamma, Lambda = (matrix(identity * arrays[key]) for key in ("gamma", "lambda_"))
 
     def theta() -> Any:
@@ -67,10 +78,40 @@ def _literal(arrays: dict[str, Any], matrix: Any, transpose: Any) -> Any:
     return theta
 
 
+def _three_solves(arrays: dict[str, Any]) -> Any:
+    """A function that finds θ* with no inverse, and clears denominators before long products."""
+    P, r, Phi, A, I, first = _matrices(arrays, _flint)
+    gamma, lambda_ = (fmpq(*arrays[key].as_integer_ratio()) for key in ("gamma", "lambda_"))
+    bellman, bootstrap = I - P * gamma, I - P * (gamma * lambda_)
+
+    def theta() -> Any:
+        # The factors that are dropped here scale C and b alike.
+        d = fmpq_mat(A.solve(first).numer_denom()[0])
+        m = (d * lambda_ + bellman.transpose().solve(d) * (1 - lambda_)).numer_denom()[0].entries()
+        steps = [[*row, x] for row, x in zip((bellman * Phi).tolist(), r.entries(), strict=True)]
+        ahead = bootstrap.solve(fmpq_mat(steps)).numer_denom()[0]
+        rows = zip(m, Phi.tolist(), strict=True)
+        weighted = fmpz_mat([[mass * x.p for x in row] for mass, row in rows]).transpose()
+        both = (weighted * ahead).tolist()
+        return fmpq_mat([row[:-1] for row in both]).solve(fmpq_mat([row[-1:] for row in both]))
+
+    return theta
+
+
 def _ours(problem: etd.Problem) -> Any:
     analysis = etd.analyze(problem, arithmetic="exact")
     assert analysis.radius.lemma and analysis.errors and analysis.traces
     return analysis.exact.fractions("theta").tolist()
+
+
+def sparse_row(states: int = 600) -> Row:
+    arrays = _arrays(states)
+    problem = etd.Problem.from_arrays(**arrays)
+    ours, theta = seconds(lambda: _ours(problem), clock=process_time)
+    theirs, expected = seconds(_three_solves(arrays), clock=process_time)
+    assert theta == expected.entries()
+    work = f"Whole exact analysis, {states} sparse states, {FEATURES} features"
+    return Row(work, "the fast form, with three of FLINT's dense solves", ours, theirs, 3)
 
 
 def run() -> Iterator[Row]:
@@ -85,3 +126,4 @@ def run() -> Iterator[Row]:
         assert theta == [fmpq(expected[k, 0].p, expected[k, 0].q) for k in range(FEATURES)]
         work = f"Whole exact analysis, {states} states, {FEATURES} features"
         yield Row(work, f"the literal formulas in {library}", ours, theirs, goal)
+    yield sparse_row()

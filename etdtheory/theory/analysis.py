@@ -180,7 +180,7 @@ class Analysis(SolvedModel, Result):
     def matrices(self) -> "Matrices":
         """Give the result that shows P^λ, r^λ, M̄, C and b. It needs Assumption 2.1."""
         self.require_dynamics()
-        check_dense(self.problem)
+        check_dense(self.problem, self.arithmetic)
         return Matrices(self)
 
     def limit_set(self, radius: float | Fraction | str | None = None) -> "LimitSet":

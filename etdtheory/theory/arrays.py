@@ -20,6 +20,7 @@ REPORTED = ("stationary", "emphasis", "values", "C", "b", "theta")
 """What `check` gives. `matrices` gives all of `NAMES`."""
 NAMES = (*REPORTED, "P_lambda", "r_lambda")
 _MOST_DENSE_STATES = 2000
+_MOST_DENSE_EXACT_STATES = 1000
 _LETTERS = {"stationary": "d", "emphasis": "m", "values": "v"}
 
 
@@ -28,13 +29,19 @@ def model_array(model: Model, name: str) -> Array:
     return getattr(model, _LETTERS.get(name, name))
 
 
-def check_dense(problem: Problem) -> None:
+def check_dense(problem: Problem, arithmetic: str) -> None:
     """Refuse a problem that is too large for P^λ."""
     if problem.n_states > _MOST_DENSE_STATES:
         raise ProblemError(
             f"P^λ is dense, so it is built for at most {_MOST_DENSE_STATES:,} states, and "
             f"this problem has {problem.n_states:,}. `check --json` gives m, C and b at any "
             "size."
+        )
+    if arithmetic == "exact" and problem.n_states > _MOST_DENSE_EXACT_STATES:
+        raise ProblemError(
+            f"P^λ is dense, so it is built exactly for at most {_MOST_DENSE_EXACT_STATES:,} "
+            f"states, and this problem has {problem.n_states:,}. Use float, or `check --json` for "
+            "the exact m, C and b."
         )
 
 

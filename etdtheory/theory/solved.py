@@ -99,7 +99,7 @@ class SolvedModel:
         if name == "fitted":
             return None if (theta := self.array("theta")) is None else self.model.Phi @ theta
         if name == "P_lambda":
-            check_dense(self.problem)
+            check_dense(self.problem, self.arithmetic)
         return model_array(self.model, name) if name in self.exists else None
 
     @property

@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from flint import fmpq
 from scipy import sparse
 
 import etdtheory as etd
@@ -111,11 +112,22 @@ def test_auto_weighs_the_states_the_features_and_the_length_of_the_numbers():
     assert chosen(etd.Problem.from_arrays(**dense_arrays(20, features=4))) == "exact"
     assert chosen(etd.Problem.from_arrays(**dense_arrays(60, features=30))) == "float"
     assert chosen(random_problem(0, states=60, gamma="0." + "8" * 900)) == "float"
+    assert chosen(walk(650, [0.5, 0.5])) == "exact"
     assert chosen(walk(1001, [0.5, 0.5])) == "float"
 
 
+def test_a_large_sparse_problem_is_exact_on_request_but_has_no_exact_P_lambda():
+    analysis = etd.analyze(walk(1001, ["2/3", "1/3"]), arithmetic="exact")
+    # By detailed balance, each state has half the mass of the one before it.
+    masses = [fmpq(2**k, 2**1001 - 1) for k in reversed(range(1001))]
+    assert analysis.exact.fractions("stationary").tolist() == masses
+    assert analysis.exact.fractions("theta").tolist() == [10]
+    with pytest.raises(etd.ProblemError, match=r"exactly for at most 1,000 states.*Use float"):
+        analysis.matrices()
+
+
 def test_hopeless_exact_requests_are_refused():
-    with pytest.raises(etd.ProblemError, match=r"at most 1,000 states.*Use float"):
-        etd.analyze(walk(1001, [0.5, 0.5]), arithmetic="exact")
+    with pytest.raises(etd.ProblemError, match=r"at most 2,500 states.*Use float"):
+        etd.analyze(walk(2501, [0.5, 0.5]), arithmetic="exact")
     with pytest.raises(etd.ProblemError, match=r"300 states, 200 features.*Use float"):
         etd.analyze(etd.Problem.from_arrays(**dense_arrays(300, 200)), arithmetic="exact")

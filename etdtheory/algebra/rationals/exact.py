@@ -24,8 +24,11 @@ from etdtheory.algebra.rationals.fractions import (
     content,
     from_flint,
     objects,
+    on_nonzeros,
     to_flint,
 )
+from etdtheory.algebra.rationals.long_division import lifted_solution
+from etdtheory.algebra.rationals.sparse_integers import SparseIntegers
 from etdtheory.answer import YES, Answer
 
 _FEW_ROWS = 20
@@ -98,7 +101,7 @@ class Exact:
             return None
         one = zero + 1
         B = (B * type(A)(A.denominator, one)) / type(A)(divisors, one)
-        X = self._solve(A.numerators // divisors, B.numerators)
+        X = self._solve(on_nonzeros(np.floor_divide, A.numerators, divisors), B.numerators)
         return None if X is None else type(X)(X.numerators, X.denominator * B.denominator).reduced()
 
     def least_norm_solution(self, A: Any, b: Any) -> Any:
@@ -116,7 +119,7 @@ class Exact:
         return signs.stable(A)
 
     def identity_minus(self, W: Any) -> Any:
-        numerators = -W.numerators
+        numerators = (-W).numerators
         numerators[np.diag_indices(W.shape[0])] += objects([W.denominator], ())
         return type(W)(numerators, W.denominator)
 
@@ -145,6 +148,9 @@ class Exact:
         return Fractions.of(values)
 
     def _solve(self, A: Objects, B: Objects) -> Fractions | None:
+        few = SparseIntegers.of(A)
+        if few is not None and B.size and (lifted := lifted_solution(few, B)) is not None:
+            return lifted
         try:
             X = fmpq_mat(to_flint(A)).solve(fmpq_mat(to_flint(B)))
         except ZeroDivisionError:

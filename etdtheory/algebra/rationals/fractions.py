@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.makers import Objects, nearest_float, objects
+from etdtheory.algebra.rationals.sparse_integers import FEWEST_ROWS, SparseIntegers
 from etdtheory.algebra.rounding import TINY, UNIT
 from etdtheory.answer import Answer
 
@@ -25,6 +26,13 @@ def to_flint(matrix: Objects) -> fmpz_mat:
 
 def from_flint(matrix: fmpz_mat) -> Objects:
     return objects(matrix.entries(), (matrix.nrows(), matrix.ncols()))
+
+
+def on_nonzeros(operation: np.ufunc, entries: Objects, *others: Objects) -> Objects:
+    """An operation that takes 0 to 0. In a large square matrix the zeros stay one shared object."""
+    if entries.ndim != 2 or min(entries.shape) < FEWEST_ROWS:
+        return operation(entries, *others)
+    return operation(entries, *others, out=entries.copy(), where=entries.astype(bool))
 
 
 def common_multiple(denominators: Any) -> Any:
@@ -47,10 +55,8 @@ class Fractions:
     @classmethod
     def of(cls, values: Objects) -> Self:
         """From an array of `fmpq`."""
-        flat = values.ravel().tolist()
-        denominator = common_multiple({fmpz(1)} | {value.q for value in flat})
-        numerators = (value.p * (denominator // value.q) for value in flat)
-        return cls(objects(numerators, values.shape), denominator)
+        row, denominator = fmpq_mat(1, values.size, values.ravel().tolist()).numer_denom()
+        return cls(objects(row.entries(), values.shape), denominator)
 
     @classmethod
     def hstack(cls, matrices: Sequence[Self]) -> Self:
@@ -69,7 +75,7 @@ class Fractions:
         return type(self)(self.numerators[index], self.denominator)
 
     def __neg__(self) -> Self:
-        return type(self)(-self.numerators, self.denominator)
+        return type(self)(on_nonzeros(np.negative, self.numerators), self.denominator)
 
     def __add__(self, other: Any) -> Self:
         other = self._like(other)
@@ -81,7 +87,8 @@ class Fractions:
 
     def __mul__(self, other: Any) -> Self:
         other = self._like(other)
-        return type(self)(self.numerators * other.numerators, self.denominator * other.denominator)
+        numerators = on_nonzeros(np.multiply, self.numerators, other.numerators)
+        return type(self)(numerators, self.denominator * other.denominator)
 
     def __truediv__(self, other: Any) -> Self:
         other = self._like(other)
@@ -105,6 +112,8 @@ class Fractions:
     def reduced(self) -> Self:
         """The same fractions over their least common denominator."""
         divisor = content(self.numerators, self.denominator)
+        if divisor == 1:
+            return self
         numerators = (entry // divisor for entry in self.numerators.flat)
         return type(self)(objects(numerators, self.shape), self.denominator // divisor)
 
@@ -125,6 +134,10 @@ class Fractions:
 
     @staticmethod
     def _product(left: Objects, right: Objects) -> Objects:
+        # FLINT multiplies far faster, but first every entry has to be handed over to it.
+        few = SparseIntegers.of(left)
+        if few is not None and len(few.values) * right.shape[1] <= left.size + right.size:
+            return few @ right
         return from_flint(to_flint(left) * to_flint(right))
 
     def _like(self, other: Any) -> Self:

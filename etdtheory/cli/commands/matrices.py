@@ -30,7 +30,7 @@ def command(
     """
     if as_latex and as_json:
         raise ProblemError("got both --latex and --json, expected one of them.")
-    check_dense(problem)
+    check_dense(problem, method.arithmetic)
     result: Result
     if symbolic.asked:
         result, rest = symbolic.closed_forms(problem).matrices(), None
