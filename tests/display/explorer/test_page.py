@@ -21,7 +21,10 @@ def server(browser):
     pytest.importorskip("uvicorn")
     command = [sys.executable, "-m", "etdtheory", "explore", "--no-browser"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    # A shell starts background jobs with Ctrl-C ignored, and the server would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, **pipes) as server:
+        signal.signal(signal.SIGINT, before)
         server.address = re.search(r"http\S+", server.stdout.readline())[0]
         yield server
         server.kill()
