@@ -203,10 +203,12 @@ class Model:
     def _mean_update(self) -> Array:
         """[C b] (2.10), with no N×N inverse."""
         one_step = self.arithmetic.hstack([self.change(self.Phi), self.r_w[:, None]])
+        ahead = (self.bootstrap.solve(one_step[:, block]) for block in self._blocks())
+        if self.arithmetic.name == "exact":
+            # Both m and the solves are long, and this order multiplies them n times less often.
+            return self.arithmetic.hstack([self.Phi.T @ (X * self.m[:, None]) for X in ahead])
         weighted = (self.Phi * self.m[:, None]).T
-        return self.arithmetic.hstack(
-            [weighted @ self.bootstrap.solve(one_step[:, block]) for block in self._blocks()]
-        )
+        return self.arithmetic.hstack([weighted @ X for X in ahead])
 
     def _blocks(self) -> list[slice]:
         """The columns of [C b], a few at a time if bootstrapping makes sparse ones dense."""

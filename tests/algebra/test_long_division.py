@@ -121,6 +121,7 @@ def test_a_solution_very_near_short_fractions_is_not_taken_for_them():
 
 def test_columns_may_be_taken_a_few_at_a_time(monkeypatch):
     monkeypatch.setattr(long_division, "_DIGITS_AT_ONCE", 1)
+    monkeypatch.setattr(long_division, "_JOINED_AT_ONCE", 7)
     rng = random.Random(0)
     A, B = leaky(rng, 20, 8, leak=3), numbers(rng, (20, 3), 5)
     B[:, 1] = A[:, 4]

@@ -24,7 +24,6 @@ from etdtheory.algebra.rationals.fractions import (
     content,
     from_flint,
     objects,
-    on_nonzeros,
     to_flint,
 )
 from etdtheory.algebra.rationals.long_division import lifted_solution
@@ -96,12 +95,15 @@ class Exact:
             return None if X is None else X[:, 0]
         # A shared denominator makes each row longer than it need be, and the solve much slower.
         zero = A.denominator * 0
-        divisors = objects((content(row, zero) for row in A.numerators), (A.shape[0], 1))
+        filled = A.numerators.astype(bool)
+        rows = (row[kept] for row, kept in zip(A.numerators, filled, strict=True))
+        divisors = objects((content(row, zero) for row in rows), (A.shape[0], 1))
         if not all(divisors.flat):
             return None
+        shortest = np.floor_divide(A.numerators, divisors, out=A.numerators.copy(), where=filled)
         one = zero + 1
         B = (B * type(A)(A.denominator, one)) / type(A)(divisors, one)
-        X = self._solve(on_nonzeros(np.floor_divide, A.numerators, divisors), B.numerators)
+        X = self._solve(shortest, B.numerators)
         return None if X is None else type(X)(X.numerators, X.denominator * B.denominator).reduced()
 
     def least_norm_solution(self, A: Any, b: Any) -> Any:

@@ -28,7 +28,7 @@ def from_flint(matrix: fmpz_mat) -> Objects:
     return objects(matrix.entries(), (matrix.nrows(), matrix.ncols()))
 
 
-def on_nonzeros(operation: np.ufunc, entries: Objects, *others: Objects) -> Objects:
+def _on_nonzeros(operation: np.ufunc, entries: Objects, *others: Objects) -> Objects:
     """An operation that takes 0 to 0. In a large square matrix the zeros stay one shared object."""
     if entries.ndim != 2 or min(entries.shape) < FEWEST_ROWS:
         return operation(entries, *others)
@@ -75,7 +75,7 @@ class Fractions:
         return type(self)(self.numerators[index], self.denominator)
 
     def __neg__(self) -> Self:
-        return type(self)(on_nonzeros(np.negative, self.numerators), self.denominator)
+        return type(self)(_on_nonzeros(np.negative, self.numerators), self.denominator)
 
     def __add__(self, other: Any) -> Self:
         other = self._like(other)
@@ -87,7 +87,7 @@ class Fractions:
 
     def __mul__(self, other: Any) -> Self:
         other = self._like(other)
-        numerators = on_nonzeros(np.multiply, self.numerators, other.numerators)
+        numerators = _on_nonzeros(np.multiply, self.numerators, other.numerators)
         return type(self)(numerators, self.denominator * other.denominator)
 
     def __truediv__(self, other: Any) -> Self:

@@ -8,6 +8,7 @@ holds in whole numbers.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from flint import fmpz
@@ -33,6 +34,7 @@ _WIDEST_WITH_TAIL = 24
 _SLACK = 8
 """The trailing bits of a quotient that may be wrong."""
 _DIGITS_AT_ONCE = 2**25
+_JOINED_AT_ONCE = 250
 
 
 def lifted_solution(A: SparseIntegers, B: Objects) -> Fractions | None:
@@ -147,16 +149,16 @@ def _split(numbers: Objects, width: int) -> Digits:
 
 def _joined(digits: Digits, width: int) -> Iterator[fmpz]:
     """The numbers with these digits, which may be negative or exceed the base."""
-    size = width // 8
-    words = np.empty((len(digits) + 1, digits[0].size), dtype="<i8")
-    carry = np.zeros(digits[0].size, dtype=np.int64)
-    for place, digit in enumerate(digits[::-1]):
-        words[place] = carry = carry + digit.ravel()
-        carry >>= width
-    words[-1] = carry
-    # Each word's high bytes have been carried, so only its low ones count.
-    for number in words.view(f"V{size},V{8 - size}")["f0"].T:
-        yield fmpz(int.from_bytes(number.tobytes(), "little", signed=True))
+    size, columns = width // 8, digits.reshape(len(digits), -1)
+    # A few at a time, since the first usually shows that more digits are needed.
+    for first in range(0, columns.shape[1], _JOINED_AT_ONCE):
+        block = columns[::-1, first : first + _JOINED_AT_ONCE]
+        words = np.pad(block, ((0, 1), (0, 0))).astype("<i8", copy=False)
+        for lower, higher in pairwise(words):
+            higher += lower >> width
+        # Each word's high bytes have been carried, so only its low ones count.
+        for number in words.view(f"V{size},V{8 - size}")["f0"].T:
+            yield fmpz(int.from_bytes(number.tobytes(), "little", signed=True))
 
 
 def _nearest_fractions(
