@@ -110,7 +110,7 @@ def sparse_row(states: int = 600) -> Row:
     ours, theta = seconds(lambda: _ours(problem), clock=process_time)
     theirs, expected = seconds(_three_solves(arrays), clock=process_time)
     assert theta == expected.entries()
-    work = f"Whole exact analysis, {states} sparse states, {FEATURES} features"
+    work = f"Whole exact analysis, {states} sparse states, {FEATURES} features: processor time"
     return Row(work, "the fast form, with three of FLINT's dense solves", ours, theirs, 3)
 
 
