@@ -24,7 +24,7 @@ Digits = NDArray[np.int64]
 """Whole numbers in a base 2^width, with the leading digit first along the first axis."""
 
 LONGEST_ENTRY = 512
-"""In bits. Past this, FLINT's dense solve is as quick."""
+"""In bits. Lifting's time grows as the square of this length, so longer rows go to FLINT."""
 _HEAD = 56
 """The leading bits of a row, which leave its remainder room in an int64."""
 _WIDEST = 40
