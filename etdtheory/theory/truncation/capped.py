@@ -6,7 +6,7 @@ A transition from s to s′ has a chance q and a gain g = uβ′, and F′ = gF 
 
 Each G_s is concave, and rises from 0 to f(s). So chords between the points of a grid bound it from
 below, and lines bound it from above. The equation turns bounds into bounds, which makes every
-iterate valid wherever the iteration stops. docs/truncation.md has the proof.
+iterate valid wherever the iteration stops. docs/methods/truncation.md has the proof.
 """
 
 import math

@@ -2,7 +2,8 @@
 
 With ḡ the mean of g, the sum of all future g − ḡ has mean G = a(s)·e + B(s)·F + u(s), where a is a
 number. So E[eeᵀ; s] is needed only in weighted sums over s, which adjoint solves give, and no
-array is larger than N×n. docs/noise.md derives each line. e must have finite variance.
+array is larger than N×n. docs/methods/noise.md derives each line. e must have finite
+variance.
 """
 
 from dataclasses import dataclass, field
