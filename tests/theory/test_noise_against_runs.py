@@ -89,7 +89,7 @@ def test_stray_visits_of_a_chain_that_switches():
 
 
 def test_advice_that_is_too_long_to_try_says_so_and_still_holds(monkeypatch):
-    monkeypatch.setattr("etdtheory.comparison.advice._MOST_WORK", 0)
+    monkeypatch.setattr("etdtheory.comparison.trials._MOST_WORK", 0)
     chain = [[0.999, 0.001], [0.001, 0.999]]
     found = etd.noise(on_policy(chain, R=[2, 1], features="tabular", gamma=0.5))
     assert "not tried on runs" in " ".join(str(found).split())
