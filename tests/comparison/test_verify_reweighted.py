@@ -115,6 +115,14 @@ def test_a_point_on_the_sphere():
     assert etd.verify(problem, radius, scaled, budget=BUDGET).verdict == "disagrees"
 
 
+def test_a_slow_way_to_the_sphere():
+    """θ* = (1, 3000), and the second component takes 10⁶ times as long as the first."""
+    result = etd.verify(coin(features=[[1, 0], [0, 0.001]]), 100, budget=BUDGET)
+    assert (result.verdict, result.caveat) == ("agrees", "small_ball")
+    assert result.reweighted.point == pytest.approx([1, 100], rel=0.02)
+    assert "Can ordinary runs get there? Ours did not" in result.reason
+
+
 def test_a_ball_that_all_but_holds_the_solution():
     assert etd.verify(paid_two_state(), 5.588, budget=BUDGET).verdict == "agrees"
 

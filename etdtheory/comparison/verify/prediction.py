@@ -88,8 +88,10 @@ class Prediction:
     @property
     def comes_to_rest(self) -> bool:
         """Whether the mean path from the start ends at an attractor, as far as floats can tell."""
-        destination = self.destination
-        if destination.barely_pulls:
+        destination, experiment = self.destination, self.experiment
+        # With a definite C every path does, however slow its way to a rest point on the sphere.
+        definite = experiment.analysis.answers.definite_on_span is YES
+        if destination.barely_pulls or (definite and not experiment.variant.truncate):
             return True
         time = destination.settling_time
         return destination.lag(time / 3, time) <= LEAST_FAULT * destination.scale

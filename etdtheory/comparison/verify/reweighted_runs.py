@@ -32,7 +32,12 @@ _GROWTH, _FIRST_TRY = 8, 200_000
 """Each try is so many times longer than the last, and the first has at least so many steps."""
 _FEWEST_STEPS = 100
 _COST = RUNS * (1 + BRANCH_STEPS)
-_OUT_OF_ORDINARY_REACH = (Cause.HEAVY_TAILS, Cause.SLOW_DIRECTION, Cause.UNPREDICTED_NOISE)
+_OUT_OF_ORDINARY_REACH = (
+    Cause.HEAVY_TAILS,
+    Cause.SLOW_DIRECTION,
+    Cause.NO_APPROACH,
+    Cause.UNPREDICTED_NOISE,
+)
 
 
 def are_called_for(ordinary: Conclusion, prediction: Prediction) -> bool:

@@ -33,6 +33,7 @@ _FINDINGS = {
 }
 _OBSTACLES: dict[object, str] = {
     Cause.SLOW_DIRECTION: "one direction is slow",
+    Cause.NO_APPROACH: "the mean ODE is slow on its way there",
     Cause.NOISE: "the updates are noisy",
     Cause.SCATTER: "single iterates scatter widely",
     Cause.STEPSIZE_BIAS: "the stepsize leaves a bias",
