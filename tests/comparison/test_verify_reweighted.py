@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from casestudies.checks import standard_problems, verify_heavy_tails
+from casestudies.checks import false_alarms, standard_problems, verify_heavy_tails
 from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.verify import reweighted_runs
 from etdtheory.display.report import page
@@ -198,6 +198,14 @@ def test_the_advised_budget_settles_it(budget):
         if first.verdict == "inconclusive":
             first = etd.verify(problem, **first.remedy)
     assert first.verdict == "agrees"
+
+
+def test_the_advised_budget_settles_a_slow_direction():
+    """At the budget that reweighted runs ask for here, they would no longer be made."""
+    problem, options, _ = false_alarms.draw(42)
+    first = etd.verify(problem, budget=3e4, seed=42, **options)
+    assert first.verdict == "inconclusive"
+    assert etd.verify(problem, seed=42, **options, **first.remedy).verdict == "agrees"
 
 
 def test_a_users_runs_are_never_vouched_for():

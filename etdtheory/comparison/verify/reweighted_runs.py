@@ -42,8 +42,7 @@ _OUT_OF_ORDINARY_REACH = (
 
 def are_called_for(ordinary: Conclusion, prediction: Prediction) -> bool:
     """Whether ordinary runs cannot settle the matter, where reweighted ones might."""
-    experiment = prediction.experiment
-    usual = max(experiment.budget, read_budget(None, experiment.problem, experiment.variant))
+    experiment, usual = prediction.experiment, _usual_budget(prediction.experiment)
     return (
         (ordinary.cause in _OUT_OF_ORDINARY_REACH or ordinary.remedy.get("budget", 0) > usual)
         and has_reweighted_runs(experiment.analysis.algorithm)
@@ -55,15 +54,22 @@ def are_called_for(ordinary: Conclusion, prediction: Prediction) -> bool:
     )
 
 
+def _usual_budget(experiment: Experiment) -> float:
+    return max(experiment.budget, read_budget(None, experiment.problem, experiment.variant))
+
+
 def _least_cost(experiment: Experiment) -> float:
     """About how many steps even the shortest runs may take, as each has some whole branches."""
     return RUNS * FEWEST_BRANCHES * TimeScales(experiment.analysis).memory
 
 
-def supersede(ordinary: Conclusion, conclusion: Conclusion) -> bool:
-    """Whether they say more. Where neither kind of run decides, the cheaper remedy speaks."""
+def supersede(ordinary: Conclusion, conclusion: Conclusion, experiment: Experiment) -> bool:
+    """Whether they say more. Where neither kind of run decides, the better remedy speaks."""
     if "budget" not in conclusion.remedy:
         return True
+    # With a budget between the two, ordinary runs could fail in a way that calls for no others.
+    if ordinary.remedy.get("budget", np.inf) <= _usual_budget(experiment):
+        return False
     # Rare rewards and features are as rare on branches, and the ordinary rule has measured them.
     return ordinary.cause not in (Cause.RARE_EVENTS, Cause.UNPREDICTED_NOISE) and (
         conclusion.remedy["budget"] < ordinary.remedy.get("budget", np.inf)

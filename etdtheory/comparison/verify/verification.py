@@ -253,7 +253,7 @@ def _with_our_runs(
         and (judged := reweighted_runs.judge(prediction, meter.part(1 / 4)))
     ):
         placement, conclusion = judged
-        if reweighted_runs.supersede(ordinary, conclusion):
+        if reweighted_runs.supersede(ordinary, conclusion, prediction.experiment):
             result = replace(result, conclusion=conclusion, reweighted=placement, ordinary=ordinary)
     meter(1, 1)
     return result
