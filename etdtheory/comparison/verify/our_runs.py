@@ -87,7 +87,7 @@ def run_set(prediction: Prediction, stepsize: float, steps: int, meter: Meter) -
 
 @dataclass(frozen=True, eq=False)
 class _Rule:
-    """docs/verify.md states it in the same terms. `stepsize` and `steps` are the last set's."""
+    """docs/methods/verify.md uses the same terms. `stepsize` and `steps` are the last set's."""
 
     sets: tuple[RunSet, ...]
     stepsize: float

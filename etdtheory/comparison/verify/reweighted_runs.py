@@ -110,7 +110,7 @@ def judge(prediction: Prediction, meter: Meter) -> tuple[Placement, Conclusion] 
 
 @dataclass(frozen=True, eq=False)
 class _Rule:
-    """docs/verify.md states it in the same terms."""
+    """docs/methods/verify.md states it in the same terms."""
 
     placement: Placement
 
