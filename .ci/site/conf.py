@@ -77,7 +77,7 @@ def extend_page(app, name: str, source: list[str]) -> None:
     source[0] = source[0].replace("](../casestudies/README.md#", "](#")
     if name == root_doc:
         source[0] += sidebar(source[0])
-    elif name == "docs/commands":
+    elif name == "docs/reference":
         source[0] += command_help()
     elif name == "docs/python":
         source[0] += docstrings()
