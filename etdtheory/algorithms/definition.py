@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms.gradient import Gradient
 from etdtheory.errors import ProblemError
-from etdtheory.problem import read_exact, read_flag
+from etdtheory.formatting import valued
+from etdtheory.problem import read_exact, read_flag, read_number
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.rates import plain_rate
 
@@ -70,10 +71,9 @@ class Option:
             raise unexpected(self.name, number, self.expected)
         if number.q == 1:
             return int(number)
-        near = int(number.p) / int(number.q)
-        return (
-            near if read_exact(self.name, near) == number and len(repr(near)) < 16 else str(number)
-        )
+        near = read_number(self.name, number)
+        is_short = read_exact(self.name, near) == number and len(repr(near)) < 16
+        return near if is_short else str(number)
 
     def is_free(self, value: object) -> bool:
         """Whether the value is left to the problem's parameter of the option's own name."""
@@ -93,11 +93,8 @@ class Option:
         """As it stands in a label."""
         if self.kind == "flag":
             return self.letter if value else f"no {self.letter}"
-        if self.is_free(value := plain_rate(value)):
-            return f"a free {self.letter}"
-        if isinstance(value, list | dict):
-            return f"a {self.letter} for each state"
-        return f"{self.letter} = {str(value).removesuffix('.0')}"
+        value = plain_rate(value)
+        return f"a free {self.letter}" if self.is_free(value) else valued(self.letter, value)
 
 
 def steps(size: float, last: float) -> tuple[float, ...]:

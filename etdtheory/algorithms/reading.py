@@ -32,7 +32,12 @@ def read_algorithm(algorithm: AlgorithmLike = "etd", beta: Any = None) -> Algori
 
 
 def split_algorithms(text: str) -> list[str]:
-    """The parts between commas outside all brackets, as in `td,etd(beta=0, window=2)`."""
+    """The texts in a list such as `td,etd(beta=0, window=2)`, which may stand in brackets."""
+    return _parts(text.strip("[], "))
+
+
+def _parts(text: str) -> list[str]:
+    """Split at the commas that are outside all brackets."""
     parts, depth, start = [], 0, 0
     for position, character in enumerate(text):
         depth += (character in "([") - (character in ")]")
@@ -54,7 +59,7 @@ def _from_text(text: str) -> Algorithm:
         )
     algorithm, options = Algorithm.of(definition), {}
     letters = {option.letter: option.name for option in definition.options}
-    for part in split_algorithms(inside) if inside else ():
+    for part in _parts(inside) if inside else ():
         key, _, value = (piece.strip() for piece in part.partition("="))
         if not value:
             example = f"{definition.name}({definition.options[0].name}=1)"

@@ -51,9 +51,9 @@ def _app(arguments: list[str]) -> typer.Typer:
     for name in [name for name in names if [name] == arguments[:1]] or names:
         command = import_module(f"{commands.__name__}.{name}").command
         summary = " ".join((command.__doc__ or "").split("\n\n")[0].split())
-        run = bound(command)
-        epilog = algorithms_help() if "algorithm" in run.__annotations__ else None
-        app.command(name, short_help=summary, epilog=epilog)(run)
+        flat = bound(command)
+        epilog = algorithms_help() if "algorithm" in flat.__annotations__ else None
+        app.command(name, short_help=summary, epilog=epilog)(flat)
     return app
 
 

@@ -17,7 +17,7 @@ from etdtheory import display
 from etdtheory.cli.options import Json, OptionGroup, Plot
 from etdtheory.display import terminal
 from etdtheory.display.document import Document
-from etdtheory.result import Progress, Result
+from etdtheory.result import RELEASE, Progress, Result
 
 if TYPE_CHECKING:
     from etdtheory.comparison.truncation.rest_point import RestPoint
@@ -104,7 +104,7 @@ def print_file(text: str) -> None:
 
 
 def print_json(data: dict[str, Any]) -> None:
-    print(json_text(data), flush=True)
+    print(json_text(data | RELEASE), flush=True)
 
 
 def json_text(value: object, indent: str = "") -> str:

@@ -114,3 +114,12 @@ def test_refusals(line, status, message):
 def test_a_huge_grid_is_refused_at_once():
     with pytest.raises(etd.ProblemError, match="40,000 rows"):
         etd.radius_table(etd.load("kolter"), dict.fromkeys(("gamma", "lambda"), [0.5] * 200))
+
+
+def test_a_grid_of_discounts_serves_any_file_that_has_none(tmp_path):
+    (tmp_path / "chain.tsv").write_text("from\tto\tp\treward\n0\t0\t1\t1\n")
+    np.savez(tmp_path / "chain.npz", target_chain=[[1]], behavior_chain=[[1]], R=[1], features=[1])
+    for name in "chain.tsv", "chain.npz":
+        rows = run("radius", tmp_path / name, "--over", "gamma=0.5,0.75", "--json").json["rows"]
+        # The one state's value is 1/(1 − γ).
+        assert [row["radius"]["solution"] for row in rows] == pytest.approx([2, 4])

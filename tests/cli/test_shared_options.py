@@ -2,6 +2,7 @@
 
 import pytest
 
+from etdtheory import __version__
 from tests.cli.running import run
 
 COMMANDS = [
@@ -58,3 +59,21 @@ def test_characters_that_the_font_lacks_get_one_note(tmp_path):
     outcome = on_two_state("limit", "--set", "name=日本語", "--plot", tmp_path / "a.png")
     assert outcome.status == 0 and (tmp_path / "a.png").exists()
     assert outcome.err.startswith("Note: the figure's font") and outcome.err.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", ["radius", "simulate --stepsize 0.01 --steps 10"])
+def test_a_list_of_algorithms_may_stand_in_brackets(command):
+    plain, bracketed = (on_two_state(command, "--algorithm", x) for x in ("td,etd", "[td, etd,]"))
+    assert plain.status == 0 and bracketed == plain
+
+
+@pytest.mark.parametrize("option", ["--radius", "--lambda", "--truncate", "--perturbation"])
+def test_an_empty_option_is_not_taken_for_one_left_out(option):
+    """A script's unset variable gives one, and the runs would silently have no ball."""
+    outcome = on_two_state("simulate --stepsize 0.01 --steps 10", option, "")
+    assert (outcome.status, outcome.out) == (2, "")
+
+
+def test_json_that_is_no_results_names_the_release_too(tmp_path):
+    for command in ["examples"], ["audit", "--write", tmp_path / "steps.csv"]:
+        assert run(*command, "--json").json["release"] == __version__

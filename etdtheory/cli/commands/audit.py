@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from etdtheory.algorithms import read_algorithm
-from etdtheory.cli.method import MethodOptions, UnusedArithmetic, typed_learner
-from etdtheory.cli.options import Radius, option
+from etdtheory.cli.method import MethodOptions, UnusedArithmetic
+from etdtheory.cli.options import Radius, option, output_file
 from etdtheory.cli.output import Output, print_document, print_json
+from etdtheory.cli.own_code import typed_learner
 from etdtheory.errors import ProblemError
 
 Learner = Annotated[
@@ -19,7 +20,13 @@ Learner = Annotated[
     ),
 ]
 Write = Annotated[
-    Path | None, option("--write", "FILE.csv", "Write the steps, for a program in any language.")
+    Path | None,
+    option(
+        "--write",
+        "FILE.csv",
+        "Write the steps, for a program in any language.",
+        callback=output_file("--write", ".csv"),
+    ),
 ]
 Read = Annotated[
     Path | None, option("--read", "FILE.csv", "Judge that program's θ after each of those steps.")
@@ -46,7 +53,7 @@ def command(
     if write is not None:
         return _write(write, method, radius, output)
     with redirect_stdout(sys.stderr):  # What the learner prints would spoil --json.
-        subject = read or typed_learner("the learner", str(learner))
+        subject = read or typed_learner(str(learner))
         found = audit(subject, method.algorithm, radius, beta=method.beta)
     output.show(found)
     return 0 if found else 1
@@ -58,8 +65,6 @@ def _write(path: Path, method: MethodOptions, radius: str | None, output: Output
     from etdtheory.display.views.audit import written
     from etdtheory.simulator.settings import read_radius
 
-    if path.suffix.lower() != ".csv":
-        raise ProblemError(f"--write: got {str(path)!r}, expected a name that ends in .csv.")
     if output.plot:
         raise ProblemError("There is nothing to draw yet. Give --plot together with --read.")
     algorithm, ball = read_algorithm(method.algorithm, method.beta), read_radius(radius)

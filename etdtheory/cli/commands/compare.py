@@ -6,9 +6,10 @@ from typing import Annotated
 
 from etdtheory.algorithms import split_algorithms
 from etdtheory.cli.batches import Workers, listed
-from etdtheory.cli.method import Beta, UnusedArithmetic, typed_entry
+from etdtheory.cli.method import Beta, UnusedArithmetic
 from etdtheory.cli.options import Radius, Seed, option, output_file
 from etdtheory.cli.output import Output, progress_bar
+from etdtheory.cli.own_code import typed_entry
 from etdtheory.problem import Problem, read_table
 
 Text = str | None
@@ -59,8 +60,7 @@ def command(
     """Find the algorithm, λ and stepsize with the least error over a budget of steps."""
     from etdtheory.comparison.compare import compare
 
-    names = None if algorithm is None else split_algorithms(algorithm.strip("[], "))
-    entries = None if names is None else list(map(typed_entry, names))
+    entries = None if algorithm is None else list(map(typed_entry, split_algorithms(algorithm)))
     features = None if run_features is None else read_table(run_features)
     with (
         workers.executor() as executor,

@@ -11,9 +11,10 @@ import typer
 from etdtheory.algorithms import weights_of
 from etdtheory.cli import loading
 from etdtheory.cli.loading import assignments, load_problem, names_a_file, typed_value
-from etdtheory.cli.method import Arithmetic, Beta, typed_algorithm
+from etdtheory.cli.method import Arithmetic, Beta
 from etdtheory.cli.options import OptionGroup, Seed, option, output_file
 from etdtheory.cli.output import progress_bar
+from etdtheory.cli.own_code import typed_algorithm
 from etdtheory.cli.variants import Truncate
 from etdtheory.errors import ProblemError
 from etdtheory.problem import examples, read_number

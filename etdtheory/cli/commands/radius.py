@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from etdtheory.algorithms.reading import split_algorithms
+from etdtheory.algorithms import Algorithm, split_algorithms
 from etdtheory.cli.loading import (
     Behavior,
     Changes,
@@ -15,9 +15,10 @@ from etdtheory.cli.loading import (
     load_problem,
     names_a_file,
 )
-from etdtheory.cli.method import Arithmetic, Beta, typed_algorithm
+from etdtheory.cli.method import Arithmetic, Beta
 from etdtheory.cli.options import option, output_file
 from etdtheory.cli.output import Output, progress_bar
+from etdtheory.cli.own_code import typed_algorithm
 from etdtheory.display import describe, latex
 from etdtheory.errors import ProblemError
 from etdtheory.problem import read_matrix, read_table, read_value
@@ -99,20 +100,21 @@ def command(
 
     grid = _grid(over or [], assignments("--set", changes))
     algorithms = _algorithms([*(algorithm or []), *grid.pop("algorithm", [])])
-    # A problem from Gymnasium or a CSV file has no γ until it is given one.
-    first = [f"gamma={grid['gamma'][0]}"] if _lacks_gamma(source) and "gamma" in grid else []
-    problem = load_problem(source, [*first, *(changes or [])], target, behavior, features, env_args)
+    others = target, behavior, features, env_args
+    try:
+        problem = load_problem(source, changes, *others)
+    except ProblemError:
+        if not grid.get("gamma"):
+            raise
+        # Gymnasium and some files give no γ, and then the grid's first stands in.
+        problem = load_problem(source, [f"gamma={grid['gamma'][0]}", *(changes or [])], *others)
     with progress_bar("Analysing") as progress:
         table = radius_table(problem, grid, algorithms, beta, arithmetic, progress)
     writers = [partial(table.save, save)] if save else []
     output.show(table, *writers, latex=latex.render(describe(table)) if as_latex else None)
 
 
-def _lacks_gamma(source: str) -> bool:
-    return source.lower().startswith("gym:") or source.lower().endswith(".csv")
-
-
-def _algorithms(texts: list[str]) -> list[Any]:
+def _algorithms(texts: list[str]) -> list[Algorithm]:
     return [typed_algorithm(each) for text in texts or ["etd"] for each in split_algorithms(text)]
 
 

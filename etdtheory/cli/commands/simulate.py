@@ -3,9 +3,10 @@ from typing import Annotated, Any
 
 from etdtheory.algorithms import split_algorithms
 from etdtheory.cli.batches import Workers, listed
-from etdtheory.cli.method import Beta, UnusedArithmetic, typed_algorithm
+from etdtheory.cli.method import Beta, UnusedArithmetic
 from etdtheory.cli.options import Save, Seed, option
 from etdtheory.cli.output import Output, progress_bar
+from etdtheory.cli.own_code import typed_algorithm
 from etdtheory.problem import Problem, plan_output, read_list
 from etdtheory.problem.messages import unexpected
 
@@ -55,10 +56,8 @@ def command(
 
     axes = {"stepsize": stepsize, "radius": radius, "lambda_": lambda_}
     axes |= {"truncate": truncate, "K": K, "psi": psi, "perturbation": perturbation}
-    settings: dict[str, Any] = {name: listed(text) for name, text in axes.items() if text}
-    settings.setdefault("stepsize", stepsize)
-    names = split_algorithms(algorithm.strip().strip("[]").rstrip(", "))
-    settings["algorithm"] = list(map(typed_algorithm, names))
+    settings: dict[str, Any] = {name: listed(x) for name, x in axes.items() if x is not None}
+    settings["algorithm"] = list(map(typed_algorithm, split_algorithms(algorithm)))
     for name, text in ("theta0", theta0), ("e0", e0):
         settings[name] = None if text is None else read_list(f"--{name}", text)
     settings |= {"steps": steps, "runs": runs, "burn_in": burn_in, "seed": seed, "beta": beta}
