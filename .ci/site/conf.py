@@ -78,9 +78,7 @@ def extend_page(app, name: str, source: list[str]) -> None:
     if name == root_doc:
         source[0] += sidebar(source[0])
     elif name == "docs/reference":
-        source[0] += command_help()
-    elif name == "docs/python":
-        source[0] += docstrings()
+        source[0] += command_help() + docstrings()
 
 
 def keep_formulas(app, what, name, value, options, lines: list[str]) -> None:
