@@ -148,11 +148,22 @@ def test_late_lines_of_a_long_file_count(tmp_path):
     assert read_table(saved(tmp_path, text)).labels[-2:] == ["500", "499"]
 
 
-def test_a_long_line_where_pandas_begins_a_chunk(tmp_path):
-    # With 1,000 columns, a chunk has 1,024 lines.
-    line = "1.5" + ",1" * 999
-    text = "\n".join([line] * 1024 + [line + ",7", line])
-    assert "line 1025 has 1001 entries" in refusal(read_matrix, saved(tmp_path, text))
+@pytest.mark.parametrize("piece", [1, 9, 25])
+def test_a_large_file_is_read_alike_wherever_it_is_cut(tmp_path, monkeypatch, piece):
+    monkeypatch.setattr("etdtheory.problem.files.lines._PIECE", piece)
+    monkeypatch.setattr("etdtheory.problem.files.lines._BLOCK", piece)
+    rows = [f"{k},{k}.5" for k in range(6)]
+
+    def with_row(k, row):
+        return saved(tmp_path, "\n".join(["state,x", *rows[:k], row, *rows[k + 1 :]]))
+
+    for k in range(1, 6):
+        table = read_table(with_row(k, f'0{k}, "{k}.5"'))
+        assert table.rows.tolist() == [0.5, 1.5, 2.5, 3.5, 4.5, 5.5]
+        assert table.labels[k] == f"0{k}"
+        assert f"line {k + 2} has 3 entries" in refusal(read_matrix, with_row(k, "9,1.5,7"))
+        assert f"line {k + 2}" in refusal(read_matrix, with_row(k, "9"))
+        assert f"line {k + 2}" in refusal(read_matrix, with_row(k, "9,1E-400"))
 
 
 def test_lines_past_the_limit_are_refused(tmp_path):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.makers import objects
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files.lines import QUOTED, Lines, filled
+from etdtheory.problem.files.lines import QUOTED, Lines, filled, side_by_side
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.numbers.expressions import FLOAT, literal
@@ -53,21 +53,26 @@ class Body:
     @cached_property
     def _typed(self) -> list[NDArray[Any]] | None:
         """The quick way: a column whose first cell is a float has only floats. None if not so."""
-        if b"9" * 17 in self.lines.data or _UNDERFLOW.search(self.lines.data):
-            return None  # As floats, some numbers would become 1 or 0.
         first = self.lines.cells(self.lines.head[self.first])
         types = {k: float if FLOAT.fullmatch(cell) else object for k, cell in enumerate(first)}
         types |= dict.fromkeys(self._names, object)
-        # Chunks are faster, but pandas does not check the length of each one's first line.
-        in_chunks = self.lines.delimiters_from(self.first) == self.size * (len(first) - 1)
-        start = int(self.lines.starts[self.first])
         try:
-            table = self.lines.split(self.lines.data, types, start, in_chunks)
+            parts = side_by_side(partial(self._typed_piece, types), self.lines.pieces(self.first))
         except ValueError:
             return None
-        columns = [column.to_numpy() for _, column in table.items()]
+        columns = parts[0]
+        if len(parts) > 1:
+            columns = side_by_side(np.concatenate, list(zip(*parts, strict=True)))
         even = len(columns) >= self.width and len(columns[0]) == self.size
         return columns if even and all((x == "").all() for x in columns[self.width :]) else None
+
+    def _typed_piece(self, types: object, piece: memoryview) -> list[NDArray[Any]]:
+        """The first row goes on top of every piece, since pandas takes the width from it."""
+        text = b"\n".join([self.lines.line(self.first).encode(), piece])
+        has_exponents = b"e" in text or b"E" in text
+        if b"9" * 17 in text or (has_exponents and _UNDERFLOW.search(text)):
+            raise ValueError("As floats, some numbers would become 1 or 0.")
+        return [column.to_numpy()[1:] for _, column in self.lines.split(text, types).items()]
 
     @cached_property
     def _texts(self) -> NDArray[np.object_]:

@@ -1,10 +1,13 @@
 """The lines of a text file that hold a table, and the one call that splits them into cells."""
 
 import io
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +27,11 @@ _COMMENT = re.compile(r"\s*+(?:#(?![A-Z/0]+[!?]|N/A)|sep=|```)")
 _NO_CELLS = re.compile(r'[\s,;|"]*+')
 _BEGINS_A_CELL = np.array([bytes([byte]).isalnum() or byte in b"-." for byte in range(256)])
 _TITLE_LINES, _TITLE_BYTES = 1000, 100_000
-_BLOCK = 2**18
+_BLOCK, _PIECE = 2**20, 2**21
+"""The bytes that a thread scans, or splits into cells, at a time."""
+_MOST_THREADS = 4
+
+Done = TypeVar("Done")
 
 
 class Lines:
@@ -49,7 +56,7 @@ class Lines:
         kept = ends > starts
         for line in _doubtful(data, starts, kept).tolist():
             kept[line] = self._holds_cells(data[starts[line] : ends[line]].decode(), line + 1)
-        self.numbers = np.flatnonzero(kept) + 1
+        self.numbers = np.flatnonzero(np.append(False, kept))
         """Of each kept line, in the file."""
         if not kept.all():
             edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
@@ -85,39 +92,41 @@ class Lines:
     def line(self, row: int) -> str:
         return self.data[self.starts[row] : self.ends[row]].decode()
 
-    def delimiters_from(self, row: int) -> int:
-        blocks = _blocks(self.data, int(self.starts[row]))
-        return sum(int(np.count_nonzero(block == ord(self.delimiter))) for block in blocks)
+    def pieces(self, row: int) -> list[memoryview]:
+        """The text from this row on, cut between lines into pieces of bounded size."""
+        cuts = np.searchsorted(
+            self.starts, np.arange(self.starts[row], self.starts[-1] + 1, _PIECE)
+        )
+        edges = [*self.starts[np.unique(cuts)].tolist(), len(self.data)]
+        return [memoryview(self.data)[start:end] for start, end in pairwise(edges)]
 
     @cached_property
     def has_leading_zeros(self) -> bool:
         """Whether some cell begins as 01 does. A regular expression would be much slower."""
-        for codes in _blocks(self.data, overlap=2):
+
+        def has_some(start: int) -> bool:
+            codes = np.frombuffer(self.data, np.uint8)[start : start + _BLOCK + 2]
             before, digits = codes[:-2], codes[2:] - ord("0") < 10
             begins = (before == ord(self.delimiter)) | (before <= ord('"'))  # Or white space.
-            if (begins & (codes[1:-1] == ord("0")) & digits).any():
-                return True
-        return False
+            return bool((begins & (codes[1:-1] == ord("0")) & digits).any())
 
-    def split(
-        self, data: bytes, types: object = object, start: int = 0, in_chunks: bool = False
-    ) -> "DataFrame":
+        return any(side_by_side(has_some, range(0, len(self.data), _BLOCK)))
+
+    def split(self, data: bytes, types: object = object) -> "DataFrame":
         """As many columns as the first line has. Raises `ValueError` if a later one has more."""
         import pandas
 
         # Before release 3.1, pandas reads floats exactly only if it is asked to.
         release = tuple(map(int, pandas.__version__.split(".")[:2]))
         exact: dict[str, Any] = {"float_precision": "round_trip"} if release < (3, 1) else {}
-        stream = io.BytesIO(data)
-        stream.seek(start)
         return pandas.read_csv(
-            stream,
+            io.BytesIO(data),
             sep=r"\s+" if self.delimiter == " " else self.delimiter,
             header=None,
             dtype=types,
             na_filter=False,
-            skipinitialspace=True,
-            low_memory=in_chunks,
+            skipinitialspace=b" " in data,  # Looking for spaces slows pandas by half.
+            low_memory=False,  # In chunks, the length of each one's first line goes unchecked.
             **exact,
         )
 
@@ -135,26 +144,34 @@ def filled(cells: list[str]) -> int:
     return max((k for k, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def _blocks(data: bytes, start: int = 0, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
-    """Work on one block at a time stays in the processor's cache."""
-    codes = np.frombuffer(data, np.uint8)
-    return (codes[k : k + _BLOCK + overlap] for k in range(start, len(data), _BLOCK))
+def side_by_side(work: Callable[[Any], Done], parts: Sequence[Any]) -> list[Done]:
+    """The work on each part, in threads. NumPy and pandas do theirs without the GIL."""
+    if len(parts) < 2:
+        return list(map(work, parts))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        return list(pool.map(work, parts))
 
 
 def _bounds(data: bytes) -> tuple[Indices, Indices]:
     """Where each line begins and ends."""
     if len(data) > limits.CELLS and data.count(b"\n") > limits.CELLS:
         raise ProblemError(f"a text file may have {limits.CELLS:,} cells at most.")
-    breaks = [np.flatnonzero(x == ord("\n")) + k * _BLOCK for k, x in enumerate(_blocks(data))]
-    ends = np.concatenate([*breaks, np.full(int(not data.endswith(b"\n")), len(data))])
-    return np.append(0, ends[:-1] + 1), ends
+    codes = np.frombuffer(data, np.uint8)
+    breaks = side_by_side(
+        lambda start: np.flatnonzero(codes[start : start + _BLOCK] == ord("\n")) + start,
+        range(0, len(data), _BLOCK),
+    )
+    edges = np.concatenate([[-1], *breaks, np.full(int(not data.endswith(b"\n")), len(data))])
+    return edges[:-1] + 1, edges[1:]
 
 
 def _doubtful(data: bytes, starts: Indices, nonempty: NDArray[np.bool_]) -> Indices:
     """The lines that may be blank or comments. Any line that begins like a cell is neither."""
-    lines = np.flatnonzero(nonempty)
-    codes, first = np.frombuffer(data, np.uint8), starts[lines]
-    first += (codes[first] == ord('"')) & (first + 1 < len(data))
-    doubtful = ~_BEGINS_A_CELL[codes[first]]
-    doubtful[:1] = True  # A spreadsheet's line `sep=;` begins like a cell, but it comes first.
-    return lines[doubtful]
+    codes = np.frombuffer(data, np.uint8)
+    first = codes.take(starts) if data else np.zeros(1, np.uint8)
+    quoted = np.flatnonzero(first == ord('"'))
+    first[quoted] = codes.take(starts[quoted] + 1, mode="clip")
+    doubtful = ~_BEGINS_A_CELL[first]
+    # A spreadsheet's line `sep=;` begins like a cell, but it comes first.
+    doubtful[np.argmax(nonempty)] = True
+    return np.flatnonzero(doubtful & nonempty)

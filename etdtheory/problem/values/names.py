@@ -126,8 +126,8 @@ class Axis:
 
 def found_axis(kind: str, labels: dict[str, Any]) -> Axis:
     """From names in order of first appearance, each with the label that the user gave."""
-    numbers = [int(name) for name in labels if re.fullmatch(r"-?[0-9]{1,18}", name)]
-    unordered = len(numbers) == len(labels) and numbers != sorted(numbers)
+    all_whole = all(re.fullmatch(r"-?[0-9]{1,18}", name) for name in labels)
+    unordered = all_whole and (numbers := list(map(int, labels))) != sorted(numbers)
     return Axis(kind, tuple(labels), labels=list(labels.values()), unordered=unordered)
 
 

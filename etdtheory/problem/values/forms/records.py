@@ -59,7 +59,8 @@ def from_records(draft: Draft, scope: Scope) -> Dynamics:
 
     pair = state.astype(np.int64) * len(actions) + action
     order = _stable_order(pair)
-    firsts = np.flatnonzero(np.diff(pair[order], prepend=-1))
+    pair = pair[order]
+    firsts = np.flatnonzero(np.append(True, pair[1:] != pair[:-1]))
     state, action = state[order[firsts]], action[order[firsts]]
 
     def where(choice: int) -> str:
@@ -93,9 +94,12 @@ def _stable_order(keys: NDArray[np.int64]) -> Indices:
     size = len(keys)
     if (keys[1:] >= keys[:-1]).all():
         return np.arange(size)
-    if int(keys.max()) * size >= 2**62:
+    bits = size.bit_length()
+    if int(keys.max()) << bits >= 2**62:
         return np.argsort(keys, kind="stable")
-    return np.sort(keys * size + np.arange(size)) % size
+    packed = keys << bits | np.arange(size)
+    packed.sort()
+    return packed & (1 << bits) - 1
 
 
 def _only_action(draft: Draft, size: int) -> Any:
@@ -195,8 +199,12 @@ def _named_columns(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Ax
 
 def listed(numbers: Indices) -> int | Indices:
     """The distinct numbers in rising order, or how many there are if they count from 0."""
-    small = numbers.min() >= 0 and numbers.max() < 2 * len(numbers)  # These need no sorting.
-    numbers = np.flatnonzero(np.bincount(numbers)) if small else np.unique(numbers)
+    if numbers.min() >= 0 and (most := numbers.max()) < 2 * len(numbers):  # These need no sorting.
+        seen = np.zeros(most + 1, bool)
+        seen[numbers] = True
+        numbers = np.flatnonzero(seen)
+    else:
+        numbers = np.unique(numbers)
     return len(numbers) if numbers[0] == 0 and numbers[-1] == len(numbers) - 1 else numbers
 
 

@@ -13,8 +13,8 @@ from etdtheory.algebra.numbers import Numbers
 # rounding, and the most digits of a decimal that was typed rather than computed.
 _RULES = {8: (10_000, 2.0**-50, 12), 4: (100, 2.0**-22, 5), 2: (10, 2.0**-10, 2)}
 _BLOCK = 2**14
-_REDUCED = 10_000 // np.gcd(np.arange(10_000), 10_000)
-"""The denominator of k/10,000 in lowest terms."""
+_REDUCED = np.resize(10_000 // np.gcd(np.arange(10_000, dtype=np.int16), 10_000), 160_001)
+"""The denominator of k/10,000 in lowest terms, up to 16."""
 
 
 def snap(data: NDArray[Any], offsets: Indices) -> tuple[Numbers, Indices]:
@@ -51,7 +51,9 @@ def _by_rows(
     rows = rows[_denominators(data[offsets[rows]], largest, tolerance) > 0]
     if not len(rows):
         return np.broadcast_to(np.int16(0), len(data))
-    packed, entries = gather(offsets, rows)
+    packed, entries = (
+        (offsets, slice(None)) if len(rows) == len(offsets) - 1 else gather(offsets, rows)
+    )
     found = _denominators(data[entries], largest, tolerance)
     if not found.all():
         found *= np.repeat(np.minimum.reduceat(found, packed[:-1]) > 0, np.diff(packed))
@@ -68,10 +70,12 @@ def _denominators(data: NDArray[np.floating], largest: int, tolerance: float) ->
         rest = x - np.rint(x)
         whole = (rest == 0) & (x <= 2.0**53)
         found[start : start + _BLOCK] = whole
-        if largest == len(_REDUCED):  # Short decimals are the commonest, and a table has theirs.
+        if largest == 10_000:  # Short decimals are the commonest, and a table has theirs.
             scaled = np.rint(np.minimum(x, 16) * largest)
             whole = whole | (short := scaled / largest == x)
-            found[start : start + _BLOCK][short] = _REDUCED[scaled[short].astype(np.intp) % largest]
+            np.copyto(found[start : start + _BLOCK], _REDUCED[scaled.astype(np.intp)], where=short)
+        if whole.all():
+            continue
         # A large float is near some fraction by chance, so it gets smaller denominators.
         bound = largest * np.minimum(1, 4 / np.sqrt(np.maximum(x, 1)))
         active = np.flatnonzero(~whole & (x > 0.5 / largest) & (bound >= 1))
@@ -83,11 +87,17 @@ def _denominators(data: NDArray[np.floating], largest: int, tolerance: float) ->
             small = size <= bound
             hit = small & (np.abs(scaled - np.rint(scaled)) <= tolerance * scaled)
             found[start + active[hit]] = size[hit]
-            going = np.flatnonzero(small & ~hit & (rest != 0))
-            active, x, bound, inverse = active[going], x[going], bound[going], 1 / rest[going]
+            going = small & ~hit & (rest != 0)
+            if np.count_nonzero(going) > 0.75 * len(going):  # To carry a few along costs less.
+                bound[~going], rest[~going] = 0, 0.5
+            else:
+                kept = np.flatnonzero(going)
+                active, x, bound, rest = active[kept], x[kept], bound[kept], rest[kept]
+                before, q = before[kept], q[kept]
+            inverse = 1 / rest
             quotient = np.rint(inverse)
             rest = inverse - quotient
-            before, q = q[going], quotient * q[going] + before[going]
+            before, q = q, quotient * q + before
     return found
 
 
