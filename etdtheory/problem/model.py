@@ -12,6 +12,7 @@ from scipy import sparse
 from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
+from etdtheory.formatting import count
 from etdtheory.problem.arrays import plain_array, refuse_joined_rows
 from etdtheory.problem.checking.check import check_nothing_strayed, checked_fields
 from etdtheory.problem.checking.episodes import never_leaving, terminal_advice, visited_states
@@ -98,7 +99,7 @@ class Problem(Mdp):
         >>> Problem.from_gymnasium(table, start=0, gamma=1).expand([-1, 0], fill=9).tolist()
         [-1.0, 9.0]
         """
-        dense = vector.toarray() if isinstance(vector, sparse.sparray) else vector
+        dense = vector.toarray() if isinstance(vector, sparse.sparray | sparse.spmatrix) else vector
         values = np.ma.array(dense, dtype=np.float64, copy=True).filled(np.nan)
         if not values.ndim or len(values) not in (self.n_states, self.end):
             raise ProblemError(
@@ -257,7 +258,8 @@ class Problem(Mdp):
         return hash((self.name, self.features.shape))
 
     def __repr__(self) -> str:
-        return f"<Problem {self.name!r}: {self.n_states} states, {self.n_features} features>"
+        size = f"{count(self.n_states, 'state')}, {count(self.n_features, 'feature')}"
+        return f"<Problem {self.name!r}: {size}>"
 
 
 def _equal(left: Any, right: Any) -> bool:

@@ -59,7 +59,7 @@ def counterexample(
     Example:
         >>> import etdtheory as etd
         >>> etd.counterexample(lambda problem: etd.analyze(problem, "td").stable)
-        <Problem 'Counterexample': 2 states, 1 features>
+        <Problem 'Counterexample': 2 states, 1 feature>
     """
     if not callable(claim):
         raise unexpected("claim", claim, "a function that takes a Problem and gives True or False")

@@ -98,3 +98,18 @@ def test_absorbing_states_cannot_be_told_in_a_log_that_resets_them():
     columns, _ = logged(gym.wrappers.Autoreset(gym.make("FrozenLake-v1", **LAKE)), 600)
     message = refusal(Problem.from_transitions, *columns[:4], terminal="absorbing", **KEYS)
     assert "enters no such state" in message
+
+
+def test_a_logged_problem_takes_notes_and_parameters_as_any_other():
+    log = [0, 1, 0, 1], [0, 1, 1, 0], [0, 5, 1, 1], [1, 0, 1, 0]
+    assert Problem.from_transitions(*log, **KEYS, notes=["Mine."]).notes[-1] == "Mine."
+    for notes in "Mine.", 5:
+        with pytest.raises(etd.ProblemError, match="expected a list of sentences"):
+            Problem.from_transitions(*log, **KEYS, notes=notes)
+
+    keys = KEYS | {"target": ["p", "1 - p"], "parameters": {"p": 0.25}}
+    problem = Problem.from_transitions(*log, **keys)
+    assert problem.array("target").tolist() == [[0.25, 0.75]] * 2
+    assert problem.replace(p=0.5).array("target").tolist() == [[0.5, 0.5]] * 2
+    with pytest.raises(etd.ProblemError, match="cannot be renormalized"):
+        Problem.from_transitions(*(column[:3] for column in log), **keys, untried="renormalize")

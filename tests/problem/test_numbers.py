@@ -196,3 +196,16 @@ def test_typed_options():
     assert read_value("--set", "[[1, 1 - p], [0.5, 2]]") == [[1, "1 - p"], [0.5, 2]]
     for text in ("", "[]", "[1,,2]", "[1, 2", "1]", "[[1]]", "[nan]", "[1e999]", "[" * 10**4):
         assert "--expect" in refusal(read_list, "--expect", text)
+
+
+@pytest.mark.parametrize("kind", [int, np.int64])
+def test_a_whole_number_that_no_float_holds_stays_exact(kind):
+    keys = {"target_chain": [[1]], "behavior_chain": [[1]], "gamma": 0.5}
+    problem = Problem.from_keys(keys | {"features": [[kind(2**53 + 1)]]})
+    assert problem.features.values.exact()[0] == 2**53 + 1
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csr_matrix])
+def test_expand_takes_either_kind_of_sparse_matrix(kind):
+    keys = {"target_chain": [[1]], "behavior_chain": [[1]], "gamma": 0.5, "features": [1]}
+    assert Problem.from_keys(keys).expand(kind([[2, 0]])).tolist() == [[2, 0]]

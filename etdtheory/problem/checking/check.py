@@ -18,7 +18,7 @@ from etdtheory.problem.checking.episodes import (
     visited_states,
 )
 from etdtheory.problem.messages import unexpected
-from etdtheory.problem.values.draft import CHAINS, DYNAMICS_KEYS, POLICIES, Draft
+from etdtheory.problem.values.draft import CHAINS, DYNAMICS_KEYS, POLICIES, Draft, stated_notes
 from etdtheory.problem.values.forms.arrays import from_arrays, from_chains, plain_chains
 from etdtheory.problem.values.forms.layouts import plain_arrays
 from etdtheory.problem.values.forms.records import from_records
@@ -93,10 +93,7 @@ def checked_fields(
             "interest: got 0 in every state that runs visit, expected a positive interest in one."
         )
     theta0 = _read_theta0(draft, features, mdp if table is None else None, changed, scope)
-    stated = draft.get("notes", [])
-    if not isinstance(stated, list):
-        raise unexpected("notes", stated, "a list of sentences")
-    notes = (*(text_of("notes", note) for note in stated), *own.dynamics.notes, *scope.notes)
+    notes = (*stated_notes(draft), *own.dynamics.notes, *scope.notes)
     return fields_of(mdp, Mdp) | {
         "name": text_of("name", draft.get("name", "")),
         "description": text_of("description", draft.get("description", "")),

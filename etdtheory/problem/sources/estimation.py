@@ -14,9 +14,10 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.sources.log import Log, read_log
 from etdtheory.problem.sources.resets import Seams
-from etdtheory.problem.values.draft import POLICIES, draft_of
+from etdtheory.problem.values.draft import POLICIES, draft_of, stated_notes
 from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.numbers.cells import Scope
+from etdtheory.problem.values.parameters import read_parameters, scope_of
 from etdtheory.problem.values.policies import plain_policy, policy_table
 from etdtheory.problem.values.tables import shape_of
 
@@ -52,10 +53,12 @@ def estimated_keys(
         notes.append(f"Logged transitions into dead ends were left out: {(~used).sum():,}. {_ENDS}")
 
     log = replace(log, states=replace(log.states, spare=visits.sum(axis=1) == 0))
+    parameters = read_parameters(keys.get("parameters", {}))
+    scope = scope_of(parameters, free=tuple(parameters))
     for key in POLICIES:
-        policy = plain_policy(key, keys.get(key), log.states, log.actions, Scope())
+        policy = plain_policy(key, keys.get(key), log.states, log.actions, scope)
         if shape_of(policy):
-            keys[key] = _on_tried(key, policy, log, visits > 0, untried, notes)
+            keys[key] = _on_tried(key, policy, log, visits > 0, untried, scope, notes)
     if "behavior" not in keys:
         keys["behavior"] = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1)
         notes.append("The behavior policy is the logged frequency of each action.")
@@ -70,7 +73,7 @@ def estimated_keys(
         "states": log.states.labels or len(log.states),
         "actions": log.actions.labels or len(log.actions),
         "transitions": transitions,
-        "notes": [*notes, *keys.get("notes", [])],
+        "notes": [*notes, *stated_notes(keys)],
     }
 
 
@@ -108,10 +111,11 @@ def _outcomes(pair: Indices, successor: Indices, reward: Floats, visits: Indices
 
 
 def _on_tried(
-    key: str, value: object, log: Log, tried: Mask, untried: str, notes: list[str]
+    key: str, value: object, log: Log, tried: Mask, untried: str, scope: Scope, notes: list[str]
 ) -> Any:
     """The policy, if it keeps to logged actions. Otherwise it is refused or confined to them."""
-    policy = policy_table(key, value, log.states, log.actions, Scope()).floats.toarray()
+    table = policy_table(key, value, log.states, log.actions, scope)
+    policy = table.floats.toarray()
     lacking = (policy > 0) & ~tried & tried.any(axis=1, keepdims=True)
     if not lacking.any():
         return value
@@ -122,6 +126,11 @@ def _on_tried(
             f"{key}: in {states:,} of the states it takes an action that the log never tried, "
             f"such as {log.actions.label(action)} in {log.states.label(state)}. Log more, use "
             "coarser states, or pass untried='renormalize' to keep to the logged actions."
+        )
+    if table.values.symbolic:  # Confined, it would no longer follow its parameters.
+        raise ProblemError(
+            f"{key}: it takes actions that the log never tried, and a policy with parameters "
+            "cannot be renormalized. Give those actions 0, or write the policy in numbers."
         )
     notes.append(f"In {states:,} of the states, the {key} policy was confined to logged actions.")
     confined = policy * tried

@@ -16,7 +16,7 @@ from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import spelt, unexpected, with_known_keys
-from etdtheory.problem.values.names import Numbered, is_integer
+from etdtheory.problem.values.names import Numbered, is_integer, text_of
 from etdtheory.problem.values.numbers.cells import is_sympy, sympy_text
 from etdtheory.problem.values.parameters import read_parameters, undeclared, updated
 from etdtheory.problem.values.sheet import (
@@ -89,6 +89,12 @@ def defaults(absent: Container[str] = tuple(_DEFAULTS)) -> dict[str, Any]:
     chosen = {key: pair for key, pair in _DEFAULTS.items() if key in absent}
     notes = [note for _, note in chosen.values()]
     return {key: value for key, (value, _) in chosen.items()} | {"notes": notes}
+
+
+def stated_notes(draft: Draft) -> list[str]:
+    if not isinstance(notes := draft.get("notes", []), list):
+        raise unexpected("notes", notes, "a list of sentences")
+    return [text_of("notes", note) for note in notes]
 
 
 def changes_to(draft: Draft, keys: Mapping[str, Any]) -> Draft:

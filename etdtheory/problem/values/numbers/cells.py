@@ -168,7 +168,7 @@ def _mixed(flat: list[Any], where: Where, scope: Scope) -> Cells:
     if kinds <= {int, float, np.float64, np.int64, np.int32, np.bool_}:
         with suppress(OverflowError):
             data = np.array(flat, dtype=np.float64)
-            if int not in kinds or not (np.abs(data) >= 2**53).any():
+            if kinds.isdisjoint((int, np.int64)) or not (np.abs(data) >= 2**53).any():
                 return Cells(data)
     kind = np.float32 if np.float32 in kinds and not kinds & {float, np.float64} else np.float64
     plain = (np.float32,) if kind is np.float32 else (float, np.float64)
