@@ -5,6 +5,7 @@ Thresholds are rounded to their safe side, and never to the nearest.
 
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
 from math import floor, isfinite, log10
 from typing import Any
 
@@ -38,6 +39,12 @@ def decimal(value: Any, digits: int = DIGITS) -> str:
 def number(value: Any, digits: int = DIGITS) -> str:
     """A short fraction as a fraction, and anything else as a decimal. None is "none"."""
     return str(value) if is_short(value) else decimal(value, digits)
+
+
+def exact_text(value: Any) -> str:
+    """A fraction with nothing lost: as a decimal if that is exact, and otherwise as it is."""
+    text = decimal(value, 20)
+    return text if Fraction(text) == Fraction(str(value)) else str(value)
 
 
 def power_of_ten(exponent: float) -> str:

@@ -6,8 +6,16 @@ from etdtheory import __version__
 from etdtheory.answer import NO, YES
 from etdtheory.display.latex import escape, formula, whole_file
 from etdtheory.display.views.context import entries
-from etdtheory.display.views.guarantees import given_radius
-from etdtheory.formatting import count, decimal, is_short, number, numbers, rounded_down, rounded_up
+from etdtheory.formatting import (
+    count,
+    decimal,
+    exact_text,
+    is_short,
+    number,
+    numbers,
+    rounded_down,
+    rounded_up,
+)
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.thresholds.guarantees import Guarantees
 
@@ -32,9 +40,8 @@ def _setting(analysis: Analysis) -> str:
     name = f"the problem ``{escape(problem.name)}''" if problem.name else "the problem"
     states = count(problem.n_states - (problem.end is not None), "state")
     facts = [states, count(problem.n_features, "feature")]
-    for letter, key in ((r"\gamma", "gamma"), (r"\lambda", "lambda")):
-        rate = problem.gamma if key == "gamma" else analysis.weights.lambda_
-        own = rate[: problem.end]
+    for key, rate in ("gamma", problem.gamma), ("lambda", analysis.weights.lambda_):
+        letter, own = f"\\{key}", rate[: problem.end]
         if own.classes().any():
             facts += [f"a state-dependent ${letter}$"]
         elif key not in problem.parameters:
@@ -137,7 +144,7 @@ def _given(ball: Guarantees | None) -> list[str]:
     if ball is None or ball.solution_side is None:
         return []
     verb = {True: "is", False: "is not", None: "was not shown to be"}[ball.enough]
-    where = f"In the ball $B$ of radius ${formula(given_radius(ball))}$ at the origin"
+    where = f"In the ball $B$ of radius ${formula(exact_text(ball.exact_radius))}$ at the origin"
     return [f"{where}, the limit set of the projected mean ODE {verb} {_limit(ball.analysis)}."]
 
 

@@ -6,7 +6,7 @@ from `arguments`, `limits`, `messages` and `rates`.
 """
 
 from etdtheory.problem.arguments import read_exact, read_flag, read_list, read_number, read_value
-from etdtheory.problem.files.csv_writing import csv_line
+from etdtheory.problem.files.csv_writing import csv_line, write_csv
 from etdtheory.problem.files.disk import (
     PathLike,
     own_ledger,
@@ -75,5 +75,6 @@ __all__ = [
     "tile_coding",
     "undeclared",
     "whole_file",
+    "write_csv",
     "write_whole",
 ]

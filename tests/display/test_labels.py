@@ -28,3 +28,18 @@ def test_the_time_axis_counts_the_restarts_of_episodes():
     assert label.endswith("(1.5 × the sum of the stepsizes)")
     label = etd.analyze(etd.load("two-state")).limit_set(5).plot(style.blank()).get_xlabel()
     assert label.endswith("(the sum of the stepsizes)")
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        lambda problem, own: etd.analyze(problem, own),
+        lambda problem, own: etd.analyze(problem, own).limit_set(),
+        lambda problem, own: etd.verify(problem, algorithm=own, budget=1e5),
+        lambda problem, own: etd.truncation(problem, K=[1], algorithm=own).points[0],
+    ],
+)
+def test_the_name_of_a_users_algorithm_is_no_formula(result):
+    figure = result(etd.load("five-state"), etd.Algorithm(r"$\mine$")).plot().figure
+    figure.draw_without_rendering()
+    assert any(r"\$\mine\$" in ax.get_title("left") for ax in figure.axes)

@@ -28,7 +28,7 @@ _PIECE = 2048
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class SharedRuns:
     """What all the settings share. It can be sent to a worker."""
 
     problem: Problem

@@ -3,15 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
-from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from etdtheory import __version__
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.problem import PathLike, Problem, csv_line, whole_file
-from etdtheory.problem.messages import unexpected
+from etdtheory.problem import PathLike, Problem, write_csv
 from etdtheory.result import Record, Result, plain
 
 GROWTH = 1e6
@@ -152,20 +150,19 @@ class Comparison(Result):
 
     def save(self, path: PathLike) -> None:
         """Write a tidy .csv file, with a row for each setting."""
-        if Path(path).suffix.lower() != ".csv":
-            raise unexpected("path", str(path), "a name that ends in .csv")
+        write_csv(path, self._csv_rows())
+
+    def _csv_rows(self) -> Iterator[list[Any]]:
         shared = {"steps": self.steps, "runs": self.runs, "seed": self.seed, "radius": self.radius}
-        shared_text = {"problem": self.problem.name, "version": __version__}
-        columns = [*self.table[0], "best", *_of_fresh_runs(self.best[0]), *shared, *shared_text]
-        with whole_file(path) as file:
-            file.write(csv_line(columns).encode("utf-8-sig") + b"\r\n")
-            for row in self.table:
-                best, cells = self.best[row.entry], row.to_dict() | shared | shared_text
-                chosen = all(row[key] == best[key] for key in ("algorithm", "lambda", "stepsize"))
-                cells |= {"best": int(chosen)} | (_of_fresh_runs(best) if chosen else {})
-                if isinstance(row.lambda_, list):
-                    cells["lambda"] = " ".join(map(repr, row.lambda_))
-                file.write(csv_line([cells.get(name) for name in columns]).encode() + b"\r\n")
+        source = {"problem": self.problem.name, "version": __version__}
+        yield (columns := [*self.table[0], "best", *_of_fresh_runs(self.best[0]), *shared, *source])
+        for row in self.table:
+            best, cells = self.best[row.entry], row.to_dict() | shared | source
+            chosen = all(row[key] == best[key] for key in ("algorithm", "lambda", "stepsize"))
+            cells |= {"best": int(chosen)} | (_of_fresh_runs(best) if chosen else {})
+            if isinstance(row.lambda_, list):
+                cells["lambda"] = " ".join(map(repr, row.lambda_))
+            yield [cells.get(name) for name in columns]
 
     def __repr__(self) -> str:
         size = f"{len(self.table):,} settings, {self.runs:,} × {self.steps:,} steps"

@@ -19,7 +19,7 @@ from etdtheory.comparison.compare.grid import (
     default_stepsizes,
     listed_algorithms,
 )
-from etdtheory.comparison.compare.measuring import Trial
+from etdtheory.comparison.compare.measuring import SharedRuns
 from etdtheory.comparison.compare.results import GROWTH, Best, Comparison, Score
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate
 from etdtheory.errors import NoAnswer, ProblemError
@@ -100,7 +100,7 @@ def compare(
         raise ProblemError(f"{runs:,} runs of {len(grid):,} settings are too many. Ask for fewer.")
     every = affordable_spacing(problem, steps) if every is None else whole("every", every, 1, steps)
     schedule = Schedule.of(steps, every, parts=1)
-    search = Trial(problem, truth, schedule, seed, radius, dict(enumerate(draws)))
+    search = SharedRuns(problem, truth, schedule, seed, radius, dict(enumerate(draws)))
     again = replace(search, schedule=Schedule.of(steps, every, _CURVE_POINTS))
 
     searching = runs * search.work(grid)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
 from etdtheory.errors import ProblemError
-from etdtheory.formatting import decimal
+from etdtheory.formatting import exact_text
 from etdtheory.problem import read_exact, read_flag, read_number
 from etdtheory.problem.messages import nearest, shown
 
@@ -82,12 +81,6 @@ def slider(
 ) -> Control:
     value, regular = exact_text(start), in_order(name, [f"{stop:.6g}" for stop in stops])
     return Control(name, label, group, meaning, value, in_order(name, [value, *regular]), regular)
-
-
-def exact_text(value: fmpq) -> str:
-    """The number as a decimal if that is exact, and otherwise as a fraction."""
-    text = decimal(value, 17)
-    return text if Fraction(text) == Fraction(int(value.p), int(value.q)) else str(value)
 
 
 def in_order(name: str, numbers: Iterable[str]) -> tuple[str, ...]:

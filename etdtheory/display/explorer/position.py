@@ -12,8 +12,9 @@ from flint import fmpq
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms import DEFINITIONS, Algorithm, Option
 from etdtheory.comparison.illustrations.scene import GradientScene, Scene, with_usual_values
-from etdtheory.display.explorer.control import OFF, Control, Settings, exact_text, slider
+from etdtheory.display.explorer.control import OFF, Control, Settings, slider
 from etdtheory.errors import ProblemError
+from etdtheory.formatting import exact_text
 from etdtheory.problem import Parameter, Problem, read_exact
 from etdtheory.problem.arguments import positive
 from etdtheory.problem.rates import read_decay, read_numbers

@@ -1,5 +1,6 @@
 """A panel for each threshold, along the number that takes the most values."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def _curve(ax: Axes, rows: list[Row], name: str, along: str | None, index: int, 
     ax.plot(np.sort(x), heights[np.argsort(x)], marker=style.marker(index), ms=4, **look)
 
 
-def _heights(rows: Any, name: str) -> np.ndarray:
+def _heights(rows: Sequence[Row], name: str) -> np.ndarray:
     return np.array([getattr(row.radius, name) for row in rows], dtype=float)
 
 

@@ -20,6 +20,6 @@ def draw(rest: RestPoint, ax: Axes | None = None) -> Axes:
         kind = "proven" if rest.proven else percent(CONFIDENCE)
         ax.plot(*outline.T, color=style.BLUE, lw=1, label=f"its {kind} region")
         style.legend(ax, below=True)
-    subject = f"untruncated {analysis.algorithm.label}, and the rest point"
+    subject = f"untruncated {style.literal(analysis.algorithm.label)}, and the rest point"
     style.label(ax, style.titled(analysis.problem.name, subject))
     return ax

@@ -172,10 +172,9 @@ def render(figure: Any, kind: str = "png", dpi: int = 200) -> bytes:
     return buffer.getvalue()
 
 
-def embedded(ax: Axes, kind: str = "svg") -> str:
+def embedded(ax: Axes) -> str:
     """The whole figure that these axes are in, as an address that holds the image itself."""
-    medium = {"svg": "image/svg+xml", "png": "image/png"}[kind]
-    return f"data:{medium};base64,{b64encode(render(ax.figure, kind, dpi=130)).decode()}"
+    return f"data:image/svg+xml;base64,{b64encode(render(ax.figure, 'svg', dpi=130)).decode()}"
 
 
 def save(figure: Any, path: str | Path, dpi: int = 200) -> None:

@@ -1,7 +1,6 @@
 """A panel for each measurement of a theorem's experiment."""
 
 import textwrap
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +10,10 @@ from etdtheory.comparison.theorems import Measurement, Trial
 from etdtheory.comparison.theorems.measurements import Curve, TheoremVerdict
 from etdtheory.display.figures import style
 from etdtheory.errors import NoAnswer
+from etdtheory.result import Place
 
 
-def draw(trial: Trial, ax: Axes | Sequence[Axes] | None = None) -> Axes:
+def draw(trial: Trial, ax: Place = None) -> Axes:
     drawn = [(each, each.curve) for each in trial.measurements if each.curve is not None]
     if not drawn:
         raise NoAnswer("Nothing was measured, so there is nothing to draw.")
@@ -32,9 +32,7 @@ def _panel(ax: Axes, trial: Trial, measurement: Measurement, curve: Curve) -> No
         curve = replace(curve, over=f"log₁₀ of {curve.over}", x=np.log10(curve.x))
     elif len(set(np.diff(curve.x))) > 1:
         ax.set_xscale("log")
-    value, low, high = (
-        np.where(x < 1e100, x, np.nan) for x in (curve.value, curve.low, curve.high)
-    )
+    value, low, high = map(style.drawable, (curve.value, curve.low, curve.high))
     ax.plot(curve.x, value, color=style.BLUE, marker="o", ms=4.5, lw=1.3, label="measured")
     if curve.sampled:
         band = "proven enclosure" if curve.proven else "99% interval"

@@ -1,7 +1,5 @@
 """The figure of `verify`: the runs over the mean ODE, a close-up, and the distances."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -14,6 +12,7 @@ from etdtheory.display.figures.portrait import Sampled, portrait
 from etdtheory.display.figures.truncation import REST_POINT, biases
 from etdtheory.errors import NoAnswer
 from etdtheory.formatting import decimal
+from etdtheory.result import Place
 
 _PANEL = (5.0, 4.8)
 _REWEIGHTED = "Reweighted runs estimate the limit without waiting for rare, large traces."
@@ -28,7 +27,7 @@ _CAVEATS = {
 }
 
 
-def draw(result: Verification, ax: Axes | Sequence[Axes] | None = None) -> Axes:
+def draw(result: Verification, ax: Place = None) -> Axes:
     if result.limit is None:
         raise NoAnswer(f"There is nothing to draw. {result.reason}")
     if not result.ladder or not len(result.ladder[-1].averages):
@@ -46,7 +45,8 @@ def draw(result: Verification, ax: Axes | Sequence[Axes] | None = None) -> Axes:
 def overview(ax: Axes, result: Verification) -> None:
     assert result.limit is not None
     _marks(ax, result, portrait(ax, result.limit, [_sampled(ax, result)]))
-    verdict = f"{result.theory.algorithm.label}, {result.verdict}{_CAVEATS[result.caveat]}"
+    label = style.literal(result.theory.algorithm.label)
+    verdict = f"{label}, {result.verdict}{_CAVEATS[result.caveat]}"
     verdict += "\nby reweighted runs (ordinary ones are drawn)" * bool(result.reweighted)
     style.label(ax, style.titled(result.theory.problem.name, verdict))
 

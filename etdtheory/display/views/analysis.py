@@ -96,10 +96,14 @@ def _without_rank(analysis: Analysis) -> str:
 
 
 def assumptions(analysis: Analysis) -> Document:
-    witness = None
-    if analysis.answers.full_rank is NO and analysis.off_span is not None:
-        witness = _direction(entries(analysis, analysis.off_span[:, 0]))
-    return findings(analysis.assumptions, analysis.algorithm, witness)
+    return findings(analysis.assumptions, analysis.algorithm, rank_witness(analysis))
+
+
+def rank_witness(analysis: Analysis) -> str | None:
+    """A θ that gives every weighted state the value 0, if Assumption 2.2 fails."""
+    if analysis.answers.full_rank is not NO or analysis.off_span is None:
+        return None
+    return _direction(entries(analysis, analysis.off_span[:, 0]))
 
 
 def findings(found: Assumptions, algorithm: Algorithm, null_direction: str | None) -> Document:
@@ -126,14 +130,13 @@ def findings(found: Assumptions, algorithm: Algorithm, null_direction: str | Non
 def solution(analysis: Analysis) -> Document:
     if analysis.solution is None:
         return []
-    rows: list[list[Cell]] = [["θ*", _theta(analysis)], ["C", _sign(analysis)]]
+    rows: list[list[Cell]] = [["θ*", theta_words(analysis)], ["C", _sign(analysis)]]
     if analysis.c is not None:
-        where = "" if analysis.answers.full_rank is YES else " on W"
         size = f"at least {rounded_down(analysis.c)}"
         if analysis.exact and analysis.problem.n_features == 1:
             c = -entries(analysis, analysis.array("C"))[0, 0]
             size = number(c) if is_short(c) else size
-        rows += [["c", f"{size}{where}: how hard C pulls toward θ*"]]
+        rows += [["c", f"{size}{on_span(analysis)}: how hard C pulls toward θ*"]]
     if analysis.answers.full_rank is NO:
         rows += [["§5.1", _span(analysis)]]
     if analysis.answers.stable is NO and analysis.answers.full_rank is YES:
@@ -186,7 +189,7 @@ def theorems(analysis: Analysis) -> str:
     return f"Theorems 3.1–{'3.8' if analysis.answers.full_rank is YES else '3.6'} apply"
 
 
-def _theta(analysis: Analysis) -> str:
+def theta_words(analysis: Analysis) -> str:
     assert analysis.solution is not None
     theta = entries(analysis, analysis.solution.theta)
     if theta is None:

@@ -1,5 +1,6 @@
 """What stands around any answer: the problem it is about, and how far to trust its figures."""
 
+from collections.abc import Collection
 from typing import Any
 
 from etdtheory.algebra.arithmetic import Array
@@ -24,10 +25,13 @@ def entries(analysis: SolvedModel, array: Array | None) -> Any:
 
 
 def title(analysis: SolvedModel | GradientAnalysis) -> Paragraph:
-    problem = analysis.problem
-    values = [f"{name} = {number(each.value)}" for name, each in problem.parameters.items()]
-    arithmetic = f"{analysis.arithmetic} arithmetic"
-    return subject(problem, values, analysis.algorithm.full_label, arithmetic)
+    problem, arithmetic = analysis.problem, f"{analysis.arithmetic} arithmetic"
+    return subject(problem, parameter_values(problem), analysis.algorithm.full_label, arithmetic)
+
+
+def parameter_values(problem: Problem, apart_from: Collection[str] = ()) -> list[str]:
+    declared = problem.parameters.items()
+    return [f"{name} = {number(each.value)}" for name, each in declared if name not in apart_from]
 
 
 def subject(problem: Problem, parameters: list[str], *more: str) -> Paragraph:

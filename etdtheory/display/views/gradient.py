@@ -11,10 +11,10 @@ from etdtheory.display.document import (
     Table,
 )
 from etdtheory.display.views import matrices
-from etdtheory.display.views.analysis import STABILITY, among_many, findings
+from etdtheory.display.views.analysis import STABILITY, findings, rank_witness, theta_words
 from etdtheory.display.views.context import UNCOVERED, entries, problem_notes, title
 from etdtheory.display.views.states import states
-from etdtheory.formatting import decimal, rounded_up, vector
+from etdtheory.formatting import decimal, vector
 from etdtheory.theory.approximation import has_uneven_interest
 from etdtheory.theory.gradient.analysis import GradientAnalysis, GradientMatrices
 from etdtheory.theory.gradient.settling import Mode
@@ -34,13 +34,11 @@ _TROUBLE = {
 def describe(result: GradientAnalysis | GradientMatrices) -> Document:
     if isinstance(result, GradientMatrices):
         return _matrices(result)
-    td, null = result.td, None
-    if result.answers.full_rank is NO and td.off_span is not None:
-        null = f"θ = {vector(entries(td, td.off_span[:, 0]))}"
+    td = result.td
     return [
         headline(result),
         title(result),
-        *findings(result.assumptions, td.algorithm, null),
+        *findings(result.assumptions, td.algorithm, rank_witness(td)),
         *_solution(result),
         *_stability(result),
         *states(td),
@@ -71,17 +69,9 @@ def headline(found: GradientAnalysis) -> Headline:
 
 
 def _solution(found: GradientAnalysis) -> Document:
-    td = found.td
-    if td.solution is None:
+    if found.td.solution is None:
         return []
-    theta = "none: no θ solves the equation" if found.answers.solvable is NO else "undecided"
-    if found.theta is not None:
-        theta = vector(entries(td, td.solution.theta))
-        if (bound := (found.error_bounds or {}).get("theta")) is not None:
-            theta += f", computed to within {rounded_up(bound, 2)}"
-        if (td.solution.unique & found.answers.full_rank) is NO:
-            theta += f", {among_many(td.solution)}"
-    rows = [["θ*", theta]]
+    rows = [["θ*", theta_words(found.td)]]
     if (errors := found.errors) is not None:
         by = "interest d∘i" if has_uneven_interest(found.problem) else "visits d"
         miss, best = (decimal(x, 4) for x in (errors.interest_norm, errors.best_interest_norm))

@@ -1,7 +1,5 @@
 """What `check --radius` shows: the verdict on that radius, and then the usual report."""
 
-from fractions import Fraction
-
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.display.document import (
     Cell,
@@ -13,25 +11,20 @@ from etdtheory.display.document import (
     answer,
 )
 from etdtheory.display.views import analysis as report
-from etdtheory.formatting import decimal, rounded_up, vector
+from etdtheory.formatting import decimal, exact_text, rounded_up, vector
 from etdtheory.theory.thresholds.guarantees import Guarantees
-
-
-def given_radius(ball: Guarantees) -> str:
-    """In full, since rounding could take it across a threshold."""
-    text, exact = decimal(ball.exact_radius, 20), str(ball.exact_radius)
-    return text if Fraction(text) == Fraction(exact) else exact
 
 
 def describe(ball: Guarantees) -> Document:
     verdict, title, *details = report.describe(ball.analysis)
     assert isinstance(verdict, Headline)
-    heading = Heading(f"What a radius of {given_radius(ball)} guarantees")
+    heading = Heading(f"What a radius of {exact_text(ball.exact_radius)} guarantees")
     return [_headline(ball), title, heading, _table(ball), Paragraph(verdict.text), *details]
 
 
 def _headline(ball: Guarantees) -> Headline:
-    analysis, given = ball.analysis, f"A radius of {given_radius(ball)}"
+    # The radius is given in full, since rounding could take it across a threshold.
+    analysis, given = ball.analysis, f"A radius of {exact_text(ball.exact_radius)}"
     if analysis.answers.stable_on_span is NO and ball.limit.answer is NO:
         return Headline(f"No radius is enough. {report.instability(analysis)}.", "bad")
     use = analysis.radius.recommended

@@ -7,8 +7,9 @@ import numpy as np
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms import Algorithm
 from etdtheory.display.document import Document, Heading, Paragraph, Table
+from etdtheory.display.views.context import parameter_values
 from etdtheory.display.views.rest_point import name as truncation_name
-from etdtheory.formatting import count, decimal, listed, number, numbers
+from etdtheory.formatting import count, decimal, listed, numbers
 from etdtheory.problem import Problem
 from etdtheory.simulator import Variant
 
@@ -23,12 +24,11 @@ def as_read(
     N = problem.end or problem.n_states
     rates = {"γ": problem.gamma[:N], "λ": problem.lambda_[:N], "i": problem.interest[:N]}
     unused = "" if algorithm.uses_interest else ", which this algorithm does not use"
-    values = [f"{name} = {number(each.value)}" for name, each in problem.parameters.items()]
     rows = {
         "algorithm": _method(algorithm, variant),
         "β, by state": _betas(algorithm),
         "states": _states(problem),
-        "parameters": ", ".join(values),
+        "parameters": ", ".join(parameter_values(problem)),
         "changed by --set": "; ".join(changes),
         "discount γ": _range(rates["γ"]),
         "trace decay λ": _range(rates["λ"]),

@@ -7,7 +7,7 @@ from flint import fmpq
 
 from etdtheory.answer import NO, UNDECIDED
 from etdtheory.display.document import Cell, Document, Heading, Math, Paragraph, Table, Text
-from etdtheory.display.views.context import subject
+from etdtheory.display.views.context import parameter_values, subject
 from etdtheory.formatting import MISSING, decimal, number, rounded_down, rounded_up
 from etdtheory.theory.parametric.family import RATES
 from etdtheory.theory.thresholds.table import RadiusTable, Row
@@ -26,8 +26,7 @@ _DASH = Math("-", r"\text{--}")
 
 
 def describe(table: RadiusTable) -> Document:
-    parameters = table.problem.parameters
-    fixed = [f"{k} = {number(x.value)}" for k, x in parameters.items() if k not in table.over]
+    fixed = parameter_values(table.problem, apart_from=table.over)
     blocks: Document = [subject(table.problem, fixed)]
     if table.over:
         for algorithm, rows in groupby(table.rows, lambda row: row.algorithm):
@@ -65,7 +64,7 @@ def thresholds_in(rows: Sequence[Row]) -> list[str]:
 
 
 def setting(value: fmpq | None) -> str:
-    """As a decimal if that is exact, and otherwise as a fraction."""
+    """A short fraction such as 1/3 as it is, and any other number to 15 digits."""
     return decimal(value, 15) if value is None or 10**15 % value.q == 0 else number(value, 15)
 
 

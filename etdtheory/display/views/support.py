@@ -9,9 +9,9 @@ from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdi
 from etdtheory.comparison.theorems.running_means import running_means
 from etdtheory.comparison.theorems.trial import Trial
 from etdtheory.comparison.theorems.verdicts import Findings
-from etdtheory.display.views.reach import needs, power_of_ten
-from etdtheory.display.views.verdict import OUT_OF_REACH
-from etdtheory.formatting import decimal, percent, significant
+from etdtheory.display.views.reach import needs
+from etdtheory.display.views.reweighted import OUT_OF_REACH
+from etdtheory.formatting import decimal, percent, power_of_ten, significant
 
 CAUTION = "The traces are not known to have finite variance, so intervals may be too narrow."
 

@@ -1,9 +1,23 @@
-"""Rows of the CSV files that results are saved to."""
+"""The CSV files that results are saved to."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
+
+from etdtheory.problem.files.disk import PathLike, whole_file
+from etdtheory.problem.messages import unexpected
+
+
+def write_csv(path: PathLike, rows: Iterable[Iterable[Any]]) -> None:
+    """Write the rows, of which the first is the header, whole or not at all."""
+    if Path(path).suffix.lower() != ".csv":
+        raise unexpected("path", str(path), "a name that ends in .csv")
+    with whole_file(path) as file:
+        file.write(codecs.BOM_UTF8)  # It tells spreadsheets that names are in UTF-8.
+        file.writelines(f"{csv_line(row)}\r\n".encode() for row in rows)
 
 
 def csv_line(cells: Iterable[Any]) -> str:

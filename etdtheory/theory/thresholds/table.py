@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from itertools import product
 from math import prod
-from pathlib import Path
 from typing import Any, ClassVar
 
 from flint import fmpq
@@ -13,7 +12,7 @@ from etdtheory.algorithms import Algorithm, AlgorithmLike, read_algorithm, weigh
 from etdtheory.algorithms.reading import split_algorithms
 from etdtheory.answer import YES, Answer
 from etdtheory.errors import ProblemError
-from etdtheory.problem import PathLike, Problem, csv_line, read_exact, write_whole
+from etdtheory.problem import PathLike, Problem, read_exact, write_csv
 from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Record, Result, plain
@@ -85,10 +84,7 @@ class RadiusTable(Result):
 
     def save(self, path: PathLike) -> None:
         """Write the table to `path`, a .csv file. Its bounds are safe as they are written."""
-        if Path(path).suffix.lower() != ".csv":
-            raise unexpected("path", str(path), "a name that ends in .csv")
-        lines = [self.rows[0].cells(), *(row.cells().values() for row in self.rows)]
-        write_whole(path, "".join(f"{csv_line(line)}\r\n" for line in lines).encode())
+        write_csv(path, [self.rows[0].cells(), *(row.cells().values() for row in self.rows)])
 
     def __repr__(self) -> str:
         return f"<RadiusTable of {self.problem.name!r}: {len(self.rows)} rows>"
