@@ -69,7 +69,7 @@ class Option:
         above = self.most is not None and number > self.most
         if number < 0 or above or (self.kind == "whole" and number.q != 1):
             raise unexpected(self.name, number, self.expected)
-        if number.q == 1:
+        if number.q == 1 and number < 10**15:
             return int(number)
         near = read_number(self.name, number)
         is_short = read_exact(self.name, near) == number and len(repr(near)) < 16

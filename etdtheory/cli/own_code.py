@@ -14,7 +14,7 @@ from etdtheory.problem import reading
 from etdtheory.problem.messages import nearest, shown, unexpected
 
 _ALGORITHM = "etd.Algorithm('capped', follow_on=lambda pi, mu: min(pi / mu, 2))"
-_LEARNER = "def mine(steps, theta, stepsize)"
+_LEARNER = "mine(steps, theta, stepsize)"
 
 
 def typed_algorithm(text: str) -> Algorithm:
@@ -63,8 +63,8 @@ def _run_file(file: Path) -> dict[str, object]:
     module.__file__ = str(file)
     # Dataclasses look their module up. Once it is gone again, its functions pickle by value.
     sys.modules[module.__name__] = module
-    before = sys.path.copy()
-    sys.path.append(str(file.resolve().parent))  # It may import files beside it.
+    # It may import files beside it, also later from inside a function.
+    sys.path.append(str(file.resolve().parent))
     try:
         with redirect_stdout(sys.stderr):  # What it prints would spoil --json.
             exec(compile(source, str(file), "exec"), vars(module))
@@ -74,5 +74,4 @@ def _run_file(file: Path) -> dict[str, object]:
         raise ProblemError(f"{''.join(lines[-1:])}{type(error).__name__}: {error}") from error
     finally:
         del sys.modules[module.__name__]
-        sys.path[:] = before
     return vars(module)

@@ -95,6 +95,7 @@ class SymbolicOptions(OptionGroup):
 
     def closed_forms(self, problem: Problem) -> "ClosedForms":
         method = self.method
+        method.algorithm.refuse_gradient("closed forms")
         if method.arithmetic not in ("auto", "exact", "symbolic"):
             expected = "auto or exact, as closed forms are exact"
             raise unexpected("--arithmetic", method.arithmetic, expected)

@@ -66,3 +66,29 @@ def test_no_output_replaces_the_file(command, order):
     outcome = run(*command.split(), "two-state", *options)
     assert outcome.status == 2 and "would replace the input mine.py" in outcome.err
     assert Path("mine.py").read_text(encoding="utf-8") == MINE
+
+
+def test_a_function_may_import_a_file_beside_its_own_when_it_runs():
+    Path("lab").mkdir()
+    Path("lab/caps_of_mine.py").write_text("MOST = 1")
+    Path("lab/late.py").write_text(
+        "import etdtheory as etd\n"
+        "def capped(pi, mu):\n"
+        "    from caps_of_mine import MOST\n"
+        "    return min(pi / mu, MOST)\n"
+        "late = etd.Algorithm('late', follow_on=capped)\n"
+    )
+    own, named = (
+        run("check", "two-state", "--algorithm", x, "--json")
+        for x in ("lab/late.py:late", "etd(ceiling=1)")
+    )
+    assert own.json["C"] == named.json["C"]
+
+
+def test_a_huge_option_keeps_a_short_label():
+    assert "ceiling = 1e+100" in run("check", "two-state", "--algorithm=etd(ceiling=1e100)").words
+
+
+def test_closed_forms_are_refused_by_name_for_a_gradient_method():
+    outcome = run("check", "two-state", "--algorithm", "tdc", "--symbolic")
+    assert outcome.status == 1 and "has no closed forms" in outcome.err

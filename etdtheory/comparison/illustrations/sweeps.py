@@ -1,4 +1,4 @@
-"""How far each setting of a sweep ends from the true values."""
+"""How far each setting of a sweep ends from the true values, and which settings do best."""
 
 from collections.abc import Sequence
 from math import inf
@@ -34,3 +34,22 @@ def end_errors(results: Sequence[Runs]) -> list[tuple[EndError, EndError]] | Non
 
     ends = (truth.error(runs.problem, np.stack([runs.average, runs.final])) for runs in results)
     return [(over_runs(average), over_runs(final)) for average, final in ends]
+
+
+def families(results: Sequence[Runs]) -> list[list[int]]:
+    """The positions of the settings, in lists that differ in the stepsize alone."""
+    found: dict[object, list[int]] = {}
+    for k, runs in enumerate(results):
+        each = runs.settings
+        key = each.algorithm, repr(each.lambda_), each.variant, each.radius
+        found.setdefault(key, []).append(k)
+    return list(found.values())
+
+
+def best_settings(
+    results: Sequence[Runs], errors: Sequence[tuple[EndError, EndError]]
+) -> list[int]:
+    """The best of each family, or all if there is only one, with the least error first."""
+    ranked = [sorted(own, key=lambda k: errors[k][0].mean) for own in families(results)]
+    chosen = [own[0] for own in ranked] if len(ranked) > 1 else ranked[0]
+    return sorted(chosen, key=lambda k: errors[k][0].mean)

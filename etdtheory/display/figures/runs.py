@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from etdtheory.comparison.illustrations.runs import learning_curves
-from etdtheory.comparison.illustrations.sweeps import end_errors
+from etdtheory.comparison.illustrations.sweeps import best_settings, end_errors, families
 from etdtheory.display.figures import style
 from etdtheory.display.figures.curves import distance_against_time
 from etdtheory.display.figures.sensitivity import error_against_stepsize, error_limits
-from etdtheory.display.views.runs import best_settings, descriptions, families, is_large, members
+from etdtheory.display.views.runs import descriptions, is_large, members
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import Runs, Sweep
 from etdtheory.simulator.stepsize import Constant

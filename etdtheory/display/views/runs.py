@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import inf
 
 from etdtheory.algorithms import weights_of
-from etdtheory.comparison.illustrations.sweeps import EndError, end_errors
+from etdtheory.comparison.illustrations.sweeps import EndError, best_settings, end_errors
 from etdtheory.display.document import Cell, Document, Headline, Paragraph, Table, Text
 from etdtheory.formatting import count, decimal, estimate, shortened, valued, vector
 from etdtheory.problem import Problem
@@ -179,25 +179,6 @@ def _cut(rows: list[list[Cell]], in_all: int) -> list[list[Cell]]:
 def is_large(results: Sequence[Runs]) -> bool:
     """Whether a table or a figure has to summarise."""
     return len(results) > _MOST_ROWS
-
-
-def families(results: Sequence[Runs]) -> list[list[int]]:
-    """The positions of the settings, in lists that differ in the stepsize alone."""
-    found: dict[object, list[int]] = {}
-    for k, runs in enumerate(results):
-        each = runs.settings
-        key = each.algorithm, repr(each.lambda_), each.variant, each.radius
-        found.setdefault(key, []).append(k)
-    return list(found.values())
-
-
-def best_settings(
-    results: Sequence[Runs], errors: Sequence[tuple[EndError, EndError]]
-) -> list[int]:
-    """The best of each family, or all if there is only one, with the least error first."""
-    ranked = [sorted(own, key=lambda k: errors[k][0].mean) for own in families(results)]
-    chosen = [own[0] for own in ranked] if len(ranked) > 1 else ranked[0]
-    return sorted(chosen, key=lambda k: errors[k][0].mean)
 
 
 def _warnings(results: Sequence[Runs], labels: Sequence[str]) -> list[str]:
