@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from etdtheory.errors import ProblemError
+from etdtheory.problem.arguments import read_flag
 from etdtheory.problem.files.disk import PathLike, read_bytes, reading
 from etdtheory.problem.files.matlab import matlab_keys, read_variables
 from etdtheory.problem.files.stored import (
@@ -19,9 +20,9 @@ from etdtheory.problem.files.stored import (
 from etdtheory.problem.messages import nearest, plain_spelling, shown, unexpected, with_known_keys
 from etdtheory.problem.model import Problem
 from etdtheory.problem.sources.csv_transitions import (
-    is_log,
     keys_of_log,
     keys_of_table,
+    looks_like_log,
     read_transitions,
 )
 from etdtheory.problem.sources.environments import keys_by_name
@@ -89,14 +90,16 @@ def load(
         suffix, name = path.suffix.lower(), path.stem.encode(errors="replace").decode()
         if suffix in SUFFIXES:
             return _built(read_keys(path), settings, keys, name)
-        given = {plain_spelling(key): x for key, x in (settings | keys).items() if x is not None}
         if suffix == ".mat":
+            given = {plain_spelling(k): x for k, x in (settings | keys).items() if x is not None}
             return _built(matlab_keys(read_variables(path), given), settings, keys, name)
         if suffix not in (".csv", ".tsv", ".txt"):
             raise unexpected("the file name's ending", suffix, ".toml, .json, .npz, .mat or .csv")
         columns = read_transitions(read_bytes(path, ".csv"))
-        if is_log(columns, given.get("log")):
-            return Problem.from_keys({"name": name} | keys_of_log(columns, settings | keys))
+        stated = keys.pop("log", settings.pop("log", None))
+        if looks_like_log(columns) if stated is None else read_flag("log", stated):
+            found = keys_of_log(columns, settings | keys, stated=stated is not None)
+            return Problem.from_keys({"name": name} | found)
         return _built(keys_of_table(columns), settings, keys, name)
 
 

@@ -205,3 +205,10 @@ def test_fuzzed_matlab_variables(tmp_path):
         except ProblemError:
             continue
     assert read > 10
+
+
+def test_a_file_that_is_said_to_be_no_log_is_not_read_as_one(tmp_path):
+    rows = "from,to\n0,1\n1,0\n0,1\n1,0\n"
+    assert "estimated" in from_csv(tmp_path, rows).notes[0]
+    assert "sum to 2" in refusal(from_csv, tmp_path, rows, log=False)
+    assert from_csv(tmp_path, "from,to\n0,1\n1,0\n", log="no").n_states == 2

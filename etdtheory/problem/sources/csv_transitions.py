@@ -114,10 +114,8 @@ def _names(
     return names if any(isinstance(name, str) for name in names) else np.array(names, np.int64)
 
 
-def is_log(columns: Columns, stated: object) -> bool:
-    """Unless `log` is stated, a log has no probabilities, and meets some choice more than once."""
-    if stated is not None and read_flag("log", stated):
-        return True
+def looks_like_log(columns: Columns) -> bool:
+    """A log has no probabilities, and meets some choice more than once."""
     if "p" in columns or "to" not in columns:
         return False
     return "truncated" in columns or _repeats(columns, "from", "action")
@@ -141,12 +139,13 @@ def keys_of_table(columns: Columns) -> dict[str, Any]:
     return keys
 
 
-def keys_of_log(columns: Columns, given: Mapping[str, Any]) -> dict[str, Any]:
-    """`given` may hold `log`, and `untried` and `autoreset`, as for `Problem.from_transitions`."""
+def keys_of_log(columns: Columns, given: Mapping[str, Any], stated: bool) -> dict[str, Any]:
+    """Unless the user has `stated` that the rows are a log, they must be in order of time.
+
+    `given` may hold `untried` and `autoreset`, as for `Problem.from_transitions`.
+    """
     if "to" not in columns or "p" in columns or "reward_sd" in columns:
-        raise ProblemError(
-            _NEEDS_P if "log" not in given else "a log has `to`, and no `p` or `reward_sd`."
-        )
+        raise ProblemError("a log has `to`, and no `p` or `reward_sd`." if stated else _NEEDS_P)
     size, keys = len(columns["from"]), dict(given)
     state, following = (np.asarray(columns[x]) for x in ("from", "to"))
     if state.dtype.kind != following.dtype.kind:
@@ -159,7 +158,7 @@ def keys_of_log(columns: Columns, given: Mapping[str, Any]) -> dict[str, Any]:
         "next_states": following,
         **flags,
     }
-    if not read_flag("log", keys.pop("log", False)):
+    if not stated:
         in_time = Seams.of(state, following, flags["terminated"] | flags["truncated"]).in_order
         if not (in_time and _repeats(columns, "from", "action", "to")):
             raise ProblemError(_NEEDS_P)
