@@ -14,7 +14,7 @@ from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.values.draft import CHAINS, POLICIES, private_copy
 from etdtheory.problem.values.forms.records import as_columns
-from etdtheory.problem.values.names import Axis
+from etdtheory.problem.values.names import Axis, key_text
 from etdtheory.problem.values.numbers.cells import Where, read_cells
 from etdtheory.problem.values.numbers.expressions import evaluate, tokens_of
 from etdtheory.problem.values.parameters import scope_of
@@ -77,7 +77,7 @@ def plain_rate(rate: object) -> Any:
     if isinstance(rate, list | tuple):
         return [plain_rate(item) for item in rate]
     if isinstance(rate, dict):
-        return {str(name): plain_rate(item) for name, item in rate.items()}
+        return {key_text(name): plain_rate(item) for name, item in rate.items()}
     if isinstance(rate, int | float | None):
         return rate
     with suppress(ValueError):

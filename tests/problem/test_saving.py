@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas
 import pytest
 import sympy
 from scipy import sparse
@@ -85,3 +86,45 @@ def test_what_could_not_be_read_back_is_not_written(tmp_path, monkeypatch):
     assert ".npz" in refusal(Problem.from_keys(RECORDS).save, tmp_path / "a.toml")
     assert "ending" in refusal(records().save, tmp_path / "a.pickle")
     assert not list(tmp_path.iterdir())
+
+
+def there_and_back(a, b):
+    return {"transitions": [{"from": a, "to": b}, {"from": b, "to": a}], "features": {a: 1, b: 2}}
+
+
+def one_episode(gap):
+    return {"transitions": {"from": [0, 1], "to": [1, gap], "terminated": [0, 1]}, "start": 0}
+
+
+@pytest.mark.parametrize("suffix", [".toml", ".json", ".npz"])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        there_and_back(("a", 0), ("b", 1)),
+        there_and_back((0,), (1,)),
+        there_and_back(*map(tuple, np.eye(2, dtype=int))),
+        there_and_back(0.0, 1.0),
+        there_and_back(0, 1) | {"terminal": [np.False_, np.True_], "start": 0},
+    ],
+)
+def test_names_and_flags_of_any_type_load_back(tmp_path, keys, suffix):
+    problem = Problem.from_keys({"target": "uniform", "behavior": "uniform", "gamma": 0.5}, keys)
+    problem.save(tmp_path / f"saved{suffix}")
+    assert etd.load(tmp_path / f"saved{suffix}") == problem
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, pandas.NA])
+def test_a_gap_of_any_kind_is_saved_as_a_gap(tmp_path, gap):
+    keys = {"target": "uniform", "behavior": "uniform", "gamma": 0.5, "features": "tabular"}
+    problem = Problem.from_keys(keys, one_episode(gap))
+    problem.save(tmp_path / "saved.json")
+    assert etd.load(tmp_path / "saved.json") == problem
+    with pytest.raises(etd.ProblemError, match="a list with a gap"):
+        problem.save(tmp_path / "saved.toml")
+
+
+def test_a_beta_by_name_is_written_with_the_states_names():
+    keys = {"target": "uniform", "behavior": "uniform", "gamma": 0.5}
+    problem = Problem.from_keys(keys, there_and_back(("a", 0), ("b", 1)))
+    found = etd.analyze(problem, beta={("a", 0): 0.25, ("b", 1): 0.5}).to_dict()
+    assert found["beta"] == {"(a, 0)": 0.25, "(b, 1)": 0.5}

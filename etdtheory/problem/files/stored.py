@@ -25,6 +25,7 @@ from etdtheory.problem.files.disk import PathLike, decoded, read_bytes, whole_fi
 from etdtheory.problem.files.numpy_files import read_npz, sparse_from_parts
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.draft import POLICIES, Draft
+from etdtheory.problem.values.names import is_missing, key_text
 from etdtheory.problem.values.numbers.expressions import float_or_text
 from etdtheory.problem.values.parameters import Parameter
 
@@ -131,10 +132,12 @@ def _check_fits(path: PathLike, size: int, limit: int, advice: str) -> None:
 
 def _encoded(value: Any, arrays: Arrays | None) -> Any:
     """JSON data. Given `arrays`, it puts arrays there and leaves their names."""
+    if is_missing(value):
+        return None
     if isinstance(value, Parameter):
         value = vars(value)
     if isinstance(value, dict):
-        return {str(key): _encoded(x, arrays) for key, x in value.items() if x is not None}
+        return {key_text(k): _encoded(x, arrays) for k, x in value.items() if not is_missing(x)}
     if isinstance(value, list):
         return [_encoded(item, arrays) for item in value]
     if sparse.issparse(value):
@@ -151,7 +154,7 @@ def _encoded(value: Any, arrays: Arrays | None) -> Any:
         return values if value.itemsize >= 8 else {"@dtype": value.dtype.name, "values": values}
     if isinstance(value, float) and value == -np.inf:
         return {"@dtype": "float64", "values": "-inf"}
-    if value is None or isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
+    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63):
         return value
     return str(value)
 

@@ -81,7 +81,10 @@ def _value(key: str, value: Any) -> Any:
             return Sheet(copy, None, [])
     if key == "R" and isinstance(value, list | tuple) and isinstance(copy, np.ndarray):
         return Vectors(copy, isinstance(value, tuple)) if copy.ndim == 2 else copy
-    return copy.tolist() if key == "terminal" and isinstance(copy, np.ndarray) else copy
+    if key == "terminal" and isinstance(copy, list | np.ndarray):
+        # A file would hold NumPy's truth values as 0 and 1, which name states.
+        return [x.tolist() if isinstance(x, np.generic | np.ndarray) else x for x in copy]
+    return copy
 
 
 def defaults(absent: Container[str] = tuple(_DEFAULTS)) -> dict[str, Any]:

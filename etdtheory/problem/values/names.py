@@ -168,6 +168,11 @@ def name_of(where: str, name: Any) -> str:
     raise unexpected(where, name, "a name or a whole number")
 
 
+def key_text(key: object) -> str:
+    """A table's key as the text that a file holds, which names what the key itself does."""
+    return name_of("a table's key", key) if is_whole(key) or isinstance(key, tuple) else str(key)
+
+
 def name_in(cell: str) -> int | str:
     """A state or an action in a text file: 2, +2 and 2.0 are one number, but 02 is a name."""
     whole = _DECIMAL.fullmatch(cell) and Decimal(cell) % 1 == 0
