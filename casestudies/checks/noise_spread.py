@@ -6,7 +6,6 @@ python -m casestudies.checks.noise_spread
 import sys
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ def small_stepsize(found: Noise) -> float:
 
 
 def observed_traces(
-    found: Noise, options: dict, stepsize: float, runs: int, times: int, **settings: Any
+    found: Noise, options: dict, stepsize: float, runs: int, times: int
 ) -> np.ndarray:
     """The mean of |θ − θ*|²/α along each run. Runs last `times` slowest times."""
     steps = round(times * found.slowest_time / stepsize)
@@ -45,7 +44,6 @@ def observed_traces(
         runs=runs,
         theta0=theta,
         record=8 * times + 1,
-        **settings,
         **options,
     )
     settled = done.theta[:, done.times >= 3 * found.slowest_time]

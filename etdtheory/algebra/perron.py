@@ -1,4 +1,4 @@
-"""Estimates of the spectral radius of a sparse matrix W ≥ 0.
+"""Estimates of the spectral radius of a matrix W ≥ 0.
 
 For x > 0 it lies between the least and the greatest (Wx)ᵢ/xᵢ (Collatz and Wielandt), and it is the
 greatest of the radii of the strongly connected classes.
@@ -133,6 +133,21 @@ class Perron:
     def _normalized(self, x: Floats) -> Floats:
         largest = np.maximum.reduceat(x[self._order], self._firsts)
         return np.maximum(x / largest[self._labels], _FLOOR)
+
+
+def quick_radius(W: Floats, x: Floats) -> tuple[float, Floats]:
+    """The radius and Perron vector of a dense W with entries up to about 1, by power steps from x.
+
+    Raises `Undecided` if those do not settle, or if entries lost to underflow could matter.
+    """
+    for _ in range(_POWER_STEPS):
+        y = W @ x
+        if not y.min() > _FLOOR:
+            break
+        ratios, x = y / x, y / y.max()
+        if (high := ratios.max()) - (low := ratios.min()) <= 1e-12 * high:
+            return float((low + high) / 2), x
+    raise Undecided("power steps did not settle")
 
 
 def _arnoldi(W: sparse.csr_array, start: Floats) -> float | None:

@@ -93,3 +93,36 @@ def test_V_is_the_same_in_pieces_and_by_either_route(reward_axes, monkeypatch):
     monkeypatch.setattr("etdtheory.theory.variance.update_noise._CACHED_OUTCOMES", 17)
     found = etd.noise(problem)
     assert np.abs(found.V - exact.floats()).max() <= found.V_error < 1e-9 * found.V.max()
+
+
+@pytest.mark.parametrize("spread", [1, 10**7])
+def test_squared_errors_are_expanded_only_where_they_do_not_cancel(spread, monkeypatch):
+    # States come in pairs of equal value, far from the next pair's, and a step stays in its pair.
+    values, steps = np.repeat([0, spread, 2 * spread], 2), np.kron(np.eye(3), np.ones((2, 2)))
+    chances = (steps / 2).astype(object)
+    for state in 1, 3, 5:  # Rare steps join the pairs.
+        chances[state, state] = Fraction(1, 2) - Fraction(1, 10**30)
+        chances[state, (state + 1) % 6] = Fraction(1, 10**30)
+    records = [
+        {"from": f"{s}", "action": "a", "to": f"{t}", "p": chances[s, t], "reward_sd": 2}
+        | {"reward": values[s] / 2 + (-1) ** s}
+        for s, t in zip(*chances.nonzero(), strict=True)
+    ]
+    problem = etd.Problem.from_keys(
+        {
+            "transitions": records,
+            "features": steps[:, ::2],
+            "gamma": 0.5,
+            "target": [1],
+            "behavior": [1],
+        }
+    )
+    quick, careful = NoiseSource(etd.analyze(problem))._routes
+    theta = values[::2].astype(float)
+    exact = Updates(careful, careful.moments.model.arithmetic.constant(theta))._summed_squares()
+    monkeypatch.setattr("etdtheory.theory.variance.update_noise._CACHED_OUTCOMES", 5)
+    found = Updates(quick, quick.moments.model.arithmetic.constant(theta))._expanded_squares()
+    assert (found is None) == (spread > 1)
+    if found is not None:
+        assert (np.abs(found.mid - exact.floats()) <= found.rad).all()
+        assert found.mid == pytest.approx(5)  # The reward is off by 1, and has the variance 4.

@@ -165,6 +165,37 @@ def test_random_problems_against_eigenvalues_and_all_cycles(seed):
         )
 
 
+@pytest.mark.parametrize("kind", ["mixing", "episodic", "periodic", "lopsided"])
+def test_a_dense_chain_against_eigenvalues(kind):
+    # Power steps settle on the first two, and the last two need the route by transitions.
+    rng, size = np.random.default_rng(0), 120
+    P, gamma = rng.random((size, 3, size)), rng.uniform(0.8, 0.95, size)
+    parity = np.arange(size) % 2
+    if kind == "episodic":
+        gamma[::7] = 0
+    elif kind == "periodic":
+        P *= (parity[:, None] != parity)[:, None]
+    elif kind == "lopsided":
+        P *= np.triu(np.ones((size, size)))[:, None]
+        P[-1, :, 0], gamma[0] = 1, 0
+    P /= P.sum(axis=2, keepdims=True)
+    arrays = {"P": P, "target": rng.dirichlet([1] * 3, size), "behavior": np.full((size, 3), 1 / 3)}
+    problem = etd.Problem.from_arrays(**arrays, R=1, gamma=gamma, features=np.ones((size, 1)))
+    found = traces(problem, arithmetic="float")
+    F = found.follow_on
+    assert F.carry.is_dense
+    assert F.spectral_radius == pytest.approx(radius(dense_W(arrays, 2, gamma)), rel=1e-9)
+    assert radius(dense_W(arrays, F.tail_index, gamma)) == pytest.approx(1, rel=1e-8)
+    if kappa := F.growth.least_mixing():
+        mixed = arrays | {"behavior": (1 - kappa) / 3 + kappa * arrays["target"]}
+        assert radius(dense_W(mixed, 2, gamma)) == pytest.approx(1, rel=1e-8)
+    states, actions = ([int(x) for x in names] for names in (F.cycle.states, F.cycle.actions))
+    after = np.roll(states, -1)
+    assert (P[states, actions, after] > 0).all()
+    gains = 3 * arrays["target"][states, actions] * gamma[after]
+    assert 1 < F.cycle.product == pytest.approx(gains.prod())
+
+
 def test_a_long_sparse_ring():
     # Only `on` has ρ > 0, so W_p is ½·(2γ)ᵖ times a permutation, and has no spectral gap.
     size = 5000

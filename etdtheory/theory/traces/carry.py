@@ -5,9 +5,8 @@ weights are ρ. W_p[s, s′] = Σ π°·p·gainᵖ carries the p-th moment, whic
 radius of W_p is below 1.
 """
 
-import math
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from operator import mul
 from typing import Literal
 
@@ -18,12 +17,16 @@ from scipy.sparse import csgraph
 from etdtheory.algebra import perron
 from etdtheory.algebra.arithmetic import Array, Floats, Indices, Mask, MMatrix, Undecided
 from etdtheory.algebra.cycles import GainGraph
+from etdtheory.algebra.groups import gather
 from etdtheory.algebra.makers import Objects
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rounding import UNIT
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.theory.graphs import reachable
 from etdtheory.theory.model import Model
+
+_MANY_OUTCOMES = 2**14
+_STEEPEST_STATES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +59,45 @@ class Carry:
         return self._weight, Numbers.constant(1, len(self._weight)), *self.decay
 
     @cached_property
-    def _entered(self) -> Mask:
+    def entered(self) -> Mask:
+        """The states whose decay is above 0."""
         return reduce(np.logical_and, (factor.support for factor in self.decay), self.states)
+
+    @cached_property
+    def taken(self) -> Mask:
+        """The choices whose weight is above 0."""
+        problem = self.model.problem
+        weighted = self._inputs[0].support & problem.behavior.support
+        return weighted & self.states[problem.choice_state]
 
     @cached_property
     def outcomes(self) -> Indices:
         """The transitions with a gain above 0."""
         problem = self.model.problem
-        taken = self._inputs[0].support & problem.behavior.support
-        taken &= self.states[problem.choice_state]
-        return np.flatnonzero(taken[problem.outcome_choice] & self._entered[problem.successor])
+        outcomes = gather(problem.outcome_offsets, np.flatnonzero(self.taken))[1].astype(np.intp)
+        if self.entered.all():
+            return outcomes
+        return outcomes[self.entered[problem.successor[outcomes]]]
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether most transitions can happen, and they are so many that a pass is worth saving."""
+        problem = self.model.problem
+        count, possible = len(problem.successor), len(problem.choice_state) * problem.n_states
+        carries = self.taken.any() and self.entered.any()
+        return bool(carries and count > _MANY_OUTCOMES and 8 * count >= possible)
+
+    def within(self, states: Mask) -> "Carry":
+        states = states & self.states
+        return self if (states == self.states).all() else replace(self, states=states)
+
+    def steepest(self) -> "Carry":
+        """The part on a few states with the largest gains, where a growing cycle is likeliest."""
+        problem = self.model.problem
+        weights = np.where(self.taken, self.log_weights, -np.inf)
+        gains = np.maximum.reduceat(weights, problem.choice_offsets[:-1]) + self.log_decays
+        ranks = np.where(self.entered, -gains, np.inf).argsort().argsort()
+        return self.within(ranks < _STEEPEST_STATES)
 
     def downstream(self, sources: Mask) -> "Carry":
         """The part that carries what enters at these states."""
@@ -96,7 +128,7 @@ class Carry:
         return self.contracts_at(2)
 
     def contracts_at(self, power: Literal[1, 2]) -> Answer:
-        if not self._entered.any() or self._rows_sum_below_one(power):
+        if not self.entered.any() or self._rows_sum_below_one(power):
             return YES
         try:
             m_matrix = self.model.arithmetic.m_matrix
@@ -114,7 +146,7 @@ class Carry:
         error += 2 * UNIT * len(problem.actions)
         weights = problem.ratios if self._weight is None else self._weight.floats
         sums = np.bincount(problem.choice_state, problem.behavior.floats * weights**power)
-        decay = reduce(mul, (factor.floats for factor in self.decay))[self._entered].max()
+        decay = reduce(mul, (factor.floats for factor in self.decay))[self.entered].max()
         largest = sums[self.states].max() ** (1 / power) * decay
         return bool(error < 1e-3 and largest * (1 + error) < 1)
 
@@ -150,13 +182,22 @@ class Carry:
         return self._loops[0]
 
     @cached_property
+    def log_weights(self) -> Floats:
+        """For each choice. Only those that are `taken` have a meaning."""
+        top, bottom = self._inputs[:2]
+        return logs_of(top) - logs_of(bottom)
+
+    @cached_property
+    def log_decays(self) -> Floats:
+        """For each state. Only those that are `entered` have a meaning."""
+        return reduce(np.add, map(logs_of, self.decay))
+
+    @cached_property
     def gains(self) -> GainGraph:
         problem, (outcomes, rows, columns) = self.model.problem, self._loops
-        choices = problem.outcome_choice[outcomes]
-        top, bottom, *decay = logs = [_logs(numbers) for numbers in self._inputs]
-        log_gains = (top - bottom)[choices] + reduce(np.add, decay)[columns]
+        log_gains = self.log_weights[problem.outcome_choice[outcomes]] + self.log_decays[columns]
         error = sum(2 * float(np.max(x.relative_error)) for x in self._inputs)
-        error += sum(32 * UNIT * float(np.abs(log).max(initial=0)) for log in logs)
+        error += sum(32 * UNIT * float(np.abs(logs_of(x)).max(initial=0)) for x in self._inputs)
         return GainGraph(len(self.states), rows, columns, log_gains, error, self._exact_gains)
 
     def _exact_gains(self, edges: Indices) -> Objects:
@@ -166,71 +207,9 @@ class Carry:
         weights = top[choices].exact() / bottom[choices].exact()
         return reduce(mul, (factor[columns[edges]].exact() for factor in decay), weights)
 
-    @cached_property
-    def _log_chances(self) -> Floats:
-        problem, outcomes = self.model.problem, self.looping
-        behavior = _logs(problem.behavior)[problem.outcome_choice[outcomes]]
-        return behavior + np.log(problem.probability.floats[outcomes])
-
-    @cached_property
-    def _perron(self) -> perron.Perron:
-        return perron.Perron(*self._loops[1:])
-
-    def _log_radius(self, mixed: float = 0) -> float:
-        """Of W₂, were the behavior (1 − mixed)·π° + mixed·π."""
-        logs = self._log_chances + 2 * self.gains.log_gains
-        if mixed:
-            problem = self.model.problem
-            logs -= np.log(1 - mixed + mixed * problem.ratios[problem.outcome_choice[self.looping]])
-        return self._perron.log_radius(logs)
-
-    @cached_property
-    def radius(self) -> float:
-        """An estimate of W₂'s spectral radius."""
-        return math.exp(min(self._log_radius(), 709))
-
-    def least_mixing(self) -> float:
-        """An estimate of the κ above which the behavior (1 − κ)·π° + κ·π makes W₂ contract.
-
-        The weight must be ρ. The log radius is then convex in κ, and by Assumption 2.1 it is below
-        0 at κ = 1.
-        """
-        if self.radius <= 1:
-            return 0.0
-        near = min(1e-3, (1 - 1 / self.radius) / 2)
-        # A rare action's weight falls fast as κ leaves 0, so the root can be very near.
-        while near > 1e-300 and self._log_radius(near) <= 0:
-            near /= 1000
-        return min(perron.convex_root(lambda mixed: self._log_radius(min(mixed, 1)), 0, near), 1)
-
-    def tail_index(self) -> float:
-        """An estimate of the p > 1 at which W_p has radius 1. Some cycle must gain more than 1."""
-        gains = self.gains
-        logs, estimator = gains.log_gains, self._perron.restarted()
-
-        @cache
-        def log_radius(power: float) -> float:
-            return estimator.log_radius(self._log_chances + power * logs)
-
-        power = 2.0
-        while (self.contracts is YES and power == 2) or log_radius(power) <= 0:
-            power *= 2
-            if power == 16:
-                # Heights leave every radius as it is, and keep high powers within range.
-                height = gains.best_cycle()[1]
-                logs = logs + height[gains.columns] - height[gains.rows]
-                estimator = estimator.restarted()
-            if power > 2**30:
-                raise Undecided("it is above 10⁹")
-        return max(perron.convex_root(log_radius, power * 1.001, power), 1.0)
-
     def _graph(self) -> sparse.csr_array:
         problem = self.model.problem
-        return problem.graph(self._inputs[0], self._entered)
-
-    def within(self, states: Mask) -> "Carry":
-        states = states & self.states
-        return self if (states == self.states).all() else replace(self, states=states)
+        return problem.graph(self._inputs[0], self.entered)
 
 
 def gain_matrix(carries: list[Carry]) -> Array:
@@ -242,6 +221,6 @@ def gain_matrix(carries: list[Carry]) -> Array:
     return W if states.all() else W * inside[:, None]
 
 
-def _logs(numbers: Numbers) -> Floats:
+def logs_of(numbers: Numbers) -> Floats:
     """The logarithms, with 0 in place of that of 0."""
     return np.log(np.where(numbers.floats > 0, numbers.floats, 1))

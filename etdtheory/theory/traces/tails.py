@@ -20,6 +20,7 @@ from etdtheory.theory import graphs
 from etdtheory.theory.model import Model
 from etdtheory.theory.traces import cancellation
 from etdtheory.theory.traces.carry import Carry
+from etdtheory.theory.traces.growth import Growth
 from etdtheory.theory.traces.moments import follow_on_squares, windowed_squares
 
 
@@ -34,6 +35,19 @@ class Cycle:
     """Of the gains along the cycle."""
     grows: bool
     """Whether the product is above 1. If not it is exactly 1, and each round adds to the trace."""
+
+
+def _growing_cycle(carry: Carry, sources: Mask) -> Cycle | None:
+    problem, edges = carry.model.problem, carry.gains.growing_cycle(sources)
+    if edges is None:
+        return None
+    choices, product = problem.outcome_choice[carry.looping[edges]], carry.gains.product(edges)
+    return Cycle(
+        tuple(problem.states[s] for s in problem.choice_state[choices].tolist()),
+        tuple(problem.actions[a] for a in problem.choice_action[choices].tolist()),
+        float(product) if product < 10**300 else math.inf,
+        product > 1,
+    )
 
 
 class Trace(Record, ABC):
@@ -72,24 +86,20 @@ class PositiveTrace(Trace):
         return self.carry.contracts if self.window is None else YES
 
     @cached_property
+    def growth(self) -> Growth:
+        return Growth(self.carry)
+
+    @cached_property
     def _search(self) -> tuple[Answer, Cycle | None]:
         if self.window is not None:
             return YES, None
-        gains, problem = self.carry.gains, self.carry.model.problem
         try:
-            edges = gains.growing_cycle(self.sources)
+            # A few states of a dense chain have cycles enough, and far fewer transitions.
+            early = self.carry.is_dense and _growing_cycle(self.carry.steepest(), self.sources)
+            cycle = early or _growing_cycle(self.carry, self.sources)
         except Undecided:
             return UNDECIDED, None
-        if edges is None:
-            return YES, None
-        choices = problem.outcome_choice[self.carry.looping[edges]]
-        product = gains.product(edges)
-        return NO, Cycle(
-            tuple(problem.states[s] for s in problem.choice_state[choices].tolist()),
-            tuple(problem.actions[a] for a in problem.choice_action[choices].tolist()),
-            float(product) if product < 10**300 else math.inf,
-            product > 1,
-        )
+        return Answer(cycle is None), cycle
 
     @property
     def is_bounded(self) -> Answer:
@@ -112,7 +122,7 @@ class PositiveTrace(Trace):
             nowhere = np.zeros_like(self.sources)
             if not self.cycle.grows and self.carry.gains.growing_cycle(nowhere) is None:
                 return math.inf
-            return self.carry.tail_index()
+            return self.growth.tail_index()
         except Undecided:
             return None
 
@@ -120,7 +130,7 @@ class PositiveTrace(Trace):
     def spectral_radius(self) -> float | None:
         """An estimate of W₂'s, or None if it was not found or a window makes it of no account."""
         try:
-            return self.carry.radius if self.window is None else None
+            return self.growth.radius if self.window is None else None
         except Undecided:
             return None
 

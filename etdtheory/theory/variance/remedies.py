@@ -11,6 +11,7 @@ from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.theory.analysis import analyze
 from etdtheory.theory.model import Model
 from etdtheory.theory.traces.carry import Carry
+from etdtheory.theory.traces.growth import Growth
 from etdtheory.theory.traces.tails import Eligibility, Traces, trace_verdicts
 
 
@@ -46,10 +47,10 @@ def remedies(traces: Traces) -> Remedies | None:
         lowered = trace_verdicts(_with_beta(model, _short(beta))).eligibility
         if lowered.has_finite_variance is not YES:
             together = _estimate(lambda: _largest_lambda(lowered))
-    heavy = [trace.carry for trace in (F, e.own) if trace.has_finite_variance is not YES]
+    heavy = [trace.growth for trace in (F, e.own) if trace.has_finite_variance is not YES]
     mixing = None
     if model.weights.canonical("uc") == "ρρ":  # Other weights would change with the behavior.
-        mixing = _estimate(lambda: max(carry.least_mixing() for carry in heavy))
+        mixing = _estimate(lambda: max(growth.least_mixing() for growth in heavy))
     if beta is None:
         return Remedies(beta, alone, together, mixing)
     problem = model.problem.replace(lambda_=_short(together)) if together else model.problem
@@ -74,12 +75,12 @@ def _estimate(threshold: Callable[[], float]) -> float | None:
 
 def _largest_beta(model: Model) -> float:
     """W₂ is β² times a fixed matrix, so any one β tells."""
-    carry = trace_verdicts(_with_beta(model, 0.5)).follow_on.carry
-    return 0.5 / math.sqrt(max(carry.radius, 0.25))
+    growth = trace_verdicts(_with_beta(model, 0.5)).follow_on.growth
+    return 0.5 / math.sqrt(max(growth.radius, 0.25))
 
 
 def _largest_lambda(e: Eligibility) -> float:
     """Likewise with λ², on the states that any λ between 0 and 1 carries e to."""
     followed, model = e.follow_on.carry.states, e.model
     everywhere = replace(Carry.of(model, "c"), decay=(model.problem.gamma,))
-    return 1 / math.sqrt(max(everywhere.downstream(followed & e.featured).radius, 1))
+    return 1 / math.sqrt(max(Growth(everywhere.downstream(followed & e.featured)).radius, 1))

@@ -11,7 +11,6 @@ from scipy.linalg import solve_continuous_lyapunov
 
 from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.floats.elimination import LARGEST
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import NO, UNDECIDED, Answer
 from etdtheory.errors import NoAnswer
@@ -73,12 +72,11 @@ class NoiseSource:
     def _evaluate(self, theta: Array, rewards: bool = True) -> tuple[Updates, Ball]:
         """The updates at a θ in the analysis's arithmetic, and their V."""
         (quick, careful), model = self._routes, self.analysis.model
-        # On a large chain, floats have nothing better to try.
-        helps = not model.arithmetic.rounds or model.problem.n_states <= LARGEST
         with suppress(Undecided):
             updates = Updates(quick, theta.enclosure(), rewards)
-            V = updates.covariance().enclosure()
-            if V.is_finite() and (not helps or V.rad.max() <= _TIGHT * np.abs(V.mid).max()):
+            V = _finite(updates.covariance())
+            tight = V.rad.max() <= _TIGHT * np.abs(V.mid).max()
+            if tight or (model.arithmetic.rounds and not quick.gains_from_care):
                 return updates, _as_covariance(V)
         with _deciding("V"):
             updates = Updates(careful, theta, rewards)

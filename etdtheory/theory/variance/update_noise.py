@@ -6,19 +6,22 @@ array is larger than N×n. docs/methods/noise.md derives each line. e must have 
 variance.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from etdtheory.algebra.arithmetic import Array, MMatrix
+from etdtheory.algebra.arithmetic import Array, MMatrix, Undecided
+from etdtheory.algebra.floats.elimination import LARGEST
 from etdtheory.theory.model import Model
 from etdtheory.theory.traces.moments import TraceMoments
 
 Signed = tuple[tuple[int, Array], ...]
 """A sum of matrices, each with its sign. An arithmetic's own matrices hold only entries ≥ 0."""
 _CACHED_OUTCOMES = 2**15
+_MOST_CANCELLATION = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +41,49 @@ class UpdateNoise:
         return self._rewards[key]
 
     @cached_property
-    def poisson(self) -> MMatrix:
-        """I − P°, stopped on entering the likeliest state. That pins a solution to 0 there."""
-        model, arithmetic = self.moments.model, self.moments.model.arithmetic
+    def squared_rewards(self) -> Array | None:
+        """Σ π°·w²·E[r²] from each state, if no reward depends on the next state."""
+        model, problem = self.moments.model, self.moments.model.problem
+        mean, deviation = (
+            model.arithmetic.shared(problem.outcome_offsets, numbers)
+            for numbers in (problem.reward, problem.reward_sd)
+        )
+        if mean is None or deviation is None:
+            return None
+        squares = model.shares("ww") * (mean * mean + deviation * deviation)
+        return model.arithmetic.sum_by(problem.choice_state, squares, problem.n_states)
+
+    @cached_property
+    def _behavior(self) -> tuple[Array, Array | None]:
+        """P°, stopped on entering the likeliest state, and if `careful` the chance of stopping."""
+        model, constant = self.moments.model, self.moments.model.arithmetic.constant
         pinned = np.arange(model.problem.n_states) == model.d.floats().argmax()
         P = model.chain(model.shares(""))
-        leak = P @ arithmetic.constant(pinned) if self.careful else None
-        return arithmetic.m_matrix(P * arithmetic.constant(~pinned), leak)
+        return P * constant(~pinned), P @ constant(pinned) if self.careful else None
+
+    @property
+    def stopped(self) -> Array:
+        return self._behavior[0]
+
+    @cached_property
+    def poisson(self) -> MMatrix:
+        """I − `stopped`, which pins a solution of the Poisson equation to 0 at one state."""
+        return self.moments.model.arithmetic.m_matrix(*self._behavior)
+
+    @cached_property
+    def gains_from_care(self) -> bool:
+        """Whether the careful solve could prove more in floats.
+
+        It loses about N² roundings on any chain. The quick one loses about as many as the steps
+        that the chain takes to stop.
+        """
+        model = self.moments.model
+        if (size := model.problem.n_states) > LARGEST:
+            return False
+        with suppress(Undecided):
+            steps = self.poisson.solve(model.arithmetic.constant(np.ones(size)))
+            return not steps.floats().max() < size**2
+        return True
 
     def gain_squares(self, metric: Array) -> Array:
         """E[AᵀQA] for Q = `metric`, where A = ew(γ′φ′ − φ)ᵀ is the random matrix with mean C."""
@@ -73,7 +112,8 @@ class Updates:
         self.J = fed + self.B * model.beta[:, None]
         fresh = (a_Phi + self.B) * model.interest[:, None]
         self.mean = model.d @ fresh
-        self.h = noise.poisson.solve(fresh - self.mean[None, :])
+        self._excess = fresh - self.mean[None, :]
+        self.h = noise.poisson.solve(self._excess)
         self.u = self.h - fresh
         self.mean_G = self.a @ moments.e + model.f @ self.B + model.d @ self.u
 
@@ -81,15 +121,57 @@ class Updates:
         paid = self.noise.rewards(letters) if self.rewards else ()
         return _TdErrors(paid, self.model.weighted(letters), self.ahead, self.here)
 
+    @cached_property
+    def _on_J(self) -> Array:
+        """E[g·uF; s′], which is what multiplies J(s′) in X."""
+        return self._errors("wu").T @ self.moments.eF
+
+    @cached_property
+    def _on_h(self) -> Array:
+        """E[g; s′], which is what multiplies h(s′) in X."""
+        return self._errors("w").T @ self.moments.e
+
     def covariance(self) -> Array:
         """V, the long-run covariance of g."""
-        moments, errors = self.moments, self._errors
-        X = moments.eF.T @ (errors("wu") @ self.J) + moments.e.T @ (errors("w") @ self.h)
-        X = X - self.mean[:, None] * self.mean_G[None, :]
-        weights = self._squared_errors() + errors("wc") @ (self.a * moments.decay * 2)
-        return moments.ee(weights) - self.mean[:, None] * self.mean[None, :] + X + X.T
+        moments, mean = self.moments, self.mean[:, None]
+        X = self._on_J.T @ self.J + self._through_h() - mean * self.mean_G[None, :]
+        squares = self._expanded_squares() or self._summed_squares()
+        weights = squares + self._errors("wc") @ (self.a * moments.decay * 2)
+        return moments.ee(weights) - mean * mean.T + X + X.T
 
-    def _squared_errors(self) -> Array:
+    def _through_h(self) -> Array:
+        """E[g·h(S′)ᵀ].
+
+        The bound on h is about N times that on its equation, for an error that is nearly the same
+        in all states and so cancels here. The adjoint solution weighs the residual as it counts.
+        """
+        if self.noise.careful or not self.rewards:
+            return self._on_h.T @ self.h
+        h = self.model.arithmetic.constant(self.h.floats())
+        return self._on_h.T @ h + self._arrivals.T @ (self._excess + self.noise.stopped @ h - h)
+
+    def _expanded_squares(self) -> Array | None:
+        """`_summed_squares` by a few matrix products, where that is quicker and as accurate.
+
+        That needs rewards that do not depend on the next state, and terms that hardly cancel.
+        """
+        model, problem, arithmetic = self.model, self.model.problem, self.model.arithmetic
+        if len(problem.successor) <= _CACHED_OUTCOMES:
+            return None
+        # Only differences of values matter, and they cancel least about their mean.
+        level = arithmetic.constant(self.here.floats().mean(keepdims=True))
+        W, ahead, here = model.weighted("ww"), self.ahead - level, self.here - level
+        squares, cross = W @ (ahead * ahead) + here * here * W.sum(1), -(here * (W @ ahead))
+        if self.rewards:
+            if (paid := self.noise.squared_rewards) is None:
+                return None
+            squares = squares + paid
+            for sign, part in self.noise.rewards("ww"):
+                cross = cross + (part @ ahead - here * part.sum(1)) * sign
+        total = squares + cross * 2
+        return total if (squares.floats() <= _MOST_CANCELLATION * total.floats()).all() else None
+
+    def _summed_squares(self) -> Array:
         """Σ π°·p·w²·E[δ²] from each state, a few states at a time so that the work stays in cache.
 
         Each δ is formed before it is squared: the square's terms would cancel where δ is small.
@@ -129,7 +211,7 @@ class Updates:
     @cached_property
     def _arrivals(self) -> Array:
         """E[Σ g; s] over all earlier steps, up to a multiple of d(s)."""
-        return self.noise.poisson.solve_transposed(self._errors("w").T @ self.moments.e)
+        return self.noise.poisson.solve_transposed(self._on_h)
 
     def swing(self, state: int) -> Array:
         """At θ*, E[θ − E[θ]; s] is about α times this."""
@@ -144,8 +226,7 @@ class Updates:
         Phi, i = model.Phi, model.interest[:, None]
         # This is the a of each unit vector in place of θ, without rewards.
         a = model.bootstrap.solve(model.change(Phi))
-        on_J = self._errors("wu").T @ moments.eF
-        on_fresh = self._arrivals
+        on_J, on_fresh = self._on_J, self._arrivals
         on_B = on_J * model.beta[:, None] + on_fresh * i
         on_fed = on_J + model.weighted("u").T @ model.follow_on.solve_transposed(on_B)
         on_a_Phi = on_fresh * i + on_fed * moments.feed[:, None]
