@@ -4,19 +4,21 @@ read, so that the files stay plain Markdown."""
 import io
 import pkgutil
 import re
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from importlib import import_module
 
 from pygments.lexers import TextLexer
 
 import etdtheory
+from etdtheory.algorithms import Algorithm
 from etdtheory.cli import commands
 from etdtheory.cli.app import run
-from etdtheory.result import Result
+from etdtheory.result import Record, Result
 
 project = html_title = "etdtheory"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
-include_patterns = ["README.md", "docs/**", "casestudies/README.md"]
+include_patterns = ["README.md", "docs/**", "casestudies/*.md"]
 root_doc = "docs/index"
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
@@ -30,6 +32,19 @@ autodoc_typehints = "none"
 autodoc_default_options = {"exclude-members": "view, json_keys"}
 autodoc_member_order = "bysource"
 napoleon_custom_sections = [("Attributes", "params_style")]
+
+HIDDEN = "BaseException, tuple, Mapping"
+"""What a class inherits from these is not listed."""
+
+# Beside the records in results, a user meets these, though the package does not export them.
+PARTS = """theory.radii.Radii theory.approximation.Errors theory.solution.Answers
+    theory.dynamics.ode.OdePath theory.parametric.intervals.Interval simulator.own_learner.Step"""
+FUNCTIONS = """problem.read_table theory.dynamics.ode.solve_ode simulator.stream
+    simulator.stream_traces simulator.mean_update simulator.reweighted_matrices
+    simulator.reweighted_update simulator.reweighted_levels display.report.write_report
+    display.figures.style.save display.figures.graph.graph display.figures.states.weights
+    display.figures.states.fits display.figures.portrait.portrait display.figures.portrait.Sampled
+    display.figures.curves.distance_against_time display.figures.curves.distance_against_stepsize"""
 
 
 def sidebar(index: str) -> str:
@@ -52,23 +67,38 @@ def command_help() -> str:
 
 
 def docstrings() -> str:
-    def entry(value: object, path: str) -> str:
-        if isinstance(value, type):
-            return f".. autoclass:: {path}\n   :members:\n   :inherited-members: BaseException\n"
+    def entry(path: str) -> str:
+        if isinstance(pkgutil.resolve_name(path), type):
+            return f".. autoclass:: {path}\n   :members:\n   :inherited-members: {HIDDEN}\n"
         return f".. autofunction:: {path}\n"
 
-    public = [entry(getattr(etdtheory, name), f"etdtheory.{name}") for name in etdtheory.__all__]
+    def paths(kinds: Iterable[type], more: str = "") -> list[str]:
+        found = {f"{kind.__module__}.{kind.__name__}" for kind in kinds}
+        found |= {f"etdtheory.{name}" for name in more.split()}
+        return sorted(found, key=lambda path: path.split(".")[::-1])
+
     # Some results are defined in modules that are imported only when they are needed.
     for package in ("theory", "simulator", "comparison"):
         path = import_module(f"etdtheory.{package}").__path__
         for module in pkgutil.walk_packages(path, f"etdtheory.{package}."):
             import_module(module.name)
-    kinds = sorted(Result.__subclasses__(), key=lambda kind: kind.__name__)
-    results = [entry(kind, f"{kind.__module__}.{kind.__name__}") for kind in kinds]
+    records = [kind for kind in Record.__subclasses__() if kind not in (Result, Algorithm)]
+    records += [child for kind in records for child in kind.__subclasses__()]
+    sections = {
+        "Every public name": [f"etdtheory.{name}" for name in etdtheory.__all__],
+        "Every result": paths(Result.__subclasses__()),
+        "The parts of results": paths(filter(has_docstring, records), PARTS),
+        "Further functions": paths([], FUNCTIONS),
+    }
     return "".join(
-        f"\n## {title}\n\n```{{eval-rst}}\n{''.join(entries)}```\n"
-        for title, entries in {"Every public name": public, "Every result": results}.items()
+        f"\n## {title}\n\n```{{eval-rst}}\n{''.join(map(entry, found))}```\n"
+        for title, found in sections.items()
     )
+
+
+def has_docstring(kind: type) -> bool:
+    """A dataclass that has none is given its signature as one."""
+    return not (kind.__doc__ or "").startswith(f"{kind.__name__}(")
 
 
 def extend_page(app, name: str, source: list[str]) -> None:

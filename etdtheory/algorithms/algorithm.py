@@ -28,7 +28,7 @@ from etdtheory.result import Record
 class Algorithm(Record):
     """A relative of ETD(λ), which every function takes as its `algorithm`.
 
-        F′ = β′ u F + i′        e′ = γ′ λ′ c e + M′ φ′        θ′ = θ + α w δ e
+        F′ = β′ u F + i′,       e′ = γ′ λ′ c e + M′ φ′,       θ′ = θ + α w δ e
 
     Each weight is a function of `pi` and `mu`, the target's and the behavior's chance of the action
     taken. It gets them as fractions, with `mu` above 0, and gives a number from 0 up. A weight that

@@ -45,22 +45,27 @@ class Solution:
 
 @dataclass(frozen=True)
 class Answers:
-    """Where there is no C, every question about it is undecided."""
+    """An analysis's verdicts as `Answer`s. Where there is no C, those about it are undecided.
+
+    Attributes:
+        full_rank: Whether Assumption 2.2 holds.
+        definite: Whether C is negative definite on all of ℝⁿ.
+        definite_on_span: Whether C is negative definite on W and zero on W^⊥, as §5.1 needs.
+        stable: Whether every eigenvalue of C has a negative real part.
+        stable_on_span: The same for C as a map from W to W, which is what matters without
+            Assumption 2.2.
+        solvable: Whether Cθ + b = 0 has a solution.
+        theorem_2_1: For ETD(λ) alone: whether C's sign and Assumption 2.2, decided apart, agree as
+            they must.
+    """
 
     full_rank: Answer
-    """Whether Assumption 2.2 holds."""
     definite: Answer = UNDECIDED
-    """Whether C is negative definite on all of ℝⁿ."""
     definite_on_span: Answer = UNDECIDED
-    """Whether C is negative definite on W and zero on W^⊥, as §5.1 needs."""
     stable: Answer = UNDECIDED
-    """Whether every eigenvalue of C has a negative real part."""
     stable_on_span: Answer = UNDECIDED
-    """The same for C as a map from W to W, which is what matters without Assumption 2.2."""
     solvable: Answer = UNDECIDED
-    """Whether Cθ + b = 0 has a solution."""
     theorem_2_1: Answer = UNDECIDED
-    """For ETD(λ) alone: whether C's sign and Assumption 2.2, decided apart, agree as they must."""
 
     @staticmethod
     def of(found: Assumptions, solution: Solution | None, algorithm: Algorithm) -> "Answers":

@@ -22,7 +22,10 @@ def command(
     to: To = None,
     arithmetic: UnusedArithmetic = "auto",
 ) -> None:
-    """Find exactly where along a parameter C is definite or stable, and the assumptions hold."""
+    """Find exactly where along a parameter C is definite or stable, and the assumptions hold.
+
+    gamma, lambda and beta each take one value in all states. The other parameters keep theirs.
+    """
     if arithmetic == "float":
         raise ProblemError("A scan is always exact. Leave out --arithmetic float.")
     from etdtheory import scan

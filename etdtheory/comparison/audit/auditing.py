@@ -112,6 +112,7 @@ class Audit(Result):
     """What `audit` found. It is true if the learner matches, so a test can assert it.
 
     Attributes:
+        verdict: "matches" or "differs".
         learner, from_file: The function's name or the file's, and which of the two it is.
         mistakes: A sentence for each of the known mistakes that together explain every step.
         problems: The learner's iterates on each diagnostic problem, from the plainest up.
@@ -195,8 +196,9 @@ def audit(
     """Run your own learner along short diagnostic trajectories, and check every step.
 
     Args:
-        learner: A function `mine(steps, theta, stepsize)` that yields θ after each `Step`. Or the
-            path of a file with the θs that a program made of `etdtheory audit --write`'s steps.
+        learner: A function `mine(steps, theta, stepsize)` that yields θ after each `Step`. It is
+            called once for each problem, and may change `theta` in place. Or give the path of a
+            file with the θs that a program made of `etdtheory audit --write`'s steps.
         algorithm, beta: What the learner is meant to be, as for `simulate`.
         radius: The radius of the ball onto which the learner projects θ, if it does.
 

@@ -49,6 +49,10 @@ class Sampled:
 def portrait(ax: Axes, limit: LimitSet, runs: Sequence[Sampled] = (), zoom: bool = False) -> Plane:
     """Draw the phase portrait, and return the plane onto which it is projected.
 
+    With over two features, that plane holds the origin, the limit point and a direction along any
+    flat. So the ball keeps its radius, but projected paths may cross. With one feature, θ is drawn
+    against time.
+
     Args:
         ax: The axes to draw on.
         limit: What `limit_set` returned. Its `solutions` are drawn in black.

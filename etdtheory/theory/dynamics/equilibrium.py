@@ -16,25 +16,28 @@ Side = Literal["inside", "on", "outside", "undecided"]
 
 @dataclass(frozen=True, eq=False)
 class Equilibrium(Record):
-    """The points center + y, for y in the span of `directions`.
+    """A rest point of the mean ODE, or a continuum of them.
 
-    Where the multiplier is 0 that is a disc, |y| ≤ extent, and otherwise a sphere, |y| = extent.
-    An isolated point has no directions.
+    A continuum is the points center + y, for y in the span of `directions`. Where the multiplier is
+    0 that is a disc, |y| ≤ extent, and otherwise a sphere, |y| = extent.
+
+    Attributes:
+        directions: Orthonormal rows along a continuum of rest points.
+        multiplier: The μ ≥ 0 with Cx + b = μx. The reflection term is −μx.
+        attracts: Whether every solution that starts near it tends to it.
+        error_bound: Proven, on the distance of `center` from the true one. With None, all here is
+            an estimate.
     """
 
     json_keys = "point center directions extent on_boundary multiplier stable error_bound proven"
 
     center: Floats
     directions: Floats
-    """Orthonormal rows."""
     extent: float
     on_boundary: bool
     multiplier: float
-    """The μ ≥ 0 with Cx + b = μx. The reflection term is −μx."""
     attracts: Answer
-    """Whether every solution that starts near it tends to it."""
     error_bound: float | None = None
-    """Proven, on the distance of `center` from the true one. With None, all here is an estimate."""
 
     @property
     def stable(self) -> bool | None:

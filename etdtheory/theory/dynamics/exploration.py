@@ -25,7 +25,12 @@ _SETTLED = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Ending(Record):
-    """What became of one solution. Found by integration, so not proven."""
+    """What became of one solution. Found by integration, so not proven.
+
+    Attributes:
+        equilibrium: The index of the equilibrium at which it settled, or None if it kept moving.
+        orbit: If it was still moving, its points over the second half of the time.
+    """
 
     json_keys = "start end time equilibrium"
 
@@ -33,9 +38,7 @@ class Ending(Record):
     end: Floats
     time: float
     equilibrium: int | None
-    """The index of the one that it settled at. None if it was still moving."""
     orbit: Floats
-    """If it was still moving, its points over the second half of the time."""
 
 
 def equilibria(analysis: SolvedModel, radius: fmpq) -> list[Equilibrium]:

@@ -37,6 +37,14 @@ class LimitSet(Result):
 
     It is proven, unless its `kind` is "numerical".
 
+    Attributes:
+        kind: "interior point", "boundary point", "flat", "interval" or "numerical". An interval is
+            the whole ball of a problem with one feature.
+        solution_side: Whether θ* is "inside", "on" or "outside" the sphere. Floats may leave it
+            "undecided", and it is None if there is no θ*.
+        equilibria: An `Equilibrium` for each place where a solution can rest.
+        starts: Where `solutions` start. With none given, at θ₀.
+
     Example:
         >>> import etdtheory as etd
         >>> limit = etd.analyze(etd.load("interest")).limit_set(radius=10)
@@ -54,10 +62,8 @@ class LimitSet(Result):
     radius: float
     kind: Kind
     solution_side: Side | None
-    """Where θ* lies against the sphere. None if there is no θ*."""
     equilibria: tuple[Equilibrium, ...]
     starts: tuple[Floats, ...] = ()
-    """Where `solutions` start. With none given, at θ₀."""
 
     @property
     def proven(self) -> bool:
@@ -128,6 +134,7 @@ class LimitSet(Result):
         Args:
             start: Where the solution starts. By default it is θ₀.
             times: When to report it, in increasing order. By default it runs until it has settled.
+                A step of size α lasts α, or with episodes α over the `episode_factor`.
         """
         start = self._theta0 if start is None else start
         if times is None:

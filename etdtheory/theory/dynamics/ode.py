@@ -28,15 +28,18 @@ _MOST_STEPS = 3000
 
 @dataclass(frozen=True, eq=False)
 class OdePath:
-    """One solution of the projected mean ODE, found in floating point."""
+    """One solution of the projected mean ODE, found in floating point.
+
+    Attributes:
+        theta: A row for each time. Infinite once an unconstrained solution has overflowed.
+        reflection: The force z that keeps it in the ball, with a row for each time.
+        first_reflection: When z first acted, between the given times too. None if it never did.
+    """
 
     times: Floats
     theta: Floats
-    """A row for each time. Infinite once an unconstrained solution has overflowed."""
     reflection: Floats
-    """z, a row for each time."""
     first_reflection: float | None
-    """When z first acted, between the given times too. None if it never did."""
 
 
 def solve_ode(

@@ -21,7 +21,7 @@ from etdtheory.theory.solution import Answers
 
 
 def _as_td(name: str) -> Any:
-    return property(attrgetter(f"td.{name}"))
+    return property(attrgetter(f"td.{name}"), doc="This is the same as under TD(λ).")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

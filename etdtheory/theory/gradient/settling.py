@@ -13,15 +13,19 @@ from etdtheory.result import Record
 
 @dataclass(frozen=True, eq=False)
 class Mode(Record):
-    """An eigenvalue of A whose real part is not below 0, and its direction, in floats."""
+    """An eigenvalue of A whose real part is not below 0, and its direction, in floats.
+
+    Attributes:
+        kind: Whether a path along it "grows" exponentially, "lingers" with no decay, "drifts" on
+            steadily, or "rests".
+        direction: (θ, h). For a complex eigenvalue it is the real part of the eigenvector.
+    """
 
     json_keys = "kind real=eigenvalue.real imaginary=eigenvalue.imag theta h"
 
     kind: Literal["grows", "lingers", "drifts", "rests"]
-    """What paths do along it: grow exponentially, fail to die away, move on steadily, or stay."""
     eigenvalue: complex
     direction: Floats
-    """(θ, h). For a complex eigenvalue it is the real part of the eigenvector."""
 
     @property
     def theta(self) -> Floats:

@@ -47,7 +47,8 @@ def _floats(name: str) -> Any:
 class ClosedForms(Result):
     """Formulas and verdicts for generic values. `closed_forms` gives it.
 
-    They hold wherever the `conditions` do, and `exceptions` lists nothing.
+    They hold wherever the `conditions` do, and `exceptions` lists nothing. A verdict is for the
+    whole of the symbols' ranges, and is undecided if it changes within them.
 
     Example:
         >>> import etdtheory as etd
@@ -68,7 +69,6 @@ class ClosedForms(Result):
     algorithm = _generic("algorithm")
     states = _generic("states")
     assumptions = _generic("assumptions")
-    # These hold over the whole of the ranges. One that changes within them is undecided.
     answers = _generic("answers")
     definiteness = _generic("definiteness")
     definite_on_span = _generic("definite_on_span")
@@ -109,7 +109,10 @@ class ClosedForms(Result):
 
     @cached_property
     def exact(self) -> SymbolicValues:
-        """The formulas as SymPy matrices, under the names that the floats have."""
+        """The formulas as SymPy matrices, under the names that the floats have.
+
+        With one feature, `exact.c` and `exact.lemma` are the formulas for c and |b|/c.
+        """
         return SymbolicValues(self.array, partial(getattr, self, "threshold"))
 
     @property

@@ -14,7 +14,10 @@ from etdtheory.problem import read_exact
 
 @dataclass(frozen=True, eq=False)
 class Interval:
-    """An end that is None is infinite. An isolated point is both ends. It unpacks as floats."""
+    """An interval with exact ends, which unpacks as two floats and answers `in` exactly.
+
+    An end that is None is infinite. An isolated point is both ends.
+    """
 
     low: Algebraic | None
     high: Algebraic | None

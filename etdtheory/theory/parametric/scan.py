@@ -39,7 +39,24 @@ PROPERTIES = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scan(Result):
-    """For each property, the intervals on which it holds, in order. `scan` gives it.
+    """For each property, the `Interval`s on which it holds, in order. `scan` gives it.
+
+    W is the span of the emphasized states' features.
+
+    Attributes:
+        defined: The numbers make a problem: no probability is negative, and no γ is above 1.
+        termination, irreducibility, coverage, features: That assumption holds.
+        assumptions: All four hold.
+        definite: C exists and is negative definite on all of ℝⁿ.
+        stable: C exists and is stable. It is None if that is too costly to decide.
+        definite_on_span: C is negative definite on W and zero on W^⊥, as §5.1 needs. It is None if
+            W moves with the parameter, or C is not zero on W^⊥ throughout.
+        stable_on_span: C is stable as a map from W to W. It is None if W moves, or that is too
+            costly to decide.
+        finite_variance: The follow-on trace has finite variance. `noise` tells of the other trace.
+        full_rank: Whether Assumption 2.2 holds wherever C exists.
+        whole: Whether the intervals speak only of the whole numbers in them, as they do for a
+            window.
 
     Example:
         >>> import etdtheory as etd
@@ -56,28 +73,19 @@ class Scan(Result):
     notes: tuple[str, ...]
 
     defined: Intervals
-    """The numbers make a problem: no probability is negative, and no γ is above 1."""
     termination: Intervals
     irreducibility: Intervals
     coverage: Intervals
     features: Intervals
     assumptions: Intervals
-    """The four together."""
     definite: Intervals
-    """C exists and is negative definite on all of ℝⁿ."""
     stable: Intervals | None
-    """None if that is too costly to decide where C is not definite."""
     definite_on_span: Intervals | None
-    """What §5.1 needs. None if W moves with the parameter, or C is not zero on W^⊥ throughout."""
     stable_on_span: Intervals | None
-    """C is stable as a map from W to W. None if W moves, or that is too costly to decide."""
     finite_variance: Intervals
-    """Of the follow-on trace."""
 
     full_rank: bool
-    """Whether Assumption 2.2 holds wherever C exists."""
     whole: bool
-    """Whether the intervals speak only of the whole numbers in them, as they do for a window."""
 
     @property
     def over(self) -> str:

@@ -15,14 +15,20 @@ from etdtheory.result import Record
 
 @dataclass(frozen=True, eq=False)
 class SpecialValues(Record):
-    """The zeros of one irreducible polynomial."""
+    """An exception to some closed forms: the zeros of one irreducible `polynomial`.
+
+    Attributes:
+        reasons: What happens there.
+        values: With one variable, its zeros within the range.
+        proven: Whether it is shown to have a zero within the ranges. If not, that was not ruled
+            out.
+        parameter: Its variable, if it has just one.
+    """
 
     polynomial: fmpz_mpoly
     reasons: tuple[str, ...]
     proven: bool
-    """Whether it is shown to have a zero within the ranges. If not, that was not ruled out."""
     parameter: str | None = None
-    """Its variable, if it has just one."""
     values: tuple[Algebraic, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:

@@ -22,13 +22,21 @@ from etdtheory.theory.thresholds.too_small import outward_point, sign_against_le
 
 @dataclass(frozen=True, eq=False)
 class Guarantee(Record):
+    """One promise about a ball of a given radius.
+
+    Attributes:
+        holds: True or False if that is proven, and otherwise None. A radius below the threshold is
+            not a no for that reason alone.
+        threshold: Above this radius it is proven to hold.
+        witness: Where it fails: a rest point on the sphere, or a point at which the field leaves
+            the ball.
+    """
+
     json_keys = "holds threshold witness"
 
     answer: Answer
     threshold: float | None
-    """Above this radius it is proven to hold."""
     witness: Floats | None = None
-    """Where it fails: a rest point on the sphere, or a point at which the field leaves the ball."""
 
     @property
     def holds(self) -> bool | None:
