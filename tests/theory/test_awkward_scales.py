@@ -117,11 +117,15 @@ def test_squared_errors_are_expanded_only_where_they_do_not_cancel(spread, monke
             "behavior": [1],
         }
     )
-    quick, careful = NoiseSource(etd.analyze(problem))._routes
-    theta = values[::2].astype(float)
-    exact = Updates(careful, careful.moments.model.arithmetic.constant(theta))._summed_squares()
+
+    def updates(arithmetic):
+        analysis = etd.analyze(problem, arithmetic=arithmetic)
+        theta = analysis.model.arithmetic.constant(values[::2])
+        return Updates(NoiseSource(analysis)._routes[1], theta)
+
+    exact = updates("exact")._summed_squares()
     monkeypatch.setattr("etdtheory.theory.variance.update_noise._CACHED_OUTCOMES", 5)
-    found = Updates(quick, quick.moments.model.arithmetic.constant(theta))._expanded_squares()
+    found = updates("float")._expanded_squares()
     assert (found is None) == (spread > 1)
     if found is not None:
         assert (np.abs(found.mid - exact.floats()) <= found.rad).all()
