@@ -2,7 +2,8 @@
 
 Ours does not know θ*: it lengthens its runs until their own 95% margin is under 1%, and all the
 tries count. One row asks the same of the 99% margin, which `verify` shows. The ordinary runs
-get the stepsize with which they just settle. Times are processor times, on one thread.
+get the stepsize with which they just settle. Further problems are held against their median time.
+Times are processor times, on one thread.
 """
 
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.estimates import quantile
 
 _PROBLEMS, _RUNS, _ORDINARY_STEPS = range(2000, 2012), 16, 400_000_000
+_FURTHER = range(5000, 5200)
 
 
 def _reweighted(problem: etd.Problem, confidence: float = 0.95) -> np.ndarray:
@@ -61,3 +63,12 @@ def run() -> Iterator[Row]:
     yield Row("The same, with a 99% margin", "the same", *np.median(surer, axis=0), goal=20)
     yield Row("The same: all", "the same", *np.sum(times, axis=0), goal=20)
     yield Row("The same: the worst", "the same", *max(times, key=lambda x: x[0] / x[1]), goal=20)
+
+    further, usual = [], np.median(times, axis=0)[1]
+    for seed in _FURTHER:
+        problem = draw(seed)
+        start, _ = process_time(), _reweighted(problem)
+        further.append(process_time() - start)
+    met = sum(usual >= 20 * quick for quick in further)
+    work = f"The worst of {len(further)} further problems ({met} meet the goal)"
+    yield Row(work, "the same, at the median", max(further), usual, goal=20)

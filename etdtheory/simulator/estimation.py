@@ -16,7 +16,8 @@ from etdtheory.result import Progress, Result, plain
 from etdtheory.simulator.engine import Engine
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.tally import tally
-from etdtheory.simulator.reweighted import reweighted_matrices
+from etdtheory.simulator.look_ahead import can_look_ahead
+from etdtheory.simulator.reweighted import looked_ahead_matrices, reweighted_matrices
 from etdtheory.simulator.runs import feature_sizes, mean_and_error
 from etdtheory.simulator.settings import TraceSettings, Variant, choose_traces, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps
@@ -128,7 +129,8 @@ def least_squares(
         record: How many evenly spaced means to keep, or a list of steps. The last is always kept.
         reweighted: Whether to branch off those trajectories along the target policy. The estimates
             then have finite variance whatever the traces' tails. It is for ETD(λ), ETD(λ,β) and
-            TD(λ).
+            TD(λ). Without truncation, and up to 2¹⁸ outcomes × features, control variates then
+            take out most of the noise.
         settings: Those of `simulate` that bear on the traces. With truncate="trace" the estimates
             are of C_K and b_K.
 
@@ -157,6 +159,12 @@ def least_squares(
     if not isinstance(reweighted, bool | np.bool_):
         raise unexpected("reweighted", reweighted, "True or False")
     tallied = chosen.runs * len(marks) * N <= _MOST_TALLIED
+    if reweighted and variant.K is None and can_look_ahead(problem):
+        C, b, m = looked_ahead_matrices(
+            problem, chosen, marks.tolist(), tallied, threads=threads, progress=progress
+        )
+        (problem,) = with_lambdas(problem, [chosen])
+        return LeastSquares(problem, chosen, variant, marks, C, b, m, reweighted=True)
     if reweighted:
         found = reweighted_matrices(
             problem, chosen, [variant.K or inf], variant.psi or "scale",

@@ -29,6 +29,7 @@ from etdtheory.simulator.kernel.draws import BRANCHES, run_keys, ziggurat
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.recursion import rates_of
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
+from etdtheory.simulator.look_ahead import LookAhead
 from etdtheory.simulator.sampler import Walk
 from etdtheory.simulator.settings import Psi, TraceSettings, Truncated, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED
@@ -133,6 +134,36 @@ def reweighted_matrices(
     measure = _measure(branching.MATRICES, bounds, psi == "clip", True, readout=readout)
     coverage = runs.make(measure, (readout.shape[1] + 1, n), marks, keep)
     return Matrices(means[..., :k, :].swapaxes(-1, -2), means[..., k, :], emphasis, coverage)
+
+
+def looked_ahead_matrices(
+    problem: Problem,
+    settings: TraceSettings,
+    marks: Sequence[int],
+    with_emphasis: bool = True,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> tuple[Floats, Floats, Floats | None]:
+    """Estimate C, b and m, as runs × records × …, less the noise that `LookAhead` can account for.
+
+    >>> import etdtheory as etd
+    >>> C, b, m = looked_ahead_matrices(etd.load("two-state"), TraceSettings(steps=9000), [9000])
+    >>> C.mean().round(1).item()
+    -3.4
+    """
+    runs = _Runs(problem, settings, threads, progress)
+    ahead, (N, n) = LookAhead(runs.problem, runs.rates), runs.Phi.shape
+    C, b = _room(settings.runs, len(marks), n, n), _room(settings.runs, len(marks), n)
+    m = _room(settings.runs, len(marks), N) if with_emphasis else None
+
+    def keep(run: int, record: int, totals: Totals, steps: int, restarts: int) -> None:
+        C[run, record], b[run, record], emphasis = ahead.means(totals, restarts)
+        if m is not None:
+            m[run, record] = emphasis
+
+    runs.make(_measure(branching.FLOWS, _Bounds(inf, 1), False, True), (N, n), marks, keep)
+    return C, b, m
 
 
 def reweighted_update(
@@ -284,9 +315,8 @@ class _Runs:
         deviations = target.reward_sd if noisy and target.reward_sd is not None else np.empty(0)
         sampler = target.rows, target.table, np.array(deviations), ziggurat()
         tables = Tables(*sampler, self.rates, _in_blocks(self.Phi), longest or _LONGEST_BRANCH)
-        grow = branching.branch_kernel(
-            measure.kind == branching.MATRICES and not measure.bounds.size
-        )
+        plain = measure.kind in (branching.MATRICES, branching.FLOWS) and not measure.bounds.size
+        grow = branching.branch_kernel(measure.kind if plain else None)
         blocks = -(-problem.n_features // WIDTH)
         start = None if settings.start is None else problem.index(settings.start)
         burn_in, counts = settings.burn_in, []
@@ -303,7 +333,12 @@ class _Runs:
             for run, key in zip(batch, keys, strict=True):
                 walk = Walk(behavior, settings.seed, range(run, run + 1), start)
                 sums = zero_blocks(*kinds, -(-n // WIDTH))
-                totals, before, skipped = Totals(sums, np.zeros(N), roots, met), met.copy(), 0
+                flows = np.zeros((4, N if measure.kind == branching.FLOWS else 0))
+                totals, before, skipped = (
+                    Totals(sums, flows, np.zeros(N), roots, met),
+                    met.copy(),
+                    0,
+                )
                 memory = np.zeros(1, branching.PROGRESS), *zero_blocks(2, blocks)
                 for end in cuts:
                     first, stretch = walk.step, walk.take(end - walk.step)

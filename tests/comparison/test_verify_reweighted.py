@@ -179,6 +179,8 @@ def test_the_predicted_noise_counts_steps_that_come_together(holds_behavior):
     problem = with_trap(1e-3, 50, 100, 0.95, holds_behavior)
     placed = etd.verify(problem, budget=BUDGET).reweighted
     sizes = {"steps": placed.settings.steps, "burn_in": placed.settings.burn_in}
+    # A bound that never acts keeps the runs as `verify` makes them, with no look ahead.
+    sizes |= {"truncate": "trace", "K": 1e300}
     many = etd.least_squares(problem, reweighted=True, runs=16 * placed.settings.runs, **sizes)
     assert placed.predicted_error == pytest.approx(4 * many.theta_error / many.theta, rel=0.15)
 

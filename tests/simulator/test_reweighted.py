@@ -7,6 +7,7 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.simulator import (
     TraceSettings,
     Variant,
+    estimation,
     reweighted,
     reweighted_ages,
     reweighted_levels,
@@ -14,6 +15,7 @@ from etdtheory.simulator import (
     reweighted_update,
     stream_traces,
 )
+from etdtheory.simulator.look_ahead import LookAhead
 from tests.random_problems import random_problem
 from tests.simulator.problems import uneven, with_layout
 
@@ -40,6 +42,7 @@ def heavy(seed, **changes):
     return etd.garnet(6, 3, 3, 3, seed=seed, **keys | changes)
 
 
+@pytest.mark.parametrize("looks_ahead", [False, True])
 @pytest.mark.parametrize("algorithm", ["etd", "td", "etd(beta=0.6)"])
 @pytest.mark.parametrize(
     "problem",
@@ -51,7 +54,8 @@ def heavy(seed, **changes):
         lambda: with_layout("sparse"),
     ],
 )
-def test_the_means_are_the_theory_s(problem, algorithm):
+def test_the_means_are_the_theory_s(problem, algorithm, looks_ahead, monkeypatch):
+    monkeypatch.setattr(estimation, "can_look_ahead", lambda problem: looks_ahead)
     problem = problem()
     fit = etd.least_squares(problem, algorithm=algorithm, steps=8000, burn_in=200, reweighted=True)
     theory = etd.analyze(problem, algorithm, arithmetic="float")
@@ -60,6 +64,32 @@ def test_the_means_are_the_theory_s(problem, algorithm):
     assert_estimates(left.T @ fit.running_C[:, -1] @ right, left.T @ theory.C @ right, 0.1)
     assert_estimates(fit.running_b[:, -1] @ left, theory.b @ left, 0.1)
     assert_estimates(fit.running_emphasis[:, -1], theory.emphasis)
+
+
+def test_a_wrong_look_ahead_costs_precision_but_leaves_the_mean(monkeypatch):
+    def with_wrong_decays(problem, rates):
+        wrong = rates.copy()
+        wrong["beta"], wrong["lambda_"] = 0.3, 0.2
+        return LookAhead(problem, wrong)
+
+    problem, settings = heavy(0), {"steps": 20_000, "burn_in": 200, "reweighted": True}
+    right, theory = etd.least_squares(problem, **settings), etd.analyze(problem)
+    monkeypatch.setattr(reweighted, "LookAhead", with_wrong_decays)
+    wrong = etd.least_squares(problem, **settings)
+    assert_estimates(wrong.running_C[:, -1], theory.C)
+    assert_estimates(wrong.running_b[:, -1], theory.b)
+    assert (wrong.theta_error > 10 * right.theta_error).all()
+
+
+def test_the_standard_error_holds_after_a_look_ahead():
+    """95% intervals from 16 runs reach 2.13 standard errors. Of 40, under 34 hold once in 300."""
+    held, settings = 0, {"steps": 1000, "burn_in": 100, "runs": 16, "reweighted": True}
+    for problem in heavy(0, gamma=0.9), heavy(1, gamma=0.99):
+        theta = etd.analyze(problem).theta
+        for seed in range(20):
+            fit = etd.least_squares(problem, seed=seed, threads=1, **settings)
+            held += abs(fit.theta - theta)[0] <= 2.13 * fit.theta_error[0]
+    assert held >= 34
 
 
 def test_hand_computed_values():

@@ -12,8 +12,8 @@ root's own part of H without the ratios. Roulette ends the branch as that part f
 
 from collections.abc import Callable
 from functools import cache
-from math import copysign, sqrt
-from typing import NamedTuple
+from math import ceil, copysign, sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
@@ -25,23 +25,32 @@ from etdtheory.simulator.kernel.recursion import compiled_emphasis, decays
 from etdtheory.simulator.kernel.simd import WIDTH, fma, load, splat, store, total
 from etdtheory.simulator.kernel.walk import Stretch, draw_outcome
 
-MATRICES, UPDATES, LEVELS, AGES = range(4)
+MATRICES, UPDATES, LEVELS, AGES, FLOWS = range(5)
 """What g is: e[(γ′φ′ − φ)ᵀ R], the update at some θs, or whether a trace is above a level. `AGES`
-has no g, and adds up the root's own parts of F and H by their age."""
+has no g, and adds up the root's own parts of F and H by their age. Nor has `FLOWS`, which adds up
+its own parts of F and e by state, for `simulator.look_ahead`."""
 WHOLE, CUT = range(2)
 """The two kinds of sum. See `_add`."""
+LEAVING, ARRIVING, ROOTED, VISITS = range(4)
+"""What `FLOWS` adds up: the traces as they leave a state, and as they arrive in one before they
+decay; the interest that branches began with; and the ordinary run's steps."""
 
 BRANCH_STEPS = 3
 """About so many steps are taken on branches for each ordinary one, if branches are long enough."""
+_FADED = 0.25
+"""For `FLOWS`, roulette waits for a branch to fade to this, as its noise outlasts a look ahead."""
 _LARGE = 2.0**200
 _UNITS = np.ldexp(1.0, -200 * np.arange(7))
 
 PROGRESS = np.dtype(
     [(name, "f8") for name in ("F", "H")]
-    + [(name, "i8") for name in ("excess", "low", "high", "branches", "steps")],
+    + [
+        (name, "i8")
+        for name in ("excess", "low", "high", "branches", "steps", "block", "left", "root")
+    ],
     align=True,
 )
-"""A run's `Trace`, and how many branches and steps on them it has made."""
+"""A run's `Trace`, how many branches and steps on them it has made, and its place in `_in_turn`."""
 
 Trace = tuple[float, float, int, int, int]
 """F, H, excess, low and high. F, H and e are in units of 2^(200·excess), as branches overflow
@@ -81,7 +90,10 @@ class Measure(NamedTuple):
 
 class Totals(NamedTuple):
     sums: Floats
-    """[how many bounds were exceeded, WHOLE or CUT, column, block]."""
+    """[how many bounds were exceeded, WHOLE or CUT, column, block]. For `FLOWS` it holds e, as
+    [0, LEAVING or ARRIVING, state, block]."""
+    flows: Floats
+    """The rest of `FLOWS`, as [what, state]. The trace here is F."""
     emphasis: Floats
     roots: Integers
     """How many branches began in each state."""
@@ -90,8 +102,8 @@ class Totals(NamedTuple):
 
 
 @cache
-def branch_kernel(plain: bool) -> Callable[..., bool]:
-    """A `plain` kernel measures C and b alone, and the compiler drops the rest."""
+def branch_kernel(only: int | None) -> Callable[..., bool]:
+    """If it is for `only` one kind of measure, with no bounds, the compiler drops the rest."""
 
     def grow(
         tables: Tables, measure: Measure, totals: Totals, stretch: Stretch, first: int,
@@ -102,23 +114,29 @@ def branch_kernel(plain: bool) -> Callable[..., bool]:
 
         The chance of branching depends on the past alone, so dividing by it leaves no bias.
         """
-        if plain:
+        if only is not None:
             measure = Measure(
-                MATRICES, measure.bounds[:0], False, True, measure.readout, measure.values
+                only, measure.bounds[:0], False, True, measure.readout, measure.values
             )
         run, rates = progress[0], tables.rates
         trace = run.F, run.H, run.excess, run.low, run.high
         if first == 0:
-            trace = _enter(tables, stretch.states[0, 0], 0.0, trace, e)
+            trace = _enter(tables, stretch.states[0, 0], 0.0, 1.0, trace, e)
         chance = max(min(BRANCH_STEPS * run.branches / max(run.steps, 1), 1.0), least_chance)
         for t in range(len(stretch.ratios)):
             state = stretch.states[t, 0]
+            if measure.kind == FLOWS and first + t >= burn_in:
+                totals.flows[VISITS, state] += 1
             if first + t >= burn_in and rates[state].interest > 0:
                 own, chance = split_mix(key, first + t), chance if run.branches else 1.0
-                if uniform(own, 0) <= chance:
+                if measure.kind == FLOWS:
+                    is_root, used = _in_turn(run, chance, uniform(own, 0))
+                else:
+                    is_root, used = uniform(own, 0) <= chance, chance
+                if is_root:
                     for j in range(trace[3], trace[4]):
                         store(room, (j,), load(e, (j,)))
-                    share = rates[state].interest / chance
+                    share = rates[state].interest / used
                     steps = _branch(tables, measure, totals, own, state, share, trace, room)
                     if steps == tables.longest and measure.kind != AGES:
                         return False
@@ -126,11 +144,26 @@ def branch_kernel(plain: bool) -> Callable[..., bool]:
                     run.branches += 1
                     run.steps += steps
                     chance = max(min(BRANCH_STEPS * run.branches / run.steps, 1.0), least_chance)
-            trace = _enter(tables, stretch.states[t + 1, 0], stretch.carried[t, 0], trace, e)
+            if measure.kind != FLOWS:
+                there, ratio = stretch.states[t + 1, 0], stretch.carried[t, 0]
+                trace = _enter(tables, there, ratio, 1.0, trace, e)
         run.F, run.H, run.excess, run.low, run.high = trace
         return True
 
-    return kernel(grow, str(plain))
+    return kernel(grow, str(only))
+
+
+@helper
+def _in_turn(run: Any, chance: float, draw: float) -> tuple[bool, float]:
+    """Whether this step is the one root of its block of steps, and the chance that it had.
+
+    The number of roots then has no noise, which a look ahead could not take out.
+    """
+    if run.left == 0:
+        run.block = run.left = round(1 / chance)
+        run.root = ceil(draw * run.block)
+    run.left -= 1
+    return run.left + 1 == run.root, 1 / run.block
 
 
 @helper
@@ -138,8 +171,11 @@ def _branch(
     tables: Tables, measure: Measure, totals: Totals, key: np.uint64, here: int, share: float,
     trace: Trace, e: Floats,
 ) -> int:  # fmt: skip
-    """Return the number of steps. The larger of the root's parts of F and H stays at `share`."""
+    """Return the number of steps. Roulette keeps the root's parts of F and H from both fading."""
     own_F = own_M = own_H = 1.0
+    if measure.kind == FLOWS:
+        totals.flows[ROOTED, here] += share
+        trace = _enter(tables, here, 0.0, share / tables.rates[here].interest, trace, e)
     for step in range(tables.longest):
         outcome = draw_outcome(tables.rows, tables.outcomes, here, split_mix(key, 3 * step + 1))
         drawn = tables.outcomes[outcome]
@@ -153,6 +189,8 @@ def _branch(
             age = _exceeded(measure.bounds, 1.0, float(step))
             totals.sums[age, WHOLE, 0, 0, 0] += share * own_F
             totals.sums[age, WHOLE, 0, 0, 1] += share * own_H
+        elif measure.kind == FLOWS:
+            _flow(totals, LEAVING, here, 1.0, trace, e)
         elif own_H > 0 and trace[1] > 0:
             totals.met[outcome] += 1
             weight = share * own_H / trace[1]
@@ -163,17 +201,23 @@ def _branch(
         own_M = compiled_emphasis(rate.lambda_, 0.0, own_F)
         own_H = fade * own_H + own_M
         survival = max(own_F, own_H)
+        if measure.kind == FLOWS:
+            survival = min(survival / _FADED, 1.0)
         if uniform(key, 3 * step + 3) > survival:
             return step + 1
         gain = 1 / survival
         own_F, own_M, own_H = gain * own_F, gain * own_M, gain * own_H
-        here, trace = there, _enter(tables, there, drawn.ratio, trace, e)
+        if measure.kind == FLOWS:  # The root's own part has no ratios, and gets no more interest.
+            _flow(totals, ARRIVING, there, gain, trace, e)
+            here, trace = there, _enter(tables, there, gain, 0.0, trace, e)
+        else:
+            here, trace = there, _enter(tables, there, drawn.ratio, 1.0, trace, e)
     return tables.longest
 
 
 @helper
-def _enter(tables: Tables, state: int, ratio: float, trace: Trace, e: Floats) -> Trace:
-    """The traces' recursion, for a step with this ratio into this state."""
+def _enter(tables: Tables, state: int, ratio: float, fed: float, trace: Trace, e: Floats) -> Trace:
+    """The traces' recursion, for a step into this state, whose interest counts `fed` times."""
     F, H, excess, low, high = trace
     rate = tables.rates[state]
     decay, fade = decays(rate, ratio, ratio)
@@ -184,7 +228,7 @@ def _enter(tables: Tables, state: int, ratio: float, trace: Trace, e: Floats) ->
         excess = 0
     while excess and max(F, H) < 1:
         F, H, fade, excess = F * _LARGE, H * _LARGE, fade * _LARGE, excess - 1
-    interest = rate.interest * _unit(excess)
+    interest = fed * rate.interest * _unit(excess)
     M = compiled_emphasis(rate.lambda_, interest, F + interest)
 
     offsets, columns, values = tables.features
@@ -213,6 +257,16 @@ def _enter(tables: Tables, state: int, ratio: float, trace: Trace, e: Floats) ->
 def _unit(excess: int) -> float:
     """What 1 is in a trace's units. Where it underflows, the trace is above every float."""
     return _UNITS[min(excess, len(_UNITS) - 1)]
+
+
+@helper
+def _flow(totals: Totals, way: int, state: int, weight: float, trace: Trace, e: Floats) -> None:
+    F, _, excess, low, high = trace
+    weight /= _unit(excess)
+    totals.flows[way, state] += weight * F
+    for j in range(low, high):
+        at = 0, way, state, j
+        store(totals.sums, at, fma(splat(weight), load(e, (j,)), load(totals.sums, at)))
 
 
 @helper
