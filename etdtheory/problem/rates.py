@@ -10,12 +10,13 @@ import numpy as np
 
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rational_function import RationalFunction
+from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.values.draft import CHAINS, POLICIES, private_copy
 from etdtheory.problem.values.forms.records import as_columns
-from etdtheory.problem.values.names import Axis, key_text
-from etdtheory.problem.values.numbers.cells import Where, read_cells
+from etdtheory.problem.values.names import Axis, key_text, numbered
+from etdtheory.problem.values.numbers.cells import Scope, Where, read_cells
 from etdtheory.problem.values.numbers.expressions import evaluate, tokens_of
 from etdtheory.problem.values.parameters import scope_of
 from etdtheory.problem.values.per_state import is_word, read_rate, resolved
@@ -73,7 +74,7 @@ def read_decay(problem: Problem, beta: object) -> tuple[Any, Numbers]:
 def plain_rate(rate: object) -> Any:
     """β or λ as JSON data with the same exact value. Text stays only where no float says it."""
     if isinstance(rate, np.ndarray | np.generic):
-        rate = rate.tolist()
+        rate = _widened(rate).tolist()
     if isinstance(rate, list | tuple):
         return [plain_rate(item) for item in rate]
     if isinstance(rate, dict):
@@ -84,6 +85,15 @@ def plain_rate(rate: object) -> Any:
         if str(rate) in (repr(float(str(rate))), "0", "1"):
             return float(str(rate))
     return str(rate)
+
+
+def _widened(rates: Any) -> Any:
+    """Narrow floats as the doubles that they are read as: a float32 of 0.3 stands for 0.3."""
+    if rates.dtype in (np.float16, np.float32) and rates.size:
+        with suppress(ProblemError):  # Where the rate is used, the error names its key.
+            read = read_rate("rate", rates.ravel(), numbered("state", rates.size), Scope())
+            return read.floats.reshape(rates.shape)
+    return rates
 
 
 def rewritten(

@@ -5,6 +5,7 @@ import math
 import pickle
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import etdtheory as etd
@@ -137,3 +138,11 @@ def test_two_betas_and_borrowed_names_are_refused():
         read_algorithm("etd(beta=0.5)", 0.25)
     with pytest.raises(etd.ProblemError, match="built-in"):
         Algorithm("ETD(λ)", update=lambda pi, mu: 1)
+
+
+@pytest.mark.parametrize("beta", [0.3, 1 / 3, 0.9999999, [0.1, 0.7]])
+def test_a_narrow_beta_is_reported_as_it_was_read(beta):
+    problem = etd.load("two-state")
+    found = etd.analyze(problem, beta=np.float32(beta))
+    assert found.to_dict()["beta"] == beta
+    assert np.array_equal(found.C, etd.analyze(problem, beta=beta).C)

@@ -170,3 +170,11 @@ def test_a_mean_ode_below_the_integrators_error_ends_without_a_plunge():
     ode = next(line for line in runs.plot().lines if line.get_linestyle() == "--")
     steps, error = ode.get_xydata()[np.isfinite(ode.get_ydata())].T
     assert np.diff(np.log(error)) / np.diff(steps) == pytest.approx(-0.034, rel=0.05)
+
+
+def test_a_figure_of_one_panel_takes_a_list_of_axes_too():
+    limit, ax = etd.analyze(etd.load("two-state")).limit_set(), style.blank()
+    assert limit.plot([ax]) is ax
+    for wrong, message in ([ax, ax], "got 2 axes, expected one"), (ax.figure, "Matplotlib's axes"):
+        with pytest.raises(etd.ProblemError, match=message):
+            limit.plot(wrong)

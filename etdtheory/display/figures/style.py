@@ -20,6 +20,7 @@ from etdtheory.comparison.illustrations import DIVERGED
 from etdtheory.display.characters import visible
 from etdtheory.errors import ProblemError
 from etdtheory.problem import write_whole
+from etdtheory.problem.messages import unexpected
 from etdtheory.result import Place
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -75,7 +76,7 @@ def blank(size: tuple[float, float] = PANEL) -> Axes:
     return Figure(figsize=size, layout="constrained").add_subplot()
 
 
-def axes(ax: Axes | None = None, size: tuple[float, float] = PANEL) -> Axes:
+def axes(ax: Place = None, size: tuple[float, float] = PANEL) -> Axes:
     """Return styled axes. Where pyplot is in use, it can show new ones.
 
     Args:
@@ -89,7 +90,7 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = PANEL) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
-    ax = ax or blank(size)
+    ax = blank(size) if ax is None else _given(ax, 1)[0]
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(which="both", labelsize=8, color=GREY)
@@ -100,10 +101,7 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = PANEL) -> Axes:
 def panels(ax: Place, columns: int, rows: int = 1, size: tuple[float, float] = PANEL) -> list[Axes]:
     """Styled panels, row by row: new ones, a list of axes, or the place of one axes divided."""
     if ax is not None and not isinstance(ax, Axes):
-        given = list(np.ravel(np.array(ax, dtype=object)))
-        if len(given) != rows * columns:
-            raise ProblemError(f"ax: got {len(given)} axes, expected one or {rows * columns}.")
-        return [axes(each) for each in given]
+        return [axes(each) for each in _given(ax, rows * columns)]
     first = axes(ax, (size[0] * columns, size[1] * rows))
     figure, place = first.figure, first.get_subplotspec()
     if place is None:
@@ -115,6 +113,18 @@ def panels(ax: Place, columns: int, rows: int = 1, size: tuple[float, float] = P
         grid = place.subgridspec(rows, columns)  # type: ignore[assignment]
     first.set_subplotspec(grid[0])
     return [first, *(axes(figure.add_subplot(grid[k])) for k in range(1, rows * columns))]
+
+
+def _given(ax: Place, count: int) -> list[Axes]:
+    """The user's axes, alone or in a list or an array, of which there must be so many."""
+    given = list(np.ravel(np.array(ax, dtype=object)))
+    if not all(isinstance(each, Axes) for each in given):
+        raise unexpected("ax", ax, "Matplotlib's axes, or a list of them")
+    if len(given) != count:
+        raise ProblemError(
+            f"ax: got {len(given)} axes, expected one{f' or {count}' * (count > 1)}."
+        )
+    return given
 
 
 def label(ax: Axes, title: str | None = None, x: str | None = None, y: str | None = None) -> None:
