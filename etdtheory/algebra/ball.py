@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from etdtheory.algebra.rounding import (
     SMALL,
@@ -18,6 +17,7 @@ from etdtheory.algebra.rounding import (
     above,
     clear_of_underflow,
     entries,
+    is_sparse,
     least,
     portion,
     product,
@@ -41,6 +41,8 @@ class Ball:
     @staticmethod
     def of(value: Any) -> "Ball":
         """Any array of the arithmetic as a dense ball, and floats as balls of radius 0."""
+        if isinstance(value, Ball):
+            return value
         if hasattr(value, "enclosure"):
             return value.enclosure()
         mid = np.asarray(value, dtype=float)
@@ -94,19 +96,18 @@ class Ball:
     def __mul__(self, other: Any) -> Any:
         if _is_structured(other):
             return other * self
-        other = Ball.of(other)
-        if other.mid.size > self.mid.size:
-            return other * self
+        large, small = self, Ball.of(other)
+        if small.mid.size > large.mid.size:
+            large, small = small, large
         # The larger operand is passed over as few times as can be.
-        left, right = np.abs(self.mid), np.abs(other.mid)
-        rad = left * (other.rad + portion(UNIT, right))
-        rad += self.rad * (right + other.rad)
+        left, right = abs(large.mid), abs(small.mid)
+        rad = left * (small.rad + portion(UNIT, right))
+        rad += large.rad * (right + small.rad)
         rad *= above(1.0, 3)
         if not clear_of_underflow(rad):
-            rad += TINY * (((left != 0) | (self.rad != 0)) & (right + other.rad != 0))
-        return Ball(self.mid * other.mid, rad)
+            rad += TINY * (((left != 0) | (large.rad != 0)) & (right + small.rad != 0))
+        return Ball(large.mid * small.mid, rad)
 
-    @quietly
     def __truediv__(self, other: Any) -> "Ball":
         return self * Ball.of(other).reciprocal()
 
@@ -158,9 +159,9 @@ def enclose_product(A: Any, B: Any) -> tuple[Any, Any]:
 
 
 def dense(matrix: Any) -> Floats:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
+    return matrix.toarray() if is_sparse(matrix) else matrix
 
 
 def _is_structured(value: Any) -> bool:
     """Whether this is a matrix that has a quicker product than its dense ball."""
-    return hasattr(value, "enclosure") and not isinstance(value, Ball)
+    return not isinstance(value, Ball) and hasattr(value, "enclosure")

@@ -8,7 +8,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
@@ -37,7 +36,7 @@ def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
             raise Undecided("c is above 0 but below 1e-300, too small for floating point")
         raise Undecided("c or a radius lies outside the range of floating point")
     T, y = solved[:, :n], solved[:, n]
-    eigenvalues, eigenvectors = linalg.eigh(T.mid)
+    eigenvalues, eigenvectors = np.linalg.eigh(T.mid)
     largest = _largest_eigenvalue_above(T, eigenvalues[-1])
     c = math.nextafter(1 / largest, 0)
     if b.is_zero() is YES:
@@ -89,8 +88,10 @@ def _best_multiplier(eigenvalues: Floats, weights: Floats, q: float) -> float:
     Stopping short of the minimum by a factor 1 − ε raises the value by no more than about ε.
     """
     low, high = 0.5, 1 - 1e-10
-    for _ in range(40):
-        s = (low + high) / 2
-        rising = (weights * eigenvalues / (1 - s * eigenvalues) ** 2).sum() > q / s**2
-        low, high = (low, s) if rising else (s, high)
+    slopes, steps = weights * eigenvalues, np.arange(129) / 128
+    for _ in range(6):
+        s = low + (high - low) * steps
+        falling = ~((slopes / (1 - s[:, None] * eigenvalues) ** 2).sum(axis=1) > q / s**2)
+        last = np.count_nonzero(falling[1:-1])
+        low, high = s[last : last + 2].tolist()
     return low

@@ -13,13 +13,14 @@ def index_type(size: int) -> type[np.signedinteger]:
 def offsets_of(counts: Indices) -> Indices:
     """Where consecutive groups of these sizes begin, and where the last one ends."""
     offsets = np.zeros(len(counts) + 1, dtype=index_type(int(counts.sum())))
-    np.cumsum(counts, out=offsets[1:])
+    counts.cumsum(out=offsets[1:])
     return offsets
 
 
 def owners(offsets: Indices) -> Indices:
     """The group of each entry."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=index_type(len(offsets))), np.diff(offsets))
+    groups = np.arange(len(offsets) - 1, dtype=index_type(len(offsets)))
+    return groups.repeat(offsets[1:] - offsets[:-1])
 
 
 def gather(offsets: Indices, groups: Indices) -> tuple[Indices, Indices]:
@@ -27,6 +28,4 @@ def gather(offsets: Indices, groups: Indices) -> tuple[Indices, Indices]:
     starts = offsets[:-1][groups]
     counts = offsets[1:][groups] - starts
     packed = offsets_of(counts)
-    return packed, np.repeat(starts - packed[:-1], counts) + np.arange(
-        packed[-1], dtype=packed.dtype
-    )
+    return packed, (starts - packed[:-1]).repeat(counts) + np.arange(packed[-1], dtype=packed.dtype)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,12 @@ def shortest_decimal(x: float) -> fmpq:
 
 
 def fractions(floats: NDArray[np.float64], denominators: Indices, index: Indices) -> Objects:
-    distinct, inverse = np.unique(floats[index] + 1j * denominators[index], return_inverse=True)
-    pairs = zip(distinct.real.tolist(), distinct.imag.astype(int).tolist(), strict=True)
-    return objects([fmpq(round(x * q), q) if q else shortest_decimal(x) for x, q in pairs])[inverse]
+    """Equal values are made once, and are one object."""
+    return objects(map(cache(_fraction), floats[index].tolist(), denominators[index].tolist()))
+
+
+def _fraction(x: float, denominator: int) -> fmpq:
+    return fmpq(round(x * denominator), denominator) if denominator else shortest_decimal(x)
 
 
 def joined(parts: list[Maker], starts: Indices, index: Indices) -> Objects:
@@ -47,7 +51,7 @@ def joined(parts: list[Maker], starts: Indices, index: Indices) -> Objects:
 
 
 def repeated(value: Objects, index: Indices) -> Objects:
-    return np.repeat(value, len(index))
+    return value.repeat(len(index))
 
 
 def taken(exact_at: Maker, positions: Indices, index: Indices) -> Objects:

@@ -1,7 +1,8 @@
 """Input numbers, stored as floats, that give their exact values on demand."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -60,7 +61,7 @@ class Numbers:
     ) -> "Numbers":
         """Each float's shortest decimal or, given a denominator, the fraction nearest to it."""
         if denominators is None:
-            denominators = np.broadcast_to(np.int16(0), floats.shape)
+            denominators = stretched(np.int16(0), len(floats))
         lossless = denominators.all() and not (denominators & (denominators - 1)).any()
         error = 0.0 if lossless else nearest_error(floats)
         return cls(floats, error, rounding, partial(makers.fractions, floats, denominators))
@@ -110,28 +111,48 @@ class Numbers:
     @cached_property
     def bits(self) -> int:
         """About how long the numerators and denominators are, from an even sample of them."""
-        sample = np.linspace(0, len(self) - 1, min(len(self), _FEW)).astype(np.intp)
-        return max((int(x.height_bits()) for x in self.exact_at(sample)), default=0)
+        return max((int(x.height_bits()) for x in self.sample(_FEW)), default=0)
+
+    def sample(self, size: int) -> Objects:
+        """At most so many exact values, evenly spaced. A constant gives just one."""
+        if self.is_constant:
+            return self._first
+        if len(self) <= size:
+            return self.exact()
+        return self.exact_at(np.linspace(0, len(self) - 1, size).astype(np.intp))
 
     def exact(self) -> Objects:
         """An array of `fmpq`, with a `RationalFunction` wherever a parameter is left free."""
+        return self._few.copy() if len(self) <= _FEW else self.exact_at(np.arange(len(self)))
+
+    @cached_property
+    def _few(self) -> Objects:
         return self.exact_at(np.arange(len(self)))
+
+    @cached_property
+    def _first(self) -> Objects:
+        return self.exact_at(np.zeros(1, dtype=np.intp))
 
     def broadcast(self, size: int) -> "Numbers":
         """The first number, `size` times over."""
-        value = self.exact_at(np.zeros(1, dtype=np.intp))
+        error = self.relative_error
         return Numbers(
-            np.broadcast_to(self.floats[0], size),
-            float(np.ravel(self.relative_error)[0]),
+            stretched(self.floats[0], size),
+            float(error[0] if isinstance(error, np.ndarray) else error),
             self.rounding,
-            partial(makers.repeated, value),
+            partial(makers.repeated, self._first),
             self.symbolic,
         )
 
     def complement(self) -> "Numbers":
         """1 − x, with an exact support, and accurate even for x = 1 − 10⁻²⁰."""
-        if self.is_constant and len(self) > 1:
-            return self.broadcast(1).complement().broadcast(len(self))
+        return self._complement
+
+    @cached_property
+    def _complement(self) -> "Numbers":
+        if self.is_constant and not self.symbolic:
+            one = Numbers.of([1 - self._first[0]])
+            return replace(one, rounding=self.rounding).broadcast(len(self))
         floats = 1 - self.floats
         inherited = self.relative_error * np.abs(self.floats)
         error = np.divide(inherited, np.abs(floats), out=np.zeros(len(self)), where=floats != 0)
@@ -276,6 +297,11 @@ class NumberMatrix:
         return Numbers.concatenate([Numbers.of([0]), self.values])[lookup[rows, columns]]
 
 
+def stretched(value: np.generic, size: int) -> NDArray[Any]:
+    """A read-only vector that stores its one value once. `np.broadcast_to` takes far longer."""
+    return np.ndarray(size, value.dtype, value.tobytes(), strides=(0,))
+
+
 def _distinct_objects(exact: Objects) -> tuple[Indices, Indices]:
     """Where each object first occurs, and which one each entry is.
 
@@ -293,8 +319,7 @@ def _nonzero_float(x: fmpq) -> float:
 
 def nearest_error(floats: NDArray[np.float64]) -> float | NDArray[np.float64]:
     """The relative error of floats that are the nearest to what they stand for."""
-    tiny = np.finfo(np.float64).smallest_normal
-    subnormal = (floats < tiny) & (floats > -tiny) & (floats != 0)
+    subnormal = (floats < sys.float_info.min) & (floats > -sys.float_info.min) & (floats != 0)
     if not subnormal.any():
         return UNIT
     error = np.full(len(floats), UNIT)

@@ -8,7 +8,6 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 UNIT = 2.0**-53
 """The unit roundoff."""
@@ -17,8 +16,8 @@ TINY = 2.0**-1000
 SMALL = 2.0**-900
 """In a bound of this size, the slack that `above` leaves is more than TINY."""
 quietly = np.errstate(all="ignore")
-
-_SHORT_SUM = 256
+SHORT_SUM = 256
+"""A sum of up to so many terms is taken in one piece."""
 _SMALL_RESULT = 2**12
 
 
@@ -35,17 +34,22 @@ def roundoff(operations: Any) -> Any:
 def compound(*errors: Any) -> Any:
     """The relative error of a product whose factors have these."""
     total = sum(errors)
-    return total * above(np.exp(np.max(total)), len(errors) + 8)
+    return total * above(np.exp(np.maximum.reduce(total, None)), len(errors) + 8)
+
+
+def is_sparse(matrix: Any) -> bool:
+    """SciPy's own test takes as long as an operation on a small array."""
+    return hasattr(matrix, "toarray")
 
 
 def entries(matrix: Any) -> Any:
     """The stored entries of a dense or a sparse array."""
-    return matrix.data if sparse.issparse(matrix) else matrix
+    return matrix.data if is_sparse(matrix) else matrix
 
 
 def portion(share: Any, sizes: Any) -> Any:
     """At least share·sizes, even where that underflows. Zeros stay zeros."""
-    if sparse.issparse(sizes):
+    if is_sparse(sizes):
         part = sizes.copy()
         part.data = portion(share, part.data)
         return part
@@ -56,7 +60,9 @@ def portion(share: Any, sizes: Any) -> Any:
 
 
 def clear_of_underflow(bounds: Any) -> bool:
-    return not sparse.issparse(bounds) and bool(np.min(bounds, initial=np.inf) >= SMALL)
+    if isinstance(bounds, float):
+        return bounds >= SMALL
+    return not is_sparse(bounds) and np.minimum.reduce(bounds, None, initial=np.inf) >= SMALL
 
 
 def least(*sizes: Any) -> float:
@@ -74,9 +80,9 @@ def product(A: Any, B: Any) -> tuple[Any, int]:
     A long sum with a small result is taken in about √n pieces, so that it rounds 2√n times.
     """
     terms = A.shape[-1]
-    if sparse.issparse(A) or sparse.issparse(B):
+    if is_sparse(A) or is_sparse(B):
         return A @ B, min(_most_terms(A, 1), _most_terms(B, 0))
-    if terms <= _SHORT_SUM or math.prod(A.shape[:-1] + B.shape[1:]) > _SMALL_RESULT:
+    if terms <= SHORT_SUM or math.prod(A.shape[:-1] + B.shape[1:]) > _SMALL_RESULT:
         return A @ B, terms
     piece = math.isqrt(terms)
     starts = range(0, terms, piece)
@@ -91,6 +97,6 @@ def stored_terms(matrix: Any, axis: int) -> Any:
 
 
 def _most_terms(matrix: Any, axis: int) -> int:
-    if sparse.issparse(matrix):
+    if is_sparse(matrix):
         return int(stored_terms(matrix, axis).max(initial=0))
     return matrix.shape[-1 if axis else 0]

@@ -13,13 +13,16 @@ from numpy.typing import ArrayLike
 from scipy import linalg, sparse
 
 from etdtheory.algebra.arithmetic import Array, Floats
+from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.columns import column_sizes
+from etdtheory.algebra.floats.lifting import lift_table
 from etdtheory.algebra.rounding import SMALL, UNIT, quietly
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 from etdtheory.theory.model import Model
 
 _BLOCK = 2**22
+_SHARP = 1e-13
 LOOSE = 1e-3
 """A figure is not trusted if rounding may account for more than this share of it."""
 
@@ -106,8 +109,7 @@ def value_error(problem: Problem, values: Floats, weights: Floats, theta: Floats
 @quietly
 def errors(model: Model, theta: Array) -> Errors | None:
     """None if rounding has left little of v or of Φθ."""
-    # The miss is taken in the model's arithmetic, so that an exact fit has an error of 0.
-    difference = (model.Phi @ theta - model.v).enclosure()
+    difference = _miss(model, theta)
     miss = difference.mid
     scale = max(np.abs(x).max() for x in (miss, model.v.floats(), model.r.floats()))
     if not difference.rad.max() <= max(LOOSE * scale, SMALL) < np.inf:
@@ -121,6 +123,17 @@ def errors(model: Model, theta: Array) -> Errors | None:
             best = min(size, float(linalg.norm(root * rest, check_finite=False)))
         norms += [size, best]
     return Errors(*norms)
+
+
+def _miss(model: Model, theta: Array) -> Ball:
+    """Φθ − v. Long fractions are slow, so they are used only in the states where floats cancel."""
+    Phi = model.Phi if model.arithmetic.rounds else lift_table(model.problem.features)
+    miss = Phi @ theta.enclosure() - model.v.enclosure()
+    lost = np.flatnonzero(~(miss.rad < _SHARP * np.abs(miss.mid)))
+    if len(lost) and not model.arithmetic.rounds:
+        exact = (model.Phi[lost] @ theta - model.v[lost]).enclosure()
+        miss.mid[lost], miss.rad[lost] = exact.mid, exact.rad
+    return miss
 
 
 @quietly

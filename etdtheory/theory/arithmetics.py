@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from etdtheory.algebra.arithmetic import Arithmetic
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rationals.exact import Exact
@@ -93,9 +91,8 @@ def _work(weights: Weights) -> tuple[float, float, float]:
 
 def _shared_bits(numbers: Numbers) -> int:
     """About how long the numbers are over one denominator, from an even sample of them."""
-    sample = np.linspace(0, len(numbers) - 1, min(len(numbers), _SAMPLE)).astype(np.intp)
     bits, multiple = numbers.bits, 1
-    for denominator in {int(value.q) for value in numbers.exact_at(sample)}:
+    for denominator in {int(value.q) for value in numbers.sample(_SAMPLE)}:
         multiple = math.lcm(multiple, denominator)
         if multiple.bit_length() > 10**5:
             break

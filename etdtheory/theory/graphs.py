@@ -20,7 +20,9 @@ def reachable(graph: sparse.csr_array, sources: Mask, steps: int | None = None) 
 
 def closed_classes(graph: sparse.csr_array) -> list[Indices]:
     """The communicating classes that no transition leaves, in order of their first states."""
-    count, labels = csgraph.connected_components(graph, connection="strong")
+    # SciPy would sort every row on its way from booleans to floats.
+    floats = sparse.csr_array((np.ones(graph.nnz), graph.indices, graph.indptr), graph.shape)
+    count, labels = csgraph.connected_components(floats, connection="strong")
     if count == 1:
         return [np.arange(len(labels))]
     sources = np.repeat(labels, np.diff(graph.indptr))

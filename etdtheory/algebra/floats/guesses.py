@@ -4,7 +4,6 @@ Iteration suits chains that mix fast, where factors fill in. Factors suit grids 
 where iteration crawls. The choice follows counts of operations, and never a clock.
 """
 
-import warnings
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -61,7 +60,7 @@ class Guesses:
         if self._solver is None:
             try:
                 self._solver = self._factor(B.shape[1])
-            except (RuntimeError, MemoryError, linalg.LinAlgWarning):
+            except (RuntimeError, MemoryError, linalg.LinAlgError):
                 return None
         return self._solver(B, transposed)
 
@@ -87,10 +86,11 @@ class Guesses:
         nearly_full = self.size <= max(ALWAYS_FACTORED, 16 * columns) or self.size < 3 * self._width
         if not sparse.issparse(self.W) or (nearly_full and self.size <= _WIDEST):
             A = -dense(self.W)
-            A[np.diag_indices(self.size)] += 1
-            with warnings.catch_warnings(action="error", category=linalg.LinAlgWarning):
-                lu = linalg.lu_factor(A.T, overwrite_a=True, check_finite=False)
-            return lambda B, transposed: linalg.lu_solve(lu, B, 1 - transposed, check_finite=False)
+            A.flat[:: self.size + 1] += 1
+            lu, pivots, singular = linalg.lapack.dgetrf(A.T, overwrite_a=True)
+            if singular:
+                raise linalg.LinAlgError
+            return lambda B, transposed: linalg.lapack.dgetrs(lu, pivots, B, 1 - transposed)[0]
 
         A = sparse.eye_array(self.size, format="csr") - self.W
         order = self._triangular_order

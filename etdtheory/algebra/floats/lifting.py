@@ -10,8 +10,9 @@ from etdtheory.algebra.arithmetic import Floats, Indices, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.nonnegative import Accuracy, Nonnegative
 from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
-from etdtheory.algebra.numbers import NumberMatrix, Numbers
+from etdtheory.algebra.numbers import NumberMatrix, Numbers, stretched
 from etdtheory.algebra.rounding import (
+    SHORT_SUM,
     TINY,
     UNIT,
     above,
@@ -35,8 +36,8 @@ def suits_dense(shape: tuple[int, ...], stored: int) -> bool:
 @quietly
 def lift_vector(numbers: Numbers) -> Ball:
     if numbers.is_constant and len(numbers) > 1:
-        one, size = lift_vector(numbers[0]), len(numbers)
-        return Ball(np.broadcast_to(one.mid, size), np.broadcast_to(one.rad, size))
+        rad = portion(np.maximum.reduce(numbers.relative_error, None), abs(numbers.floats[0]))
+        return Ball(numbers.floats, stretched(rad, len(numbers)))
     return Ball(numbers.floats, portion(numbers.relative_error, np.abs(numbers.floats)))
 
 
@@ -74,7 +75,7 @@ def mixture(groups: Indices, shares: Ball, table: NumberMatrix) -> Nonnegative:
     """Row k is the sum of the table's rows in group k, each times its share."""
     count, size = table.shape
     factors, share = _nonnegative(shares)
-    accuracy = share.times(_accuracy(table.values))
+    accuracy = share.times(given := _accuracy(table.values))
     starts = np.searchsorted(groups, np.arange(size + 1))
     rows = table.floats
     repeats = int(np.diff(starts).max()) if rows.has_canonical_format else None
@@ -86,7 +87,8 @@ def mixture(groups: Indices, shares: Ball, table: NumberMatrix) -> Nonnegative:
         values *= table.values.floats
         parts = values, table.columns.copy(), table.offsets[starts].astype(table.columns.dtype)
         W = _summed(sparse.csr_array(parts, (size, size)), accuracy, repeats)
-    if W.accuracy.floor or not repeats or np.max(table.values.relative_error) < 64 * UNIT:
+    # Rough entries are kept apart only if they would add more to a bound than a product's rounding.
+    if W.accuracy.floor or not repeats or given.error < SHORT_SUM * UNIT:
         return W
 
     errors = np.broadcast_to(table.values.relative_error, rows.nnz)

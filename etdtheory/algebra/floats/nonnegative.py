@@ -22,6 +22,7 @@ from etdtheory.algebra.rounding import (
     clear_of_underflow,
     compound,
     entries,
+    is_sparse,
     least,
     portion,
     product,
@@ -105,7 +106,7 @@ class Nonnegative:
         return self.ball().enclosure()
 
     def off_diagonal(self) -> "Nonnegative":
-        if sparse.issparse(self.mid):
+        if is_sparse(self.mid):
             return self.keeping(np.not_equal(*self.mid.tocoo().coords))
         return self.keeping(~np.eye(self.shape[0], dtype=bool))
 
@@ -117,7 +118,7 @@ class Nonnegative:
         part = self.mid[index]
         if part.ndim != 2:
             return self.ball()[index]
-        return Nonnegative(part.sorted_indices() if sparse.issparse(part) else part, self.accuracy)
+        return Nonnegative(part.sorted_indices() if is_sparse(part) else part, self.accuracy)
 
     def __neg__(self) -> Any:
         return -self.ball()
@@ -141,9 +142,9 @@ class Nonnegative:
         factors = other.mid
         if factors.min() == accuracy.most:
             factors = factors.flat[0]
-        elif sparse.issparse(self.mid) and by_row == (self.mid.format == "csr"):
+        elif is_sparse(self.mid) and by_row == (self.mid.format == "csr"):
             factors = np.repeat(factors.ravel(), np.diff(self.mid.indptr))
-        elif sparse.issparse(self.mid):
+        elif is_sparse(self.mid):
             factors = factors.ravel()[self.mid.indices]
         outliers = self.outliers and (
             compound(self.outliers[0], accuracy.error, roundoff(1)),
@@ -184,7 +185,7 @@ class Nonnegative:
 
     def _product(self, X: Floats) -> tuple[Floats, Any]:
         """The rounded product, and how many roundings each of its rows took."""
-        if not sparse.issparse(self.mid):
+        if not is_sparse(self.mid):
             return product(self.mid, X)
         if X.ndim == 1:
             return self.mid @ X, self._terms
@@ -195,6 +196,6 @@ class Nonnegative:
         return stored_terms(self.mid, 1)
 
     def _holding(self, values: Floats) -> Any:
-        if not sparse.issparse(self.mid):
+        if not is_sparse(self.mid):
             return values
         return type(self.mid)((values, self.mid.indices, self.mid.indptr), shape=self.shape)

@@ -27,7 +27,6 @@ from etdtheory.algebra.rationals.fractions import (
     to_flint,
 )
 from etdtheory.algebra.rationals.long_division import lifted_solution
-from etdtheory.algebra.rationals.sparse_integers import SparseIntegers
 from etdtheory.answer import YES, Answer
 
 _FEW_ROWS = 20
@@ -61,7 +60,9 @@ class Exact:
         return self._scatter(index, values, (size, *values.shape[1:]))
 
     def square(self, rows: Indices, columns: Indices, weights: Any, size: int) -> Any:
-        return self._scatter((rows, columns), weights.reduced(), (size, size))
+        # Some weights are 0, as where a policy never acts, and they must not count as filled.
+        kept = weights.numerators.astype(bool)
+        return self._scatter((rows[kept], columns[kept]), weights[kept].reduced(), (size, size))
 
     def mixture(self, groups: Indices, shares: Any, table: NumberMatrix) -> Any:
         rows = table.entry_rows
@@ -83,8 +84,9 @@ class Exact:
         A = self.identity_minus(P).T
         numerators = A.numerators.copy()
         numerators[0] = objects([A.denominator], ())
-        first = self.constant(np.arange(P.shape[0]) == 0)
-        return self.solve(type(A)(numerators, A.denominator), first)
+        first = np.arange(P.shape[0]) == 0
+        balance = type(A)(numerators, A.denominator, A.filled | first[:, None])
+        return self.solve(balance, self.constant(first))
 
     def null_space(self, table: NumberMatrix) -> Any:
         return self.kernel_of(self.matrix(table))
@@ -95,7 +97,7 @@ class Exact:
             return None if X is None else X[:, 0]
         # A shared denominator makes each row longer than it need be, and the solve much slower.
         zero = A.denominator * 0
-        filled = A.numerators.astype(bool)
+        filled = A.filled
         rows = (row[kept] for row, kept in zip(A.numerators, filled, strict=True))
         divisors = objects((content(row, zero) for row in rows), (A.shape[0], 1))
         if not all(divisors.flat):
@@ -103,7 +105,7 @@ class Exact:
         shortest = np.floor_divide(A.numerators, divisors, out=A.numerators.copy(), where=filled)
         one = zero + 1
         B = (B * type(A)(A.denominator, one)) / type(A)(divisors, one)
-        X = self._solve(shortest, B.numerators)
+        X = self._solve(type(A)(shortest, one, filled), B.numerators)
         return None if X is None else type(X)(X.numerators, X.denominator * B.denominator).reduced()
 
     def least_norm_solution(self, A: Any, b: Any) -> Any:
@@ -121,9 +123,9 @@ class Exact:
         return signs.stable(A)
 
     def identity_minus(self, W: Any) -> Any:
-        numerators = (-W).numerators
-        numerators[np.diag_indices(W.shape[0])] += objects([W.denominator], ())
-        return type(W)(numerators, W.denominator)
+        negative, diagonal = -W, np.eye(W.shape[0], dtype=bool)
+        negative.numerators[diagonal] += objects([W.denominator], ())
+        return type(W)(negative.numerators, W.denominator, negative.filled | diagonal)
 
     def kernel_of(self, A: Any) -> Any:
         """Columns that are a basis of the x with Ax = 0."""
@@ -144,17 +146,22 @@ class Exact:
         numerators = np.empty(shape, dtype=object)
         numerators.fill(values.denominator * 0)
         np.add.at(numerators, index, values.numerators)
-        return type(values)(numerators, values.denominator)
+        marked = None
+        if isinstance(index, tuple):
+            marked = np.zeros(shape, dtype=bool)
+            marked[index] = True
+        return type(values)(numerators, values.denominator, marked)
 
     def _fractions(self, values: Objects) -> Fractions:
         return Fractions.of(values)
 
-    def _solve(self, A: Objects, B: Objects) -> Fractions | None:
-        few = SparseIntegers.of(A)
+    def _solve(self, whole: Fractions, B: Objects) -> Fractions | None:
+        """For a matrix whose denominator is 1."""
+        few = whole.sparse()
         if few is not None and B.size and (lifted := lifted_solution(few, B)) is not None:
             return lifted
         try:
-            X = fmpq_mat(to_flint(A)).solve(fmpq_mat(to_flint(B)))
+            X = fmpq_mat(to_flint(whole.numerators)).solve(fmpq_mat(to_flint(B)))
         except ZeroDivisionError:
             return None
         numerators, denominator = X.numer_denom()

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Floats, Mask
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.makers import Objects, nearest_float, objects
 from etdtheory.algebra.rationals.sparse_integers import FEWEST_ROWS, SparseIntegers
@@ -28,13 +28,6 @@ def from_flint(matrix: fmpz_mat) -> Objects:
     return objects(matrix.entries(), (matrix.nrows(), matrix.ncols()))
 
 
-def _on_nonzeros(operation: np.ufunc, entries: Objects, *others: Objects) -> Objects:
-    """An operation that takes 0 to 0. In a large square matrix the zeros stay one shared object."""
-    if entries.ndim != 2 or min(entries.shape) < FEWEST_ROWS:
-        return operation(entries, *others)
-    return operation(entries, *others, out=entries.copy(), where=entries.astype(bool))
-
-
 def common_multiple(denominators: Any) -> Any:
     multiple, *others = denominators
     for other in others:
@@ -47,6 +40,8 @@ def common_multiple(denominators: Any) -> Any:
 class Fractions:
     numerators: Objects
     denominator: Any
+    marked: Mask | None = None
+    """If it is known, a mask outside which all are 0. It spares a large matrix the search."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.numerators, np.ndarray):
@@ -69,13 +64,19 @@ class Fractions:
 
     @property
     def T(self) -> Self:
-        return type(self)(self.numerators.T, self.denominator)
+        marked = None if self.marked is None else self.marked.T
+        return type(self)(self.numerators.T, self.denominator, marked)
+
+    @property
+    def filled(self) -> Mask:
+        """True at least where an entry is not 0."""
+        return self.numerators.astype(bool) if self.marked is None else self.marked
 
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.numerators[index], self.denominator)
 
     def __neg__(self) -> Self:
-        return type(self)(_on_nonzeros(np.negative, self.numerators), self.denominator)
+        return self._where_filled(np.negative, self.denominator)
 
     def __add__(self, other: Any) -> Self:
         other = self._like(other)
@@ -87,8 +88,8 @@ class Fractions:
 
     def __mul__(self, other: Any) -> Self:
         other = self._like(other)
-        numerators = _on_nonzeros(np.multiply, self.numerators, other.numerators)
-        return type(self)(numerators, self.denominator * other.denominator)
+        denominator = self.denominator * other.denominator
+        return self._where_filled(np.multiply, denominator, other.numerators)
 
     def __truediv__(self, other: Any) -> Self:
         other = self._like(other)
@@ -97,9 +98,9 @@ class Fractions:
         return (self * type(self)(objects(inverses, other.shape), multiple)).reduced()
 
     def __matmul__(self, other: Any) -> Self:
-        left = self.numerators if len(self.shape) == 2 else self.numerators[None, :]
+        left = self if len(self.shape) == 2 else self[None, :]
         right = other.numerators if len(other.shape) == 2 else other.numerators[:, None]
-        product = self._product(left, right).reshape(self.shape[:-1] + other.shape[1:])
+        product = left._product(right).reshape(self.shape[:-1] + other.shape[1:])
         return type(self)(product, self.denominator * other.denominator)
 
     def sum(self, axis: int | None = None) -> Self:
@@ -114,8 +115,8 @@ class Fractions:
         divisor = content(self.numerators, self.denominator)
         if divisor == 1:
             return self
-        numerators = (entry // divisor for entry in self.numerators.flat)
-        return type(self)(objects(numerators, self.shape), self.denominator // divisor)
+        quotient = self.denominator // divisor
+        return self._where_filled(np.floor_divide, quotient, objects([divisor], ()))
 
     def entries(self) -> Objects:
         """Each entry in lowest terms."""
@@ -129,13 +130,28 @@ class Fractions:
     def enclosure(self) -> Ball:
         mid = self.floats()
         pairs = zip(mid.ravel().tolist(), self.numerators.flat, strict=True)
-        held = [_equals(value, top, self.denominator) for value, top in pairs]
-        return Ball(mid, np.where(np.reshape(held, self.shape), 0, UNIT * np.abs(mid) + TINY))
+        rad = [0 if _equals(x, top, self.denominator) else UNIT * abs(x) + TINY for x, top in pairs]
+        return Ball(mid, np.array(rad, dtype=float).reshape(self.shape))
 
-    @staticmethod
-    def _product(left: Objects, right: Objects) -> Objects:
+    def sparse(self) -> SparseIntegers | None:
+        """The numerators of a matrix, unless it is small or well filled."""
+        return SparseIntegers.of(self.numerators, self.filled) if self._is_large else None
+
+    @property
+    def _is_large(self) -> bool:
+        return len(self.shape) == 2 and min(self.shape) >= FEWEST_ROWS
+
+    def _where_filled(self, operation: np.ufunc, denominator: Any, *others: Objects) -> Self:
+        """An operation that takes 0 to 0. In a large matrix the zeros stay one shared object."""
+        if not self._is_large:
+            return type(self)(operation(self.numerators, *others), denominator)
+        numerators, filled = self.numerators.copy(), self.filled
+        operation(self.numerators, *others, out=numerators, where=filled)
+        return type(self)(numerators, denominator, filled)
+
+    def _product(self, right: Objects) -> Objects:
         # FLINT multiplies far faster, but first every entry has to be handed over to it.
-        few = SparseIntegers.of(left)
+        left, few = self.numerators, self.sparse()
         if few is not None and len(few.values) * right.shape[1] <= left.size + right.size:
             return few @ right
         return from_flint(to_flint(left) * to_flint(right))

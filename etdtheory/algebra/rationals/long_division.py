@@ -50,11 +50,13 @@ def lifted_solution(A: SparseIntegers, B: Objects) -> Fractions | None:
     divisor = _Divisor(A, lengths, head, inverse * 2.0**-_HEAD)
     # A quotient has about twice the bits of all the rows, and its digits about 32 each.
     each = max(1, _DIGITS_AT_ONCE // (len(B) * (int(lengths.sum()) // 16 + 1)))
-    blocks = []
-    for first in range(0, B.shape[1], each):
-        if (X := divisor.divide(B[:, first : first + each])) is None:
+    # The first column finds most of the denominator. Times that, the others take half the digits.
+    blocks, known = [], fmpz(1)
+    for part in np.split(B, range(1, B.shape[1], each), axis=1):
+        if (X := divisor.divide(part * objects([known], ()))) is None:
             return None
-        blocks.append(X)
+        known *= X.denominator
+        blocks.append(Fractions(X.numerators, known))
     return Fractions.hstack(blocks)
 
 

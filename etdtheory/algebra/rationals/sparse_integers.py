@@ -24,11 +24,9 @@ class SparseIntegers:
     values: Objects
 
     @classmethod
-    def of(cls, matrix: Objects) -> Self | None:
-        """None if the matrix is small or well filled."""
-        if min(matrix.shape) < FEWEST_ROWS:
-            return None
-        rows, columns = matrix.astype(bool).nonzero()
+    def of(cls, matrix: Objects, filled: NDArray[np.bool_]) -> Self | None:
+        """From the entries that are marked, or None if they are many."""
+        rows, columns = filled.nonzero()
         if len(rows) > MOST_FILLED * matrix.size:
             return None
         return cls(matrix.shape, rows, columns, matrix[rows, columns])

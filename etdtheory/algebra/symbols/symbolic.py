@@ -89,9 +89,8 @@ class Polynomials(Fractions):
         # Common factors that stay make every later elimination longer.
         return super().__matmul__(other).reduced()
 
-    @staticmethod
-    def _product(left: Objects, right: Objects) -> Objects:
-        return left @ right
+    def _product(self, right: Objects) -> Objects:
+        return self.numerators @ right
 
 
 def polynomials(array: Array) -> Polynomials:
@@ -200,8 +199,9 @@ class Symbolic(Exact):
         numerators = (top * (denominator // bottom) for top, bottom in pairs)
         return Polynomials(objects(numerators, values.shape), denominator)
 
-    def _solve(self, A: Objects, B: Objects) -> Polynomials | None:
+    def _solve(self, whole: Fractions, B: Objects) -> Polynomials | None:
         # What a whole column shares would be carried through every step.
+        A = whole.numerators
         scales, shared = _contents(A.T), _contents(B.T)
         A, B = A // scales, B // shared
         afford(Size.of_minors(A) + Size.of(B.flat), *B.shape)

@@ -44,8 +44,8 @@ def read_rate(key: str, value: object, states: Axis, scope: Scope) -> Numbers:
     """γ, λ or β: from 0 to 1."""
     numbers = read_vector(key, _kept_below_one(value), states, scope)
     outside = (numbers.floats < 0) | (numbers.floats > 1)
-    ones = np.flatnonzero(numbers.floats == 1)
-    outside[ones] = numbers[ones].complement().floats < 0
+    if (ones := numbers.floats == 1).any():
+        outside[ones] = numbers[ones].complement().floats < 0
     _refuse(key, numbers, outside, states, "a number from 0 to 1")
     return numbers
 

@@ -1,0 +1,34 @@
+"""Keeps BLAS to one thread for matrices that are too small to gain from more.
+
+NumPy and SciPy each bring a pool of threads that spin while they wait. Work that goes back and
+forth between the two in short calls sets the pools against each other, and against any other
+process, so that it takes several times as long as on one thread.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+_TOO_SMALL = range(64, 512)
+"""Below these sizes BLAS keeps to one thread by itself."""
+_setting = threading.Lock()
+
+
+@contextmanager
+def threads_for(size: int) -> Iterator[None]:
+    """The limit holds for the whole process, so one caller at a time sets it and puts it back."""
+    with ExitStack() as stack:
+        if size in _TOO_SMALL and _setting.acquire(blocking=False):
+            stack.callback(_setting.release)
+            stack.enter_context(_pools().limit(limits=1))
+        yield
+
+
+@cache
+def _pools() -> Any:
+    import scipy.linalg  # noqa: F401  Only the libraries that are loaded are found.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
