@@ -15,6 +15,7 @@ from rich.console import Console
 
 from etdtheory import display
 from etdtheory.cli.options import Json, OptionGroup, Plot
+from etdtheory.cli.status import no_status_line
 from etdtheory.display import terminal
 from etdtheory.display.document import Document
 from etdtheory.result import RELEASE, Progress, Result
@@ -46,7 +47,7 @@ class Output(OptionGroup):
 
         def print_result() -> None:
             if latex is not None:
-                print(latex, flush=True)
+                print_text(latex)
             elif self.as_json:
                 more = {"rest_point": rest_point.to_dict()} if rest_point else {}
                 print_json(result.to_dict() | more)
@@ -89,22 +90,29 @@ def one_note_on_fonts() -> Iterator[None]:
 
 
 def note(text: str) -> None:
-    print(f"Note: {text}", file=sys.stderr, flush=True)
+    with no_status_line():
+        print(f"Note: {text}", file=sys.stderr, flush=True)
+
+
+def print_text(text: str) -> None:
+    with no_status_line():
+        print(text, flush=True)
 
 
 def print_document(document: Document) -> None:
-    print(terminal.render(document, Console()), flush=True)
+    print_text(terminal.render(document, Console()))
 
 
 def print_file(text: str) -> None:
     """Text that is meant to be saved, and so is UTF-8 wherever it does not go to a terminal."""
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8")
-    sys.stdout.write(text)
+    with no_status_line():
+        print(text, end="", flush=True)
 
 
 def print_json(data: dict[str, Any]) -> None:
-    print(json_text(data | RELEASE), flush=True)
+    print_text(json_text(data | RELEASE))
 
 
 def json_text(value: object, indent: str = "") -> str:
@@ -126,13 +134,14 @@ def json_text(value: object, indent: str = "") -> str:
 
 
 @contextmanager
-def progress_bar(label: str, wanted: bool = True) -> Iterator[Progress | None]:
+def progress_bar(label: str) -> Iterator[Progress | None]:
     """A `progress` argument that draws a bar on standard error, or None off a terminal."""
-    if not (wanted and sys.stderr.isatty()):
+    if not sys.stderr.isatty():
         yield None
         return
     import rich.progress
 
-    with rich.progress.Progress(console=Console(stderr=True), transient=True) as bar:
+    bar = rich.progress.Progress(console=Console(stderr=True), transient=True)
+    with no_status_line(), bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,9 +1,14 @@
 import io
 import json
 import sys
+import time
 
 import numpy as np
+import pytest
 
+import etdtheory as etd
+from etdtheory.cli import loading, status
+from etdtheory.cli.app import run
 from etdtheory.cli.output import json_text, progress_bar
 
 
@@ -25,6 +30,40 @@ def test_there_is_no_progress_off_a_terminal(capsys):
     with progress_bar("Running") as progress:
         assert progress is None
     assert capsys.readouterr().err == ""
+
+
+def as_seen(written):
+    """The words left on a screen, where a carriage return goes back to overwrite the line."""
+    words = []
+    for line in written.split("\n"):
+        seen = ""
+        for part in line.split("\r"):
+            seen = part + seen[len(part) :]
+        words += seen.split()
+    return words
+
+
+@pytest.mark.parametrize("command", ["check", "limit", "matrices --latex", "check --json"])
+def test_any_slow_command_shows_that_it_works_and_leaves_only_its_report(command, monkeypatch):
+    def written(screen):
+        def slow_load(*given, **keys):
+            deadline = time.monotonic() + (10 if screen.isatty() else 0.02)
+            while not screen.getvalue() and time.monotonic() < deadline:
+                time.sleep(0.001)
+            return etd.load(*given, **keys)
+
+        monkeypatch.setattr(loading, "load", slow_load)
+        monkeypatch.setattr(sys, "stdout", screen)
+        monkeypatch.setattr(sys, "stderr", screen)
+        assert run([*command.split(), "two-state"]) == 0
+        return screen.getvalue()
+
+    monkeypatch.setenv("TERM", "dumb")
+    monkeypatch.setattr(status, "_PATIENCE", 0.001)
+    piped, shown = written(io.StringIO()), written(Terminal())
+    assert "Working" not in piped
+    assert "Working: " in shown
+    assert as_seen(shown) == as_seen(piped)
 
 
 def test_json_reads_back_bit_for_bit():

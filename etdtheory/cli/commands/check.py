@@ -7,7 +7,7 @@ import typer
 import etdtheory as etd
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import option, output_file
-from etdtheory.cli.output import Output, progress_bar
+from etdtheory.cli.output import Output
 from etdtheory.cli.variants import SymbolicOptions, VariantOptions
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
@@ -17,9 +17,6 @@ from etdtheory.theory.certificate import require_covered
 
 if TYPE_CHECKING:
     from etdtheory.theory.thresholds.guarantees import Guarantees
-
-_QUICK = 100
-"""Up to so many states, a progress bar would only flicker."""
 
 Radius = Annotated[str | None, option("--radius", "R", "Say which guarantees this radius has.")]
 Latex = Annotated[bool, typer.Option("--latex", help="Print a proposition, as a LaTeX document.")]
@@ -70,13 +67,12 @@ def command(
             raise ProblemError("--plot: closed forms have no figure. Use `etdtheory scan --plot`.")
         output.show(forms := symbolic.closed_forms(problem))
         return 0 if forms.assumptions.hold else 1
-    with progress_bar("Analysing", wanted=problem.n_states > _QUICK):
-        analysis = analyze(problem, **vars(method))
-        writers = []
-        if certificate is not None:
-            proof = analysis.certificate()
-            writers.append(partial(proof.save, certificate))
-            analysis = cast(Analysis, proof.analysis)  # It is exact, even if `auto` chose floats.
+    analysis = analyze(problem, **vars(method))
+    writers = []
+    if certificate is not None:
+        proof = analysis.certificate()
+        writers.append(partial(proof.save, certificate))
+        analysis = cast(Analysis, proof.analysis)  # It is exact, even if `auto` chose floats.
     try:
         ball = None if radius is None else etd.guarantees(analysis, radius)
         rest = variant.rest_point(analysis, radius)

@@ -13,8 +13,9 @@ from etdtheory.cli import loading
 from etdtheory.cli.loading import assignments, load_problem, names_a_file, typed_value
 from etdtheory.cli.method import Arithmetic, Beta
 from etdtheory.cli.options import OptionGroup, Seed, option, output_file
-from etdtheory.cli.output import progress_bar
+from etdtheory.cli.output import print_text, progress_bar
 from etdtheory.cli.own_code import typed_algorithm
+from etdtheory.cli.status import no_status_line
 from etdtheory.cli.variants import Truncate
 from etdtheory.errors import ProblemError
 from etdtheory.problem import examples, read_number
@@ -123,12 +124,13 @@ def command(
 
         with progress_bar("Computing the pictures") as progress:
             write_export(explorer, sliders, export, progress)
-        print(f"Wrote {export}, which opens with no Python and no network.")
+        print_text(f"Wrote {export}, which opens with no Python and no network.")
         return
     from etdtheory.display.explorer.serving import serve
 
     fragment = "#" + urlencode({"lesson": explorer.lessons[0].name}) if lesson else ""
-    serve(explorer, fragment, port, browser)
+    with no_status_line():
+        serve(explorer, fragment, port, browser)
 
 
 def _explorer(start: Start, lesson_name: str | None) -> "Explorer":

@@ -4,7 +4,7 @@ import typer
 
 from etdtheory.cli.method import MethodOptions
 from etdtheory.cli.options import Json
-from etdtheory.cli.output import Output
+from etdtheory.cli.output import Output, print_text
 from etdtheory.cli.variants import SymbolicOptions, VariantOptions
 from etdtheory.display import describe, latex
 from etdtheory.errors import ProblemError
@@ -38,6 +38,6 @@ def command(
         analysis = analyze(problem, **vars(method))
         result, rest = analysis.matrices(), variant.rest_point(analysis)
     if as_latex:
-        print(latex.render(describe(result, rest)))
+        print_text(latex.render(describe(result, rest)))
     else:
         Output(as_json=as_json).show(result, rest_point=rest)
