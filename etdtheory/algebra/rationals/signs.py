@@ -10,14 +10,14 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+from flint import arb, arb_mat, ctx, fmpq
 
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Definiteness, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rationals.fractions import Fractions, Objects, objects, to_flint
 from etdtheory.algebra.rounding import TINY, UNIT, above
-from etdtheory.answer import UNDECIDED, Answer
+from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 _TIGHT = 1e-12
 
@@ -56,20 +56,28 @@ def stable(A: Fractions) -> Answer:
     quick = certificates.stable(A.enclosure())
     if quick is not UNDECIDED:
         return quick
-    polynomial = (fmpq_mat(to_flint(A.numerators)) / A.denominator).charpoly()
-    return Answer(_is_hurwitz(polynomial.coeffs()[::-1]))
+    whole = to_flint(A.numerators) * (1 if A.denominator > 0 else -1)
+    coefficients = whole.charpoly().coeffs()[::-1]
+    if min(coefficients) <= 0:
+        return NO
+    # In fractions, Routh's table grows to n times the length of the coefficients.
+    for precision in (256, 2048, 16384):
+        with ctx.workprec(precision):
+            if (answer := _is_hurwitz([+arb(x) for x in coefficients])) is not UNDECIDED:
+                return answer
+    return _is_hurwitz(list(map(fmpq, coefficients)))
 
 
-def _is_hurwitz(coefficients: list[Any]) -> bool:
-    """Routh's test of a monic polynomial, highest power first."""
+def _is_hurwitz(coefficients: list[Any]) -> Answer:
+    """Routh's test of a monic polynomial, highest power first. Balls may leave it undecided."""
     upper, lower = coefficients[0::2], coefficients[1::2]
     while lower:
         if not lower[0] > 0:
-            return False
+            return NO if lower[0] <= 0 else UNDECIDED
         ratio = upper[0] / lower[0]
         pairs = zip(upper[1:], [*lower[1:], 0], strict=False)
         upper, lower = lower, [high - ratio * low for high, low in pairs]
-    return True
+    return YES
 
 
 def _eliminate(S: Objects) -> Iterator[int]:
