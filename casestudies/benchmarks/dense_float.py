@@ -1,7 +1,8 @@
 """A dense analysis with proven bounds, against the paper's literal formulas in NumPy.
 
 Both start from arrays in memory, and give d, m, v, C, b, θ*, c and the threshold of Lemma 2.1.
-Ours also decides the assumptions. Reading the arrays into a `Problem` is not timed.
+Ours also decides the assumptions. Reading the arrays into a `Problem` is not timed, and each
+timed call gets a new one, since it remembers some of what an analysis asks of it.
 """
 
 import tracemalloc
@@ -61,11 +62,11 @@ def _peak_megabytes(work: Callable[[], Any]) -> float:
     return peak / 1e6
 
 
-def _compare(states: int, goal: float | None) -> Iterator[Row]:
+def _compare(states: int, goal: float, repeats: int) -> Iterator[Row]:
     arrays = dense_arrays(states)
-    problem = etd.Problem.from_arrays(**arrays)
-    work = (lambda: etd.analyze(problem, arithmetic="float")), (lambda: literal(**arrays))
-    (ours, analysis), (theirs, answers) = (seconds(each, repeats=5) for each in work)
+    problems = [etd.Problem.from_arrays(**arrays) for _ in range(repeats + 1)]
+    work = (lambda: etd.analyze(problems.pop(), arithmetic="float")), (lambda: literal(**arrays))
+    (ours, analysis), (theirs, answers) = (seconds(each, repeats) for each in work)
     np.testing.assert_allclose(analysis.theta, answers["theta"], atol=1e-11)
     np.testing.assert_allclose(analysis.values, answers["values"], atol=1e-11)
     np.testing.assert_allclose(analysis.radius.lemma, answers["lemma"], rtol=1e-8)
@@ -75,5 +76,5 @@ def _compare(states: int, goal: float | None) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    yield from _compare(200, None)
-    yield from _compare(2000, 2)
+    yield from _compare(200, 0.5, repeats=25)
+    yield from _compare(2000, 2, repeats=4)

@@ -1,8 +1,11 @@
-"""The whole exact analysis, against scripts that stop at θ*."""
+"""The whole exact analysis, against scripts that stop at θ*, or at the threshold of Lemma 2.1.
+
+A `Problem` remembers some of what an analysis asks of it, so each timed call gets a new one.
+"""
 
 from collections.abc import Iterator
 from fractions import Fraction
-from time import process_time
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -10,14 +13,14 @@ import sympy as sp
 from flint import fmpq, fmpq_mat, fmpz_mat
 
 import etdtheory as etd
-from casestudies.benchmarks.measure import Row, seconds
+from casestudies.benchmarks.measure import Row, in_turn, seconds
 
 ACTIONS, SUCCESSORS, FEATURES = 3, 4, 8
 
 
-def _arrays(states: int) -> dict[str, Any]:
+def _arrays(states: int, features: int = FEATURES, seed: int | None = None) -> dict[str, Any]:
     """A random problem whose probabilities are twentieths, with γ = 0.9 and λ = 0.5."""
-    rng = np.random.default_rng(states)
+    rng = np.random.default_rng(states if seed is None else seed)
 
     def twentieths(parts: int, *shape: int) -> np.ndarray:
         counts = 1 + rng.multinomial(20 - parts, np.full(parts, 1 / parts), shape)
@@ -32,7 +35,7 @@ def _arrays(states: int) -> dict[str, Any]:
         "R": rng.integers(-5, 6, (states, ACTIONS)),
         "target": twentieths(ACTIONS, states),
         "behavior": twentieths(ACTIONS, states),
-        "features": rng.integers(-5, 6, (states, FEATURES)),
+        "features": rng.integers(-5, 6, (states, features)),
         "gamma": Fraction(9, 10),
         "lambda_": Fraction(1, 2),
     }
@@ -58,7 +61,7 @@ def _matrices(arrays: dict[str, Any], matrix: Any) -> list[Any]:
 
 
 def _literal(arrays: dict[str, Any], matrix: Any, transpose: Any) -> Any:
-    """A function that finds θ* by (2.7), (2.9) and (2.10), from matrices made beforehand."""
+    """A function that gives θ*, C and b by (2.7), (2.9) and (2.10), from ready matrices."""
     N = len(arrays["P"])
     identity = np.eye(N, dtype=int).astype(object)
     P, r, Phi, A, I, first = _matrices(arrays, matrix)
@@ -73,7 +76,8 @@ def _literal(arrays: dict[str, Any], matrix: Any, transpose: Any) -> Any:
         for state in range(N):
             M[state, state] = m[0, state]
         C = -transpose(Phi) * M * (I - P_lambda) * Phi
-        return C.solve(-transpose(Phi) * M * r_lambda)
+        b = transpose(Phi) * M * r_lambda
+        return C.solve(-b), C, b
 
     return theta
 
@@ -104,25 +108,54 @@ def _ours(problem: etd.Problem) -> Any:
     return analysis.exact.fractions("theta").tolist()
 
 
+def _problems(arrays: dict[str, Any]) -> list[etd.Problem]:
+    return [etd.Problem.from_arrays(**arrays) for _ in range(3)]
+
+
 def sparse_row(states: int = 600) -> Row:
     arrays = _arrays(states)
-    problem = etd.Problem.from_arrays(**arrays)
-    ours, theta = seconds(lambda: _ours(problem), clock=process_time)
-    theirs, expected = seconds(_three_solves(arrays), clock=process_time)
-    assert theta == expected.entries()
-    work = f"Whole exact analysis, {states} sparse states, {FEATURES} features: processor time"
-    return Row(work, "the fast form, with three of FLINT's dense solves", ours, theirs, 3)
+    script = _three_solves(arrays)
+    ours, theirs, answers = in_turn(_ours, lambda _: script(), _problems(arrays))
+    assert all(theta == expected.entries() for theta, expected in answers)
+    work = f"Whole exact analysis, {states} sparse states, {FEATURES} features"
+    return Row(work, "the fast form, with three of FLINT's dense solves", min(ours), min(theirs), 3)
+
+
+def small_row(count: int = 41) -> Row:
+    """Both start from arrays of floats, and each problem is new, so that no cache helps."""
+
+    def in_floats(seed: int) -> dict[str, Any]:
+        return {key: np.asarray(x, float)[()] for key, x in _arrays(6, 3, seed).items()}
+
+    def analysed(arrays: dict[str, Any]) -> tuple[Any, float | None]:
+        analysis = etd.analyze(etd.Problem.from_arrays(**arrays))
+        return analysis.exact.theta, analysis.radius.lemma
+
+    def literal(arrays: dict[str, Any]) -> tuple[Any, float]:
+        exact = np.frompyfunc(lambda x: Fraction(str(x)), 1, 1)
+        fractions = {key: exact(x) for key, x in arrays.items()}
+        theta, C, b = _literal(fractions, sp.Matrix, sp.transpose)()
+        C, b = np.array(C, float), np.array(b, float)
+        return theta, np.linalg.norm(b) / np.linalg.eigvalsh(-(C + C.T) / 2)[0]
+
+    ours, theirs, answers = in_turn(analysed, literal, map(in_floats, range(count)))
+    for (theta, radius), (expected, estimate) in answers:
+        assert theta == expected
+        np.testing.assert_allclose(radius, estimate, rtol=1e-9)
+    work = "From arrays to an exact θ* and radius, 6 states, 3 features"
+    return Row(work, "the literal formulas in SymPy's `Matrix`", median(ours), median(theirs), 2)
 
 
 def run() -> Iterator[Row]:
+    yield small_row()
     for states, library, matrix, transpose, goal in [
         (200, "python-flint", _flint, fmpq_mat.transpose, 20),
         (60, "SymPy's `Matrix`", sp.Matrix, sp.transpose, 50),
     ]:
         arrays = _arrays(states)
-        problem = etd.Problem.from_arrays(**arrays)
-        ours, theta = seconds(lambda problem=problem: _ours(problem))
-        theirs, expected = seconds(_literal(arrays, matrix, transpose), repeats=1)
+        problems = _problems(arrays)
+        ours, theta = seconds(lambda problems=problems: _ours(problems.pop()))
+        theirs, (expected, _, _) = seconds(_literal(arrays, matrix, transpose), repeats=1)
         assert theta == [fmpq(expected[k, 0].p, expected[k, 0].q) for k in range(FEATURES)]
         work = f"Whole exact analysis, {states} states, {FEATURES} features"
         yield Row(work, f"the literal formulas in {library}", ours, theirs, goal)

@@ -3,8 +3,9 @@
 import resource
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 from time import perf_counter
 from typing import Any, TypeVar
@@ -40,6 +41,19 @@ def seconds(
         answer = work()
         times.append(clock() - start)
     return min(times), answer
+
+
+def in_turn(
+    ours: Callable[[Any], Any], theirs: Callable[[Any], Any], inputs: Iterable[Any]
+) -> tuple[list[float], list[float], list[tuple[Any, Any]]]:
+    """The times of each on every input, and their answers. A busy moment slows both."""
+    first, second, answers = [], [], []
+    for given in inputs:
+        (a, mine), (b, other) = (seconds(partial(work, given), 1) for work in (ours, theirs))
+        first.append(a)
+        second.append(b)
+        answers.append((mine, other))
+    return first, second, answers
 
 
 def in_fresh_process(

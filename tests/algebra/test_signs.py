@@ -56,7 +56,7 @@ def test_similarity_keeps_stability(seed, real_part):
 @pytest.mark.parametrize("real_part", [-1, fmpq(-1, 10**90), fmpq(1, 10**90)])
 def test_stability_is_decided_for_many_eigenvalues_of_very_different_sizes(real_part):
     n = 24
-    blocks = np.diag([-fmpq(10**6) ** k for k in range(n)])
+    blocks = np.diag([-(fmpq(10**6) ** k) for k in range(n)])
     blocks[:2, :2] = [[real_part, 3], [-3, real_part]]
     M = mixing(0, n)
     assert EXACT.stable(EXACT.solve(M, matrix(blocks) @ M)) is Answer(real_part < 0)
