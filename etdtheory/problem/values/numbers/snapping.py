@@ -13,6 +13,7 @@ from etdtheory.algebra.numbers import Numbers
 # rounding, and the most digits of a decimal that was typed rather than computed.
 _RULES = {8: (10_000, 2.0**-50, 12), 4: (100, 2.0**-22, 5), 2: (10, 2.0**-10, 2)}
 _BLOCK = 2**14
+_FEW = 500
 _REDUCED = np.resize(10_000 // np.gcd(np.arange(10_000, dtype=np.int16), 10_000), 160_001)
 """The denominator of k/10,000 in lowest terms, up to 16."""
 
@@ -46,9 +47,9 @@ def _by_rows(
     data: NDArray[np.floating], offsets: Indices, largest: int, tolerance: float
 ) -> Indices:
     """The denominators in rows that are simple throughout, and 0 elsewhere."""
-    rows = np.flatnonzero(np.diff(offsets))
-    # The first entry alone rejects nearly every row of computed floats.
-    rows = rows[_denominators(data[offsets[rows]], largest, tolerance) > 0]
+    (rows,) = (offsets[1:] > offsets[:-1]).nonzero()
+    if len(data) > _FEW:  # The first entry alone rejects nearly every row of computed floats.
+        rows = rows[_denominators(data[offsets[rows]], largest, tolerance) > 0]
     if not len(rows):
         return np.broadcast_to(np.int16(0), len(data))
     packed, entries = (
