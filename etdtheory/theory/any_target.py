@@ -12,7 +12,7 @@ from etdtheory.algebra.arithmetic import Array, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import least_eigenvalue_below
 from etdtheory.algebra.ellipsoid import bound_ellipsoid
-from etdtheory.algebra.floats.floating import Floating
+from etdtheory.algebra.floats.lifting import expectations, lift_table, lift_vector
 from etdtheory.algebra.rounding import above, quietly
 from etdtheory.answer import NO, YES
 from etdtheory.errors import NoAnswer
@@ -39,9 +39,9 @@ def any_target_above(model: Model, found: Assumptions) -> float:
     if found.features.answer is not YES:
         raise Undecided("the rank of the features is undecided")
 
-    weights = model.d.enclosure() * Floating.vector(model.weights.interest)
+    weights = model.d.enclosure() * lift_vector(model.weights.interest)
     spread = (weights.sum() / _sigma_below(model, weights)).magnitude()
-    horizon = Floating.vector(stops).reciprocal().magnitude().max()
+    horizon = lift_vector(stops).reciprocal().magnitude().max()
     bound = Ball.of(_largest_reward(problem)) * horizon * above(np.sqrt(spread), 1)
     if not bound.is_finite():
         raise Undecided("it lies outside the range of floating point")
@@ -50,7 +50,7 @@ def any_target_above(model: Model, found: Assumptions) -> float:
 
 def _largest_reward(problem: Problem) -> float:
     """R̄, over the actions that the behavior takes. A target that it covers takes no others."""
-    means = Floating.expectations(problem.outcome_offsets, problem.probability, problem.reward)
+    means = expectations(problem.outcome_offsets, problem.probability, problem.reward)
     return float(means.magnitude()[problem.behavior.support].max())
 
 
@@ -58,7 +58,7 @@ def _sigma_below(model: Model, weights: Ball) -> float:
     """Quickly in floats, or where that fails from the inverse, in the model's own arithmetic."""
     features, arithmetic = model.problem.features, model.arithmetic
     with suppress(Undecided):
-        return least_eigenvalue_below(_gram(Floating.matrix(features), weights).enclosure())
+        return least_eigenvalue_below(_gram(lift_table(features), weights).enclosure())
     interesting = np.flatnonzero(model.weights.interest.support)
     if arithmetic.null_space(features.rows(interesting)).shape[1]:
         raise NoAnswer(_DEPENDENT)

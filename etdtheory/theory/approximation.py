@@ -128,7 +128,7 @@ def errors(model: Model, theta: Array) -> Errors | None:
 def _miss(model: Model, theta: Array) -> Ball:
     """Φθ − v. Long fractions are slow, so they are used only in the states where floats cancel."""
     Phi = model.Phi if model.arithmetic.rounds else lift_table(model.problem.features)
-    miss = Phi @ theta.enclosure() - model.v.enclosure()
+    miss = Ball.of(Phi @ theta.enclosure()) - model.v.enclosure()
     lost = np.flatnonzero(~(miss.rad < _SHARP * np.abs(miss.mid)))
     if len(lost) and not model.arithmetic.rounds:
         exact = (model.Phi[lost] @ theta - model.v[lost]).enclosure()
