@@ -113,14 +113,25 @@ def stable(A: Ball) -> Answer:
         return NO
     if A.shape[0] > LARGEST_LYAPUNOV:
         return UNDECIDED
+    return stable_by(lyapunov_guess(A.mid), A)
+
+
+def lyapunov_guess(A: Floats) -> Floats:
+    """About the X with AᵀX + XA = −I. It may be far off, so its users check it."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # A poor X fails the proof below.
-        guess = linalg.solve_continuous_lyapunov(A.mid.T, -np.eye(A.shape[0]))
-    X = Ball.of((guess + guess.T) / 2)
-    XA = X @ A
-    if not is_positive_definite(-(XA + XA.T)):
-        return UNDECIDED
-    return definiteness(X).definite
+        warnings.simplefilter("ignore")  # SciPy warns if two eigenvalues add up to about 0.
+        guess = linalg.solve_continuous_lyapunov(A.T, -np.eye(len(A)))
+    return (guess + guess.T) / 2
+
+
+@quietly
+def stable_by(X: Floats, *corners: Ball) -> Answer:
+    """Lyapunov's test with a symmetric X. It holds for every weighted mean of the corners."""
+    for A in corners:
+        XA = Ball.of(X) @ A
+        if not is_positive_definite(-(XA + XA.T)):
+            return UNDECIDED
+    return definiteness(Ball.of(X)).definite
 
 
 @quietly

@@ -18,6 +18,7 @@ from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import Ode, project
 from etdtheory.theory.truncation.field import TruncatedField, truncated_field
 from etdtheory.theory.truncation.rest import enclose_rest, signs
+from etdtheory.theory.truncation.stretch import Stretch
 
 _MOST_STEPS = 400
 _STRIDE = 0.05
@@ -31,7 +32,7 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
     field = truncated_field(analysis, variant.truncate, variant.psi, K)
     if field.reward_sd.any():
         raise NoAnswer("A truncated increment is computed only where rewards have no noise.")
-    found = RestPoint(limit, variant, proven=True)
+    found = RestPoint(limit, variant, proven=True, computed=True)
     start, scale = project(experiment.problem.theta0.floats, limit.radius), scale_of(limit)
     end: Floats | None
     if field.on_trace:
@@ -50,7 +51,7 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
         return replace(found, cause=Cause.NO_LIMIT, proven=field.on_trace)
     destination = destination_at(ode, start, end, span, early_path)
     rest = destination.main
-    proof = enclose_rest(field, K, rest.point, rest.multiplier, limit.radius)
+    proof = enclose_rest(Stretch(field, K, K), rest.point, rest.multiplier, limit.radius)
     if proof is None:
         if not field.on_trace:
             raise NoAnswer("The bounds on the mean update are too wide to place its rest point.")

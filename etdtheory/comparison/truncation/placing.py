@@ -1,5 +1,7 @@
 """Where a linear mean ODE comes to rest from θ₀, found in floating point."""
 
+from typing import Any
+
 import numpy as np
 from scipy import linalg
 from scipy.linalg import norm
@@ -76,8 +78,23 @@ def settle(ode: Ode, start: Floats, span: Floats | None) -> Floats | None:
         rests = sphere_equilibria(Ball.of(ode.C), Ball.of(ode.b), ode.radius, [])
         if all(rest.attracts is NO for rest in rests):
             return None
+    else:
+        inner = _end_on_flat(ode, start, rates, modes, tiny) if span is None else None
     end = end_of_path(ode, start)
     return inner if end is None else end
+
+
+def _end_on_flat(ode: Ode, start: Floats, rates: Any, modes: Any, tiny: float) -> Floats | None:
+    """The end without the ball, if every mode either decays or is not pushed, and it is inside.
+
+    A path that decays weakly turns too often to be followed so far.
+    """
+    decays = rates.real < -tiny
+    speeds = np.linalg.lstsq(modes, ode.C @ start + ode.b)[0]
+    if rates.real.max() > tiny or norm(speeds[~decays]) > 1e-10 * norm(speeds):
+        return None
+    end = start - (modes[:, decays] @ (speeds[decays] / rates[decays])).real
+    return end if norm(end) < ode.radius else None
 
 
 def destination_at(

@@ -58,8 +58,14 @@ class RestPoint(Result):
             for a truncated increment, whose mean is not affine.
         proven: Whether C_K, b_K, `margin` and the stability are proven, and not estimated from
             runs. That the path from θ₀ ends at `point`, or nowhere, is found in floating point.
+        computed: Whether nothing was sampled. Such a point is `proven` too, unless clipping may
+            move θ slowly along a flat of solutions, or a truncated increment comes to no rest.
+        point: Where the mean ODE from θ₀ ends. Other starts may end elsewhere.
+        margin: The radius of a ball around `point` that holds the true one. Unless the point is
+            `computed`, it has 99% confidence.
         covariance: The covariance of the estimate of `point`, or None if that is computed.
-        margin: The radius of a ball around `point`: a proven one, or one of 99% confidence.
+        equilibrium: It has `on_boundary`, `stable` (None if the margins leave that open), and the
+            `directions` of a flat. In JSON these are keys of the record itself.
         cause: Why no point could be placed, if none was. `reason` says it in words.
 
     >>> import etdtheory as etd
@@ -70,8 +76,8 @@ class RestPoint(Result):
 
     view = "rest_point"
     json_keys = """variant.truncate variant.K variant.psi limit.radius point equilibrium.directions
-        equilibrium.on_boundary stable=equilibrium.attracts bias margin proven confidence
-        covariance C_K b_K stable_on_span definite_on_span gap reason"""
+        equilibrium.on_boundary stable=equilibrium.attracts bias margin proven computed
+        confidence covariance C_K b_K stable_on_span definite_on_span gap reason"""
 
     limit: LimitSet
     variant: Variant
@@ -82,6 +88,7 @@ class RestPoint(Result):
     margin: float | None = None
     cause: Cause | None = None
     proven: bool = False
+    computed: bool = False
     sampled_gap: float | None = None
     is_stable: Answer = UNDECIDED
     is_definite: Answer = UNDECIDED
@@ -95,8 +102,9 @@ class RestPoint(Result):
         return self.sampled_gap
 
     @property
-    def confidence(self) -> float:
-        return 1.0 if self.proven else CONFIDENCE
+    def confidence(self) -> float | None:
+        """Of `margin`. It is None for a point that is neither proven nor sampled."""
+        return 1.0 if self.proven else None if self.computed else CONFIDENCE
 
     @property
     def stable_on_span(self) -> bool | None:

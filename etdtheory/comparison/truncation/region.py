@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.certificates import lyapunov_guess
 from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.doubts import Cause
@@ -18,7 +19,7 @@ from etdtheory.comparison.sizes import Outcomes, feature_lengths
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import TraceSettings
 from etdtheory.simulator.reweighted import has_reweighted_runs
-from etdtheory.theory.variance.spread import NoiseSource, lyapunov
+from etdtheory.theory.variance.spread import NoiseSource
 
 RESOLUTION = 1e-6
 """No margin is below this share of the scale, which covers rounding and the ODE solver's error."""
@@ -146,11 +147,13 @@ def stability(J: Floats, samples: Floats, error: float) -> Answer:
     Take P with JᵀP + PJ = −I. While an error leaves that sum negative definite, no eigenvalue
     crosses the imaginary axis, and all are to its left exactly if P is positive definite.
     """
-    if not J.any():
+    if not (scale := np.abs(J).max()):
         return UNDECIDED
-    P = lyapunov(J.T, np.eye(len(J)))
+    P = lyapunov_guess(J / scale) / scale
+    # If two eigenvalues add up to 0 there is no such P, and the guess misses the equation.
+    missed = np.linalg.norm(P @ J + J.T @ P + np.eye(len(J)))
     changes = P @ samples + samples.mT @ P
     noise = Estimate(changes.reshape(len(samples), -1)).margin(CERTAINTY)
-    if not noise + 2 * np.linalg.norm(P, 2) * error < 1:
+    if not missed + noise + 2 * np.linalg.norm(P, 2) * error < 1:
         return UNDECIDED
     return Answer(bool(np.linalg.eigvalsh(P)[0] > 0))

@@ -82,6 +82,11 @@ class Locator:
         """Whether many K cost no more runs than one."""
         return self._field.is_reweighted and self.experiment.variant.truncate == "trace"
 
+    @property
+    def is_cheap(self) -> bool:
+        """Whether one more K takes no runs of its own."""
+        return self.computes or self.shares_runs
+
     def prepare(self, Ks: Sequence[float], meter: Meter) -> None:
         """Sample these K together, if that is quicker than one by one."""
         if not self.computes and self.shares_runs and not self._obstacle:

@@ -17,10 +17,11 @@ from etdtheory.answer import NO, YES
 from etdtheory.comparison.destination import Caveat, caveat
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
+from etdtheory.comparison.truncation.descent import GAP, Descent
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
 from etdtheory.comparison.truncation.rest_point import Locator
 from etdtheory.errors import NoAnswer, ProblemError
-from etdtheory.formatting import significant
+from etdtheory.formatting import rounded_up, significant
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import positive
 from etdtheory.problem.rates import require_problem
@@ -47,6 +48,10 @@ class Truncation(Result):
         limit: The limit set of the untruncated algorithm. A bias is a distance from it.
         delta: The bias to stay under.
         points: A `RestPoint` for each K, by rising K.
+        searched: Whether the K were chosen by the search, and not listed.
+        proven_Ks: Every K between these two, tried or not, is proven to have a stable rest point
+            within `delta`. The second is infinite (null in JSON) if no K is too large. This is
+            None for K that were listed, where runs were used, and where no proof was found.
 
     >>> import etdtheory as etd
     >>> result = etd.truncation(etd.load("five-state"), K=[2, 50])
@@ -55,17 +60,36 @@ class Truncation(Result):
     """
 
     view = "truncation"
-    json_keys = "least_K proven lemma delta caveat points limit"
+    json_keys = """least_K least_K_is_proven proven_Ks too_small_K proven lemma delta caveat points
+        limit"""
 
     limit: LimitSet
     delta: float
     points: tuple[RestPoint, ...]
     locator: Locator
+    searched: bool = False
+    proven_Ks: tuple[float, float] | None = None
 
     @property
     def least_K(self) -> float | None:
         """The least K tried from which on every one tried has a bias surely under δ."""
         return least_of(self.points, self.delta)
+
+    @property
+    def too_small_K(self) -> float | None:
+        """The largest K tried that surely fails: it is unstable, or its bias is above δ."""
+        failing = (point for point in self.points if point.is_within(self.delta) is NO)
+        return max((cast(float, point.variant.K) for point in failing), default=None)
+
+    @property
+    def least_K_is_proven(self) -> bool:
+        """Whether every K from `least_K` on is proven to pass, and one within 1% below to fail."""
+        least, below = self.least_K, self.too_small_K
+        if least is None or below is None or self.proven_Ks is None:
+            return False
+        (witness,) = (point for point in self.points if below == point.variant.K)
+        low, high = self.proven_Ks
+        return low <= least and high == math.inf and witness.proven and below >= (1 - GAP) * least
 
     @property
     def proven(self) -> bool:
@@ -163,21 +187,19 @@ def rest_points(
     if Ks:
         locator.prepare(Ks, meter)
         points = [locator.at(K, meter.part(1 / len(Ks))) for K in Ks]
-    else:
-        points = search(locator, delta, meter)
-    return Truncation(limit, delta, tuple(points), locator)
+        return Truncation(limit, delta, tuple(points), locator)
+    points, proven_Ks = _proven(locator, search(locator, delta, meter), delta)
+    return Truncation(limit, delta, tuple(points), locator, True, proven_Ks)
 
 
 def search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
     """Climb a ladder of round K until it passes for good, and bisect the last rung that failed."""
-    cheap = locator.computes or locator.shares_runs
-    ladder = _ladder(locator)
+    cheap, ladder = locator.is_cheap, _ladder(locator)
     locator.prepare(ladder, meter.part(1 / 2 if cheap else 0))
     points: dict[float, RestPoint] = {}
 
     def passes(K: float) -> bool:
-        # How many K will be tried is not known, so each takes a share of what is left.
-        points[K] = locator.at(K, meter.part(0 if cheap else (meter.whole - meter.handed_out) / 8))
+        points[K] = _place(locator, K, meter)
         return points[K].is_within(delta) is YES
 
     # Ordinary runs meet no trace of the size of the sparse rungs.
@@ -190,18 +212,59 @@ def search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
     for K in reversed(ladder[:_BELOW]):
         if passed.count(False) < 2:
             passed.append(passes(K))
-    high = least_of([points[K] for K in sorted(points)], delta) or 0
-    rungs, low = {*points}, max((K for K in points if high > K), default=0)
-    digits = 3 if locator.computes and locator.experiment.variant.truncate == "trace" else 2
+    return _narrowed(locator, [points[K] for K in sorted(points)], delta, meter)
+
+
+def _narrowed(
+    locator: Locator, rungs: list[RestPoint], delta: float, meter: Meter
+) -> list[RestPoint]:
+    """The rungs, with the two K that end a bisection above the last one that did not pass."""
+    points = {cast(float, point.variant.K): point for point in rungs}
+    kept, high = {*points}, least_of(rungs, delta) or 0
+    low = max((K for K in points if high > K), default=0)
+
+    def passes(K: float) -> bool:
+        points[K] = _place(locator, K, meter)
+        return points[K].is_within(delta) is YES
+
+    digits = 3 if locator.computes else 2
     for _ in range(5 if locator.computes else 1 + (high > 100 * low)):
         if not low:
             break
         between = {significant(K, digits) for K in np.geomspace(low, high, 17)}
         Ks = [low, *sorted(K for K in between if low < K < high), high]
-        locator.prepare(Ks, meter.part(1 / 4 if cheap else 0))
+        locator.prepare(Ks, meter.part(1 / 4 if locator.is_cheap else 0))
         k = bisect_left(Ks, True, 1, len(Ks) - 1, key=passes)
         low, high = Ks[k - 1], Ks[k]
-    return [points[K] for K in sorted(points) if K in rungs or K in (low, high)]
+    return [points[K] for K in sorted(points) if K in kept or K in (low, high)]
+
+
+def _place(locator: Locator, K: float, meter: Meter) -> RestPoint:
+    # How many K will be tried is not known, so each takes a share of what is left.
+    return locator.at(
+        K, meter.part(0 if locator.is_cheap else (meter.whole - meter.handed_out) / 8)
+    )
+
+
+def _proven(
+    locator: Locator, points: list[RestPoint], delta: float
+) -> tuple[list[RestPoint], tuple[float, float] | None]:
+    """Prove the K between and above these. One that is found not to pass joins the points."""
+    limit = locator.limit
+    if not (locator.computes and limit.is_one_equilibrium and least_of(points, delta)):
+        return points, None
+    descent = Descent(locator.experiment, limit, delta)
+    descent.begin(points[-1])
+    while (least := least_of(points, delta)) and (failing := descent.down_to(least)):
+        above = descent.place(float(rounded_up(descent.reached, 3)))
+        points = _narrowed(locator, _with(points, failing, above), delta, Meter())
+    witness = descent.witness_below(least, points) if least else None
+    return _with(points, witness), descent.proven
+
+
+def _with(points: list[RestPoint], *more: RestPoint | None) -> list[RestPoint]:
+    by_K = {point.variant.K or 0: point for point in (*points, *more) if point}
+    return [by_K[K] for K in sorted(by_K)]
 
 
 def _fails_later(locator: Locator, ladder: list[float], K: float, delta: float) -> bool:

@@ -17,7 +17,7 @@ def draw(rest: RestPoint, ax: Axes | None = None) -> Axes:
     plane = portrait(ax, rest.limit, points)
     if rest.point is not None and rest.margin and len(plane.basis) == 2:
         outline = plane(rest.point) + rest.margin * circle()
-        kind = "proven" if rest.proven else percent(CONFIDENCE)
+        kind = "proven" if rest.proven else "computed" if rest.computed else percent(CONFIDENCE)
         ax.plot(*outline.T, color=style.BLUE, lw=1, label=f"its {kind} region")
         style.legend(ax, below=True)
     subject = f"untruncated {style.literal(analysis.algorithm.label)}, and the rest point"

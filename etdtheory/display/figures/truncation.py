@@ -35,9 +35,9 @@ def biases(
     rows = [(point.variant.K, point.bias, point.margin) for point in points]
     K, bias, margin = np.array(rows, dtype=float).T
     K = np.log10(K)  # Matplotlib's own logarithmic axis overflows near 1e300.
-    proven = all(point.proven for point in points)
-    label = f"{subject}, with its {'proven' if proven else percent(CONFIDENCE)} margin"
-    label = style.explained(ax, label, REST_POINT)
+    kind = "computed" if all(point.computed for point in points) else percent(CONFIDENCE)
+    kind = "proven" if all(point.proven for point in points) else kind
+    label = style.explained(ax, f"{subject}, with its {kind} margin", REST_POINT)
     ax.plot(K, bias, color=style.BLUE, marker="o", ms=4.5, lw=1.3, label=label)
     low = np.maximum(bias - margin, 0)
     ax.vlines(K, low, bias + margin, color=style.BLUE, lw=1)
@@ -58,6 +58,14 @@ def biases(
 def draw(result: Truncation, ax: Axes | None = None) -> Axes:
     ax = style.axes(ax, (5.6, 4.0))
     biases(ax, result.points, result.delta, result.least_K, "bias")
+    if result.proven_Ks:
+        (low, high), (left, right) = np.log10(result.proven_Ks), ax.get_xlim()
+        if low < right:
+            label = "every K is proven to be within δ"
+            ax.axvspan(
+                low, min(high, right), color=style.FAINT, alpha=0.5, lw=0, label=label, zorder=0
+            )
+            ax.set_xlim(left, right)
     analysis = result.limit.analysis
     title = style.titled(analysis.problem.name, analysis.algorithm.label)
     title += f"\n{name(result.points[0].variant)}"

@@ -24,6 +24,7 @@ from etdtheory.simulator import Variant
 from etdtheory.theory.dynamics.limit import LimitSet
 
 _LARGEST_MATRIX = 8
+DRIFT = "unless clipping moves it slowly along the flat"
 REASONS = {
     Cause.UNSEEN_STATES: "The runs are too short to see the whole chain. Take a larger budget.",
     Cause.LONG_MEMORY: "The runs are too short for the traces to fill. Take a larger budget.",
@@ -89,14 +90,15 @@ def name(variant: Variant) -> str:
 
 
 def summary(rest: RestPoint) -> Document:
-    kind = "proven" if rest.proven else "estimated"
+    kind = "proven" if rest.proven else "computed" if rest.computed else "estimated"
     found, text = rest.equilibrium, f"With the {name(rest.variant)}, K = {decimal(rest.variant.K)}"
     heading = Heading(text if found is None else f"{text}: {kind}")
     if found is None:
         unstable = " C_K is not stable." * (rest.is_stable is NO)
         return [heading, Paragraph(f"{rest.reason}{unstable}", "unsure")]
     within = f"to within {rounded_up(rest.margin, 2)}"
-    within += "" if rest.proven else f" with {percent(CONFIDENCE)} confidence"
+    if not rest.proven:
+        within += f", {DRIFT}" if rest.computed else f" with {percent(CONFIDENCE)} confidence"
     rows: list[list[Cell]] = [["rest point", f"{place(rest)}, {within}"]]
     if found.on_boundary:
         rows += [["ball", f"it lies on the sphere of radius {decimal(rest.limit.radius)}"]]

@@ -1,8 +1,11 @@
 """What `truncation` shows: the least K, and the rest point and its bias at each K."""
 
+import math
+
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.destination import Caveat
 from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.comparison.truncation.descent import GAP
 from etdtheory.comparison.truncation.rest_point import RestPoint
 from etdtheory.comparison.truncation.search import Truncation
 from etdtheory.display.document import (
@@ -52,13 +55,40 @@ def describe(result: Truncation) -> Document:
 
 def _trust(result: Truncation) -> str:
     limits = f"± is a {percent(CONFIDENCE)} confidence limit"
-    if not any(point.proven for point in result.points):
+    if not any(point.computed for point in result.points):
         return f"Both are estimates, and {limits}."
     text = "Each bound, and each rest point with its ± and its stability, is proven"
-    if estimated := [decimal(point.variant.K) for point in result.points if not point.proven]:
-        text += f", except at K = {listed(estimated)}, where {limits}"
+    placed = [point for point in result.points if point.equilibrium and not point.proven]
+    if sampled := [decimal(point.variant.K) for point in placed if not point.computed]:
+        text += f", except at K = {listed(sampled)}, where {limits}"
+    if drifting := [decimal(point.variant.K) for point in placed if point.computed]:
+        text += f". At K = {listed(drifting)} the point rests {rest_point.DRIFT}"
     text += ". Where the path from θ₀ ends is found in floating point."
     return text + " So is the limit set, so the biases are estimates." * (not result.limit.proven)
+
+
+def _least(result: Truncation, least: float) -> tuple[str, str]:
+    """How sure the least K is: a clause for the first line, and sentences to follow it."""
+    tried = "the least of those tried" if len(result.points) > 1 else "the only one tried"
+    if result.proven_Ks is None:
+        can_prove = result.locator.computes and result.limit.is_one_equilibrium
+        hint = " Leave out --K to look for a proof." * (can_prove and not result.searched)
+        return tried, f"Nothing is shown of a K that was not tried.{hint}"
+    (low, high), below = result.proven_Ks, result.too_small_K
+    start = decimal(least) if low <= least else rounded_up(low, 3)
+    end = "on" if high == math.inf else f"to {decimal(high)}"
+    said = f"Every K from {start} {end}, tried or not, is proven to have a stable rest point that near."
+    if low > least:
+        said += f" Between {decimal(least)} and {start}, only those in the table are shown to."
+    if below is None:
+        return tried, f"{said} No K that was tried is shown to fail."
+    said += f" K = {decimal(below)} fails."
+    return (
+        f"and is proven to be the least to within {percent(GAP)}"
+        if result.least_K_is_proven
+        else tried,
+        said,
+    )
 
 
 def _lemma(result: Truncation) -> Document:
@@ -81,12 +111,12 @@ def _headline(result: Truncation) -> Document:
         warning = sentence(clause(caveat, result.limit, None))
         warning += " So the bias is not measured from θ*. "
     if (least := result.least_K) is not None:
-        tried = "the least of those tried" if len(result.points) > 1 else "the only one tried"
-        text = f"{warning}K = {decimal(least)} keeps the bias under {delta}, {tried}"
+        standing, proof = _least(result, least)
+        text = f"{warning}K = {decimal(least)} keeps the bias under {delta}, {standing}"
         (chosen,) = (point for point in result.points if least == point.variant.K)
         if held := chosen.caveat is Caveat.TRUNCATED_ONTO_BALL:
             text += f", with the runs held on the ball of radius {decimal(result.limit.radius)}"
-        return [Headline(f"{text}.", "unsure" if caveat or held else "good")]
+        return [Headline(f"{text}.", "unsure" if caveat or held else "good"), Paragraph(proof)]
     largest = decimal(last.variant.K)
     if last.is_within(result.delta) is NO:
         text = f"{warning}At K = {largest} the runs do not settle with a bias under {delta}."

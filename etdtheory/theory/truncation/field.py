@@ -54,7 +54,7 @@ class TruncatedField:
         return low * (1 - 2 * (n + 8) * UNIT), above(high, n + 8)
 
     @quietly
-    def _levels(self, K: float, z: Ball | None = None) -> tuple[Floats, Floats]:
+    def levels(self, K: float | Floats, z: Ball | None = None) -> tuple[Floats, Floats]:
         """Bounds on the level at which F is capped."""
         low, high = self._sizes
         least, most = np.fmin(K / high, 1e307), K / low  # An overflow is no lower bound.
@@ -63,32 +63,37 @@ class TruncatedField:
             least, most = least / large, most / small
         return np.fmin(least * (1 - 8 * UNIT), 1e307), above(most, 4) + TINY
 
-    def _weighted(self, emphasis: Ball) -> Ball:
+    def weighted(self, emphasis: Ball) -> Ball:
+        """φ·emphasis·chance for each term, as columns."""
         return (self.features * (emphasis * self.chances[:, None])).T
 
     def _capped(self, K: float, z: Ball | None = None) -> Ball:
-        return self.means.over(self.states[:, None], *self._levels(K, z))
+        return self.means.over(self.states[:, None], *self.levels(K, z))
 
     def matrices(self, K: float) -> tuple[Ball, Ball]:
         """C_K and b_K, for a truncated trace."""
-        weighted = self._weighted(self._capped(K))
+        weighted = self.weighted(self._capped(K))
         return weighted @ self.slopes, weighted @ self.rewards
 
     def at(self, K: float, x: Floats) -> Ball:
         """h̄_K(x). Rewards must have no noise, if the increment is truncated."""
         z = self.slopes @ x + self.rewards
-        return self._weighted(self._capped(K, z)) @ z
+        return self.weighted(self._capped(K, z)) @ z
 
-    def slope(self, K: float, x: Ball) -> Ball:
-        """Holds a J with h̄_K(y) − h̄_K(y′) = J(y − y′), for any two points of x."""
+    def slope(self, K: float, x: Ball, up_to: float | None = None) -> Ball:
+        """Holds a J with h̄_K(y) − h̄_K(y′) = J(y − y′), for any two points of x.
+
+        For a truncated increment, it does so for every K `up_to` a larger one.
+        """
         if self.on_trace:
             return self.matrices(K)[0]
-        levels = self._levels(K, self.slopes @ x + self.rewards)
-        return self._weighted(self.means.uncapped(self.states[:, None], *levels)) @ self.slopes
+        z = self.slopes @ x + self.rewards
+        levels = self.levels(K, z)[0], self.levels(up_to or K, z)[1]
+        return self.weighted(self.means.uncapped(self.states[:, None], *levels)) @ self.slopes
 
     def lost(self, K: float, z: Ball | None = None) -> Ball:
         """φ·E[F − min(F, level)] for each term, as columns. It is what truncation takes off."""
-        return self._weighted(self.means.f[self.states[:, None]] - self._capped(K, z))
+        return self.weighted(self.means.f[self.states[:, None]] - self._capped(K, z))
 
 
 def require_no_lambda(analysis: Analysis) -> None:

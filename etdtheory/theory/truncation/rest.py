@@ -1,4 +1,7 @@
-"""Proofs that the truncated mean ODE has a rest point near a guess, and of its stability."""
+"""Proofs that the truncated mean ODE has a rest point near a guess, and of its stability.
+
+Each serves one K, or all the K of a stretch at once.
+"""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,12 +12,13 @@ from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
-from etdtheory.algebra.rounding import SMALL, quietly
+from etdtheory.algebra.rounding import SMALL, above, quietly
 from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.theory import graphs
 from etdtheory.theory.dynamics.boundary import length, rounded
 from etdtheory.theory.dynamics.sphere_point import is_stable, on_tangent
 from etdtheory.theory.truncation.field import TruncatedField
+from etdtheory.theory.truncation.stretch import Stretch
 
 
 class RestProof(NamedTuple):
@@ -23,6 +27,8 @@ class RestProof(NamedTuple):
     attracts: Answer
     is_whole: bool
     """Otherwise only the part of θ in W is shown to rest, and clipping may move the other part."""
+    corners: list[Ball]
+    """At each K the rest point, followed by its μ on the sphere, is a weighted mean of these."""
 
 
 def signs(field: TruncatedField, C: Ball) -> tuple[Answer, Answer]:
@@ -37,47 +43,108 @@ def signs(field: TruncatedField, C: Ball) -> tuple[Answer, Answer]:
 
 
 @quietly
-def enclose_rest(
-    field: TruncatedField, K: float, x: Floats, mu: float, radius: float
-) -> RestProof | None:
+def enclose_rest(stretch: Stretch, x: Floats, mu: float, radius: float) -> RestProof | None:
     """Newton's method on a box around x, and around μ on the sphere. None if the proof fails.
 
     If the step lands within the box for every slope that the box has, then it holds a root.
     """
-    n, guess, r = len(x), np.append(x, [mu] if mu else []), rounded(radius)
-    residual, box = field.at(K, x) - Ball.of(x) * mu, np.zeros(len(guess))
+    field, n, r = stretch.field, len(x), rounded(radius)
+    guess = np.append(x, [mu] if mu else [])
+    residuals, box = [each - Ball.of(x) * mu for each in stretch.updates(x)], np.zeros(len(guess))
     with suppress(Undecided):
         off = _off_span(field)
-        A = field.slope(K, Ball.of(x))
+        slopes = stretch.slopes(Ball.of(x))
         for _ in range(8):
             around = Ball(guess, box)
             if box.any() and not field.on_trace:
-                A = field.slope(K, around[:n])
+                slopes = stretch.slopes(around[:n])
+            rate = _rate(slopes[-1]) + mu
             if mu:
                 # Lengths are in radii, and rates are at most about 1.
-                rate = _rate(A) + mu
-                on_sphere = A / rate, around[:n] / r, around[n] / rate
+                on_sphere = [(A / rate, around[:n] / r, around[n] / rate) for A in slopes]
                 excess = (-((Ball.of(x) / r) @ (Ball.of(x) / r)) + 1) / 2
-                scaled = certificates.solve(
-                    _bordered(*on_sphere), _joined(residual / r / rate, excess)
+                scaled = _solved(
+                    [_bordered(*each) for each in on_sphere],
+                    [_joined(each / r / rate, excess) for each in residuals],
                 )
-                step = _joined(scaled[:n] * r, scaled[n] * rate).magnitude()
+                steps = [_joined(each[:n] * r, each[n] * rate) for each in scaled]
             elif not (box.any() and field.on_trace):  # An affine field has one step for all boxes.
                 # The field is flat along W^⊥. A pull there picks the root with x's own part in it.
-                J = A - off * _rate(A)
-                step = certificates.solve(J, residual).magnitude()
+                jacobians = [A - off * rate for A in slopes]
+                steps = _solved(jacobians, residuals)
+            step = np.max([each.magnitude() for each in steps], axis=0)
             if (step < box).all():
                 break
             box = 1.5 * np.maximum(step, box) + SMALL
         else:
             return None
         distance = norm_above(Ball.of(step[:n]))
+        corners = [Ball.of(guess) - each for each in steps]
         if mu and step[n] < mu:
-            return RestProof(distance, is_stable(on_tangent(*on_sphere)), True)
-        room = r - length(Ball(x, step[:n]))
-        if not mu and room.mid > room.rad:
-            return RestProof(distance, is_stable(J), _stays_in_span(field))
+            attracts = _all_stable([on_tangent(*each) for each in on_sphere])
+            return RestProof(distance, attracts, True, corners)
+        if not mu and all(_is_inside(each, r) for each in corners):
+            return RestProof(distance, _all_stable(jacobians), _stays_in_span(field), corners)
     return None
+
+
+@quietly
+def enclose_definite(stretch: Stretch, x: Floats, radius: float) -> float | None:
+    """The distance from x to the rest point, on whichever side of the sphere the solution is.
+
+    If xᵀC_K x ≤ −c|x|², then one rest point attracts the whole ball, and it is within
+    |C_K x + b_K|/c of any x in the ball. None unless that is proven.
+    """
+    if stretch.field.on_trace and _is_inside(Ball.of(x), rounded(radius)):
+        with suppress(Undecided):
+            slopes = stretch.slopes(Ball.of(x))
+            c = min(_least_decay(-(C + C.T) / 2) for C in slopes)
+            return above(max(map(norm_above, stretch.updates(x))) / c, 1)
+    return None
+
+
+def _least_decay(S: Ball) -> float:
+    """A rough bound will do, and a wide ball has no tight one."""
+    c = float(np.linalg.eigvalsh(S.mid)[0]) / 2
+    if not (c > 0 and certificates.is_positive_definite(S - c * np.eye(S.shape[0]))):
+        raise Undecided("the matrix is not shown to be definite")
+    return c
+
+
+def _solved(matrices: list[Ball], vectors: list[Ball]) -> list[Ball]:
+    """A⁻¹v for each of the vectors, and for every A that is a weighted mean of the matrices."""
+    A = matrices[0]
+    if len(matrices) > 1:
+        if not all(each.is_finite() for each in matrices):
+            raise Undecided("a bound has overflowed")
+        # A box around the matrices themselves would hold singular ones much sooner.
+        R = Ball.of(np.linalg.pinv(A.mid + matrices[1].mid))
+        first, last = (R @ each for each in matrices)
+        middle = (first.mid + last.mid) / 2
+        A = Ball(middle, np.maximum((first - middle).magnitude(), (last - middle).magnitude()))
+        vectors = [R @ each for each in vectors]
+    return [certificates.solve(A, each) for each in vectors]
+
+
+def _all_stable(corners: list[Ball]) -> Answer:
+    """For every weighted mean of them."""
+    if len(corners) == 1:
+        return is_stable(corners[0])
+    middle = (corners[0].mid + corners[1].mid) / 2
+    if not (np.isfinite(middle).all() and middle.any()):
+        return UNDECIDED
+    # Near the edge of stability, lengths in a basis of eigenvectors serve the longest stretch.
+    to_modes = np.linalg.pinv(np.linalg.eig(middle)[1])
+    X = (to_modes.conj().T @ to_modes).real
+    if certificates.stable_by((X + X.T) / 2, *corners) is YES:
+        return YES
+    X = certificates.lyapunov_guess(middle / np.abs(middle).max())
+    return certificates.stable_by(X, *corners)
+
+
+def _is_inside(x: Ball, radius: Ball) -> bool:
+    room = radius - length(x)
+    return bool(room.mid > room.rad)
 
 
 def _off_span(field: TruncatedField) -> Ball:
