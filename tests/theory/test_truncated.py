@@ -201,5 +201,5 @@ def test_an_unstable_C_K_does_not_rule_out_a_point_on_a_sphere_nearby():
 
 def test_a_level_is_enclosed_where_K_over_a_feature_overflows():
     field = truncated_field(etd.analyze(PAYING.replace(features=[[1e-10], [2e-10]])), "increment")
-    least, _ = field._levels(1e300, Ball.of(np.full(len(field.states), 1e20)))
+    least, _ = field.levels(1e300, Ball.of(np.full(len(field.states), 1e20)))
     assert (least <= 1e290).all()

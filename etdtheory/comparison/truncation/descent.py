@@ -113,7 +113,9 @@ class Descent:
         self._tries_left -= 1
         variant, tight_to = self.experiment.variant, high if high < math.inf else low
         try:
-            found = truncated_field(self.limit.analysis, variant.truncate, variant.psi, tight_to)
+            found = truncated_field(
+                self.experiment.analysis, variant.truncate, variant.psi, tight_to
+            )
         except NoAnswer:
             return False
         if passes := self._passes(Stretch(found, low, high)):

@@ -118,6 +118,7 @@ class RestPoint(Result):
 
     @property
     def reason(self) -> str | None:
+        """Why there is no `point`, such as a mean ODE that cycles, or runs that are too short."""
         return self.cause and wording(self.view).REASONS[self.cause]
 
     @property

@@ -98,7 +98,11 @@ class Truncation(Result):
 
     @cached_property
     def lemma(self) -> LemmaBound | None:
-        """The K of Lemma 4.2 for `delta`, which serves every start. None if none was found."""
+        """The K of Lemma 4.2 for `delta`, which serves every start. None if none was found.
+
+        There is none unless C is negative definite on W with θ* in the ball, and none where
+        clipping can drift along a flat of solutions that misses 0.
+        """
         analysis, variant = self.locator.experiment.analysis, self.locator.experiment.variant
         radius, delta = self.limit.radius, self.delta
         with suppress(NoAnswer):

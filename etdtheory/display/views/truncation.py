@@ -77,7 +77,7 @@ def _least(result: Truncation, least: float) -> tuple[str, str]:
     (low, high), below = result.proven_Ks, result.too_small_K
     start = decimal(least) if low <= least else rounded_up(low, 3)
     end = "on" if high == math.inf else f"to {decimal(high)}"
-    said = f"Every K from {start} {end}, tried or not, is proven to have a stable rest point that near."
+    said = f"Every K from {start} {end} is proven to have a stable rest point that near."
     if low > least:
         said += f" Between {decimal(least)} and {start}, only those in the table are shown to."
     if below is None:

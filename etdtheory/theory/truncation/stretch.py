@@ -47,8 +47,8 @@ class Stretch:
         field, Ks = self.field, np.array([self.low, self.high])
         if self.low < self.high < math.inf:
             entries = field.features.mid.size if field.clips else len(field.states)
-            cells = np.clip(_ENTRIES // entries, _FEWEST_CELLS, _MOST_CELLS)
-            Ks = np.sort(np.r_[Ks, np.geomspace(*Ks, cells + 1)[1:-1]])
+            cells = min(max(_ENTRIES // entries, _FEWEST_CELLS), _MOST_CELLS)
+            Ks = np.sort(np.r_[Ks, np.geomspace(self.low, self.high, cells + 1)[1:-1]])
         least, most = field.levels(Ks[:, None, None], z)
         boxes = field.means.over(field.states[:, None], least[:-1], most[1:])
         return [field.weighted(each) for each in (_tube(boxes) if len(Ks) > 2 else [boxes[0]])]
