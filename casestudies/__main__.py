@@ -1,4 +1,4 @@
-"""`python -m casestudies [FOLDER]` rebuilds every case study: README.md and figures/."""
+"""`python -m casestudies [FOLDER]` rebuilds README.md, sources.md and figures/."""
 
 import argparse
 import io
@@ -16,44 +16,55 @@ from etdtheory.problem import write_whole
 _HEAD = """\
 # Case studies
 
-Each is one short file that answers one question. This page and its figures are generated, and the
-tests check every table. Runs are seeded, and bands span the 10th to the 90th percentile of runs.
-FrozenLake and MountainCar need the `gym` extra. From the top of the checkout:
+Each study answers one question with one short program. [Check my MDP](../docs/check-my-mdp.md)
+explains the terms. The *mean ODE* is the equation of the mean path, and time on its clock is the
+sum of the stepsizes. In the figures, bands span the 10th to the 90th percentile of seeded runs.
 
-```text
-python -m casestudies               # this page and its figures
-python -m casestudies.benchmarks    # the speed comparisons
-```
+`python -m casestudies` rebuilds this page, and needs the `gym` extra. The tests hold each study's
+values [against their sources](sources.md).
+"""
 
-The long statistical checks that the manual cites are in [checks/](checks).
+_SOURCES_HEAD = """\
+# The case studies against their sources
+
+Each row is a value that a [case study](README.md) computes, beside the one that its source gives.
+This page is generated with the studies. The long statistical checks that the manual cites are in
+[checks/](checks).
 """
 
 
 def build(studies: dict[str, Study], folder: Path) -> None:
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    contents, sections = [], []
+    contents, sections, tables = [], [], []
     for number, (name, study) in enumerate(studies.items(), 1):
         write_whole(folder / "figures" / f"{name}.png", _small_png(study))
         contents.append(f"{number}. [{study.question}](#{name})")
         sections.append(_section(number, name, study))
-    write_whole(folder / "README.md", "\n".join([_HEAD, *contents, "", *sections]))
+        tables.append(_table(number, study))
+    pages = {"README.md": [_HEAD, *contents, "", *sections], "sources.md": [_SOURCES_HEAD, *tables]}
+    for page, parts in pages.items():
+        write_whole(folder / page, "\n".join(parts).replace("θ*", r"θ\*"))
 
 
 def _section(number: int, name: str, study: Study) -> str:
+    blocks = [
+        f'<a id="{name}"></a>',
+        f"## {number}. {study.question}",
+        f"![The figure of study {number}](figures/{name}.png)",
+        *(textwrap.fill(paragraph, 100, break_on_hyphens=False) for paragraph in study.answer),
+        f"Code: [{name}.py]({name}.py)",
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(number: int, study: Study) -> str:
     rows = [
         (c.what, vector(c.computed, 5), vector(c.expected, 5), decimal(c.tolerance, 2), c.source)
         for c in study.comparisons
     ]
     table = [("Quantity", "Computed", "Expected", "Tolerance", "Source"), ["---"] * 5, *rows]
-    blocks = [
-        f'<a id="{name}"></a>',
-        f"## {number}. {study.question}",
-        f"![{study.question}](figures/{name}.png)",
-        *(textwrap.fill(paragraph, 100, break_on_hyphens=False) for paragraph in study.answer),
-        "\n".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in table),
-        f"Code: [{name}.py]({name}.py)",
-    ]
-    return "\n\n".join(blocks).replace("θ*", r"θ\*") + "\n"
+    lines = ("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |\n" for row in table)
+    return f"## {number}. {study.question}\n\n{''.join(lines)}"
 
 
 def _small_png(study: Study) -> bytes:

@@ -55,47 +55,34 @@ def study() -> Study:
         "Baird's problem: the theorem is true, so why do runs not show it?",
         panels,
         [
-            "Seven states have eight features, so Assumption 2.2 fails and C is only semidefinite. "
-            "§5.1 of the paper still applies. The limit set is a line of solutions, all of which "
-            "give the true values, 0, and ETD's mean ODE falls onto it. TD's mean ODE and its runs "
-            f"go to the edge of the ball. But ETD's runs, here with α = {STEPSIZE} and a radius of "
-            f"{RADIUS}, are nowhere near their mean ODE (top left).",
-            "**The mean is as the theory says.** The follow-on trace grows by 7 × 0.99 with each "
-            "solid action, which the behavior takes one time in seven. So streaks of length k add "
-            "0.99^k to E[F] = 100, but come once in 7^k steps. After "
-            f"{STEPS:,} steps the median run has seen a mean emphasis of {seen:.1f}. Reweighted "
-            "runs follow the target policy down those streaks, and with no help from the theory "
-            f"they find {found:.1f} (top right). They find C too, so `etdtheory theorem 2.3 baird` "
-            "and `etdtheory verify baird` are decided. That is a mean over all trajectories, and "
-            "says nothing of how soon one trajectory shows it.",
-            "**No run meets that mean.** The tail index of F is "
-            f"{follow_on.tail_index:.3f}, so the mean barely exists. A run of a billion steps "
-            f"meets {reach.tail.share_met(1e9):.0%} of it, and 95% takes values of F up to about "
+            "Seven states have eight features, so there is a whole line of solutions, all of which "
+            "give the true values, 0. ETD's mean path falls onto that line, as §5.1 of the paper "
+            f"says. But its runs, here with α = {STEPSIZE} and a radius of {RADIUS}, are nowhere "
+            "near their mean path (top left).",
+            "**The mean is as the theory says.** The behavior takes the target's action one time "
+            "in seven, and the follow-on trace F then grows by 7 × 0.99. So streaks of length k "
+            "add 0.99^k to E[F] = 100, but come only once in 7^k steps. After "
+            f"{STEPS:,} steps, the median run has seen a mean of {seen:.1f}. *Reweighted runs* "
+            f"follow the target down those streaks, and find {found:.1f} (top right).",
+            "**No run meets that mean.** A run of a billion steps meets "
+            f"{reach.tail.share_met(1e9):.0%} of it, and 95% takes values of F up to about "
             f"1e{reach.tail.log10_level_for(0.95):.0f} (bottom left). Until a run meets a trace "
-            "above some bound, it is the run truncated at that bound. The truncated mean ODE is "
-            f"not even stable until K is about {reach.K:,.0f} (bottom right), and just above that "
-            "it spirals in very slowly. The K of Lemma 4.2, with which the paper's own argument "
-            f"leaves 5% of the start's distance in this ball, is about 1e{lemma.log10_K:.0f}, by "
+            "above some bound K, it behaves as if its traces were cut off at K. That learner is "
+            f"not even stable until K is about {reach.K:,.0f} (bottom right). The paper's own "
+            f"argument, in Lemma 4.2, asks for a K of about 1e{lemma.log10_K:.0f}, by "
             "extrapolation.",
-            "**A smaller stepsize helps very slowly.** A trace above about 6/α overshoots, and "
-            "throws θ off. A tenth of the stepsize needs a trace ten times as large for that, "
-            "which is little more than ten times as rare, and all else takes ten times as long. "
-            "So throws come about as often on the ODE's clock, and by our estimate fall to one in "
-            f"20 decay times only below α = 1e{reach.log10_stepsize:.0f}. Between them, runs "
-            "follow the ODE truncated at about 1/α, and each tenth of α moves them just one decade "
-            "along the curve at the bottom right.",
-            "**What it would take.** With no reward, a throw only multiplies the error, so runs "
-            "can close in long before throws are rare. Sampling the long streaks alone, we "
-            f"estimate the growth rate of a run's error at {rates[0]:+.2f} for α = {STEPSIZE}, "
-            f"{rates[1]:+.2f} for 1e-7 and {rates[2]:+.2f} for 1e-12, where the mean ODE has "
-            f"{-slowest_mean:.2f}. So at α = 1e-7 a run does converge, but takes about "
-            f"{round(-10 / rates[1], -2):.0f} million steps to shrink its error by a factor "
-            "of e, on seven states. The paper's theorems are limits as α tends to 0, and "
-            "promise no rate. `etdtheory noise baird` shows what a smaller β or a ceiling on ρ "
-            "would buy.",
-            "TDC, a gradient method, needs no ball. With η = 1 its mean ODE in (θ, h) is stable, "
-            "apart from the line that changes no value, and its runs keep close to their mean "
-            "path. The price is speed: its slowest mode takes about "
+            "**A smaller stepsize helps very slowly.** A trace above about 6/α makes the update "
+            "overshoot, and throws θ off. A tenth of the stepsize makes throws about ten times as "
+            "rare, but also makes learning ten times as slow. By our estimate, throws become rare "
+            f"over the time that learning takes only below α = 1e{reach.log10_stepsize:.0f}.",
+            "**Runs can still converge.** With no reward, a throw only multiplies the error. By "
+            "sampling the long streaks alone, we estimate that the error grows at the rate "
+            f"{rates[0]:+.2f} for α = {STEPSIZE}, {rates[1]:+.2f} for 1e-7 and {rates[2]:+.2f} for "
+            f"1e-12, where the mean path has {-slowest_mean:.2f}. So at α = 1e-7 a run converges, "
+            f"but takes about {round(-10 / rates[1], -2):.0f} million steps to shrink its error by "
+            "a factor of e. The paper's theorems are limits as α tends to 0, and promise no rate.",
+            "TDC, a gradient method, needs no ball, and its runs keep close to their mean path. "
+            "The price is speed. Its slowest direction takes about "
             f"{1 / slowest / STEPSIZE / 1e6:.0f} million steps to shrink by a factor of e, so the "
             f"median run ends with an error of {np.median(misses[:, -1]):.1f}.",
         ],

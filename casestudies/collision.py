@@ -86,18 +86,18 @@ def study(found: compare.Comparison | None = None) -> Study:
             "the gradient methods depend more on λ. V-trace, Tree Backup and ABTD are no faster, "
             "and end with larger errors. The draws of features, the values of λ and the measures "
             "below are our own, and were not checked against the paper's full text.",
-            "**The first tier's lead does not return once λ is tuned.** On fresh runs its mean "
+            "**Once λ is tuned, we do not find the first tier's lead.** On fresh runs its mean "
             f"error is {span(areas[TOP])}, against {span(areas[MIDDLE])} for the second tier. The "
             f"least is that of {leader.algorithm}"
             + f", and the paired intervals cannot tell it from {' or '.join(close)}"
             * bool(close)
             + f". At λ = 0 the first tier does lead, with {span(one_step[TOP])} against "
             f"{span(one_step[MIDDLE])}, which fits the second's greater dependence on λ. That view "
-            "was chosen after seeing the results, so the table does not count it as a check.",
-            f"The third tier does return, at {span(areas[BOTTOM])}, and the theory says why. They "
-            "cut their traces even at λ = 1, where on this task they are one algorithm. The error "
-            f"at their own θ* is {span(floors[BOTTOM])}, against {span(floors[: BOTTOM.start])} "
-            "for the others, so more steps could help them little.",
+            "was chosen after seeing the results, so it is not counted as a check.",
+            f"We do find the third tier behind, at {span(areas[BOTTOM])}, and the theory says why. "
+            "They cut their traces even at λ = 1, where on this task they are one algorithm. The "
+            f"error at their own θ* is {span(floors[BOTTOM])}, against "
+            f"{span(floors[: BOTTOM.start])} for the others, so more steps could help them little.",
         ],
         [
             Comparison(f"ranks of the third tier by {what}", ranks(values), [9, 10, 11], PAPER, 0)

@@ -51,7 +51,7 @@ def study() -> Study:
         [
             "On the five-state chain, Lemma 2.1 asks for a radius above "
             f"{rounded_up(radii.lemma, 3)}. That is safe and not sharp. From "
-            f"{rounded_up(radii.no_reflection, 3)} on, the field already points inward on the "
+            f"{rounded_up(radii.no_reflection, 3)} on, the mean step points inward on the "
             "whole sphere, so the ball never touches the mean path. From |θ*| = "
             f"{rounded_up(radii.solution, 3)} on, the ball may deflect the path, but the limit is "
             "still θ*. These two smaller radii go beyond the paper.",

@@ -39,6 +39,8 @@ def test_the_committed_index_has_every_study():
 def test_a_study_is_rebuilt_as_it_was_committed(tmp_path):
     build({"interest": study("interest")}, tmp_path)
     assert (tmp_path / "figures" / "interest.png").read_bytes().startswith(b"\x89PNG")
-    text = (tmp_path / "README.md").read_text(encoding="utf-8").partition("interest.png)")[2]
-    assert "| (4, 2) | (4, 2) |" in text
-    assert text in (FOLDER / "README.md").read_text(encoding="utf-8")
+    for page, shown in {"README.md": "ETD finds", "sources.md": "| (4, 2) | (4, 2) |"}.items():
+        # The study's number differs, so the text is compared from after its last mention.
+        text = re.split(r"interest\.png\)|## .*", (tmp_path / page).read_text(encoding="utf-8"))[-1]
+        assert shown in text
+        assert text in (FOLDER / page).read_text(encoding="utf-8")
