@@ -44,9 +44,15 @@ class Problem(Mdp):
     Make one with `load`, `from_keys`, `from_arrays`, `from_gymnasium` or `from_transitions`, and
     get its arrays back with `array`. It has N states and n features, and never changes.
 
-    >>> import etdtheory as etd
-    >>> etd.load("five-state")
-    <Problem 'Five-state chain': 5 states, 3 features>
+    Attributes:
+        states, actions: Their names, in the order of every array. With episodes, the states
+            include the added one whose position is `end`.
+        dropped: Your states that are left out, since they are terminal or no run reaches them.
+
+    Example:
+        >>> import etdtheory as etd
+        >>> etd.load("five-state")
+        <Problem 'Five-state chain': 5 states, 3 features>
     """
 
     name: str
@@ -167,7 +173,9 @@ class Problem(Mdp):
         Args:
             P: The transition probabilities, by [state][action][next state] or as `layout` says.
             R: The rewards, as one number, by [state], by [state][action], or like `P`.
-            keys: The other keys of a problem file, with `lambda_` for `lambda`.
+            keys: The other keys of a problem file, with `lambda_` for `lambda`. `layout` may be
+                "action-first" or "action-last". With `s_indices` and `a_indices`, `P` has a row and
+                `R` an entry for each pair that they list.
 
         >>> keys = dict(target=[1], behavior=[1], features="tabular", gamma=0.9)
         >>> Problem.from_arrays([[[0, 1]], [[1, 0]]], [0, 1], **keys).n_states
