@@ -29,13 +29,21 @@ LOOSE = 1e-3
 
 @dataclass(frozen=True)
 class Errors:
+    """Estimates of the root mean square of Φθ* − v.
+
+    Attributes:
+        d_norm: With the states weighted by their visits d.
+        m_norm: With the states weighted by their emphasis m.
+        interest_norm: Weighted by d∘i, with the problem's own interest. Compare algorithms by this
+            one.
+        best_d_norm, best_m_norm, best_interest_norm: The least that any θ reaches.
+    """
+
     d_norm: float
     best_d_norm: float
-    """The least that any θ reaches."""
     m_norm: float
     best_m_norm: float
     interest_norm: float
-    """Weighted by d∘i, with the problem's own interest. Compare algorithms by this one."""
     best_interest_norm: float
 
 

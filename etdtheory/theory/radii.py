@@ -27,20 +27,25 @@ from etdtheory.theory.solution import Solution, symmetric_part
 
 @dataclass(frozen=True)
 class Radii:
-    """Upper bounds, and a radius to use. A threshold that does not exist is None."""
+    """Proven upper bounds on the thresholds for the ball's radius, or None where there is none.
+
+    Attributes:
+        solution: |θ*|. Above it the limit set is θ*, or the flat through θ*, if C is definite.
+        no_reflection: Above it the ball never pushes the mean path back.
+        lemma: |b|/c, the threshold of Lemma 2.1.
+        recommended: A round number above |θ₀|, and above |b|/c or `stable`.
+        any_target: Above it ETD(λ) has no reflection, for every λ and every target that the
+            behavior covers.
+        stable: For a stable C that is not definite. Above it the limit set is θ*, or the flat
+            through θ*.
+    """
 
     solution: float | None = None
-    """|θ*|. Above it the limit set is θ*, or the flat through θ*."""
     no_reflection: float | None = None
-    """Above it the field points inward on the whole sphere."""
     lemma: float | None = None
-    """|b|/c, the threshold of Lemma 2.1."""
     recommended: float | None = None
-    """A round number above |θ₀|, and above |b|/c or `stable`."""
     any_target: float | None = None
-    """Above it ETD(λ) has no reflection, for every λ and every target that the behavior covers."""
     stable: float | None = None
-    """For a stable C that is not definite. Above it the limit set is θ*, or the flat through θ*."""
 
 
 def round_above(value: float) -> float:

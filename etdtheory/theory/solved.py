@@ -126,7 +126,7 @@ class SolvedModel:
 
     @property
     def definiteness(self) -> Sign:
-        """Of −C, on all of ℝⁿ."""
+        """Whether −C is "definite", "semidefinite" or "neither" on ℝⁿ, or that is "undecided"."""
         return self.solution.definiteness.sign if self.solution else "undecided"
 
     @cached_property
