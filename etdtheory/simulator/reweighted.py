@@ -203,12 +203,14 @@ def reweighted_levels(
     problem: Problem,
     settings: TraceSettings,
     levels: ArrayLike,
-    trace: Literal["F", "e"] = "F",
+    trace: Literal["F", "H", "e"] = "F",
     *,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Levels:
     """Estimate how often F, or the length of e, is above each level, far past what runs meet.
+
+    H is the trace e of a feature that is 1 everywhere.
 
     >>> import etdtheory as etd
     >>> found = reweighted_levels(etd.load("baird"), TraceSettings(steps=20_000), [1e100])

@@ -7,10 +7,11 @@ The runs are pooled where the result is about one number, since no claim is made
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from etdtheory.algebra.arithmetic import Floats, Indices
+from etdtheory.algebra.arithmetic import Array, Floats, Indices
 from etdtheory.comparison.doubts import AMPLE, Cause, Doubt, slow_chain, unless_enough
 from etdtheory.comparison.sizes import transition_share
 from etdtheory.comparison.theorems.measurements import (
@@ -74,37 +75,51 @@ def means_of_terms(
 
 
 def uniformly_integrable(setup: Setup) -> Iterator[Measurement]:
-    """F is held against its exact mean, so that mass which escapes to infinity would show."""
-    analysis, steps = setup.analysis, length(setup) // 2
+    """Each trace is held against its exact mean, so that mass which escapes to infinity shows.
+
+    The mean of |e| has no formula, so H stands in for it.
+    """
+    model, steps = setup.analysis.model, length(setup) // 2
     settings = setup.experiment.traces(steps, setup.runs, burn_in=steps // 8)
-    exact = analysis.model.f.floats()[: setup.problem.end].sum() / transition_share(analysis)
-    for trace, unit, tail in zip(("F", "e"), setup.trace_units, setup.tails, strict=True):
-        levels, low = _levels(unit, tail)
+    (unit, e_unit), (F_tail, e_tail) = setup.trace_units, setup.tails
+    F_levels, e_levels = _levels(unit, F_tail), _levels(unit, e_tail, e_unit / unit or 1)
+    # Where the features are small, H can be as large as F though e is not.
+    H_levels = max(F_levels, e_levels, key=lambda each: (each[0][-1], len(each[1])))
+    feature = np.zeros(setup.problem.n_states)
+    feature[: setup.problem.end] = 1  # Like any feature, it is 0 between episodes.
+    H = model.bootstrap.solve_transposed(model.m * model.arithmetic.constant(feature))
+    traces: list[tuple[Literal["F", "H"], Array, tuple[Floats, list[Doubt]], str]] = [
+        ("F", model.f, F_levels, ""),
+        ("H", H, H_levels, ", where H·max|φ| bounds |e|"),
+    ]
+    for trace, means, (levels, low), meaning in traces:
+        exact = means.floats()[: setup.problem.end].sum() / transition_share(setup.analysis)
         found = reweighted_levels(
             setup.problem,
             settings,
             levels,
-            "F" if trace == "F" else "e",
+            trace,
             threads=setup.experiment.threads,
             progress=setup.meter.part(0.5),
         )
-        if trace == "F":
-            curve = Curve.of_pooled("level", levels, (1 - found.below.T / exact)[..., None])
-            quantity = "share of the exact E[F] that is not found below a level"
-        else:
-            above = (found.mean - found.below).T / (found.mean.mean() or math.nan)
-            curve = Curve.of_means("level", levels, above)
-            quantity = "share of the mean of |e| above a level, in the long run"
+        curve = Curve.of_pooled("level", levels, (1 - found.below.T / exact)[..., None])
+        quantity = f"share of the exact E[{trace}] that is not found below a level{meaning}"
         yield reweighted(vanishing(quantity, curve, SMALL, doubts(setup) + low))
 
 
-def _levels(unit: float, tail: Tail | None) -> tuple[Floats, list[Doubt]]:
-    """Five levels, and the doubt if floats end before they are high enough. It is in logarithms."""
+def _levels(unit: float, tail: Tail | None, scale: float = 1) -> tuple[Floats, list[Doubt]]:
+    """Five levels, and the doubt if floats end before they are high enough. It is in logarithms.
+
+    The tail is that of `scale` times the trace.
+    """
     first, most = math.log10(unit), math.log10(LARGEST_K)
-    enough = None if tail is None else tail.log10_level_for(1 - _TINY)
-    last = min(max(enough or most, first + 1) + 1, most)
-    needed = (tail and tail.log10_level_for(1 - SMALL / 2)) or last
-    low = unless_enough(Cause.LOW_LEVEL, last, needed, voids_a_pass=False)
+
+    def level_for(share: float) -> float | None:
+        level = tail.log10_level_for(share) if tail else None
+        return level and level - math.log10(scale)
+
+    last = min(max(level_for(1 - _TINY) or most, first + 1) + 1, most)
+    low = unless_enough(Cause.LOW_LEVEL, last, level_for(1 - SMALL / 2) or last, voids_a_pass=False)
     return 10 ** np.linspace(first, last, 5), low
 
 

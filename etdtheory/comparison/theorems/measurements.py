@@ -64,6 +64,7 @@ class Curve:
     sampled: bool = True
     proven: bool = False
     """Whether the limits are a proven enclosure, and not a confidence interval."""
+    is_chance: bool = False
 
     @property
     def flat(self) -> bool:
@@ -100,7 +101,7 @@ class Curve:
         high = np.where(
             hits < runs, betaincinv(hits + 1, np.maximum(runs - hits, 1e-9), 1 - _TAIL), 1
         )
-        return Curve(over, np.asarray(x, dtype=float), hits / runs, low, high)
+        return Curve(over, np.asarray(x, dtype=float), hits / runs, low, high, is_chance=True)
 
     @staticmethod
     def computed(over: str, x: ArrayLike, values: ArrayLike) -> "Curve":

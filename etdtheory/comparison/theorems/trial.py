@@ -14,6 +14,7 @@ from etdtheory.comparison.theorems import hypotheses, iterates
 from etdtheory.comparison.theorems.catalogue import STATEMENTS, find
 from etdtheory.comparison.theorems.hypotheses import Hypothesis
 from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict, Window
+from etdtheory.comparison.theorems.needed import Needed, needed
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.comparison.theorems.verdicts import Findings
 from etdtheory.comparison.time_scales import TimeScales
@@ -48,6 +49,8 @@ class Trial(Result):
         mean_met: After reweighted runs, about the share of the traces' mean that one ordinary run
             of the whole budget meets.
         reach: For the iterates under heavy tails, what ordinary runs need to come within δ.
+        needed: If measurements have not yet come under their marks, an estimate of the `budget`
+            that it takes, and for the iterates of the `steps` and the `stepsize`.
         too_small_K, least_K: For a truncated variant, the largest K tried whose bias is surely
             above δ, and the least from which on it is surely under δ.
         lemma: The K of Lemma 4.2, which serves every start.
@@ -60,7 +63,7 @@ class Trial(Result):
 
     view = "theorem"
     json_keys = """theorem=name claim verdict reason evidence caution hypotheses measurements
-        settings mean_met reach too_small_K least_K lemma confidence analysis.problem.notes
+        settings mean_met reach needed too_small_K least_K lemma confidence analysis.problem.notes
         algorithm=analysis.algorithm.name analysis.algorithm.beta"""
     confidence = CONFIDENCE
 
@@ -73,6 +76,7 @@ class Trial(Result):
     stepsize_was_given: bool
     mean_met: float | None = None
     reach: Reach | None = None
+    needed: Needed | None = None
     too_small_K: float | None = None
     least_K: float | None = None
     lemma: LemmaBound | None = None
@@ -243,14 +247,16 @@ def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: 
         trial = replace(trial, mean_met=min(met, default=None))
     if statement.stepsize:
         trial = replace(trial, reach=setup.reach)
+    # The curves of runs that are known to be too short show no trend to go by.
+    if trial.verdict == TheoremVerdict.INCONCLUSIVE and not findings.shortfall:
+        trial = replace(trial, needed=needed(trial.measurements, setup.budget, setup.runs))
     in_doubt = findings.large_K is not YES or (heavy and trial.verdict != TheoremVerdict.SUPPORTED)
     if on_K and in_doubt and not searched and findings.applies is YES:
         searched = _search(setup, setup.delta, Meter())
     if not searched:
         return trial
-    failing = (each.variant.K or 0 for each in searched.points if each.is_within(setup.delta) is NO)
-    too_small = max(failing, default=None)
-    return replace(trial, too_small_K=too_small, least_K=searched.least_K, lemma=searched.lemma)
+    too_small, least = searched.too_small_K, searched.least_K
+    return replace(trial, too_small_K=too_small, least_K=least, lemma=searched.lemma)
 
 
 def _search(setup: Setup, delta: float, meter: Meter) -> Truncation:

@@ -6,6 +6,7 @@ from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.comparison.doubts import Cause, Doubt
 from etdtheory.comparison.theorems.catalogue import STATEMENTS
 from etdtheory.comparison.theorems.measurements import Measurement, TheoremVerdict
+from etdtheory.comparison.theorems.needed import Needed
 from etdtheory.comparison.theorems.running_means import running_means
 from etdtheory.comparison.theorems.trial import Trial
 from etdtheory.comparison.theorems.verdicts import Findings
@@ -146,9 +147,24 @@ def _on_reach(trial: Trial, remedy: str) -> str:
     if trial.is_within_reach:
         return f"{said} Those conditions are necessary, but not sufficient. {remedy}"
     if reach.log10_length < math.log10(OUT_OF_REACH) - 2:
-        return f"{said} A larger budget goes further."
+        return f"{said} {remedy}"
     advice = "`etdtheory noise` shows what a smaller β or K would buy."
     return f"{said} No practical budget is enough. {advice}"
+
+
+def _by_trend(needed: Needed) -> str:
+    """What the measurements themselves show that it takes."""
+    budget, alpha = _number(needed.budget), decimal(needed.stepsize, 2)
+    if not needed.extrapolated:
+        smaller = f", for a stepsize well below {alpha}" * (needed.stepsize is not None)
+        said = "A measurement has hardly begun to fall."
+        return f"{said} It takes a budget well above {budget}{smaller}."
+    takes = f"a larger budget, of about {budget}"
+    if needed.steps is not None:
+        takes = f"a stepsize of about {alpha}, runs of {_number(needed.steps)} steps, and {takes}"
+        takes += ", or more if the fall slows"
+    beyond = " That is beyond any practical budget." * (needed.budget > OUT_OF_REACH)
+    return f"At the rate at which the measurements fall, it takes {takes}.{beyond}"
 
 
 def _verdict(trial: Trial) -> str:
@@ -198,7 +214,9 @@ def _open_question(trial: Trial) -> str:
             if hypothesis.answer is UNDECIDED:
                 return f"The hypothesis “{hypothesis.statement}” is undecided."
     least = findings.shortfall * budget
-    if trial.stepsize_was_given:
+    if trial.needed:
+        remedy = _by_trend(trial.needed) + " Let it choose the stepsize." * trial.stepsize_was_given
+    elif trial.stepsize_was_given:
         remedy = "A larger budget goes further if it may choose the stepsize."
     elif OUT_OF_REACH < least < math.inf:
         remedy = f"No practical budget is enough: it takes about {_number(least)} or more."

@@ -77,8 +77,7 @@ def _grown(means):
         ("2.3", "matrices", lambda x: replace(x, C=1.1 * x.C), [0]),
         ("2.3", "matrices", lambda x: replace(x, b=1.1 * x.b), [1]),
         ("2.3", "matrices", lambda x: replace(x, emphasis=1.1 * x.emphasis), [2]),
-        ("4.2", "levels", lambda x: replace(x, below=0.8 * x.below, mean=0.8 * x.mean), [0]),
-        ("4.2", "levels", lambda x: replace(x, mean=1.3 * x.mean), [1]),
+        ("4.2", "levels", lambda x: replace(x, below=0.8 * x.below, mean=0.8 * x.mean), [0, 1]),
         ("A.1", "ages", _grown, [0]),
         ("A.3", "ages", _grown, [0]),
     ],
@@ -89,6 +88,18 @@ def test_faulty_reweighted_runs_are_not_supported(name, function, fault, failing
     trial = etd.theorem(name, REWARDED, runs=16, budget=BUDGET)
     assert trial.verdict == "not supported", str(trial)
     assert [k for k, each in enumerate(verdicts(trial)) if each == "not supported"] == failing
+
+
+def test_a_fault_in_the_eligibility_trace_alone_shows(monkeypatch):
+    """Under TD, E[H] is 1/(1 − 0.9λ). That is 1/0.19, or 1/0.28 if the runs take λ to be 0.8."""
+    problem, sound = REWARDED.replace(lambda_=0.9), branches.reweighted_levels
+    settings = {"algorithm": "td", "runs": 16, "budget": BUDGET}
+    assert etd.theorem("4.2", problem, **settings).verdict == "supported"
+    faulty = problem.replace(lambda_=0.8)
+    monkeypatch.setattr(branches, "reweighted_levels", lambda _, *a, **k: sound(faulty, *a, **k))
+    trial = etd.theorem("4.2", problem, **settings)
+    assert verdicts(trial) == ["supported", "not supported"]
+    assert trial.measurements[1].curve.value[-1] == pytest.approx(1 - 0.19 / 0.28, abs=0.02)
 
 
 def test_reweighting_does_not_cure_a_rare_reward():

@@ -1,0 +1,39 @@
+"""An open verdict says what it would take, and following that closes it."""
+
+import numpy as np
+import pytest
+
+import etdtheory as etd
+from etdtheory.comparison.theorems.measurements import STEP, Curve, rare, vanishing
+from etdtheory.comparison.theorems.needed import needed
+
+
+def falling(*values, margin=0):
+    value = np.array(values)
+    return vanishing("", Curve(STEP, np.r_[1, 4], value, value - margin, value + margin), 0.05, [])
+
+
+def test_an_error_that_halves_at_each_point_needs_four_times_the_steps_for_each_halving():
+    """The aim is 0.04, which is a little under the mark."""
+    found = needed([falling(0.32, 0.16), falling(0.2, 0.1), falling(0.1, 0.01)], 1000, 100)
+    assert found.extrapolated and found.budget == pytest.approx(16_000) and found.steps is None
+    assert needed([falling(0.1, 0.01)], 1000, 100) is None
+
+
+def test_a_wide_interval_narrows_though_the_curve_is_flat():
+    assert needed([falling(0.01, 0.01, margin=0.07)], 1000, 100).budget == pytest.approx(4000)
+
+
+def test_a_chance_that_is_still_1_gives_no_rate():
+    found = needed([rare("", STEP, [1, 4], np.ones((100, 2)), [])], 1000, 100)
+    assert not found.extrapolated and found.budget == 1000
+
+
+def test_the_budget_that_is_named_is_enough():
+    problem = etd.load("five-state")
+    short = etd.theorem("2.3", problem, runs=16, budget=4e6)
+    assert short.verdict == "inconclusive" and "budget, of about" in short.reason
+    assert short.to_dict()["needed"]["budget"] > 4e6
+    assert (
+        etd.theorem("2.3", problem, runs=16, budget=int(short.needed.budget)).verdict == "supported"
+    )
