@@ -15,6 +15,7 @@ from scipy import sparse
 from etdtheory.algebra.groups import offsets_of
 from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
+from etdtheory.formatting import count
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.draft import private_copy
 from etdtheory.problem.values.mdp import Dynamics
@@ -187,7 +188,7 @@ def _as_rows(key: str, value: object, states: Axis, actions: Axis) -> Any:
 
 def _check_length(key: str, value: Any, states: Axis, actions: Axis) -> None:
     if len(value) != len(states):
-        got = "1 entry" if len(value) == 1 else f"{len(value)} entries"
+        got = count(len(value), "entry", "entries")
         row = f", or {len(actions)}, one per action" * (len(shape_of(value)) == 1)
         raise ProblemError(f"{key}: got {got}, expected {len(states)}, one per state{row}.")
 
@@ -222,7 +223,7 @@ def read_policy(key: str, value: object, dynamics: Dynamics, scope: Scope) -> Nu
     available = np.bincount(state, minlength=len(states))
     if is_word(value, "uniform"):
         counts, inverse = np.unique(available, return_inverse=True)
-        return Numbers.of([scope.exact(f"1/{max(count, 1)}") for count in counts])[inverse[state]]
+        return Numbers.of([scope.exact(f"1/{max(size, 1)}") for size in counts])[inverse[state]]
     policy = policy_table(key, value, states, actions, scope)
     shared = policy.shape[0] < len(states)
     numbers = policy.at(np.zeros_like(state) if shared else state, action)

@@ -11,6 +11,7 @@ from scipy import sparse
 from etdtheory.algebra.groups import Indices, gather, index_type, offsets_of, owners
 from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
+from etdtheory.formatting import count
 from etdtheory.problem import limits
 from etdtheory.problem.messages import shown
 from etdtheory.problem.values.distributions import distributions, without_rounding_below_zero
@@ -200,7 +201,7 @@ def _flatten(where: Callable[[], str], value: Any, axes: Sequence[Axis], flat: l
     if not isinstance(value, list | np.ndarray) or len(value) != len(axis):
         got = shown(value)
         if isinstance(value, list | np.ndarray):
-            got = "1 entry" if len(value) == 1 else f"{len(value)} entries"
+            got = count(len(value), "entry", "entries")
         raise ProblemError(f"{where()}: got {got}, expected {len(axis)}, one per {axis.kind}.")
     if not inner:
         flat.extend(value)
