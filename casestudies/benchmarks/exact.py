@@ -61,7 +61,7 @@ def _matrices(arrays: dict[str, Any], matrix: Any) -> list[Any]:
 
 
 def _literal(arrays: dict[str, Any], matrix: Any, transpose: Any) -> Any:
-    """A function that gives θ*, C and b by (2.7), (2.9) and (2.10), from ready matrices."""
+    """A function that finds θ* by (2.7), (2.9) and (2.10), from matrices made beforehand."""
     N = len(arrays["P"])
     identity = np.eye(N, dtype=int).astype(object)
     P, r, Phi, A, I, first = _matrices(arrays, matrix)
@@ -76,8 +76,7 @@ def _literal(arrays: dict[str, Any], matrix: Any, transpose: Any) -> Any:
         for state in range(N):
             M[state, state] = m[0, state]
         C = -transpose(Phi) * M * (I - P_lambda) * Phi
-        b = transpose(Phi) * M * r_lambda
-        return C.solve(-b), C, b
+        return C.solve(-transpose(Phi) * M * r_lambda)
 
     return theta
 
@@ -121,6 +120,31 @@ def sparse_row(states: int = 600) -> Row:
     return Row(work, "the fast form, with three of FLINT's dense solves", min(ours), min(theirs), 3)
 
 
+def _in_sympy(arrays: dict[str, Any]) -> tuple[Any, float]:
+    """θ* from arrays of floats by the literal formulas, and an estimate of |b|/c."""
+
+    def exact(floats: np.ndarray) -> Any:
+        return sp.Matrix(*floats.shape, [sp.Rational(str(x)) for x in floats.ravel().tolist()])
+
+    pi, mu, R, Phi = (exact(arrays[key]) for key in ("target", "behavior", "R", "features"))
+    moves, I = [exact(arrays["P"][:, a]) for a in range(ACTIONS)], sp.eye(pi.rows)
+    P, P_behavior = (
+        sum((sp.diag(*policy[:, a]) * moves[a] for a in range(ACTIONS)), sp.zeros(pi.rows))
+        for policy in (pi, mu)
+    )
+    r, balance = pi.multiply_elementwise(R) * sp.ones(ACTIONS, 1), (I - P_behavior).T
+    balance[0, :] = sp.ones(1, pi.rows)
+    d = balance.solve(I[:, 0])
+    Gamma, Lambda = (I * sp.Rational(str(arrays[key])) for key in ("gamma", "lambda_"))
+    resolvent = (I - P * Gamma * Lambda).inv()
+    P_lambda, r_lambda = I - resolvent * (I - P * Gamma), resolvent * r
+    M = sp.diag(*(d.T * (I - P_lambda).inv()))
+    C, b = -Phi.T * M * (I - P_lambda) * Phi, Phi.T * M * r_lambda
+    rounded = np.array(C, float)
+    c = np.linalg.eigvalsh(-(rounded + rounded.T) / 2)[0]
+    return C.solve(-b), np.linalg.norm(np.array(b, float)) / c
+
+
 def small_row(count: int = 41) -> Row:
     """Both start from arrays of floats, and each problem is new, so that no cache helps."""
 
@@ -131,14 +155,7 @@ def small_row(count: int = 41) -> Row:
         analysis = etd.analyze(etd.Problem.from_arrays(**arrays))
         return analysis.exact.theta, analysis.radius.lemma
 
-    def literal(arrays: dict[str, Any]) -> tuple[Any, float]:
-        exact = np.frompyfunc(lambda x: Fraction(str(x)), 1, 1)
-        fractions = {key: exact(x) for key, x in arrays.items()}
-        theta, C, b = _literal(fractions, sp.Matrix, sp.transpose)()
-        C, b = np.array(C, float), np.array(b, float)
-        return theta, np.linalg.norm(b) / np.linalg.eigvalsh(-(C + C.T) / 2)[0]
-
-    ours, theirs, answers = in_turn(analysed, literal, map(in_floats, range(count)))
+    ours, theirs, answers = in_turn(analysed, _in_sympy, map(in_floats, range(count)))
     for (theta, radius), (expected, estimate) in answers:
         assert theta == expected
         np.testing.assert_allclose(radius, estimate, rtol=1e-9)
@@ -155,7 +172,7 @@ def run() -> Iterator[Row]:
         arrays = _arrays(states)
         problems = _problems(arrays)
         ours, theta = seconds(lambda problems=problems: _ours(problems.pop()))
-        theirs, (expected, _, _) = seconds(_literal(arrays, matrix, transpose), repeats=1)
+        theirs, expected = seconds(_literal(arrays, matrix, transpose), repeats=1)
         assert theta == [fmpq(expected[k, 0].p, expected[k, 0].q) for k in range(FEATURES)]
         work = f"Whole exact analysis, {states} states, {FEATURES} features"
         yield Row(work, f"the literal formulas in {library}", ours, theirs, goal)

@@ -5,29 +5,36 @@ Each guesses in plain floats and then proves the guess, so a bad guess costs onl
 
 import math
 import warnings
-from fractions import Fraction
 
 import numpy as np
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Definiteness, Floats, Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.rounding import TINY, UNIT, above, portion, quietly
+from etdtheory.algebra.rounding import UNIT, above, portion, quietly
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 LARGEST_LYAPUNOV = 1500
 """LAPACK solves that equation one entry at a time, which takes minutes beyond this size."""
+_LOST_IN_SCALING = 2.0**-500
+"""Scaling by powers of two is exact, but an underflow may then be multiplied by up to 2⁵³⁷."""
 
 
 def norm_above(x: Ball) -> float:
     """An upper bound on the length of a vector, and the length itself if floats hold it."""
-    if not x.is_finite():
+    sizes = x.magnitude().tolist()
+    if not math.isfinite(length := math.hypot(*sizes)):
         return math.inf
-    square = sum(Fraction(size) ** 2 for size in x.magnitude().tolist())
-    length = math.hypot(*x.magnitude())
-    while math.isfinite(length) and Fraction(length) ** 2 < square:
+    square = sum(map(_whole_square, sizes))
+    while math.isfinite(length) and _whole_square(length) < square:
         length = math.nextafter(length, math.inf)
     return length
+
+
+def _whole_square(x: float) -> int:
+    """(2¹⁰⁷⁵x)², which is a whole number for every float."""
+    top, bottom = x.as_integer_ratio()
+    return top * top << 2 * (1076 - bottom.bit_length())
 
 
 @quietly
@@ -37,23 +44,29 @@ def is_positive_definite(S: Ball) -> bool:
     A Cholesky factorisation that runs to its end is that of a matrix within (n+1)u·trace of
     the one given (Rump, Verification of positive definiteness, 2006).
     """
-    if not S.is_finite() or not (np.diag(S.mid) > 0).all():
+    if not S.is_finite() or not (S.mid.diagonal() > 0).all():
         return False
-    scale = _reciprocal_power_of_two(np.sqrt(np.diag(S.mid)))
-    S = S * scale[:, None] * scale
-    n = S.shape[0]
-    spread = np.maximum(S.rad, S.rad.T).sum(axis=1).max()
-    shift = above(spread + 2 * (n + 3) * UNIT * np.trace(S.mid), 2 * n + 4) + n * TINY
-    factor, failed = linalg.lapack.dpotrf(S.mid - shift * np.eye(n), lower=True)
+    n, scale = S.shape[0], _reciprocal_power_of_two(np.sqrt(S.mid.diagonal()))
+    mid, rad = (part * scale[:, None] * scale for part in (S.mid, S.rad))
+    spread = np.maximum(rad, rad.T).sum(axis=1).max()
+    shift = above(spread + 2 * (n + 3) * UNIT * mid.trace(), 2 * n + 4) + n * _LOST_IN_SCALING
+    mid.flat[:: n + 1] -= shift
+    factor, failed = linalg.lapack.dpotrf(mid, lower=True)
     return not failed and bool(np.isfinite(factor).all())
 
 
 @quietly
-def least_eigenvalue_below(S: Ball) -> float:
-    """A tight bound above 0 for every symmetric matrix in S, or else `Undecided` is raised."""
+def least_eigenvalue_below(S: Ball, loosest: float) -> float:
+    """A bound above 0 for every symmetric matrix in S, with at most this relative slack.
+
+    If there is none, `Undecided` is raised.
+    """
     if S.is_finite():
-        guess = linalg.eigvalsh(S.mid, subset_by_index=(0, 0))[0]
-        for slack in (1e-12, 1e-10, 1e-8, 1e-6) if guess > 0 else ():
+        guess = np.linalg.eigvalsh(S.mid)[0]
+        # The test below takes more than this off the diagonal, so no smaller slack can pass.
+        hopeless = len(S.mid) ** 2 * UNIT / 2 * S.mid.diagonal().min() / guess
+        slacks = (x for x in (1e-12, 1e-10, 1e-8, 1e-6, 1e-4) if hopeless < x <= loosest)
+        for slack in slacks if guess > 0 else ():
             bound = float(guess * (1 - slack))
             if is_positive_definite(S - bound * np.eye(S.shape[0])):
                 return bound
@@ -154,4 +167,4 @@ def _has_dominant_negative_diagonal(A: Ball) -> bool:
 
 
 def _reciprocal_power_of_two(sizes: Floats) -> Floats:
-    return np.ldexp(1.0, np.clip(-np.frexp(sizes)[1], -1000, 1000))
+    return np.ldexp(1.0, np.minimum(np.maximum(-np.frexp(sizes)[1], -1000), 1000))

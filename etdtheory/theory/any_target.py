@@ -58,7 +58,9 @@ def _sigma_below(model: Model, weights: Ball) -> float:
     """Quickly in floats, or where that fails from the inverse, in the model's own arithmetic."""
     features, arithmetic = model.problem.features, model.arithmetic
     with suppress(Undecided):
-        return least_eigenvalue_below(_gram(lift_table(features), weights).enclosure())
+        # In floats the inverse costs far more, and with many features is hardly tighter.
+        loosest = 1e-4 if arithmetic.rounds else 1e-6
+        return least_eigenvalue_below(_gram(lift_table(features), weights).enclosure(), loosest)
     interesting = np.flatnonzero(model.weights.interest.support)
     if arithmetic.null_space(features.rows(interesting)).shape[1]:
         raise NoAnswer(_DEPENDENT)

@@ -48,7 +48,7 @@ def check_dense(problem: Problem, arithmetic: str) -> None:
 def compute_arrays(
     model: Model, found: Assumptions, with_C: bool = True
 ) -> tuple[frozenset[str], list[str]]:
-    """Compute the arrays that exist. Give their names, and the reasons for any left open."""
+    """The names of the arrays that exist, and the reasons for any that are left open."""
     termination, irreducibility, chains = found.termination, found.irreducibility, []
     if (termination.witness or {}).get("undamped") != "gamma":
         chains.append(["values"])
@@ -61,7 +61,8 @@ def compute_arrays(
     for chain in chains:
         try:
             for name in chain:
-                model_array(model, name)
+                if model.arithmetic.name != "exact":  # Fractions never fail, so they can wait.
+                    model_array(model, name)
                 exists.add(name)
         except Undecided as reason:
             undecided.append(f"{_LETTERS.get(name, name)} is undecided: {reason}.")

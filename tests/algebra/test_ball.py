@@ -104,3 +104,25 @@ def test_the_solve_encloses_the_inverse_of_a_hilbert_matrix():
 )
 def test_stability(A, stable):
     assert certificates.stable(Ball.of(A)) is Answer(stable)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-160, 1e-320, 1e300])
+def test_a_length_is_bounded_from_above_within_two_floats(scale):
+    rng = np.random.default_rng(0)
+    for x in rng.normal(size=(50, 7)) * scale:
+        bound, square = certificates.norm_above(Ball.of(x)), (exactly(x) ** 2).sum()
+        below = np.nextafter(np.nextafter(bound, 0), 0)
+        assert exactly(below) ** 2 < square <= exactly(bound) ** 2
+
+
+def test_a_matrix_of_any_scales_is_called_definite_only_if_its_whole_ball_is():
+    rng, proven = np.random.default_rng(0), 0
+    for _ in range(400):
+        a, c = 10.0 ** rng.uniform(-322, 300, 2)
+        b = np.sqrt(a) * np.sqrt(c) * (1 + rng.normal() * 10.0 ** rng.integers(-17, 0))
+        rad = b * 10.0 ** rng.integers(-20, -3)
+        S = Ball(np.array([[a, b], [b, c]]), np.array([[0, rad], [rad, 0]]))
+        if certificates.is_positive_definite(S):
+            proven += 1
+            assert (exactly(b) + exactly(rad)) ** 2 < exactly(a) * exactly(c)
+    assert proven > 80

@@ -139,7 +139,7 @@ class Fractions:
 
     @property
     def _is_large(self) -> bool:
-        return len(self.shape) == 2 and min(self.shape) >= FEWEST_ROWS
+        return self.numerators.ndim == 2 and min(self.numerators.shape) >= FEWEST_ROWS
 
     def _where_filled(self, operation: np.ufunc, denominator: Any, *others: Objects) -> Self:
         """An operation that takes 0 to 0. In a large matrix the zeros stay one shared object."""

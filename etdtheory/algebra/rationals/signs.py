@@ -20,23 +20,27 @@ from etdtheory.algebra.rounding import TINY, UNIT, above
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 _TIGHT = 1e-12
+_FEW_ROWS = 5
+"""Up to here FLINT's balls are quicker than a proof in floats."""
 
 
 def enclose_solution(A: Fractions, B: Fractions) -> Ball:
     """A⁻¹B, each column to 10⁻¹² of its size. A must be invertible."""
-    with suppress(Undecided):
-        X = certificates.solve(A.enclosure(), B.enclosure())
-        if X.is_finite() and _is_tight(X):
-            return X
+    if A.shape[0] > _FEW_ROWS:
+        with suppress(Undecided):
+            X = certificates.solve(A.enclosure(), B.enclosure())
+            if X.is_finite() and _is_tight(X):
+                return X
     for doublings in count():
         with ctx.workprec(128 << doublings), suppress(ZeroDivisionError):
-            solved = arb_mat(_balls(A).tolist()).solve(arb_mat(_balls(B).tolist()))
+            solved = _ball_matrix(A).solve(_ball_matrix(B))
             entries = objects(solved.entries(), B.shape)
             if all(_is_accurate(column) for column in entries.T):
                 break
     mid = np.array([float(entry.mid()) for entry in entries.flat]).reshape(B.shape)
     rad = np.array([float(entry.rad()) for entry in entries.flat]).reshape(B.shape)
-    return Ball(mid, above(rad + 2 * UNIT * np.abs(mid), 4) + TINY)
+    zero = np.reshape([entry.is_zero() for entry in entries.flat], B.shape)
+    return Ball(mid, above(rad + 2 * UNIT * np.abs(mid), 4) + TINY * ~zero)
 
 
 def definiteness(S: Fractions) -> Definiteness:
@@ -123,8 +127,11 @@ def _short_witness(S: Fractions, x: np.ndarray) -> Fractions:
 
 
 def _balls(A: Fractions) -> Objects:
-    bottom = arb(A.denominator)
-    return objects((arb(top) / bottom for top in A.numerators.flat), A.shape)
+    return objects(_ball_matrix(A).entries(), A.shape)
+
+
+def _ball_matrix(A: Fractions) -> arb_mat:
+    return arb_mat(to_flint(A.numerators)) / A.denominator
 
 
 def _is_tight(X: Ball) -> bool:
