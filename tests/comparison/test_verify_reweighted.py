@@ -218,11 +218,29 @@ def test_a_users_runs_are_never_vouched_for():
 
 
 def test_the_figure_and_the_page_show_the_path_of_the_rest_point():
-    result = etd.verify(paid_two_state(features=[[1, 0], [0, 1]]), budget=BUDGET)
+    result = etd.verify(verify_heavy_tails.draw(2004), budget=BUDGET)
     axes = result.plot().figure.axes
     labels = {label for ax in axes for label in ax.get_legend_handles_labels()[1]}
-    assert {"rest point as K grows", "reweighted runs", "mean of the ordinary runs"} <= labels
+    assert {"rest point as K grows", "mean of the ordinary runs"} <= labels
     assert "Can ordinary runs get there?" in page(result)
+
+
+def test_each_solution_that_is_shown_on_a_flat_says_which_it_is():
+    text = str(etd.verify(etd.load("baird"), budget=1e6))
+    assert "the shortest solution" in text and "the nearest solution" in text
+    assert "Every TD error is 0" in text  # There are no rewards.
+
+
+def test_a_noisy_point_is_shown_with_its_margin():
+    text = str(etd.verify(etd.load("kolter"), budget=BUDGET))
+    assert "Every TD error" not in text
+    assert "±" in text.partition("their rest point")[2].splitlines()[0]
+
+
+def test_a_slow_direction_is_not_drawn_against_K():
+    result = etd.verify(standard_problems.PROBLEMS["CliffWalking, ε = 0.5"](), budget=4e6)
+    assert (result.evidence, result.has_heavy_tails) == ("reweighted runs", False)
+    assert result.plot().figure.axes[3].get_xlabel() == "stepsize α"
 
 
 @pytest.mark.parametrize("seed", [0, 3])

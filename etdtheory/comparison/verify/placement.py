@@ -30,12 +30,17 @@ _NEGLIGIBLE = 0.01
 _MOST_ENTRIES = 10**7
 """Noise is predicted up to so many states × features."""
 _NEWTON_STEPS = 8
-_SINGULAR = 1e12
+_SINGULAR, _ROUNDING = 1e12, 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Placement(Record):
-    """One set of reweighted runs, measured from a claimed limit."""
+    """One set of reweighted runs, measured from a claimed limit.
+
+    `point` is the rest point of their own C and b, and `margins` has its components' 99% margins.
+    `miss` is its distance from the claim, and `noise` the radius of its 99% confidence ball, both
+    as shares of the scale. `left_out` names the states that were too rare to test.
+    """
 
     json_keys = """settings.runs settings.steps settings.burn_in branch_steps point margins miss
         noise=margin left_out untested_directions tested_share"""
@@ -216,6 +221,12 @@ class Placement(Record):
         return max(self.observed(confidence), predicted)
 
     margin = property(noise)
+
+    @property
+    def is_noiseless(self) -> bool:
+        """Whether every TD error is 0 at the point, so that any sample of steps would give it."""
+        inside = self._rest.multiplier == 0
+        return inside and self.predicted_error is not None and self.noise() < _ROUNDING
 
     @cached_property
     def predicted_error(self) -> float | None:

@@ -19,7 +19,11 @@ TO_CERTAINTY = quantile(RUNS, CERTAINTY) / quantile(RUNS)
 
 @dataclass(frozen=True, eq=False)
 class RunSet(Record):
-    """The runs at one stepsize. `average` estimates their mean, and distances are in `scale`s."""
+    """The runs at one stepsize. `average` estimates their mean, and distances are in `scale`s.
+
+    In the JSON, `mean` is that of the averaged iterates, with its `standard_error` and its 99%
+    `margins`. `noise` is the radius of its 99% confidence ball.
+    """
 
     json_keys = "stepsize steps burn_in runs=count diverged predicted_spread *_measured"
 

@@ -56,7 +56,8 @@ class Verification(Result):
         ladder: A set of runs for each stepsize, from the largest. A user's runs are one set.
         forecast: The noise that the theory predicts, where it has a formula.
         reweighted: Where reweighted runs place the limit, if the verdict rests on them.
-        ordinary: In that case, why the ordinary runs of `ladder` could not decide.
+        ordinary: In that case, why the ordinary runs of `ladder` could not decide. The JSON has
+            its `ordinary_cause`, and as `ordinary_remedy` the budget with which they could.
 
     >>> import etdtheory as etd
     >>> result = etd.verify(etd.load("two-state"), budget=1e6)
@@ -106,7 +107,7 @@ class Verification(Result):
 
     @property
     def remedy(self) -> Remedy:
-        """The numbers in the advice."""
+        """What is advised: our `budget`, or your `stepsize`, `steps`, `burn_in`, `runs`."""
         return self.conclusion.remedy
 
     @property
@@ -116,7 +117,11 @@ class Verification(Result):
 
     @property
     def caveat(self) -> Caveat | None:
-        """What keeps the limit from being θ*, if anything does."""
+        """What keeps the limit from being θ*, if anything does.
+
+        One of "unstable", "small_ball", "caught_on_ball", "truncated_onto_ball" and
+        "truncation_bias".
+        """
         if self.rest_point is not None:
             return self.rest_point.caveat
         return caveat(self.limit, self.destination) if self.limit else None
@@ -184,15 +189,17 @@ def verify(
 
     Args:
         problem: The problem to verify.
-        radius: The radius of the ball. By default it is the recommended one.
+        radius: The radius of the ball. By default it is the recommended one, or if there is none,
+            a round number above twice the longer of θ* and θ₀.
         expect: A claimed limit point, which is tested in place of the theory's.
         runs: Your own code's averaged iterates, runs × n, which are tested in place of ours.
             What `simulate` or `load_runs` gives for one setting will do too.
         algorithm, beta, arithmetic: These are as for `analyze`.
         truncate, K, psi, perturbation, theta0: These are as for `simulate`. Truncated runs are
-            compared with their own rest point.
+            compared with their own rest point, which takes about half the budget again.
         stepsize, steps, burn_in: How your `runs` were made. Stating them sharpens the test.
-        budget: The steps to simulate, over all runs. By default it is at most 4e8.
+        budget: The steps to simulate, over all runs. By default it is 4e8, or less where a step
+            costs more. Reweighted runs, if they are needed, may take as many again.
         seed, threads, progress: These are as for `simulate`.
 
     >>> import etdtheory as etd

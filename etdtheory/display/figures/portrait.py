@@ -191,6 +191,7 @@ def _reach(limit: LimitSet, points: Floats) -> float:
 
 def _frame(ax: Axes, points: Floats, reach: float) -> None:
     low, high = points.min(axis=0), points.max(axis=0)
-    half = 0.8 * (high - low).max() or reach / 100
+    width = (high - low).max()
+    half = min(0.8 * width, max(1.06 * reach, 0.53 * width)) or reach / 100
     limits = [(middle - half, middle + half) for middle in (low + high) / 2]
     ax.set(ylim=limits[-1], **({"xlim": limits[0]} if len(limits) == 2 else {}))

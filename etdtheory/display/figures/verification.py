@@ -15,6 +15,8 @@ from etdtheory.formatting import decimal
 from etdtheory.result import Place
 
 _PANEL = (5.0, 4.8)
+_SMALLEST = 1e-6
+"""No smaller share of the scale is drawn."""
 _REWEIGHTED = "Reweighted runs estimate the limit without waiting for rare, large traces."
 _TRUNCATED = "Truncation changes the mean ODE, and the rest point is where the changed one stops."
 _CAVEATS = {
@@ -38,8 +40,13 @@ def draw(result: Verification, ax: Place = None) -> Axes:
     close_up(close, result)
     if ours:
         against_time(rest[0], result)
-        (against_K if result.reweighted and result.reach else against_stepsize)(rest[1], result)
+        (against_K if has_path_in_K(result) else against_stepsize)(rest[1], result)
     return whole
+
+
+def has_path_in_K(result: Verification) -> bool:
+    """Only under heavy tails does a bound on the trace explain where ordinary runs end."""
+    return result.reweighted is not None and result.has_heavy_tails and result.reach is not None
 
 
 def overview(ax: Axes, result: Verification) -> None:
@@ -59,7 +66,7 @@ def close_up(ax: Axes, result: Verification) -> None:
         meaning = "A square is a run's θ averaged over its last two thirds."
         samples.append(Sampled(style.explained(ax, "their averages", meaning), finest.averages))
     plane = portrait(ax, result.limit, samples, zoom=True)
-    if result.forecast is not None and result.destination is not None:
+    if result.forecast and result.destination and (finest.predicted_spread or 0) > _SMALLEST:
         assert isinstance(finest.stepsize, float)
         center = result.destination.main.nearest(finest.average.mean)
         covariance = finest.stepsize * result.forecast.covariance
@@ -81,7 +88,7 @@ def against_time(ax: Axes, result: Verification) -> None:
             destination.offsets(each.runs.theta[~each.runs.diverged]), axis=-1
         )
         # A run on the sphere can be at the limit itself, which a logarithmic axis cannot show.
-        distances = np.maximum(distances, 1e-6 * destination.scale)
+        distances = np.maximum(distances, _SMALLEST * destination.scale)
         ode = (
             None if index else np.linalg.norm(destination.offsets(destination.path(times)), axis=-1)
         )
@@ -90,6 +97,7 @@ def against_time(ax: Axes, result: Verification) -> None:
             label = style.explained(ax, f"α = {decimal(each.stepsize, 3)}", meaning)
             clock = "time (α × steps)"
             curves.distance_against_time(ax, times, distances, label, index, ode, clock, y)
+    ax.set_ylim(bottom=max(ax.get_ylim()[0], _SMALLEST * destination.scale))
     style.label(ax, "Distance against time")
 
 
@@ -128,7 +136,7 @@ def against_K(ax: Axes, result: Verification) -> None:
     ax.axhline(ordinary, color=style.INK, lw=1.2, label=label)
     if placement.is_placed:
         placed = placement.theory_miss * destination.scale
-        label = style.explained(ax, "reweighted runs", _REWEIGHTED)
+        label = style.explained(ax, "limit by reweighted runs", _REWEIGHTED)
         ax.axhline(placed, color=style.ORANGE, lw=1.6, label=label)
     style.label(ax, "The truncated trace's rest point as K grows", "K", curves.DISTANCE)
     style.legend(ax, below=True)
@@ -180,9 +188,10 @@ def _marks(ax: Axes, result: Verification, plane: Plane) -> None:
 
 def _reweighted_marks(ax: Axes, result: Verification, plane: Plane) -> None:
     assert result.reweighted is not None
-    path = result.reach.path if result.reach else ()
+    path = result.reach.path if has_path_in_K(result) and result.reach else ()
     points = [each.point for each in path if each.point is not None]
-    if points and len(plane.basis) == 2:  # With one feature, the other axis is time.
+    moves = points and np.ptp(plane(points), axis=0).max() > np.ptp(ax.get_ylim()) / 1000
+    if moves and len(plane.basis) == 2:  # With one feature, the other axis is time.
         label = style.explained(ax, "rest point as K grows", REST_POINT)
         ax.plot(*plane(points).T, "o-", color=style.GREEN, lw=1.2, ms=3, zorder=7, label=label)
     if result.reweighted.point is not None:

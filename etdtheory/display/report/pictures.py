@@ -56,7 +56,7 @@ def _figures(result: Verification) -> Iterator[tuple[Draw, object, Explain]]:
         if finest.runs is not None:
             yield verification.against_time, result, captions.against_time
             yield verification.against_stepsize, result, captions.against_stepsize
-        if result.reweighted is not None:
+        if verification.has_path_in_K(result):
             yield verification.against_K, result, captions.against_K
     elif result.limit is not None:
         yield lambda ax, found: limit.draw(found, ax), result.limit, captions.portrait

@@ -12,6 +12,10 @@ from etdtheory.display.views.context import remarks, title
 from etdtheory.formatting import count, decimal, estimate, percent, share, vector
 
 _COMPONENTS_SHOWN = 4
+_NOISELESS = (
+    "Every TD error is 0 at this point, so the runs find it with no noise. What they do test is "
+    "whether the mean update draws θ to it."
+)
 _AUDIT = (
     "Averages can hide a bug, and cannot place one. To check your code step by step, use "
     "`etdtheory audit mine.py:NAME`, or etd.audit."
@@ -62,8 +66,12 @@ def _reweighted(result: Verification) -> Document:
         f"{count(settings.runs, 'reweighted run')} of {count(settings.steps, 'step')}, with "
         f"{placement.branch_steps:,} more along the target policy in all (beyond the paper)"
     )
-    rows: list[list[Cell]] = [["rest point", _estimated(placement.estimate)]]
-    return [Heading(heading), Table(rows + _references(result, theory))]
+    point = _estimated(placement.estimate)
+    if placement.is_noiseless:
+        point = vector(placement.point, most=2 * _COMPONENTS_SHOWN)
+    rows: list[list[Cell]] = [["their rest point", point]]
+    rows += _references(result, theory, "the shortest solution")
+    return [Heading(heading), Table(rows), *[Paragraph(_NOISELESS)] * placement.is_noiseless]
 
 
 def _reach(result: Verification) -> Document:
@@ -73,13 +81,15 @@ def _reach(result: Verification) -> Document:
     return [Heading(heading), reach.table(result.reach)]
 
 
-def _references(result: Verification, nearest: Floats) -> list[list[Cell]]:
-    """What an estimate is held against."""
+def _references(result: Verification, nearest: Floats, on_a_flat: str) -> list[list[Cell]]:
+    """What an estimate is held against. Of many solutions, `on_a_flat` says which is shown."""
     assert result.destination is not None
     rows: list[list[Cell]] = []
     if len(result.destination.attractors) == 1:
         nearest = np.where(np.abs(nearest) < 1e-14 * result.destination.scale, 0, nearest)
-        rows += [["theory", vector(nearest, most=2 * _COMPONENTS_SHOWN)]]
+        is_flat = result.limit is not None and result.limit.kind == "flat"
+        label = on_a_flat if is_flat and result.rest_point is None else "the theory's limit"
+        rows += [[label, vector(nearest, most=2 * _COMPONENTS_SHOWN)]]
     if result.expect is not None:
         rows += [["expected", vector(result.expect, most=2 * _COMPONENTS_SHOWN)]]
     return rows
@@ -100,7 +110,9 @@ def runs(result: Verification) -> Document:
         document = [Heading(heading), Table(list(map(_row, result.ladder)), header, range(5))]
     if len(finest.averages) and result.destination is not None:
         rows: list[list[Cell]] = [["average", _estimated(finest.average)]]
-        document += [Table(rows + _references(result, result.nearest_limit))]
+        document += [
+            Table(rows + _references(result, result.nearest_limit, "the nearest solution"))
+        ]
     return document
 
 
