@@ -44,8 +44,11 @@ def biases(
     ax.fill_between(K, low, bias + margin, color=style.BLUE, alpha=0.2, lw=0)
     if (missing := np.isnan(bias)).any():
         label = style.explained(ax, "no rest point found", "A cross marks a K with none found.")
-        ax.plot(K[missing], 0 * K[missing], "x", color=style.GREY, label=label)
-    label = style.explained(ax, f"δ = {decimal(delta)}", "δ is the distance that counts as near.")
+        # They go along the top, since at 0 they would read as rest points with no bias.
+        top, frame = np.ones(missing.sum()), ax.get_xaxis_transform()
+        ax.plot(K[missing], top, "x", color=style.GREY, label=label, transform=frame, clip_on=False)
+    meaning = "δ is the distance that counts as near."
+    label = style.explained(ax, f"δ = {decimal(delta, 3)}", meaning)
     ax.axhline(delta, color=style.GREY, ls="--", lw=1, label=label)
     if least is not None:
         meaning = "The least K is the smallest bound that brings the rest point within δ."
