@@ -4,6 +4,9 @@ from etdtheory.comparison.truncation.reach import Reach
 from etdtheory.display.document import Cell, Table
 from etdtheory.formatting import decimal, percent, power_of_ten, whole
 
+_SLOW = 4
+"""A direction is called slow if the mean path alone takes ten to this power of steps."""
+
 
 def sentence(reach: Reach) -> str:
     return f"To get there, {needs(reach)}"
@@ -23,7 +26,13 @@ def needs(reach: Reach) -> str:
             f" It may take far more: throws are rare only below about {power_of_ten(rare)}, "
             "though here they shrink as θ nears the limit."
         )
+    if is_slow(reach):
+        said += f" Even with no noise it would take about {_about(reach.log10_noiseless)} steps."
     return said
+
+
+def is_slow(reach: Reach) -> bool:
+    return (reach.log10_noiseless or 0) >= _SLOW
 
 
 def table(reach: Reach) -> Table:
@@ -43,6 +52,12 @@ def table(reach: Reach) -> Table:
             "for throws across the ball to be rare",
         ],
         ["settling", _about(reach.log10_settling), "estimate", "steps at that stepsize"],
+        [
+            "with no noise",
+            _about(reach.log10_noiseless),
+            "estimate",
+            "steps of the mean path, at the largest stable stepsize",
+        ],
         [
             "emphasis met",
             met,

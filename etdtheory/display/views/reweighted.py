@@ -5,6 +5,7 @@ import math
 from etdtheory.answer import NO
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import TOLERANCE
+from etdtheory.comparison.truncation.reach import Reach
 from etdtheory.comparison.verify import Verification
 from etdtheory.comparison.verify.conclusion import WIDEST_SPREAD, Agreement, Fault, NoFault
 from etdtheory.display.views import reach
@@ -12,6 +13,7 @@ from etdtheory.formatting import count, decimal, listed, share
 
 OUT_OF_REACH = 1e13
 """No advice asks for more steps than these."""
+_SLOW = Cause.SLOW_DIRECTION, Cause.NO_APPROACH
 _ANSWERS = {Agreement.AGREES: "Yes", Agreement.DISAGREES: "No", Agreement.INCONCLUSIVE: "Undecided"}
 _PLACED = "reweighted runs place the limit {miss} ± {margin} from {subject}"
 _FINDINGS = {
@@ -69,11 +71,15 @@ def can_runs_get_there(result: Verification, limit: str) -> str:
         assert result.reach is not None
         traces = result.theory.traces
         have = "have" if traces and traces.eligibility.has_finite_variance is NO else "may have"
-        why = f"the traces {have} infinite variance. {reach.sentence(result.reach)}"
-        hopeless = (result.reach.log10_length or 0) > math.log10(OUT_OF_REACH)
+        slow = ", and one direction is slow" * reach.is_slow(result.reach)
+        why = f"the traces {have} infinite variance{slow}. {reach.sentence(result.reach)}"
+        hopeless = _is_too_far(result.reach)
     else:
-        why = _OBSTACLES[cause] + (f". A verdict on them takes {steps(budget)}." if budget else ".")
-        hopeless = (budget or 0) > OUT_OF_REACH
+        why, hopeless = _OBSTACLES[cause] + ".", (budget or 0) > OUT_OF_REACH
+        # A verdict takes many runs at a cautious stepsize. One run may get there far sooner.
+        if cause in _SLOW and (hopeless or not budget) and result.reach is not None:
+            why, hopeless = f"{why} {reach.sentence(result.reach)}", _is_too_far(result.reach)
+        why += f" A verdict on them takes {steps(budget)}." if budget else ""
     miss, spread = result.ordinary_miss, result.ladder[-1].spread or 0
     if hopeless:
         answer = "Not at any practical length:"
@@ -83,6 +89,10 @@ def can_runs_get_there(result: Verification, limit: str) -> str:
         f"Ours average {share(miss)} from {limit}, and their iterates scatter by {share(spread)}."
     )
     return f"Can ordinary runs get there? {answer} {why} {ours}"
+
+
+def _is_too_far(found: Reach) -> bool:
+    return (found.log10_length or 0) > math.log10(OUT_OF_REACH)
 
 
 def steps(budget: float) -> str:
