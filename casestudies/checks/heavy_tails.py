@@ -1,10 +1,10 @@
 """Under infinite variance, hold the advice of `noise` and its estimate of throws against runs.
 
-python -m casestudies.checks.heavy_tails [advice] [confidences] [throws]
+python -m casestudies.checks.heavy_tails [advice] [others] [confidences] [throws]
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from tests.random_problems import random_problem
 
 MOST_STEPS = 1e8
 """For the runs that judge one piece of advice. There are 100 to 1,000 of them."""
+Case = tuple[str, etd.Problem, dict]
 
 
 def greedy_problem(seed: int, gamma: float, lambda_: float = 0, states: int = 6) -> etd.Problem:
@@ -29,27 +30,38 @@ def greedy_problem(seed: int, gamma: float, lambda_: float = 0, states: int = 6)
     return random_problem(seed, states, 3, 3, **policies, gamma=gamma, lambda_=lambda_, interest=1)
 
 
-def cases() -> Iterator[tuple[str, etd.Problem]]:
-    yield from ((name, etd.load(name)) for name in ("two-state", "kolter", "baird"))
+def cases() -> Iterator[Case]:
+    yield from ((name, etd.load(name), {}) for name in ("two-state", "kolter", "baird"))
     for seed in range(4000, 4012):
         gamma, lambda_ = (0.9, 0.99)[seed % 2], (0, 0, 0.5)[seed % 3]
-        yield f"γ {gamma}, λ {lambda_}", greedy_problem(seed, gamma, lambda_)
+        yield f"γ {gamma}, λ {lambda_}", greedy_problem(seed, gamma, lambda_), {}
+
+
+def other_cases() -> Iterator[Case]:
+    """Other sizes, seeds and accuracies, on which the rules of the advice were not chosen."""
+    for seed in range(7000, 7012):
+        gamma, lambda_ = (0.8, 0.9, 0.95)[seed % 3], (0, 0, 0, 0.3)[seed % 4]
+        problem = greedy_problem(seed, gamma, lambda_, states=4 + seed % 5)
+        accuracy = (0.15, 0.3)[seed % 2] * np.linalg.norm(etd.analyze(problem).theta)
+        yield f"γ {gamma}, λ {lambda_}", problem, {"accuracy": round(accuracy, 3), "seed": seed}
 
 
 def promise_of(found: NoiseReport, setting: Setting) -> Promise:
     analysis = found.analysis
     rates = np.linalg.eigvals(analysis.span @ setting.aim.C @ analysis.span.T)
     slowest = (analysis.episode_factor or 1) / -rates.real.max()
-    return Promise(analysis, setting.options, setting.advice, setting.within, slowest)
+    return Promise(
+        analysis, setting.problem, setting.options, setting.advice, setting.within, slowest
+    )
 
 
-def check_advice(confidence: float = 0.95) -> bool:
+def check_advice(confidence: float = 0.95, problems: Callable = cases) -> bool:
     """Follow the recommended setting. At 95%, also search for its fewest steps."""
     print("problem        setting          within       steps  runs  reached      fewest  ratio")
     failed, shares, ratios = False, [], []
-    for name, problem in cases():
-        found = etd.noise(problem, confidence=confidence)
-        if (setting := found.trade.recommended) is None:
+    for name, problem, wanted in problems():
+        found = etd.noise(problem, confidence=confidence, **wanted)
+        if (setting := found.trade.best) is None:
             print(f"{name:14} none")
             continue
         promise, steps = promise_of(found, setting), setting.advice.steps
@@ -123,5 +135,10 @@ def check_throws() -> bool:
 
 
 if __name__ == "__main__":
-    checks = {"advice": check_advice, "confidences": check_confidences, "throws": check_throws}
+    checks = {
+        "advice": check_advice,
+        "others": lambda: check_advice(problems=other_cases),
+        "confidences": check_confidences,
+        "throws": check_throws,
+    }
     sys.exit(sum(not checks[name]() for name in sys.argv[1:] or checks))

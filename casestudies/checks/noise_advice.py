@@ -28,9 +28,10 @@ Case = tuple[str, dict, Noise]
 
 @dataclass(frozen=True)
 class Promise:
-    """Runs that follow `advice`, with these further `options`, end `within` this of θ*."""
+    """Runs on `problem` that follow `advice`, with these `options`, end `within` this of θ*."""
 
     analysis: Analysis
+    problem: etd.Problem
     options: dict
     advice: Advice
     within: float
@@ -38,15 +39,14 @@ class Promise:
 
     @classmethod
     def of(cls, found: Noise, options: dict) -> "Promise":
-        return cls(found.analysis, options, found.advice, found.advice.accuracy, found.slowest_time)
+        analysis, advice = found.analysis, found.advice
+        return cls(analysis, analysis.problem, options, advice, advice.accuracy, found.slowest_time)
 
     def shares(self, stepsize: float, steps: list[int], runs: int) -> np.ndarray:
         """Of runs that keep it, after each number of steps."""
         analysis = self.analysis
         run = {"stepsize": stepsize, "steps": steps[-1], "radius": self.advice.radius}
-        done = etd.simulate(
-            analysis.problem, record=steps, runs=runs, seed=SEED, **self.options | run
-        )
+        done = etd.simulate(self.problem, record=steps, runs=runs, seed=SEED, **self.options | run)
         distances = np.linalg.norm((done.theta - analysis.theta) @ analysis.span.T, axis=-1)
         return (distances <= self.within).mean(axis=0)
 

@@ -28,8 +28,8 @@ class NoiseReport(Noise):
 
     >>> import etdtheory as etd
     >>> found = etd.noise(etd.load("baird"))
-    >>> found.reach.K, round(found.reach.emphasis_met, 2), found.trade.recommended
-    (49800.0, 0.1, None)
+    >>> found.reach.K, round(found.reach.emphasis_met, 2), found.trade.best.kind
+    (49800.0, 0.1, 'behavior')
     """
 
     json_keys = f"{Noise.json_keys} reach tail trade"

@@ -2,10 +2,12 @@
 
 The theory's advice is an approximation for small stepsizes and a stationary chain. Where it asks
 for a large stepsize, a still larger one is often safe, and where it allows for a slow start, fewer
-steps often do. Runs are mostly short there, so they can settle it. Beyond the paper.
+steps often do. Runs are mostly short there, so they can settle it. The best of many stepsizes on
+one set of runs owes something to luck, so its steps are measured on another set. Beyond the paper.
 """
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -17,13 +19,16 @@ from etdtheory.comparison.sizes import transition_share
 from etdtheory.errors import ProblemError
 from etdtheory.formatting import significant
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.variance.advice import Advice, whole_steps
+from etdtheory.theory.variance.advice import PASSING, Advice, first_stay, whole_steps
 
 _MOST_WORK = 3e8
 """Runs times steps times features, for one stepsize."""
 _MISSES_PROMISED, _MISSES_ALLOWED = 20, 10
 """So many runs are taken that the confidence permits 20 misses. Luck gives 10 with chance 1%."""
-_PATIENCE = 4
+_GROWTH, _AT_ONCE, _PATIENCE = 1.3, 8, 4
+"""The search takes rising stepsizes eight to a sweep, until the last four bring no gain."""
+_MOST_ENTRIES = 3e5
+"""Stepsizes times runs times features, for the records of one sweep."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,18 +72,35 @@ def _lengthened(advice: Advice, distance: float) -> Advice:
 
 
 def _larger(aim: Aim, advice: Advice) -> Advice | None:
-    """The quickest of this stepsize and larger ones, as long as they keep getting quicker."""
-    advice = replace(advice, steps=advice.steps * 3 // 2 + 1)
-    best, stepsize, failures = None, advice.stepsize, 0
-    overshoots = _overshooting_stepsize(aim)
-    while failures < _PATIENCE and stepsize < 0.9 * overshoots:
-        tried = _tried(aim, _with_stepsize(best or advice, stepsize))
-        if tried and (best is None or tried.steps < best.steps):
-            best, failures = tried, 0
-        else:
-            failures += 1
-        stepsize *= 1.3
-    return best
+    """The quickest of this stepsize and larger ones that a fresh set of runs confirms."""
+    limit = math.inf
+    for candidate in sorted(_searched(aim, advice), key=lambda each: each.steps):
+        if candidate.stepsize < limit:
+            if tried := _tried(aim, replace(candidate, steps=_with_slack(candidate.steps))):
+                return tried
+            limit = candidate.stepsize
+    return None
+
+
+def _searched(aim: Aim, advice: Advice) -> list[Advice]:
+    """Rising stepsizes, each with the steps that it seems to need."""
+    others = replace(aim, seed=aim.seed ^ 2**64)
+    count = math.log(0.9 * _overshooting_stepsize(aim) / advice.stepsize, _GROWTH)
+    left = [_with_stepsize(advice, advice.stepsize * _GROWTH**k) for k in range(math.ceil(count))]
+    at_once = int(np.clip(_MOST_ENTRIES / _runs(advice) / len(aim.center), 1, _AT_ONCE))
+    found: list[Advice] = []
+    steps, failures = advice.steps, 0
+    while left and failures < _PATIENCE:
+        batch, left = left[:at_once], left[at_once:]
+        for each in _settled(others, batch, _with_slack(steps)):
+            gains = each is not None and (not found or each.steps < steps)
+            steps, failures = (each.steps, 0) if each and gains else (steps, failures + 1)
+            found += [each] if each else []
+    return found
+
+
+def _with_slack(steps: int) -> int:
+    return steps * 3 // 2 + 1
 
 
 def _overshooting_stepsize(aim: Aim) -> float:
@@ -103,28 +125,35 @@ def _with_stepsize(advice: Advice, stepsize: float) -> Advice:
 
 
 def _tried(aim: Aim, advice: Advice) -> Advice | None:
-    """With the step from which runs stay within the accuracy, if they do so for as long again."""
-    from etdtheory.simulator import simulate
+    """With the step from which runs stay within the accuracy, on runs twice as long."""
+    (found,) = _settled(aim, [advice], 2 * advice.steps)
+    return found if found and found.steps <= advice.steps else None
 
-    marks = np.geomspace(max(advice.steps / 16, 1), 2 * advice.steps, 70)
+
+def _settled(aim: Aim, batch: list[Advice], length: int) -> Iterator[Advice | None]:
+    """Each stepsize, with the step from which runs of this length stay within the accuracy."""
+    from etdtheory.simulator import sweep
+
+    marks = np.geomspace(max(length / 32, 1), length, 70)
     steps = sorted({round(significant(mark, 2)) for mark in marks})
-    runs = simulate(
+    results = sweep(
         aim.analysis.problem,
         algorithm=aim.analysis.algorithm,
-        stepsize=advice.stepsize,
-        radius=advice.radius,
+        stepsize=[advice.stepsize for advice in batch],
+        radius=batch[0].radius,
         steps=steps[-1],
         record=steps,
-        runs=_runs(advice),
+        runs=_runs(batch[0]),
         seed=aim.seed,
         truncate=None if aim.K is None else "trace",
         K=aim.K,
     )
-    misses = (~(aim.distance(runs.theta) <= advice.accuracy)).sum(axis=0)
-    first = np.flatnonzero(misses > _MISSES_ALLOWED).max(initial=-1) + 1
-    if first == len(steps) or steps[first] > advice.steps:
-        return None
-    return replace(advice, steps=steps[first], trial_runs=_runs(advice))
+    for advice, runs in zip(batch, results, strict=True):
+        misses = (~(aim.distance(runs.theta) <= advice.accuracy)).sum(axis=0)
+        stay = math.inf if advice.stays else PASSING
+        first = first_stay(np.array(steps, float), misses <= _MISSES_ALLOWED, stay)
+        tried = replace(advice, trial_runs=_runs(advice))
+        yield replace(tried, steps=int(first)) if first < math.inf else None
 
 
 def _runs(advice: Advice) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 from fractions import Fraction
 
 import numpy as np
@@ -13,6 +14,10 @@ from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.truncation.reach import reach
 from etdtheory.comparison.truncation.rest_point import Locator
 from etdtheory.comparison.truncation.throws import Throws
+from etdtheory.display.figures import style
+from etdtheory.theory.variance.advice import advise
+from etdtheory.theory.variance.noise import predict_noise
+from etdtheory.theory.variance.spread import NoiseSource
 from tests.cli.running import run
 from tests.theory.test_truncated import PAYING, geometric
 
@@ -85,13 +90,125 @@ def test_a_bias_of_over_half_the_accuracy_still_leaves_room_to_meet_it():
     assert not promise.is_broken(promise.share(200), 200)
 
 
-def test_baird_has_no_setting_that_runs_can_follow(tmp_path):
-    outcome = run("noise", "baird", "--plot", tmp_path / "tails.svg")
-    assert outcome.status == 0 and "No β, ceiling or K was found" in outcome.out
-    assert "every K tried below 49800" in " ".join(outcome.out.split())
-    assert "Where the mean of F lies" in (tmp_path / "tails.svg").read_text()
-    record = json.loads(json.dumps(etd.noise(etd.load("baird")).to_dict(), allow_nan=False))
+def test_a_known_bias_takes_only_its_own_share_of_the_accuracy():
+    """With a bias of 4/5 of the distance, the noise must fit in the fifth that is left.
+
+    In one dimension only one side of the Gaussian misses, so α·Σ = (room/1.645)² at 95%.
+    """
+    found = predict_noise(PAYING, beta=0.6)
+    source, Sigma, room = NoiseSource(found.analysis), found.covariance, 0.1
+    target = found.analysis.theta + 4 * room
+    advice = advise(source, Sigma, Sigma, 0 * target, 5 * room, 0.95, target)
+    assert 0.55 < advice.stepsize * Sigma.item() / (room / 1.645) ** 2 < 1
+
+
+def test_runs_that_pass_the_solution_on_their_way_to_a_biased_limit_are_told_to_stop():
+    """From 0, the limit 5G/(G − 1) lies beyond θ* = 95/17 under every β, ceiling and K."""
+    found = etd.noise(PAYING, accuracy=0.4)
+    setting = found.trade.recommended
+    promise, advice = promise_of(found, setting), setting.advice
+    in_time, later = promise.shares(advice.stepsize, [advice.steps, 10 * advice.steps], 200)
+    assert in_time >= 0.95 > later and not advice.stays
+    assert "Stop there" in " ".join(str(found).split())
+
+
+def test_the_steps_are_measured_on_runs_that_had_no_part_in_choosing_the_stepsize(monkeypatch):
+    calls, sweep = [], etd.sweep
+
+    def watched(problem, **settings):
+        calls.append((settings["seed"], settings["stepsize"]))
+        return sweep(problem, **settings)
+
+    monkeypatch.setattr("etdtheory.simulator.sweep", watched)
+    advice = etd.noise(etd.load("two-state"), beta=0.6).advice
+    searches = {seed for seed, stepsizes in calls if len(stepsizes) > 1}
+    assert searches and calls[-1][0] not in searches and calls[-1][1] == [advice.stepsize]
+
+
+def test_on_baird_only_another_behavior_works_and_its_command_can_be_followed(tmp_path):
+    found = etd.noise(etd.load("baird"))
+    said = " ".join(str(found).split())
+    assert "No β, ceiling or K was found that runs can follow. With a behavior" in said
+    assert "every K tried below 49800" in said
+    record = json.loads(json.dumps(found.to_dict(), allow_nan=False))
     assert record["trade"]["recommended"] is None and record["reach"]["K"] == 49_800
+    # E[F²] grows by 0.99² over the chance of the solid action, which is 1/7 + 6κ/7.
+    assert 1 / 7 + 6 / 7 * record["trade"]["other_behavior"]["value"] > 0.99**2
+
+    flags = shlex.split(said.split("): simulate ")[1].split(" Reach of")[0])
+    saved = tmp_path / "runs.npz"
+    assert run("simulate", "baird", *flags, "--runs", 400, "--seed", 1, "--save", saved).status == 0
+    last = etd.load_runs(saved)[0].theta[:, -1]
+    assert (np.linalg.norm(last @ found.analysis.span.T, axis=1) <= 0.5).mean() >= 0.95
+
+    style.save(found.plot().figure, tmp_path / "tails.svg")
+    drawn = (tmp_path / "tails.svg").read_text()
+    assert "Where the mean of F lies" in drawn and "(recommended)" in drawn
+
+
+def nearly_dependent(gap, **keys):
+    return PAYING.replace(features=[[1, 1], [2, 2 + gap]], theta0=[0, 0], **keys)
+
+
+ON_POLICY = {"target": [0.5, 0.5]}
+
+
+@pytest.mark.parametrize("keys", [{}, ON_POLICY], ids=["heavy tails", "on-policy"])
+def test_a_slow_direction_sets_the_length(keys):
+    """θ* lies along the slow direction, so 5% is left after ln 20 of its decay times."""
+    problem = nearly_dependent(1e-3, **keys)
+    slow, fast = np.sort(np.abs(np.linalg.eigvals(etd.analyze(problem).C)))
+    found = reach_of(problem)
+    assert 10**found.log10_noiseless == pytest.approx(math.log(20) / slow / (2 / fast), rel=0.02)
+    assert found.log10_length >= found.log10_noiseless
+
+
+def test_a_slow_direction_counts_where_the_tail_is_unknown(monkeypatch):
+    monkeypatch.setattr("etdtheory.comparison.truncation.reach.eligibility_tail", lambda _: None)
+    assert reach_of(nearly_dependent(1e-3)).log10_length > 8
+
+
+def test_a_slow_direction_costs_nothing_where_the_start_is_right_along_it():
+    problem = nearly_dependent(1e-3, **ON_POLICY)
+    start = etd.analyze(problem).theta + 500
+    assert reach_of(problem.replace(theta0=start)).log10_noiseless < 2
+
+
+def test_the_length_for_a_slow_direction_is_needed_and_not_far_too_short():
+    problem = nearly_dependent(0.1, **ON_POLICY)
+    found, theta = reach_of(problem), etd.analyze(problem).theta
+    length = round(10**found.log10_length)
+    stepsizes = [10**found.log10_needed_stepsize / 2**k for k in range(4)]
+    marks = [length // 2, 10 * length]
+    results = etd.sweep(
+        problem, stepsize=stepsizes, steps=marks[1], radius=100, record=marks, runs=8
+    )
+    misses = [np.median(np.linalg.norm(each.theta - theta, axis=-1), axis=0) for each in results]
+    early, late = np.min(misses, axis=0)
+    assert late < found.delta < early
+
+
+def test_noisy_rewards_ask_for_a_smaller_stepsize():
+    """With γ = 0 and φ = 1, θ has the variance α·σ²/2. Here σ = 10, and δ is 5% of 1."""
+    chain = [[0.5, 0.5], [0.5, 0.5]]
+    keys = {"target_chain": chain, "behavior_chain": chain, "R": [11, -9], "gamma": 0}
+    problem = etd.Problem.from_keys(keys | {"features": [1, 1]})
+    found = reach_of(problem)
+    assert 10**found.log10_needed_stepsize == pytest.approx(2 * 0.05**2 / 100)
+    assert 10**found.log10_length == pytest.approx(math.log(20) / 5e-5, rel=0.02)
+
+
+@pytest.mark.parametrize("keys", [{}, ON_POLICY], ids=["heavy tails", "on-policy"])
+@pytest.mark.parametrize(
+    ("gap", "answer"), [(1e-3, "Ours did not"), (1e-6, "Not at any practical length")]
+)
+def test_verify_says_whether_a_slow_direction_is_out_of_reach(gap, answer, keys):
+    """The slow rate is about gap²/4, so the mean path takes about 1e8 steps, or 1e14."""
+    said = " ".join(str(etd.verify(nearly_dependent(gap, **keys), budget=4e6)).split())
+    reason = said.split(f"Can ordinary runs get there? {answer}: ")[1].split(".")[0]
+    assert reason.endswith("one direction is slow") and ("infinite variance" in reason) != bool(
+        keys
+    )
 
 
 def test_finite_variance_needs_none_of_it():

@@ -100,7 +100,7 @@ def test_advice_outlives_a_simulator_that_cannot_run(monkeypatch):
     def refuse(*problem, **settings):
         raise etd.ProblemError("The compiler is turned off.")
 
-    monkeypatch.setattr("etdtheory.simulator.simulate", refuse)
+    monkeypatch.setattr("etdtheory.simulator.sweep", refuse)
     assert etd.noise(etd.load("collision")).advice.trial_runs == 0
 
 

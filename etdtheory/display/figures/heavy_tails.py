@@ -2,16 +2,15 @@
 
 import math
 
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from etdtheory.comparison.trade import Trade
 from etdtheory.comparison.truncation.tail import Tail
 from etdtheory.display.figures import style
 from etdtheory.display.figures.truncation import label_powers
-from etdtheory.display.views.heavy_tails import NAMES
-from etdtheory.formatting import decimal, whole
+from etdtheory.display.views.heavy_tails import REASONS, name
+from etdtheory.formatting import count, decimal, whole
 
 
 def far_tail(chances: Axes, shares: Axes, tail: Tail, steps: float) -> None:
@@ -33,33 +32,26 @@ def far_tail(chances: Axes, shares: Axes, tail: Tail, steps: float) -> None:
 
 
 def bias_against_variance(ax: Axes, trade: Trade | None) -> None:
-    style.label(
-        ax, "Bias bought against variance saved", "variance of the average, times t", "bias"
-    )
-    known = [each for each in trade.settings if each.variance] if trade else []
-    if trade is None or not known:
-        ax.text(0.5, 0.5, "No stable setting with a\nknown variance was found.", ha="center")
+    """A row for each setting, since their biases and variances are often alike, or all 0."""
+    style.label(ax, "Bias bought against variance saved", "distance from θ*")
+    if trade is None or not trade.settings:
+        ax.text(0.5, 0.5, "No setting was tried.", ha="center")
         ax.set(xticks=[], yticks=[])
         return
-    for k, (kind, name) in enumerate(NAMES.items()):
-        if mine := [each for each in known if each.kind == kind]:
-            x, y = np.array([(each.variance, each.bias) for each in mine], float).T
-            ax.plot(x, y, color=style.color(k), marker=style.marker(k), ms=5, lw=1, label=name)
-            for each, place in zip(mine, zip(x, y, strict=True), strict=True):
-                beside = 4, 4 - 13 * (k % 2)
-                ax.annotate(
-                    decimal(each.value),
-                    place,
-                    beside,
-                    textcoords="offset points",
-                    size=7,
-                    color=style.color(k),
-                )
-                if each is trade.recommended:
-                    ax.plot(*place, "o", ms=13, mfc="none", color="black", label="recommended")
+    widest = max(trade.accuracy, *(each.within or 0 for each in trade.settings))
+    for row, each in enumerate(trade.settings):
+        words, color = REASONS[each.reason or "no stepsize"], style.GREY
+        if (advice := each.advice) is not None:
+            words = f"variance {decimal(each.variance, 2)}; {count(advice.steps, 'step')}"
+            color = style.INK
+            ax.barh(row, advice.accuracy, 0.6, color=style.SKY, alpha=0.5, label="room for noise")
+            ax.barh(row, each.bias or 0, 0.6, color=style.BLUE, label="bias")
+        weight = "bold" if each is trade.best else "normal"
+        ax.text(1.05 * widest, row, words, size=7, va="center", color=color, weight=weight)
     label = f"accuracy {decimal(trade.accuracy)}"
-    ax.axhline(trade.accuracy, color=style.GREY, ls="--", lw=1, label=label)
-    ax.set_xscale("log")
-    ax.margins(0.1)
-    ax.set_ylim(bottom=0)
-    style.legend(ax)
+    ax.axvline(trade.accuracy, color=style.GREY, ls="--", lw=1, label=label)
+    names = [name(each) + "\n(recommended)" * (each is trade.best) for each in trade.settings]
+    ax.set_yticks(range(len(names)), names, linespacing=0.9)
+    ax.set_xticks([x for x in MaxNLocator(3).tick_values(0, widest) if x <= 1.001 * widest])
+    ax.set(xlim=(0, 2.4 * widest), ylim=(len(names) - 0.4, -0.6))
+    style.legend(ax, below=True, columns=3)

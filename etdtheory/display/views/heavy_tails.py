@@ -1,58 +1,71 @@
 """What `noise` says under infinite variance: the trade to make, the reach, and the tail of F."""
 
+import numpy as np
+
 from etdtheory.comparison.advice import NoiseReport
-from etdtheory.comparison.trade import MOST_STEPS, Setting, Trade
+from etdtheory.comparison.trade import Setting, Trade
 from etdtheory.comparison.truncation.tail import Tail
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, Text
 from etdtheory.display.views import reach
 from etdtheory.formatting import count, decimal, percent, power_of_ten, whole
 
-NAMES = {"beta": "β", "ceiling": "ceiling", "K": "K"}
-_REASONS = {
+_NAMES = {"beta": "β", "ceiling": "ceiling", "K": "K"}
+REASONS = {
     "infinite variance": "the variance is still infinite",
     "no stable limit": "it has no stable limit",
     "unplaced": "no limit was found inside the ball",
     "too rare": "runs seldom meet such a trace",
     "no stepsize": "no stepsize was found",
 }
+_IN_PASSING = " Where that is in passing, it may not hold for longer runs."
+_MOST_TYPED = 6
 _SHARES = 0.5, 0.9, 0.95, 0.99
 
 
 def headlines(result: NoiseReport) -> Document:
     assert result.reach is not None
-    text = "The traces have infinite variance."
+    text, trade = "The traces have infinite variance.", result.trade
     needs = Paragraph(f"With no change, {reach.needs(result.reach)}")
-    if result.trade is None or (best := result.trade.recommended) is None:
-        none = " No β, ceiling or K was found that runs can follow." * (result.trade is not None)
-        return [Headline(text + none, "bad"), *_why_none(result), needs]
+    if trade and not trade.recommended:
+        text += " No β, ceiling or K was found that runs can follow."
+    if trade is None or (best := trade.best) is None:
+        return [Headline(text, "bad"), *_why_none(result), needs]
     assert best.advice is not None and best.within is not None
+    change = name(best)
+    if best.kind == "behavior":
+        change = f"a behavior {percent(best.value, 15)} of the way to the target policy"
     text += (
-        f" With {name(best)}, take {count(best.advice.steps, 'step')} with stepsize "
+        f" With {change}, take {count(best.advice.steps, 'step')} with stepsize "
         f"{decimal(best.advice.stepsize)} to get within {decimal(best.within)} of θ*."
     )
-    if missed := best.within > result.trade.accuracy:
-        text += f" No setting tried is expected to get within {decimal(result.trade.accuracy)}"
-        text += f" in {whole(MOST_STEPS)} steps."
-    return [Headline(text, "unsure" if missed else "good"), needs]
+    if not best.advice.stays:
+        text += " Stop there, as longer runs move on toward a limit that is farther away."
+    if missed := best.within > trade.accuracy:
+        wanted = decimal(trade.accuracy)
+        text += f" Each setting tried has too much bias or noise to promise {wanted}."
+    if trade.recommended:
+        return [Headline(text, "unsure" if missed else "good"), needs]
+    return [Headline(text, "unsure"), *_why_none(result), needs]
 
 
 def _why_none(result: NoiseReport) -> Document:
     settings = result.trade.settings if result.trade else ()
-    if {each.reason for each in settings} != {"no stable limit", "too rare"}:
+    own = [each for each in settings if each.kind != "behavior"]
+    if {each.reason for each in own} != {"no stable limit", "too rare"}:
         return []
-    rare = min((each for each in settings if each.reason == "too rare"), key=lambda x: x.value)
+    rare = min(each.value for each in own if each.reason == "too rare")
     return [
         Paragraph(
-            f"Every β and ceiling tried, and every K tried below {decimal(rare.value)}, leaves no "
-            "stable limit. Runs meet a trace that large too seldom for its "
-            "noise to be measured. What is left is a behavior nearer to the target, or a gradient "
-            "method such as --algorithm tdc."
+            f"Every β and ceiling tried, and every K tried below {decimal(rare)}, leaves no stable "
+            "limit. Runs meet a trace that large too seldom for its noise to be measured."
         )
     ]
 
 
 def name(setting: Setting) -> str:
-    return f"{NAMES[setting.kind]} = {decimal(setting.value)}"
+    if setting.kind == "behavior":
+        return f"behavior {percent(setting.value, 15)}"
+    return f"{_NAMES[setting.kind]} = {decimal(setting.value)}"
 
 
 def sections(result: NoiseReport) -> Document:
@@ -67,23 +80,37 @@ def sections(result: NoiseReport) -> Document:
 
 def _trade(trade: Trade) -> Document:
     header = ["setting", "bias", "variance", "stepsize α", "steps", "within", ""]
-    rows = [_row(each, each is trade.recommended) for each in trade.settings]
+    rows = [_row(each, each is trade.best) for each in trade.settings]
     blocks: Document = [
         Heading("Bias bought against variance saved (estimates)"),
         Table(rows, header),
         Paragraph(
             "The bias is the distance of the setting's limit from θ*. The variance is t·trace "
             "Cov(mean of t iterates). After the steps, the last iterate should be within the "
-            f"distance of θ* with chance {percent(trade.confidence, 6)}.",
+            f"distance of θ* with chance {percent(trade.confidence, 6)}."
+            + _IN_PASSING
+            * any(each.advice and not each.advice.stays for each in trade.settings),
             "quiet",
         ),
     ]
-    if (best := trade.recommended) and best.advice and (options := best.options):
+    if (best := trade.best) and best.advice and (options := best.options):
         tried = best.advice.trial_runs
         grounds = f"tried on {count(tried, 'run')}" if tried else "not tried on runs"
         flags = " ".join(f"--{key} {_typed(value)}" for key, value in options.items())
+        flags += _behavior_flag(best) if best.kind == "behavior" else ""
         blocks.append(Paragraph(f"To follow the advice ({grounds}): simulate {flags}"))
     return blocks
+
+
+def _behavior_flag(setting: Setting) -> str:
+    """The policy itself, if it is one short row for all states."""
+    problem = setting.problem
+    rows = problem.expand(problem.array("behavior"))
+    rows = rows[~np.isnan(rows[:, 0])]
+    if rows.shape[1] <= _MOST_TYPED and (rows == rows[0]).all():
+        return f' --set "behavior=[{",".join(f"{chance:.12g}" for chance in rows[0])}]"'
+    share = percent(setting.value, 15)
+    return f" --behavior FILE, where FILE has the behavior moved {share} of the way to the target"
 
 
 def _typed(value: object) -> str:
@@ -95,9 +122,10 @@ def _typed(value: object) -> str:
 def _row(setting: Setting, is_best: bool) -> list[Cell]:
     known = ["" if x is None else decimal(x, 2) for x in (setting.bias, setting.variance)]
     if (advice := setting.advice) is None:
-        return [name(setting), *known, "", "", "", _REASONS[setting.reason or "no stepsize"]]
+        return [name(setting), *known, "", "", "", REASONS[setting.reason or "no stepsize"]]
     run = decimal(advice.stepsize), whole(advice.steps), decimal(setting.within)
-    return [name(setting), *known, *run, Text("recommended", "good") if is_best else ""]
+    note = ", ".join(["recommended"] * is_best + ["in passing"] * (not advice.stays))
+    return [name(setting), *known, *run, Text(note, "good") if is_best else note]
 
 
 def _tail(tail: Tail) -> Document:

@@ -27,8 +27,12 @@ _SHARE_OF_MISSES = 0.75
 """Runs are not quite Gaussian, so the advice aims a little closer, and allows fewer misses."""
 _MOST_FEEDBACK = 0.5
 """Past this share of the pull lost to feedback, a larger stepsize only makes runs slower."""
+_SMALL = 0.1
+"""Below this feedback, the formulas for small stepsizes describe runs."""
 _MOST_ASTRAY = 0.25
 _TIMES_PER_DOUBLING = 32
+PASSING = 1.2
+"""Runs that only pass by must stay for this factor in time, and save at least this factor."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,13 @@ class Advice:
     """Whether the chain stays far from its stationary law long enough to add to `steps`."""
     trial_runs: int = 0
     """On how many runs the stepsize and the steps were tried."""
+    stays: bool = True
+    """If not, runs only pass the target on their way to a biased limit, and must stop in time."""
 
     @property
     def is_small(self) -> bool:
         """Whether the formulas for small stepsizes describe runs at this one."""
-        return self.feedback < 0.1
+        return self.feedback < _SMALL
 
     @property
     def is_rough(self) -> bool:
@@ -98,11 +104,14 @@ def advise(
     C = Q @ source.C @ Q.T
     # xᵀ·metric·x is the squared error, summed over time, of the ODE's solution from x.
     metric = lyapunov(C.T, np.eye(len(C)))
-    unit, chance = np.float64(_AIM * accuracy), 1 - _SHARE_OF_MISSES * (1 - confidence)
+    # The shift is known, so the allowance comes only out of the room that it leaves for noise.
+    shift = Q @ (theta - (theta if target is None else target))
+    unit = np.float64(_AIM * accuracy + (1 - _AIM) * math.hypot(*shift))
+    chance = 1 - _SHARE_OF_MISSES * (1 - confidence)
     model = _Gaussian(
         np.maximum(variances, 0) / unit / unit,
         Q @ bias / unit,
-        Q @ (theta - (theta if target is None else target)) / unit,
+        shift / unit,
         source.ripple() / unit / unit,
         _feedback(source, Q.T @ metric @ Q, Sigma),
         chance,
@@ -111,7 +120,17 @@ def advise(
     distance = math.hypot(*offset)
     # A start that is already close needs time too, before its spread is the stationary one.
     first = offset / unit if distance > accuracy else np.full(len(C), 2 / math.sqrt(len(C)))
-    stepsize, time, limited_by = model.quickest(*_mean_path(C, first))
+    times, path = _mean_path(C, first)
+    stepsize, time, limited_by = model.quickest(times, path)
+    stays, astray = True, source.stray_visits() / (1 - confidence)
+    # On its way to a biased limit the path can pass nearer to the target, with more room for noise.
+    if shift.any() and distance > accuracy:
+        passing = model.quickest(times, path, PASSING)
+        # Runs must keep to the mean path's time, which feedback and a slow start would upset.
+        steps = passing[1] / passing[0]
+        punctual = passing[0] * model.feedback < _SMALL and astray < _MOST_ASTRAY * steps
+        if punctual and PASSING * steps < time / stepsize:
+            (stepsize, time, limited_by), stays = passing, False
 
     # Where C is not definite, the error can grow for a while before it decays.
     growth = 1.0 if source.is_definite is YES else math.sqrt(np.linalg.cond(metric))
@@ -120,7 +139,7 @@ def advise(
     spread = squared_length_quantile(np.maximum(np.linalg.eigvalsh(averaged), 0), 0, chance)
     # The formulas take the chain to be stationary. Markov's inequality suggests how long few
     # enough runs are still astray. Where that is short, the advice's own margin covers it.
-    steps, astray = time / stepsize + source.warm_up(), source.stray_visits() / (1 - confidence)
+    steps = time / stepsize + source.warm_up()
     slow_start = bool(astray > _MOST_ASTRAY * steps)
     return Advice(
         accuracy,
@@ -132,6 +151,7 @@ def advise(
         limited_by,
         stepsize * model.feedback,
         slow_start,
+        stays=stays,
     )
 
 
@@ -151,7 +171,7 @@ class _Gaussian:
     chance: float
 
     def quickest(
-        self, times: Floats, path: Floats
+        self, times: Floats, path: Floats, stay: float = math.inf
     ) -> tuple[float, float, Literal["accuracy", "stability"]]:
         """A stepsize of two digits, the ODE's time that it needs, and what rules out a larger."""
         stable = _MOST_FEEDBACK / self.feedback
@@ -164,20 +184,27 @@ class _Gaussian:
         # A shift leaves less room for noise, and so may need a far smaller stepsize.
         count = 64 if self.shift.any() else 24
         stepsizes = [float(two_digits.plus(Decimal(largest * 0.9**k))) for k in range(count)]
-        needs = [self._time(stepsize, times, path) for stepsize in stepsizes]
+        needs = [self._time(stepsize, times, path, stay) for stepsize in stepsizes]
         best = int(np.argmin(np.divide(needs, stepsizes)))
         return stepsizes[best], needs[best], "accuracy" if accurate <= stable else "stability"
 
-    def _time(self, stepsize: float, times: Floats, path: Floats) -> float:
-        """From when on the error is within 1."""
+    def _time(self, stepsize: float, times: Floats, path: Floats, stay: float) -> float:
+        """From when on the error is within 1, until `stay` times as late."""
         pull = 1 - stepsize * self.feedback
         variances = stepsize * self.variances
         variances[-1] += stepsize * (stepsize * self.wobble)
         squares = squared_length_quantile(
             variances / pull, path + stepsize * self.bias + self.shift, self.chance
         )
-        last_miss = np.flatnonzero(~(squares <= 1)).max(initial=0)
-        return float(np.append(times, np.inf)[last_miss + 1] / pull)
+        return first_stay(times, squares <= 1, stay) / pull
+
+
+def first_stay(times: Floats, within: Any, stay: float) -> float:
+    """The first time past 0 that is `within`, with no miss until `stay` times as late, or inf."""
+    misses = np.append(times[~within], np.inf)
+    next_miss = misses[np.searchsorted(misses, times)]
+    lasts = (next_miss == np.inf) | (next_miss > stay * times)
+    return float(times[lasts & (times > 0)].min(initial=np.inf))
 
 
 def squared_length_quantile(variances: Floats, means: Any, chance: float) -> Any:
