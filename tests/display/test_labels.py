@@ -36,6 +36,7 @@ def test_the_time_axis_counts_the_restarts_of_episodes():
         lambda problem, own: etd.analyze(problem, own),
         lambda problem, own: etd.analyze(problem, own).limit_set(),
         lambda problem, own: etd.verify(problem, algorithm=own, budget=1e5),
+        lambda problem, own: etd.truncation(problem, K=[1], algorithm=own),
         lambda problem, own: etd.truncation(problem, K=[1], algorithm=own).points[0],
     ],
 )

@@ -70,7 +70,7 @@ def draw(result: Truncation, ax: Axes | None = None) -> Axes:
             )
             ax.set_xlim(left, right)
     analysis = result.limit.analysis
-    title = style.titled(analysis.problem.name, analysis.algorithm.label)
+    title = style.titled(analysis.problem.name, style.literal(analysis.algorithm.label))
     title += f"\n{name(result.points[0].variant)}"
     style.label(ax, title, "K", "distance of the rest point from the limit set")
     style.legend(ax)
