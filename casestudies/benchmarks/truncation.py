@@ -8,6 +8,7 @@ import numpy as np
 import etdtheory as etd
 from casestudies.benchmarks.measure import Row
 from etdtheory.comparison.estimates import Estimate
+from etdtheory.comparison.truncation import Truncation
 from etdtheory.simulator import TraceSettings
 from etdtheory.simulator.reweighted import reweighted_matrices
 
@@ -20,6 +21,13 @@ def _problem(seed: int, gamma: float) -> etd.Problem:
     policies = {"target": np.eye(3)[rng.integers(0, 3, 50)], "behavior": "uniform"}
     features = np.c_[np.ones(50), rng.normal(size=(50, 4))]
     return etd.Problem.from_arrays(P, R, **policies, features=features, gamma=gamma)
+
+
+def _proven(gamma: float) -> tuple[float, Truncation]:
+    """The processor time and the curve, on a new problem so that nothing is remembered."""
+    problem, start = _problem(1, gamma), process_time()
+    curve = etd.truncation(problem, K=_KS)
+    return process_time() - start, curve
 
 
 def _sampled(problem: etd.Problem, steps: int) -> tuple[float, np.ndarray, float]:
@@ -38,14 +46,14 @@ def run() -> Iterator[Row]:
     etd.truncation(_problem(0, 0.5), K=_KS)
     _sampled(_problem(0, 0.5), 100)
     for gamma in (0.9, 0.99):
-        problem, start = _problem(1, gamma), process_time()
-        curve = etd.truncation(problem, K=_KS)
-        ours, steps = process_time() - start, 10_000
+        problem, steps = _problem(1, gamma), 10_000
+        ours, curve = min((_proven(gamma) for _ in range(3)), key=lambda found: found[0])
         proven = np.array([point.point for point in curve.points])
         sizes = np.linalg.norm(proven, axis=1)
         assert curve.proven and ([point.margin for point in curve.points] < 0.01 * sizes).all()
         while (found := _sampled(problem, steps))[2] > 0.01:
             steps = round(steps * min(1.05 * (found[2] / 0.01) ** 2, 10))
         assert (np.linalg.norm(found[1] - proven, axis=1) < 0.02 * sizes).all()
+        theirs = min(found[0], *(_sampled(problem, steps)[0] for _ in range(2)))
         work = f"proven bias curve, 50 states, 13 K, γ = {gamma}"
-        yield Row(work, "reweighted runs to 1%", ours, found[0], goal=1)
+        yield Row(work, "reweighted runs to 1%", ours, theirs, goal=1)

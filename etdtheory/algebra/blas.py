@@ -17,10 +17,15 @@ _setting = threading.Lock()
 
 
 @contextmanager
-def threads_for(size: int) -> Iterator[None]:
-    """The limit holds for the whole process, so one caller at a time sets it and puts it back."""
+def threads_for(size: int, wide: bool = False) -> Iterator[None]:
+    """The limit holds for the whole process, so one caller at a time sets it and puts it back.
+
+    A product with a `wide` matrix starts the threads however small the other is.
+    """
     with ExitStack() as stack:
-        if size in _TOO_SMALL and _setting.acquire(blocking=False):
+        if (size in _TOO_SMALL or (wide and size < _TOO_SMALL.stop)) and _setting.acquire(
+            blocking=False
+        ):
             stack.callback(_setting.release)
             stack.enter_context(_pools().limit(limits=1))
         yield

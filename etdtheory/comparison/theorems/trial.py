@@ -249,7 +249,7 @@ def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: 
         trial = replace(trial, reach=setup.reach)
     # The curves of runs that are known to be too short show no trend to go by.
     if trial.verdict == TheoremVerdict.INCONCLUSIVE and not findings.shortfall:
-        trial = replace(trial, needed=needed(trial.measurements, setup.budget, setup.runs))
+        trial = replace(trial, needed=_needed(trial, setup))
     in_doubt = findings.large_K is not YES or (heavy and trial.verdict != TheoremVerdict.SUPPORTED)
     if on_K and in_doubt and not searched and findings.applies is YES:
         searched = _search(setup, setup.delta, Meter())
@@ -257,6 +257,13 @@ def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: 
         return trial
     too_small, least = searched.too_small_K, searched.least_K
     return replace(trial, too_small_K=too_small, least_K=least, lemma=searched.lemma)
+
+
+def _needed(trial: Trial, setup: Setup) -> Needed | None:
+    reach, index, longest = trial.reach, math.inf, math.inf
+    if reach and reach.eligibility_tail and not reach.throws_fade:
+        index, longest = reach.eligibility_tail.index, setup.longest_trace(setup.variant.K)
+    return needed(trial.measurements, setup.budget, setup.runs, index, longest)
 
 
 def _search(setup: Setup, delta: float, meter: Meter) -> Truncation:

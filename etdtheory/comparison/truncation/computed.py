@@ -34,9 +34,10 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
         raise NoAnswer("A truncated increment is computed only where rewards have no noise.")
     found = RestPoint(limit, variant, proven=True, computed=True)
     start, scale = project(experiment.problem.theta0.floats, limit.radius), scale_of(limit)
+    stretch = Stretch(field, K, K)
     end: Floats | None
     if field.on_trace:
-        C, b = field.matrices(K)
+        C, b = stretch.matrices()
         stable, definite = signs(field, C)
         matrices = Enclosure(C.mid, C.rad), Enclosure(b.mid, b.rad)
         found = replace(
@@ -51,7 +52,7 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
         return replace(found, cause=Cause.NO_LIMIT, proven=field.on_trace)
     destination = destination_at(ode, start, end, span, early_path)
     rest = destination.main
-    proof = enclose_rest(Stretch(field, K, K), rest.point, rest.multiplier, limit.radius)
+    proof = enclose_rest(stretch, rest.point, rest.multiplier, limit.radius)
     if proof is None:
         if not field.on_trace:
             raise NoAnswer("The bounds on the mean update are too wide to place its rest point.")

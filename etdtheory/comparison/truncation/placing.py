@@ -64,15 +64,16 @@ def settle(ode: Ode, start: Floats, span: Floats | None) -> Floats | None:
     if rates.real.max() < -tiny:
         push = Q @ (ode.b + ode.C @ aside)
         inner = np.linalg.solve(C, -push) @ Q + aside
+        if not norm(inner) < ode.radius:
+            return end_of_path(ode, start)
+        if np.linalg.eigvalsh(C + C.T)[-1] < 0:
+            return inner
         parts = np.abs(np.linalg.lstsq(modes, np.column_stack([Q @ (start - inner), push]))[0])
         # The path stays in the ball, or the reflection, which only shrinks, ends in time.
         farthest = min(
             norm(inner) + parts[:, 0].sum(), norm(aside) - parts[:, 1] @ (1 / rates.real)
         )
-        is_definite = linalg.eigvalsh(C + C.T)[-1] < 0
-        if not norm(inner) < ode.radius:
-            inner = None
-        elif farthest < ode.radius or is_definite:
+        if farthest < ode.radius:
             return inner
     elif rates.real.max() > tiny and len(start) <= MANY_FEATURES:
         rests = sphere_equilibria(Ball.of(ode.C), Ball.of(ode.b), ode.radius, [])

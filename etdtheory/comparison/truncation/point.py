@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import cast
 
 import numpy as np
@@ -164,6 +164,7 @@ class RestPoint(Result):
         return f"<RestPoint at K = {self.variant.K:g}: {self.reason or self.point}>"
 
 
+@lru_cache(maxsize=1)
 def scale_of(limit: LimitSet) -> float:
     """The size of the untruncated limit, or failing that of the ball."""
     try:

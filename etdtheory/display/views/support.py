@@ -162,9 +162,10 @@ def _by_trend(needed: Needed) -> str:
     takes = f"a larger budget, of about {budget}"
     if needed.steps is not None:
         takes = f"a stepsize of about {alpha}, runs of {_number(needed.steps)} steps, and {takes}"
-        takes += ", or more if the fall slows"
     beyond = " That is beyond any practical budget." * (needed.budget > OUT_OF_REACH)
-    return f"At the rate at which the measurements fall, it takes {takes}.{beyond}"
+    return (
+        f"At the rate at which the measurements can be expected to fall, it takes {takes}.{beyond}"
+    )
 
 
 def _verdict(trial: Trial) -> str:

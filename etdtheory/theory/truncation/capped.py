@@ -19,6 +19,7 @@ from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.blas import threads_for
 from etdtheory.algebra.rounding import TINY, UNIT, above, quietly
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
@@ -108,24 +109,32 @@ def capped_means(analysis: Analysis, top: float = _TOP) -> CappedMeans:
     analysis.require_dynamics()
     if analysis.weights.window is not None:
         raise analysis.algorithm.unsupported("the law of the follow-on trace")
-    equation = _Equation(analysis)
+    equation = _equation(analysis)
     grid, stride, overlap, rounds = equation.plan(top)
-    table = np.zeros((analysis.problem.n_states, len(grid), 3))
-    table[..., 1], (least_f, _) = equation.f.magnitude()[:, None], ends(equation.f)
-    equation.iterate(grid, table, slice(0, 2), 2, 2)  # The first cell feeds its neighbours.
-    for start in range(0, len(grid), stride):
-        stop = min(start + stride, len(grid))
-        equation.iterate(grid, table, slice(start, stop + overlap), stride, rounds)
-        if stop > 1 and (table[:, stop - 1, 0] >= least_f * (1 - _SETTLED) - 1e-290).all():
-            break
+    least_f, most_f = ends(equation.f)
+    table = np.outer(most_f, [0.0, 1, 0])[:, None].repeat(len(grid), axis=1)
+    whole = least_f * (1 - _SETTLED) - 1e-290
+    with threads_for(len(table), wide=True):
+        equation.iterate(grid, table, slice(0, 2), 2, 2)  # The first cell feeds its neighbours.
+        for start in range(0, len(grid), stride):
+            stop = min(start + stride, len(grid))
+            equation.iterate(grid, table, slice(start, stop + overlap), stride, rounds)
+            if stop > 1 and (table[:, stop - 1, 0] >= whole).all():
+                break
     return CappedMeans(grid[:stop], table[:, :stop], equation.f)
 
 
-@quietly
+@lru_cache(maxsize=1)
+def _equation(analysis: Analysis) -> "_Equation":
+    """The tables of one problem share it."""
+    return _Equation(analysis)
+
+
 def _cells(grid: Floats, levels: Floats) -> tuple[Indices, Floats]:
     """The cell of each level, and how far along it the level is. Past the grid, that is its end."""
-    k = np.searchsorted(grid[1:-1], levels, "right")
-    return k, ((levels - grid[k]) / (grid[k + 1] - grid[k])).clip(0, 1)
+    k = grid[1:-1].searchsorted(levels, "right")
+    left = grid[k]
+    return k, np.minimum(np.maximum((levels - left) / (grid[1:][k] - left), 0), 1)
 
 
 def _interpolation(
@@ -133,8 +142,8 @@ def _interpolation(
 ) -> Callable[[], Floats]:
     """Reads `values` as they are at each call. A matrix is quicker to apply, but slow to make."""
     if not repeated:
-        along = share[..., None]
-        return lambda: values.take(cells, 0) * (1 - along) + values.take(cells + 1, 0) * along
+        along = share.repeat(3).reshape(*share.shape, 3)  # Broadcasting over three is slow.
+        return lambda: values.take(cells, 0) * (1 - along) + values[1:].take(cells, 0) * along
     columns, shares = np.stack([cells, cells + 1], -1), np.stack([1 - share, share], -1)
     rows, shape = np.arange(0, columns.size + 1, 2), (cells.size, len(values))
     matrix = sparse.csr_array((shares.ravel(), columns.ravel(), rows), shape=shape)

@@ -3,6 +3,7 @@
 Each serves one K, or all the K of a stretch at once.
 """
 
+import math
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,11 +12,10 @@ import numpy as np
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.certificates import norm_above
-from etdtheory.algebra.rounding import SMALL, above, quietly
+from etdtheory.algebra.rounding import SMALL, UNIT, above, quietly
 from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.theory import graphs
-from etdtheory.theory.dynamics.boundary import length, rounded
+from etdtheory.theory.dynamics.boundary import rounded
 from etdtheory.theory.dynamics.sphere_point import is_stable, on_tangent
 from etdtheory.theory.truncation.field import TruncatedField
 from etdtheory.theory.truncation.stretch import Stretch
@@ -78,7 +78,7 @@ def enclose_rest(stretch: Stretch, x: Floats, mu: float, radius: float) -> RestP
             box = 1.5 * np.maximum(step, box) + SMALL
         else:
             return None
-        distance = norm_above(Ball.of(step[:n]))
+        distance = _length_above(Ball.of(step[:n]))
         corners = [Ball.of(guess) - each for each in steps]
         if mu and step[n] < mu:
             attracts = _all_stable([on_tangent(*each) for each in on_sphere])
@@ -99,7 +99,7 @@ def enclose_definite(stretch: Stretch, x: Floats, radius: float) -> float | None
         with suppress(Undecided):
             slopes = stretch.slopes(Ball.of(x))
             c = min(_least_decay(-(C + C.T) / 2) for C in slopes)
-            return above(max(map(norm_above, stretch.updates(x))) / c, 1)
+            return above(max(map(_length_above, stretch.updates(x))) / c, 1)
     return None
 
 
@@ -143,8 +143,12 @@ def _all_stable(corners: list[Ball]) -> Answer:
 
 
 def _is_inside(x: Ball, radius: Ball) -> bool:
-    room = radius - length(x)
-    return bool(room.mid > room.rad)
+    return bool(_length_above(x) * (1 + 4 * UNIT) < radius.mid - radius.rad)
+
+
+def _length_above(x: Ball) -> float:
+    """`math.hypot` errs by under one unit in the last place, and never overflows on the way."""
+    return float(above(math.hypot(*x.magnitude().tolist()), 2))
 
 
 def _off_span(field: TruncatedField) -> Ball:

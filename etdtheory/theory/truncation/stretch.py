@@ -36,8 +36,17 @@ class Stretch:
     def slopes(self, x: Ball) -> list[Ball]:
         """The corners of the slope between any two points of x. An increment has only one."""
         if self.field.on_trace:
-            return [each @ self.field.slopes for each in self._of_trace]
+            return self._slopes_of_trace
         return [self.field.slope(self.low, x, self.high)]
+
+    def matrices(self) -> tuple[Ball, Ball]:
+        """C_K and b_K, for a truncated trace at one K."""
+        ((C,), (weighted,)) = self._slopes_of_trace, self._of_trace
+        return C, weighted @ self.field.rewards
+
+    @cached_property
+    def _slopes_of_trace(self) -> list[Ball]:
+        return [each @ self.field.slopes for each in self._of_trace]
 
     @cached_property
     def _of_trace(self) -> list[Ball]:

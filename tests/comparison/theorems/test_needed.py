@@ -1,11 +1,14 @@
 """An open verdict says what it would take, and following that closes it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import etdtheory as etd
-from etdtheory.comparison.theorems.measurements import STEP, Curve, rare, vanishing
+from etdtheory.comparison.theorems.measurements import STEP, Curve, Window, rare, vanishing
 from etdtheory.comparison.theorems.needed import needed
+from etdtheory.simulator import read_stepsize
 
 
 def falling(*values, margin=0):
@@ -37,3 +40,13 @@ def test_the_budget_that_is_named_is_enough():
     assert (
         etd.theorem("2.3", problem, runs=16, budget=int(short.needed.budget)).verdict == "supported"
     )
+
+
+def test_heavy_tails_slow_the_fall_until_truncation_ends_them():
+    """With κ = 1.5 a chance halves at each stride, and with κ = 1.25 at every second one."""
+    left = np.arange(100)[:, None] < [99, 30]
+    chance = replace(rare("", STEP, [1, 4], left, []), window=Window(read_stepsize(0.01), 5, 10))
+    light, half, quarter = (needed([chance], 1, 100, index) for index in (np.inf, 1.5, 1.25))
+    assert light.budget < half.budget and quarter.budget == pytest.approx(half.budget**2)
+    assert half.steps * half.stepsize == pytest.approx(0.1)
+    assert needed([chance], 1, 100, 1.25, longest_trace=1e4).stepsize == pytest.approx(1e-4)
