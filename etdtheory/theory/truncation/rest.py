@@ -148,7 +148,7 @@ def _is_inside(x: Ball, radius: Ball) -> bool:
 
 def _length_above(x: Ball) -> float:
     """`math.hypot` errs by under one unit in the last place, and never overflows on the way."""
-    return float(above(math.hypot(*x.magnitude().tolist()), 2))
+    return above(math.hypot(*x.magnitude().tolist()), 2) if x.is_finite() else math.inf
 
 
 def _off_span(field: TruncatedField) -> Ball:
