@@ -11,21 +11,20 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
-_TOO_SMALL = range(64, 512)
-"""Below these sizes BLAS keeps to one thread by itself."""
+_FEWEST_ROWS = 64
+"""Below this size BLAS keeps to one thread by itself."""
 _setting = threading.Lock()
 
 
 @contextmanager
-def threads_for(size: int, wide: bool = False) -> Iterator[None]:
+def threads_for(size: int, wide: bool = False, gains_from: int = 512) -> Iterator[None]:
     """The limit holds for the whole process, so one caller at a time sets it and puts it back.
 
     A product with a `wide` matrix starts the threads however small the other is.
     """
+    wasteful = (wide or size >= _FEWEST_ROWS) and size < gains_from
     with ExitStack() as stack:
-        if (size in _TOO_SMALL or (wide and size < _TOO_SMALL.stop)) and _setting.acquire(
-            blocking=False
-        ):
+        if wasteful and _setting.acquire(blocking=False):
             stack.callback(_setting.release)
             stack.enter_context(_pools().limit(limits=1))
         yield

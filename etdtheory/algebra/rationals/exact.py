@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Definiteness, Indices, Undecided
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.blas import threads_for
 from etdtheory.algebra.numbers import NumberMatrix, Numbers, owners
 from etdtheory.algebra.rationals import signs
 from etdtheory.algebra.rationals.fractions import (
@@ -158,8 +159,11 @@ class Exact:
     def _solve(self, whole: Fractions, B: Objects) -> Fractions | None:
         """For a matrix whose denominator is 1."""
         few = whole.sparse()
-        if few is not None and B.size and (lifted := lifted_solution(few, B)) is not None:
-            return lifted
+        if few is not None and B.size:
+            # Lifting takes hundreds of products with few columns, and each would wait for a thread.
+            with threads_for(len(B), gains_from=1024):
+                if (lifted := lifted_solution(few, B)) is not None:
+                    return lifted
         try:
             X = fmpq_mat(to_flint(whole.numerators)).solve(fmpq_mat(to_flint(B)))
         except ZeroDivisionError:
