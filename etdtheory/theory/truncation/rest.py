@@ -4,6 +4,7 @@ Each serves one K, or all the K of a stretch at once.
 """
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def enclose_rest(stretch: Stretch, x: Floats, mu: float, radius: float) -> RestP
     field, n, r = stretch.field, len(x), rounded(radius)
     guess = np.append(x, [mu] if mu else [])
     residuals, box = [each - Ball.of(x) * mu for each in stretch.updates(x)], np.zeros(len(guess))
-    with suppress(Undecided):
+    with suppress(Undecided, np.linalg.LinAlgError):
         off = _off_span(field)
         slopes = stretch.slopes(Ball.of(x))
         for _ in range(8):
@@ -118,7 +119,7 @@ def _solved(matrices: list[Ball], vectors: list[Ball]) -> list[Ball]:
         if not all(each.is_finite() for each in matrices):
             raise Undecided("a bound has overflowed")
         # A box around the matrices themselves would hold singular ones much sooner.
-        R = Ball.of(np.linalg.pinv(A.mid + matrices[1].mid))
+        R = Ball.of(np.linalg.inv(A.mid + matrices[1].mid))
         first, last = (R @ each for each in matrices)
         middle = (first.mid + last.mid) / 2
         A = Ball(middle, np.maximum((first - middle).magnitude(), (last - middle).magnitude()))
@@ -133,13 +134,24 @@ def _all_stable(corners: list[Ball]) -> Answer:
     middle = (corners[0].mid + corners[1].mid) / 2
     if not (np.isfinite(middle).all() and middle.any()):
         return UNDECIDED
-    # Near the edge of stability, lengths in a basis of eigenvectors serve the longest stretch.
-    to_modes = np.linalg.pinv(np.linalg.eig(middle)[1])
-    X = (to_modes.conj().T @ to_modes).real
-    if certificates.stable_by((X + X.T) / 2, *corners) is YES:
-        return YES
-    X = certificates.lyapunov_guess(middle / np.abs(middle).max())
-    return certificates.stable_by(X, *corners)
+    for X in _lyapunov_candidates(middle):
+        if (found := certificates.stable_by(X, *corners)) is not UNDECIDED:
+            return found
+    return UNDECIDED
+
+
+def _lyapunov_candidates(A: Floats) -> Iterator[Floats]:
+    """The cheapest first. A diagonal one serves a feature for each state, whatever K is."""
+    yield np.eye(len(A))
+    with suppress(np.linalg.LinAlgError):
+        left, right = (np.linalg.solve(each, -np.ones(len(A))) for each in (A.T, A))
+        if (left > 0).all() and (right > 0).all():
+            yield np.diag(left / right)
+        # Near the edge of stability, lengths in a basis of eigenvectors serve the longest stretch.
+        to_modes = np.linalg.inv(np.linalg.eig(A)[1])
+        X = (to_modes.conj().T @ to_modes).real
+        yield (X + X.T) / 2
+    yield certificates.lyapunov_guess(A / np.abs(A).max())
 
 
 def _is_inside(x: Ball, radius: Ball) -> bool:
