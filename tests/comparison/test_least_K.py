@@ -10,7 +10,9 @@ from scipy.optimize import fsolve
 import etdtheory as etd
 from etdtheory.answer import UNDECIDED
 from etdtheory.comparison.truncation import descent
+from etdtheory.comparison.truncation.placing import end_of_path
 from etdtheory.comparison.truncation.region import stability
+from etdtheory.theory.dynamics.ode import Ode
 from etdtheory.theory.truncation.field import truncated_field
 from etdtheory.theory.truncation.rest import enclose_rest
 from etdtheory.theory.truncation.stretch import Stretch
@@ -185,3 +187,10 @@ def test_sampled_truncation_where_lambda_is_above_0(truncate, psi):
         for found, true in zip((rest.C_K, rest.b_K), paths.matrices(K, psi), strict=True):
             assert (np.abs(found.mean - true) <= found.margins()).all()
             assert found.margin() < 0.02 * np.linalg.norm(true)
+
+
+def test_a_pull_that_underflows_is_at_rest():
+    ode = Ode(np.array([[-1.0]]), np.array([1e-310]), 2)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert abs(end_of_path(ode, np.array([1e-300]))[0]) < 1e-290

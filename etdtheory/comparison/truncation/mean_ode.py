@@ -16,7 +16,7 @@ from etdtheory.comparison.destination import EarlyPath
 from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.sizes import transition_share
 from etdtheory.comparison.time_scales import TimeScales
-from etdtheory.comparison.truncation.placing import linearized
+from etdtheory.comparison.truncation.placing import NO_PULL, linearized
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Progress
 from etdtheory.simulator import TraceSettings, Variant, mean_update
@@ -162,7 +162,7 @@ def _segments(
     for _ in range(_SEGMENTS):
         slope, update = field.slope(x, max(reach / 2, finest), budget)
         ode = linearized(field.experiment, slope.mean(axis=0), update.mean(axis=0), x, scale)[0]
-        if not (pace := norm(ode.C @ x + ode.b)):
+        if (pace := norm(ode.C @ x + ode.b)) <= NO_PULL * reach:
             break
         path = ode.follow(x, max(ode.settling_time(), 2 * reach / pace))
         moved = norm(path.theta - x, axis=1)

@@ -15,6 +15,8 @@ from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, Ode
 from etdtheory.theory.dynamics.sphere import sphere_equilibria
 
+NO_PULL = 1e-280
+"""A pull of this share of a distance counts as none, since the time that it takes overflows."""
 _NEGLIGIBLE = 1e-4
 """Updates count as staying in W if no more than this share of them leaves it."""
 
@@ -48,7 +50,7 @@ def end_of_path(ode: Ode, x: Floats) -> Floats | None:
         size = norm(ode.C) * norm(x) + norm(ode.b)
         x = ode.follow(x, horizon).theta[-1]
         left = norm(ode.C @ x + ode.b - multiplier(ode, x) * x)
-        if left <= 1e-8 * (size + norm(ode.C) * norm(x)):
+        if left <= 1e-8 * (size + norm(ode.C) * norm(x)) + NO_PULL * ode.radius:
             return x
         # A drift along a flat, or a weak pull on the sphere, is slower than any eigenvalue.
         horizon = max(100 * horizon, 30 * ode.radius / left)
