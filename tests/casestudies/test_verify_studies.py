@@ -35,3 +35,11 @@ def test_advice_that_is_followed_settles_the_matter():
         "a budget, for a false claim": "disagrees",
         "settings for your runs": "agrees",
     }
+
+
+def test_a_bias_that_has_not_begun_to_fade_is_no_fault():
+    """The runs miss a proven rest point by 102%, 91% and 75% as the stepsize halves."""
+    problem, options, _ = draw(275)
+    cut = {"truncate": "trace", "psi": "clip", "K": 25.5}
+    result = etd.verify(problem, seed=275, budget=2e7, **options, **cut)
+    assert (result.verdict, result.ordinary.cause) == ("inconclusive", "stepsize_bias")

@@ -177,10 +177,22 @@ class _Rule:
         )
         if self.spread > WIDEST_SPREAD or not (close or miss > allowance):
             return None
+        if not (close or prediction.refutes_claim or self._bias_is_fading):
+            return None
         if not sees_whole_chain(prediction.experiment, self.steps, finest.burn_in, RUNS):
             return Conclusion(Cause.UNSEEN_STATES)
         shares = {"noise": self.noise, "drift": self.drift}
         return Conclusion(NoFault.CLOSE if close else Fault.FAR, shares)
+
+    @property
+    def _bias_is_fading(self) -> bool:
+        """Whether twice the drift covers all the moves that smaller stepsizes have yet to make.
+
+        It does if each halving moves the mean by at most 0.8 of what the one before it did.
+        """
+        means = [each.offset.mean for each in self.sets]
+        earlier, last = np.linalg.norm(np.diff(means, axis=0), axis=1)
+        return bool(last <= max(0.8 * earlier, self.noise))
 
     @property
     def _explained(self) -> bool:
@@ -190,7 +202,9 @@ class _Rule:
         """Name the cause that takes the most steps to remove."""
         steps = self._steps_to_remove(self.noise)
         cause = max(steps, key=steps.__getitem__)
-        if steps[cause] < self.steps:  # No error is left that more steps should remove.
+        if self.finest.miss > self.allowance(self.noise) and self.spread <= WIDEST_SPREAD:
+            cause = Cause.STEPSIZE_BIAS  # It has not begun to fade, or this would be a "no".
+        elif steps[cause] < self.steps:  # No error is left that more steps should remove.
             return Conclusion(NoFault.SMALL_MISS)
         unmet = (
             self.noise > 3 * self.finest.offset.margin(CERTAINTY) and self.spread <= WIDEST_SPREAD
