@@ -67,7 +67,17 @@ def test_a_large_determinant_from_its_values():
     A = random_matrix(0, 11, 11, variables=1)
     determinant = polynomial_matrices.determinant(A)
     assert determinant(3) == at_point(A).det() != 0
-    assert polynomial_matrices.solve(A, A[:, :1])[1] in (determinant, -determinant)
+
+
+def test_a_large_solution_from_its_values():
+    A, B = random_matrix(0, 11, 11, variables=1), random_matrix(1, 11, 2, variables=1)
+    (x,) = A[0, 0].context().gens()
+    A[0] *= objects([(x - 1) * (x - 5)], ())  # The values at these roots cannot be used.
+    X, denominator = polynomial_matrices.solve(A, B)
+    assert denominator(3) == at_point(A).det() != 0
+    assert (B * objects([denominator], ()) == A @ X).all()
+    A[0] = A[1]
+    assert polynomial_matrices.solve(A, B) is None
 
 
 @pytest.mark.usefixtures("storage")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from flint import fmpz_mat, fmpz_mpoly
+from flint import fmpz, fmpz_mat, fmpz_mpoly, fmpz_poly
 
 from etdtheory.algebra.rationals.fractions import Objects, objects
 from etdtheory.algebra.symbols.growth import Size
@@ -13,24 +13,29 @@ from etdtheory.algebra.symbols.polynomials import interpolated, multivariate, un
 
 Rows = list[list[Any]]
 _MANY_ROWS = 10
-"""From here on, a determinant in one variable is found faster from its values."""
+"""From here on, a determinant or a solution in one variable is found faster from its values."""
+_HIGH_DEGREE = 16
+"""Below it, elimination still finds a solution faster."""
 
 
 def determinant(A: Objects) -> fmpz_mpoly:
     size = Size.of_minors(A)
     rows, restore = _working(A, size)
-    if len(rows) >= _MANY_ROWS and len(size.degrees) == 1 and size.total_degree:
-        points = range(size.total_degree + 1)
-        values = [fmpz_mat([[entry(x) for entry in row] for row in rows]).det() for x in points]
-        return restore(interpolated(values))
+    if _suits_values(rows, size):
+        return restore(interpolated([_at(rows, x).det() for x in range(size.total_degree + 1)]))
     pivots, sign = _eliminate(rows, len(rows))
     return restore(rows[-1][-1]) * (sign if len(pivots) == len(rows) else 0)
 
 
 def solve(A: Objects, B: Objects) -> tuple[Objects, fmpz_mpoly] | None:
     """The numerators and the denominator of A⁻¹B, or None if A is singular."""
-    n = len(A)
-    rows, restore = _working(np.hstack([A, B]))
+    n, table = len(A), np.hstack([A, B])
+    rows, restore = _working(table, size := Size.of_minors(table))
+    if _suits_values(rows, size) and size.total_degree >= _HIGH_DEGREE:
+        if (found := _solve_by_values(rows, size.total_degree)) is None:
+            return None
+        *numerators, denominator = map(restore, found)
+        return objects(numerators, B.shape), denominator
     pivots, _ = _eliminate(rows, n)
     if len(pivots) < n:
         return None
@@ -115,6 +120,37 @@ def _working(A: Objects, size: Size | None = None) -> tuple[Rows, Callable[[Any]
     strides = [math.prod(counts[k + 1 :]) for k in range(len(counts))]
     rows = [[univariate(entry, strides) for entry in row] for row in A]
     return rows, lambda entry: multivariate(entry, context, strides)
+
+
+def _suits_values(rows: Rows, size: Size) -> bool:
+    return len(rows) >= _MANY_ROWS and len(size.degrees) == 1 and size.total_degree > 0
+
+
+def _at(rows: Rows, x: int) -> fmpz_mat:
+    return fmpz_mat([[entry(x) for entry in row] for row in rows])
+
+
+def _solve_by_values(rows: Rows, degree: int) -> list[fmpz_poly] | None:
+    """From the rows of [A B] to the entries of det(A)·A⁻¹B, and then det(A).
+
+    They are minors, so their values at consecutive whole numbers give them. None if A is singular
+    at more of those than a determinant other than 0 has roots.
+    """
+    left, right = [row[: len(rows)] for row in rows], [row[len(rows) :] for row in rows]
+    values: list[list[fmpz]] = []
+    x = roots = 0
+    while len(values) <= degree:
+        A = _at(left, x)
+        if scale := A.det():
+            values.append(
+                [*((entry * scale).p for entry in A.solve(_at(right, x)).entries()), scale]
+            )
+        else:
+            values, roots = [], roots + 1
+            if roots > degree:
+                return None
+        x += 1
+    return [interpolated(each, x - len(values)) for each in zip(*values, strict=True)]
 
 
 def _eliminate(rows: Rows, width: int) -> tuple[list[int], int]:

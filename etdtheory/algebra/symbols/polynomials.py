@@ -32,14 +32,14 @@ def multivariate(
     return context.from_dict({monomial(k): c for k, c in enumerate(polynomial.coeffs()) if c})
 
 
-def interpolated(values: Sequence[fmpz]) -> fmpz_poly:
-    """The integer polynomial with these values at 0, 1, 2, …, by Newton's differences."""
+def interpolated(values: Sequence[fmpz], first: int = 0) -> fmpz_poly:
+    """The integer polynomial with these values at first, first + 1, …, by Newton's differences."""
     newton = []
     for order in range(len(values)):
         newton.append(values[0] // math.factorial(order))
         values = [b - a for a, b in pairwise(values)]
     polynomial = fmpz_poly()
-    for point, coefficient in reversed(list(enumerate(newton))):
+    for point, coefficient in reversed(list(enumerate(newton, first))):
         polynomial = polynomial.left_shift(1) - polynomial * point + coefficient
     return polynomial
 

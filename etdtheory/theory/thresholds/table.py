@@ -120,10 +120,7 @@ def radius_table(
     if (size := len(algorithms) * prod(map(len, grid.values()))) > MOST_ROWS:
         raise ProblemError(f"over: that makes {size:,} rows, expected {MOST_ROWS:,} at most.")
     cases = [(each, x) for each in algorithms for x in _settings(problem, each, grid)]
-    for name, values in grid.items():  # A bad value is refused before any work is spent.
-        for each, value in product(algorithms, values):
-            if name in _names(problem, each):
-                weights_of(*_applied(problem, each, {name: value}))
+    _refuse_bad_values(problem, algorithms, grid)
 
     rows, notes = [], dict.fromkeys(_flattened_rates(problem, grid))
     for each, settings in cases:
@@ -177,6 +174,17 @@ def _grid(problem: Problem, algorithms: list[Algorithm], over: Any) -> dict[str,
         if name not in problem.parameters and any(name in each.options for each in algorithms):
             raise ProblemError(f"{name} cannot both be given and vary. Leave out its one value.")
     return grid
+
+
+def _refuse_bad_values(
+    problem: Problem, algorithms: list[Algorithm], grid: Mapping[str, list[fmpq]]
+) -> None:
+    """This comes before any work is spent. A rate is valid between any two valid values."""
+    for name, values in grid.items():
+        is_rate = name in RATES and name not in problem.parameters
+        for each, value in product(algorithms, (min(values), max(values)) if is_rate else values):
+            if name in _names(problem, each):
+                weights_of(*_applied(problem, each, {name: value}))
 
 
 def _settings(
