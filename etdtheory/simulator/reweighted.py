@@ -99,6 +99,8 @@ def reweighted_matrices(
 ) -> Matrices:
     """Estimate C_K and b_K of the truncated trace (3.3) for each K. K = inf gives C and b.
 
+    Many K, up to 1e300, cost little more than one, and the variance does not grow with K.
+
     There is one record, at the end, unless `marks` lists steps after the burn-in, up to the last.
     To save room, C_K may be multiplied by the matrix `along`, and the emphasis added up by
     `groups`, which has a number for each of the first states. The rest are left out.

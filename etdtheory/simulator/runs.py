@@ -34,7 +34,7 @@ class Runs(Stored, Result):
     """Independent runs of one setting. From where a run overflowed, its rows are NaN.
 
     Attributes:
-        problem, settings: What was simulated.
+        problem, settings: What was simulated. `simulate(problem, **settings.to_dict())` repeats it.
         final: θ after the last step, as runs × n.
         average: The mean of θ from step `burn_in` to the last but one (3.6), as runs × n.
         steps: The steps that were recorded.

@@ -17,21 +17,24 @@ from etdtheory.simulator.settings import Settings, TraceSettings, choose_setting
 
 @dataclass(frozen=True, eq=False)
 class Traces:
-    """Consecutive steps t of each run and its traces, by [step, run] or [step, run, feature]."""
+    """Consecutive steps t of each run and its traces, by [step, run] or [step, run, feature].
+
+    Attributes:
+        states: The state S_t.
+        successors: Where step t led. If that is `problem.end`, then S_{t+1} starts an episode.
+        carried: The ratio that carries the traces on to step t + 1: ρ_t, or 0 if the episode ended.
+        outcomes: Which of the problem's outcomes step t had. That gives A_t.
+        w: The algorithm's weight on the update of step t. In ETD(λ) and TD(λ) it is ρ_t.
+    """
 
     steps: NDArray[np.int64]
     states: NDArray[np.uint32]
-    """The state S_t."""
     successors: NDArray[np.uint32]
-    """Where step t led: to S_{t+1}, or to `problem.end`, and then S_{t+1} starts an episode."""
     ratios: Floats
     carried: Floats
-    """The ratio that carries the traces on to step t + 1: ρ_t, or 0 if the episode ended."""
     rewards: Floats
     outcomes: NDArray[np.uint32]
-    """Which of the problem's outcomes step t had. That gives A_t."""
     w: Floats
-    """The algorithm's weight on the update of step t. In ETD(λ) and TD(λ) it is ρ_t."""
     F: Floats
     M: Floats
     e: Floats
@@ -52,7 +55,7 @@ def stream(
 ) -> Iterator[Steps]:
     """Yield every step of the runs that `simulate` makes, in pieces of bounded size.
 
-    Overflow shows as entries that are not finite.
+    Each piece is a `Steps`. Overflow shows as entries that are not finite.
 
     Args:
         problem: The problem to simulate.
@@ -78,7 +81,7 @@ def stream_traces(
     """Make runs of the traces alone, with no θ. They are the traces of `simulate` with that seed.
 
     Each item is the number of steps just made, and those of them that were not skipped. So the
-    caller can report progress, and stop, while steps are skipped.
+    caller can report progress, and stop, while steps are skipped. The settings are not checked.
 
     >>> import etdtheory as etd
     >>> ((made, piece),) = stream_traces(etd.load("five-state"), TraceSettings(steps=9), range(2))

@@ -153,18 +153,26 @@ def theorem(
 ) -> Trial:
     """Check the hypotheses of one of the paper's results, and measure what it is about.
 
+    A setting that has no part in the chosen result is refused.
+
     Args:
         number: The result, such as "3.2", "A.1" or "Lemma 2.1".
         problem: The problem to try it on.
         algorithm, beta, arithmetic: These are as for `analyze`. A result does not apply to an
             algorithm that the paper does not cover.
         radius: The radius of the ball. By default it is the recommended one.
-        delta: The radius of the neighbourhood. By default it is a tenth of the limit's length.
-        stepsize: A diminishing sequence, or the smallest of the four constant stepsizes tried.
-        truncate, K, psi, perturbation: These are as for `simulate`, and are chosen if left out.
+        delta: The radius of the neighbourhood. By default it is a tenth of |θ*|, or if that is 0 of
+            the start's distance, or else of the radius.
+        stepsize: A diminishing sequence, by default of order t^−0.7. For a result on constant
+            stepsizes, it is the smallest of four, by default as small as the budget allows.
+        truncate, psi: These are as for `simulate`, and by default "trace" and "scale".
+        K: By default it is that of Lemma 4.2, or 1e300 if that is less. Where the lemma gives none,
+            it is the least K found whose bias is under δ/10.
+        perturbation: By default it is about the size of the mean update at the distance δ.
         m: The number of iterates in a row.
-        runs: The independent runs for each point of a curve.
-        budget: The steps for each measurement.
+        runs: The independent runs for each point of a curve. Fewer than 51 cannot show that a
+            chance is under 0.1.
+        budget: The steps for each measurement. An eighth is tried first, and may be enough.
         seed, threads, progress: These are as for `simulate`.
 
     >>> import etdtheory as etd

@@ -153,7 +153,8 @@ def truncation(
         delta: The bias to stay under. By default it is about 5% of the limit's length.
         radius: The radius of the ball. By default it is the recommended one.
         algorithm, beta, arithmetic: These are as for `analyze`.
-        budget: The steps of the runs, where any are needed. An increment takes them for each K.
+        budget: The steps of the runs, where any are needed. By default it is at most 1.25e7. An
+            increment takes them for each K, and by default gets half as many.
         seed, threads, progress: These are as for `simulate`.
 
     >>> import etdtheory as etd

@@ -27,6 +27,9 @@ def write_report(
 ) -> None:
     """Write a verification as one self-contained HTML page, whole or not at all.
 
+    The page holds the problem, with every change applied, as a file to download. That is TOML up to
+    250 kB of arrays where TOML can hold it, and otherwise a compressed .npz up to 10 MB.
+
     Args:
         result: What `verify` returned.
         path: The file to write.

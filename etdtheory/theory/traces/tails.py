@@ -26,15 +26,18 @@ from etdtheory.theory.traces.moments import follow_on_squares, windowed_squares
 
 @dataclass(frozen=True)
 class Cycle:
-    """Transitions that can repeat for ever, and make a trace grow without bound if they do."""
+    """Transitions that can repeat for ever, and make a trace grow without bound if they do.
+
+    Attributes:
+        states, actions: The states, and the action taken in each. The last leads back to the first.
+        product: The product of the gains along the cycle.
+        grows: Whether that is above 1. If not it is exactly 1, and each round adds to the trace.
+    """
 
     states: tuple[str, ...]
     actions: tuple[str, ...]
-    """The action taken in each state. The last leads back to the first state."""
     product: float
-    """Of the gains along the cycle."""
     grows: bool
-    """Whether the product is above 1. If not it is exactly 1, and each round adds to the trace."""
 
 
 def _growing_cycle(carry: Carry, sources: Mask) -> Cycle | None:
@@ -136,7 +139,12 @@ class PositiveTrace(Trace):
 
 
 class FollowOn(PositiveTrace):
-    """The follow-on trace F."""
+    """The follow-on trace F.
+
+    Attributes:
+        finite_variance, bounded: These are proven, or None where they are undecided.
+        mean, second_moment: The stationary E[F], and E[F²] if it is finite.
+    """
 
     json_keys = f"mean second_moment {Trace.json_keys} spectral_radius"
 

@@ -37,7 +37,20 @@ PASSING = 1.2
 
 @dataclass(frozen=True)
 class Advice:
-    """From `steps` on, θ should be within `accuracy` of the limit set with chance `confidence`."""
+    """From `steps` on, θ should be within `accuracy` of the limit set with chance `confidence`.
+
+    Attributes:
+        stepsize, steps, radius: The settings with which `simulate` follows the advice.
+        averaged_steps: The iterates that an average needs, start-up aside, at a stepsize that is
+            too large without averaging.
+        limited_by: This is "accuracy", or "stability" if a larger stepsize would be accurate
+            enough, but feeds its own noise.
+        feedback: The noise that the error itself causes, over the pull toward θ*.
+        slow_start: Whether the chain stays far from its stationary law long enough to add steps.
+        trial_runs: On how many runs the stepsize and the steps were tried.
+        stays: If not, runs only pass the target on their way to a biased limit, and must stop in
+            time.
+    """
 
     accuracy: float
     confidence: float
@@ -45,17 +58,11 @@ class Advice:
     steps: int
     radius: float
     averaged_steps: int
-    """The iterates that an average needs, start-up aside, at a stepsize too large without it."""
     limited_by: Literal["accuracy", "stability"]
-    """Under "stability", a larger stepsize would be accurate enough, but feeds its own noise."""
     feedback: float
-    """The noise that the error itself causes, over the pull toward θ*."""
     slow_start: bool
-    """Whether the chain stays far from its stationary law long enough to add to `steps`."""
     trial_runs: int = 0
-    """On how many runs the stepsize and the steps were tried."""
     stays: bool = True
-    """If not, runs only pass the target on their way to a biased limit, and must stop in time."""
 
     @property
     def is_small(self) -> bool:

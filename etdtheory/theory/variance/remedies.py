@@ -17,18 +17,25 @@ from etdtheory.theory.traces.tails import Eligibility, Traces, trace_verdicts
 
 @dataclass(frozen=True)
 class Remedies:
-    """Thresholds, at which the variance is still infinite. None where a change does not apply."""
+    """Estimated thresholds, at which the variance is still infinite. Each change can move θ*.
+
+    A threshold is None where its change does not apply.
+
+    Attributes:
+        beta: F has finite variance for every single β below this.
+        lambda_: e has finite variance for every single λ below this, with no other change.
+        lambda_with_beta: Where neither change is enough alone, both traces have finite variance
+            below this λ and `beta` together.
+        mixing: Both have finite variance under the behavior (1 − κ)·π° + κ·π for κ above this.
+        stable_at_beta: Whether C is stable on W just below `beta`, and below `lambda_with_beta` if
+            that is given.
+    """
 
     beta: float | None
-    """F has finite variance for every single β below this."""
     lambda_: float | None
-    """e has finite variance for every single λ below this, with no other change."""
     lambda_with_beta: float | None
-    """Where neither change is enough alone: both traces have, below this λ and `beta` together."""
     mixing: float | None
-    """Both traces have finite variance under the behavior (1 − κ)·π° + κ·π for κ above this."""
     stable_at_beta: Answer = UNDECIDED
-    """Whether C is stable on W just below `beta`, and below `lambda_with_beta` if that is given."""
 
 
 def remedies(traces: Traces) -> Remedies | None:
