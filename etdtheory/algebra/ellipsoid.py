@@ -5,7 +5,6 @@ largest of T, which floats find to full relative accuracy however small it is.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,47 +15,50 @@ from etdtheory.algebra.rounding import UNIT, above, quietly
 from etdtheory.answer import YES
 
 
-@dataclass(frozen=True)
 class Ellipsoid:
+    """Making one raises `Undecided` unless S has a proven `least_eigenvalue`."""
+
     least_eigenvalue: float
     """Of S, from below."""
-    reach: float
-    """The largest |x| on the ellipsoid, from above."""
 
+    @quietly
+    def __init__(self, arithmetic: Arithmetic, S: Array, b: Array) -> None:
+        n = b.shape[0]
+        if arithmetic.rounds:
+            S = _below_all(S.enclosure())
+        both = arithmetic.hstack([arithmetic.constant(np.eye(n, dtype=int)), b[:, None]])
+        solved = arithmetic.enclose_solution(S, both)
+        if not solved.is_finite():
+            if not arithmetic.rounds and S[np.diag_indices(n)].floats().min() < 1e-300:
+                raise Undecided("c is above 0 but below 1e-300, too small for floating point")
+            raise Undecided("c or a radius lies outside the range of floating point")
+        self._arithmetic, self._S, self._b = arithmetic, S, b
+        self._T, self._y = solved[:, :n], solved[:, n]
+        self._spectrum = np.linalg.eigh(self._T.mid)
+        self._largest = _largest_eigenvalue_above(self._T, self._spectrum.eigenvalues[-1])
+        self.least_eigenvalue = math.nextafter(1 / self._largest, 0)
 
-@quietly
-def bound_ellipsoid(arithmetic: Arithmetic, S: Array, b: Array) -> Ellipsoid:
-    n = b.shape[0]
-    if arithmetic.rounds:
-        S = _below_all(S.enclosure())
-    both = arithmetic.hstack([arithmetic.constant(np.eye(n, dtype=int)), b[:, None]])
-    solved = arithmetic.enclose_solution(S, both)
-    if not solved.is_finite():
-        if not arithmetic.rounds and S[np.diag_indices(n)].floats().min() < 1e-300:
-            raise Undecided("c is above 0 but below 1e-300, too small for floating point")
-        raise Undecided("c or a radius lies outside the range of floating point")
-    T, y = solved[:, :n], solved[:, n]
-    eigenvalues, eigenvectors = np.linalg.eigh(T.mid)
-    largest = _largest_eigenvalue_above(T, eigenvalues[-1])
-    c = math.nextafter(1 / largest, 0)
-    if b.is_zero() is YES:
-        return Ellipsoid(c, 0.0)
-
-    # Rescaled so that the eigenvalues of T are below 1 and |y| is near 1.
-    size = norm_above(y)
-    T, y = T / largest, y / size
-    q = (b.enclosure() / size * largest) @ y
-    if not arithmetic.rounds and not q.rad <= 1e-11 * q.mid:
-        # bᵀS⁻¹b has cancelled, as it does when S is ill-conditioned.
-        unit = b / arithmetic.constant(np.array(size))
-        q = (unit @ arithmetic.solve(S, unit)).enclosure() * largest
-    s = _best_multiplier(eigenvalues / largest, (eigenvectors.T @ y.mid) ** 2, float(q.mid))
-    H = -(T * s) + np.eye(n)
-    x = Ball.of(eigenvectors @ (eigenvectors.T @ y.mid / (1 - s * eigenvalues / largest)))
-    residual = y - H @ x
-    # yᵀH⁻¹y = xᵀ(y + residual) + residualᵀH⁻¹residual, and H's eigenvalues exceed 1 − s.
-    square = q / s + x @ (y + residual) + residual @ residual / (Ball.of(1) - s)
-    return Ellipsoid(c, float(above(np.sqrt(square.magnitude()) * size / 2, 2)))
+    @quietly
+    def reach(self) -> float:
+        """The largest |x| on the ellipsoid, from above."""
+        arithmetic, b, largest = self._arithmetic, self._b, self._largest
+        if b.is_zero() is YES:
+            return 0.0
+        # After this scaling the eigenvalues of T are below 1, and |y| is near 1.
+        size, (eigenvalues, eigenvectors) = norm_above(self._y), self._spectrum
+        T, y = self._T / largest, self._y / size
+        q = (b.enclosure() / size * largest) @ y
+        if not arithmetic.rounds and not q.rad <= 1e-11 * q.mid:
+            # bᵀS⁻¹b has cancelled, as it does when S is ill-conditioned.
+            unit = b / arithmetic.constant(np.array(size))
+            q = (unit @ arithmetic.solve(self._S, unit)).enclosure() * largest
+        s = _best_multiplier(eigenvalues / largest, (eigenvectors.T @ y.mid) ** 2, float(q.mid))
+        H = -(T * s) + np.eye(b.shape[0])
+        x = Ball.of(eigenvectors @ (eigenvectors.T @ y.mid / (1 - s * eigenvalues / largest)))
+        residual = y - H @ x
+        # yᵀH⁻¹y = xᵀ(y + residual) + residualᵀH⁻¹residual, and H's eigenvalues exceed 1 − s.
+        square = q / s + x @ (y + residual) + residual @ residual / (Ball.of(1) - s)
+        return float(above(np.sqrt(square.magnitude()) * size / 2, 2))
 
 
 def _below_all(S: Ball) -> Ball:

@@ -54,9 +54,6 @@ class Analysis(SolvedModel, Result):
         arithmetic: "exact" or "float".
         undecided: Why floats left something open.
         emphasized: For each state, whether m > 0.
-        c: A lower bound on the least eigenvalue of −(C + Cᵀ)/2 on W, if C is definite there.
-        radius: The radii of the ball above which θ* is the limit, and one to use.
-        why_no_radius: Why `radius.any_target` or `radius.stable` is None, under that name.
 
     Example:
         >>> import etdtheory as etd

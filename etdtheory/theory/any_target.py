@@ -11,7 +11,7 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Array, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import least_eigenvalue_below
-from etdtheory.algebra.ellipsoid import bound_ellipsoid
+from etdtheory.algebra.ellipsoid import Ellipsoid
 from etdtheory.algebra.floats.lifting import expectations, lift_table, lift_vector
 from etdtheory.algebra.rounding import above, quietly
 from etdtheory.answer import NO, YES
@@ -67,7 +67,7 @@ def _sigma_below(model: Model, weights: Ball) -> float:
     gram = _gram(model.Phi, model.d * model.interest)
     origin = arithmetic.constant(np.zeros(features.shape[1]))
     try:
-        return bound_ellipsoid(arithmetic, gram, origin).least_eigenvalue
+        return Ellipsoid(arithmetic, gram, origin).least_eigenvalue
     except Undecided:
         raise Undecided("the features are too nearly dependent for floating point") from None
 

@@ -1,12 +1,11 @@
 """The claims of an exact analysis, and the evidence for each, as `checker.py` reads them."""
 
 import math
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
+from etdtheory.algebra.makers import shortest_decimal
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.rationals.fractions import Fractions, objects
 from etdtheory.algebra.rationals.witnesses import dominant_basis, fading_vector, lasting_vector
@@ -131,14 +130,11 @@ def _radius(solved: SolvedModel, Z: Fractions) -> tuple[Data, Data]:
     if basis.shape[1] == 1:  # On a line, c itself is a fraction.
         c = S[np.diag_indices(n)].sum().entries().item()
     else:
-        c = _decimal(solved.c)
+        c = shortest_decimal(solved.c)
         shift = model.identity(n) * Fractions.of(objects([c], ()))
         basis = dominant_basis(S - shift, basis)
     square = (b @ b).entries().item()
-    while (_decimal(radius) * c) ** 2 < square:  # The decimal of c may be below its float.
+    # The decimal of c may be below its float.
+    while (shortest_decimal(radius) * c) ** 2 < square:
         radius = math.nextafter(radius, math.inf)
-    return {"c": str(c), "radius": str(_decimal(radius))}, {"floor": texts(basis.T)}
-
-
-def _decimal(value: float) -> fmpq:
-    return fmpq(*Decimal(repr(value)).as_integer_ratio())
+    return {"c": str(c), "radius": str(shortest_decimal(radius))}, {"floor": texts(basis.T)}

@@ -6,23 +6,43 @@ is safe both as a binary number and as that decimal.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from decimal import Decimal
+from contextlib import suppress
+from dataclasses import asdict, astuple, dataclass, fields
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from etdtheory.algebra.arithmetic import Array, Undecided
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.blas import threads_for
 from etdtheory.algebra.certificates import norm_above
 from etdtheory.algebra.decay import integral_above
-from etdtheory.algebra.ellipsoid import bound_ellipsoid
+from etdtheory.algebra.ellipsoid import Ellipsoid
+from etdtheory.algebra.makers import shortest_decimal
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.any_target import any_target_above
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
 from etdtheory.theory.solution import Solution, symmetric_part
+
+
+class _OnDemand:
+    """A field that may be given a function, which is called when the field is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __set__(self, radii: "Radii", value: float | Callable[[], float | None] | None) -> None:
+        object.__setattr__(radii, f"_{self.name}", value)
+
+    def __get__(self, radii: "Radii | None", owner: type) -> float | None:
+        value = None if radii is None else getattr(radii, f"_{self.name}")
+        if radii is not None and callable(value):
+            self.__set__(radii, value := value())
+        return value
 
 
 @dataclass(frozen=True)
@@ -40,12 +60,20 @@ class Radii:
             through θ*.
     """
 
-    solution: float | None = None
-    no_reflection: float | None = None
-    lemma: float | None = None
-    recommended: float | None = None
-    any_target: float | None = None
-    stable: float | None = None
+    __slots__ = ("_any_target", "_lemma", "_no_reflection", "_recommended", "_solution", "_stable")
+
+    solution: _OnDemand = _OnDemand()
+    no_reflection: _OnDemand = _OnDemand()
+    lemma: _OnDemand = _OnDemand()
+    recommended: _OnDemand = _OnDemand()
+    any_target: _OnDemand = _OnDemand()
+    stable: _OnDemand = _OnDemand()
+
+    # `vars`, a copy and a pickle all get the numbers, and never the functions.
+    __dict__ = property(asdict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Radii, astuple(self)
 
 
 def round_above(value: float) -> float:
@@ -61,73 +89,128 @@ def exceeds(radius: fmpq, threshold: float | None) -> bool:
     return threshold is not None and radius > fmpq(*threshold.as_integer_ratio())
 
 
-def radii(model: Model, solution: Solution, rank: int) -> tuple[float | None, Radii]:
-    """A lower bound on c, and the radii, both on W."""
-    theta = solution.theta
-    length = math.inf if theta is None else _length(model, theta)
-    if solution.definite_on_span is not YES:
-        # LaSalle's principle still gives θ* as the limit set, but no radius stops reflection.
-        attracts = solution.definiteness.sign == "semidefinite" and solution.stable is YES
-        return None, Radii(solution=_finite(length) if attracts else None)
-
-    ellipsoid = bound_ellipsoid(model.arithmetic, symmetric_part(solution.C_on_span), model.b)
-    c = _rounded(ellipsoid.least_eigenvalue, toward=0)
-    lemma = float((Ball.of(norm_above(model.b.enclosure())) / c).magnitude())
-    lemma = _rounded(lemma, toward=math.inf)
-    if rank == 1:  # On a line, c = −C and the three radii are one.
-        lemma = min(lemma, length)
-        c = _c_on_line(model, c)
-    # The true radii are in this order, so a bound on one is a bound on those before it.
-    no_reflection = lemma if rank == 1 else min(lemma, _rounded(ellipsoid.reach, toward=math.inf))
-    length = min(length, no_reflection)
-    start = _start_length(model)
-    # Where b cannot be told from 0, a radius the size of its rounding would be of no use.
-    least = 0.5 if model.b.is_zero() is UNDECIDED and not start else 0
-    bounds = length, no_reflection, lemma, round_above(max(lemma, start, least))
-    return c if rank else None, Radii(*map(_finite, bounds))
+class _Attempt(NamedTuple):
+    bound: float = math.inf
+    why_none: str | None = None
 
 
-def with_further_radii(
-    radius: Radii, model: Model, found: Assumptions, solution: Solution
-) -> tuple[Radii, dict[str, str]]:
-    """Add `any_target` and `stable`. By the name of each that is missing, give the reason too."""
-    bounds: dict[str, Callable[[], float]] = {
-        "any_target": lambda: _rounded(any_target_above(model, found), toward=math.inf),
-        "stable": lambda: _stable_above(model, solution, radius.solution),
-    }
-    why_none = {}
-    for name, bound in bounds.items():
+class Thresholds:
+    """Finds c and |b|/c on W at once, and each other radius when it is first asked for.
+
+    A radius that does not exist is infinite here, and None in `radii`.
+    """
+
+    c: float | None = None
+    """From below."""
+    lemma = math.inf
+    undecided: str | None = None
+    """Why there is no c, though C is definite on W."""
+
+    def __init__(self, model: Model, found: Assumptions, solution: Solution, rank: int) -> None:
+        self._model, self._found, self._solved, self._rank = model, found, solution, rank
+        self._ellipsoid: Ellipsoid | None = None
+        if solution.definite_on_span is not YES:
+            return
         try:
-            radius = replace(radius, **{name: bound()})
-        except (NoAnswer, Undecided) as reason:
-            why_none[name] = str(reason)
-    if radius.stable is not None and solution.theta is not None:
-        # Paths overshoot θ* under such a C, so they are given room.
-        room = 2 * max(_length(model, solution.theta), _start_length(model))
-        radius = replace(radius, recommended=_finite(round_above(max(radius.stable, room))))
-    return radius, why_none
+            ellipsoid = Ellipsoid(model.arithmetic, symmetric_part(solution.C_on_span), model.b)
+            c = _rounded(ellipsoid.least_eigenvalue, toward=0)
+            lemma = float((Ball.of(norm_above(model.b.enclosure())) / c).magnitude())
+        except Undecided as reason:
+            self.undecided = str(reason)
+            return
+        self._ellipsoid, self.lemma = ellipsoid, _rounded(lemma, toward=math.inf)
+        self.c = c if rank else None
+        if rank == 1:  # On a line, c = −C and the three radii are one.
+            self.c, self.lemma = _c_on_line(model, c), min(self.lemma, self._theta_length)
+
+    def radii(self) -> Radii:
+        return Radii(*(partial(self._radius, field.name) for field in fields(Radii)))
+
+    def why_none(self) -> dict[str, str]:
+        """The reason why there is no `any_target` or no `stable`, under that name."""
+        with self._threads():
+            attempts = {"any_target": self._any_target, "stable": self._stable}
+        return {name: each.why_none for name, each in attempts.items() if each.why_none}
+
+    def _radius(self, name: str) -> float | None:
+        with self._threads():
+            bound = getattr(self, name)
+        return bound if math.isfinite(bound) else None
+
+    def _threads(self) -> Any:
+        return threads_for(max(self._model.problem.n_states, self._model.problem.n_features))
+
+    @property
+    def solution(self) -> float:
+        if self._solved.definite_on_span is YES:
+            # The true radii are in order, so a bound on one is a bound on those before it.
+            return min(self._theta_length, self.no_reflection)
+        return self._theta_length if self._attracts else math.inf
+
+    @cached_property
+    def no_reflection(self) -> float:
+        if self._ellipsoid is not None and self._rank != 1:
+            with suppress(Undecided):
+                return min(self.lemma, _rounded(self._ellipsoid.reach(), toward=math.inf))
+        return self.lemma
+
+    @property
+    def recommended(self) -> float:
+        model = self._model
+        start = norm_above(model.arithmetic.vector(model.problem.theta0).enclosure())
+        if math.isfinite(self.stable):
+            # Paths overshoot θ* under such a C, so they are given room.
+            return round_above(max(self.stable, 2 * max(self._theta_length, start)))
+        # Where b cannot be told from 0, a radius the size of its rounding would be of no use.
+        least = 0.5 if model.b.is_zero() is UNDECIDED and not start else 0
+        return round_above(max(self.lemma, start, least))
+
+    @property
+    def any_target(self) -> float:
+        return self._any_target.bound
+
+    @property
+    def stable(self) -> float:
+        return self._stable.bound
+
+    @cached_property
+    def _any_target(self) -> _Attempt:
+        return _attempt(lambda: _rounded(any_target_above(self._model, self._found), math.inf))
+
+    @cached_property
+    def _stable(self) -> _Attempt:
+        return _attempt(self._stable_above)
+
+    @cached_property
+    def _theta_length(self) -> float:
+        theta = self._solved.theta
+        return math.inf if theta is None else _length(self._model, theta)
+
+    @property
+    def _attracts(self) -> bool:
+        """Whether LaSalle's principle gives θ* as the limit set, though paths may be reflected."""
+        return self._solved.definiteness.sign == "semidefinite" and self._solved.stable is YES
+
+    def _stable_above(self) -> float:
+        model, solution = self._model, self._solved
+        if solution.definite_on_span is YES:
+            raise NoAnswer("C is negative definite, so |θ*| is enough")
+        if solution.stable_on_span is NO:
+            raise NoAnswer("C is not stable")
+        if solution.zero_off_span is NO:
+            raise NoAnswer("C is not zero off W, the span of the weighted states' features")
+        if (solution.stable_on_span & solution.zero_off_span) is not YES or solution.theta is None:
+            raise Undecided("rounding leaves it undecided where the mean path leads")
+        if math.isfinite(self.solution):
+            return self.solution
+        return _rounded(integral_above(model.arithmetic, solution.C_on_span, model.b), math.inf)
 
 
-def _stable_above(model: Model, solution: Solution, length: float | None) -> float:
-    if solution.definite_on_span is YES:
-        raise NoAnswer("C is negative definite, so |θ*| is enough")
-    if solution.stable_on_span is NO:
-        raise NoAnswer("C is not stable")
-    if solution.zero_off_span is NO:
-        raise NoAnswer("C is not zero off W, the span of the weighted states' features")
-    if (solution.stable_on_span & solution.zero_off_span) is not YES or solution.theta is None:
-        raise Undecided("rounding leaves it undecided where the mean path leads")
-    if length is not None:  # C is semidefinite, and `radii` has found that |θ*| is enough.
-        return length
-    return _rounded(integral_above(model.arithmetic, solution.C_on_span, model.b), toward=math.inf)
-
-
-def _start_length(model: Model) -> float:
-    return norm_above(model.arithmetic.vector(model.problem.theta0).enclosure())
-
-
-def length_above(model: Model, x: Array | None) -> float | None:
-    return None if x is None else _finite(_length(model, x))
+def _attempt(bound: Callable[[], float]) -> _Attempt:
+    try:
+        return _Attempt(bound())
+    except (NoAnswer, Undecided) as reason:
+        return _Attempt(why_none=str(reason))
 
 
 def _length(model: Model, x: Array) -> float:
@@ -157,12 +240,8 @@ def _rounded(bound: float, toward: float) -> float:
 
 
 def _first_safe(value: float, toward: float, is_safe: Callable[[fmpq], bool]) -> float:
-    while math.isfinite(value) and not all(
-        is_safe(fmpq(*reading.as_integer_ratio())) for reading in (value, Decimal(repr(value)))
+    while math.isfinite(value) and not (
+        is_safe(fmpq(*value.as_integer_ratio())) and is_safe(shortest_decimal(value))
     ):
         value = math.nextafter(value, toward)
     return value
-
-
-def _finite(bound: float) -> float | None:
-    return bound if math.isfinite(bound) else None

@@ -1,6 +1,6 @@
 """What is decided and solved for one model: the part of an analysis that limit sets rest on."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ from etdtheory.theory.arithmetics import can_fall_back
 from etdtheory.theory.arrays import check_dense, compute_arrays, model_array
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
-from etdtheory.theory.radii import Radii, length_above, radii, with_further_radii
+from etdtheory.theory.radii import Radii, Thresholds
 from etdtheory.theory.solution import Answers, Solution, solve
 
 
@@ -48,15 +48,11 @@ class SolvedModel:
     off_span: Array | None = None
     """A basis of W^⊥, as columns."""
     solution: Solution | None = None
-    c: float | None = None
-    """From below, on W. None unless C is negative definite there."""
-    radius: Radii = field(default_factory=Radii)
+    thresholds: Thresholds | None = None
     undecided: tuple[str, ...] = ()
     """Why this arithmetic left something open."""
     automatic: bool = False
     """Whether `auto` chose floats, and so may go on to exact arithmetic."""
-    why_no_radius: dict[str, str] = field(default_factory=dict)
-    """The reason why `radius.any_target` or `radius.stable` is None, under that name."""
 
     stationary = _floats("stationary")
     emphasis = _floats("emphasis")
@@ -78,25 +74,40 @@ class SolvedModel:
         found, emphasized, Z = assumptions.decide(model)
         exists, undecided = compute_arrays(model, found)
 
-        solution, c, radius = None, None, Radii()
+        solution, thresholds, doubt = None, None, None
         if "C" in exists and Z is not None:
             try:
                 solution = solve(model, Z, emphasized)
-                undecided += solution.undecided
-                c, radius = radii(model, solution, rank=Z.shape[0] - Z.shape[1])
             except Undecided as reason:
-                undecided.append(f"c and the radii that rest on it are undecided: {reason}.")
-                radius = Radii(solution=length_above(model, solution.theta if solution else None))
-        if solution is None:
-            unknown = "C or the rank of the features is not known"
-            reason_for_all = unknown if found.hold_2_1 else "it needs Assumption 2.1"
-            why_none = dict.fromkeys(("any_target", "stable"), reason_for_all)
-        else:
-            radius, why_none = with_further_radii(radius, model, found, solution)
-            if solution.stable_on_span is NO:
-                found = assumptions.for_unstable(found, model.algorithm)
-        known = model, found, emphasized, exists, Z, solution, c, radius
-        return cls(*known, tuple(undecided), automatic, why_none)
+                doubt = str(reason)
+            else:
+                thresholds = Thresholds(model, found, solution, rank=Z.shape[0] - Z.shape[1])
+                undecided, doubt = [*undecided, *solution.undecided], thresholds.undecided
+                if solution.stable_on_span is NO:
+                    found = assumptions.for_unstable(found, model.algorithm)
+        if doubt is not None:
+            undecided.append(f"c and the radii that rest on it are undecided: {doubt}.")
+        known = model, found, emphasized, exists, Z, solution, thresholds
+        return cls(*known, tuple(undecided), automatic)
+
+    @property
+    def c(self) -> float | None:
+        """A lower bound on the least eigenvalue of −(C + Cᵀ)/2 on W, if C is definite there."""
+        return self.thresholds.c if self.thresholds else None
+
+    @cached_property
+    def radius(self) -> Radii:
+        """The radii of the ball above which θ* is the limit, and one to use."""
+        return self.thresholds.radii() if self.thresholds else Radii()
+
+    @cached_property
+    def why_no_radius(self) -> dict[str, str]:
+        """Why `radius.any_target` or `radius.stable` is None, under that name."""
+        if self.thresholds:
+            return self.thresholds.why_none()
+        unknown = "C or the rank of the features is not known"
+        reason = unknown if self.assumptions.hold_2_1 else "it needs Assumption 2.1"
+        return dict.fromkeys(("any_target", "stable"), reason)
 
     def array(self, name: str) -> Array | None:
         """One of the arrays above, or "fitted" for Φθ*, in the analysis's own arithmetic."""

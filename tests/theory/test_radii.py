@@ -1,6 +1,8 @@
 """c and the radii against 150-digit eigenvalues from mpmath."""
 
 import math
+import pickle
+from dataclasses import FrozenInstanceError, fields
 from fractions import Fraction
 
 import mpmath as mp
@@ -8,7 +10,9 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from etdtheory.theory.radii import round_above
+from etdtheory.algebra.arithmetic import Undecided
+from etdtheory.algebra.ellipsoid import Ellipsoid
+from etdtheory.theory.radii import Radii, round_above
 from tests.random_problems import random_arrays, random_problem
 
 
@@ -129,3 +133,31 @@ def test_no_reward_means_no_threshold():
 )
 def test_the_recommended_radius_is_round_and_strictly_above(value, expected):
     assert round_above(value) == expected
+
+
+@pytest.mark.parametrize("arithmetic", ["exact", "float"])
+def test_radii_wait_until_they_are_read_and_then_act_as_plain_numbers(arithmetic, monkeypatch):
+    calls, reach = [], Ellipsoid.reach
+    monkeypatch.setattr(Ellipsoid, "reach", lambda self: calls.append(1) or reach(self))
+
+    def fresh():
+        return etd.analyze(etd.load("five-state"), arithmetic=arithmetic).radius
+
+    radius = fresh()
+    assert radius.lemma and not calls
+    assert radius.solution < radius.no_reflection < radius.lemma and len(calls) == 1
+    numbers = {each.name: getattr(radius, each.name) for each in fields(radius)}
+    assert vars(fresh()) == numbers and fresh() == Radii(**numbers)
+    assert repr(fresh()) == repr(Radii(**numbers))
+    assert pickle.dumps(fresh()) == pickle.dumps(Radii(**numbers))
+    with pytest.raises(FrozenInstanceError):
+        radius.lemma = 0
+
+
+def test_the_lemma_stands_in_for_a_reach_that_rounding_hides(monkeypatch):
+    def hidden(self):
+        raise Undecided("a divisor cannot be told from 0 in floating point")
+
+    monkeypatch.setattr(Ellipsoid, "reach", hidden)
+    radius = etd.analyze(etd.load("five-state"), arithmetic="float").radius
+    assert radius.no_reflection == radius.lemma > radius.solution

@@ -1,6 +1,7 @@
 """`radius_table`: the thresholds over a grid of λ, γ, parameters and algorithms."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, fields
 from itertools import product
 from math import prod
@@ -134,8 +135,9 @@ def radius_table(
 
 def _row(found: Analysis, algorithm: Algorithm, settings: Mapping[str, fmpq | None]) -> Row:
     holds = found.assumptions.answer_2_1
-    # Without coverage the formulas still give radii, but runs do not follow them.
-    radius, c = (found.radius, found.c) if holds is YES else (Radii(), None)
+    # Without coverage the formulas still give radii, but runs do not follow them. A copy has only
+    # the numbers, so the row does not keep the whole model.
+    radius, c = (copy(found.radius), found.c) if holds is YES else (Radii(), None)
     return Row(settings, algorithm, radius, c, holds, found.answers, found.why_no_radius)
 
 
