@@ -67,11 +67,11 @@ def check_advice(confidence: float = 0.95, problems: Callable = cases) -> bool:
         promise, steps = promise_of(found, setting), setting.advice.steps
         runs = int(np.clip(MOST_STEPS / steps, 100, 1000))
         shares.append(promise.share(runs))
-        failed |= promise.is_broken(shares[-1], runs)
+        failed |= shares[-1] < promise.least_share(runs)
         label = f"{setting.kind} = {setting.value:g}"
         line = f"{name:14} {label:15} {setting.within:7g} {steps:11,} {runs:5} {shares[-1]:8.1%}"
         if confidence == 0.95:
-            ratios.append(steps / (fewest := promise.fewest_steps(max(runs // 5, 40))))
+            ratios.append(steps / (fewest := promise.fewest_steps(runs)))
             line += f" {fewest:11,} {ratios[-1]:6.2f}"
         print(line, flush=True)
     print(f"{len(shares)} cases: at least {min(shares):.1%} where {confidence:.0%} was promised")

@@ -23,6 +23,8 @@ RUNS = 1000
 MOST_RATIO = 3
 SEED = 1
 """The advice is tried on the runs of seed 0, and must be judged on others."""
+FRESH_SEED = 2
+"""Of the runs that confirm what a search has found."""
 Case = tuple[str, dict, Noise]
 
 
@@ -42,38 +44,51 @@ class Promise:
         analysis, advice = found.analysis, found.advice
         return cls(analysis, analysis.problem, options, advice, advice.accuracy, found.slowest_time)
 
-    def shares(self, stepsize: float, steps: list[int], runs: int) -> np.ndarray:
+    def shares(self, stepsize: float, steps: list[int], runs: int, seed: int = SEED) -> np.ndarray:
         """Of runs that keep it, after each number of steps."""
         analysis = self.analysis
         run = {"stepsize": stepsize, "steps": steps[-1], "radius": self.advice.radius}
-        done = etd.simulate(self.problem, record=steps, runs=runs, seed=SEED, **self.options | run)
+        done = etd.simulate(self.problem, record=steps, runs=runs, seed=seed, **self.options | run)
         distances = np.linalg.norm((done.theta - analysis.theta) @ analysis.span.T, axis=-1)
         return (distances <= self.within).mean(axis=0)
 
     def share(self, runs: int) -> float:
         return float(self.shares(self.advice.stepsize, [self.advice.steps], runs)[0])
 
-    def is_broken(self, share: float, runs: int) -> bool:
-        """Whether the share is three standard errors below the confidence."""
+    def least_share(self, runs: int) -> float:
+        """Three standard errors below the confidence. A smaller share breaks the promise."""
         promised = self.advice.confidence
-        return bool(share < promised - 3 * np.sqrt(promised * (1 - promised) / runs))
+        return float(promised - 3 * np.sqrt(promised * (1 - promised) / runs))
+
+    def first_steps(
+        self, stepsize: float, between: tuple[float, int], share: float, runs: int, seed: int
+    ) -> int | None:
+        """The first of four steps in a row at which this share of the runs keeps it.
+
+        One step alone can be a lucky phase of a periodic chain.
+        """
+        rows = np.geomspace(*between, 60).round().astype(int)[:, None] + np.arange(4)
+        steps, places = np.unique(rows, return_inverse=True)
+        enough = self.shares(stepsize, steps.tolist(), runs, seed)[places] >= share
+        return min(rows[enough.all(axis=1), 0].tolist(), default=None)
 
     def fewest_steps(self, runs: int) -> int:
-        """The first of four steps in a row at which enough runs keep it.
+        """The fewest that keep it, at stepsizes from half the advised one to 16 times it.
 
-        One step alone can be a lucky phase of a periodic chain. Stepsizes go from half the advised
-        one to 16 times it, by factors of √2.
+        The best of many tries on a few runs is partly luck. So each new best is lengthened until
+        `runs` fresh runs keep the promise, by the rule that the advice itself is held to.
         """
-        fewest = self.advice.steps
+        fewest, searched = self.advice.steps, max(runs // 5, 40)
         for power in (0, 1, 2, 3, 4, 5, 6, 7, 8, -1, -2):
             stepsize = self.advice.stepsize * 2 ** (power / 2)
             # By 12 slowest times the start is forgotten, and runs get no closer.
             most = min(fewest, 20 + round(12 * self.slowest_time / stepsize))
-            rows = np.geomspace(max(most / 30, 1), most, 60).astype(int)[:, None] + np.arange(4)
-            steps, places = np.unique(rows, return_inverse=True)
-            enough = self.shares(stepsize, steps.tolist(), runs)[places] >= self.advice.confidence
-            fewest = rows[enough.all(axis=1), 0].min(initial=fewest)
-        return int(fewest)
+            between = (max(most / 30, 1), most)
+            if found := self.first_steps(stepsize, between, self.advice.confidence, searched, SEED):
+                least = self.least_share(runs)
+                confirmed = self.first_steps(stepsize, (found, fewest), least, runs, FRESH_SEED)
+                fewest = min(fewest, confirmed or fewest)
+        return fewest
 
 
 def built_in(**wanted: Any) -> Iterator[Case]:
@@ -102,10 +117,10 @@ def main() -> int:
             advice, promise = found.advice, Promise.of(found, options)
             runs = RUNS if advice.steps < 10**6 else RUNS // 5
             share, promised = promise.share(runs), advice.confidence
-            fewest = promise.fewest_steps(runs // 5) if not wanted else advice.steps
+            fewest = promise.fewest_steps(runs) if not wanted else advice.steps
             shares.append(share)
             ratios.append(advice.steps / fewest)
-            failed |= promise.is_broken(share, runs)
+            failed |= share < promise.least_share(runs)
             label, index = found.analysis.algorithm.label, found.eligibility.tail_index
             print(
                 f"{name:12} {label:9}  {index:10.3g}"

@@ -42,7 +42,7 @@ def test_runs_that_follow_the_advice_reach_the_accuracy(name):
 )
 def test_a_search_over_stepsizes_does_little_better(name, options):
     found = etd.noise(etd.load(name), **options)
-    assert found.advice.steps <= MOST_RATIO * Promise.of(found, options).fewest_steps(runs=100)
+    assert found.advice.steps <= MOST_RATIO * Promise.of(found, options).fewest_steps(runs=500)
     assert Promise.of(found, options).share(runs=400) >= 0.95 - 3 * (0.95 * 0.05 / 400) ** 0.5
 
 
