@@ -3,6 +3,7 @@ from .answer import Answer as Answer
 from .comparison.advice import noise as noise
 from .comparison.audit import audit as audit
 from .comparison.compare import compare as compare
+from .comparison.fit import least_squares as least_squares
 from .comparison.theorems import theorem as theorem
 from .comparison.truncation import truncation as truncation
 from .comparison.verify import verify as verify
@@ -17,7 +18,6 @@ from .problem import garnet as garnet
 from .problem import greedy_optimal as greedy_optimal
 from .problem import load as load
 from .problem import tile_coding as tile_coding
-from .simulator import least_squares as least_squares
 from .simulator import load_runs as load_runs
 from .simulator import replay as replay
 from .simulator import sample as sample

@@ -99,7 +99,10 @@ class LeastSquares(Result):
 
     @property
     def theta_error(self) -> Floats | None:
-        """The standard error of `theta`, to first order, or None for a single run."""
+        """The standard error of `theta`, to first order. None for a single run.
+
+        It shows only the noise of what the runs have met, so look at `is_settled` too.
+        """
         return self._solution[1]
 
     def to_dict(self) -> dict[str, Any]:
@@ -122,24 +125,7 @@ def least_squares(
     progress: Progress | None = None,
     **settings: object,
 ) -> LeastSquares:
-    """Estimate C, b and m from the trajectories and traces that `simulate` has with this seed.
-
-    Args:
-        problem, threads, progress: As for `simulate`.
-        record: How many evenly spaced means to keep, or a list of steps. The last is always kept.
-        reweighted: Whether to branch off those trajectories along the target policy. The estimates
-            then have finite variance whatever the traces' tails. It is for ETD(λ), ETD(λ,β) and
-            TD(λ). Without truncation, and up to 2¹⁸ outcomes × features, control variates then
-            take out most of the noise.
-        settings: Those of `simulate` that bear on the traces. With truncate="trace" the estimates
-            are of C_K and b_K.
-
-    >>> import etdtheory as etd
-    >>> etd.least_squares(etd.load("five-state"), steps=1000, runs=4).C.shape
-    (3, 3)
-    >>> etd.least_squares(etd.load("two-state"), reweighted=True).C.round(1).tolist()
-    [[-3.4]]
-    """
+    """The estimates of the public `least_squares`, which describes the arguments."""
     for name in sorted(settings.keys() & {"stepsize", "radius", "perturbation", "theta0"}):
         raise ProblemError(f"{name} is no setting of least_squares, which has no iterates.")
     cuts = "truncate", "K", "psi"

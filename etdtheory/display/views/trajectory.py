@@ -1,12 +1,15 @@
 """A sampled trajectory, a learner's replay of one, and least-squares estimates from several."""
 
+from etdtheory.answer import NO, UNDECIDED
+from etdtheory.comparison.fit import Fit
 from etdtheory.display.document import Document, Headline, Matrix, Paragraph, Table
 from etdtheory.display.views.runs import named, phrases
 from etdtheory.formatting import count, decimal, shortened, vector
-from etdtheory.simulator import LeastSquares, Path, Trajectory
+from etdtheory.simulator import LeastSquares, Path, Trajectory, has_reweighted_runs
 
 _MOST_ROWS = 12
 _MOST_SHOWN = 8
+_SYMBOLS = {"theta": "θ*", "C": "C", "b": "b"}
 
 
 def describe(result: Trajectory | Path | LeastSquares) -> Document:
@@ -66,9 +69,14 @@ def _least_squares(fit: LeastSquares) -> Document:
     error = (
         "" if fit.theta_error is None else f" Its standard errors: {vector(fit.theta_error, 2)}."
     )
+    headline = named(problem, f"least squares estimates θ as {vector(fit.theta, 4)}")
+    unsettled = isinstance(fit, Fit) and fit.is_settled is NO
     document: Document = [
-        Headline(named(problem, f"least squares estimates θ as {vector(fit.theta, 4)}.")),
+        Headline(f"{headline}, but has not settled.", "unsure")
+        if unsettled
+        else Headline(f"{headline}."),
         Paragraph(f"From {source}, seed {settings.seed}.{error}"),
+        *(_doubts(fit) if isinstance(fit, Fit) else []),
     ]
     if len(fit.b) <= _MOST_SHOWN:
         document += [
@@ -76,3 +84,25 @@ def _least_squares(fit: LeastSquares) -> Document:
             Matrix("b", [[decimal(x, 4)] for x in fit.b], "estimated"),
         ]
     return document + [Paragraph(note, "quiet") for note in problem.notes]
+
+
+def _doubts(fit: Fit) -> Document:
+    said = []
+    if fit.misses:
+        each = (f"{_SYMBOLS[name]} by {decimal(miss, 2)}" for name, miss in fit.misses.items())
+        said.append(
+            f"It misses the theory's {', '.join(each)}, which is more than its standard errors "
+            "allow. Do not quote them."
+        )
+    if fit.has_heavy_tails:
+        said.append("The traces have infinite variance, so standard errors mean nothing here.")
+        said += ["Add reweighted=True."] * has_reweighted_runs(fit.settings.algorithm)
+    elif fit.misses:
+        said.append(
+            "The usual causes are a start that is not yet forgotten (raise burn_in), states or "
+            "rewards that are seldom met (raise steps), and nearly dependent features."
+        )
+    elif fit.is_settled is UNDECIDED and fit.theta_error is not None:
+        text = "They show only the noise of what the runs met, and could not be checked."
+        return [Paragraph(text, "quiet")]
+    return [Paragraph(" ".join(said), "unsure")] if said else []
