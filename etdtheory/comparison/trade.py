@@ -257,6 +257,11 @@ class _Adviser:
     def _bias(self, limit: Floats) -> float:
         return float(distance_from_solutions(self.analysis, limit))
 
+    def _promised(self, distance: float) -> float:
+        """The accuracy itself if that covers the distance, and otherwise a round number."""
+        distance *= 1 - 1e-9
+        return self.accuracy if distance <= self.accuracy else float(rounded_up(distance, 2))
+
     def _advised(
         self,
         setting: Setting,
@@ -275,7 +280,7 @@ class _Adviser:
         target = self.analysis.theta
         with suppress(NoAnswer):
             while len(found) < 6 and not (found and found[-1].steps <= MOST_STEPS):
-                within = float(rounded_up((bias + room) * (1 - 1e-9), 2))
+                within = self._promised(bias + room)
                 advice = advise(
                     source, Sigma, averaged, drift, within - error, self.confidence, target
                 )

@@ -83,11 +83,13 @@ def test_following_the_advice_works():
 
 
 def test_a_bias_of_over_half_the_accuracy_still_leaves_room_to_meet_it():
-    found = etd.noise(PAYING, accuracy=4.4)
+    """An accuracy of three digits is met as it stands, and is not rounded up to two."""
+    found = etd.noise(PAYING, accuracy=4.41)
+    assert found.trade.best.within == 4.41 and "can promise" not in str(found)
     tight = [each for each in found.trade.settings if each.advice and 2.2 < each.bias < 3.5]
-    assert tight and all(each.within == 4.4 for each in tight)
+    assert tight and all(each.within == 4.41 for each in tight)
     promise = promise_of(found, min(tight, key=lambda each: each.advice.steps))
-    assert not promise.is_broken(promise.share(200), 200)
+    assert promise.share(200) >= promise.least_share(200)
 
 
 def test_a_known_bias_takes_only_its_own_share_of_the_accuracy():
@@ -109,7 +111,8 @@ def test_runs_that_pass_the_solution_on_their_way_to_a_biased_limit_are_told_to_
     promise, advice = promise_of(found, setting), setting.advice
     in_time, later = promise.shares(advice.stepsize, [advice.steps, 10 * advice.steps], 200)
     assert in_time >= 0.95 > later and not advice.stays
-    assert "Stop there" in " ".join(str(found).split())
+    said = " ".join(str(found).split())
+    assert "Stop there, and start at this θ₀" in said and "That is only necessary" in said
 
 
 def test_the_steps_are_measured_on_runs_that_had_no_part_in_choosing_the_stepsize(monkeypatch):
@@ -129,13 +132,14 @@ def test_on_baird_only_another_behavior_works_and_its_command_can_be_followed(tm
     found = etd.noise(etd.load("baird"))
     said = " ".join(str(found).split())
     assert "No β, ceiling or K was found that runs can follow. With a behavior" in said
+    assert "within 0.5 of the solutions of the present behavior. That takes other data" in said
     assert "every K tried below 49800" in said
     record = json.loads(json.dumps(found.to_dict(), allow_nan=False))
     assert record["trade"]["recommended"] is None and record["reach"]["K"] == 49_800
     # E[F²] grows by 0.99² over the chance of the solid action, which is 1/7 + 6κ/7.
     assert 1 / 7 + 6 / 7 * record["trade"]["other_behavior"]["value"] > 0.99**2
 
-    flags = shlex.split(said.split("): simulate ")[1].split(" Reach of")[0])
+    flags = shlex.split(said.split("): simulate ")[1].split(" What ordinary runs")[0])
     saved = tmp_path / "runs.npz"
     assert run("simulate", "baird", *flags, "--runs", 400, "--seed", 1, "--save", saved).status == 0
     last = etd.load_runs(saved)[0].theta[:, -1]

@@ -1,9 +1,11 @@
 """What `noise` says under infinite variance: the trade to make, the reach, and the tail of F."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from etdtheory.comparison.advice import NoiseReport
-from etdtheory.comparison.trade import Setting, Trade
+from etdtheory.comparison.trade import MOST_STEPS, Setting, Trade
 from etdtheory.comparison.truncation.tail import Tail
 from etdtheory.display.document import Cell, Document, Heading, Headline, Paragraph, Table, Text
 from etdtheory.display.views import reach
@@ -17,15 +19,17 @@ REASONS = {
     "too rare": "runs seldom meet such a trace",
     "no stepsize": "no stepsize was found",
 }
-_IN_PASSING = " Where that is in passing, it may not hold for longer runs."
+_IN_PASSING = " Where that is in passing, it may not hold for longer runs, or from another θ₀."
 _MOST_TYPED = 6
 _SHARES = 0.5, 0.9, 0.95, 0.99
 
 
-def headlines(result: NoiseReport) -> Document:
+def headlines(result: NoiseReport, goal: str) -> Document:
+    """`goal` names what distances are measured from."""
     assert result.reach is not None
     text, trade = "The traces have infinite variance.", result.trade
-    needs = Paragraph(f"With no change, {reach.needs(result.reach)}")
+    near = f"To come within {decimal(result.reach.delta, 3)} with no change"
+    needs = Paragraph(f"{near}, {reach.needs(result.reach)}")
     if trade and not trade.recommended:
         text += " No β, ceiling or K was found that runs can follow."
     if trade is None or (best := trade.best) is None:
@@ -34,18 +38,32 @@ def headlines(result: NoiseReport) -> Document:
     change = name(best)
     if best.kind == "behavior":
         change = f"a behavior {percent(best.value, 15)} of the way to the target policy"
+        goal += " of the present behavior"
     text += (
         f" With {change}, take {count(best.advice.steps, 'step')} with stepsize "
-        f"{decimal(best.advice.stepsize)} to get within {decimal(best.within)} of θ*."
+        f"{decimal(best.advice.stepsize)} to get within {decimal(best.within)} of {goal}."
     )
+    warnings = list(_warnings(best, trade.accuracy))
+    headline = Headline(" ".join([text, *warnings]), "unsure" if warnings else "good")
+    return [headline, *([] if trade.recommended else _why_none(result)), needs]
+
+
+def _warnings(best: Setting, accuracy: float) -> Iterator[str]:
+    assert best.advice is not None
+    bias = decimal(best.bias, 2)
+    if best.kind == "behavior":
+        yield f"That takes other data, and in general it moves the limit (here by {bias})."
     if not best.advice.stays:
-        text += " Stop there, as longer runs move on toward a limit that is farther away."
-    if missed := best.within > trade.accuracy:
-        wanted = decimal(trade.accuracy)
-        text += f" Each setting tried has too much bias or noise to promise {wanted}."
-    if trade.recommended:
-        return [Headline(text, "unsure" if missed else "good"), needs]
-    return [Headline(text, "unsure"), *_why_none(result), needs]
+        yield (
+            f"Stop there, and start at this θ₀: runs only pass by on their way to a limit {bias} "
+            "away, and longer ones may miss."
+        )
+    if best.advice.is_rough and not best.advice.trial_runs:
+        yield "That is a rough estimate, not tried on runs."
+    if best.advice.accuracy > accuracy:
+        yield (
+            f"No setting tried can promise {decimal(accuracy)} in up to {whole(MOST_STEPS)} steps."
+        )
 
 
 def _why_none(result: NoiseReport) -> Document:
@@ -72,7 +90,7 @@ def sections(result: NoiseReport) -> Document:
     assert result.reach is not None
     return [
         *(_trade(result.trade) if result.trade and result.trade.settings else []),
-        Heading("Reach of ordinary runs"),
+        Heading(reach.HEADING),
         reach.table(result.reach),
         *(_tail(result.tail) if result.tail and not result.tail.ends else []),
     ]

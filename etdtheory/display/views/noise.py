@@ -30,7 +30,7 @@ def describe(result: NoiseReport) -> Document:
     if result.reach is not None:
         from etdtheory.display.views import heavy_tails  # It loads the simulator.
 
-        headline, heavy = heavy_tails.headlines(result), heavy_tails.sections(result)
+        headline, heavy = heavy_tails.headlines(result, _goal(result)), heavy_tails.sections(result)
     return [
         *headline,
         title(result.analysis),

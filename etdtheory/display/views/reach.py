@@ -7,13 +7,15 @@ from etdtheory.formatting import decimal, percent, power_of_ten, whole
 _SLOW = 4
 """A direction is called slow if the mean path alone takes ten to this power of steps."""
 
+HEADING = "What ordinary runs need, which may not be enough (beyond the paper)"
+
 
 def sentence(reach: Reach) -> str:
     return f"To get there, {needs(reach)}"
 
 
 def needs(reach: Reach) -> str:
-    """The end of a sentence."""
+    """The end of a sentence, and a warning that what is needed may not be enough."""
     parts = []
     if reach.log10_length is not None:
         parts.append(f"at least about {power_of_ten(reach.log10_length)} steps")
@@ -26,6 +28,10 @@ def needs(reach: Reach) -> str:
             f" It may take far more: throws are rare only below about {power_of_ten(rare)}, "
             "though here they shrink as θ nears the limit."
         )
+    elif parts and reach.eligibility_tail and reach.eligibility_tail.index < 2:
+        said += " That is only necessary: with such tails it can take many powers of ten more."
+    elif parts:
+        said += " That is necessary, and may not be enough."
     if is_slow(reach):
         said += f" Even with no noise it would take about {_about(reach.log10_noiseless)} steps."
     return said

@@ -77,8 +77,7 @@ def _reweighted(result: Verification) -> Document:
 def _reach(result: Verification) -> Document:
     if not result.has_heavy_tails or result.reach is None:
         return []
-    heading = "What ordinary runs need, which may not be enough (beyond the paper)"
-    return [Heading(heading), reach.table(result.reach)]
+    return [Heading(reach.HEADING), reach.table(result.reach)]
 
 
 def _references(result: Verification, nearest: Floats, on_a_flat: str) -> list[list[Cell]]:
