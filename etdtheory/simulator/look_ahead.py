@@ -4,7 +4,8 @@ A run's *surprise* in a state is the trace that its branches carried there, less
 their steps led one to expect. Its mean is 0, and so is the mean of anything linear in it. What the
 surprises go on to add over the next few steps is therefore subtracted. A mistake in working that
 out would cost precision, but could not move the mean, which stays that of the sampled traces.
-The last step's reward and next features count at their means.
+The last step's reward and next features count at their means. The visits count at their means some
+steps later, which are the same only once a run has forgotten its start.
 """
 
 import numpy as np
