@@ -6,9 +6,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NoReturn
 
-from numba import extending, njit
-from numba.core import config
+from numba import extending, njit, types
+from numba.core import config, ir
 from numba.core.caching import FunctionCache
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir_utils import build_definitions
+from numba.core.untyped_passes import IRProcessing
 
 from etdtheory.errors import ProblemError
 
@@ -72,6 +76,37 @@ class _ForgivingCache(FunctionCache):
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Make `function` callable from kernels, at no cost per call."""
+    """Make `function` callable from kernels, at no cost per call.
+
+    A branch on an argument that is a constant True or False is dropped before it is compiled. What
+    only that branch uses may therefore be None.
+    """
     options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-    return njit(**options, **_OPTIONS)(function)
+    return njit(pipeline_class=_HelperCompiler, **options, **_OPTIONS)(function)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _FixFlags(FunctionPass):
+    """Numba drops the branches that constants rule out, but takes no argument for a constant."""
+
+    _name = "etdtheory_fix_flags"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks
+        for line in blocks[min(blocks)].find_insts(ir.Assign):
+            kind = state.args[line.value.index] if isinstance(line.value, ir.Arg) else None
+            if isinstance(kind, types.BooleanLiteral):
+                line.value = ir.Const(kind.literal_value, line.loc)
+        state.func_ir._definitions = build_definitions(blocks)
+        return True
+
+
+class _HelperCompiler(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_FixFlags, IRProcessing)
+        passes.finalize()
+        return [passes]
