@@ -31,8 +31,6 @@ from etdtheory.simulator.settings import Settings, TraceSettings, Variant
 from etdtheory.simulator.stepsize import Constant
 from etdtheory.simulator.tables import Features
 
-_NO_ACTIVE = first_active(zero_blocks(0, 0, 1), zero_blocks(0, 1, 1), np.empty(0))
-"""Dense features keep no list of active blocks."""
 _FEWEST_SIDE_BY_SIDE, _MOST_BLOCKS_SIDE_BY_SIDE = 6, 8
 """With fewer settings or more features, to put settings side by side gains little."""
 _WORTH_COMPILING = 10**7
@@ -168,19 +166,21 @@ class Learner:
         room = packing.zero_numbers(len(runs)), np.empty(len(runs))
         self._memory = Memory(theta, packing.zero_vectors(len(runs)), e, F, *room)
         self._motion = group.motion._replace(radii=packing.packed_numbers(group.motion.radii))
-        paired = len(runs) if group.form.gradient else 0
-        h, plain = packing.zero_vectors(paired), zero_blocks(paired, 1, features.blocks)
-        plain[:] = e[:paired]
-        self._active, active = _NO_ACTIVE, _NO_ACTIVE
-        if features.layout == SPARSE:
-            self._active, active = first_active(theta, e, M), first_active(h, plain, M[:paired])
-        scales = packing.packed_numbers(np.ones((paired, len(group.members))))
-        self._second = Second(h, scales, packing.packed_numbers(group.etas), plain, active)
-        # A window that is longer than the runs never drops a term.
-        window = shared.algorithm.window
-        self._window = first_window(
-            0 if window is None or window >= shared.steps else window + 1, F
-        )
+        # The kernel is given None for what its form does not use, and compiles much sooner for it.
+        sparse = features.layout == SPARSE
+        self._active = first_active(theta, e, M) if sparse else None
+        self._second = self._window = None
+        if group.form.gradient:
+            h, plain = packing.zero_vectors(len(runs)), zero_blocks(*e.shape[:-1])
+            plain[:] = e
+            scales = packing.packed_numbers(np.ones(theta0.shape[:2]))
+            active: Any = first_active(h, plain, M) if sparse else None
+            self._second = Second(h, scales, packing.packed_numbers(group.etas), plain, active)
+        if group.form.weighted:
+            window = shared.algorithm.window
+            # A window that is longer than the runs never drops a term.
+            length = 0 if window is None or window >= shared.steps else window + 1
+            self._window = first_window(length, F)
         self._noise = None
         if group.motion.perturbed:
             self._noise = Gaussians(shared.seed, PERTURBATIONS, runs, n, features.blocks * WIDTH)
@@ -194,9 +194,10 @@ class Learner:
 
     def score(self, stretch: Stretch, marks: NDArray[np.int64], yardstick: Yardstick) -> Floats:
         """Take the steps, in parts that the marks divide. Gives errors as [part, run, setting]."""
-        errors = self._packing.zero_numbers(len(marks) + 1, len(self._memory.F))
+        # There is one more part than marks, and `add_errors` needs another to work in.
+        errors = self._packing.zero_numbers(len(marks) + 2, len(self._memory.F))
         self._advance(stretch, marks, None, yardstick, errors)
-        return self._packing.numbers(errors)
+        return self._packing.numbers(errors)[:-1]
 
     def _room_for(self, marks: int) -> Snapshots:
         like = self._memory
@@ -217,7 +218,7 @@ class Learner:
         update_kernel(self._form)(
             self._features.rows,
             group.rates,
-            group.by_outcome,
+            group.by_outcome if self._form.weighted else None,
             self._motion,
             self._memory,
             self._active,
@@ -226,7 +227,7 @@ class Learner:
             stretch,
             self.step,
             self._packing.packed_numbers(group.alphas(self.step, length)),
-            noise.reshape(-1, len(self._memory.F), self._features.blocks, WIDTH),
+            noise.reshape(-1, *self._memory.e[:, 0].shape) if self._form.varied else None,
             marks,
             snapshots,
             yardstick,

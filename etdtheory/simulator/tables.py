@@ -42,6 +42,7 @@ class Features:
             self.layout = NARROW if self.blocks == 1 else DENSE
             self.rows = FeatureRows(zero_blocks(N, self.blocks), *np.zeros((2, 0), np.uint32))
             padded.toarray(out=self.rows.phi.reshape(N, -1))
+        self.rows.phi.flags.writeable = False  # That tells the compiler so, too.
 
     def of(self, states: NDArray[np.integer]) -> NDArray[np.float64]:
         """φ for each of these states, a row each."""

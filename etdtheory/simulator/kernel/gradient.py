@@ -8,6 +8,7 @@ from typing import Any
 
 from numba import int64
 
+from etdtheory.simulator.kernel.averaging import add_to_sum
 from etdtheory.simulator.kernel.compiling import helper
 from etdtheory.simulator.kernel.memory import Active, FeatureRows, Floats, Memory, Records, Second
 from etdtheory.simulator.kernel.simd import any_above, fma, get, load, put, splat, store, total
@@ -64,7 +65,7 @@ def gradient_step(
     rate, scale = alpha * get(second.etas, (k,)), get(second.scales, (run, k)) if sparse else 1.0
     if averaged and not sparse:
         for j in range(blocks):
-            _add_up(memory, run, k, j, min(counted, 1.0))
+            add_to_sum(memory, active, run, k, j, counted, False)
     before = 0.0, 0.0, 0.0, 0.0
     # A proximal step is a plain one, and then the change in it from being evaluated where it led.
     for _ in range(2 if proximal else 1):
@@ -84,7 +85,7 @@ def gradient_step(
         _move(
             theta, alpha, holds(of_theta),
             multiples(of_theta, rho, interest, gamma, lambda_, delta, phi_h, e_h, plain_h),
-            rows, here, there, memory, active, run, k, counted, blocks, sparse, averaged and sparse,
+            rows, here, there, memory, active, run, k, counted, blocks, sparse, averaged,
         )  # fmt: skip
         _move(
             h, rate / scale, holds(of_h),
@@ -131,20 +132,12 @@ def _shrink(second: Second, run: int, k: int, scale: float, blocks: int, sparse:
 
 
 @helper
-def _add_up(memory: Memory, run: int, k: int, j: int, times: float) -> None:
-    place = run, k, j
-    store(
-        memory.sums, place, fma(splat(times), load(memory.theta, place), load(memory.sums, place))
-    )
-
-
-@helper
 def _move(
     x: Floats, size: float, held: tuple[bool, bool, bool], numbers: tuple[Any, Any, Any],
     rows: FeatureRows, here: int, there: int, memory: Memory, active: Active, run: int, k: int,
-    counted: float, blocks: int, sparse: bool, sums_lag: bool,
+    counted: float, blocks: int, sparse: bool, averaged: bool,
 ) -> None:  # fmt: skip
-    """Add multiples of e, φ and φ′ to x. If `sums_lag`, each block's sum is first made up."""
+    """Add multiples of e, φ and φ′ to x. If `averaged`, a sparse block's sum is first made up."""
     for part in range(3):
         if not held[part]:
             continue
@@ -160,7 +153,6 @@ def _move(
             else:
                 j = int64(rows.columns[first + a]) if sparse else a
                 vector = load(rows.phi, (first + a, 0)) if sparse else load(rows.phi, (state, a))
-            if sums_lag:
-                _add_up(memory, run, k, j, counted - active.summed[run, k, j])
-                active.summed[run, k, j] = counted
+            if sparse and averaged:
+                add_to_sum(memory, active, run, k, j, counted, True)
             store(x, (run, k, j), fma(factor, vector, load(x, (run, k, j))))

@@ -51,7 +51,7 @@ class Memory(NamedTuple):
     """[run, 0, block]."""
     F: Floats
     gains: Floats
-    """wδ of the present step: [run, setting]."""
+    """wδ of the present step: [run, setting]. Between steps, it may hold (γ′φ′ − φ)ᵀθ."""
     inverses: Floats
     """Room for 1/|e| of each run."""
 
@@ -73,7 +73,7 @@ class Active(NamedTuple):
 
 
 class Second(NamedTuple):
-    """What a gradient method carries beside `Memory`. For other algorithms it has no runs."""
+    """What a gradient method carries beside `Memory`."""
 
     h: Floats
     """[run, setting, block]."""

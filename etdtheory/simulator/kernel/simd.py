@@ -12,6 +12,7 @@ every operation here takes those too (see `vectors`).
 import operator
 from collections.abc import Callable
 from functools import partial
+from math import prod
 from sys import float_info
 from typing import Any
 
@@ -41,7 +42,7 @@ from etdtheory.simulator.kernel.vectors import WIDTH as WIDTH
 
 def zero_blocks(*shape: int) -> Floats:
     """An array of blocks, none of which straddles two cache lines."""
-    size = int(np.prod(shape)) * WIDTH
+    size = prod(shape) * WIDTH
     memory = np.zeros(size + WIDTH)
     skip = -(memory.ctypes.data // memory.itemsize) % WIDTH
     return memory[skip : skip + size].reshape(*shape, WIDTH)
@@ -77,22 +78,26 @@ def _entry_type(array: Any, plain: Any) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
+    fields = context.data_model_manager[signature.args[0]]
+    data, shape = (fields.get(builder, args[0], name) for name in ("data", "shape"))
     offset = context.get_constant(types.intp, 0)
     index = zip(cgutils.unpack_tuple(builder, args[1]), signature.args[1], strict=True)
-    extents = cgutils.unpack_tuple(builder, array.shape)[: -1 if kind == Block else None]
+    extents = cgutils.unpack_tuple(builder, shape)[: -1 if kind == Block else None]
     for (position, whole), extent in zip(index, extents, strict=True):
         position = context.cast(builder, position, whole, types.intp)
         offset = builder.add(builder.mul(offset, extent), position)
     entry = llvm_type(kind) if isinstance(kind, Vector) else ir.DoubleType()
-    return builder.gep(builder.bitcast(array.data, entry.as_pointer()), [offset])
+    return builder.gep(builder.bitcast(data, entry.as_pointer()), [offset])
 
 
 def _reading(plain: Any, array: Any, index: Any) -> Any:
     kind = _entry_type(array, plain)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, kind), align=8)
+        value = builder.load(_address(context, builder, signature, args, kind), align=8)
+        if not array.mutable:  # No store can change it, so it may be read before a loop.
+            value.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return value
 
     return kind(array, index), emit
 
@@ -129,6 +134,19 @@ def get(typing: Any, array: Any, index: Any) -> Any:
 def put(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """array[index] = value, in an array with a number for each setting."""
     return _writing(types.float64, array, index, value)
+
+
+@intrinsic
+def forget(typing: Any) -> Any:
+    """Make the compiler read arrays anew after this point, which costs no machine instruction.
+
+    A tile fills the registers. If one were kept for a rare branch, the usual path would spill.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.fence("seq_cst", "singlethread")
+
+    return types.void(), emit
 
 
 def _operation(instruction: Callable[..., Any], *kinds: Any) -> Any:

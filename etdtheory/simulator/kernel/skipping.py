@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from etdtheory.simulator.kernel.averaging import add_to_sum
 from etdtheory.simulator.kernel.compiling import helper
 from etdtheory.simulator.kernel.memory import Active, FeatureRows, Floats, Memory
 from etdtheory.simulator.kernel.simd import fma, load, splat, store, sum_of_squares, total
@@ -43,17 +44,12 @@ def near_sphere(
     memory: Memory, active: Active, run: int, k: int, growth: float, radius: float, counted: float
 ) -> float:
     """0 while θ is well inside the ball. Otherwise |θ|², with the sums made up."""
-    theta, sums, blocks = memory.theta, memory.sums, memory.theta.shape[2]
+    theta, blocks = memory.theta, memory.theta.shape[2]
     active.squared[run, k] += growth  # A running total drifts, so look closely a little early.
     if not active.squared[run, k] > 0.999999 * radius * radius:
         return 0.0
     for j in range(blocks):
-        missing, active.summed[run, k, j] = counted - active.summed[run, k, j], counted
-        store(
-            sums,
-            (run, k, j),
-            fma(splat(missing), load(theta, (run, k, j)), load(sums, (run, k, j))),
-        )
+        add_to_sum(memory, active, run, k, j, counted, True)
     squares = sum_of_squares(theta, run, k, blocks, 1.0)
     active.squared[run, k] = min(squares, radius * radius)
     return squares

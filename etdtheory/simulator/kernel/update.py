@@ -14,9 +14,10 @@ A gradient method has these traces, and takes the step in `gradient` in place of
 from collections.abc import Callable
 from functools import cache
 from math import inf, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from etdtheory.algorithms.gradient import Gradient, Terms
+from etdtheory.simulator.kernel.averaging import add_to_sum
 from etdtheory.simulator.kernel.compiling import helper, kernel
 from etdtheory.simulator.kernel.errors import Yardstick, add_errors
 from etdtheory.simulator.kernel.gradient import gradient_step
@@ -36,6 +37,7 @@ from etdtheory.simulator.kernel.simd import (
     any_above,
     clip,
     fma,
+    forget,
     get,
     inverse_norm,
     load,
@@ -51,6 +53,9 @@ from etdtheory.simulator.kernel.window import Window, end_lap, slide
 
 NARROW, DENSE, SPARSE = "narrow", "dense", "sparse"
 """How features are stored: one block a state, every block, or only the blocks that are not 0."""
+
+Step = tuple[Floats, int, float, int]
+"""Φ, a state, γ′ and the next state."""
 
 
 class Form(NamedTuple):
@@ -79,12 +84,14 @@ class Form(NamedTuple):
 
 @cache
 def update_kernel(form: Form) -> Callable[..., None]:
-    layout, varied, several, weighted, gradient, scored, _ = form
+    layout, varied, several, weighted, gradient, scored, height = form
     # Plain tuples of numbers are constants to the compiler, which drops the terms that are absent.
     of_theta, of_h, proximal = gradient or Gradient(Terms(), Terms())
     steps = tuple(of_theta), tuple(of_h), proximal
     paired, plain = gradient is not None, gradient is not None and gradient.needs_plain_trace
     narrow, sparse, averaged = layout == NARROW, layout == SPARSE, not scored
+    # Over many blocks, the pass that moves θ also makes the next step's δ, while θ is at hand.
+    ahead = layout == DENSE and not height
 
     def update(
         rows: FeatureRows, rates: Records, weights: Records, motion: Motion, memory: Memory,
@@ -111,8 +118,8 @@ def update_kernel(form: Form) -> Callable[..., None]:
             end = marks[mark] if mark < len(marks) else len(ratios)
             # Each stage is a short loop over runs, whose turns the processor can overlap.
             for t in range(begin, end):
-                counted = float(max(first + t + 1 - motion.burn_in, 0))
-                now = min(t, len(alphas) - 1)
+                counted = _counted(first + t + 1, motion.burn_in)
+                now = t if t < len(alphas) else len(alphas) - 1
                 for run in range(n_runs):
                     here, there = states[t, run], successors[t, run]
                     gamma, reward = rates[there].gamma, rewards[t, run]
@@ -127,28 +134,32 @@ def update_kernel(form: Form) -> Callable[..., None]:
                         if sparse:
                             change = gamma * sparse_value(rows, there, theta, run, k)
                             change -= sparse_value(rows, here, theta, run, k)
+                        elif ahead and t > 0:
+                            change = get(gains, (run, k))
                         else:
-                            change = _change(rows.phi, here, gamma, there, theta, run, k, blocks)
+                            change = _change((rows.phi, here, gamma, there), theta, run, k, blocks)
                         put(gains, (run, k), w * (reward + change))
                 if varied and motion.scales:
                     _scale(motion, memory, active, blocks, sparse)
-                for run in range(0 if paired else n_runs):
+                for run in range(n_runs):
+                    if paired:
+                        break
+                    # What is made ahead of the stretch's end goes unused.
+                    then = t + 1 if t + 1 < len(ratios) else t
+                    there = successors[then, run]
+                    coming = rows.phi, states[then, run], rates[there].gamma, there
                     for k in range(n_settings):
-                        alpha = get(alphas, (now, k))
                         squares = _move(
-                            motion, memory, active, noise, t, run, k, alpha, counted,
-                            blocks, sparse, varied, averaged,
+                            motion, memory, active, noise, coming, t, run, k, get(alphas, (now, k)),
+                            counted, blocks, sparse, varied, averaged, ahead,
                         )  # fmt: skip
                         radius = get(motion.radii, (k,))
                         if sparse:
                             squares = near_sphere(memory, active, run, k, squares, radius, counted)
                         if any_above(squares, radius * radius):
-                            share = radius * inverse_norm(squares, theta, run, k, blocks)
-                            shrink = splat(where_above(squares, radius * radius, share, 1.0))
-                            for j in range(blocks):
-                                store(theta, (run, k, j), shrink * load(theta, (run, k, j)))
+                            _project(theta, gains, coming, run, k, squares, radius, blocks, ahead)
                 if scored and due == t:
-                    add_errors(yardstick, theta, errors, mark, blocks, sparse)
+                    add_errors(yardstick, theta, errors, mark, blocks, sparse, ahead)
                     due += yardstick.every
                 if lap and (place := place + 1) == lap:
                     end_lap(window)
@@ -172,7 +183,7 @@ def update_kernel(form: Form) -> Callable[..., None]:
                         fade, z = rate.lambda_ * rate.gamma * u, second.plain
                         _trace(rows, there, fade, M, z, second.active, run, blocks, sparse)
             if averaged and mark < len(marks):
-                counted = float(max(first + end - motion.burn_in, 0))
+                counted = _counted(first + end, motion.burn_in)
                 _record(snapshots, mark, memory, active, counted, blocks, sparse)
             begin = end
 
@@ -196,14 +207,24 @@ def _trace(
 
 
 @helper
-def _change(
-    phi: Floats, here: int, gamma: float, there: int, theta: Floats, run: int, k: int, blocks: int
-) -> float:
+def _counted(steps: int, burn_in: int) -> float:
+    """How many iterates the average holds. Numba takes longer to compile `max` than this."""
+    return float(steps - burn_in if steps > burn_in else 0)
+
+
+@helper
+def _difference(step: Step, j: int) -> Any:
+    """Block j of γ′φ′ − φ."""
+    phi, here, gamma, there = step
+    return splat(gamma) * load(phi, (there, j)) - load(phi, (here, j))
+
+
+@helper
+def _change(step: Step, theta: Floats, run: int, k: int, blocks: int) -> float:
     """(γ′φ′ − φ)ᵀθ."""
     change = splat(-0.0)  # Adding to −0 changes nothing, so the compiler skips the first sum.
     for j in range(blocks):
-        x = splat(gamma) * load(phi, (there, j)) - load(phi, (here, j))
-        change = change + x * load(theta, (run, k, j))
+        change = change + _difference(step, j) * load(theta, (run, k, j))
     return total(change)
 
 
@@ -230,32 +251,55 @@ def _scale(motion: Motion, memory: Memory, active: Active, blocks: int, sparse: 
 
 @helper
 def _move(
-    motion: Motion, memory: Memory, active: Active, noise: Floats, t: int, run: int, k: int,
-    alpha: float, counted: float, blocks: int, sparse: bool, varied: bool, averaged: bool,
+    motion: Motion, memory: Memory, active: Active, noise: Floats, coming: Step, t: int, run: int,
+    k: int, alpha: float, counted: float, blocks: int, sparse: bool, varied: bool, averaged: bool,
+    ahead: bool,
 ) -> float:  # fmt: skip
-    """Add θ to its sum, and α (Y + noise) to θ. Gives |θ|², or if sparse how much that grew."""
-    theta, sums, e, gains = memory.theta, memory.sums, memory.e, memory.gains
+    """Add θ to its sum, and α (Y + noise) to θ. Gives |θ|², or if sparse how much that grew.
+
+    If `ahead`, the gain is replaced by the `_change` of the coming step.
+    """
+    theta, e, gains = memory.theta, memory.e, memory.gains
     clips, perturbed = varied and motion.clips, varied and motion.perturbed
     # With clipping, Y = outside · clip(inside · e).
     gain, within = get(gains, (run, k)), clips and not motion.on_trace
     outside, inside = 1.0 if within else gain, gain if within else 1.0
-    everywhere = perturbed or not sparse
-    weight, squares = min(counted, 1.0), splat(-0.0)
-    for a in range(blocks if everywhere else active.length[run]):
-        j = a if everywhere else active.blocks[run, a]
+    squares = change = splat(-0.0)
+    for a in range(active.length[run] if sparse and not perturbed else blocks):
+        j = active.blocks[run, a] if sparse and not perturbed else a
+        if averaged:
+            add_to_sum(memory, active, run, k, j, counted, sparse)
         old, x = load(theta, (run, k, j)), load(e, (run, 0, j))
-        if clips:
+        if varied and clips:
             x = clip(splat(inside) * x, motion.bounds[k])
         new = fma(splat(alpha * outside), x, old)
-        if perturbed:
+        if varied and perturbed:
             new = fma(splat(alpha * motion.deviations[k]), load(noise, (t, run, j)), new)
-        if sparse:
-            weight, active.summed[run, k, j] = counted - active.summed[run, k, j], counted
-        if averaged:
-            store(sums, (run, k, j), fma(splat(weight), old, load(sums, (run, k, j))))
         store(theta, (run, k, j), new)
         squares = squares + ((new - old) * (new + old) if sparse else new * new)
+        if ahead:
+            change = change + _difference(coming, j) * new
+    if ahead:
+        put(gains, (run, k), total(change))
     return total(squares)
+
+
+@helper
+def _project(
+    theta: Floats, gains: Floats, coming: Step, run: int, k: int, squares: float, radius: float,
+    blocks: int, ahead: bool,
+) -> None:  # fmt: skip
+    """Bring θ back onto the ball. If `ahead`, the coming step's `_change` is made anew."""
+    forget()
+    share = radius * inverse_norm(squares, theta, run, k, blocks)
+    shrink, change = splat(where_above(squares, radius * radius, share, 1.0)), splat(-0.0)
+    for j in range(blocks):
+        new = shrink * load(theta, (run, k, j))
+        store(theta, (run, k, j), new)
+        if ahead:
+            change = change + _difference(coming, j) * new
+    if ahead:
+        put(gains, (run, k), total(change))
 
 
 @helper
