@@ -103,7 +103,9 @@ class Engine:
     def batches(self, runs: range, threads: int) -> list[range]:
         """The runs in equal batches, a multiple of `threads` of them where there are enough."""
         blocks = len(self.settings) * self.features.blocks
-        size = min(max(_CACHED_BLOCKS // blocks, 2), _INTERLEAVED)
+        # With few features, what each step and each batch cost by themselves outweighs the cache.
+        fewest = 4 if self.features.blocks == 1 else 2
+        size = min(max(_CACHED_BLOCKS // blocks, fewest), _INTERLEAVED)
         # Short runs go in larger batches, or setting each batch up would take longer than it.
         size = max(size, min(_STRETCH_STEPS // ((self.settings[0].steps + 1) * blocks), 4096))
         return split(runs, -(-len(runs) // (size * threads)) * threads)
