@@ -40,9 +40,9 @@ def problem_with(features: Any, states: int = 200) -> etd.Problem:
         features = rng.normal(size=(states, features)) / np.sqrt(features)
     rows = np.repeat(np.arange(states), 3)
     leaps = rng.integers(1, states // 3, (2, states, 3)).cumsum(axis=2)
+    chances, shape = np.tile([0.5, 0.3, 0.2], states), (states, states)
     P = [
-        sparse.csr_array((np.tile([0.5, 0.3, 0.2], states), (rows, (rows + leap.ravel()) % states)))
-        for leap in leaps
+        sparse.csr_array((chances, (rows, (rows + leap.ravel()) % states)), shape) for leap in leaps
     ]
     return etd.Problem.from_arrays(
         P,
@@ -114,18 +114,21 @@ def _by_features() -> Iterator[Row]:
     yield from [*jax_rows, _mean(jax_rows, 6)]
 
 
-def _sweep(count: int) -> Row:
-    problem, steps, alphas = problem_with(8), 20_000, np.geomspace(1e-4, 1e-2, count)
-    arrays, settings = tables(problem), {"radius": RADIUS, "runs": RUNS, "record": 0}
-    timed = partial(seconds, clock=process_time)
-    our_time, found = timed(lambda: etd.sweep(problem, stepsize=alphas, steps=steps, **settings))
-    their_time, expected = timed(
-        lambda: [numba_loop(arrays, alpha, RADIUS, steps, RUNS) for alpha in alphas]
-    )
-    for runs, theirs in zip(found, expected, strict=True):
-        compare(runs.average, theirs)
-    work = f"Sweep of {count} stepsizes, 8 features, processor time"
-    return Row(work, f"that loop, {count} times", our_time, their_time, 4)
+def _sweep(count: int, n: int, runs: int, steps: int, goal: float | None = None) -> Row:
+    problem, alphas = problem_with(n), np.geomspace(1e-4, 1e-2, count)
+    arrays, settings = tables(problem), {"radius": RADIUS, "runs": runs, "record": 0}
+    sweep = partial(etd.sweep, problem, stepsize=alphas, steps=steps, **settings)
+    sweep()  # A shorter one would compile another kernel.
+    numba_loop(arrays, ALPHA, RADIUS, 1, 1)
+    our_time, found = seconds(sweep)
+    # The least time for each stepsize is kinder to the baseline than the least for all together.
+    loops = [
+        seconds(partial(numba_loop, arrays, alpha, RADIUS, steps, runs), 2) for alpha in alphas
+    ]
+    for each, (_, expected) in zip(found, loops, strict=True):
+        compare(each.average, expected)
+    work = f"Sweep of {count} stepsizes, {n} features, {runs} runs of {steps:,} steps"
+    return Row(work, f"{NUMBA}, for each", our_time, sum(time for time, _ in loops), goal)
 
 
 def _variants() -> Iterator[Row]:
@@ -162,7 +165,11 @@ def _relatives() -> Iterator[Row]:
 
 def run() -> Iterator[Row]:
     yield from _by_features()
-    yield from map(_sweep, (16, 64))
+    many = against_numba(problem_with(512), 5_000)
+    yield Row(f"Simulator, {RUNS} runs of 5,000 steps, 512 features", NUMBA, *many)
+    yield _sweep(64, 6, RUNS, 20_000, goal=25)
+    yield _sweep(16, 8, RUNS, 20_000, goal=4)
+    yield _sweep(16, 512, 32, 10_000)
     yield Row(
         "One run of 3e7 steps, 8 features", NUMBA, *against_numba(problem_with(8), 3 * 10**7, 1)
     )
