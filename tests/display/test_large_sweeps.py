@@ -32,6 +32,16 @@ def test_a_large_sweep_gives_the_best_stepsize_of_each_and_draws_them_all():
         assert lines[label].get_ydata()[:6] == pytest.approx(means[::-1][:6])
 
 
+def test_the_figure_crosses_the_settings_that_the_text_counts_as_diverged():
+    sweep = etd.sweep(PROBLEM, stepsize=np.geomspace(0.1, 1e12, 30), **SIZE)
+    lost = [runs.settings.stepsize for runs in sweep if runs.diverged.any()]
+    # In some others, θ is finite and its squares are not.
+    assert 0 < len(lost) < sum(not np.isfinite(errors_of(runs)).all() for runs in sweep)
+    crosses = [line for line in sweep.plot().lines if line.get_marker() == "x"]
+    assert [alpha for line in crosses for alpha in line.get_xdata()] == lost
+    assert f"Runs diverged in {len(lost)} settings." in " ".join(str(sweep).split())
+
+
 def test_a_large_sweep_with_one_stepsize_draws_its_best_curves():
     sweep = etd.sweep(PROBLEM, lambda_=[k / 25 for k in range(25)], stepsize=0.1, **SIZE)
     ax, best = sweep.plot(), min(sweep, key=lambda runs: errors_of(runs).mean())

@@ -13,7 +13,7 @@ from etdtheory.theory.truth import truth_of
 
 
 class EndError(NamedTuple):
-    """An error in the d∘i-norm: its mean over the runs, which is infinite if any diverged."""
+    """An error in the d∘i-norm: its mean over the runs, or infinity if it overflowed in any."""
 
     mean: float
     standard_error: float | None

@@ -1,6 +1,7 @@
 """Learning curves of simulated runs, each with its mean ODE."""
 
 from collections.abc import Sequence
+from sys import float_info
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -42,11 +43,11 @@ def _against_stepsize(
     kept = [own for own in everyone if leading.intersection(own)]
     common, labels = descriptions([results[own[0]] for own in kept], with_stepsize=False)
     lines = [
-        (label, [(float(results[k].settings.stepsize.at(0)), errors[k]) for k in own])
+        (label, [_point(results[k], errors[k]) for k in own])
         for label, own in zip(labels, kept, strict=True)
     ]
     ax = style.axes(ax, (6.4, 4.6 + 0.1 * len(lines)))
-    slowest = [error for _, line in lines if (error := min(line)[1]) < np.inf]
+    slowest = [error for _, line in lines if (error := min(line)[1]) < float_info.max]
     typical = np.median([error for error in errors if error < np.inf] or [1])
     error_against_stepsize(ax, lines, error_limits(errors, max([float(typical), *slowest])))
     title = _title(results, common)
@@ -55,6 +56,12 @@ def _against_stepsize(
     style.label(ax, title, y="error of the averaged iterate (d∘i-norm)")
     style.legend(ax, below=len(lines) > 4)
     return ax
+
+
+def _point(runs: Runs, error: float) -> tuple[float, float]:
+    """An error can overflow before θ does. It then leaves the panel, but gets no cross."""
+    height = np.inf if runs.diverged.any() else min(error, float_info.max)
+    return float(runs.settings.stepsize.at(0)), height
 
 
 def _title(results: Sequence[Runs], common: list[str]) -> str:
