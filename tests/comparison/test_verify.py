@@ -298,7 +298,7 @@ def test_runs_that_never_move_show_nothing(runs):
 
 def test_a_tiny_limit_is_not_shown_as_0():
     result = etd.verify(etd.load("interest").replace(features=[[1e20]] * 4), budget=1e5)
-    assert re.search(r"theory +\d.*e-20", str(result))
+    assert re.search(r"the theory's limit +4e-20", str(result))
 
 
 @pytest.mark.parametrize("unit", [1e-90, 1e90])
