@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import whole
+from etdtheory.problem.messages import unexpected
 from etdtheory.simulator.engine import Engine
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.walk import Stretch
@@ -69,7 +70,9 @@ def stream(
     1600
     """
     chosen = choose_settings(problem, **settings)
-    runs = range(chosen.runs) if only is None else range(chosen.runs)[only.start : only.stop]
+    if not (only is None or (isinstance(only, range) and only.step == 1 and only.start >= 0)):
+        raise unexpected("only", only, "a range of consecutive runs, such as range(2, 4)")
+    runs = range(chosen.runs) if only is None else range(only.start, min(only.stop, chosen.runs))
     whole("the number of runs in `only`", len(runs), 1)
     made = stream_steps(problem, chosen, runs, whole("skip", skip, 0, chosen.steps))
     return (piece for _, piece in made if piece is not None)

@@ -130,6 +130,12 @@ def test_a_huge_trace_is_scaled_and_not_lost():
     assert path.theta[1, 0] == pytest.approx(2 * 1.5)
 
 
+@pytest.mark.parametrize("only", [range(0, 4, 2), range(-2, 4), range(1, -1), range(4, 6), [0, 1]])
+def test_a_stream_gives_no_other_runs_than_those_asked_for(only):
+    with pytest.raises(etd.ProblemError, match="only"):
+        stream(etd.load("two-state"), stepsize=0.1, runs=4, only=only)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_stream_holds_every_step_of_the_runs(layout, monkeypatch):
     monkeypatch.setattr(engine, "_STRETCH_FLOATS", 4000)
