@@ -20,8 +20,11 @@ def mean_and_error(values: Floats) -> tuple[Floats | None, Floats | None]:
     with np.errstate(all="ignore"):
         unit = np.ldexp(1.0, np.frexp(np.abs(values).max(axis=0))[1] - 1)
         values = values / unit
-        error = values.std(axis=0, ddof=1) / np.sqrt(len(values)) if len(values) > 1 else None
-        return values.mean(axis=0) * unit, None if error is None else error * unit
+        mean = values.mean(axis=0) * unit
+        if len(values) == 1:
+            return mean, None
+        # Equal runs differ from their rounded mean, but not from one another.
+        return mean, (values - values[0]).std(axis=0, ddof=1) / np.sqrt(len(values)) * unit
 
 
 def feature_sizes(problem: Problem) -> Floats:

@@ -41,3 +41,9 @@ def test_an_unnamed_problem_leaves_no_gap(kind):
 def test_an_unnamed_problem_leaves_no_gap_in_the_figure():
     ax = MAKERS["runs"]().plot(style.blank())
     assert (ax.get_title("left") or ax.get_title()).startswith("ETD")
+
+
+def test_runs_that_are_all_the_same_have_no_standard_error():
+    for runs in etd.sweep(etd.load("interest"), stepsize=[0.1, 0.3, 0.7], steps=20, runs=7):
+        assert (runs.average == runs.average[0]).all()
+        assert not runs.estimate(runs.average)[1].any()
