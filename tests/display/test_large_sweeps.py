@@ -42,6 +42,12 @@ def test_the_figure_crosses_the_settings_that_the_text_counts_as_diverged():
     assert f"Runs diverged in {len(lost)} settings." in " ".join(str(sweep).split())
 
 
+def test_the_best_settings_stay_in_the_panel_when_most_blow_up():
+    sweep = etd.sweep(PROBLEM, stepsize=np.geomspace(0.1, 1e3, 30), **SIZE)
+    errors, (low, high) = [errors_of(runs).mean() for runs in sweep], sweep.plot().get_ylim()
+    assert np.median(errors) > 1e20 and low < min(errors) < high < 1e6
+
+
 def test_a_large_sweep_with_one_stepsize_draws_its_best_curves():
     sweep = etd.sweep(PROBLEM, lambda_=[k / 25 for k in range(25)], stepsize=0.1, **SIZE)
     ax, best = sweep.plot(), min(sweep, key=lambda runs: errors_of(runs).mean())

@@ -48,8 +48,10 @@ def _against_stepsize(
     ]
     ax = style.axes(ax, (6.4, 4.6 + 0.1 * len(lines)))
     slowest = [error for _, line in lines if (error := min(line)[1]) < float_info.max]
-    typical = np.median([error for error in errors if error < np.inf] or [1])
-    error_against_stepsize(ax, lines, error_limits(errors, max([float(typical), *slowest])))
+    typical = float(np.median([error for error in errors if error < np.inf] or [1]))
+    # Where most settings blow up, they leave by the top and do not flatten the others.
+    typical = min(typical, _HEADROOM * (max(slowest, default=0) or np.inf))
+    error_against_stepsize(ax, lines, error_limits(errors, max([typical, *slowest])))
     title = _title(results, common)
     if len(kept) < len(everyone):
         title += f"\nThe {len(kept)} best of {len(everyone):,} lines"
