@@ -1,7 +1,7 @@
 """Means along runs: those that tend to C, b and m (Theorem 2.3), and the mean update at a θ."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from typing import Any, ClassVar
@@ -13,7 +13,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Progress, Result, plain
-from etdtheory.simulator.engine import Engine
+from etdtheory.simulator.engine import Engine, Marks
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.tally import tally
 from etdtheory.simulator.look_ahead import can_look_ahead
@@ -22,10 +22,14 @@ from etdtheory.simulator.runs import feature_sizes, mean_and_error
 from etdtheory.simulator.settings import TraceSettings, Variant, choose_traces, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED, recorded_steps
 from etdtheory.simulator.streaming import Traces, pieces
+from etdtheory.simulator.tables import compressed_rows
 from etdtheory.simulator.threads import Tally, in_threads, read_threads
 
 _MOST_TALLIED = 2**22
 """The emphasis is estimated if its records have at most this many entries."""
+
+Means = tuple[Floats, Floats, Floats | None]
+"""The running C, b and emphasis of `LeastSquares`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,32 +141,42 @@ def least_squares(
     n, N = problem.n_features, problem.n_states
     marks = np.union1d(recorded_steps(record, chosen.steps, 1, 1), [chosen.steps])
     marks = marks[marks > chosen.burn_in]
-    shape = chosen.runs, len(marks)
     if chosen.runs * len(marks) * n * n > MOST_RECORDED:
         raise ProblemError(
-            f"{shape[0]:,} runs × {shape[1]:,} records of C take over 8 GiB. Use fewer."
+            f"{chosen.runs:,} runs × {len(marks):,} records of C take over 8 GiB. Use fewer."
         )
     if not isinstance(reweighted, bool | np.bool_):
         raise unexpected("reweighted", reweighted, "True or False")
     tallied = chosen.runs * len(marks) * N <= _MOST_TALLIED
-    if reweighted and variant.K is None and can_look_ahead(problem):
-        C, b, m = looked_ahead_matrices(
+    (problem,), threads = with_lambdas(problem, [chosen]), read_threads(threads)
+    means = _reweighted_means if reweighted else _ordinary_means
+    found = means(problem, chosen, variant, marks, tallied, threads, progress)
+    return LeastSquares(problem, chosen, variant, marks, *found, reweighted=bool(reweighted))
+
+
+def _reweighted_means(
+    problem: Problem, chosen: TraceSettings, variant: Variant, marks: Marks, tallied: bool,
+    threads: int, progress: Progress | None,
+) -> Means:  # fmt: skip
+    chosen = replace(chosen, lambda_=None)  # The problem already has it.
+    if variant.K is None and can_look_ahead(problem):
+        return looked_ahead_matrices(
             problem, chosen, marks.tolist(), tallied, threads=threads, progress=progress
         )
-        (problem,) = with_lambdas(problem, [chosen])
-        return LeastSquares(problem, chosen, variant, marks, C, b, m, reweighted=True)
-    if reweighted:
-        found = reweighted_matrices(
-            problem, chosen, [variant.K or inf], variant.psi or "scale",
-            marks=marks.tolist(), with_emphasis=tallied, threads=threads, progress=progress,
-        )  # fmt: skip
-        (problem,) = with_lambdas(problem, [chosen])
-        return LeastSquares(
-            problem, chosen, variant, marks, found.C[0], found.b[0], found.emphasis, reweighted=True
-        )
-    engine, threads = Engine(with_lambdas(problem, [chosen]), [chosen]), read_threads(threads)
-    Phi, gamma = engine.features.matrix, engine.problem.gamma.floats.copy()
-    rows = Phi.indptr.astype(np.uint64), Phi.indices.astype(np.uint32), Phi.data.copy()
+    found = reweighted_matrices(
+        problem, chosen, [variant.K or inf], variant.psi or "scale",
+        marks=marks.tolist(), with_emphasis=tallied, threads=threads, progress=progress,
+    )  # fmt: skip
+    return found.C[0], found.b[0], found.emphasis
+
+
+def _ordinary_means(
+    problem: Problem, chosen: TraceSettings, variant: Variant, marks: Marks, tallied: bool,
+    threads: int, progress: Progress | None,
+) -> Means:  # fmt: skip
+    engine, shape = Engine([problem], [chosen]), (chosen.runs, len(marks))
+    n, N = problem.n_features, problem.n_states
+    rows, gamma = compressed_rows(engine.features.matrix), problem.gamma.floats.copy()
     sums = np.zeros((*shape, n + 1, n))
     visits = np.zeros((*shape, N if tallied else 0))
     restarts, end = np.zeros(shape), engine.sampler.end
@@ -188,8 +202,7 @@ def least_squares(
         means = np.cumsum(sums, axis=1, out=sums)
         means /= counts[..., None]
         emphasis = np.cumsum(visits, axis=1) / counts if visits.size else None
-    C, b = means[:, :, :n].swapaxes(2, 3), means[:, :, n]
-    return LeastSquares(engine.problem, chosen, variant, marks, C, b, emphasis)
+    return means[:, :, :n].swapaxes(2, 3), means[:, :, n], emphasis
 
 
 def mean_update(

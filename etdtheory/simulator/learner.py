@@ -25,7 +25,7 @@ from etdtheory.simulator.kernel.simd import WIDTH, unblocked, within, zero_block
 from etdtheory.simulator.kernel.skipping import first_active
 from etdtheory.simulator.kernel.update import SPARSE, Form, update_kernel
 from etdtheory.simulator.kernel.walk import Stretch
-from etdtheory.simulator.kernel.window import first_window
+from etdtheory.simulator.kernel.window import Window, first_window
 from etdtheory.simulator.packing import Packing
 from etdtheory.simulator.settings import Settings, TraceSettings, Variant
 from etdtheory.simulator.stepsize import Constant
@@ -167,23 +167,26 @@ class Learner:
         self._memory = Memory(theta, packing.zero_vectors(len(runs)), e, F, *room)
         self._motion = group.motion._replace(radii=packing.packed_numbers(group.motion.radii))
         # The kernel is given None for what its form does not use, and compiles much sooner for it.
-        sparse = features.layout == SPARSE
-        self._active = first_active(theta, e, M) if sparse else None
-        self._second = self._window = None
-        if group.form.gradient:
-            h, plain = packing.zero_vectors(len(runs)), zero_blocks(*e.shape[:-1])
-            plain[:] = e
-            scales = packing.packed_numbers(np.ones(theta0.shape[:2]))
-            active: Any = first_active(h, plain, M) if sparse else None
-            self._second = Second(h, scales, packing.packed_numbers(group.etas), plain, active)
-        if group.form.weighted:
-            window = shared.algorithm.window
-            # A window that is longer than the runs never drops a term.
-            length = 0 if window is None or window >= shared.steps else window + 1
-            self._window = first_window(length, F)
+        self._active = first_active(theta, e, M) if features.layout == SPARSE else None
+        self._second = self._first_second(M) if group.form.gradient else None
+        self._window = self._first_window() if group.form.weighted else None
         self._noise = None
         if group.motion.perturbed:
             self._noise = Gaussians(shared.seed, PERTURBATIONS, runs, n, features.blocks * WIDTH)
+
+    def _first_second(self, M: Floats) -> Second:
+        """h begins at 0, and the trace without ratios as e does."""
+        packing, e = self._packing, self._memory.e
+        h, plain = packing.zero_vectors(len(e)), zero_blocks(*e.shape[:-1])
+        plain[:] = e
+        scales = packing.packed_numbers(np.ones((len(e), packing.settings)))
+        active: Any = None if self._active is None else first_active(h, plain, M)
+        return Second(h, scales, packing.packed_numbers(self.group.etas), plain, active)
+
+    def _first_window(self) -> Window:
+        window, steps = self.group.shared.algorithm.window, self.group.shared.steps
+        # A window that is longer than the runs never drops a term.
+        return first_window(0 if window is None or window >= steps else window + 1, self._memory.F)
 
     def learn(self, stretch: Stretch, marks: NDArray[np.int64]) -> Snapshots:
         """Take the stretch's steps, with a snapshot after each number of them in `marks`."""

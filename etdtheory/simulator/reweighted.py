@@ -33,7 +33,12 @@ from etdtheory.simulator.look_ahead import LookAhead
 from etdtheory.simulator.sampler import Walk
 from etdtheory.simulator.settings import Psi, TraceSettings, Truncated, with_lambdas
 from etdtheory.simulator.simulation import MOST_RECORDED
-from etdtheory.simulator.tables import sampler_of, target_sampler_of
+from etdtheory.simulator.tables import (
+    compressed_rows,
+    in_whole_blocks,
+    sampler_of,
+    target_sampler_of,
+)
 from etdtheory.simulator.threads import Tally, in_threads, read_threads, split
 
 _STRETCH = 2**15
@@ -130,7 +135,7 @@ def reweighted_matrices(
         if emphasis is not None:
             M = totals.emphasis.copy()
             if (end := problem.end) is not None:  # There F, and so M, is the interest.
-                M[end] = runs.interest[end] * restarts
+                M[end] = runs.rates["interest"][end] * restarts
             emphasis[run, record] = np.bincount(groups, M[: len(groups)]) / (steps + restarts)
 
     measure = _measure(branching.MATRICES, bounds, psi == "clip", True, readout=readout)
@@ -301,7 +306,6 @@ class _Runs:
         weights = weights_of(self.problem, settings.algorithm)
         _require_covered(problem, settings)
         self.rates = rates_of(weights)
-        self.interest = self.rates["interest"]
         self.Phi = problem.features.floats
 
     def make(
@@ -338,11 +342,8 @@ class _Runs:
                 walk = Walk(behavior, settings.seed, range(run, run + 1), start)
                 sums = zero_blocks(*kinds, -(-n // WIDTH))
                 flows = np.zeros((4, N if measure.kind == branching.FLOWS else 0))
-                totals, before, skipped = (
-                    Totals(sums, flows, np.zeros(N), roots, met),
-                    met.copy(),
-                    0,
-                )
+                totals = Totals(sums, flows, np.zeros(N), roots, met)
+                before, skipped = met.copy(), 0
                 memory = np.zeros(1, branching.PROGRESS), *zero_blocks(2, blocks)
                 for end in cuts:
                     first, stretch = walk.step, walk.take(end - walk.step)
@@ -390,23 +391,17 @@ def _measure(
     readout: sparse.csr_array | None = None,
     values: Floats | None = None,
 ) -> Measure:
-    rows = _rows(sparse.csr_array((1, 1)) if readout is None else readout)
+    rows = compressed_rows(sparse.csr_array((1, 1)) if readout is None else readout)
     return Measure(
         kind, bounds.sorted, clips, on_trace, rows, np.empty((0, 0)) if values is None else values
     )
 
 
-def _rows(matrix: sparse.csr_array) -> Rows:
-    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data.copy()
-
-
 def _in_blocks(matrix: sparse.csr_array) -> Rows:
-    shape = matrix.shape[0], -(-matrix.shape[1] // WIDTH) * WIDTH
-    padded = sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=shape)
-    filled = padded.tobsr((1, WIDTH)).sorted_indices()
+    filled = in_whole_blocks(matrix).tobsr((1, WIDTH)).sorted_indices()
     blocks = zero_blocks(len(filled.indices))
     blocks[:] = filled.data[:, 0]
-    return *_rows(filled)[:2], blocks
+    return *compressed_rows(filled)[:2], blocks
 
 
 def _room(*shape: int) -> Floats:

@@ -13,12 +13,24 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from etdtheory.problem import Problem
+from etdtheory.simulator.kernel.branching import Rows
 from etdtheory.simulator.kernel.memory import FeatureRows
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
 from etdtheory.simulator.kernel.update import DENSE, NARROW, SPARSE
 from etdtheory.simulator.sampler import Sampler
 
 Kept = TypeVar("Kept")
+
+
+def in_whole_blocks(matrix: csr_array) -> csr_array:
+    """The matrix, with columns of zeros to fill up its last block."""
+    shape = matrix.shape[0], -(-matrix.shape[1] // WIDTH) * WIDTH
+    return csr_array((matrix.data, matrix.indices, matrix.indptr), shape=shape)
+
+
+def compressed_rows(matrix: csr_array) -> Rows:
+    """Copies of the matrix's arrays, always of the same types, so that a kernel compiles once."""
+    return matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data.copy()
 
 
 class Features:
@@ -28,10 +40,7 @@ class Features:
         self.matrix = matrix
         N, self.n = matrix.shape
         self.blocks = -(-self.n // WIDTH)
-        padded = type(matrix)(
-            (matrix.data, matrix.indices, matrix.indptr), shape=(N, self.blocks * WIDTH)
-        )
-        most = N * self.blocks // 4
+        padded, most = in_whole_blocks(matrix), N * self.blocks // 4
         may_be_sparse = self.blocks > 8 and matrix.nnz <= most * WIDTH
         if may_be_sparse and len((filled := padded.tobsr((1, WIDTH))).indices) <= most:
             self.layout = SPARSE
