@@ -375,7 +375,14 @@ def without_repeats(pairs: list) -> dict:
 
 def number(text: str) -> Fraction:
     require(re.fullmatch("-?[0-9]+(/[0-9]+)?", text), "each number is a fraction in text")
-    return Fraction(text)
+    return Fraction(*map(integer, text.split("/")))
+
+
+def integer(text: str) -> int:
+    """In halves, since exact answers can have more digits than int() will read at once."""
+    if (half := len(text) // 2) < 300:
+        return int(text)
+    return integer(text[:-half]) * 10**half + integer(text[-half:]) * (-1 if "-" in text else 1)
 
 
 def vector(texts: Any, size: int) -> Vector:
@@ -400,7 +407,8 @@ def show(values: Vector) -> str:
 
     def text(x: Fraction) -> str:
         near = Decimal(x.numerator) / x.denominator
-        return str(x) if len(str(x)) < 16 else "~" * (Fraction(near) != x) + str(near)
+        short = abs(x.numerator) * x.denominator < 10**16 and len(str(x)) < 16
+        return str(x) if short else "~" * (Fraction(near) != x) + str(near)
 
     return text(values[0]) if len(values) == 1 else f"({', '.join(map(text, values))})"
 
@@ -408,8 +416,6 @@ def show(values: Vector) -> str:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("Usage: python checker.py FILE.json")
-    if hasattr(sys, "set_int_max_str_digits"):  # Exact answers can have many thousands of digits.
-        sys.set_int_max_str_digits(0)
     try:
         with open(sys.argv[1], encoding="utf-8-sig") as file:
             sentences = prove(json.load(file, object_pairs_hook=without_repeats))

@@ -60,7 +60,6 @@ def hundred_states(features, algorithm, successors):
 
 
 if __name__ == "__main__":
-    sys.set_int_max_str_digits(0)
     found = edges(int(sys.argv[1]) if sys.argv[1:] else 2000)
     print(f"{found.total()} proven, by the sign of C and the solution: {dict(found)}")
     for case in (

@@ -145,3 +145,15 @@ def test_a_certificate_never_replaces_its_problem(tmp_path):
     assert (done.status, done.out) == (2, "") and etd.load(path) == TWO
     with pytest.raises(etd.ProblemError, match="replace the input"):
         etd.analyze(etd.load(path)).certificate().save(path)
+
+
+def test_numbers_longer_than_python_reads_at_once():
+    assert checker.number("-" + "3" * 5001 + "/1" + "0" * 5000) == Fraction(
+        1 - 10**5001, 3 * 10**5000
+    )
+    problem = random_problem(1, states=12).replace(
+        gamma=[f"{10**200}/{10**200 + k + 1}" for k in range(12)], lambda_="1/3"
+    )
+    certificate = etd.analyze(problem, arithmetic="exact").certificate().to_dict()
+    assert len(certificate["claims"]["theta"][0].split("/")[-1]) > sys.get_int_max_str_digits() > 0
+    assert any(sentence.startswith("theta = (~") for sentence in checker.prove(certificate))
