@@ -87,6 +87,14 @@ def plain_rate(rate: object) -> Any:
     return str(rate)
 
 
+def plain_lambda(problem: Problem, lambda_: object) -> Any:
+    """A λ in place of the problem's, as JSON data. It may have any form that `replace` takes."""
+    if callable(lambda_) or hasattr(lambda_, "iloc"):  # These need the names of the states.
+        require_problem(problem)
+        return plain_rate(problem.replace(lambda_=lambda_).draft["lambda"])
+    return plain_rate(private_copy("lambda", lambda_))
+
+
 def _widened(rates: Any) -> Any:
     """Narrow floats as the doubles that they are read as: a float32 of 0.3 stands for 0.3."""
     if rates.dtype in (np.float16, np.float32) and rates.size:

@@ -16,7 +16,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import finite_array, positive, real, whole
 from etdtheory.problem.messages import nearest, unexpected
-from etdtheory.problem.rates import plain_rate, require_problem
+from etdtheory.problem.rates import plain_lambda, require_problem
 from etdtheory.result import Record
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.simd import within
@@ -199,7 +199,7 @@ def choose_traces(
     return TraceSettings(
         # As a table, a user's algorithm can be saved, and sent to workers that lack its code.
         algorithm=weights_of(problem, given["algorithm"], given.get("beta")).portable,
-        lambda_=plain_rate(given["lambda_"]),
+        lambda_=plain_lambda(problem, given["lambda_"]),
         steps=steps,
         runs=runs,
         seed=read_seed(given["seed"]),

@@ -15,7 +15,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import whole
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.rates import plain_rate
+from etdtheory.problem.rates import plain_lambda
 from etdtheory.result import Progress
 from etdtheory.simulator.cluster import run_on
 from etdtheory.simulator.engine import Engine, Marks
@@ -121,7 +121,7 @@ def sweep_settings(problem: Problem, given: Mapping[str, Any]) -> list[Settings]
     if (size := prod(map(len, axes.values()))) > MOST_SETTINGS:
         raise ProblemError(f"The sweep has {size:,} settings, and may have {MOST_SETTINGS:,}.")
     algorithms = [read_algorithm(each) for each in axes.pop("algorithm", ["etd"])]
-    lambdas, chosen = axes.pop("lambda_", [None]), []
+    lambdas, chosen = [plain_lambda(problem, each) for each in axes.pop("lambda_", [None])], []
     # In a mixed sweep, a setting applies to the members that it makes sense for.
     mixed = any(each.takes("beta") for each in algorithms)
     for algorithm in algorithms:
@@ -130,7 +130,7 @@ def sweep_settings(problem: Problem, given: Mapping[str, Any]) -> list[Settings]
             own["beta"] = None
         shared = choose_traces(problem, own, LEARNING_KEYS)
         for lambda_, rest in product(lambdas, _combinations(axes)):
-            traces = replace(shared, lambda_=plain_rate(lambda_))
+            traces = replace(shared, lambda_=lambda_)
             chosen.append(choose_learning(problem, traces, own | rest))
     _require_distinct_names([each.algorithm for each in chosen])
     return chosen

@@ -2,6 +2,7 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+import pandas
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -135,3 +136,20 @@ def test_a_sweep_survives_a_worker_killed_half_way(dask_cluster, monkeypatch):
         results = etd.sweep(FIVE, executor=executor, progress=kill_half_way, **settings)
     assert 0.5 <= killed_at[0] < 0.9
     assert_same(results, etd.sweep(FIVE, **settings))
+
+
+@pytest.mark.parametrize(
+    "lambda_",
+    [
+        lambda state: {"first": 0.25, "second": 0.5}[state],
+        pandas.Series({"second": 0.5, "first": 0.25}),
+    ],
+)
+def test_lambda_may_have_any_form_that_a_problem_takes(tmp_path, lambda_):
+    problem, run = etd.load("two-state"), {"stepsize": 0.01, "steps": 20, "runs": 2, "theta0": [1]}
+    expected = etd.simulate(problem.replace(lambda_=[0.25, 0.5]), **run).theta
+    etd.sweep(problem, lambda_=[0, lambda_], **run).save(tmp_path / "runs.npz")
+    assert np.array_equal(etd.load_runs(tmp_path / "runs.npz")[1].theta, expected)
+    assert np.array_equal(etd.simulate(problem, lambda_=lambda_, **run).theta, expected)
+    study = etd.compare(problem, "etd", lambda_=lambda_, stepsize=0.01, steps=20, runs=2)
+    assert [row.lambda_ for row in study.table] == [[0.25, 0.5]]

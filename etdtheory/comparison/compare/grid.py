@@ -13,7 +13,7 @@ from etdtheory.algorithms import DEFINITIONS, Algorithm, read_algorithm, weights
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import shown, unexpected
-from etdtheory.problem.rates import plain_rate
+from etdtheory.problem.rates import plain_lambda
 from etdtheory.simulator import Stepsize, read_stepsize
 from etdtheory.simulator.own_learner import OwnLearner, learner_name
 from etdtheory.simulator.simulation import values_of
@@ -79,7 +79,7 @@ def candidates(
     """Return a name for each listed algorithm, and all the settings. Stepsizes vary fastest."""
     entries = _entries(problem, listed, beta)
     lambdas = _default_lambdas(problem) if lambda_ is None else values_of("lambda_", lambda_)
-    lambdas = list(map(plain_rate, lambdas))
+    lambdas = [plain_lambda(problem, each) for each in lambdas]
     _check_size(sum(len(methods) for _, methods in entries) * len(lambdas) * len(stepsizes))
     alphas = list(dict.fromkeys(map(read_stepsize, stepsizes)))
     changes = ((x, problem if x is None else problem.replace(lambda_=x)) for x in lambdas)
