@@ -9,6 +9,7 @@ from etdtheory.algorithms.gradient import Gradient
 from etdtheory.errors import ProblemError
 from etdtheory.formatting import valued
 from etdtheory.problem import read_exact, read_flag, read_number
+from etdtheory.problem.files.stored import as_toml
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.rates import plain_rate
 
@@ -86,7 +87,9 @@ class Option:
 
     def typed(self, value: Any) -> str:
         """As it stands between an algorithm's brackets."""
-        text = str(plain_rate(value)).removesuffix(".0").replace("'", "")
+        if isinstance(value := plain_rate(value), dict):
+            return f"{self.name}={as_toml({k: x for k, x in value.items() if x is not None})}"
+        text = str(value).removesuffix(".0").replace("'", "")
         return f"{self.name}={text.lower() if self.kind == 'flag' else text}"
 
     def worded(self, value: Any) -> str:

@@ -14,6 +14,7 @@ from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.problem.rates import plain_rate
 
 _TEXT = re.compile(r"([^()]*)(?:\((.*)\))?", re.DOTALL)
+_MARK = re.compile(r""""(?:[^"\\]|\\.)*+"|[][(){},]""")
 
 
 def read_algorithm(algorithm: AlgorithmLike = "etd", beta: Any = None) -> Algorithm:
@@ -37,13 +38,13 @@ def split_algorithms(text: str) -> list[str]:
 
 
 def _parts(text: str) -> list[str]:
-    """Split at the commas that are outside all brackets."""
+    """Split at the commas that are outside all brackets and quotation marks."""
     parts, depth, start = [], 0, 0
-    for position, character in enumerate(text):
-        depth += (character in "([") - (character in ")]")
-        if character == "," and depth == 0:
-            parts.append(text[start:position])
-            start = position + 1
+    for mark in _MARK.finditer(text):
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        if mark[0] == "," and depth == 0:
+            parts.append(text[start : mark.start()])
+            start = mark.end()
     return [part.strip() for part in (*parts, text[start:])]
 
 

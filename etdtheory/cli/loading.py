@@ -8,7 +8,7 @@ import typer
 
 from etdtheory.cli.options import option
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem, load, parse, read_table, read_value
+from etdtheory.problem import Problem, load, read_table, read_value
 from etdtheory.problem.messages import unexpected
 
 _WORDS = "name", "description"
@@ -86,11 +86,6 @@ def typed_value(name: str, text: str) -> Any:
         return read_table(text)
     if name.lower() in _WORDS:
         return text
-    if text.startswith("{"):
-        try:
-            return parse(f"value = {text}", ".toml")["value"]
-        except ProblemError:
-            raise unexpected(name, text, 'a table such as {left = 0.5, right = "1/3"}') from None
     if re.fullmatch(r"-?\d+,\d+", text):
         raise unexpected(name, text, "a decimal point, as in 0.9, or a list in brackets")
     return read_value(name, text)

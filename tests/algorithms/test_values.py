@@ -146,3 +146,17 @@ def test_a_narrow_beta_is_reported_as_it_was_read(beta):
     found = etd.analyze(problem, beta=np.float32(beta))
     assert found.to_dict()["beta"] == beta
     assert np.array_equal(found.C, etd.analyze(problem, beta=beta).C)
+
+
+@pytest.mark.parametrize("names", [("left", "right"), ("a, b)", 'it\'s "{x=1"'), ((0, 1), (2, 3))])
+def test_a_beta_by_state_name_is_read_back_from_text_and_from_saved_runs(tmp_path, names):
+    moves = [{"from": names[0], "to": names[1]}, {"from": names[1], "to": names[0]}]
+    keys = {"target": "uniform", "behavior": "uniform", "features": "tabular", "gamma": 0.9}
+    problem = etd.Problem.from_keys({"transitions": moves, **keys})
+    algorithm = read_algorithm("etd(window=2)", {names[1]: "1/3", names[0]: 0.5})
+    assert read_algorithm(str(algorithm)) == algorithm
+    assert split_algorithms(f"td,{algorithm}") == ["td", str(algorithm)]
+    assert weights_of(problem, str(algorithm)).decay.floats.tolist() == [0.5, 1 / 3]
+    runs = etd.simulate(problem, algorithm=algorithm, stepsize=0.1, steps=2, runs=1)
+    runs.save(tmp_path / "runs.npz")
+    assert etd.load_runs(tmp_path / "runs.npz").settings.algorithm == algorithm

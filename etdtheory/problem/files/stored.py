@@ -31,6 +31,7 @@ from etdtheory.problem.values.parameters import Parameter
 
 SUFFIXES = (".toml", ".json", ".npz")
 Arrays = dict[str, Any]
+_TAGS = ({"@array"}, {"@sparse"}, {"@dtype", "values"})
 # Python's TOML reader needs memory in the square of such a key's length.
 _KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.){0,200}+"|'[^'\n]{0,200}+'"""
 _LONG_DOTTED_KEY = re.compile(rf"(?:\.[ \t]*+(?:{_KEY_PART})[ \t]*+){{{limits.NESTING}}}")
@@ -119,7 +120,7 @@ def keys_as_text(draft: Draft, suffix: str) -> str:
     if suffix == ".json":
         entries = (f"  {_json(key)}: {_by_lines(x, _json, '  ')}" for key, x in plain.items())
         return "{\n" + ",\n".join(entries) + "\n}\n"
-    return "".join(f"{key} = {_by_lines(x, _toml, '')}\n" for key, x in plain.items())
+    return "".join(f"{key} = {_by_lines(x, as_toml, '')}\n" for key, x in plain.items())
 
 
 def _check_fits(path: PathLike, size: int, limit: int, advice: str) -> None:
@@ -137,7 +138,9 @@ def _encoded(value: Any, arrays: Arrays | None) -> Any:
     if isinstance(value, Parameter):
         value = vars(value)
     if isinstance(value, dict):
-        return {key_text(k): _encoded(x, arrays) for k, x in value.items() if not is_missing(x)}
+        table = {key_text(k): _encoded(x, arrays) for k, x in value.items() if not is_missing(x)}
+        # A space after a name changes nothing, and keeps a user's table from being read as a tag.
+        return {f"{name} ": x for name, x in table.items()} if table.keys() in _TAGS else table
     if isinstance(value, list):
         return [_encoded(item, arrays) for item in value]
     if sparse.issparse(value):
@@ -170,12 +173,12 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _toml(value: object) -> str:
+def as_toml(value: object) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
+        return f"[{', '.join(map(as_toml, value))}]"
     if isinstance(value, dict):
-        keys = (key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else _toml(key) for key in value)
-        pairs = (f"{key} = {_toml(x)}" for key, x in zip(keys, value.values(), strict=True))
+        keys = (key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else as_toml(key) for key in value)
+        pairs = (f"{key} = {as_toml(x)}" for key, x in zip(keys, value.values(), strict=True))
         return f"{{ {', '.join(pairs)} }}"
     if value is None:
         raise ProblemError("TOML cannot hold a list with a gap. Save the problem as .json.")
