@@ -128,3 +128,48 @@ def test_a_beta_by_name_is_written_with_the_states_names():
     problem = Problem.from_keys(keys, there_and_back(("a", 0), ("b", 1)))
     found = etd.analyze(problem, beta={("a", 0): 0.25, ("b", 1): 0.5}).to_dict()
     assert found["beta"] == {"(a, 0)": 0.25, "(b, 1)": 0.5}
+
+
+def in_turn(states, **keys):
+    moves = [{"from": s, "to": states[k - 1]} for k, s in enumerate(states)]
+    policies = {"target": "uniform", "behavior": "uniform"}
+    return {"transitions": moves, "features": "tabular", "gamma": 0.5, **policies, **keys}
+
+
+@pytest.mark.parametrize("suffix", ["toml", "json", "npz"])
+@pytest.mark.parametrize("names", [["@array"], ["@sparse"], ["@dtype", "values"]])
+def test_states_may_be_named_like_the_tags_of_a_file(tmp_path, names, suffix):
+    start = dict.fromkeys(names, 1 / len(names))
+    Problem.from_keys(in_turn([*names, "other"], start=start)).save(
+        path := tmp_path / f"p.{suffix}"
+    )
+    loaded = etd.load(path)
+    assert dict(zip(loaded.states, loaded.start.floats, strict=True)) == start | {"other": 0}
+
+
+@pytest.mark.parametrize(
+    ("states", "start", "first"),
+    [
+        ([(0, 1), (2, 3)], (2, 3), "(2, 3)"),
+        ([(0, 0), (0, 1)], (0, 0), "(0, 0)"),
+        ([(0, 0), (0, 1)], (0, 1), "(0, 1)"),
+        ([("a", "b"), ("b", "a")], ("b", "a"), "(b, a)"),
+        ([(0, 1), (1, 0)], "(0, 1)", "(0, 1)"),
+        ([(0, 1), (1, 0)], [0.0, 1.0], "(1, 0)"),
+        ([(0, 1), (1, 0)], np.array([0, 1]), "(1, 0)"),
+        ([(0, 1), (1, 0)], [Fraction(0), Fraction(1)], "(1, 0)"),
+    ],
+)
+def test_a_start_as_long_as_the_list_of_states(tmp_path, states, start, first):
+    problem = Problem.from_keys(in_turn(states, start=start) | {"states": states})
+    problem.save(tmp_path / "p.json")
+    for each in problem, etd.load(tmp_path / "p.json"):
+        assert each.start.floats[each.index(first)] == 1
+
+
+@pytest.mark.parametrize("states", [[(0, 1), (1, 0)], [(0, 0, 1), (0, 1, 0), (1, 0, 0)]])
+def test_a_start_that_could_be_a_name_or_chances_is_refused(states):
+    keys = in_turn(states, start=states[0]) | {"states": states}
+    assert "could name that state, or be chances" in refusal(Problem.from_keys, keys)
+    # In format 1 a list was always chances.
+    assert Problem.from_keys(keys | {"format": 1}).start.floats[-1] == 1

@@ -65,6 +65,7 @@ def draft_of(keys: object) -> Draft:
     draft = {key: _value(key, value) for key, value in named.items() if key != "format"}
     if version == 1 and draft.get("start") is not None:
         draft.setdefault("unreached", "keep")
+        draft["start"] = _as_chances(draft["start"])
     return draft
 
 
@@ -79,12 +80,22 @@ def _value(key: str, value: Any) -> Any:
         numbers = isinstance(copy, np.ndarray) and copy.ndim == 1 and copy.dtype.kind in "iu"
         if (numbers or (isinstance(value, tuple) and all(map(is_integer, value)))) and len(copy):
             return Sheet(copy, None, [])
+    if key == "start" and isinstance(copy, np.ndarray):
+        return _as_chances(copy)
     if key == "R" and isinstance(value, list | tuple) and isinstance(copy, np.ndarray):
         return Vectors(copy, isinstance(value, tuple)) if copy.ndim == 2 else copy
     if key == "terminal" and isinstance(copy, list | np.ndarray):
         # A file would hold NumPy's truth values as 0 and 1, which name states.
         return [x.tolist() if isinstance(x, np.generic | np.ndarray) else x for x in copy]
     return copy
+
+
+def _as_chances(start: Any) -> Any:
+    """With floats for 0 and 1, so that no file holds what could be the name of a state (0, 1)."""
+    if isinstance(start, list):
+        return [float(x) if is_integer(x) and x in (0, 1) else x for x in start]
+    whole = isinstance(start, np.ndarray) and start.dtype.kind in "biu"
+    return private_copy("start", start.astype(float)) if whole else start
 
 
 def defaults(absent: Container[str] = tuple(_DEFAULTS)) -> dict[str, Any]:

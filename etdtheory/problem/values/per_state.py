@@ -12,7 +12,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.draft import private_copy
 from etdtheory.problem.values.mdp import Mask
-from etdtheory.problem.values.names import Axis, name_of, numbered
+from etdtheory.problem.values.names import Axis, is_integer, name_of, numbered
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.sheet import Sheet
 from etdtheory.problem.values.tables import read_grid, read_probabilities, read_vector, shape_of
@@ -80,9 +80,24 @@ def is_word(value: object, word: str) -> bool:
     return isinstance(value, str) and value.strip().lower() == word
 
 
+def _names_a_state(start: object, states: Axis) -> bool:
+    """Whether a list is a state's name, such as (2, 3), and not a chance for each state."""
+    if not isinstance(start, list) or states.is_counted or not states.has(start):
+        return False
+    parts = [name_of("start", part) for part in start]
+    if sorted(parts) != ["0"] * (len(states) - 1) + ["1"]:
+        return True
+    named, certain = name_of("start", start), states.names[parts.index("1")]
+    if named != certain and all(map(is_integer, start)):
+        raise ProblemError(
+            f"start: {named} could name that state, or be chances that put the start in {certain}. "
+            f'Write the name in quotes: "{named}" or "{certain}".'
+        )
+    return False
+
+
 def read_start(value: object, states: Axis, scope: Scope) -> Numbers:
-    is_tuple = isinstance(value, list) and len(value) != len(states) and states.has(value)
-    if is_tuple or not shape_of(value):
+    if _names_a_state(value, states) or not shape_of(value):
         if is_word(value, "uniform") and states.find(value) is None:
             if states.spare is None:
                 return Numbers.constant(scope.exact(f"1/{len(states)}"), len(states))
