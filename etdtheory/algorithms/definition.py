@@ -8,8 +8,7 @@ from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms.gradient import Gradient
 from etdtheory.errors import ProblemError
 from etdtheory.formatting import valued
-from etdtheory.problem import read_exact, read_flag, read_number
-from etdtheory.problem.files.stored import as_toml
+from etdtheory.problem import as_toml, read_exact, read_flag, read_number
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.rates import plain_rate
 
