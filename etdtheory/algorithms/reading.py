@@ -9,7 +9,7 @@ from etdtheory.algorithms.definition import BETA
 from etdtheory.algorithms.named import DEFINITIONS
 from etdtheory.algorithms.own import own_definition, rule_from_data
 from etdtheory.errors import ProblemError
-from etdtheory.problem import read_value
+from etdtheory.problem import read_inline_table, read_value
 from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.problem.rates import plain_rate
 
@@ -68,7 +68,8 @@ def _from_text(text: str) -> Algorithm:
         option = algorithm.option(letters.get(key, key.lower()))
         if option.name in options:
             raise ProblemError(f"algorithm: {shown(text)} gives {option.name} twice. Keep one.")
-        options[option.name] = read_value(option.name, value) if option.kind == "rate" else value
+        read = read_inline_table if value.startswith("{") else read_value
+        options[option.name] = read(option.name, value) if option.kind == "rate" else value
     return algorithm.replace(**options)
 
 

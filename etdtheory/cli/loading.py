@@ -8,7 +8,7 @@ import typer
 
 from etdtheory.cli.options import option
 from etdtheory.errors import ProblemError
-from etdtheory.problem import Problem, load, read_table, read_value
+from etdtheory.problem import Problem, load, read_inline_table, read_table, read_value
 from etdtheory.problem.messages import unexpected
 
 _WORDS = "name", "description"
@@ -86,6 +86,8 @@ def typed_value(name: str, text: str) -> Any:
         return read_table(text)
     if name.lower() in _WORDS:
         return text
+    if text.startswith("{"):
+        return read_inline_table(name, text)
     if re.fullmatch(r"-?\d+,\d+", text):
         raise unexpected(name, text, "a decimal point, as in 0.9, or a list in brackets")
     return read_value(name, text)

@@ -17,7 +17,7 @@ from etdtheory.problem.files.disk import (
 )
 from etdtheory.problem.files.matrices import read_matrix, read_table
 from etdtheory.problem.files.numpy_files import read_npz
-from etdtheory.problem.files.stored import as_toml, parse, read_keys
+from etdtheory.problem.files.stored import as_toml, parse, read_inline_table, read_keys
 from etdtheory.problem.helpers.features import aggregation, tile_coding
 from etdtheory.problem.helpers.garnets import garnet
 from etdtheory.problem.helpers.policies import epsilon_greedy, epsilon_mixed, greedy_optimal
@@ -64,6 +64,7 @@ __all__ = [
     "read_exact",
     "read_flag",
     "read_flags",
+    "read_inline_table",
     "read_keys",
     "read_list",
     "read_matrix",

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files.stored import parse
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.numbers.expressions import FLOAT, literal
@@ -47,12 +46,7 @@ def read_list(where: str, text: str) -> NDArray[np.float64]:
 
 
 def read_value(where: str, text: str) -> Any:
-    """A key's value for `Problem.replace`: a number, an expression, a word, a list or a table."""
-    if text.startswith("{"):
-        try:
-            return parse(f"value = {text}", ".toml")["value"]
-        except ProblemError:
-            raise unexpected(where, text, 'a table such as {left = 0.5, right = "1/3"}') from None
+    """A key's value for `Problem.replace`: a number, an expression, a word, or lists of them."""
     stack: list[list[Any]] = [[]]
     pieces = re.split(r"([][,])", text)
     for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):

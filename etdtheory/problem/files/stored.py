@@ -204,6 +204,14 @@ def parse(text: str, kind: str) -> Any:
         raise ProblemError(limits.TOO_LONG) from None
 
 
+def read_inline_table(where: str, text: str) -> dict[str, Any]:
+    """A table by name, as it is typed in an option."""
+    try:
+        return parse(f"value = {text}", ".toml")["value"]
+    except ProblemError:
+        raise unexpected(where, text, 'a table such as {left = 0.5, right = "1/3"}') from None
+
+
 def _fault(text: str, error: ValueError) -> str:
     """The text at which a parser stopped, with invisible characters shown, and the likely cure."""
     place = re.search(r"line (\d+),? column (\d+)", str(error))
