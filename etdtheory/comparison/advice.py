@@ -22,9 +22,10 @@ if TYPE_CHECKING:  # They load the simulator, which finite variance seldom needs
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NoiseReport(Noise):
-    """A `Noise`, with what can be said in place of advice where e has infinite variance.
-
-    `reach`, `tail` and `trade` are None otherwise, and are worked out when first asked for.
+    # help(result) does not show a base class's docstring, and that is where the attributes are.
+    __doc__ = f"""{Noise.__doc__}
+    Where e has infinite variance, `reach`, `tail` and `trade` take the place of `advice`. They are
+    None otherwise, and are worked out when first asked for.
 
     >>> import etdtheory as etd
     >>> found = etd.noise(etd.load("baird"))

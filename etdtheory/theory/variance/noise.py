@@ -29,7 +29,21 @@ from etdtheory.theory.variance.spread import NoiseSource, covariances
 class Noise(Result):
     """The traces' tails, the spread of the iterates, and a stepsize to use. `noise` gives it.
 
-    Whatever does not exist is None, and `reason` says why. Steps are the environment's.
+    Whatever does not exist or is undecided is None. Steps are the environment's transitions. The
+    covariances and the bias are approximations for a small constant stepsize α.
+
+    Attributes:
+        follow_on, eligibility: What is known of the traces F and e.
+        remedies: If a variance is infinite, the thresholds past which it would be finite.
+        V: The long-run covariance of the update ewδ at θ*. Like C, it also averages over the added
+            state `end`, which scales it by `analysis.episode_factor`.
+        V_error: A proven bound on the largest absolute error in V. JSON has it in `error_bounds`.
+        covariance: Σ, with Cov(θ) ≈ αΣ.
+        averaged_covariance: The mean of t iterates has about this covariance, divided by t.
+        bias: The mean of θ, and of any average of it, is about θ* + α·bias.
+        slowest_time: The slowest direction shrinks by a factor e in this time divided by α steps.
+        advice: A stepsize and a number of steps. If there is none, `reason` says why.
+        seed: The seed of the runs that try the advice, and of the one that `plot` samples.
 
     Example:
         >>> import etdtheory as etd
@@ -46,21 +60,14 @@ class Noise(Result):
 
     analysis: Analysis
     V: Floats | None = None
-    """The long-run covariance of the update ewδ at θ*."""
     V_error: float | None = None
-    """A proven bound on the largest absolute error in V."""
     covariance: Floats | None = None
-    """Σ. Under a small constant stepsize α, Cov(θ) ≈ αΣ."""
     averaged_covariance: Floats | None = None
-    """The mean of t iterates has about this covariance, divided by t."""
     bias: Floats | None = None
-    """Under a small constant stepsize α, the mean of θ is about θ* + α·bias. So is any average."""
     slowest_time: float | None = None
-    """The slowest direction in W shrinks by a factor e in this time divided by α steps."""
     advice: Advice | None = None
     reason: str | None = None
     seed: int = field(default=0, kw_only=True)
-    """Of the runs that try the advice, and of the one that `plot` samples."""
 
     def __post_init__(self) -> None:
         for array in (self.V, self.covariance, self.averaged_covariance, self.bias):
