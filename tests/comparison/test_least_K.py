@@ -9,14 +9,17 @@ from scipy.optimize import fsolve
 
 import etdtheory as etd
 from etdtheory.answer import UNDECIDED
+from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.truncation import descent
 from etdtheory.comparison.truncation.placing import end_of_path
+from etdtheory.comparison.truncation.reach import reach
 from etdtheory.comparison.truncation.region import stability
 from etdtheory.theory.dynamics.ode import Ode
-from etdtheory.theory.truncation.field import truncated_field
+from etdtheory.theory.truncation.field import errors_vanish, truncated_field
 from etdtheory.theory.truncation.rest import enclose_rest
 from etdtheory.theory.truncation.stretch import Stretch
 from tests.comparison.problems import coin
+from tests.comparison.test_reach import nearly_dependent
 from tests.theory.test_truncated import PAYING, geometric, mixed
 
 
@@ -194,3 +197,67 @@ def test_a_pull_that_underflows_is_at_rest():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert abs(end_of_path(ode, np.array([1e-300]))[0]) < 1e-290
+
+
+def test_increments_that_vanish_at_the_solution_rest_there():
+    """An ODE solver on the geometric law of F cycles at K = 70,000, and ends at θ* at 80,000."""
+    cycling, slow, far = etd.truncation(etd.load("baird"), "increment", [7e4, 1e5, 1e40]).points
+    assert cycling.point is None and cycling.is_within(0.29) is UNDECIDED
+    for rest in slow, far:
+        assert rest.proven and rest.equilibrium.stable and rest.bias <= rest.margin < 1e-9
+
+
+@pytest.mark.parametrize(("rewards", "vanish"), [([1, 2], True), ([1, 3], False)])
+def test_whether_every_td_error_is_0_is_decided_exactly(rewards, vanish):
+    """Two states take turns. The rewards (1, 2) have the values (8/3, 10/3), which φ can fit."""
+    same = {"target": [1], "behavior": [1], "features": [[4], [5]], "gamma": "1/2"}
+    problem = etd.Problem.from_arrays([[[0, 1]], [[1, 0]]], rewards, **same)
+    assert errors_vanish(etd.analyze(problem)) is vanish
+
+
+def test_increments_that_cancel_once_cut_lead_nowhere():
+    """Increments are 1.6θ, and as often under −2.24θ. So h̄_K(θ₀) is 0 up to K = 1.6."""
+    result = etd.truncation(etd.load("two-state"), "increment")
+    assert result.least_K == 1.61
+    assert all(x.computed and (x.point is None) == (x.variant.K <= 1.6) for x in result.points)
+    assert "every K has one" in " ".join(str(result).split())
+
+
+def test_a_path_that_misses_the_basin_does_not_prove_a_K_too_small():
+    """With a behavior that favors the first state, the cut increments drive θ₀ = 1 from 0.
+
+    They are 3.2θ with chance 3/16, and under −7.3θ with chance 1/16. So h̄_K(1) < 0 needs K > 9.6.
+    But near 0 next to nothing is cut, and it is a stable rest point at every K.
+    """
+    result = etd.truncation(etd.load("two-state").replace(behavior=[0.75, 0.25]), "increment")
+    assert 9.6 < 0.99 * result.least_K <= result.too_small_K and result.proven_Ks[1] == math.inf
+    assert not result.least_K_is_proven and "From θ₀" in str(result)
+
+
+def test_the_bias_on_a_tilted_flat_is_that_of_the_start():
+    """Only θ₁ moves, and it bootstraps from θ₂, which stays at 6. The weights are min(iφ, √2·K)."""
+    P, Phi = np.array([[2, 4, 4], [5, 3, 2], [3, 3, 4]]) / 10, np.array([[1, 0], [3, 0], [0, 1]])
+    same = {"target": [1], "behavior": [1], "gamma": 0.5, "interest": [1, 4, 0], "theta0": [0, 6]}
+    problem = etd.Problem.from_arrays(P[:, None], [1, 2, 0], features=Phi, **same)
+    (rest,) = etd.truncation(problem, K=5, radius=20, beta=0).points
+    weights, slopes = np.array([1, 5 * math.sqrt(2), 0]), P @ Phi / 2 - Phi  # d is uniform.
+    first = -weights @ (6 * slopes[:, 1] + [1, 2, 0]) / (weights @ slopes[:, 0])
+    assert np.linalg.norm(rest.point - [first, 6]) <= rest.margin < 1e-6
+
+
+def test_reach_has_the_least_K_of_truncation():
+    """The problem of `test_a_failure_between_two_round_K_is_found`, and one with a rounded δ."""
+    same = {"target": [1], "behavior": [1], "features": [[1]] * 3, "gamma": 0}
+    bumpy = etd.Problem.from_arrays(
+        [[[1 / 3] * 3]] * 3, [15, -23, 8], interest=[22, 30, 45], **same
+    )
+    for problem, radius, least in (bumpy, 10, 39.3), (PAYING, 50, None):
+        analysis = etd.analyze(problem)
+        found = reach(Experiment(analysis), analysis.limit_set(radius))
+        assert (least or etd.truncation(problem, radius=radius).least_K) == found.K
+
+
+def test_wide_bounds_at_a_huge_K_do_not_raise_the_least():
+    """These features span all values, so C_K is stable from K = 4, however near to singular."""
+    result = etd.truncation(nearly_dependent(1e-3))
+    assert 4 < result.least_K < 4.1 and not result.least_K_is_proven

@@ -27,8 +27,8 @@ class Needed(Record):
     Attributes:
         budget: The steps for each measurement.
         steps, stepsize: For the iterates, the length of each run and its α. Otherwise None.
-        extrapolated: If not, a measurement has not begun to fall. The numbers are then those
-            that were tried, and all that is known is that they are not enough.
+        extrapolated: If not, a measurement has not begun to fall. The numbers are then only the
+            least that it takes: those that were tried, or those of `reach` if it asks for more.
     """
 
     budget: float
@@ -43,11 +43,13 @@ def needed(
     runs: int,
     tail_index: float = math.inf,
     longest_trace: float = math.inf,
+    least_factor: float = 1,
 ) -> Needed | None:
     """None if no sampled limit misses its mark.
 
     With a `tail_index` κ under 2, large traces move θ by more than δ at a rate of order α^(κ − 1).
     So chances fall no faster than that, until α is too small for the `longest_trace` to matter.
+    The runs are made at least `least_factor` times longer, whatever the curves show.
     """
     missing = [
         each
@@ -63,7 +65,7 @@ def needed(
         slowed = max(_factor(each, runs, _STRIDE ** (1 - tail_index)) for each in chances)
         slowed = min(slowed, window.alpha * longest_trace)
         most = max(most, slowed) if most < math.inf or slowed <= 1 else slowed
-    factor = most if most < math.inf else 1
+    factor = max(most if most < math.inf else 1, least_factor)
     steps, stepsize = (window.last * factor, window.alpha / factor) if window else (None, None)
     return Needed(budget * factor, steps, stepsize, most < math.inf)
 

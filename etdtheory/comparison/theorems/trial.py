@@ -34,6 +34,8 @@ from etdtheory.theory.truncation.gap import LemmaBound
 
 _FIRST_LOOK = 8
 """The default budget is first tried divided by this, which is enough for most small problems."""
+_LOG10_MOST_FACTOR = 240
+"""A budget that is multiplied by more could overflow."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +55,7 @@ class Trial(Result):
             that it takes, and for the iterates of the `steps` and the `stepsize`.
         too_small_K, least_K: For a truncated variant, the largest K tried whose bias is surely
             above δ, and the least from which on it is surely under δ.
+        proven_Ks: The interval of K, tried or not, in which that is proven, as for `truncation`.
         lemma: The K of Lemma 4.2, which serves every start.
 
     >>> import etdtheory as etd
@@ -63,8 +66,8 @@ class Trial(Result):
 
     view = "theorem"
     json_keys = """theorem=name claim verdict reason evidence caution hypotheses measurements
-        settings mean_met reach needed too_small_K least_K lemma confidence analysis.problem.notes
-        algorithm=analysis.algorithm.name analysis.algorithm.beta"""
+        settings mean_met reach needed too_small_K least_K proven_Ks lemma confidence
+        analysis.problem.notes algorithm=analysis.algorithm.name analysis.algorithm.beta"""
     confidence = CONFIDENCE
 
     name: str
@@ -79,6 +82,7 @@ class Trial(Result):
     needed: Needed | None = None
     too_small_K: float | None = None
     least_K: float | None = None
+    proven_Ks: tuple[float, float] | None = None
     lemma: LemmaBound | None = None
 
     @property
@@ -105,13 +109,18 @@ class Trial(Result):
     @property
     def is_within_reach(self) -> bool:
         """Whether the runs met the conditions of `reach`, which are necessary but not enough."""
+        return (short := self.log10_short_of_reach) is not None and short <= 0
+
+    @property
+    def log10_short_of_reach(self) -> float | None:
+        """By what factor `reach` asks for longer runs or a smaller stepsize, if that is known."""
         reach, window = self.reach, self.window
         if not (reach and window):
-            return False
+            return None
         stepsize, length = reach.log10_needed_stepsize, reach.log10_length
         if stepsize is None or length is None:
-            return False
-        return window.alpha <= 10**stepsize and math.log10(window.last) >= length
+            return None
+        return max(math.log10(window.alpha) - stepsize, length - math.log10(window.last))
 
     @property
     def hypotheses(self) -> tuple[Hypothesis, ...]:
@@ -263,15 +272,16 @@ def _attempt(name: str, setup: Setup, share: float, seek_K: bool, choose_noise: 
         searched = _search(setup, setup.delta, Meter())
     if not searched:
         return trial
-    too_small, least = searched.too_small_K, searched.least_K
-    return replace(trial, too_small_K=too_small, least_K=least, lemma=searched.lemma)
+    trial = replace(trial, too_small_K=searched.too_small_K, least_K=searched.least_K)
+    return replace(trial, proven_Ks=searched.proven_Ks, lemma=searched.lemma)
 
 
 def _needed(trial: Trial, setup: Setup) -> Needed | None:
     reach, index, longest = trial.reach, math.inf, math.inf
     if reach and reach.eligibility_tail and not reach.throws_fade:
         index, longest = reach.eligibility_tail.index, setup.longest_trace(setup.variant.K)
-    return needed(trial.measurements, setup.budget, setup.runs, index, longest)
+    least_factor = 10 ** min(max(trial.log10_short_of_reach or 0, 0), _LOG10_MOST_FACTOR)
+    return needed(trial.measurements, setup.budget, setup.runs, index, longest, least_factor)
 
 
 def _search(setup: Setup, delta: float, meter: Meter) -> Truncation:

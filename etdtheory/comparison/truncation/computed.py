@@ -6,7 +6,6 @@ import numpy as np
 from scipy.linalg import expm, norm
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.algebra.ball import Ball
 from etdtheory.answer import YES
 from etdtheory.comparison.destination import EarlyPath
 from etdtheory.comparison.doubts import Cause
@@ -20,7 +19,8 @@ from etdtheory.theory.truncation.field import TruncatedField, truncated_field
 from etdtheory.theory.truncation.rest import enclose_rest, signs
 from etdtheory.theory.truncation.stretch import Stretch
 
-_MOST_STEPS = 400
+_STEPS_ON_SPHERE, _MOST_STEPS = 600, 4000
+"""A path that still meets the sphere after the first so many steps is taken to cycle."""
 _STRIDE = 0.05
 """The longest step along a field that is not affine, as a share of the lengths at hand."""
 
@@ -46,7 +46,10 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
         ode, span = linearized(experiment, C.mid, b.mid, 0 * start, scale)
         early_path, end = None, settle(ode, start, span)
     else:
-        early_path, ode, span, end = _follow(experiment, field, K, start, scale)
+        try:
+            early_path, ode, span, end = _follow(experiment, field, K, start, scale)
+        except _Lost:
+            return replace(found, cause=Cause.UNCERTAIN_LIMIT, proven=False)
     if end is None:
         # That is found in floating point, so all that stays proven is C_K and b_K.
         return replace(found, cause=Cause.NO_LIMIT, proven=field.on_trace)
@@ -66,6 +69,10 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
     )
 
 
+class _Lost(Exception):
+    """The error of the mean update could move θ as far as the update itself does."""
+
+
 def _follow(
     experiment: Experiment, field: TruncatedField, K: float, x: Floats, scale: float
 ) -> tuple[EarlyPath, Ode, Floats | None, Floats | None]:
@@ -74,34 +81,41 @@ def _follow(
     It gives the way, the last linearization with its span, and the end if there is one.
     """
     times, points, n = [0.0], [x], len(x)
-    update, time, end = field.at(K, x).mid, 0.0, None
-    for _ in range(_MOST_STEPS):
-        slope = field.slope(K, Ball.of(x)).mid
+    (update, error, slope), time, end = field.estimates(K, x), 0.0, None
+    for step in range(_MOST_STEPS):
         ode, span = linearized(experiment, slope, update, x, scale)
         mu, pull = multiplier(ode, x), ode.C @ x + ode.b
         free = np.eye(n) - np.outer(x, x) / ode.radius**2 if mu else np.eye(n)
+        # Where cut increments cancel, only their rounding is left, and that must not be followed.
+        if max(norm(pull), norm(ode.C) * _STRIDE * scale) < norm(error):
+            raise _Lost
         if norm(free @ pull) <= 1e-13 * (norm(ode.C) * scale + norm(pull)):
             end = x
             break
+        if mu and step > _STEPS_ON_SPHERE:
+            break
         longest = _STRIDE * max(scale, norm(x))
         time = 3 * time or longest / norm(free @ pull)
-        generator = np.block(
-            [[free @ (ode.C - mu * np.eye(n)) @ free, free], [np.zeros((n, 2 * n))]]
-        )
+        generator = np.zeros((2 * n, 2 * n))
+        generator[:n, :n], generator[:n, n:] = free @ (ode.C - mu * np.eye(n)) @ free, free
         for _ in range(200):
             with np.errstate(all="ignore"):
                 response = expm(time * generator)[:n, n:]
                 move = response @ pull
-            if np.linalg.norm(move) <= longest:
+                is_short = np.linalg.norm(move) <= longest
+            if is_short:
                 ahead = project(x + move, ode.radius)
-                found = field.at(K, ahead).mid
-                surprise = response @ (found - update - slope @ (ahead - x))
+                found = field.estimates(K, ahead)
+                surprise = response @ (found[0] - update - slope @ (ahead - x))
                 if norm(surprise) <= 0.3 * norm(move) + 1e-10 * scale:
                     break
             time /= 2
         else:
             break
-        x, update = ahead, found
+        # They may also cancel in some directions only.
+        if norm(np.abs(response if span is None else response @ span.T @ span) @ error) > longest:
+            raise _Lost
+        x, (update, error, slope) = ahead, found
         times.append(times[-1] + time)
         points.append(x)
     # The last steps take ever longer, and hardly move.

@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
@@ -15,17 +16,19 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import norm_above
 from etdtheory.answer import NO, YES
+from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.truncation.computed import computed_point
 from etdtheory.comparison.truncation.point import RestPoint
 from etdtheory.errors import NoAnswer
 from etdtheory.formatting import significant
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import project
 from etdtheory.theory.truncation.capped import LARGEST_K
 from etdtheory.theory.truncation.field import TOPS, truncated_field
-from etdtheory.theory.truncation.rest import enclose_definite, enclose_rest
+from etdtheory.theory.truncation.rest import enclose_definite, enclose_rest, has_one_rest_at_most
 from etdtheory.theory.truncation.stretch import Stretch
 
 GAP = 0.01
@@ -62,7 +65,7 @@ class Descent:
                 return
 
     def down_to(self, least: float) -> RestPoint | None:
-        """Go as far toward this K as can be proven. Give a point on the way that does not pass."""
+        """Go as far toward this K as can be proven. Give a point on the way that seems to fail."""
         share, failures = 0.75, 0
         while (high := self.reached) > least and self._tries_left > 0:
             left = math.log(high) - math.log(least)
@@ -78,7 +81,7 @@ class Descent:
                 # The cause may be a K that fails, or a guess on the wrong side of the sphere.
                 K = significant(low, 3)
                 if failures % 3 == 0 and least < K < high and (point := self.place(K)):
-                    if point.is_within(self.delta) is not YES:
+                    if self._speaks_against(point):
                         return point
                     self._aim_at(point.equilibrium)
         return None
@@ -86,7 +89,8 @@ class Descent:
     def witness_below(self, least: float, known: Sequence[RestPoint]) -> RestPoint | None:
         """A K that surely fails, if the nearest known ones below the least are only undecided."""
         below = [point for point in known if (point.variant.K or 0) < least]
-        if not below or below[-1].is_within(self.delta) is NO:
+        # Below a path that was only given up on, others would be given up on too.
+        if not below or below[-1].is_within(self.delta) is NO or not below[-1].proven:
             return None
         failing = (point.variant.K or 0 for point in below if point.is_within(self.delta) is NO)
         floor, tried = max(failing, default=0), {point.variant.K for point in known}
@@ -103,6 +107,11 @@ class Descent:
         with suppress(NoAnswer):
             return computed_point(replace(self.experiment, variant=variant), self.limit)
         return None
+
+    def _speaks_against(self, point: RestPoint) -> bool:
+        """Bounds that are merely too wide stop the proof, but do not raise the least K."""
+        too_far = point.cause is Cause.NO_LIMIT or (point.bias or 0) > self.delta
+        return too_far or point.is_within(self.delta) is NO
 
     def _aim_at(self, rest: Equilibrium | None) -> None:
         if rest is not None:
@@ -144,3 +153,28 @@ class Descent:
         rounding = 1e-12 * (np.linalg.norm(x) + self.delta)
         distance = self.limit.distance(x) + margin + (self.limit.error_bound or 0)
         return bool(distance + rounding <= self.delta)
+
+
+def rules_out(failing: RestPoint, delta: float) -> bool:
+    """Whether its K is proven to have no stable rest point within δ, from any start.
+
+    That the path from θ₀ ends elsewhere is not enough, since it may only have missed the basin.
+    """
+    limit, variant, rest = failing.limit, failing.variant, failing.equilibrium
+    analysis = cast(Analysis, limit.analysis)
+    assert variant.K is not None and limit.point is not None
+    # Clipping can hold θ on the sphere, right beside the rim of a flat.
+    if not failing.proven or (variant.psi == "clip" and len(analysis.null_directions)):
+        return False
+    near = (delta + (limit.error_bound or 0)) * (1 + 1e-12)
+    clear_of_sphere = np.linalg.norm(limit.point) + near < limit.radius * (1 - 1e-12)
+    if clear_of_sphere and failing.is_stable is NO:
+        return True
+    if rest is None:
+        return False
+    found = truncated_field(analysis, variant.truncate, variant.psi, variant.K)
+    to_rest = (np.abs(rest.point - limit.point) + (failing.margin or 0)) * (1 + 1e-12)
+    box, interior = Ball(limit.point, np.maximum(to_rest, near)), not rest.on_boundary
+    return has_one_rest_at_most(
+        Stretch(found, variant.K, variant.K), box, bool(interior and clear_of_sphere)
+    )

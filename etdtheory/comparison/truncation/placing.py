@@ -19,6 +19,8 @@ NO_PULL = 1e-280
 """A pull of this share of a distance counts as none, since the time that it takes overflows."""
 _NEGLIGIBLE = 1e-4
 """Updates count as staying in W if no more than this share of them leaves it."""
+_TILTED = 1e-6
+"""A flat at a larger angle than this to W^⊥ is not parallel to it."""
 
 
 def linearized(
@@ -111,6 +113,9 @@ def destination_at(
     flat = linalg.svd(ode.C)[2][rank:]
     center = x - x @ flat.T @ flat
     extent = half_chord(ode.radius, float(linalg.norm(center))) if len(flat) else 0.0
+    if span is not None and linalg.norm(flat @ span.T) > _TILTED:
+        # The part of θ₀ off W then decides the part in W, and so the bias.
+        center, extent = x, 2 * ode.radius
     rest = Equilibrium(center, flat, extent, mu > 0, mu, UNDECIDED)
     on_span = ode.C if span is None else span @ ode.C @ span.T
     # Only an affine field shows here what it does elsewhere.

@@ -9,6 +9,7 @@ also last as long as the mean path takes, which is where a slow direction counts
 """
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -21,8 +22,7 @@ from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.sizes import Outcomes
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
-from etdtheory.comparison.truncation.rest_point import Locator
-from etdtheory.comparison.truncation.search import least_of, search
+from etdtheory.comparison.truncation.search import default_delta, rest_points
 from etdtheory.comparison.truncation.tail import Tail, eligibility_tail, follow_on_tail
 from etdtheory.comparison.truncation.throws import Throws
 from etdtheory.errors import NoAnswer
@@ -48,7 +48,7 @@ class Reach(Record):
     A number that could not be found is None. All are estimates, but for K where `K_is_proven`.
 
     Attributes:
-        delta: The `accuracy` that was asked for, or else 5% of the limit's length.
+        delta: The `accuracy` that was asked for, or else about 5% of the limit's length.
         K: The least bound tried on the scaled trace (3.3) whose bias is within `delta`. JSON's
             `held_by_ball` says whether it is the ball that holds the runs there.
         log10_K: Its logarithm, which is extrapolated where K is above 1e300, and so None.
@@ -89,7 +89,7 @@ class Reach(Record):
 
     @property
     def K_is_proven(self) -> bool:
-        """Whether the bias at K is. That no smaller K would do is never proven."""
+        """Whether the bias at K is. `truncation` says whether a smaller K would do."""
         at_K = (point for point in self.path if point.variant.K == self.K)
         return any(point.proven and point.limit.proven for point in at_K)
 
@@ -145,13 +145,16 @@ def reach(
 
     `longest` is the length to which the runs cut e, if they do.
     """
-    delta, steps = tolerance * scale_of(limit), steps or experiment.budget
+    # With the same δ and the same search, K is the `least_K` of `truncation`.
+    delta = default_delta(limit) if tolerance == TOLERANCE else tolerance * scale_of(limit)
+    steps = steps or experiment.budget
     experiment = on_traces(experiment, limit.radius)
-    path: list[RestPoint] = []
+    path: tuple[RestPoint, ...] = ()
+    K = None
     with suppress(NoAnswer):
-        path = search(Locator(experiment, limit), delta, meter or Meter())
+        found = rest_points(experiment, limit, delta, meter or Meter())
+        path, K = found.points, found.least_K
     F, e = follow_on_tail(experiment), eligibility_tail(experiment)
-    K = least_of(path, delta)
     log10_K = math.log10(K) if K else _extrapolated(path, delta, e)
     log10_steps = log10_stepsize = needed = time = noiseless = None
     fade = False
@@ -177,7 +180,7 @@ def reach(
             needed = quiet if needed is None else min(needed, quiet)
     met = F.share_met(steps) if F else None
     logs = log10_K, log10_steps, log10_stepsize, needed, noiseless
-    return Reach(delta, steps, K, *logs, fade, time, met, tuple(path), F, e)
+    return Reach(delta, steps, K, *logs, fade, time, met, path, F, e)
 
 
 def _arrival(destination: Destination, delta: float) -> float:
@@ -217,7 +220,7 @@ def on_traces(experiment: Experiment, radius: float) -> Experiment:
     return replace(experiment, variant=Variant("trace", 1, "scale"), budget=budget, radius=radius)
 
 
-def _extrapolated(path: list[RestPoint], delta: float, tail: Tail | None) -> float | None:
+def _extrapolated(path: Sequence[RestPoint], delta: float, tail: Tail | None) -> float | None:
     """Far out, the bias falls as K^(1 − κ), where κ is the tail index."""
     if not path or tail is None or not 1 < tail.index < 1.05:
         return None

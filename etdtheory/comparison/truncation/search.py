@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike
 from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, YES
 from etdtheory.comparison.destination import Caveat, caveat
+from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
-from etdtheory.comparison.truncation.descent import GAP, Descent
+from etdtheory.comparison.truncation.descent import GAP, Descent, rules_out
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
 from etdtheory.comparison.truncation.rest_point import Locator
 from etdtheory.errors import NoAnswer, ProblemError
@@ -73,23 +74,27 @@ class Truncation(Result):
     @property
     def least_K(self) -> float | None:
         """The least K tried from which on every one tried has a bias surely under δ."""
-        return least_of(self.points, self.delta)
+        return _least_of(self.points, self.delta)
 
     @property
     def too_small_K(self) -> float | None:
-        """The largest K tried that surely fails: it is unstable, or its bias is above δ."""
+        """The largest K tried that fails from θ₀: it is unstable, or its bias is above δ."""
         failing = (point for point in self.points if point.is_within(self.delta) is NO)
         return max((cast(float, point.variant.K) for point in failing), default=None)
 
-    @property
+    @cached_property
     def least_K_is_proven(self) -> bool:
-        """Whether every K from `least_K` on is proven to pass, and one within 1% below to fail."""
+        """Whether `least_K` is proven to be the least, to within 1%.
+
+        Then every K from it on has a stable rest point within δ, and `too_small_K` has none.
+        """
         least, below = self.least_K, self.too_small_K
         if least is None or below is None or self.proven_Ks is None:
             return False
         (witness,) = (point for point in self.points if below == point.variant.K)
         low, high = self.proven_Ks
-        return low <= least and high == math.inf and witness.proven and below >= (1 - GAP) * least
+        is_close = below >= (1 - GAP) * least
+        return low <= least and high == math.inf and is_close and rules_out(witness, self.delta)
 
     @property
     def proven(self) -> bool:
@@ -122,7 +127,7 @@ class Truncation(Result):
         return f"<Truncation of {self.limit.analysis.problem.name!r}: least K = {self.least_K}>"
 
 
-def least_of(points: Sequence[RestPoint], delta: float) -> float | None:
+def _least_of(points: Sequence[RestPoint], delta: float) -> float | None:
     passing = list(takewhile(lambda point: point.is_within(delta) is YES, reversed(points)))
     return passing[-1].variant.K if passing else None
 
@@ -180,8 +185,11 @@ def truncation(
     limit = analyze(problem, algorithm, beta, arithmetic, hurried=True).limit_set(radius)
     analysis = cast(Analysis, limit.analysis)  # It is the exact one, if floats could not decide.
     experiment = Experiment(analysis, variant, steps, seed, threads).in_ball(limit.radius)
-    delta = delta or significant(TOLERANCE * scale_of(limit), 2)
-    return rest_points(experiment, limit, delta, Meter(progress), Ks)
+    return rest_points(experiment, limit, delta or default_delta(limit), Meter(progress), Ks)
+
+
+def default_delta(limit: LimitSet) -> float:
+    return significant(TOLERANCE * scale_of(limit), 2)
 
 
 def rest_points(
@@ -193,11 +201,11 @@ def rest_points(
         locator.prepare(Ks, meter)
         points = [locator.at(K, meter.part(1 / len(Ks))) for K in Ks]
         return Truncation(limit, delta, tuple(points), locator)
-    points, proven_Ks = _proven(locator, search(locator, delta, meter), delta)
+    points, proven_Ks = _proven(locator, _search(locator, delta, meter), delta)
     return Truncation(limit, delta, tuple(points), locator, True, proven_Ks)
 
 
-def search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
+def _search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
     """Climb a ladder of round K until it passes for good, and bisect the last rung that failed."""
     cheap, ladder = locator.is_cheap, _ladder(locator)
     locator.prepare(ladder, meter.part(1 / 2 if cheap else 0))
@@ -225,17 +233,19 @@ def _narrowed(
 ) -> list[RestPoint]:
     """The rungs, with the two K that end a bisection above the last one that did not pass."""
     points = {cast(float, point.variant.K): point for point in rungs}
-    kept, high = {*points}, least_of(rungs, delta) or 0
+    kept, high = {*points}, _least_of(rungs, delta) or 0
     low = max((K for K in points if high > K), default=0)
 
     def passes(K: float) -> bool:
         points[K] = _place(locator, K, meter)
         return points[K].is_within(delta) is YES
 
-    digits = 3 if locator.computes else 2
+    if not low:
+        return rungs
+    # Where a path was only given up on, a third digit would say nothing, and cost the most.
+    sharp = locator.computes and (points[low].proven or points[low].cause is not Cause.NO_LIMIT)
+    digits = 3 if sharp else 2
     for _ in range(5 if locator.computes else 1 + (high > 100 * low)):
-        if not low:
-            break
         between = {significant(K, digits) for K in np.geomspace(low, high, 17)}
         Ks = [low, *sorted(K for K in between if low < K < high), high]
         locator.prepare(Ks, meter.part(1 / 4 if locator.is_cheap else 0))
@@ -256,11 +266,11 @@ def _proven(
 ) -> tuple[list[RestPoint], tuple[float, float] | None]:
     """Prove the K between and above these. One that is found not to pass joins the points."""
     limit = locator.limit
-    if not (locator.computes and limit.is_one_equilibrium and least_of(points, delta)):
+    if not (locator.computes and limit.is_one_equilibrium and _least_of(points, delta)):
         return points, None
     descent = Descent(locator.experiment, limit, delta)
     descent.begin(points[-1])
-    while (least := least_of(points, delta)) and (failing := descent.down_to(least)):
+    while (least := _least_of(points, delta)) and (failing := descent.down_to(least)):
         above = descent.place(float(rounded_up(descent.reached, 3)))
         points = _narrowed(locator, _with(points, failing, above), delta, Meter())
     witness = descent.witness_below(least, points) if least else None

@@ -28,9 +28,10 @@ DRIFT = "unless clipping moves it slowly along the flat"
 REASONS = {
     Cause.UNSEEN_STATES: "The runs are too short to see the whole chain. Take a larger budget.",
     Cause.LONG_MEMORY: "The runs are too short for the traces to fill. Take a larger budget.",
-    Cause.NO_LIMIT: "Followed numerically, the mean ODE keeps moving, and comes to no rest.",
-    Cause.UNCERTAIN_LIMIT: "Within its proven bounds C_K may be singular, or the rest point may "
-    "lie on either side of the sphere, so it cannot be placed. Take another K or radius.",
+    Cause.NO_LIMIT: "As far as it was followed, the mean ODE keeps moving, and comes to no rest.",
+    Cause.UNCERTAIN_LIMIT: "Within its proven bounds the mean update may have no pull in some "
+    "direction, or the rest point may lie on either side of the sphere, so it cannot be placed. "
+    "Take another K or radius.",
     Cause.NOISE: "In some direction the pull of the truncated update is lost in its noise, so its "
     "rest point cannot be placed. Take a larger budget, or another K.",
     Cause.RARE_EVENTS: "Events that matter, such as traces as large as K, are too rare for these "

@@ -10,6 +10,7 @@ from etdtheory.comparison.theorems.needed import Needed
 from etdtheory.comparison.theorems.running_means import running_means
 from etdtheory.comparison.theorems.trial import Trial
 from etdtheory.comparison.theorems.verdicts import Findings
+from etdtheory.comparison.truncation.reach import Reach
 from etdtheory.display.views.reach import needs
 from etdtheory.display.views.reweighted import OUT_OF_REACH
 from etdtheory.formatting import decimal, percent, power_of_ten, significant
@@ -123,11 +124,13 @@ def _on_K(trial: Trial) -> str:
     said = []
     if trial.verdict is not TheoremVerdict.SUPPORTED or trial.findings.partial:
         low, high = (K and decimal(K, 3) for K in (trial.too_small_K, trial.least_K))
+        first, last = trial.proven_Ks or (math.inf, 0)
+        tried = "" if first <= (trial.least_K or 0) and last == math.inf else "at each K tried "
         if low:
-            enough = f", which it does from {high} on" if high else ""
+            enough = f", which it does {tried}from {high} on" if high else ""
             said.append(f"K must be above {low} for the bias to stay under δ{enough}.")
         elif high:
-            said.append(f"The bias is under δ from K = {high} on, and may be so below that.")
+            said.append(f"The bias is under δ {tried}from K = {high} on, and may be so below that.")
     if lemma := trial.lemma:
         K = decimal(lemma.K, 3) if lemma.K else power_of_ten(lemma.log10_K)
         how = "proven" if lemma.proven else "estimated"
@@ -152,19 +155,36 @@ def _on_reach(trial: Trial, remedy: str) -> str:
     return f"{said} No practical budget is enough. {advice}"
 
 
-def _by_trend(needed: Needed) -> str:
+def _by_trend(needed: Needed, reach: Reach | None) -> str:
     """What the measurements themselves show that it takes."""
     budget, alpha = _number(needed.budget), decimal(needed.stepsize, 2)
     if not needed.extrapolated:
-        smaller = f", for a stepsize well below {alpha}" * (needed.stepsize is not None)
-        said = "A measurement has hardly begun to fall."
-        return f"{said} It takes a budget well above {budget}{smaller}."
+        said = "A measurement has hardly begun to fall, so"
+        if needed.steps is None:
+            return f"{said} it takes a budget well above {budget}."
+        return (
+            f"{said} α must at least be below {alpha}, with runs of over {_number(needed.steps)} "
+            f"steps and a budget above {budget}.{_without_throws(reach, needed)}"
+        )
     takes = f"a larger budget, of about {budget}"
     if needed.steps is not None:
         takes = f"a stepsize of about {alpha}, runs of {_number(needed.steps)} steps, and {takes}"
     beyond = " That is beyond any practical budget." * (needed.budget > OUT_OF_REACH)
     return (
         f"At the rate at which the measurements can be expected to fall, it takes {takes}.{beyond}"
+    )
+
+
+def _without_throws(reach: Reach | None, needed: Needed) -> str:
+    """The far end of what it may take, where only the near end could be measured."""
+    if not (reach and reach.throws_fade and needed.stepsize):
+        return ""
+    alpha, steps = reach.log10_stepsize, reach.log10_settling
+    if alpha is None or steps is None or alpha >= math.log10(needed.stepsize):
+        return ""
+    return (
+        f" If throws have to be rare, it takes α = {power_of_ten(alpha)} and about "
+        f"{power_of_ten(steps)} steps."
     )
 
 
@@ -216,7 +236,8 @@ def _open_question(trial: Trial) -> str:
                 return f"The hypothesis “{hypothesis.statement}” is undecided."
     least = findings.shortfall * budget
     if trial.needed:
-        remedy = _by_trend(trial.needed) + " Let it choose the stepsize." * trial.stepsize_was_given
+        remedy = _by_trend(trial.needed, trial.reach)
+        remedy += " Let it choose the stepsize." * trial.stepsize_was_given
     elif trial.stepsize_was_given:
         remedy = "A larger budget goes further if it may choose the stepsize."
     elif OUT_OF_REACH < least < math.inf:

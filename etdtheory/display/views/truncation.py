@@ -23,6 +23,7 @@ from etdtheory.display.views.context import remarks, title
 from etdtheory.display.views.rest_point import clause, sentence
 from etdtheory.formatting import decimal, listed, percent, power_of_ten, rounded_up
 from etdtheory.theory.truncation.capped import LARGEST_K
+from etdtheory.theory.truncation.rest import rests_at_solution
 
 _STABILITY = {YES: "", NO: ", unstable", UNDECIDED: ", perhaps unstable"}
 
@@ -80,15 +81,21 @@ def _least(result: Truncation, least: float) -> tuple[str, str]:
     said = f"Every K from {start} {end} is proven to have a stable rest point that near."
     if low > least:
         said += f" Between {decimal(least)} and {start}, only those in the table are shown to."
-    if below is None:
-        return tried, f"{said} No K that was tried is shown to fail."
-    said += f" K = {decimal(below)} fails."
-    return (
-        f"and is proven to be the least to within {percent(GAP)}"
-        if result.least_K_is_proven
-        else tried,
-        said,
-    )
+    if result.least_K_is_proven:
+        proven = f"and is proven to be the least to within {percent(GAP)}"
+        return proven, f"{said} K = {decimal(below)} has none."
+    if below is not None:
+        said += f" From θ₀, K = {decimal(below)} fails."
+    experiment, inside = result.locator.experiment, result.limit.solution_side == "inside"
+    on_increment = experiment.variant.truncate == "increment"
+    if on_increment and inside and rests_at_solution(experiment.analysis):
+        said += (
+            " In fact every K has one, since the TD error is 0 at θ*. A smaller K only narrows the "
+            "starts that get there."
+        )
+    elif below is None:
+        said += " No K that was tried is shown to fail."
+    return tried, said
 
 
 def _lemma(result: Truncation) -> Document:

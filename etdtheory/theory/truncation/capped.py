@@ -95,6 +95,14 @@ class CappedMeans:
         return between(low, high)
 
     @quietly
+    def estimates(self, states: Indices, levels: Floats) -> tuple[Floats, Floats, Floats]:
+        """About G_s(x), its error and E[F; F ≤ x, S = s], at far less cost than enclosing them."""
+        (low, high), k = self.bounds(states, levels), _cells(self.grid, levels)[0]
+        left, right = self.table[states, k, 0], self.table[states, k + 1, 0]
+        on_axis = left - (right - left) * (self.grid[k] / (self.grid[k + 1] - self.grid[k]))
+        return (low + high) / 2, (high - low) / 2, np.where(levels < self.grid[-1], on_axis, right)
+
+    @quietly
     def log10_chance(self, states: Indices, levels: Floats) -> Floats:
         """An estimate of log₁₀ P(F > x, S = s), which is the slope of G_s. It is −∞ for none."""
         k, share = _cells(self.grid, levels)

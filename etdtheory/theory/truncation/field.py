@@ -16,7 +16,9 @@ from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.algebra.rounding import TINY, UNIT, above, quietly
+from etdtheory.answer import YES
 from etdtheory.errors import NoAnswer
+from etdtheory.theory import graphs
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.ode import lengths
 from etdtheory.theory.truncation.capped import CappedMeans, capped_means, ends
@@ -67,33 +69,20 @@ class TruncatedField:
         """φ·emphasis·chance for each term, as columns."""
         return (self.features * (emphasis * self.chances[:, None])).T
 
-    def _capped(self, K: float, z: Ball | None = None) -> Ball:
-        return self.means.over(self.states[:, None], *self.levels(K, z))
-
-    def matrices(self, K: float) -> tuple[Ball, Ball]:
-        """C_K and b_K, for a truncated trace."""
-        weighted = self.weighted(self._capped(K))
-        return weighted @ self.slopes, weighted @ self.rewards
-
-    def at(self, K: float, x: Floats) -> Ball:
-        """h̄_K(x). Rewards must have no noise, if the increment is truncated."""
-        z = self.slopes @ x + self.rewards
-        return self.weighted(self._capped(K, z)) @ z
-
-    def slope(self, K: float, x: Ball, up_to: float | None = None) -> Ball:
-        """Holds a J with h̄_K(y) − h̄_K(y′) = J(y − y′), for any two points of x.
-
-        For a truncated increment, it does so for every K `up_to` a larger one.
-        """
-        if self.on_trace:
-            return self.matrices(K)[0]
-        z = self.slopes @ x + self.rewards
-        levels = self.levels(K, z)[0], self.levels(up_to or K, z)[1]
-        return self.weighted(self.means.uncapped(self.states[:, None], *levels)) @ self.slopes
+    @quietly
+    def estimates(self, K: float, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """About h̄_K(x), its error and its Jacobian, for a truncated increment. None is proven."""
+        z = self.slopes.mid @ x + self.rewards.mid
+        levels = K / self._sizes[1] / np.abs(z[:, None])
+        capped, error, uncapped = self.means.estimates(self.states[:, None], levels)
+        weighted = self.features.mid * self.chances.mid[:, None]
+        slope = (weighted * uncapped).T @ self.slopes.mid
+        return z @ (weighted * capped), np.abs(z) @ np.abs(weighted * error), slope
 
     def lost(self, K: float, z: Ball | None = None) -> Ball:
         """φ·E[F − min(F, level)] for each term, as columns. It is what truncation takes off."""
-        return self.weighted(self.means.f[self.states[:, None]] - self._capped(K, z))
+        states = self.states[:, None]
+        return self.weighted(self.means.f[states] - self.means.over(states, *self.levels(K, z)))
 
 
 def require_no_lambda(analysis: Analysis) -> None:
@@ -101,6 +90,34 @@ def require_no_lambda(analysis: Analysis) -> None:
     weights = analysis.weights
     if (weights.lambda_.support & (analysis.problem.gamma.support | weights.decay.support)).any():
         raise NoAnswer("The truncated mean update is computed only where λ = 0.")
+
+
+@lru_cache(maxsize=1)
+def errors_vanish(analysis: Analysis) -> bool:
+    """Whether the TD error of every step that updates θ is proven to be 0 at θ*, or on its flat."""
+    problem, model, solution = analysis.problem, analysis.model, analysis.solution
+    if solution is None or solution.theta is None or not ignores_off_span(analysis):
+        return False
+    made = _updating(analysis)
+    made = made[analysis.emphasized[problem.outcome_state[made]]]
+    if problem.reward_sd.support[made].any():
+        return False
+    values, rewards = model.Phi @ solution.theta, model.arithmetic.vector(problem.reward)
+    ahead = (values * model.gamma)[problem.successor[made]]
+    errors = rewards[made] + ahead - values[problem.outcome_state[made]]
+    return not problem.reward.support[made].any() or errors.is_zero() is YES
+
+
+def ignores_off_span(analysis: Analysis) -> bool:
+    """Whether no update depends on the part of θ in W^⊥."""
+    within = graphs.bootstraps_within(analysis.weights, analysis.emphasized)
+    return within or not len(analysis.null_directions)
+
+
+def _updating(analysis: Analysis) -> Indices:
+    """The transitions that are made, and have a weight w above 0."""
+    weighted = analysis.model.shares("w").floats() > 0
+    return np.flatnonzero(weighted[analysis.problem.outcome_choice])
 
 
 def truncated_field(
@@ -128,8 +145,7 @@ def _field(analysis: Analysis, on_trace: bool, clips: bool, largest_K: float) ->
         chances = Ball.of(np.ones(terms))
         slopes, rewards = model.change(model.Phi).enclosure(), model.r_w.enclosure()
     else:
-        shares = model.shares("w").enclosure()
-        made = np.flatnonzero((shares.mid > 0)[problem.outcome_choice])
+        shares, made = model.shares("w").enclosure(), _updating(analysis)
         choices, there = problem.outcome_choice[made], problem.successor[made]
         behavior, p, reward, sd = (
             floats.vector(each).enclosure()

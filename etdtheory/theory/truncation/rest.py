@@ -15,11 +15,14 @@ from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rounding import SMALL, UNIT, above, quietly
 from etdtheory.answer import UNDECIDED, YES, Answer
-from etdtheory.theory import graphs
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.boundary import rounded
 from etdtheory.theory.dynamics.sphere_point import is_stable, on_tangent
-from etdtheory.theory.truncation.field import TruncatedField
+from etdtheory.theory.truncation.field import TruncatedField, errors_vanish, ignores_off_span
 from etdtheory.theory.truncation.stretch import Stretch
+
+_AT_SOLUTION = 1e-6
+"""A guess within this share of the radius from θ* stands for it."""
 
 
 class RestProof(NamedTuple):
@@ -50,6 +53,8 @@ def enclose_rest(stretch: Stretch, x: Floats, mu: float, radius: float) -> RestP
     If the step lands within the box for every slope that the box has, then it holds a root.
     """
     field, n, r = stretch.field, len(x), rounded(radius)
+    if not mu and (proof := _at_solution(field, x, radius)):
+        return proof
     guess = np.append(x, [mu] if mu else [])
     residuals, box = [each - Ball.of(x) * mu for each in stretch.updates(x)], np.zeros(len(guess))
     with suppress(Undecided, np.linalg.LinAlgError):
@@ -87,6 +92,38 @@ def enclose_rest(stretch: Stretch, x: Floats, mu: float, radius: float) -> RestP
         if not mu and all(_is_inside(each, r) for each in corners):
             return RestProof(distance, _all_stable(jacobians), _stays_in_span(field), corners)
     return None
+
+
+def rests_at_solution(analysis: Analysis) -> bool:
+    """Whether θ* is a stable rest point of a truncated increment at every K, as all are 0 there.
+
+    Near θ* only ever rarer increments are cut, so by dominated convergence the Jacobian is C. No
+    box would show that under a heavy tail, where it leaves much of the mean in doubt.
+    """
+    return analysis.answers.stable_on_span is YES and errors_vanish(analysis)
+
+
+def _at_solution(field: TruncatedField, x: Floats, radius: float) -> RestProof | None:
+    if field.on_trace or not rests_at_solution(field.analysis):
+        return None
+    solution = field.analysis.solution
+    assert solution is not None and solution.theta is not None
+    theta = solution.theta.enclosure()
+    distance = _length_above(theta - x)
+    near = distance <= _AT_SOLUTION * radius and _is_inside(theta, rounded(radius))
+    return RestProof(distance, YES, True, [theta]) if near else None
+
+
+@quietly
+def has_one_rest_at_most(stretch: Stretch, box: Ball, interior: bool) -> bool:
+    """At one K, and a flat counts as one. With `interior`, those on the sphere are not counted."""
+    field, (J,) = stretch.field, stretch.slopes(box)
+    if signs(field, J)[1] is YES:
+        return True
+    with suppress(Undecided):
+        certificates.solve(J - _off_span(field) * _rate(J), box)
+        return interior
+    return False
 
 
 @quietly
@@ -183,8 +220,8 @@ def _stays_in_span(field: TruncatedField) -> bool:
         return True
     # Then all the terms vanish at one point, whatever their weights.
     fitted = analysis.emphasized.sum() == len(analysis.span)
-    within = graphs.bootstraps_within(analysis.weights, analysis.emphasized)
-    return field.on_trace and within and bool(fitted or field.rewards.is_zero() is YES)
+    shared = bool(fitted or field.rewards.is_zero() is YES)
+    return field.on_trace and ignores_off_span(analysis) and shared
 
 
 def _bordered(C: Ball, x: Ball, mu: Ball) -> Ball:

@@ -28,16 +28,19 @@ class Stretch:
     high: float
 
     def updates(self, x: Floats) -> list[Ball]:
-        """The corners of h̄_K(x)."""
+        """The corners of h̄_K(x). Rewards must have no noise, if the increment is truncated."""
         z = self.field.slopes @ x + self.field.rewards
         corners = self._of_trace if self.field.on_trace else self._corners(z)
         return [each @ z for each in corners]
 
     def slopes(self, x: Ball) -> list[Ball]:
         """The corners of the slope between any two points of x. An increment has only one."""
-        if self.field.on_trace:
+        field = self.field
+        if field.on_trace:
             return self._slopes_of_trace
-        return [self.field.slope(self.low, x, self.high)]
+        z = field.slopes @ x + field.rewards
+        levels = field.levels(self.low, z)[0], field.levels(self.high, z)[1]
+        return [field.weighted(field.means.uncapped(field.states[:, None], *levels)) @ field.slopes]
 
     def matrices(self) -> tuple[Ball, Ball]:
         """C_K and b_K, for a truncated trace at one K."""

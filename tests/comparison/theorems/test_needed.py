@@ -1,6 +1,7 @@
 """An open verdict says what it would take, and following that closes it."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import etdtheory as etd
 from etdtheory.comparison.theorems.measurements import STEP, Curve, Window, rare, vanishing
 from etdtheory.comparison.theorems.needed import needed
+from etdtheory.display.views.support import _by_trend
 from etdtheory.simulator import read_stepsize
 
 
@@ -30,6 +32,16 @@ def test_a_wide_interval_narrows_though_the_curve_is_flat():
 def test_a_chance_that_is_still_1_gives_no_rate():
     found = needed([rare("", STEP, [1, 4], np.ones((100, 2)), [])], 1000, 100)
     assert not found.extrapolated and found.budget == 1000
+
+
+def test_no_less_is_named_than_reach_asks_for():
+    chance = rare("", STEP, [1, 4], np.ones((100, 2)), [])
+    chance = replace(chance, window=Window(read_stepsize(0.01), 5, 10))
+    found = needed([chance], 1000, 100, least_factor=50)
+    assert (found.budget, found.steps, found.stepsize) == (50_000, 500, 0.01 / 50)
+    reach = SimpleNamespace(throws_fade=True, log10_stepsize=-53, log10_settling=55)
+    said = _by_trend(found, reach)
+    assert "α must at least be below 0.0002" in said and "α = 1e-53 and about 1e55 steps" in said
 
 
 def test_the_budget_that_is_named_is_enough():
