@@ -35,6 +35,7 @@ from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.radii import round_above
 from etdtheory.theory.truncation.capped import LARGEST_K
 from etdtheory.theory.truncation.gap import LemmaBound, allowed_gap, lemma_bound
+from etdtheory.theory.truncation.rest import rests_at_solution
 
 _BELOW, _DENSE = 6, 9
 """How many rungs of a search lie below the typical size, and close together above it."""
@@ -95,6 +96,13 @@ class Truncation(Result):
         low, high = self.proven_Ks
         is_close = below >= (1 - GAP) * least
         return low <= least and high == math.inf and is_close and rules_out(witness, self.delta)
+
+    @property
+    def always_rests_at_solution(self) -> bool:
+        """Whether θ* itself is proven to be a stable rest point at every K."""
+        experiment, inside = self.locator.experiment, self.limit.solution_side == "inside"
+        on_increment = experiment.variant.truncate == "increment"
+        return on_increment and inside and rests_at_solution(experiment.analysis)
 
     @property
     def proven(self) -> bool:

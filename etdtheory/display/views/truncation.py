@@ -23,7 +23,6 @@ from etdtheory.display.views.context import remarks, title
 from etdtheory.display.views.rest_point import clause, sentence
 from etdtheory.formatting import decimal, listed, percent, power_of_ten, rounded_up
 from etdtheory.theory.truncation.capped import LARGEST_K
-from etdtheory.theory.truncation.rest import rests_at_solution
 
 _STABILITY = {YES: "", NO: ", unstable", UNDECIDED: ", perhaps unstable"}
 
@@ -86,9 +85,7 @@ def _least(result: Truncation, least: float) -> tuple[str, str]:
         return proven, f"{said} K = {decimal(below)} has none."
     if below is not None:
         said += f" From θ₀, K = {decimal(below)} fails."
-    experiment, inside = result.locator.experiment, result.limit.solution_side == "inside"
-    on_increment = experiment.variant.truncate == "increment"
-    if on_increment and inside and rests_at_solution(experiment.analysis):
+    if result.always_rests_at_solution:
         said += (
             " In fact every K has one, since the TD error is 0 at θ*. A smaller K only narrows the "
             "starts that get there."
