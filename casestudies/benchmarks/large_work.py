@@ -217,7 +217,7 @@ CASES = {
     "The same, perturbed": Case(10_000, "runs", _short(perturbation=1)),
     "Sample": Case(10**6, "steps", lambda steps: partial(etd.sample, _problem(1000), steps)),
     "Replay": Case(100_000, "steps", _replay),
-    "Least squares, n² a step": _by_features(lambda p: etd.least_squares(p, steps=10_000)),
+    "Least squares, by features": _by_features(lambda p: etd.least_squares(p, steps=10_000)),
     "Reweighted least squares": Case(
         10_000, "steps", lambda steps: partial(_reweighted, _heavy(1000), steps)
     ),

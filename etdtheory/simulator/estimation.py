@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, eye_array
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
@@ -27,6 +28,8 @@ from etdtheory.simulator.threads import Tally, in_threads, read_threads
 
 _MOST_TALLIED = 2**22
 """The emphasis is estimated if its records have at most this many entries."""
+_MOST_BY_STATE = 2**18
+"""The entries that one run's sums by state may have."""
 
 Means = tuple[Floats, Floats, Floats | None]
 """The running C, b and emphasis of `LeastSquares`."""
@@ -170,19 +173,31 @@ def _reweighted_means(
     return found.C[0], found.b[0], found.emphasis
 
 
+def _sums_by_state(Phi: csr_array, steps: int, records: int) -> bool:
+    """Whether to sum e by state, and multiply by Φ once for each record.
+
+    A step then costs n and not n², which pays if rows are long and states are met many times.
+    """
+    N, n = Phi.shape
+    return Phi.nnz >= 8 * N and 4 * N * records <= steps and N * n * records <= _MOST_BY_STATE
+
+
 def _ordinary_means(
     problem: Problem, chosen: TraceSettings, variant: Variant, marks: Marks, tallied: bool,
     threads: int, progress: Progress | None,
 ) -> Means:  # fmt: skip
     engine, shape = Engine([problem], [chosen]), (chosen.runs, len(marks))
     n, N = problem.n_features, problem.n_states
-    rows, gamma = compressed_rows(engine.features.matrix), problem.gamma.floats.copy()
+    Phi, gamma = engine.features.matrix, problem.gamma.floats.copy()
+    by_state = _sums_by_state(Phi, chosen.steps - chosen.burn_in, len(marks))
+    rows = compressed_rows(eye_array(N, format="csr") if by_state else Phi)
     sums = np.zeros((*shape, n + 1, n))
     visits = np.zeros((*shape, N if tallied else 0))
     restarts, end = np.zeros(shape), engine.sampler.end
 
     def work(runs: range) -> Tally:
         own = slice(runs.start, runs.stop)
+        found = np.zeros((len(runs), len(marks), N + 1, n)) if by_state else sums[own]
         for made, piece in pieces(engine, runs, chosen.burn_in):
             yield made
             if piece is None:
@@ -190,8 +205,12 @@ def _ordinary_means(
             intervals = np.searchsorted(marks, piece.steps, side="right")
             path = piece.states, piece.successors, piece.w, piece.rewards, piece.M
             e = np.ascontiguousarray(variant.psi_K(piece.e))
-            totals = sums[own], visits[own], restarts[own]
-            tally(rows, gamma, end, path, e, intervals, np.zeros(n), totals)
+            totals = found, visits[own], restarts[own]
+            tally(rows, gamma, end, path, e, intervals, np.zeros(N if by_state else n), totals)
+        if by_state:
+            by_feature = Phi.T @ np.moveaxis(found[:, :, :N], 2, 0).reshape(N, -1)
+            sums[own, :, :n] = np.moveaxis(by_feature.reshape(n, len(runs), -1, n), 0, 2)
+            sums[own, :, n] = found[:, :, N]
 
     batches = engine.batches(range(chosen.runs), threads)
     in_threads(work, batches, threads, progress, chosen.runs * chosen.steps)

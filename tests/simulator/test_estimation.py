@@ -3,7 +3,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import etdtheory as etd
-from etdtheory.simulator import TraceSettings, Variant, engine, mean_update, stream, stream_traces
+from etdtheory.simulator import (
+    TraceSettings,
+    Variant,
+    engine,
+    estimation,
+    mean_update,
+    stream,
+    stream_traces,
+)
 from tests.simulator.literal import literal_run
 from tests.simulator.problems import LAYOUTS, uneven, with_layout
 
@@ -49,8 +57,21 @@ def test_dependent_features_give_the_solution_of_least_norm():
     assert_allclose(double.theta, np.repeat(single.theta / 2, 2))
 
 
-def test_the_bits_do_not_depend_on_the_threads():
-    fits = [etd.least_squares(uneven(), steps=40_000, runs=7, threads=k) for k in (1, 3)]
+@pytest.mark.parametrize("episodic", [False, True])
+def test_sums_by_state_are_the_sums_by_step(episodic, monkeypatch):
+    problem = with_layout("dense").replace(**({"terminal": [5], "start": 0} if episodic else {}))
+    run = {"steps": 500, "runs": 3, "record": [200], "burn_in": 9}
+    assert estimation._sums_by_state(problem.features.floats, 491, 2)
+    by_state = etd.least_squares(problem, **run)
+    monkeypatch.setattr(estimation, "_MOST_BY_STATE", 0)
+    by_step = etd.least_squares(problem, **run)
+    assert_allclose(by_state.running_C, by_step.running_C, atol=1e-11)
+    assert_array_equal(by_state.running_b, by_step.running_b)
+
+
+@pytest.mark.parametrize("layout", ["narrow", "dense"])
+def test_the_bits_do_not_depend_on_the_threads(layout):
+    fits = [etd.least_squares(with_layout(layout), steps=40_000, runs=7, threads=k) for k in (1, 3)]
     assert_array_equal(fits[0].running_C, fits[1].running_C)
 
 

@@ -42,4 +42,4 @@ def tally(
                         for i in range(n):
                             sums[run, interval, column, i] += weight * e[t, run, i]
             for i in range(n):
-                sums[run, interval, n, i] += w * rewards[t, run] * e[t, run, i]
+                sums[run, interval, len(change), i] += w * rewards[t, run] * e[t, run, i]
