@@ -20,7 +20,7 @@ from etdtheory.answer import NO, YES
 from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.sizes import distance_from_solutions
 from etdtheory.comparison.trials import Aim, checked
-from etdtheory.comparison.truncation.noise import LONGEST_WAIT, TruncatedNoise
+from etdtheory.comparison.truncation.noise import LONGEST_WAIT, TruncatedNoise, mixes_in_time
 from etdtheory.comparison.truncation.reach import Reach, on_traces
 from etdtheory.comparison.truncation.rest_point import Locator, RestPoint
 from etdtheory.errors import NoAnswer, ProblemError
@@ -47,7 +47,9 @@ _MOST_ENTRIES = 10**6
 """States times features. Each setting is analysed anew."""
 
 Kind = Literal["beta", "ceiling", "K", "behavior"]
-Reason = Literal["infinite variance", "no stable limit", "unplaced", "too rare", "no stepsize"]
+Reason = Literal[
+    "infinite variance", "no stable limit", "unplaced", "too rare", "slow chain", "no stepsize"
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,6 +250,9 @@ class _Adviser:
             setting = replace(setting, bias=self._bias(rest.point), margin=point.margin or 0)
             if tail.log10_chance_at(math.log10(K * root)) < -math.log10(LONGEST_WAIT):
                 yield replace(setting, reason="too rare")
+                continue
+            if not mixes_in_time(analysis):
+                yield replace(setting, reason="slow chain")
                 continue
             source = TruncatedNoise(analysis, point, self.seed)
             Sigma, averaged = covariances(source.C, source.V, analysis.span)

@@ -115,6 +115,20 @@ def test_runs_that_pass_the_solution_on_their_way_to_a_biased_limit_are_told_to_
     assert "Stop there, and start at this θ₀" in said and "That is only necessary" in said
 
 
+@pytest.mark.parametrize("leak", [1e-2, 1e-5])
+def test_the_noise_under_K_is_not_read_off_runs_that_stay_in_one_room(leak):
+    """Two rooms pay 1 and 2. The variance of a mean grows as 1/leak, under every setting."""
+    rooms, by_action = [[1 - leak, leak], [leak, 1 - leak]], np.tile(np.eye(2), (2, 1, 1))
+    P = np.einsum("ij,sat->isajt", rooms, by_action).reshape(4, 2, 4)
+    keys = {"target": [0, 1], "behavior": [0.5, 0.5], "gamma": 0.9, "start": 0}
+    problem = etd.Problem.from_arrays(P, [1, 1, 2, 2], features=[1, 1.2, 1, 1.2], **keys)
+    settings = etd.noise(problem, accuracy=100).trade.settings
+    computed = min(each.variance for each in settings if each.kind == "beta")
+    cut = [each for each in settings if each.kind == "K"]
+    assert cut and all(each.reason == "slow chain" or each.variance > computed / 2 for each in cut)
+    assert any(each.variance for each in cut) == (leak == 1e-2)
+
+
 def test_the_steps_are_measured_on_runs_that_had_no_part_in_choosing_the_stepsize(monkeypatch):
     calls, sweep = [], etd.sweep
 

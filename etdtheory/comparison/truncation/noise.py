@@ -7,6 +7,8 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import Answer
+from etdtheory.comparison.doubts import AMPLE
+from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.point import RestPoint
 from etdtheory.simulator import least_squares
 from etdtheory.theory.analysis import Analysis
@@ -16,6 +18,11 @@ _RUNS, _BURN_IN = 400, 500
 LONGEST_WAIT = 2000
 """The runs measure a K only if a trace that large comes at least once in so many steps."""
 _STEPS = 4 * LONGEST_WAIT
+
+
+def mixes_in_time(analysis: Analysis) -> bool:
+    """Whether the runs outlast the chain's memory. If not, they show only part of the noise."""
+    return AMPLE * TimeScales(analysis).mixing <= _STEPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +73,12 @@ class TruncatedNoise:
         return (A.mT @ metric @ A).sum(axis=0) + self.C.T @ metric @ self.C
 
     def ripple(self) -> float:
-        """It is left out, like the slow start below. Trial runs allow for both."""
+        """It is left out, as it matters only at stepsizes large enough to be tried on runs."""
         return 0.0
 
     def stray_visits(self) -> float:
-        return 0.0
+        """From about the worst start."""
+        return TimeScales(self.analysis).mixing / 2
 
     def warm_up(self) -> float:
         """That of the whole traces, which take longer to fill."""

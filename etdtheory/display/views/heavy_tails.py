@@ -17,6 +17,7 @@ REASONS = {
     "no stable limit": "it has no stable limit",
     "unplaced": "no limit was found inside the ball",
     "too rare": "runs seldom meet such a trace",
+    "slow chain": "the chain is too slow to measure noise",
     "no stepsize": "no stepsize was found",
 }
 _IN_PASSING = " Where that is in passing, it may not hold for longer runs, or from another θ₀."
