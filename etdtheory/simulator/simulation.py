@@ -69,11 +69,12 @@ def simulate(
         algorithm: Text such as "etd", "td" or "etd(ceiling=1)", or an `Algorithm`.
         beta: The decay of the follow-on trace, which gives ETD(λ,β).
         lambda_: A λ in place of the problem's.
-        truncate, K, psi: ψ_K bounds the "trace" (3.3) or the "increment" (3.4). It is "scale",
-            the default, or "clip".
-        perturbation: The standard deviation of the noise in (3.7), by default 0.
-        start: The first state, in place of a drawn one.
-        theta0, e0, F0: The first iterate and traces, for all runs or with a row for each.
+        truncate, K, psi: ψ_K bounds the "trace" (3.3) or the "increment" (3.4). By default it
+            is "scale", which shortens it to the length √n·K. "clip" cuts each entry to ±K.
+        perturbation: The standard deviation of the Gaussian noise in (3.7), by default 0.
+        start: The first state, by name or position, in place of one drawn from the problem's.
+        theta0, e0, F0: The first iterate and traces, for all runs or with a row for each. By
+            default they are the problem's θ₀, M₀φ(S₀) and i(S₀). θ₀ is projected onto the ball.
 
     >>> import etdtheory as etd
     >>> etd.simulate(etd.load("five-state"), stepsize=0.001, radius=10, steps=1000, runs=4)
@@ -99,7 +100,8 @@ def sweep(
 ) -> Sweep:
     """Run `simulate` for every combination of the settings that are given as lists.
 
-    All see the same trajectories, and each result has the bits that `simulate` gives.
+    All see the same trajectories, and each result has the bits that `simulate` gives. `beta`
+    applies only to the algorithms that take it, and `K` only to the truncated settings.
 
     Args:
         problem, record, threads, executor, progress: As for `simulate`.
