@@ -1,9 +1,13 @@
 """Exact definiteness and stability, on matrices built to have a known answer."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
-from flint import fmpq
+from flint import ctx, fmpq
 
+from etdtheory.algebra.rationals import signs
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algebra.rationals.fractions import Fractions
 from etdtheory.answer import NO, Answer
@@ -60,3 +64,13 @@ def test_stability_is_decided_for_many_eigenvalues_of_very_different_sizes(real_
     blocks[:2, :2] = [[real_part, 3], [-3, real_part]]
     M = mixing(0, n)
     assert EXACT.stable(EXACT.solve(M, matrix(blocks) @ M)) is Answer(real_part < 0)
+
+
+def test_threads_that_overlap_leave_flints_precision_as_it_was(monkeypatch):
+    balls, before = signs._ball_matrix, ctx.prec
+    monkeypatch.setattr(signs, "_ball_matrix", lambda A: time.sleep(0.04) or balls(A))
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(EXACT.enclose_solution, matrix([[2]]), matrix([[1]]))
+        time.sleep(0.04)
+        second = pool.submit(EXACT.enclose_solution, matrix([[4]]), matrix([[1]]))
+    assert (first.result().mid, second.result().mid, ctx.prec) == (0.5, 0.25, before)

@@ -4,8 +4,9 @@ A floating-point certificate is tried first, then balls of growing precision, an
 elimination, which only the boundary cases need.
 """
 
+import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any
 
@@ -22,6 +23,14 @@ from etdtheory.answer import NO, UNDECIDED, YES, Answer
 _TIGHT = 1e-12
 _FEW_ROWS = 5
 """Up to here FLINT's balls are quicker than a proof in floats."""
+_setting = threading.Lock()
+
+
+@contextmanager
+def _precision(bits: int) -> Iterator[None]:
+    """FLINT has one precision for the whole process, so threads take turns to set it."""
+    with _setting, ctx.workprec(bits):
+        yield
 
 
 def enclose_solution(A: Fractions, B: Fractions) -> Ball:
@@ -32,7 +41,7 @@ def enclose_solution(A: Fractions, B: Fractions) -> Ball:
             if X.is_finite() and _is_tight(X):
                 return X
     for doublings in count():
-        with ctx.workprec(128 << doublings), suppress(ZeroDivisionError):
+        with _precision(128 << doublings), suppress(ZeroDivisionError):
             solved = _ball_matrix(A).solve(_ball_matrix(B))
             entries = objects(solved.entries(), B.shape)
             if all(_is_accurate(column) for column in entries.T):
@@ -49,8 +58,8 @@ def definiteness(S: Fractions) -> Definiteness:
         return quick
     if quick.witness is not None and quick.sign == "neither":
         return Definiteness("neither", _short_witness(S, quick.witness.floats()))
-    for precision in (256, 1024):
-        with ctx.workprec(precision):
+    for bits in (256, 1024):
+        with _precision(bits):
             if len(list(_eliminate(_balls(S)))) == S.shape[0]:
                 return Definiteness("definite")
     return _exact_definiteness(S)
@@ -65,8 +74,8 @@ def stable(A: Fractions) -> Answer:
     if min(coefficients) <= 0:
         return NO
     # In fractions, Routh's table grows to n times the length of the coefficients.
-    for precision in (256, 2048, 16384):
-        with ctx.workprec(precision):
+    for bits in (256, 2048, 16384):
+        with _precision(bits):
             if (answer := _is_hurwitz([+arb(x) for x in coefficients])) is not UNDECIDED:
                 return answer
     return _is_hurwitz(list(map(fmpq, coefficients)))
