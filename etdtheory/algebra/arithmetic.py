@@ -78,7 +78,7 @@ class Definiteness:
 
 class Arithmetic(Protocol):
     name: Literal["exact", "float", "symbolic"]
-    """For reports. Nothing is decided by it."""
+    """For reports, and to choose the quicker of two ways to one answer."""
     rounds: bool
     """Whether results carry rounding errors, so that fractions could decide more."""
     remedy: str

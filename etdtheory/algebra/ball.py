@@ -127,7 +127,8 @@ class Ball:
     def sum(self, axis: int | None = None) -> "Ball":
         if axis is None:
             return Ball(self.mid.ravel(), self.rad.ravel()).sum(0)
-        last = Ball(np.moveaxis(self.mid, axis, -1), np.moveaxis(self.rad, axis, -1))
+        order = sorted(range(self.mid.ndim), key=lambda k: k == axis % self.mid.ndim)
+        last = Ball(self.mid.transpose(order), self.rad.transpose(order))
         return last @ np.ones(self.shape[axis])
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,8 +17,11 @@ from etdtheory.algebra.makers import Maker, Objects, objects
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.algebra.rounding import UNIT
 
+_NORMAL = sys.float_info.min
 _FEW = 2000
 """So many fractions take no time to make."""
+_ALWAYS_DENSE = 64 * 64
+"""With so few entries, sparse storage costs more than it saves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +49,16 @@ class Numbers:
         exact = objects([x if isinstance(x, RationalFunction) else fmpq(x) for x in values])
         rationals = [x if isinstance(x, fmpq) else x.at(point) if point else fmpq(0) for x in exact]
         floats = np.array([_nonzero_float(x) for x in rationals], dtype=np.float64)
-        lossless = all(x.q & (x.q - 1) == 0 and x.height_bits() <= 53 for x in rationals)
         symbolic = any(isinstance(x, RationalFunction) for x in exact)
-        error = 0.0 if lossless else nearest_error(floats)
+        error = 0.0 if all(map(_is_float, rationals)) else nearest_error(floats)
         return cls(floats, error, 0.0, partial(np.take, exact), symbolic)
 
     @classmethod
-    def constant(cls, value: int | fmpq, size: int) -> "Numbers":
-        return cls.of([value]).broadcast(size)
+    def constant(cls, value: int | fmpq, size: int, rounding: float = 0.0) -> "Numbers":
+        near = _nonzero_float(exact := fmpq(value))
+        error = 0.0 if _is_float(exact) else UNIT if abs(near) >= _NORMAL else 5e-324 / abs(near)
+        exact_at = partial(makers.repeated, objects([exact]))
+        return cls(stretched(np.float64(near), size), error, rounding, exact_at)
 
     @classmethod
     def from_floats(
@@ -151,8 +156,7 @@ class Numbers:
     @cached_property
     def _complement(self) -> "Numbers":
         if self.is_constant and not self.symbolic:
-            one = Numbers.of([1 - self._first[0]])
-            return replace(one, rounding=self.rounding).broadcast(len(self))
+            return Numbers.constant(1 - self._first[0], len(self), self.rounding)
         floats = 1 - self.floats
         inherited = self.relative_error * np.abs(self.floats)
         error = np.divide(inherited, np.abs(floats), out=np.zeros(len(self)), where=floats != 0)
@@ -269,6 +273,16 @@ class NumberMatrix:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.floats.toarray(), dtype=dtype)
 
+    @cached_property
+    def is_full(self) -> bool:
+        """Whether the values are those of a dense matrix, row by row."""
+        rows, width = self.shape
+        return bool(
+            len(self.values) == rows * width
+            and (self.offsets[1:] - self.offsets[:-1] == width).all()
+            and (self.columns.reshape(self.shape) == np.arange(width, dtype=np.int32)).all()
+        )
+
     @property
     def entry_rows(self) -> Indices:
         """The row of each stored entry."""
@@ -293,8 +307,25 @@ class NumberMatrix:
             in_order = len(places) == stored and (places[1:] > places[:-1]).all()
             return self.values if in_order else self.values[places]
         numbering = np.arange(1, stored + 1, dtype=index_type(stored + 1))
-        lookup = sparse.csr_array((numbering, self.columns, self.offsets), shape=self.shape)
-        return Numbers.concatenate([Numbers.of([0]), self.values])[lookup[rows, columns]]
+        positions = self.holding(numbering)[rows, columns]
+        return Numbers.concatenate([Numbers.constant(0, 1), self.values])[positions]
+
+    def holding(self, values: NDArray[Any]) -> Any:
+        """The matrix with these in the places of its own values, dense or sparse as suits it.
+
+        If a column is repeated within a row, they must be Booleans that are all true.
+        """
+        if self.is_full:
+            return values.reshape(self.shape)
+        if not suits_dense(self.shape, len(values)):
+            return sparse.csr_array((values, self.columns, self.offsets), self.shape, copy=True)
+        matrix = np.zeros(self.shape, values.dtype)
+        matrix[self.entry_rows, self.columns] = values
+        return matrix
+
+
+def suits_dense(shape: tuple[int, ...], stored: int) -> bool:
+    return shape[0] * shape[1] <= max(4 * stored, _ALWAYS_DENSE)
 
 
 def stretched(value: np.generic, size: int) -> NDArray[Any]:
@@ -311,6 +342,11 @@ def _distinct_objects(exact: Objects) -> tuple[Indices, Indices]:
     return np.unique(identities, return_index=True, return_inverse=True)[1:]
 
 
+def _is_float(x: fmpq) -> bool:
+    """True proves that a float holds the number exactly."""
+    return bool(x.q & (x.q - 1) == 0 and x.height_bits() <= 53)
+
+
 def _nonzero_float(x: fmpq) -> float:
     """The nearest float that is 0 only if the number is."""
     near = int(x.p) / int(x.q)
@@ -319,7 +355,7 @@ def _nonzero_float(x: fmpq) -> float:
 
 def nearest_error(floats: NDArray[np.float64]) -> float | NDArray[np.float64]:
     """The relative error of floats that are the nearest to what they stand for."""
-    subnormal = (floats < sys.float_info.min) & (floats > -sys.float_info.min) & (floats != 0)
+    subnormal = (floats < _NORMAL) & (floats > -_NORMAL) & (floats != 0)
     if not subnormal.any():
         return UNIT
     error = np.full(len(floats), UNIT)

@@ -143,7 +143,7 @@ def _trace_fades(carry: Carry) -> Finding:
 
 
 def irreducibility(problem: Problem) -> Finding:
-    classes = graphs.closed_classes(problem.graph(problem.behavior))
+    classes = graphs.closed_under(problem, problem.behavior)
     if len(classes[0]) == problem.n_states:
         return Finding(YES)
     closed = [state_names(problem, states) for states in classes]

@@ -5,8 +5,11 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from etdtheory.algebra.arithmetic import Indices, Mask
+from etdtheory.algebra.numbers import Numbers, suits_dense
 from etdtheory.algorithms import Weights
 from etdtheory.problem import Problem
+
+_FEW_STEPS = 5
 
 
 def reachable(graph: sparse.csr_array, sources: Mask, steps: int | None = None) -> Mask:
@@ -34,11 +37,36 @@ def closed_classes(graph: sparse.csr_array) -> list[Indices]:
     return sorted(classes, key=lambda states: states[0])
 
 
+def closed_under(problem: Problem, policy: Numbers) -> list[Indices]:
+    """The closed classes of a policy's chain."""
+    outcomes = problem.outcomes
+    if suits_dense(outcomes.shape, len(outcomes.values)) and _mixes_quickly(problem, policy):
+        return [np.arange(problem.n_states)]
+    return closed_classes(problem.graph(policy))
+
+
+def _mixes_quickly(problem: Problem, policy: Numbers) -> bool:
+    """True proves the chain irreducible: a few steps lead from state 0 to all, and from all to it.
+
+    In a small or dense problem this takes far less time than building the graph.
+    """
+    taken, stored = policy.support, np.ones(len(problem.successor), dtype=bool)
+    leads, state = problem.outcomes.holding(stored)[taken], problem.choice_state[taken]
+    reached, returns = np.zeros((2, problem.n_states), dtype=bool)
+    reached[0] = returns[0] = True
+    for _ in range(_FEW_STEPS):
+        reached |= reached[state] @ leads
+        returns[state[leads @ returns]] = True
+        if reached.all() and returns.all():
+            return True
+    return False
+
+
 def undamped_class(problem: Problem, damped: Mask) -> Indices | None:
     """A closed class of the target chain with no damped state in it, if there is one."""
     if damped.all():
         return None
-    classes = closed_classes(problem.graph(problem.target))
+    classes = closed_under(problem, problem.target)
     return next((states for states in classes if not damped[states].any()), None)
 
 

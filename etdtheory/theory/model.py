@@ -12,14 +12,17 @@ Nothing is computed until it is asked for, and each object exists only under the
 Assumption 2.1 that it needs.
 """
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import mul
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, MMatrix
-from etdtheory.algebra.numbers import NumberMatrix, Numbers
+from etdtheory.algebra.blas import threads_for
+from etdtheory.algebra.numbers import Numbers
 from etdtheory.algorithms import Algorithm, Weights
 from etdtheory.problem import Problem
 
@@ -45,6 +48,10 @@ class Model:
     def algorithm(self) -> Algorithm:
         return self.weights.algorithm
 
+    def threads(self) -> AbstractContextManager[None]:
+        """Within this, BLAS has as many threads as suit the model's size."""
+        return threads_for(max(self.problem.n_states, self.problem.n_features))
+
     def shares(self, letters: str) -> Array:
         """For each choice, π° times the product of the weights with these letters, such as "uc"."""
         problem, lift = self.problem, self.arithmetic.vector
@@ -58,12 +65,7 @@ class Model:
 
     def chain(self, shares: Array) -> Array:
         """Σₐ share(s, a)·p(s′|s, a), which for a policy's shares is its transition matrix."""
-        problem = self.problem
-        shape = len(problem.choice_state), problem.n_states
-        dynamics = NumberMatrix(
-            shape, problem.outcome_offsets, problem.successor, problem.probability
-        )
-        return self.arithmetic.mixture(problem.choice_state, shares, dynamics)
+        return self.arithmetic.mixture(self.problem.choice_state, shares, self.problem.outcomes)
 
     def weighted(self, letters: str) -> Array:
         """P_x, for the product x of the weights with these letters. Equal ones are made once."""
@@ -125,21 +127,27 @@ class Model:
     def _one_minus(self, numbers: Numbers) -> Array:
         return self.arithmetic.vector(numbers.complement())
 
-    def _resolvent(self, letter: str, decay: Array, complement: Array) -> MMatrix:
-        """I − P_x·diag(decay). What leaks from each row is known only where the rows sum to 1."""
-        P = self.weighted(letter)
-        leak = P @ complement if self.weights.lettered(letter) is None else None
+    def _resolvent(self, letter: str, decay: Array, complement: Callable[[], Array]) -> MMatrix:
+        """I − P_x·diag(decay), where `complement` gives 1 − decay without a subtraction.
+
+        What leaks from each row matters only against rounding, and is known if the rows sum to 1.
+        """
+        P, wanted = self.weighted(letter), self.arithmetic.rounds
+        leak = P @ complement() if wanted and self.weights.lettered(letter) is None else None
         return self.arithmetic.m_matrix(P * decay, leak)
 
     @cached_property
     def bellman(self) -> MMatrix:
         """I − PΓ."""
-        return self._resolvent("ρ", self.gamma, self._one_minus(self.problem.gamma))
+        return self._resolvent("ρ", self.gamma, partial(self._one_minus, self.problem.gamma))
 
     @cached_property
     def bootstrap(self) -> MMatrix:
         """I − P_c·ΓΛ."""
-        stop = self._one_minus(self.problem.gamma) + self.gamma * self.one_minus_lambda
+
+        def stop() -> Array:
+            return self._one_minus(self.problem.gamma) + self.gamma * self.one_minus_lambda
+
         return self._resolvent("c", self.gamma * self.lambda_, stop)
 
     @cached_property
@@ -150,7 +158,7 @@ class Model:
             raise self.algorithm.unsupported("the memory of the follow-on trace")
         if weights.decay is self.problem.gamma and weights.follow_on is None:
             return self.bellman
-        return self._resolvent("u", self.beta, self._one_minus(weights.decay))
+        return self._resolvent("u", self.beta, partial(self._one_minus, weights.decay))
 
     @cached_property
     def d(self) -> Array:

@@ -15,8 +15,6 @@ import numpy as np
 from flint import fmpq
 
 from etdtheory.algebra.arithmetic import Array, Undecided
-from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.blas import threads_for
 from etdtheory.algebra.certificates import norm_above
 from etdtheory.algebra.decay import integral_above
 from etdtheory.algebra.ellipsoid import Ellipsoid
@@ -26,7 +24,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.theory.any_target import any_target_above
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
-from etdtheory.theory.solution import Solution, symmetric_part
+from etdtheory.theory.solution import Solution
 
 
 class _OnDemand:
@@ -112,13 +110,12 @@ class Thresholds:
         if solution.definite_on_span is not YES:
             return
         try:
-            ellipsoid = Ellipsoid(model.arithmetic, symmetric_part(solution.C_on_span), model.b)
-            c = _rounded(ellipsoid.least_eigenvalue, toward=0)
-            lemma = float((Ball.of(norm_above(model.b.enclosure())) / c).magnitude())
+            self._ellipsoid = Ellipsoid(model.arithmetic, solution.symmetric, model.b)
         except Undecided as reason:
             self.undecided = str(reason)
             return
-        self._ellipsoid, self.lemma = ellipsoid, _rounded(lemma, toward=math.inf)
+        c, push = _rounded(self._ellipsoid.least_eigenvalue, 0), norm_above(model.b.enclosure())
+        self.lemma = push and _rounded(math.nextafter(push / c, math.inf), toward=math.inf)
         self.c = c if rank else None
         if rank == 1:  # On a line, c = −C and the three radii are one.
             self.c, self.lemma = _c_on_line(model, c), min(self.lemma, self._theta_length)
@@ -128,17 +125,14 @@ class Thresholds:
 
     def why_none(self) -> dict[str, str]:
         """The reason why there is no `any_target` or no `stable`, under that name."""
-        with self._threads():
+        with self._model.threads():
             attempts = {"any_target": self._any_target, "stable": self._stable}
         return {name: each.why_none for name, each in attempts.items() if each.why_none}
 
     def _radius(self, name: str) -> float | None:
-        with self._threads():
+        with self._model.threads():
             bound = getattr(self, name)
         return bound if math.isfinite(bound) else None
-
-    def _threads(self) -> Any:
-        return threads_for(max(self._model.problem.n_states, self._model.problem.n_features))
 
     @property
     def solution(self) -> float:

@@ -20,6 +20,8 @@ from etdtheory.theory.model import Model
 class Solution:
     C_on_span: Array
     """C − σΠ, for a σ above c."""
+    symmetric: Array
+    """−(C + Cᵀ)/2, with `C_on_span` in place of C if C is zero on W^⊥."""
     zero_off_span: Answer
     """Whether C is zero on W^⊥."""
     definite_on_span: Answer
@@ -122,7 +124,8 @@ def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
     C_on_span = C if full_rank else on_span(arithmetic, C, Z, power_above(C))
     zero_off_span = YES if full_rank else _is_zero_off_span(model, Z, emphasized)
 
-    sign = arithmetic.definiteness(symmetric_part(C_on_span if zero_off_span is YES else C))
+    symmetric = symmetric_part(C_on_span if zero_off_span is YES else C)
+    sign = arithmetic.definiteness(symmetric)
     definite_on_span = sign.definite & zero_off_span
     if not full_rank and sign.sign in ("definite", "semidefinite") and zero_off_span is YES:
         sign = Definiteness("semidefinite", Z[:, 0])
@@ -143,6 +146,7 @@ def solve(model: Model, Z: Array, emphasized: Mask) -> Solution:
         undecided.append(f"θ* is undecided: {reason}.")
     return Solution(
         C_on_span,
+        symmetric,
         zero_off_span,
         definite_on_span,
         sign,

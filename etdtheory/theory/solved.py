@@ -8,7 +8,6 @@ import numpy as np
 
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Array, Floats, Mask, Sign, Undecided
-from etdtheory.algebra.blas import threads_for
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.algorithms import Algorithm, Weights
 from etdtheory.answer import NO, UNDECIDED
@@ -66,7 +65,7 @@ class SolvedModel:
     @classmethod
     def of(cls, model: Model, automatic: bool = False) -> Self:
         """Decide the assumptions, and compute all that exists."""
-        with threads_for(max(model.problem.n_states, model.problem.n_features)):
+        with model.threads():
             return cls._of(model, automatic)
 
     @classmethod

@@ -35,7 +35,8 @@ def drawn(rng, shape, scale, form="dense"):
 @pytest.mark.parametrize("form", ["dense", "sparse", "weights", "sparse weights"])
 @pytest.mark.parametrize(("left", "right"), SCALES)
 def test_operations_enclose_the_exact_result_even_under_underflow(form, left, right, monkeypatch):
-    monkeypatch.setattr("etdtheory.algebra.floats.lifting.suits_dense", lambda shape, stored: False)
+    for module in ("numbers", "floats.lifting"):
+        monkeypatch.setattr(f"etdtheory.algebra.{module}.suits_dense", lambda shape, stored: False)
     rng = np.random.default_rng(0)
     cases = [(operator.matmul, shape, "dense") for shape in [(5,), (5, 3)]]
     cases += [(operator.matmul, (5, 5), other) for other in ["sparse", "weights"]]

@@ -15,6 +15,13 @@ from etdtheory.problem.values.numbers.snapping import snap
 from tests.problem.samples import chain, exact, fractions, records, refusal
 
 
+@pytest.fixture(params=["in fractions", "in floats"])
+def sums(request, monkeypatch):
+    """Send small tables down the route of large ones too."""
+    if request.param == "in floats":
+        monkeypatch.setattr("etdtheory.problem.values.distributions._QUICKER_AS_FRACTIONS", 0)
+
+
 def row(values, dtype=np.float64):
     return snap(np.array(values, dtype=dtype), np.array([0, len(values)]))[0]
 
@@ -77,12 +84,14 @@ def test_other_floats_are_their_shortest_decimals(dtype):
         ([["1 - 1e-40", "1e-40"]] * 2, f"0.{'9' * 40} 1e-40"),
     ],
 )
+@pytest.mark.usefixtures("sums")
 def test_rows_that_sum_to_one_as_read_need_no_note(rows, expected):
     problem = chain(rows)
     assert exact(problem.behavior)[: len(rows)] == fractions(expected)
     assert problem.notes == ()
 
 
+@pytest.mark.usefixtures("sums")
 def test_rounding_is_repaired_at_the_largest_entry_and_noted():
     problem = chain([[1 - 1e-17, 1e-17], [2e-17, 1 - 2e-17]])
     eps = Fraction(1, 10**17)
@@ -114,6 +123,7 @@ def test_computed_rows_sum_to_one_within_proven_bounds(size, dtype):
         ([0, 0, 0], ["state 1", "sum to 0"]),
     ],
 )
+@pytest.mark.usefixtures("sums")
 def test_larger_misses_are_refused(bad, words):
     message = refusal(chain, [[0, 1, 0], bad, [1, 0, 0]])
     assert all(word in message for word in ["target_chain", *words])

@@ -9,6 +9,7 @@ from sympy import Matrix
 
 import etdtheory as etd
 from etdtheory.answer import NO
+from etdtheory.theory.assumptions import irreducibility
 
 
 @pytest.fixture
@@ -120,3 +121,19 @@ def test_features_dependent_up_to_rounding_get_no_threshold(chain, arithmetic):
     assert found.assumptions.features.verdict == "undecided"
     assert found.assumptions.features.witness["theta"] == pytest.approx([-1, -1, 1])
     assert found.radius.lemma is None and found.radius.recommended is None
+
+
+def test_irreducibility_agrees_with_powers_of_the_behaviors_matrix():
+    rng, seen = np.random.default_rng(0), set()
+    for _ in range(150):
+        N = int(rng.integers(1, 10))
+        leads = rng.random((N, 2, N)) < rng.choice([0, 0.1, 0.3, 1])
+        leads[np.arange(N), 0, (np.arange(N) + 1) % N] = True
+        leads[np.arange(N), 1, rng.integers(N, size=N)] = True
+        policy = np.array([[1, 0], [0, 1], [0.5, 0.5]])[rng.choice(3, N, p=[0.5, 0.2, 0.3])]
+        P, keys = leads / leads.sum(axis=2, keepdims=True), {"features": "tabular", "gamma": 0.5}
+        problem = etd.Problem.from_arrays(P, 0, target=policy, behavior=policy, **keys)
+        steps = np.eye(N) + np.einsum("sa,sat->st", policy, P)
+        seen.add(expected := bool(np.linalg.matrix_power(steps, N).all()))
+        assert irreducibility(problem).answer.value is expected
+    assert seen == {True, False}

@@ -17,9 +17,8 @@ BUILT_IN = ["two-state", "five-state", "baird", "kolter", "interest", "boyan", "
 def route(request, monkeypatch):
     """Send problems small enough for exact arithmetic down the routes of large ones."""
     if request.param != "dense":
-        monkeypatch.setattr(
-            "etdtheory.algebra.floats.lifting.suits_dense", lambda shape, stored: False
-        )
+        for module in ("algebra.numbers", "algebra.floats.lifting", "theory.graphs"):
+            monkeypatch.setattr(f"etdtheory.{module}.suits_dense", lambda shape, stored: False)
         monkeypatch.setattr("etdtheory.algebra.floats.guesses._WIDEST", 0)
         monkeypatch.setattr("etdtheory.algebra.floats.columns._CACHED_ENTRIES", 1)
         monkeypatch.setattr("etdtheory.theory.model._ENTRIES_AT_ONCE", 0)

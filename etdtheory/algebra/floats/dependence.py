@@ -7,7 +7,6 @@ from scipy import linalg, sparse
 
 from etdtheory.algebra.arithmetic import Array, Floats, Indices
 from etdtheory.algebra.ball import dense
-from etdtheory.algebra.floats.lifting import suits_dense
 from etdtheory.algebra.numbers import NumberMatrix
 from etdtheory.algebra.rounding import UNIT, quietly
 
@@ -81,9 +80,7 @@ def _unit_columns(table: NumberMatrix) -> tuple[Any, Floats]:
     np.maximum.at(largest, table.columns, np.abs(values))
     squares = np.bincount(table.columns, (values / largest[table.columns]) ** 2, n)
     lengths = np.where(largest > 0, largest * np.sqrt(squares), 1)
-    parts = values / lengths[table.columns], table.columns, table.offsets
-    A = sparse.csr_array(parts, table.shape)
-    return A.toarray() if suits_dense(A.shape, A.nnz) else A, lengths
+    return table.holding(values / lengths[table.columns]), lengths
 
 
 def _without_noise(X: Floats, share: float) -> Floats:

@@ -9,8 +9,8 @@ from scipy import sparse
 from etdtheory.algebra.arithmetic import Floats, Indices, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.nonnegative import Accuracy, Nonnegative
-from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
-from etdtheory.algebra.numbers import NumberMatrix, Numbers, stretched
+from etdtheory.algebra.floats.sparse_ball import ball_of_parts, plain_ball
+from etdtheory.algebra.numbers import NumberMatrix, Numbers, stretched, suits_dense
 from etdtheory.algebra.rounding import (
     SHORT_SUM,
     TINY,
@@ -25,13 +25,6 @@ from etdtheory.algebra.rounding import (
     roundoff,
 )
 
-ALWAYS_DENSE = 64 * 64
-"""With so few entries, sparse storage costs more than it saves."""
-
-
-def suits_dense(shape: tuple[int, ...], stored: int) -> bool:
-    return shape[0] * shape[1] <= max(4 * stored, ALWAYS_DENSE)
-
 
 @quietly
 def lift_vector(numbers: Numbers) -> Ball:
@@ -43,14 +36,7 @@ def lift_vector(numbers: Numbers) -> Ball:
 
 def lift_table(table: NumberMatrix) -> Any:
     values = lift_vector(table.values)
-    if len(table.values) == table.shape[0] * table.shape[1]:
-        return Ball(values.mid.reshape(table.shape), values.rad.reshape(table.shape))
-    parts = (
-        sparse.csr_array((part, table.columns, table.offsets), table.shape, copy=True)
-        for part in (values.mid, values.rad)
-    )
-    matrix = SparseBall(*parts)
-    return matrix.enclosure() if suits_dense(table.shape, len(table.values)) else matrix
+    return ball_of_parts(table.holding(values.mid), table.holding(values.rad))
 
 
 def as_nonnegative(matrix: Any) -> Nonnegative:
@@ -77,11 +63,11 @@ def mixture(groups: Indices, shares: Ball, table: NumberMatrix) -> Nonnegative:
     factors, share = _nonnegative(shares)
     accuracy = share.times(given := _accuracy(table.values))
     starts = np.searchsorted(groups, np.arange(size + 1))
-    rows = table.floats
-    repeats = int(np.diff(starts).max()) if rows.has_canonical_format else None
-    if repeats and rows.nnz == count * size:
+    distinct = table.is_full or table.floats.has_canonical_format
+    repeats = int(np.diff(starts).max()) if distinct else None
+    if repeats and table.is_full:
         mixer = sparse.csr_array((factors, np.arange(count), starts), (size, count))
-        W = Nonnegative(mixer @ rows.data.reshape(table.shape), accuracy.summed(repeats))
+        W = Nonnegative(mixer @ table.holding(table.values.floats), accuracy.summed(repeats))
     else:
         values = np.repeat(factors, np.diff(table.offsets))
         values *= table.values.floats
@@ -91,7 +77,7 @@ def mixture(groups: Indices, shares: Ball, table: NumberMatrix) -> Nonnegative:
     if W.accuracy.floor or not repeats or given.error < SHORT_SUM * UNIT:
         return W
 
-    errors = np.broadcast_to(table.values.relative_error, rows.nnz)
+    errors = np.broadcast_to(table.values.relative_error, len(table.values))
     rough = np.flatnonzero(errors > 2 * UNIT)
     row = np.searchsorted(table.offsets, rough, side="right") - 1
     excess = shares[row] * table.values.floats[rough] * errors[rough]

@@ -22,6 +22,7 @@ from etdtheory.algebra.rationals import signs
 from etdtheory.algebra.rationals.fractions import (
     Fractions,
     Objects,
+    common_multiple,
     content,
     from_flint,
     objects,
@@ -43,6 +44,8 @@ class Exact:
         return array.entries()
 
     def vector(self, numbers: Numbers) -> Any:
+        if numbers.is_constant:
+            return self._fractions(numbers.sample(1))[np.zeros(len(numbers), dtype=np.intp)]
         return self._fractions(numbers.exact())
 
     def matrix(self, table: NumberMatrix) -> Any:
@@ -50,9 +53,11 @@ class Exact:
         return self._scatter(places, self.vector(table.values), table.shape)
 
     def constant(self, values: NDArray[Any]) -> Any:
-        distinct, index = np.unique(values, return_inverse=True)
-        exact = (fmpq(*value.as_integer_ratio()) for value in distinct.tolist())
-        return self._fractions(objects(exact, distinct.shape))[index.reshape(values.shape)]
+        # Equal values become one object, which keeps a large identity small.
+        distinct = np.array(list(set(values.ravel().tolist())), values.dtype)
+        distinct.sort()
+        exact = objects(fmpq(*value.as_integer_ratio()) for value in distinct.tolist())
+        return self._fractions(exact)[distinct.searchsorted(values)]
 
     def hstack(self, matrices: Sequence[Any]) -> Any:
         return type(matrices[0]).hstack(matrices)
@@ -93,21 +98,20 @@ class Exact:
         return self.kernel_of(self.matrix(table))
 
     def solve(self, A: Any, B: Any) -> Any:
-        if len(B.shape) == 1:
-            X = self.solve(A, B[:, None])
-            return None if X is None else X[:, 0]
         # A shared denominator makes each row longer than it need be, and the solve much slower.
-        zero = A.denominator * 0
-        filled = A.filled
-        rows = (row[kept] for row, kept in zip(A.numerators, filled, strict=True))
-        divisors = objects((content(row, zero) for row in rows), (A.shape[0], 1))
-        if not all(divisors.flat):
+        kind, zero, filled = type(A), A.denominator * 0, A.filled
+        rows = zip(A.numerators, filled, strict=True)
+        divisors = [content(row[kept], zero) for row, kept in rows]
+        if not all(divisors):
             return None
-        shortest = np.floor_divide(A.numerators, divisors, out=A.numerators.copy(), where=filled)
-        one = zero + 1
-        B = (B * type(A)(A.denominator, one)) / type(A)(divisors, one)
-        X = self._solve(type(A)(shortest, one, filled), B.numerators)
-        return None if X is None else type(X)(X.numerators, X.denominator * B.denominator).reduced()
+        column, multiple = objects(divisors, (len(divisors), 1)), common_multiple(divisors)
+        shortest = np.floor_divide(A.numerators, column, out=A.numerators.copy(), where=filled)
+        scales = objects((multiple // each * A.denominator for each in divisors), column.shape)
+        table = B.numerators if len(B.shape) == 2 else B.numerators[:, None]
+        right = kind(table * scales, B.denominator * multiple).reduced()
+        if (X := self._solve(kind(shortest, zero + 1, filled), right.numerators)) is None:
+            return None
+        return kind(X.numerators.reshape(B.shape), X.denominator * right.denominator).reduced()
 
     def least_norm_solution(self, A: Any, b: Any) -> Any:
         Z = self.kernel_of(A)

@@ -67,7 +67,7 @@ def one_law(setup: Setup) -> Iterator[Measurement]:
     def laws(times: Indices, share: float, begin: TraceSettings) -> Floats:
         return sums(setup, times, summed, begin, share).cumsum(axis=1) / times[:, None, None]
 
-    classes = graphs.closed_classes(problem.graph(problem.behavior))
+    classes = graphs.closed_under(problem, problem.behavior)
     states = np.setdiff1d(np.concatenate(classes), [problem.end or -1], assume_unique=True)
     first, last, seed = problem.states[states[0]], problem.states[states[-1]], setup.experiment.seed
     near = laws(marks // 4, 0.2, replace(setup.usual_traces, start=first))

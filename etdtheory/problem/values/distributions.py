@@ -18,6 +18,7 @@ from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.numbers.cells import Cells, Scope, Where
 
 _FEW_ENTRIES = 5000
+_QUICKER_AS_FRACTIONS = 150
 _PLACES = 10**15
 _BLOCK = 2**13
 # A matrix exponential or a solve leaves doubles this far off, however short the row.
@@ -46,12 +47,12 @@ def distributions(
 ) -> Numbers:
     """Each row that is not empty as a distribution. `advice` may explain a wrong sum."""
     numbers, denominators = cells.numbers(offsets)
-    rows = np.flatnonzero(np.diff(offsets))
+    (rows,) = (offsets[1:] > offsets[:-1]).nonzero()
     if not len(rows):
         return numbers
     if len(rows) < len(offsets) - 1:
         offsets = np.append(offsets[rows], offsets[-1])
-    starts, counts = offsets[:-1], np.diff(offsets)
+    starts, counts = offsets[:-1], offsets[1:] - offsets[:-1]
     if numbers.floats.min() < 0:
         first = int(np.argmax(numbers.floats < 0))
         row = rows[np.searchsorted(offsets, first, side="right") - 1]
@@ -66,7 +67,7 @@ def distributions(
     miss = np.abs(np.add.reduceat(numbers.floats, starts) - 1)
     slack = 8 * np.sqrt(counts)
     eps = float(np.finfo(cells.data.dtype).eps)
-    wrong = miss > np.clip(slack * eps, _COMPUTED, _LARGEST_MISS)
+    wrong = miss > np.minimum(np.maximum(slack * eps, _COMPUTED), _LARGEST_MISS)
     if wrong.any():
         # Singles that were converted to doubles still carry a single's rounding.
         clipped = np.minimum(numbers.floats, 2)
@@ -76,7 +77,10 @@ def distributions(
             raise refuse(int(np.argmax(wrong)))
 
     typed = None if cells.codes is None else cells.codes > 0
-    doubtful = ~_sums_to_one(numbers, denominators, offsets, typed)
+    if len(numbers) <= _QUICKER_AS_FRACTIONS:
+        doubtful = np.add.reduceat(numbers.exact(), starts) != 1
+    else:
+        doubtful = ~_sums_to_one(numbers, denominators, offsets, typed)
     few = counts[doubtful].sum() <= _FEW_ENTRIES
     if few or typed is not None:
         has_typed = False if typed is None else np.logical_or.reduceat(typed, starts)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from etdtheory.algebra.groups import Indices, gather, offsets_of, owners
-from etdtheory.algebra.numbers import Numbers
+from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.problem.values.names import Axis
 
 Mask = NDArray[np.bool_]
@@ -119,6 +119,12 @@ class Mdp(Transitions, ReadOnlyArrays):
     @cached_property
     def choice_offsets(self) -> Indices:
         return _frozen(offsets_of(np.bincount(self.choice_state, minlength=self.n_states)))
+
+    @cached_property
+    def outcomes(self) -> NumberMatrix:
+        """A row of probabilities for each choice, in which a successor may be repeated."""
+        shape = len(self.choice_state), self.n_states
+        return NumberMatrix(shape, self.outcome_offsets, self.successor, self.probability)
 
     @cached_property
     def outcome_choice(self) -> Indices:

@@ -138,6 +138,8 @@ def read_dense(key: str, value: Any, axes: Sequence[Axis], scope: Scope) -> Cell
 
 def read_vector(key: str, value: object, axis: Axis, scope: Scope) -> Numbers:
     """One number for all, or one each."""
+    if type(value) is int and abs(value) < 2**53:  # So is every default, and it needs no reading.
+        return Numbers.constant(value, len(axis))
     axes = [axis] if (shape := shape_of(value)) else []
     if shape == (len(axis), 1) and not isinstance(value, Mapping):  # A column, as SymPy's are.
         axes.append(numbered("column", 1))

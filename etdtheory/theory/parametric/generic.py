@@ -62,8 +62,8 @@ def _exact_fit(model: Model) -> Solution:
     """With an independent feature for each state, Φθ* = v, which is far cheaper to solve."""
     arithmetic, states = model.arithmetic, slice(model.problem.end)
     theta = arithmetic.solve(model.Phi[states], model.v[states])
-    sign = arithmetic.definiteness(symmetric_part(model.C))
+    sign = arithmetic.definiteness(S := symmetric_part(model.C))
     stable = YES if sign.definite is YES else arithmetic.stable(model.C)
     return Solution(
-        model.C, YES, sign.definite, sign, stable, stable, theta, solvable=YES, unique=YES
+        model.C, S, YES, sign.definite, sign, stable, stable, theta, solvable=YES, unique=YES
     )
