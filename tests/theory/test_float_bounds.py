@@ -1,6 +1,5 @@
 """Floating-point analyses against exact ones: no bound may be violated, and no verdict wrong."""
 
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -133,8 +132,6 @@ def test_the_comparison_notices_a_wrong_answer():
     nearby = problem.replace(gamma=list(problem.gamma.floats + 1e-11))
     assert "theta" in violations(both(problem)[0], both(nearby)[1])
     ours, true = both(problem)
-    too_bold = replace(ours.radius, lemma=ours.radius.lemma * (1 - 1e-10))
-    assert violations(replace(ours, c=ours.c * (1 + 1e-10), radius=too_bold), true) == [
-        "c",
-        "lemma",
-    ]
+    ours.thresholds.c *= 1 + 1e-10
+    ours.thresholds.lemma *= 1 - 1e-10
+    assert violations(ours, true) == ["c", "lemma"]
