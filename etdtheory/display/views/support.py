@@ -147,9 +147,7 @@ def _on_reach(trial: Trial, remedy: str) -> str:
         f"To stay within δ, {needs(reach)} These had {_number(window.last)} steps, and a stepsize "
         f"of {decimal(window.alpha, 2)}."
     )
-    if trial.is_within_reach:
-        return f"{said} Those conditions are necessary, but not sufficient. {remedy}"
-    if reach.log10_length < math.log10(OUT_OF_REACH) - 2:
+    if trial.is_within_reach or reach.log10_length < math.log10(OUT_OF_REACH) - 2:
         return f"{said} {remedy}"
     advice = "`etdtheory noise` shows what a smaller β or K would buy."
     return f"{said} No practical budget is enough. {advice}"
@@ -246,7 +244,7 @@ def _open_question(trial: Trial) -> str:
         remedy = "No practical budget is enough."
     elif least:
         lead = "That" if doubt and doubt.shortfall == findings.shortfall else "All that they lack"
-        remedy = f"{lead} takes a larger budget, of about {_number(least)} or more."
+        remedy = f"{lead} takes a larger budget, of at least about {_number(least)}."
     tails, reach = findings.doubt_on_tails, _on_reach(trial, remedy)
     if doubt and tails and reach and (doubt.cause is tails.cause or not trial.is_within_reach):
         return f"{_DOUBTS[tails.cause][0].capitalize()}. {reach}"
