@@ -166,6 +166,20 @@ def test_a_large_file_is_read_alike_wherever_it_is_cut(tmp_path, monkeypatch, pi
         assert f"line {k + 2}" in refusal(read_matrix, with_row(k, "9,1E-400"))
 
 
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ('"two\nlines",0.25,0.75\nb,0.5,0.5', 3),
+        ('"in\nthree\nlines",0.25,0.75\nb,0.5,0.5', 4),
+        ('b,0.5,0.5\n"two\nlines",0.25,0.75', 3),
+    ],
+)
+def test_a_line_break_inside_a_cell_is_named(tmp_path, rows, line):
+    message = refusal(read_table, saved(tmp_path, f"state,stay,go\n{rows}"))
+    assert f"line {line}:" in message
+    assert "no line break inside a cell" in message
+
+
 def test_lines_past_the_limit_are_refused(tmp_path):
     assert "100,000 cells" in refusal(read_matrix, saved(tmp_path, "1," * 100_000 + "1"))
 

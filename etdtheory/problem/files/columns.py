@@ -13,7 +13,7 @@ from etdtheory.algebra.groups import Indices
 from etdtheory.algebra.makers import objects
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files.lines import QUOTED, Lines, filled, side_by_side
+from etdtheory.problem.files.lines import PAIRED, QUOTED, Lines, filled, side_by_side
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.numbers.expressions import FLOAT, literal
@@ -41,6 +41,11 @@ class Body:
         self.size = len(lines) - first
         if self.size * width > limits.CELLS:
             raise ProblemError(f"a text file may have {limits.CELLS:,} cells at most.")
+        # If the first row's first cell has a line break, its first half looks like a header.
+        if (row := lines.line(first)).count('"') % 2 and lines.data.count(
+            b'"', 0, lines.starts[first]
+        ) % 2:
+            raise unexpected(self.place(0), row, PAIRED)
 
     @cached_property
     def rows(self) -> list[str]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 QUOTED = re.compile(r'"[^"]*"')
+PAIRED = "quotation marks in pairs, and no line break inside a cell"
 # A spreadsheet's errors, such as #DIV/0!, are not comments.
 _COMMENT = re.compile(r"\s*+(?:#(?![A-Z/0]+[!?]|N/A)|sep=|```)")
 _NO_CELLS = re.compile(r'[\s,;|"]*+')
@@ -136,7 +137,7 @@ class Lines:
         try:
             return [cell.strip() for cell in self.split(line.encode()).to_numpy()[0]]
         except ValueError:
-            raise unexpected("a line", line, "quotation marks in pairs") from None
+            raise unexpected("a line", line, PAIRED) from None
 
 
 def filled(cells: list[str]) -> int:
