@@ -90,7 +90,7 @@ def test_V_is_the_same_in_pieces_and_by_either_route(reward_axes, monkeypatch):
     problem = random_problem(1, 6, off_policy=0.3, R=rewards)
     analysis = etd.analyze(problem)
     exact = Updates(NoiseSource(analysis)._routes[1], analysis.array("theta")).covariance()
-    monkeypatch.setattr("etdtheory.theory.variance.update_noise._CACHED_OUTCOMES", 17)
+    monkeypatch.setattr("etdtheory.theory.variance.td_errors._CACHED_OUTCOMES", 17)
     found = etd.noise(problem)
     assert np.abs(found.V - exact.floats()).max() <= found.V_error < 1e-9 * found.V.max()
 
@@ -121,10 +121,10 @@ def test_squared_errors_are_expanded_only_where_they_do_not_cancel(spread, monke
     def updates(arithmetic):
         analysis = etd.analyze(problem, arithmetic=arithmetic)
         theta = analysis.model.arithmetic.constant(values[::2])
-        return Updates(NoiseSource(analysis)._routes[1], theta)
+        return Updates(NoiseSource(analysis)._routes[1], theta).errors
 
     exact = updates("exact")._summed_squares()
-    monkeypatch.setattr("etdtheory.theory.variance.update_noise._CACHED_OUTCOMES", 5)
+    monkeypatch.setattr("etdtheory.theory.variance.td_errors._CACHED_OUTCOMES", 5)
     found = updates("float")._expanded_squares()
     assert (found is None) == (spread > 1)
     if found is not None:
