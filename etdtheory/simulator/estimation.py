@@ -237,7 +237,7 @@ def mean_update(
     The result is variants × thetas × runs × n, and all of it comes from the same traces, so
     differences have little noise. Without truncation it tends to (Cθ + b)/(1 − d(end)), since the
     mean is over the environment's transitions. With truncation, h̄_K(θ) of (3.5) stands for Cθ + b.
-    A run whose trace overflowed has entries that are not finite.
+    A run whose trace overflowed has entries that are not finite. The settings are not checked.
 
     >>> import etdtheory as etd
     >>> mean_update(etd.load("five-state"), TraceSettings(steps=100, runs=4), np.eye(3)[:2]).shape
