@@ -17,8 +17,9 @@ from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.sizes import transition_share
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
+from etdtheory.theory.dynamics.geometry import project
 from etdtheory.theory.dynamics.limit import LimitSet
-from etdtheory.theory.dynamics.ode import project, solve_ode
+from etdtheory.theory.dynamics.ode import solve_ode
 from etdtheory.theory.solved import SolvedModel
 
 _DECAY_TIMES = 18

@@ -3,7 +3,8 @@ import pytest
 from scipy import linalg
 
 import etdtheory as etd
-from etdtheory.theory.dynamics.ode import Ode, lengths, project, solve_ode
+from etdtheory.theory.dynamics.geometry import lengths, project
+from etdtheory.theory.dynamics.ode import Ode, solve_ode
 from tests.random_problems import random_problem
 
 

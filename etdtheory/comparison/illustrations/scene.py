@@ -16,8 +16,9 @@ from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import positive
 from etdtheory.theory.analysis import Analysis, analyze
+from etdtheory.theory.dynamics.geometry import lengths
 from etdtheory.theory.dynamics.limit import LimitSet, default_radius
-from etdtheory.theory.dynamics.ode import Ode, lengths
+from etdtheory.theory.dynamics.ode import Ode
 from etdtheory.theory.gradient.analysis import GradientAnalysis, analyze_gradient
 from etdtheory.theory.radii import round_above
 

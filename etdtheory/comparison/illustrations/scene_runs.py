@@ -14,7 +14,7 @@ from etdtheory.comparison.truncation.rest_point import RestPoint, rest_point
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Progress
 from etdtheory.simulator import Runs, Variant, simulate
-from etdtheory.theory.dynamics.ode import lengths
+from etdtheory.theory.dynamics.geometry import lengths
 
 BUDGET = "1e7"
 """Steps for the rest point of a truncated variant, few enough to follow a slider."""

@@ -13,8 +13,9 @@ from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.truncation.placing import destination_at, linearized, multiplier, settle
 from etdtheory.comparison.truncation.point import Enclosure, RestPoint, scale_of
 from etdtheory.errors import NoAnswer
+from etdtheory.theory.dynamics.geometry import project
 from etdtheory.theory.dynamics.limit import LimitSet
-from etdtheory.theory.dynamics.ode import Ode, project
+from etdtheory.theory.dynamics.ode import Ode
 from etdtheory.theory.truncation.field import TruncatedField, truncated_field
 from etdtheory.theory.truncation.rest import enclose_rest, signs
 from etdtheory.theory.truncation.stretch import Stretch

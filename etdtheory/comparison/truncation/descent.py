@@ -24,8 +24,8 @@ from etdtheory.errors import NoAnswer
 from etdtheory.formatting import significant
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
+from etdtheory.theory.dynamics.geometry import project
 from etdtheory.theory.dynamics.limit import LimitSet
-from etdtheory.theory.dynamics.ode import project
 from etdtheory.theory.truncation.capped import LARGEST_K
 from etdtheory.theory.truncation.field import TOPS, truncated_field
 from etdtheory.theory.truncation.rest import enclose_definite, enclose_rest, has_one_rest_at_most

@@ -26,7 +26,7 @@ from etdtheory.simulator.reweighted import (
     reweighted_update,
 )
 from etdtheory.theory import graphs
-from etdtheory.theory.dynamics.ode import project
+from etdtheory.theory.dynamics.geometry import project
 
 _RUNS, _FEWEST_STEPS = 32, 1000
 _AT_ONCE = 3e7

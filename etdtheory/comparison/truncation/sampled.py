@@ -25,8 +25,8 @@ from etdtheory.comparison.truncation.region import (
     unmet_events,
 )
 from etdtheory.simulator.reweighted import reweighted_levels
+from etdtheory.theory.dynamics.geometry import project
 from etdtheory.theory.dynamics.limit import LimitSet
-from etdtheory.theory.dynamics.ode import project
 from etdtheory.theory.truncation.gap import largest_length
 
 

@@ -16,7 +16,7 @@ from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats
 from etdtheory.algebra.ball import UNIT, Ball, above, quietly
 from etdtheory.algebra.certificates import norm_above
 from etdtheory.algebra.rationals.fractions import Fractions, objects
-from etdtheory.theory.dynamics.equilibrium import Side
+from etdtheory.theory.dynamics.geometry import length, rounded
 
 _TIGHT = 1e-10
 
@@ -43,27 +43,6 @@ def boundary_point(
         return found
     bracketed = _from_bracket(arithmetic, C, b, c, radius)
     return min(found, bracketed, key=lambda answer: answer.error_bound)
-
-
-def side_of(arithmetic: Arithmetic, x: Array, radius: fmpq) -> Side:
-    excess = length(x.enclosure()) - rounded(float(radius))
-    if abs(excess.mid) > excess.rad:
-        return "outside" if excess.mid > 0 else "inside"
-    if (exact := arithmetic.fractions(x @ x)) is None:
-        return "undecided"
-    square = exact.item() - radius**2
-    return "on" if square == 0 else "outside" if square > 0 else "inside"
-
-
-def length(x: Ball) -> Ball:
-    """An enclosure of |x|."""
-    mid = np.array(norm_above(Ball.of(x.mid)))
-    return Ball(mid, above(norm_above(Ball.of(x.rad)) + 8 * UNIT * mid, 2))
-
-
-def rounded(value: float) -> Ball:
-    """The numbers that round to this float."""
-    return Ball(np.array(value), np.array(np.spacing(value)))
 
 
 @quietly

@@ -1,17 +1,16 @@
 """A rest point of the projected ODE, or a connected set of them."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
+from scipy import linalg
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Array, Floats
+from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.certificates import norm_above
 from etdtheory.answer import Answer
 from etdtheory.result import Record
-from etdtheory.theory.dynamics.ode import lengths, project
-
-Side = Literal["inside", "on", "outside", "undecided"]
-"""Where a point lies against the sphere."""
+from etdtheory.theory.dynamics.geometry import lengths, project
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +64,15 @@ class Equilibrium(Record):
     @property
     def proven(self) -> bool:
         return self.error_bound is not None
+
+
+def solutions_in_ball(
+    shortest: Array, along: Floats, radius: float, on_boundary: bool, attracts: Answer
+) -> Equilibrium:
+    """The point or disc that solutions of Cx + b = 0 make. `along` has orthonormal rows."""
+    point, bound = shortest.floats(), norm_above(Ball.of(shortest.enclosure().rad))
+    extent = half_chord(radius, linalg.norm(point)) if len(along) and not on_boundary else 0.0
+    return Equilibrium(point, oriented(along), extent, on_boundary, 0.0, attracts, bound)
 
 
 def half_chord(radius: float, distance: float) -> float:

@@ -1,20 +1,19 @@
 """What can be said of a limit set with no closed form: its equilibria, and where solutions go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import fmpq
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Array, Floats
-from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.certificates import growth_rate, norm_above
+from etdtheory.algebra.certificates import growth_rate
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Record
-from etdtheory.theory.dynamics.boundary import side_of
-from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord, oriented
+from etdtheory.theory.dynamics.equilibrium import Equilibrium, solutions_in_ball
+from etdtheory.theory.dynamics.geometry import side_of
 from etdtheory.theory.dynamics.ode import Ode, OdePath
 from etdtheory.theory.dynamics.sphere import sphere_equilibria
 from etdtheory.theory.solved import SolvedModel
@@ -87,12 +86,10 @@ def _solutions(analysis: SolvedModel, radius: fmpq) -> list[Equilibrium]:
     side = side_of(arithmetic, shortest, radius)
     if side == "outside":
         return []
-    point, along = shortest.floats(), oriented(np.linalg.qr(N.floats())[0].T)
-    inside = side == "inside"
-    extent = half_chord(float(radius), linalg.norm(point)) if len(along) and inside else 0.0
-    bound = None if side == "undecided" else norm_above(Ball.of(shortest.enclosure().rad))
+    along, inside = np.linalg.qr(N.floats())[0].T, side == "inside"
     attracts = _attracts(analysis) if inside else UNDECIDED
-    return [Equilibrium(point, along, extent, not inside, 0.0, attracts, bound)]
+    rest = solutions_in_ball(shortest, along, float(radius), not inside, attracts)
+    return [replace(rest, error_bound=None) if side == "undecided" else rest]
 
 
 def _null_space(analysis: SolvedModel) -> Array:

@@ -10,19 +10,17 @@ from typing import ClassVar, Literal
 import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike
-from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Undecided
-from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.certificates import norm_above
 from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import read_exact
 from etdtheory.problem.messages import shown
 from etdtheory.result import Result
-from etdtheory.theory.dynamics.boundary import boundary_point, side_of
-from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side, half_chord, oriented
+from etdtheory.theory.dynamics.boundary import boundary_point
+from etdtheory.theory.dynamics.equilibrium import Equilibrium, solutions_in_ball
 from etdtheory.theory.dynamics.exploration import Ending, endings, equilibria
+from etdtheory.theory.dynamics.geometry import Side, side_of
 from etdtheory.theory.dynamics.line import line_equilibria
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, Ode, OdePath, checked_start
 from etdtheory.theory.radii import exceeds, round_above
@@ -227,11 +225,8 @@ def default_radius(analysis: SolvedModel) -> float:
 def _solutions(analysis: SolvedModel, radius: float, side: Side) -> LimitSet:
     theta = analysis.array("theta")
     assert theta is not None
-    point, directions = theta.floats(), oriented(analysis.null_directions)
-    extent = half_chord(radius, linalg.norm(point)) if len(directions) and side != "on" else 0.0
-    bound = norm_above(Ball.of(theta.enclosure().rad))
-    rest = Equilibrium(point, directions, extent, side == "on", 0.0, YES, bound)
-    kind: Kind = "flat" if len(directions) else "interior point"
+    rest = solutions_in_ball(theta, analysis.null_directions, radius, side == "on", YES)
+    kind: Kind = "flat" if len(rest.directions) else "interior point"
     return LimitSet(analysis, radius, kind, side, (rest,))
 
 

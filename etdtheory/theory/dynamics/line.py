@@ -10,10 +10,9 @@ import numpy as np
 from flint import fmpq
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.certificates import norm_above
 from etdtheory.answer import NO, YES
-from etdtheory.theory.dynamics.equilibrium import Equilibrium, Side
+from etdtheory.theory.dynamics.equilibrium import Equilibrium, solutions_in_ball
+from etdtheory.theory.dynamics.geometry import Side
 from etdtheory.theory.solved import SolvedModel
 
 _NO_DIRECTIONS: Floats = np.empty((0, 1))
@@ -36,8 +35,7 @@ def line_equilibria(
     far_end = ends[int(point[0] > 0)]
     if side == "outside":
         return (far_end,)
-    bound = norm_above(Ball.of(theta.enclosure().rad))
-    repeller = Equilibrium(point, _NO_DIRECTIONS, 0.0, side == "on", 0.0, NO, bound)
+    repeller = solutions_in_ball(theta, _NO_DIRECTIONS, r, side == "on", NO)
     return (repeller, far_end) if side == "on" else (repeller, *ends)
 
 

@@ -18,6 +18,7 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Mask
 from etdtheory.errors import ProblemError
+from etdtheory.theory.dynamics.geometry import project
 from etdtheory.theory.dynamics.ode_steps import LARGEST, Step, steps
 
 MANY_FEATURES = 300
@@ -141,21 +142,6 @@ class Ode:
         outward = ((theta[sliding] @ self.C.T + self.b) * normal).sum(axis=1, keepdims=True)
         reflection[sliding] -= np.maximum(outward, 0) * normal
         return OdePath(times, theta, reflection, met)
-
-
-def lengths(x: Floats) -> Floats:
-    """Of each vector on the last axis, also where its squares overflow or underflow."""
-    with np.errstate(over="ignore", under="ignore"):
-        found = np.asarray(np.sqrt(np.einsum("...j,...j", x, x, dtype=float)))
-    if (extreme := ~((found > 1e-140) & (found < 1e140))).any():
-        found[extreme] = np.hypot.reduce(x[extreme], axis=-1, initial=0)
-    return found
-
-
-def project(x: Floats, radius: float) -> Floats:
-    """Π_B, for each point on the last axis."""
-    length = lengths(x)[..., None]
-    return x * np.divide(radius, length, out=np.ones_like(length), where=length > radius)
 
 
 def checked_start(start: ArrayLike, n: int) -> Floats:

@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import UNIT, Ball, quietly
 from etdtheory.answer import UNDECIDED, Answer
-from etdtheory.theory.dynamics.boundary import rounded
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord, oriented
+from etdtheory.theory.dynamics.geometry import rounded
 from etdtheory.theory.dynamics.sphere_point import polish, tangent_eigenvalues
 
 ROUNDING = 1e-12

@@ -12,8 +12,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Record, Result
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.dynamics.boundary import side_of
-from etdtheory.theory.dynamics.equilibrium import Side
+from etdtheory.theory.dynamics.geometry import Side, side_of
 from etdtheory.theory.dynamics.limit import limit_set, read_radius
 from etdtheory.theory.gradient.analysis import GradientAnalysis
 from etdtheory.theory.radii import exceeds

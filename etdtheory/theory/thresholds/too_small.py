@@ -10,7 +10,7 @@ from etdtheory.algebra.arithmetic import Floats, Sign
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rationals.fractions import Fractions, objects
 from etdtheory.answer import NO, YES
-from etdtheory.theory.dynamics.boundary import length, rounded
+from etdtheory.theory.dynamics.geometry import length, rounded
 from etdtheory.theory.solution import symmetric_part
 from etdtheory.theory.solved import SolvedModel
 

@@ -20,7 +20,7 @@ from etdtheory.answer import YES
 from etdtheory.errors import NoAnswer
 from etdtheory.theory import graphs
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.dynamics.ode import lengths
+from etdtheory.theory.dynamics.geometry import lengths
 from etdtheory.theory.truncation.capped import CappedMeans, capped_means, ends
 
 _MOST_ENTRIES = 10**6

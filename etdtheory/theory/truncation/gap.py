@@ -13,7 +13,7 @@ from etdtheory.algebra.rounding import above, quietly
 from etdtheory.formatting import significant
 from etdtheory.result import Record
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.dynamics.ode import lengths
+from etdtheory.theory.dynamics.geometry import lengths
 from etdtheory.theory.truncation.capped import LARGEST_K
 from etdtheory.theory.truncation.field import TOPS, TruncatedField, truncated_field
 

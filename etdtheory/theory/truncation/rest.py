@@ -16,7 +16,7 @@ from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.rounding import SMALL, UNIT, above, quietly
 from etdtheory.answer import UNDECIDED, YES, Answer
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.dynamics.boundary import rounded
+from etdtheory.theory.dynamics.geometry import rounded
 from etdtheory.theory.dynamics.sphere_point import is_stable, on_tangent
 from etdtheory.theory.truncation.field import TruncatedField, errors_vanish, ignores_off_span
 from etdtheory.theory.truncation.stretch import Stretch
