@@ -38,7 +38,10 @@ HIDDEN = "BaseException, tuple, Mapping"
 
 # Beside the records in results, a user meets these, though the package does not export them.
 PARTS = """theory.radii.Radii theory.approximation.Errors theory.solution.Answers
-    theory.dynamics.ode.OdePath theory.parametric.intervals.Interval simulator.own_learner.Step"""
+    theory.dynamics.ode.OdePath theory.parametric.intervals.Interval simulator.own_learner.Step
+    theory.variance.advice.Advice theory.variance.remedies.Remedies
+    theory.traces.tails.Cycle theory.traces.tails.FollowOn simulator.streaming.Traces
+    simulator.streaming.Steps simulator.reweighted.Matrices simulator.reweighted.Levels"""
 FUNCTIONS = """problem.read_table theory.dynamics.ode.solve_ode simulator.stream
     simulator.stream_traces simulator.mean_update simulator.reweighted_matrices
     simulator.reweighted_update simulator.reweighted_levels display.report.write_report
