@@ -52,14 +52,15 @@ def _mixes_quickly(problem: Problem, policy: Numbers) -> bool:
     """
     taken, stored = policy.support, np.ones(len(problem.successor), dtype=bool)
     leads, state = problem.outcomes.holding(stored)[taken], problem.choice_state[taken]
-    reached, returns = np.zeros((2, problem.n_states), dtype=bool)
-    reached[0] = returns[0] = True
+    reached, returns = both = np.zeros((2, problem.n_states), dtype=bool)
+    both[:, 0] = True
     for _ in range(_FEW_STEPS):
-        reached |= reached[state] @ leads
-        returns[state[leads @ returns]] = True
-        if reached.all() and returns.all():
-            return True
-    return False
+        before = np.count_nonzero(both)
+        reached |= leads[reached[state]].any(axis=0)
+        returns[state[(leads & returns).any(axis=1)]] = True
+        if np.count_nonzero(both) in (before, both.size):
+            break
+    return bool(both.all())
 
 
 def undamped_class(problem: Problem, damped: Mask) -> Indices | None:

@@ -47,6 +47,9 @@ class _OnDemand:
 class Radii:
     """Proven upper bounds on the thresholds for the ball's radius, or None where there is none.
 
+    Each is worked out when it is first read, so the radii keep their analysis's model in memory.
+    `copy.copy` gives the numbers alone.
+
     Attributes:
         solution: |θ*|. Above it the limit set is θ*, or the flat through θ*, if C is definite.
         no_reflection: Above it the ball never pushes the mean path back.
