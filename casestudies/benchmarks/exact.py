@@ -1,4 +1,4 @@
-"""The whole exact analysis, against scripts that stop at θ*, or at the threshold of Lemma 2.1.
+"""The exact analysis, against scripts that stop at θ*, or at the threshold of Lemma 2.1.
 
 A `Problem` remembers some of what an analysis asks of it, so each timed call gets a new one.
 """
@@ -116,7 +116,7 @@ def sparse_row(states: int = 600) -> Row:
     script = _three_solves(arrays)
     ours, theirs, answers = in_turn(_ours, lambda _: script(), _problems(arrays))
     assert all(theta == expected.entries() for theta, expected in answers)
-    work = f"Whole exact analysis, {states} sparse states, {FEATURES} features"
+    work = f"Exact analysis, {states} sparse states, {FEATURES} features"
     return Row(work, "the fast form, with three of FLINT's dense solves", min(ours), min(theirs), 3)
 
 
@@ -174,6 +174,6 @@ def run() -> Iterator[Row]:
         ours, theta = seconds(lambda problems=problems: _ours(problems.pop()))
         theirs, expected = seconds(_literal(arrays, matrix, transpose), repeats=1)
         assert theta == [fmpq(expected[k, 0].p, expected[k, 0].q) for k in range(FEATURES)]
-        work = f"Whole exact analysis, {states} states, {FEATURES} features"
+        work = f"Exact analysis, {states} states, {FEATURES} features"
         yield Row(work, f"the literal formulas in {library}", ours, theirs, goal)
     yield sparse_row()
