@@ -54,7 +54,7 @@ def computed_point(experiment: Experiment, limit: LimitSet) -> RestPoint:
     if end is None:
         # That is found in floating point, so all that stays proven is C_K and b_K.
         return replace(found, cause=Cause.NO_LIMIT, proven=field.on_trace)
-    destination = destination_at(ode, start, end, span, early_path)
+    destination = destination_at(limit, ode, start, end, span, early_path)
     rest = destination.main
     proof = enclose_rest(stretch, rest.point, rest.multiplier, limit.radius)
     if proof is None:

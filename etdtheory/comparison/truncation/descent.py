@@ -170,7 +170,8 @@ def rules_out(failing: RestPoint, delta: float) -> bool:
     clear_of_sphere = np.linalg.norm(limit.point) + near < limit.radius * (1 - 1e-12)
     if clear_of_sphere and failing.is_stable is NO:
         return True
-    if rest is None:
+    # Beside a limit that is one point, another point of a flat may be near enough.
+    if rest is None or len(rest.directions) > len(limit.directions):
         return False
     found = truncated_field(analysis, variant.truncate, variant.psi, variant.K)
     to_rest = (np.abs(rest.point - limit.point) + (failing.margin or 0)) * (1 + 1e-12)

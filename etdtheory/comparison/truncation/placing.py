@@ -12,6 +12,7 @@ from etdtheory.answer import NO, UNDECIDED
 from etdtheory.comparison.destination import Destination, EarlyPath
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, half_chord
+from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, Ode
 from etdtheory.theory.dynamics.sphere import sphere_equilibria
 
@@ -103,7 +104,12 @@ def _end_on_flat(ode: Ode, start: Floats, rates: Any, modes: Any, tiny: float) -
 
 
 def destination_at(
-    ode: Ode, start: Floats, x: Floats, span: Floats | None, early_path: EarlyPath | None
+    limit: LimitSet,
+    ode: Ode,
+    start: Floats,
+    x: Floats,
+    span: Floats | None,
+    early_path: EarlyPath | None,
 ) -> Destination:
     mu, n = multiplier(ode, x), len(x)
     # A push in W can hold only a point in W. On the rim of a flat, what is left of it is rounding.
@@ -113,8 +119,9 @@ def destination_at(
     flat = linalg.svd(ode.C)[2][rank:]
     center = x - x @ flat.T @ flat
     extent = half_chord(ode.radius, float(linalg.norm(center))) if len(flat) else 0.0
-    if span is not None and linalg.norm(flat @ span.T) > _TILTED:
-        # The part of θ₀ off W then decides the part in W, and so the bias.
+    is_tilted = span is not None and linalg.norm(flat @ span.T) > _TILTED
+    if len(flat) and (is_tilted or not any(len(each.directions) for each in limit.equilibria)):
+        # Unless the limit is a parallel flat, the bias depends on where θ₀ meets this one.
         center, extent = x, 2 * ode.radius
     rest = Equilibrium(center, flat, extent, mu > 0, mu, UNDECIDED)
     on_span = ode.C if span is None else span @ ode.C @ span.T

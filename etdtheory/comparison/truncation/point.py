@@ -127,7 +127,7 @@ class RestPoint(Result):
 
     @property
     def point(self) -> Floats | None:
-        """The rest point, or the shortest on a flat of them that runs along W^⊥."""
+        """The rest point, or the shortest on a flat of them that is parallel to the limit."""
         return None if self.equilibrium is None else self.equilibrium.point
 
     @property

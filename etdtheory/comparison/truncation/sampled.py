@@ -48,7 +48,7 @@ def trace_point(experiment: Experiment, limit: LimitSet, C: Floats, b: Floats) -
     ode, span = linearized(experiment, C_K.mean, b_K.mean, 0 * start, scale)
     if (x := settle(ode, start, span)) is None:
         return replace(found, cause=Cause.NO_LIMIT)
-    destination = destination_at(ode, start, x, span, None)
+    destination = destination_at(limit, ode, start, x, span, None)
     unmet = unmet_events(experiment, x, scale, settings, settings)
     around = region(destination, C, C @ x + b, unmet, 0, RESOLUTION * scale, None)
     return _placed(experiment, found, destination, around)
@@ -104,7 +104,7 @@ def increment_point(experiment: Experiment, limit: LimitSet, meter: Meter) -> Re
     def curved(x: Floats) -> Floats:
         return field.at(x, budget / 50).mean(axis=0)
 
-    destination = destination_at(ode, start, x, span, early_path)
+    destination = destination_at(limit, ode, start, x, span, early_path)
     budgets = budget * 5 / 9, budget / 3 / field.points_for_slope
     unmet = unmet_events(experiment, x, width, *(sampling(experiment, each) for each in budgets))
     around = region(destination, slopes, updates, unmet, norm(x - base), RESOLUTION * scale, curved)
