@@ -261,3 +261,14 @@ def test_wide_bounds_at_a_huge_K_do_not_raise_the_least():
     """These features span all values, so C_K is stable from K = 4, however near to singular."""
     result = etd.truncation(nearly_dependent(1e-3))
     assert 4 < result.least_K < 4.1 and not result.least_K_is_proven
+
+
+def test_the_bias_of_a_flat_beside_a_limit_on_the_sphere_is_that_of_the_start():
+    """θ₁ is the mean of (0, 4) under the weights (1, 3) cut to √2·K. Only the ball moves θ₂.
+
+    The whole mean, 3, does not fit, so the limit is (2.5, 0). At K = 1/2, θ₁ is 2 and θ₂ stays 1.
+    """
+    same = {"target": [1], "behavior": [1], "features": [[1, 0]] * 2, "gamma": 0, "theta0": [0, 1]}
+    problem = etd.Problem.from_arrays([[[0.5, 0.5]]] * 2, [0, 4], interest=[1, 3], **same)
+    (rest,) = etd.truncation(problem, K=0.5, radius=2.5).points
+    assert rest.bias == pytest.approx(math.hypot(0.5, 1))
