@@ -75,6 +75,8 @@ class Best(Score):
         solution_error: The error at this setting's own θ*, averaged over the draws of features.
             None for a learner of your own, or where θ* is not known.
         unstable: The share of those draws in which the mean ODE is proven not to be stable.
+        infinite_variance: Whether its eligibility trace is proven to have infinite variance, with
+            the first fresh run's features. It is not decided for gradient methods or your learner.
         edge: "smallest" or "largest" if the stepsize is at that end of a grid of several.
         areas: Each fresh run's area.
         curve, curve_standard_error: The mean error up to each of the comparison's `curve_steps`,
@@ -82,13 +84,14 @@ class Best(Score):
     """
 
     json_keys = f"""{Score.json_keys} first_area gap gap_interval solution_error unstable edge
-        relapsed areas curve curve_standard_error"""
+        infinite_variance relapsed areas curve curve_standard_error"""
 
     first_area: float
     gap: float | None
     gap_interval: tuple[float, float] | None
     solution_error: float | None
     unstable: float
+    infinite_variance: bool
     edge: Literal["smallest", "largest"] | None
     areas: Floats = field(repr=False)
     curve: Floats = field(repr=False)

@@ -34,6 +34,7 @@ from etdtheory.simulator.settings import read_radius, read_seed
 from etdtheory.simulator.simulation import values_of
 from etdtheory.simulator.stepsize import Constant, StepsizeLike
 from etdtheory.simulator.threads import read_threads
+from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.any_algorithm import analyze
 from etdtheory.theory.truth import Truth, truth_of
 
@@ -128,7 +129,7 @@ def compare(
     stepsizes = {float(each.stepsize) for each in grid if isinstance(each.stepsize, Constant)}
     best = []
     for place, (k, (gap, interval)) in enumerate(zip(chosen, _gaps(scores, areas), strict=True)):
-        solution_error, unstable = _at_solution(grid[k], draws[runs:] or [problem], truth)
+        solution_error, unstable, wild = _at_solution(grid[k], draws[runs:] or [problem], truth)
         curve, curve_error = _mean_over_runs(sums[place] / again.schedule.counts)
         best.append(
             Best(
@@ -138,6 +139,7 @@ def compare(
                 gap_interval=interval,
                 solution_error=solution_error,
                 unstable=unstable,
+                infinite_variance=wild,
                 edge=_edge(table[k].stepsize, stepsizes),
                 areas=areas[place],
                 curve=curve,
@@ -209,11 +211,12 @@ def _gaps(
 
 def _at_solution(
     winner: Candidate, draws: Sequence[Problem], truth: Truth
-) -> tuple[float | None, float]:
-    """The mean error at θ*, and the share of the draws in which θ* is unstable."""
+) -> tuple[float | None, float, bool]:
+    """The mean error at θ*, the share of the draws in which θ* is unstable, and whether e is
+    proven to have infinite variance on the first draw."""
     if not isinstance(winner.method, Algorithm):
-        return None, 0.0
-    errors, unstable = [], 0
+        return None, 0.0, False
+    errors, unstable, wild = [], 0, False
     for drawn in draws:
         problem = drawn if winner.lambda_ is None else drawn.replace(lambda_=winner.lambda_)
         try:
@@ -221,12 +224,15 @@ def _at_solution(
             analysis = analyze(problem, winner.method, arithmetic="float")
             if analysis.undecided or analysis.theta is None:
                 analysis = analyze(problem, winner.method)
+            if drawn is draws[0] and isinstance(analysis, Analysis) and analysis.traces:
+                wild = analysis.traces.eligibility.has_finite_variance is NO
         except (NoAnswer, ProblemError):  # The runs stand, where the theory is out of reach.
-            return None, 0.0
+            return None, 0.0, wild
         unstable += analysis.answers.stable_on_span is NO
         if analysis.theta is not None:
             errors.append(truth.error(problem, analysis.theta))
-    return float(np.mean(errors)) if len(errors) == len(draws) else None, unstable / len(draws)
+    error = float(np.mean(errors)) if len(errors) == len(draws) else None
+    return error, unstable / len(draws), wild
 
 
 def _edge(stepsize: float | str, grid: set[float]) -> Literal["smallest", "largest"] | None:

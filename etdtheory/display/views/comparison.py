@@ -20,7 +20,10 @@ def describe(study: Comparison) -> Document:
     size = f"{count(study.runs, 'run')} of {count(study.steps, 'step')}"
     ball = ""
     if study.radius is not None:
-        ball = f" Ours keep θ within {decimal(study.radius)}, whether or not θ* lies there."
+        ball = (
+            f" All but a learner of your own keep θ within {decimal(study.radius)} of the origin, "
+            "whether or not θ* lies there."
+        )
     header = ["algorithm", "λ", "α", "area", "final", "at θ*"]
     return [
         _headline(study),
@@ -70,9 +73,14 @@ def _headline(study: Comparison) -> Headline:
         f"{budget}, the least mean error is that of {leader.algorithm} with {setting(leader)}: "
         f"{decimal(leader.area, 3)}, from {decimal(study.start_error, 3)} at the start."
     )
-    close = [each.algorithm for each in study.best if each is not leader and not each.is_behind]
-    if close:
-        sentence += f" These runs cannot tell it from {listed(close)}."
+    close = [each for each in study.best if each is not leader and not each.is_behind]
+    if names := [each.algorithm for each in close if each.area <= 2 * leader.area]:
+        sentence += f" These runs cannot tell it from {listed(names)}."
+    if names := [each.algorithm for each in close if each.area > 2 * leader.area]:
+        sentence += (
+            f" The error of {listed(names)} is over twice that, but the runs are too few or too "
+            "scattered to confirm the gap."
+        )
     if leader.relapsed:
         sentence += " That setting is not reliable."
     return Headline(
@@ -122,6 +130,11 @@ def _warnings(study: Comparison, ranked: list[Best]) -> list[str]:
             )
     if names := [each.algorithm for each in ranked if each.first_area == inf]:
         warnings.append(f"Every setting of {listed(names)} diverged. Smaller stepsizes may hold.")
+    if names := [each.algorithm for each in ranked if each.infinite_variance]:
+        warnings.append(
+            f"The traces of {listed(names)} have infinite variance at the λ shown, so a few runs "
+            "can understate both the error and its ±. `etdtheory noise` gives remedies."
+        )
     for each in ranked:
         if each.relapsed:
             then = "diverged" if each.diverged else f"had {decimal(each.area, 3)}"
@@ -149,8 +162,8 @@ def _notes(study: Comparison) -> list[str]:
         "times the problem's scale."
     )
     return [
-        f"These are estimates of the error of Φθ in the d∘i-norm, measured at {often}: area is its "
-        "mean over the run, and final over the last 1%.",
+        "These are estimates of the error of Φθ, weighted by visits times interest, and measured "
+        f"at {often}: area is its mean over the run, and final over the last 1%.",
         intervals if study.runs > 1 else "One run gives no standard errors or intervals.",
         diverged * any(row.diverged for row in (*study.table, *study.best)),
         _FEATURES[study.features],

@@ -18,7 +18,7 @@ THRESHOLDS = {
     "lemma": (Math("|b|/c", "|b|/c"), "Lemma 2.1 asks for more than |b|/c."),
     "any_target": (
         Math("any target"),
-        "Above any target, no covered target or λ meets reflection.",
+        "Above “any target”, it never does for any λ, or any target that the behavior covers.",
     ),
     "stable": (Math("stable C"), "Above stable C, the limit set is θ*, though C is not definite."),
 }

@@ -1,6 +1,7 @@
 """`compare` as people use it: the grid, bad input, the command, the file and the figure."""
 
 import csv
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -183,6 +184,22 @@ def test_the_figure_has_a_line_for_each_lambda_and_marks_what_diverged():
     assert curves.lines[0].get_ydata().tolist() == [study.start_error, *study.best[0].curve]
     words = " ".join(str(study).split())
     assert "2 of 6" in words and "<table" in study._repr_html_()
+
+
+def test_it_warns_of_the_algorithms_whose_traces_have_infinite_variance():
+    # On two states, E[F²] is carried by γ²ρ²μ = 0.81 · 4 / 2 > 1. With λ = 0, TD's trace is φ.
+    study = etd.compare(etd.load("two-state"), ["td", "etd", "tdc"], lambda_=0, **TINY)
+    assert [each.infinite_variance for each in study.best] == [False, True, False]
+    assert "The traces of etd have infinite variance" in " ".join(str(study).split())
+    assert "infinite variance" not in str(etd.compare(etd.load("five-state"), ["etd"], **TINY))
+
+
+def test_a_far_larger_error_is_not_called_a_tie_when_its_interval_is_wide():
+    study = etd.compare(COLLISION, ["td", "etd"], stepsize=1e-3, lambda_=1, steps=500)
+    (other,) = [each for each in study.best if each is not study.leader]
+    wide = replace(other, area=36.0, gap=35.0, gap_interval=(-71.0, 140.0))
+    words = " ".join(str(replace(study, best=[study.leader, wide])).split())
+    assert f"error of {other.algorithm} is over twice that" in words and "cannot tell" not in words
 
 
 def test_it_says_when_the_grid_is_too_short_or_the_runs_cannot_tell():
