@@ -56,6 +56,11 @@ class Fit(simulator.LeastSquares):
         traces = not self.reweighted and self._theory and self._theory.traces
         return bool(traces and traces.eligibility.has_finite_variance is NO)
 
+    @property
+    def can_be_reweighted(self) -> bool:
+        """Whether this algorithm has reweighted runs, whose variance is always finite."""
+        return simulator.has_reweighted_runs(self.settings.algorithm)
+
     @cached_property
     def misses(self) -> dict[str, float] | None:
         """Of "theta", "C" and "b", those that miss the theory's by more than their errors allow.

@@ -5,7 +5,7 @@ from etdtheory.comparison.fit import Fit
 from etdtheory.display.document import Document, Headline, Matrix, Paragraph, Table
 from etdtheory.display.views.runs import named, phrases
 from etdtheory.formatting import count, decimal, shortened, vector
-from etdtheory.simulator import LeastSquares, Path, Trajectory, has_reweighted_runs
+from etdtheory.simulator import LeastSquares, Path, Trajectory
 
 _MOST_ROWS = 12
 _MOST_SHOWN = 8
@@ -96,7 +96,7 @@ def _doubts(fit: Fit) -> Document:
         )
     if fit.has_heavy_tails:
         said.append("The traces have infinite variance, so standard errors mean nothing here.")
-        said += ["Add reweighted=True."] * has_reweighted_runs(fit.settings.algorithm)
+        said += ["Add reweighted=True."] * fit.can_be_reweighted
     elif fit.misses:
         said.append(
             "The usual causes are a start that is not yet forgotten (raise burn_in), states or "
