@@ -149,6 +149,22 @@ def forget(typing: Any) -> Any:
     return types.void(), emit
 
 
+@intrinsic
+def align_stack(typing: Any) -> Any:
+    """Begin the calling kernel's stack at a cache line.
+
+    Otherwise a vector that it keeps there can straddle two pages, which is slow.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        slot = cgutils.alloca_once(builder, VECTOR)
+        slot.align = 8 * WIDTH
+        # An empty instruction uses the slot, which the compiler would otherwise drop.
+        builder.asm(ir.FunctionType(ir.VoidType(), [slot.type]), "", "r", [slot], side_effect=True)
+
+    return types.void(), emit
+
+
 def _operation(instruction: Callable[..., Any], *kinds: Any) -> Any:
     return (kind(*kinds), entrywise(instruction)) if (kind := common_type(*kinds)) else None
 

@@ -34,6 +34,7 @@ from etdtheory.simulator.kernel.memory import (
 )
 from etdtheory.simulator.kernel.recursion import compiled_emphasis, decays
 from etdtheory.simulator.kernel.simd import (
+    align_stack,
     any_above,
     clip,
     fma,
@@ -99,6 +100,7 @@ def update_kernel(form: Form) -> Callable[..., None]:
         alphas: Floats, noise: Floats, marks: Integers, snapshots: Snapshots,
         yardstick: Yardstick, errors: Floats,
     ) -> None:  # fmt: skip
+        align_stack()
         states, successors, ratios, carried, rewards, outcomes = stretch
         theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
         n_runs, n_settings = len(gains), gains.shape[1] if several else 1
