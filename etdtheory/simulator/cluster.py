@@ -182,7 +182,7 @@ def dask_executor(address: str, patience: float, say: Callable[[str], None]) -> 
         from distributed import Client
         from distributed.comm import get_address_host
     except ImportError:
-        raise ProblemError("A scheduler needs Dask: pip install 'etdtheory[dask]'") from None
+        raise ProblemError("A scheduler needs Dask: pip install 'dask[distributed]'") from None
     with _without_logs():
         try:
             get_address_host(address)  # A client that fails on a malformed address hangs at exit.

@@ -112,9 +112,7 @@ class _Search:
             import hypothesis
             from hypothesis.strategies import booleans, composite
         except ImportError:
-            raise ProblemError(
-                "counterexample needs Hypothesis: pip install 'etdtheory[counterexample]'"
-            ) from None
+            raise ProblemError("counterexample needs Hypothesis: pip install hypothesis") from None
 
         # Only Booleans are drawn. For any other type Hypothesis mixes in constants from whichever
         # modules are loaded, and caches them in a folder, so the seed would not fix the result.

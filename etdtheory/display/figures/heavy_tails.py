@@ -27,7 +27,7 @@ def far_tail(chances: Axes, shares: Axes, tail: Tail, steps: float) -> None:
     label_powers(chances.yaxis)
     shares.set_ylim(0, 1.02)
     shares.yaxis.set_major_formatter(PercentFormatter(1))
-    style.label(chances, "The tail of F, past what a run meets", "level x", "chance that F > x")
+    style.label(chances, "The far tail of F", "level x", "chance that F > x")
     style.label(shares, "Where the mean of F lies", "level x", "E[min(F, x)], as a share of E[F]")
 
 
