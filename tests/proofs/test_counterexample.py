@@ -74,7 +74,7 @@ def test_bad_sizes_are_named(bad):
 
 def test_without_hypothesis(monkeypatch):
     monkeypatch.setitem(sys.modules, "hypothesis", None)
-    with pytest.raises(etd.ProblemError, match=r"etdtheory\[counterexample\]"):
+    with pytest.raises(etd.ProblemError, match="pip install hypothesis"):
         etd.counterexample(bool)
 
 
