@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 import numpy as np
 
 from etdtheory import __version__
+from etdtheory.status import with_status_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -76,12 +77,14 @@ class Result(Record):
         """Have the JSON name the release that made it, however the subclass writes the rest."""
         unsigned = cls.to_dict
 
+        @with_status_line
         @wraps(unsigned)
         def to_dict(self: Result) -> dict[str, Any]:
             return unsigned(self) | RELEASE
 
         cls.to_dict = to_dict  # type: ignore[method-assign, assignment]
 
+    @with_status_line
     def plot(self, ax: Place = None) -> Any:
         """Draw the result with Matplotlib, and return the axes.
 
@@ -93,9 +96,11 @@ class Result(Record):
         """
         return import_module("etdtheory.display").plot(self, ax)
 
+    @with_status_line
     def __str__(self) -> str:
         return import_module("etdtheory.display").text(self)
 
+    @with_status_line
     def _repr_html_(self) -> str:
         return import_module("etdtheory.display").html(self)
 

@@ -32,7 +32,7 @@ def test_an_editor_finds_the_definition(name):
     source, project = f"import etdtheory as etd\netd.{name}", jedi.Project(ROOT)
     script = jedi.Script(source, project=project, environment=editors_python())
     (found,) = script.infer()
-    assert found.module_path == Path(inspect.getfile(getattr(etd, name)))
+    assert found.module_path == Path(inspect.getfile(inspect.unwrap(getattr(etd, name))))
 
 
 def test_mypy_sees_real_types(tmp_path):

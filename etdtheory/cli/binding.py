@@ -13,9 +13,9 @@ import typer
 
 from etdtheory.cli.loading import load_problem
 from etdtheory.cli.options import OptionGroup
-from etdtheory.cli.status import status_line
 from etdtheory.problem import Problem, read_exact, read_number
 from etdtheory.problem.messages import unexpected
+from etdtheory.status import with_status_line
 
 
 def _read_whole(where: str, text: str) -> int:
@@ -53,8 +53,7 @@ def bound(command: Callable[..., int | None]) -> Callable[..., None]:
         for name, read in readers.items():
             if given[name] is not None:
                 given[name] = read(f"--{name.replace('_', '-')}", given[name])
-        with status_line():
-            status = _call(command, given)
+        status = with_status_line(_call)(command, given)
         print(end="", flush=True)  # Here Typer ends quietly if the reader has closed the pipe.
         raise typer.Exit(status or 0)
 

@@ -15,10 +15,10 @@ from rich.console import Console
 
 from etdtheory import display
 from etdtheory.cli.options import Json, OptionGroup, Plot
-from etdtheory.cli.status import no_status_line
 from etdtheory.display import terminal
 from etdtheory.display.document import Document
 from etdtheory.result import RELEASE, Progress, Result
+from etdtheory.status import no_status_line
 
 if TYPE_CHECKING:
     from etdtheory.comparison.truncation.rest_point import RestPoint

@@ -10,6 +10,7 @@ from etdtheory.answer import NO
 from etdtheory.comparison.trials import Aim, checked
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
+from etdtheory.status import with_status_line
 from etdtheory.theory.dynamics.limit import default_radius
 from etdtheory.theory.variance.noise import Noise, default_accuracy, predict_noise
 
@@ -52,6 +53,7 @@ class NoiseReport(Noise):
         return None
 
     @cached_property
+    @with_status_line
     def reach(self) -> "Reach | None":
         """What ordinary runs need in order to come within the accuracy."""
         if self._experiment is None:
@@ -71,6 +73,7 @@ class NoiseReport(Noise):
         return self.reach.tail if self.reach else None
 
     @cached_property
+    @with_status_line
     def trade(self) -> "Trade | None":
         """The settings that make the variance finite, and the bias that each costs."""
         if self._experiment is None or self.reach is None or self.analysis.theta is None:
@@ -81,6 +84,7 @@ class NoiseReport(Noise):
         return trade(self, self._experiment, self.reach, accuracy, self.confidence)
 
 
+@with_status_line
 def noise(
     problem: Problem,
     algorithm: AlgorithmLike = "etd",

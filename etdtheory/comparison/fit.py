@@ -19,6 +19,7 @@ from etdtheory.comparison.estimates import CONFIDENCE, Estimate, quantile
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.result import Progress, plain
+from etdtheory.status import with_status_line
 
 if TYPE_CHECKING:
     from etdtheory.theory.analysis import Analysis
@@ -107,6 +108,7 @@ def _rounding(theory: "Analysis", name: str) -> float:
     return _ROUNDING * _length(getattr(theory, name)) + bound
 
 
+@with_status_line
 def least_squares(
     problem: Problem,
     *,

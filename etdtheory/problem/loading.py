@@ -28,6 +28,7 @@ from etdtheory.problem.sources.csv_transitions import (
 from etdtheory.problem.sources.environments import keys_by_name
 from etdtheory.problem.values.draft import KEYS
 from etdtheory.problem.values.parameters import read_parameters
+from etdtheory.status import with_status_line
 
 _BUILT_IN = (
     *("two-state", "five-state", "baird", "kolter"),
@@ -53,6 +54,7 @@ def example_text(name: str) -> str:
     return (files(__package__) / "builtin" / f"{name.lower()}.toml").read_text(encoding="utf-8")
 
 
+@with_status_line
 def load(
     source: PathLike,
     parameters: Mapping[str, Any] | None = None,

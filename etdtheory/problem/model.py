@@ -32,6 +32,7 @@ from etdtheory.problem.values.draft import (
 from etdtheory.problem.values.mdp import Mdp
 from etdtheory.problem.values.names import Axis, name_of
 from etdtheory.problem.values.parameters import Parameter
+from etdtheory.status import with_status_line
 
 _SHAPING = {*DYNAMICS_KEYS, "states", "actions", "terminal", "parameters", "values"}
 _PROBABILITIES = {"transitions", "P", *CHAINS, *POLICIES, "start"}
@@ -117,6 +118,7 @@ class Problem(Mdp):
         expanded[self.kept] = values[: len(self.kept)]
         return expanded
 
+    @with_status_line
     def replace(self, **keys: object) -> "Problem":
         """Return a copy with other values for some `keys` of a problem file, or for parameters.
 
@@ -130,6 +132,7 @@ class Problem(Mdp):
         refuse_joined_rows(self, changes)
         return self._rebuilt(changes, self.free)
 
+    @with_status_line
     def symbolic(self, names: Iterable[str] | None = None) -> "Problem":
         """Return the problem with the parameters in `names`, or all of them, kept as symbols."""
         chosen = self.parameters if names is None else [names] if isinstance(names, str) else names
@@ -149,6 +152,7 @@ class Problem(Mdp):
             checked_fields(self.draft, tuple(self.parameters))
 
     @classmethod
+    @with_status_line
     def from_keys(cls, keys: Mapping[str, Any], *changes: Mapping[str, Any]) -> "Problem":
         """Make a problem from the `keys` of a problem file, and any `changes` as for `replace`.
 
@@ -167,6 +171,7 @@ class Problem(Mdp):
         return problem
 
     @classmethod
+    @with_status_line
     def from_arrays(cls, P: object = None, R: object = None, **keys: object) -> "Problem":
         """Make a problem from arrays, dense or sparse.
 
@@ -184,6 +189,7 @@ class Problem(Mdp):
         return cls.from_keys({"P": P, "R": R, **keys})
 
     @classmethod
+    @with_status_line
     def from_gymnasium(cls, env: object, **keys: object) -> "Problem":
         """Make a problem from an environment's transition table. Time limits are ignored.
 
@@ -198,6 +204,7 @@ class Problem(Mdp):
         return cls.from_keys(environment_keys(env), keys)
 
     @classmethod
+    @with_status_line
     def from_transitions(
         cls,
         states: object,
@@ -235,6 +242,7 @@ class Problem(Mdp):
         keys |= {"states": all_states, "actions": all_actions}
         return cls.from_keys(estimated_keys(columns, keys, discretize, untried, autoreset))
 
+    @with_status_line
     def action_values(self, features: object = "tabular", **keys: object) -> "Problem":
         """Return the problem whose values are q_π. Its states are the pairs, by state, then action.
 
@@ -248,10 +256,12 @@ class Problem(Mdp):
         """
         return self.replace(**{"values": "action", "features": features, "theta0": None, **keys})
 
+    @with_status_line
     def save(self, path: PathLike) -> None:
         """Write the problem to `path`, a .toml, .json or .npz file that loads back equal."""
         write_keys(self.draft, path)
 
+    @with_status_line
     def to_toml(self) -> str:
         """Return the text that `save` writes to a .toml file."""
         return keys_as_text(self.draft, ".toml")

@@ -10,6 +10,7 @@ from etdtheory.problem import PathLike, Problem
 from etdtheory.result import Result, plain
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.storage import Stored, load, save
+from etdtheory.status import with_status_line
 
 
 def mean_and_error(values: Floats) -> tuple[Floats | None, Floats | None]:
@@ -103,6 +104,7 @@ class Runs(Stored, Result):
     def to_dict(self) -> dict[str, Any]:
         return Sweep((self,)).to_dict()
 
+    @with_status_line
     def save(self, path: PathLike) -> None:
         """Write an .npz file, which `load_runs` reads back, or a tidy .csv file."""
         save([self], path, is_sweep=False)
@@ -139,11 +141,13 @@ class Sweep(Result, Sequence[Runs]):
     def to_dict(self) -> dict[str, Any]:
         return {"results": [runs.summary() for runs in self.results]}
 
+    @with_status_line
     def save(self, path: PathLike) -> None:
         """Write an .npz file, which `load_runs` reads back, or a tidy .csv file."""
         save(self.results, path, is_sweep=True)
 
 
+@with_status_line
 def load_runs(path: PathLike) -> Runs | Sweep:
     """Read back the `Runs` or the `Sweep` that `save` wrote. No code in a file is ever run.
 

@@ -30,6 +30,7 @@ from etdtheory.simulator.settings import (
 )
 from etdtheory.simulator.stepsize import StepsizeLike
 from etdtheory.simulator.threads import read_threads
+from etdtheory.status import with_status_line
 
 AXES = ("algorithm", "lambda_", "truncate", "psi", "K", "perturbation", "radius", "stepsize")
 """What a sweep can vary. The last varies fastest."""
@@ -39,6 +40,7 @@ MOST_RECORDED = 2**30
 """Entries of θ in all the records. With their averages they take 16 GiB."""
 
 
+@with_status_line
 def simulate(
     problem: Problem,
     *,
@@ -88,6 +90,7 @@ def simulate(
     return job.run(executor, progress)[0]
 
 
+@with_status_line
 def sweep(
     problem: Problem,
     *,

@@ -32,6 +32,7 @@ from etdtheory.simulator.settings import (
 from etdtheory.simulator.simulation import MOST_RECORDED
 from etdtheory.simulator.stepsize import StepsizeLike
 from etdtheory.simulator.tables import features_of, sampler_of
+from etdtheory.status import with_status_line
 
 _PIECE = 2**16
 """Steps, or entries of θ, that are made at a time."""
@@ -102,6 +103,7 @@ class Path(Result):
         return {"settings": self.settings.summary()} | super().to_dict()
 
 
+@with_status_line
 def sample(
     problem: Problem,
     steps: int = 1000,
@@ -146,6 +148,7 @@ def sample(
     return Trajectory(problem, states, actions, rewards, ratios, discounts, terminated, weights)
 
 
+@with_status_line
 def replay(
     problem: Problem,
     states: Collection[object],

@@ -17,6 +17,7 @@ from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result, plain
+from etdtheory.status import with_status_line
 from etdtheory.theory import approximation, assumptions, graphs
 from etdtheory.theory.arithmetics import can_fall_back, choose_arithmetic
 from etdtheory.theory.arrays import (
@@ -115,6 +116,7 @@ class Analysis(SolvedModel, Result):
         return assumptions.state_names(self.problem, others[(abs(change.mid) > change.rad).any(1)])
 
     @cached_property
+    @with_status_line
     def errors(self) -> approximation.Errors | None:
         """Estimates of how far Φθ* is from v, beside the best that any θ does."""
         theta = self.array("theta")
@@ -123,6 +125,7 @@ class Analysis(SolvedModel, Result):
         return approximation.errors(self.model, theta)
 
     @cached_property
+    @with_status_line
     def amplification(self) -> float | None:
         """The m-norm error of θ* is at most this many times the best. An estimate."""
         if self.problem.n_states * self.problem.n_features > 10**7:  # It needs dense N×n arrays.
@@ -141,6 +144,7 @@ class Analysis(SolvedModel, Result):
             return None
 
     @cached_property
+    @with_status_line
     def error_bounds(self) -> dict[str, float | None] | None:
         """Under floats, a proven bound on the largest absolute error in each array."""
         if not self.model.arithmetic.rounds:
@@ -150,6 +154,7 @@ class Analysis(SolvedModel, Result):
         return plain(bounds)
 
     @cached_property
+    @with_status_line
     def traces(self) -> "Traces | None":
         """Whether F and e are bounded and have finite variance, or None without Assumption 2.1."""
         from etdtheory.theory.traces.tails import trace_verdicts
@@ -174,12 +179,14 @@ class Analysis(SolvedModel, Result):
         weights = approximation.norm_weights(self.model, norm)
         return approximation.value_error(self.problem, self.values, weights, thetas)[()]
 
+    @with_status_line
     def matrices(self) -> "Matrices":
         """Give the result that shows P^λ, r^λ, M̄, C and b. It needs Assumption 2.1."""
         self.require_dynamics()
         check_dense(self.problem, self.arithmetic)
         return Matrices(self)
 
+    @with_status_line
     def limit_set(self, radius: float | Fraction | str | None = None) -> "LimitSet":
         """Find where the projected mean ODE ends up. It needs Assumption 2.1.
 
@@ -190,6 +197,7 @@ class Analysis(SolvedModel, Result):
 
         return limit_set(self, radius)
 
+    @with_status_line
     def certificate(self) -> "Certificate":
         """Give the claims with evidence that a referee can check. It needs exact arithmetic."""
         from etdtheory.theory.certificate import certify
@@ -200,6 +208,7 @@ class Analysis(SolvedModel, Result):
     def _dropped(self) -> list[str]:
         return list(self.problem.dropped)
 
+    @with_status_line
     def exact_strings(self, names: Iterable[str] = REPORTED) -> dict[str, Any] | None:
         """The arrays of these names as nested lists of text, or None under floats."""
         exact = self.exact

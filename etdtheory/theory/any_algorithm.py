@@ -8,10 +8,12 @@ from typing import Any
 
 from etdtheory.algorithms import AlgorithmLike, read_algorithm, weights_of
 from etdtheory.problem import Problem
+from etdtheory.status import with_status_line
 from etdtheory.theory import analysis
 from etdtheory.theory.gradient.analysis import GradientAnalysis, analyze_gradient
 
 
+@with_status_line
 def analyze(
     problem: Problem, algorithm: AlgorithmLike = "etd", beta: Any = None, arithmetic: str = "auto"
 ) -> analysis.Analysis | GradientAnalysis:

@@ -16,6 +16,8 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem, read_flag
 from etdtheory.problem.arguments import whole
 from etdtheory.problem.messages import unexpected
+from etdtheory.result import Progress
+from etdtheory.status import with_status_line
 from etdtheory.theory.assumptions import decide
 from etdtheory.theory.edge_problems import edge_keys
 from etdtheory.theory.model import Model
@@ -32,6 +34,7 @@ class Counterexample(Problem):
         return self.to_toml()
 
 
+@with_status_line
 def counterexample(
     claim: Claim,
     states: int = 3,
@@ -40,6 +43,7 @@ def counterexample(
     *,
     tries: int = 500,
     full_rank: bool = True,
+    progress: Progress | None = None,
 ) -> Problem | None:
     """Look for a small problem with short fractions on which a claim is false.
 
@@ -55,6 +59,7 @@ def counterexample(
         seed: The same seed gives the same problem, with the same release of Hypothesis.
         tries: How many problems to draw for each number of states. One state gets a fifth as many.
         full_rank: Whether the problems also meet Assumption 2.2 under ETD(λ).
+        progress: A function that is called with the problems tried and the most that may be.
 
     Example:
         >>> import etdtheory as etd
@@ -71,10 +76,18 @@ def counterexample(
             f"features: {features} features cannot have full rank on {states} states. Give more "
             "states, or full_rank=False."
         )
-    has_held = False
-    for size in range(features if full_rank else 1, states + 1):
-        search = _Search(claim, size, features, full_rank)
-        if (found := search.run(seed, tries if size > 1 else math.ceil(tries / 5))) is not None:
+    sizes = range(features if full_rank else 1, states + 1)
+    draws = {size: tries if size > 1 else math.ceil(tries / 5) for size in sizes}
+    has_held, asked, in_all = False, count(1), sum(draws.values())
+
+    def counted(problem: Problem) -> Any:
+        if progress:
+            progress(min(next(asked), in_all), in_all)
+        return claim(problem)
+
+    for size in sizes:
+        search = _Search(counted, size, features, full_rank)
+        if (found := search.run(seed, draws[size])) is not None:
             return found
         has_held |= YES in search.answers.values()
     if not has_held:

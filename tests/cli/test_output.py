@@ -7,14 +7,11 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
-from etdtheory.cli import loading, status
+from etdtheory import status
+from etdtheory.cli import loading
 from etdtheory.cli.app import run
 from etdtheory.cli.output import json_text, progress_bar
-
-
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
+from tests.screens import Terminal, as_seen
 
 
 def test_progress_goes_to_standard_error_on_a_terminal(monkeypatch, capsys):
@@ -30,17 +27,6 @@ def test_there_is_no_progress_off_a_terminal(capsys):
     with progress_bar("Running") as progress:
         assert progress is None
     assert capsys.readouterr().err == ""
-
-
-def as_seen(written):
-    """The words left on a screen, where a carriage return goes back to overwrite the line."""
-    words = []
-    for line in written.split("\n"):
-        seen = ""
-        for part in line.split("\r"):
-            seen = part + seen[len(part) :]
-        words += seen.split()
-    return words
 
 
 @pytest.mark.parametrize("command", ["check", "limit", "matrices --latex", "check --json"])

@@ -15,11 +15,11 @@ from etdtheory.cli.method import Arithmetic, Beta
 from etdtheory.cli.options import OptionGroup, Seed, option, output_file
 from etdtheory.cli.output import print_text, progress_bar
 from etdtheory.cli.own_code import typed_algorithm
-from etdtheory.cli.status import no_status_line
 from etdtheory.cli.variants import Truncate
 from etdtheory.errors import ProblemError
 from etdtheory.problem import examples, read_number
 from etdtheory.problem.messages import unexpected
+from etdtheory.status import no_status_line
 
 if TYPE_CHECKING:
     from etdtheory.display.explorer.page import Explorer

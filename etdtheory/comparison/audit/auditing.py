@@ -21,6 +21,7 @@ from etdtheory.result import Record, Result
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.own_learner import OwnLearner, Step, drive, learner_name
 from etdtheory.simulator.settings import read_radius
+from etdtheory.status import with_status_line
 
 TOLERANCE = 5e-6
 """How far an entry of θ may be off, over the largest entry so far. It leaves room for float32."""
@@ -186,6 +187,7 @@ class Audit(Result):
         return f"<Audit: {wording('audit').summary(self)}>"
 
 
+@with_status_line
 def audit(
     learner: OwnLearner | PathLike,
     algorithm: AlgorithmLike = "etd",

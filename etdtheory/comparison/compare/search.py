@@ -34,6 +34,7 @@ from etdtheory.simulator.settings import read_radius, read_seed
 from etdtheory.simulator.simulation import values_of
 from etdtheory.simulator.stepsize import Constant, StepsizeLike
 from etdtheory.simulator.threads import read_threads
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.any_algorithm import analyze
 from etdtheory.theory.truth import Truth, truth_of
@@ -45,6 +46,7 @@ _MOST_SUMS = 2**27
 Entry = AlgorithmLike | OwnLearner
 
 
+@with_status_line
 def compare(
     problem: Problem,
     algorithm: Entry | Sequence[Entry] | None = None,

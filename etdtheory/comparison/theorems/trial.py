@@ -28,6 +28,7 @@ from etdtheory.result import Progress, Result
 from etdtheory.simulator import Variant
 from etdtheory.simulator.settings import read_seed
 from etdtheory.simulator.stepsize import Constant, read_stepsize
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.truncation.capped import LARGEST_K
 from etdtheory.theory.truncation.gap import LemmaBound
@@ -139,6 +140,7 @@ class Trial(Result):
         return f"<{self.name} on {self.analysis.problem.name!r}: {self.verdict}>"
 
 
+@with_status_line
 def theorem(
     number: str | float,
     problem: Problem,

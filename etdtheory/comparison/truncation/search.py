@@ -30,6 +30,7 @@ from etdtheory.result import Progress, Result
 from etdtheory.simulator import Variant
 from etdtheory.simulator.reweighted import has_reweighted_runs
 from etdtheory.simulator.settings import read_seed
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.radii import round_above
@@ -84,6 +85,7 @@ class Truncation(Result):
         return max((cast(float, point.variant.K) for point in failing), default=None)
 
     @cached_property
+    @with_status_line
     def least_K_is_proven(self) -> bool:
         """Whether `least_K` is proven to be the least, to within 1%.
 
@@ -110,6 +112,7 @@ class Truncation(Result):
         return self.limit.proven and all(point.proven for point in self.points)
 
     @cached_property
+    @with_status_line
     def lemma(self) -> LemmaBound | None:
         """The K of Lemma 4.2 for `delta`, which serves every start. None if none was found.
 
@@ -140,6 +143,7 @@ def _least_of(points: Sequence[RestPoint], delta: float) -> float | None:
     return passing[-1].variant.K if passing else None
 
 
+@with_status_line
 def truncation(
     problem: Problem,
     truncate: str | None = "trace",

@@ -39,6 +39,7 @@ from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Result
 from etdtheory.simulator import Runs, Sweep, Variant
 from etdtheory.simulator.settings import read_seed
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
 
@@ -132,6 +133,7 @@ class Verification(Result):
         return self._prediction is not None and self._prediction.obstacle is Cause.HEAVY_TAILS
 
     @cached_property
+    @with_status_line
     def reach(self) -> Reach | None:
         """What ordinary runs need to get to the limit, worked out when first asked for.
 
@@ -160,6 +162,7 @@ class Verification(Result):
         return f"<Verification of {self.theory.problem.name!r}: {self.verdict}>"
 
 
+@with_status_line
 def verify(
     problem: Problem,
     radius: float | str | None = None,

@@ -19,9 +19,11 @@ from etdtheory.display.views.matrices import MOST_SHOWN, OBJECTS, arrays
 from etdtheory.display.views.problem import as_read
 from etdtheory.display.views.states import states
 from etdtheory.problem import PathLike, write_whole
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis
 
 
+@with_status_line
 def write_report(
     result: Verification, path: PathLike, command: str | None = None, changes: Sequence[str] = ()
 ) -> None:

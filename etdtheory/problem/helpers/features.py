@@ -13,6 +13,7 @@ from etdtheory.problem import limits
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.names import positive_count
 from etdtheory.problem.values.sheet import refuse_masked, rows_labelled_as, unlabelled
+from etdtheory.status import with_status_line
 
 
 def aggregation(groups: ArrayLike, *, sparse: bool = False) -> Any:
@@ -37,6 +38,7 @@ def aggregation(groups: ArrayLike, *, sparse: bool = False) -> Any:
     return rows_labelled_as(groups, _indicators(group.reshape(-1, 1), len(distinct), sparse))
 
 
+@with_status_line
 def tile_coding(
     points: ArrayLike,
     tiles: int | list[int] = 4,

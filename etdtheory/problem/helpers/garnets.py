@@ -9,8 +9,10 @@ from etdtheory.problem import limits
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.values.names import is_integer, positive_count
+from etdtheory.status import with_status_line
 
 
+@with_status_line
 def garnet(
     states: int,
     actions: int = 2,

@@ -19,6 +19,7 @@ from etdtheory.problem.values.names import positive_count
 from etdtheory.problem.values.parameters import scope_of
 from etdtheory.problem.values.per_state import read_rate
 from etdtheory.problem.values.sheet import Sheet, aligned, labelled_as, refuse_masked, unlabelled
+from etdtheory.status import with_status_line
 
 _DIRECT_SOLVE = 2000
 """With more states than this, an LU factorisation may fill in."""
@@ -120,6 +121,7 @@ def _rows(name: str, value: object, masked: float | None = None) -> Floats:
     return np.asarray(floats)
 
 
+@with_status_line
 def greedy_optimal(problem: Problem) -> Floats:
     """Return a deterministic optimal policy for `problem`, with a row for each of your own states.
 

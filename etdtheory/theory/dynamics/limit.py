@@ -17,6 +17,7 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import read_exact
 from etdtheory.problem.messages import shown
 from etdtheory.result import Result
+from etdtheory.status import with_status_line
 from etdtheory.theory.dynamics.boundary import boundary_point
 from etdtheory.theory.dynamics.equilibrium import Equilibrium, solutions_in_ball
 from etdtheory.theory.dynamics.exploration import Ending, endings, equilibria
@@ -94,6 +95,7 @@ class LimitSet(Result):
         return self.equilibria[0].error_bound if self.is_one_equilibrium else None
 
     @cached_property
+    @with_status_line
     def endings(self) -> tuple[Ending, ...]:
         """Unless it is one equilibrium, what became of the solutions from θ₀ and other starts."""
         if self.is_one_equilibrium:
@@ -126,6 +128,7 @@ class LimitSet(Result):
         distances = np.min(each, axis=0)
         return np.where(np.isinf(points).any(axis=-1), np.inf, distances)[()]
 
+    @with_status_line
     def path(self, start: ArrayLike | None = None, times: ArrayLike | None = None) -> OdePath:
         """Integrate the ODE in this ball.
 

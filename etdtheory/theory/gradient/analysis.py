@@ -12,6 +12,7 @@ from etdtheory.algebra.arithmetic import Array, Floats, Undecided
 from etdtheory.algorithms import DEFINITIONS, Algorithm, Weights
 from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.result import Result, plain
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.arrays import ExactValues
 from etdtheory.theory.assumptions import Assumptions
@@ -130,6 +131,7 @@ class GradientAnalysis(Result):
         return self.td.model.arithmetic.hstack([theta[None, :], theta[None, :] * 0])[0]
 
     @cached_property
+    @with_status_line
     def answers(self) -> Answers:
         """The verdicts as `Answer`s. Those on stability are about A, and not about C."""
         on_span, td = self._settling.stable, self.td.answers
@@ -147,6 +149,7 @@ class GradientAnalysis(Result):
         return along("rests", self._with_no_h(self._idle[:, 0]))
 
     @cached_property
+    @with_status_line
     def exact_limit(self) -> Array | None:
         """`limit` in the analysis's own arithmetic."""
         arithmetic, theta = self.td.model.arithmetic, self.td.array("theta")
@@ -177,6 +180,7 @@ class GradientAnalysis(Result):
             )
         return tuple(said)
 
+    @with_status_line
     def mean_path(self, start: Floats, times: Floats) -> Floats:
         """Give θ at these times on the path of the mean ODE from θ = `start` and h = 0."""
         from etdtheory.theory.dynamics.ode import solve_ode

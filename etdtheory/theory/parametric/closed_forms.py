@@ -14,6 +14,7 @@ from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, YES
 from etdtheory.problem import Problem, undeclared
 from etdtheory.result import Result, plain
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.arrays import NAMES, REPORTED
 from etdtheory.theory.parametric.crossings import Crossings
@@ -108,6 +109,7 @@ class ClosedForms(Result):
         return found + [f"{condition} > 0" for condition in (*family.conditions, *fading)]
 
     @cached_property
+    @with_status_line
     def exact(self) -> SymbolicValues:
         """The formulas as SymPy matrices, under the names that the floats have.
 
@@ -122,6 +124,7 @@ class ClosedForms(Result):
         return None if Z is None or Z.shape[1] == 0 else factored(polynomials(Z[:, 0]))
 
     @cached_property
+    @with_status_line
     def threshold(self) -> Threshold | None:
         """With one feature, unless C is nowhere negative."""
         theta = self.array("theta")
@@ -134,10 +137,12 @@ class ClosedForms(Result):
         return Threshold(-C, -size if sign == -1 else size, sign is None, unsure)
 
     @cached_property
+    @with_status_line
     def exceptions(self) -> list[SpecialValues]:
         """The values within the ranges at which a formula or a verdict need not hold."""
         return self.exceptions_of(REPORTED)
 
+    @with_status_line
     def exceptions_of(self, names: Iterable[str]) -> list[SpecialValues]:
         """Of the verdicts, and of the named closed forms."""
         crossings, zeros = self.crossings, list(self.crossings.inputs)
@@ -159,6 +164,7 @@ class ClosedForms(Result):
                 zeros.append((array.denominator, _LETTERS[name] + POLE))
         return special_values(self.family.arithmetic.box, zeros)
 
+    @with_status_line
     def at(self, values: Any = None, /, **named: Any) -> Analysis:
         """Give the ordinary analysis at some values, as a mapping or as keywords.
 
@@ -232,6 +238,7 @@ class ClosedMatrices(Result):
     forms: ClosedForms
 
     @cached_property
+    @with_status_line
     def exceptions(self) -> list[SpecialValues]:
         return self.forms.exceptions_of(NAMES)
 
@@ -239,6 +246,7 @@ class ClosedMatrices(Result):
         return plain(self.forms.shared_keys(NAMES) | {"exceptions": self.exceptions})
 
 
+@with_status_line
 def closed_forms(
     problem: Problem,
     algorithm: AlgorithmLike = "etd",

@@ -16,6 +16,7 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem, read_exact
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.result import Progress, Result, plain
+from etdtheory.status import with_status_line
 from etdtheory.theory import assumptions, graphs
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.parametric.family import Family
@@ -135,6 +136,7 @@ class Scan(Result):
         return f"<Scan of {self.family.problem.name!r} over {self.over}: definite {self.definite}>"
 
 
+@with_status_line
 def scan(
     problem: Problem,
     over: str,

@@ -11,6 +11,7 @@ from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Record, Result
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.geometry import Side, side_of
 from etdtheory.theory.dynamics.limit import limit_set, read_radius
@@ -87,6 +88,7 @@ class Guarantees(Result):
         return f"<Guarantees at radius {self.radius:g}: enough = {self.enough}>"
 
 
+@with_status_line
 def guarantees(analysis: Analysis | GradientAnalysis, radius: float | Fraction | str) -> Guarantees:
     """Decide what a ball of this radius guarantees. It needs Assumption 2.1.
 

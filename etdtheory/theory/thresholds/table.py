@@ -17,6 +17,7 @@ from etdtheory.problem import PathLike, Problem, read_exact, write_csv
 from etdtheory.problem.messages import nearest, shown, unexpected
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Record, Result, plain
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.parametric.family import RATES, SPELLINGS
 from etdtheory.theory.radii import Radii
@@ -91,6 +92,7 @@ class RadiusTable(Result):
         return f"<RadiusTable of {self.problem.name!r}: {len(self.rows)} rows>"
 
 
+@with_status_line
 def radius_table(
     problem: Problem,
     over: Mapping[str, Iterable[Any]] | None = None,

@@ -18,6 +18,7 @@ from etdtheory.answer import NO, UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Result
+from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.traces.tails import Eligibility, FollowOn, Traces
 from etdtheory.theory.variance.advice import Advice, advise
@@ -88,6 +89,7 @@ class Noise(Result):
         return self.traces.eligibility
 
     @cached_property
+    @with_status_line
     def remedies(self) -> Remedies | None:
         """What would make the traces' variance finite, or None if it is so already."""
         return remedies(self.traces)

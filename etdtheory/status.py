@@ -1,0 +1,143 @@
+"""One line on standard error, which shows that a slow command or call is still at work.
+
+It is drawn only on a terminal or in a notebook, and needs nothing from the code that computes.
+Whatever else the package writes there does so inside `no_status_line`, so that the two never mix.
+"""
+
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import wraps
+from time import monotonic, sleep
+from typing import Any, ParamSpec, TextIO, TypeVar
+
+Given = ParamSpec("Given")
+Found = TypeVar("Found")
+
+_PATIENCE = 1.0
+"""In seconds: how long work may be silent. The line is written anew four times as often."""
+
+
+@dataclass
+class _Work:
+    screen: TextIO
+    start: float
+    share: float | None = None
+
+    def text(self) -> str:
+        if (seconds := monotonic() - self.start) < _PATIENCE:
+            return ""
+        share = "" if self.share is None else f", {int(100 * self.share)}%"
+        return f"Working: {int(seconds)} s{share} "
+
+
+class _Line:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.work: _Work | None = None
+        self.shown = ""
+        self.hidden = 0
+        """How many callers have asked for the line to stay away."""
+        self.counter: threading.Thread | None = None
+        self.cell: object = None
+        """The notebook's cell that started the counter, to which all its output goes."""
+
+    def begin(self, work: _Work) -> None:
+        """One thread serves calls that follow each other, since a new one would slow short ones."""
+        cell = getattr(work.screen, "parent_header", None)
+        with self.lock:
+            if self.counter is None or cell != self.cell:
+                self.counter, self.cell = threading.Thread(target=self._count, daemon=True), cell
+                self.counter.start()
+            self.work = work
+
+    def end(self) -> None:
+        with self.lock:
+            self.write("")
+            self.work = None
+
+    def write(self, text: str) -> None:
+        """Replace the line. No escape codes are used, so any terminal will do."""
+        if self.work is not None and text != self.shown:
+            with suppress(OSError, ValueError):
+                self.work.screen.write(f"\r{' ' * len(self.shown)}\r{text}")
+                self.work.screen.flush()
+        self.shown = text
+
+    def _count(self) -> None:
+        while True:
+            sleep(_PATIENCE / 4)
+            with self.lock:
+                if self.counter is not threading.current_thread():
+                    return
+                if self.work is None:
+                    self.counter = None
+                    return
+                if not self.hidden:
+                    self.write(self.work.text())
+
+
+_line = _Line()
+
+
+def _report(done: float, total: float) -> None:
+    if (work := _line.work) is not None and total:
+        work.share = done / total
+
+
+def _may_draw() -> bool:
+    """Only the outermost call of the main thread of the main process draws, and only if watched."""
+    if _line.work is not None or threading.current_thread() is not threading.main_thread():
+        return False
+    if getattr(sys.modules.get("multiprocessing"), "parent_process", lambda: None)():
+        return False
+    try:
+        return type(sys.stderr).__module__.startswith("ipykernel") or sys.stderr.isatty()
+    except (AttributeError, ValueError):  # Standard error may be missing, closed, or a logger.
+        return False
+
+
+def with_status_line(function: Callable[Given, Found]) -> Callable[Given, Found]:
+    """Have a function count the seconds from the first one on, and leave no trace.
+
+    If it takes `progress`, the line also gives the share that is done. A caller who passes a
+    `progress` of their own gets no line.
+    """
+    code = inspect.unwrap(function).__code__
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    positional = names[: code.co_argcount]
+
+    @wraps(function)
+    def counted(*given: Any, **named: Any) -> Any:
+        if not _may_draw():
+            return function(*given, **named)
+        work, own = _Work(sys.stderr, monotonic()), None
+        if "progress" in positional[: len(given)]:
+            own = given[positional.index("progress")]
+        elif "progress" in names and (own := named.get("progress")) is None:
+            named["progress"] = _report
+        try:
+            _line.begin(work)
+            if own is None:
+                return function(*given, **named)
+            with no_status_line():
+                return function(*given, **named)
+        finally:
+            _line.end()
+
+    return counted
+
+
+@contextmanager
+def no_status_line() -> Iterator[None]:
+    with _line.lock:
+        _line.hidden += 1
+        _line.write("")
+    try:
+        yield
+    finally:
+        with _line.lock:
+            _line.hidden -= 1
