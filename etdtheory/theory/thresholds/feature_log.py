@@ -45,8 +45,9 @@ class FeatureLog:
                 "it, which cannot show how far sampling may be off. Log more steps."
             )
 
-        self._grams, total, longest, ones = [], np.zeros((n, n)), 0.0, np.ones(n)
-        for span in self._spans:
+        self._grams = np.empty((PIECES, n, n)) if n <= _MOST_STORED else None
+        total, longest, ones = np.zeros((n, n)), 0.0, np.ones(n)
+        for k, span in enumerate(self._spans):
             piece = self._piece(span)
             squares = (piece * piece) @ ones
             if not (most := squares.max()) < 1e200:
@@ -55,8 +56,8 @@ class FeatureLog:
             longest, piece = max(longest, most), self._weighted(piece, span)
             gram = piece.T @ piece
             total += gram
-            if n <= _MOST_STORED:
-                self._grams.append(gram)
+            if self._grams is not None:
+                self._grams[k] = gram.toarray() if sparse.issparse(gram) else gram
         self.gram, self.longest = total / self._masses.sum(), sqrt(longest)
 
     def _piece(self, span: slice) -> Any:
@@ -67,8 +68,8 @@ class FeatureLog:
 
     def means_along(self, V: Floats) -> Floats:
         """For each piece and each column v, the mean of (vᵀφ)² weighted by interest."""
-        if self._grams:
-            sums = [(V * (gram @ V)).sum(axis=0) for gram in self._grams]
+        if self._grams is not None:
+            sums = (V * (self._grams @ V)).sum(axis=1)
         else:
             sums = [((self._weighted(self._piece(x), x) @ V) ** 2).sum(axis=0) for x in self._spans]
         return np.array(sums) / np.where(self._masses > 0, self._masses, 1)[:, None]
