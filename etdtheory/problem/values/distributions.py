@@ -95,10 +95,11 @@ def distributions(
         return numbers
     note = f"Rows of {key} that missed 1 by floating-point rounding were made to sum to 1"
     # In a long row of a narrow type, even the largest entry is too small to take up the miss.
-    spread = doubtful & (miss > max(1e-3, 8 * eps) * np.maximum.reduceat(numbers.floats, starts))
+    largest = np.maximum.reduceat(numbers.floats, starts)
+    spread = doubtful & (miss > max(1e-3, 8 * eps) * largest)
     if (doubtful & ~spread).any():
         scope.notes.append(f"{note} at their largest entry.")
-        numbers = _repaired(numbers, offsets, doubtful & ~spread, few)
+        numbers = _repaired(numbers, offsets, largest, doubtful & ~spread, few)
     if spread.any():
         scope.notes.append(f"{note} by dividing by their sum.")
         factors = Numbers.of([1, *(1 / total(row) for row in spread.nonzero()[0])], scope.values)
@@ -152,11 +153,13 @@ def _whole_sums(floats: Floats, denominators: Indices, offsets: Indices) -> Mask
     return np.logical_and.reduceat(whole, starts) & (np.add.reduceat(multiples, starts) == common)
 
 
-def _repaired(numbers: Numbers, offsets: Indices, rows: Mask, few: bool) -> Numbers:
+def _repaired(
+    numbers: Numbers, offsets: Indices, largest: Floats, rows: Mask, few: bool
+) -> Numbers:
     """With the first largest entry of each marked row replaced by 1 minus the others."""
     starts, counts = offsets[:-1], np.diff(offsets)
     floats = numbers.floats.copy()
-    peaks = np.flatnonzero(floats == np.repeat(np.maximum.reduceat(floats, starts), counts))
+    peaks = np.flatnonzero(floats == np.repeat(largest, counts))
     if len(peaks) > len(starts):
         peaks = peaks[np.searchsorted(peaks, starts)]
     peaks = peaks[rows].astype(offsets.dtype)

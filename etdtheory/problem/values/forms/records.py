@@ -45,42 +45,47 @@ def from_records(draft: Draft, scope: Scope) -> Dynamics:
     columns = as_columns(draft["transitions"])
     size = len(columns["from"])
     ended = read_flags(columns.get("terminated"), size, lambda k: _place(k, "terminated"))
-    to = _without_gaps(columns.get("to", [None] * size), columns["from"], ended)
+    to = _without_gaps(columns["to"] if "to" in columns else [None] * size, columns["from"], ended)
     states, (state, successor) = _named_columns("state", draft, {"from": columns["from"], "to": to})
     actions, (action,) = _named_columns(
         "action", draft, {"action": columns.get("action", _only_action(draft, size))}
     )
     successor[ended] = len(states)
 
-    def cells(field: str) -> Cells:
+    def cells(field: str, records: Indices | None = None) -> Cells:
         if field not in columns:
-            return Cells(np.broadcast_to(np.float64(_DEFAULTS[field]), size))
-        return read_cells(columns[field], lambda record: _place(record, field), scope)
+            length = size if records is None else len(records)
+            return Cells(np.broadcast_to(np.float64(_DEFAULTS[field]), length))
+        read = read_cells(columns[field], lambda record: _place(record, field), scope)
+        return read if records is None else read[records]
 
     pair = state.astype(np.int64) * len(actions) + action
     order = _stable_order(pair)
     pair = pair[order]
     firsts = np.flatnonzero(np.append(True, pair[1:] != pair[:-1]))
-    state, action = state[order[firsts]], action[order[firsts]]
+    leading = order[firsts]
+    state, action = state[leading], action[leading]
 
     def where(choice: int) -> str:
         return f"transitions from {states.label(state[choice])}, {actions.label(action[choice])}"
 
     p = without_rounding_below_zero("transitions", cells("p"), scope)
-    possible = p.support[order]
-    counts = np.add.reduceat(possible, firsts, dtype=np.int64)
+    counts = np.diff(firsts, append=size)
+    if not (possible := p.support).all():
+        possible = possible[order]
+        order, counts = order[possible], np.add.reduceat(possible, firsts, dtype=np.int64)
     if not counts.all():
         raise ProblemError(
             f"{where(int(np.argmin(counts)))}: the probabilities sum to 0, expected 1."
         )
-    order, offsets = order[possible], offsets_of(counts)
+    offsets = offsets_of(counts)
 
     def advice() -> str | None:
         certain = np.bincount(owners(offsets), p.data[order] == 1)
         return "A record without `p` has probability 1." if certain.max() > 1 else None
 
     probability = distributions("transitions", p[order], offsets, where, scope, advice)
-    reward, sd = (cells(field)[order].numbers(offsets)[0] for field in ("reward", "reward_sd"))
+    reward, sd = (cells(field, order).numbers(offsets)[0] for field in ("reward", "reward_sd"))
     if sd.floats.min() < 0:
         first = int(np.argmin(sd.floats))
         raise unexpected(_place(order[first], "reward_sd"), sd.floats[first], "0 or more")
@@ -97,9 +102,11 @@ def _stable_order(keys: NDArray[np.int64]) -> Indices:
     bits = size.bit_length()
     if int(keys.max()) << bits >= 2**62:
         return np.argsort(keys, kind="stable")
-    packed = keys << bits | np.arange(size)
+    packed = keys << bits
+    packed |= np.arange(size)
     packed.sort()
-    return packed & (1 << bits) - 1
+    packed &= (1 << bits) - 1
+    return packed
 
 
 def _only_action(draft: Draft, size: int) -> Any:
