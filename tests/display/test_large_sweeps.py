@@ -58,4 +58,4 @@ def test_a_large_sweep_with_one_stepsize_draws_its_best_curves():
 def test_without_true_values_a_large_sweep_lists_its_first_settings():
     problem = etd.load("two-state").replace(gamma=1)
     text = str(etd.sweep(problem, stepsize=np.linspace(0.01, 0.1, 30), **SIZE))
-    assert "11 more" in text and "d∘i" not in text
+    assert "11 more" in text and "root mean square" not in text

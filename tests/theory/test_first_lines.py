@@ -99,7 +99,7 @@ class TestInterest:
         assert (ours.errors.interest_norm, td.errors.interest_norm) == pytest.approx((0, 2))
         assert td.errors.best_interest_norm == pytest.approx(0, abs=1e-12)
         assert td.value_error(td.theta, norm="interest") == pytest.approx(2)
-        assert "Weighted by interest d∘i" in words(td)
+        assert "Weighted by visits times interest" in words(td)
 
     def test_td_says_that_it_ignores_the_interest(self, problem):
         td = etd.analyze(problem, "td")

@@ -55,7 +55,7 @@ def _against_stepsize(
     title = _title(results, common)
     if len(kept) < len(everyone):
         title += f"\nThe {len(kept)} best of {len(everyone):,} lines"
-    style.label(ax, title, y="error of the averaged iterate (d∘i-norm)")
+    style.label(ax, title, y="value error of the averaged iterate")
     style.legend(ax, below=len(lines) > 4)
     return ax
 

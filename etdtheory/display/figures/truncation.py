@@ -71,7 +71,7 @@ def draw(result: Truncation, ax: Axes | None = None) -> Axes:
             ax.set_xlim(left, right)
     analysis = result.limit.analysis
     title = style.titled(analysis.problem.name, style.literal(analysis.algorithm.label))
-    title += f"\n{name(result.points[0].variant)}"
+    title += f"\n{name(result.points[0].variant, result.limit.analysis.problem)}"
     style.label(ax, title, "K", "distance of the rest point from the limit set")
     style.legend(ax)
     return ax

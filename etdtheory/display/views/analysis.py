@@ -271,8 +271,8 @@ def _errors(analysis: Analysis) -> str:
         text += f"; at most {rounded_up(factor, 3)} times that for any rewards"
     if has_uneven_interest(problem):
         text += (
-            f"). Weighted by interest d∘i, which is how to compare algorithms, it misses by "
-            f"{decimal(errors.interest_norm, 4)} (best {decimal(errors.best_interest_norm, 4)}"
+            f"). Weighted by visits times interest, which is how to compare algorithms, it misses "
+            f"by {decimal(errors.interest_norm, 4)} (best {decimal(errors.best_interest_norm, 4)}"
         )
     return text + ")"
 

@@ -163,7 +163,8 @@ def _notes(study: Comparison) -> list[str]:
     )
     return [
         "These are estimates of the error of Φθ, weighted by visits times interest, and measured "
-        f"at {often}: area is its mean over the run, and final over the last 1%.",
+        f"at {often}: area is its mean over the run, and final over the last 1%. “At θ*” is the "
+        "error of the algorithm's own solution, which long runs with small steps would have.",
         intervals if study.runs > 1 else "One run gives no standard errors or intervals.",
         diverged * any(row.diverged for row in (*study.table, *study.best)),
         _FEATURES[study.features],

@@ -13,6 +13,7 @@ from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.gradient.analysis import GradientAnalysis
 from etdtheory.theory.solved import SolvedModel
 
+MEAN_PATH = "On average a step of size α moves θ by α(Cθ + b), and a mean path follows those steps."
 UNCOVERED = "Without coverage, C, b and θ* follow their formulas, but runs do not."
 
 
@@ -49,6 +50,13 @@ def cited(text: str, equation: str, algorithm: Algorithm) -> str:
 def on_span(analysis: SolvedModel) -> str:
     """What to add to a statement about C that is made of its part on W."""
     return " on W" if analysis.answers.full_rank is NO else ""
+
+
+def what_W_is(analysis: SolvedModel) -> str:
+    """A sentence to add to a report that speaks of W."""
+    if analysis.answers.full_rank is not NO:
+        return ""
+    return f" W is the span of the {analysis.algorithm.weighted_word} states' features."
 
 
 def problem_notes(problem: Problem, weights: Weights | None = None) -> list[str]:
@@ -90,7 +98,7 @@ def notes(analysis: Analysis) -> Document:
         text += " Of the radii, only |b|/c is the paper's."
     elif analysis.radius.stable is not None:
         text += " The radius for a stable C goes beyond the paper."
-    return [*remarks(analysis), Paragraph(text, "quiet")]
+    return [*remarks(analysis), Paragraph(f"{MEAN_PATH} {text}", "quiet")]
 
 
 def error_bounds(analysis: Analysis) -> str:

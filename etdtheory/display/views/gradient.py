@@ -73,9 +73,9 @@ def _solution(found: GradientAnalysis) -> Document:
         return []
     rows = [["θ*", theta_words(found.td)]]
     if (errors := found.errors) is not None:
-        by = "interest d∘i" if has_uneven_interest(found.problem) else "visits d"
+        by = "visits times interest" if has_uneven_interest(found.problem) else "visits d"
         miss, best = (decimal(x, 4) for x in (errors.interest_norm, errors.best_interest_norm))
-        rows += [["error", f"Φθ* misses v by {miss} weighted by {by} (best possible {best})"]]
+        rows += [["error", f"Φθ* misses the true values by {miss} weighted by {by} (best {best})"]]
     return [Heading("Solution of Cθ + b = 0, with the C and b of TD(λ)"), Table(rows)]
 
 
@@ -85,7 +85,7 @@ def _stability(found: GradientAnalysis) -> Document:
     verdict = STABILITY[found.answers.stable_on_span]
     if found.answers.full_rank is NO:
         verdict += ", apart from directions that change no state's value"
-    rows: list[list[Cell]] = [["A", verdict]]
+    rows: list[list[Cell]] = [["h", "the method's second vector of weights"], ["A", verdict]]
     if found.witness and not found.stable_on_span:
         rows += [["why", _witness(found.witness)]]
     if found.exact_limit is not None and not found.stable:

@@ -54,7 +54,7 @@ def _table(ball: Guarantees) -> Table:
         (
             ball.no_reflection,
             f"the ball never pushes back{starts}",
-            f"the field points outward at {vector(outward, 4)}",
+            f"the mean update points outward at {vector(outward, 4)}",
         ),
         (
             ball.lemma,

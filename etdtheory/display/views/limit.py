@@ -17,11 +17,24 @@ from etdtheory.display.document import (
     answer,
 )
 from etdtheory.display.views.analysis import instability
-from etdtheory.display.views.context import cited, entries, on_span, remarks, title
+from etdtheory.display.views.context import (
+    MEAN_PATH,
+    cited,
+    entries,
+    on_span,
+    remarks,
+    title,
+    what_W_is,
+)
 from etdtheory.formatting import count, decimal, rounded_up, shortened, vector
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
 from etdtheory.theory.dynamics.exploration import Ending
 from etdtheory.theory.dynamics.limit import LimitSet
+
+_TERMS = (
+    f"{MEAN_PATH} The limit set is where such paths can stay for ever, and the sphere is the "
+    "ball's surface. Time is the sum of the stepsizes."
+)
 
 
 def describe(limit: LimitSet) -> Document:
@@ -31,6 +44,7 @@ def describe(limit: LimitSet) -> Document:
         *summary(limit),
         *_solutions(limit),
         *remarks(limit.analysis),
+        Paragraph(_TERMS + what_W_is(limit.analysis), "quiet"),
         Paragraph(_grounds(limit), "quiet"),
     ]
 
@@ -73,16 +87,17 @@ def _closed_form(limit: LimitSet) -> list[list[Cell]]:
         )
         return [["point", vector(rest.point) + within], ["", Text(doubt, "unsure")]]
     if limit.kind == "boundary point":
-        mu = f"= {decimal(rest.multiplier)}" if rest.multiplier > 1e-300 else "< 1e-300"
+        push = decimal(rest.multiplier) if rest.multiplier > 1e-300 else "under 1e-300"
         point: list[Cell] = ["point", vector(rest.point) + within]
-        push: list[Cell] = ["reflection", f"the ball pushes back by μ {mu} times θ"]
+        outward = f"the mean update there is {push} times θ, and the ball cancels it"
+        reflection: list[Cell] = ["reflection", outward]
         if analysis.answers.stable_on_span is NO:
-            return [point, push]
+            return [point, reflection]
         away = decimal(np.linalg.norm(rest.point - analysis.theta), 4)
         return [
             point,
             ["θ*", f"{theta}, which is {away} away"],
-            push,
+            reflection,
             ["to reach θ*", f"take a radius above {rounded_up(analysis.radius.solution)}"],
         ]
     rows: list[list[Cell]] = [["θ*", theta + ("" if analysis.arithmetic == "exact" else within)]]
@@ -105,8 +120,10 @@ def _solutions(limit: LimitSet) -> Document:
         rows += [[*ends, decimal(path.times[-1], 3), decimal(distance, 2), pushed]]
     if not rows:
         return []
-    header = ["from", "to", "by time", "distance from rest", "reflection"]
-    heading = Heading(cited("Solutions of the mean ODE", "2.12", limit.analysis.algorithm))
+    header = ["from", "to", "by time", "left to go", "the ball pushes back"]
+    heading = Heading(
+        cited("Mean paths, which solve the mean ODE", "2.12", limit.analysis.algorithm)
+    )
     blocks: Document = [heading, Table(rows, header)]
     far = (limit.distance(path.theta[-1]) > 1e-4 * limit.radius for path in limit.solutions)
     if limit.proven and any(far):
@@ -119,9 +136,9 @@ def _grounds(limit: LimitSet) -> str:
     if not limit.proven:
         return (
             "No closed form is known here, and this goes beyond the paper. An equilibrium marked "
-            "proven exists and has the stability shown; μ > 0 is the push of the sphere. That the "
-            "list is complete rests on floating-point eigenvalues, and where starts end was found "
-            "by integration. L_B also holds any cycles, and the orbits that join equilibria."
+            "proven exists and has the stability shown. That the list is complete rests on "
+            "floating-point eigenvalues, and where starts end was found by integration. L_B also "
+            "holds any cycles, and the orbits that join equilibria."
         )
     if limit.analysis.answers.definite_on_span is YES:
         paper = limit.radius > (limit.analysis.radius.lemma or np.inf) or not limit.analysis.b.any()
@@ -185,7 +202,7 @@ def _equilibria(limit: LimitSet) -> Document:
     rows: list[list[Cell]] = [
         [
             _place(rest),
-            f"μ = {decimal(rest.multiplier, 4)}" if rest.on_boundary else "inside",
+            f"sphere, Cθ + b = {decimal(rest.multiplier, 4)} θ" if rest.on_boundary else "inside",
             answer(rest.attracts),
             "estimate" if rest.error_bound is None else "proven",
             str(reached[index]),

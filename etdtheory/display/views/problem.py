@@ -25,7 +25,7 @@ def as_read(
     rates = {"γ": problem.gamma[:N], "λ": problem.lambda_[:N], "i": problem.interest[:N]}
     unused = "" if algorithm.uses_interest else ", which this algorithm does not use"
     rows = {
-        "algorithm": _method(algorithm, variant),
+        "algorithm": _method(problem, algorithm, variant),
         "β, by state": _betas(algorithm),
         "states": _states(problem),
         "parameters": ", ".join(parameter_values(problem)),
@@ -48,10 +48,10 @@ def as_read(
     ]
 
 
-def _method(algorithm: Algorithm, variant: Variant) -> str:
+def _method(problem: Problem, algorithm: Algorithm, variant: Variant) -> str:
     parts = [algorithm.full_label]
     if variant.truncate:
-        parts += [f"{truncation_name(variant)}, K = {decimal(variant.K)}"]
+        parts += [f"{truncation_name(variant, problem)}, K = {decimal(variant.K)}"]
     if variant.perturbation:
         parts += [f"perturbed by {decimal(variant.perturbation)} (3.7)"]
     return "; ".join(parts)

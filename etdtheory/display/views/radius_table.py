@@ -14,7 +14,7 @@ from etdtheory.theory.thresholds.table import RadiusTable, Row
 
 THRESHOLDS = {
     "solution": (Math("|θ*|", r"|\theta^*|"), "Above |θ*|, the limit set is θ*."),
-    "no_reflection": (Math("no reflection"), "Above the next, the ball never pushes back."),
+    "no_reflection": (Math("no reflection"), "Above “no reflection”, the ball never pushes back."),
     "lemma": (Math("|b|/c", "|b|/c"), "Lemma 2.1 asks for more than |b|/c."),
     "any_target": (
         Math("any target"),
@@ -22,6 +22,10 @@ THRESHOLDS = {
     ),
     "stable": (Math("stable C"), "Above stable C, the limit set is θ*, though C is not definite."),
 }
+_ON_W = (
+    "“On W” marks features that are linearly dependent and span only a subspace W. There, read the "
+    "flat of solutions for θ*, and take starts in W (§5.1)."
+)
 _DASH = Math("-", r"\text{--}")
 
 
@@ -34,12 +38,13 @@ def describe(table: RadiusTable) -> Document:
     else:
         blocks += [_table(table.rows, named=True)]
     key = [
+        "The number c says how hard the mean update Cθ + b pulls toward its solution θ*.",
         *(THRESHOLDS[name][1] for name in thresholds_in(table.rows)),
         "Radii are proven bounds, rounded up, and c is rounded down. A dash marks one that does "
         "not exist or is not known. Only |b|/c is the paper's.",
     ]
     if any(row.answers.full_rank is NO for row in table.rows):
-        key += ["On W, read the flat of solutions for θ*, and take starts in W (§5.1)."]
+        key += [_ON_W]
     return [*blocks, *map(Paragraph, table.notes), Paragraph(" ".join(key), "quiet")]
 
 

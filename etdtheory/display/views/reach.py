@@ -25,8 +25,8 @@ def needs(reach: Reach) -> str:
     rare, needed = reach.log10_stepsize, reach.log10_needed_stepsize
     if reach.throws_fade and rare is not None and needed is not None and rare < needed - 1:
         said += (
-            f" It may take far more: throws are rare only below about {power_of_ten(rare)}, "
-            "though here they shrink as θ nears the limit."
+            " It may take far more: steps that throw θ across the ball are rare only below about "
+            f"{power_of_ten(rare)}, though here they shrink as θ nears the limit."
         )
     elif parts and reach.eligibility_tail and reach.eligibility_tail.index < 2:
         said += " That is only necessary: with such tails it can take many powers of ten more."
@@ -45,7 +45,7 @@ def table(reach: Reach) -> Table:
     """Each number, with whether it is proven."""
     K = _about(reach.log10_K) if reach.K is None else decimal(reach.K)
     met = "unknown" if reach.emphasis_met is None else percent(reach.emphasis_met)
-    least = f"to keep the bias under {decimal(reach.delta, 2)}; the least bound on e tried"
+    least = f"to keep the bias under {decimal(reach.delta, 2)}; the least bound on the trace tried"
     least += ", as the ball holds the runs" * reach.is_held
     kind = "proven" if reach.K_is_proven else "estimate"
     rows: list[list[Cell]] = [
@@ -55,7 +55,7 @@ def table(reach: Reach) -> Table:
             "stepsize α",
             _about(reach.log10_stepsize),
             "estimate",
-            "for throws across the ball to be rare",
+            "for single steps that throw θ across the ball to be rare",
         ],
         ["settling", _about(reach.log10_settling), "estimate", "steps at that stepsize"],
         [
@@ -68,7 +68,7 @@ def table(reach: Reach) -> Table:
             "emphasis met",
             met,
             "estimate",
-            f"of E[F], in a run of {whole(round(reach.steps))} steps",
+            f"of the follow-on trace's mean, in a run of {whole(round(reach.steps))} steps",
         ],
     ]
     return Table([[*row[:2], "", ""] if row[1] == "unknown" else row for row in rows])

@@ -20,11 +20,13 @@ from etdtheory.display.document import (
 )
 from etdtheory.display.views.context import title
 from etdtheory.formatting import count, decimal, estimate, percent, rounded_up, vector
+from etdtheory.problem import Problem
 from etdtheory.simulator import Variant
 from etdtheory.theory.dynamics.limit import LimitSet
 
 _LARGEST_MATRIX = 8
 DRIFT = "unless clipping moves it slowly along the flat"
+GAP = "the most that truncation changes the mean update anywhere in the ball"
 REASONS = {
     Cause.UNSEEN_STATES: "The runs are too short to see the whole chain. Take a larger budget.",
     Cause.LONG_MEMORY: "The runs are too short for the traces to fill. Take a larger budget.",
@@ -83,16 +85,18 @@ def sentence(text: str) -> str:
     return (text[0].upper() if text[0].isascii() else text[0]) + text[1:] + "."
 
 
-def name(variant: Variant) -> str:
-    """Of a truncation, whatever its K."""
+def name(variant: Variant, problem: Problem) -> str:
+    """The name of a truncation, whatever its K."""
     number = "(3.3)" if variant.truncate == "trace" else "(3.4)"
-    form = "clipped to ±K" if variant.psi == "clip" else "scaled down to length √n·K"
+    length = "K" if problem.n_features == 1 else f"√{problem.n_features}·K"
+    form = "clipped to ±K" if variant.psi == "clip" else f"scaled down to length {length}"
     return f"{variant.truncate} {form} {number}"
 
 
 def summary(rest: RestPoint) -> Document:
     kind = "proven" if rest.proven else "computed" if rest.computed else "estimated"
-    found, text = rest.equilibrium, f"With the {name(rest.variant)}, K = {decimal(rest.variant.K)}"
+    found, variant = rest.equilibrium, rest.variant
+    text = f"With the {name(variant, rest.limit.analysis.problem)}, K = {decimal(variant.K)}"
     heading = Heading(text if found is None else f"{text}: {kind}")
     if found is None:
         unstable = " C_K is not stable." * (rest.is_stable is NO)
@@ -113,7 +117,7 @@ def summary(rest: RestPoint) -> Document:
     origin += "" if rest.limit.proven else ", which was found numerically"
     rows += [["bias", f"{bias(rest)} {origin}"]]
     if rest.gap is not None:
-        rows += [["sup|h̄_K − h̄|", f"at most {rounded_up(rest.gap, 3)} over the ball"]]
+        rows += [["gap", f"at most {rounded_up(rest.gap, 3)}: {GAP}"]]
     return [heading, Table(rows)]
 
 

@@ -12,7 +12,11 @@ from etdtheory.simulator import Runs, Settings, Sweep
 from etdtheory.simulator.stepsize import Constant
 
 _MOST_ROWS = 20
-_ERROR = "An error is that of Φθ in the d∘i-norm, at the runs' end. It is blank if it overflowed."
+_ERROR = (
+    "An error is the root mean square of Φθ minus the true values at the runs' end, with states "
+    "weighted by visits times interest. It is blank if it overflowed."
+)
+_ITERATE = "An iterate is θ after a step, and the averaged iterate is its mean over a run."
 UNCOVERED = (
     "The behavior policy never takes some actions that the target does, so these runs do not learn "
     "the target's values. `etdtheory check` names the actions."
@@ -39,8 +43,9 @@ def describe(result: Runs | Sweep) -> Document:
     elif not results[0].diverged.all():
         document.append(_by_feature(results[0]))
     document += [Paragraph(text, "unsure") for text in _warnings(results, labels)]
-    notes = []
-    if first.runs > 1 and lost < first.runs * len(results):
+    has_means = lost < first.runs * len(results)
+    notes = [_ITERATE] * has_means
+    if first.runs > 1 and has_means:
         notes.append("These are estimates: means over the runs, ± one standard error.")
     if len(results) > 1:
         notes.append("All settings saw the same trajectories.")

@@ -21,6 +21,10 @@ _LABELS = {
     "stable_on_span": "C is stable on W",
     "finite_variance": "F has finite variance",
 }
+_TERMS = (
+    "The mean update is Cθ + b. If C is stable, it leads θ to the solution from every start. If C "
+    "is negative definite, the distance also shrinks all the way."
+)
 _FADING = {"termination": "  2.1(i), returns end and the traces fade"}
 _ASSUMPTIONS = ("termination", "irreducibility", "coverage", "features")
 
@@ -44,7 +48,10 @@ def describe(result: Scan) -> Document:
         *_caveats(result),
     ]
     trust = "The intervals are exact: [ and ] include an end, ( and ) leave it out."
-    return [*document, *map(Paragraph, said), Paragraph(trust, "quiet")]
+    terms = _TERMS + " F is the follow-on trace." * ("finite_variance" in shown(result))
+    if any(key.endswith("_on_span") for key in shown(result)):
+        terms += f" W is the span of the {result.family.algorithm.weighted_word} states' features."
+    return [*document, *map(Paragraph, said), Paragraph(f"{terms} {trust}", "quiet")]
 
 
 def shown(result: Scan) -> list[str]:

@@ -181,8 +181,8 @@ def _without_throws(reach: Reach | None, needed: Needed) -> str:
     if alpha is None or steps is None or alpha >= math.log10(needed.stepsize):
         return ""
     return (
-        f" If throws have to be rare, it takes α = {power_of_ten(alpha)} and about "
-        f"{power_of_ten(steps)} steps."
+        " If steps that throw θ across the ball have to be rare, it takes "
+        f"α = {power_of_ten(alpha)} and about {power_of_ten(steps)} steps."
     )
 
 

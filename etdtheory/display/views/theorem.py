@@ -38,9 +38,10 @@ def describe(trial: Trial) -> Document:
     document += map(Paragraph, context.problem_notes(trial.analysis.problem))
     if "runs" in trial.settings:
         settings = ", ".join(f"{key} {_setting(value)}" for key, value in trial.settings.items())
+        near = " Within δ, or delta, counts as near." * ("delta" in trial.settings)
         closing = (
-            f"Settings: {settings}. Brackets are {CONFIDENCE:.0%} confidence intervals over "
-            "independent runs. Runs can support a limit, but cannot prove it."
+            f"Settings: {settings}.{near} Brackets are {CONFIDENCE:.0%} confidence intervals "
+            "over independent runs. Runs can support a limit, but cannot prove it."
         )
         document.append(Paragraph(f"{closing} {trial.caution or ''}".strip(), "quiet"))
     return document

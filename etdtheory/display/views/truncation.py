@@ -25,12 +25,18 @@ from etdtheory.formatting import decimal, listed, percent, power_of_ten, rounded
 from etdtheory.theory.truncation.capped import LARGEST_K
 
 _STABILITY = {YES: "", NO: ", unstable", UNDECIDED: ", perhaps unstable"}
+_TERMS = (
+    "The rest point is where the average steps lead under truncation, and the bias is its distance "
+    "from the limit set above, where they lead without."
+)
+_GAP = f" The gap, sup|h̄_K − h̄|, is {rest_point.GAP}."
 
 
 def describe(result: Truncation) -> Document:
     analysis = result.limit.analysis
-    header = ["K", "bias", f"under {decimal(result.delta)}", "rest point", "sup|h̄_K − h̄| ≤"]
-    width = 4 + any(point.gap is not None for point in result.points)
+    header = ["K", "bias", f"under {decimal(result.delta)}", "rest point", "gap at most"]
+    has_gaps = any(point.gap is not None for point in result.points)
+    width = 4 + has_gaps
     unplaced: dict[str, list[str]] = {}
     for point in result.points:
         if point.reason:
@@ -40,23 +46,20 @@ def describe(result: Truncation) -> Document:
         *_headline(result),
         title(analysis),
         *limit.summary(result.limit),
-        Heading(f"With the {rest_point.name(result.points[0].variant)}"),
+        Heading(f"With the {rest_point.name(result.points[0].variant, analysis.problem)}"),
         Table([_row(point, result.delta)[:width] for point in result.points], header[:width], (0,)),
         *(Paragraph(f"K = {', '.join(Ks)}: {why}", "unsure") for why, Ks in unplaced.items()),
         *_lemma(result),
         *remarks(analysis),
-        Paragraph(
-            f"The bias is the distance of the rest point from the limit set above. {_trust(result)}"
-            + trend * analysis.algorithm.uses_ratios,
-            "quiet",
-        ),
+        Paragraph(_TERMS + _GAP * (has_gaps or result.lemma is not None), "quiet"),
+        Paragraph(_trust(result) + trend * analysis.algorithm.uses_ratios, "quiet"),
     ]
 
 
 def _trust(result: Truncation) -> str:
     limits = f"± is a {percent(CONFIDENCE)} confidence limit"
     if not any(point.computed for point in result.points):
-        return f"Both are estimates, and {limits}."
+        return f"Rest points and biases are estimates, and {limits}."
     text = "Each bound, and each rest point with its ± and its stability, is proven"
     placed = [point for point in result.points if point.equilibrium and not point.proven]
     if sampled := [decimal(point.variant.K) for point in placed if not point.computed]:
@@ -102,8 +105,8 @@ def _lemma(result: Truncation) -> Document:
     kind = "proven" if lemma.proven else "an estimate"
     return [
         Paragraph(
-            f"Lemma 4.2 applies at K = {K} ({kind}). There sup|h̄_K − h̄| over the ball is at most "
-            f"cδ, which brings every start within {decimal(result.delta)}."
+            f"Lemma 4.2 applies at K = {K} ({kind}). There the gap is so small that the mean path "
+            f"from every start ends with a bias of at most {decimal(result.delta)}."
         )
     ]
 

@@ -12,6 +12,10 @@ from etdtheory.display.views.context import remarks, title
 from etdtheory.formatting import count, decimal, estimate, percent, share, vector
 
 _COMPONENTS_SHOWN = 4
+_REWEIGHTED = (
+    "Reweighted runs measure the mean update on branches that follow the target policy, where its "
+    "variance is finite."
+)
 _NOISELESS = (
     "Every TD error is 0 at this point, so the runs find it with no noise. What they do test is "
     "whether the mean update draws θ to it."
@@ -71,7 +75,8 @@ def _reweighted(result: Verification) -> Document:
         point = vector(placement.point, most=2 * _COMPONENTS_SHOWN)
     rows: list[list[Cell]] = [["their rest point", point]]
     rows += _references(result, theory, "the shortest solution")
-    return [Heading(heading), Table(rows), *[Paragraph(_NOISELESS)] * placement.is_noiseless]
+    said = [_REWEIGHTED, *[_NOISELESS] * placement.is_noiseless]
+    return [Heading(heading), Table(rows), Paragraph(" ".join(said))]
 
 
 def _reach(result: Verification) -> Document:
@@ -145,4 +150,5 @@ def _grounds(result: Verification) -> Document:
         f"Percentages are of {decimal(destination.scale, 4)}, {whole}. Runs give estimates, "
         f"not proofs: ± is a {percent(CONFIDENCE)} confidence interval over independent runs"
     )
-    return [Paragraph(f"{text} (seed {result.seed}).", "quiet")]
+    terms = "The limit set is where the average steps lead, and an iterate is θ after one step."
+    return [Paragraph(f"{terms} {text} (seed {result.seed}).", "quiet")]
