@@ -1,8 +1,8 @@
 """Sampled runs. The simulator knows nothing of the theory, and so is an independent witness."""
 
+from etdtheory.simulator.branching_runs import has_reweighted_runs
 from etdtheory.simulator.estimation import LeastSquares, least_squares, mean_update
 from etdtheory.simulator.reweighted import (
-    has_reweighted_runs,
     reweighted_ages,
     reweighted_levels,
     reweighted_matrices,

@@ -7,6 +7,7 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.simulator import (
     TraceSettings,
     Variant,
+    branching_runs,
     estimation,
     reweighted,
     reweighted_ages,
@@ -199,7 +200,7 @@ def test_a_target_that_the_behavior_does_not_cover_is_refused():
 
 
 def test_a_branch_that_never_fades_is_stopped(monkeypatch):
-    monkeypatch.setattr(reweighted, "_LONGEST_BRANCH", 1000)
+    monkeypatch.setattr(branching_runs, "_LONGEST_BRANCH", 1000)
     with pytest.raises(NoAnswer, match="1,000 steps"):
         etd.least_squares(uneven(gamma=1), steps=10, runs=1, reweighted=True)
 

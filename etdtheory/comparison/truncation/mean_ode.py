@@ -19,9 +19,8 @@ from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.placing import NO_PULL, linearized
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Progress
-from etdtheory.simulator import TraceSettings, Variant, mean_update
+from etdtheory.simulator import TraceSettings, Variant, has_reweighted_runs, mean_update
 from etdtheory.simulator.reweighted import (
-    has_reweighted_runs,
     reweighted_matrices,
     reweighted_update,
 )

@@ -17,8 +17,7 @@ from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.sizes import Outcomes, feature_lengths
 from etdtheory.errors import NoAnswer
-from etdtheory.simulator import TraceSettings
-from etdtheory.simulator.reweighted import has_reweighted_runs
+from etdtheory.simulator import TraceSettings, has_reweighted_runs
 from etdtheory.theory.variance.spread import NoiseSource
 
 RESOLUTION = 1e-6

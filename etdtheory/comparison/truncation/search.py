@@ -27,8 +27,7 @@ from etdtheory.problem import Problem
 from etdtheory.problem.arguments import positive
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Result
-from etdtheory.simulator import Variant
-from etdtheory.simulator.reweighted import has_reweighted_runs
+from etdtheory.simulator import Variant, has_reweighted_runs
 from etdtheory.simulator.settings import read_seed
 from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze

@@ -20,8 +20,8 @@ from etdtheory.comparison.verify.prediction import Prediction
 from etdtheory.comparison.verify.run_set import RUNS, TO_CERTAINTY
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import has_reweighted_runs, reweighted_matrices
+from etdtheory.simulator.branching_runs import FEWEST_BRANCHES
 from etdtheory.simulator.kernel.branching import BRANCH_STEPS
-from etdtheory.simulator.reweighted import FEWEST_BRANCHES
 from etdtheory.theory.radii import round_above
 
 MOST_FEATURES = 1000
