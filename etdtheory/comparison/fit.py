@@ -6,7 +6,7 @@ which is asked afterwards whether its own values lie within those errors.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -138,12 +138,4 @@ def least_squares(
     >>> etd.least_squares(etd.load("two-state"), reweighted=True).C.round(1).tolist()
     [[-3.4]]
     """
-    found = simulator.least_squares(
-        problem,
-        record=record,
-        reweighted=reweighted,
-        threads=threads,
-        progress=progress,
-        **settings,
-    )
-    return Fit(**{field.name: getattr(found, field.name) for field in fields(found)})
+    return Fit.of(problem, settings, record, reweighted, threads, progress)

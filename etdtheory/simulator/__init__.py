@@ -1,7 +1,7 @@
 """Sampled runs. The simulator knows nothing of the theory, and so is an independent witness."""
 
 from etdtheory.simulator.branching_runs import has_reweighted_runs
-from etdtheory.simulator.estimation import LeastSquares, least_squares, mean_update
+from etdtheory.simulator.estimation import LeastSquares, mean_update
 from etdtheory.simulator.reweighted import (
     reweighted_ages,
     reweighted_levels,
@@ -29,7 +29,6 @@ __all__ = [
     "Trajectory",
     "Variant",
     "has_reweighted_runs",
-    "least_squares",
     "load_runs",
     "mean_update",
     "read_stepsize",

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +67,20 @@ class LeastSquares(Result):
     running_emphasis: Floats | None
     reweighted: bool = False
 
+    @classmethod
+    def of(
+        cls, problem: Problem, settings: dict[str, object], record: int | Collection[int],
+        reweighted: bool, threads: int | None, progress: Progress | None,
+    ) -> Self:  # fmt: skip
+        """Make the runs. The public `least_squares` describes the arguments."""
+        chosen, variant, marks = _read(problem, settings, record)
+        if not isinstance(reweighted, bool | np.bool_):
+            raise unexpected("reweighted", reweighted, "True or False")
+        (problem,) = with_lambdas(problem, [chosen])
+        means = _Means(problem, chosen, variant, marks, read_threads(threads), progress)
+        found = means.reweighted() if reweighted else means.ordinary()
+        return cls(problem, chosen, variant, marks, *found, reweighted=bool(reweighted))
+
     @property
     def C(self) -> Floats:
         """The estimate of C from all the runs and steps."""
@@ -123,16 +137,9 @@ class LeastSquares(Result):
         return plain(record | {"theta": {"mean": self.theta, "standard_error": self.theta_error}})
 
 
-def least_squares(
-    problem: Problem,
-    *,
-    record: int | Collection[int] = 1,
-    reweighted: bool = False,
-    threads: int | None = None,
-    progress: Progress | None = None,
-    **settings: object,
-) -> LeastSquares:
-    """The estimates of the public `least_squares`, which describes the arguments."""
+def _read(
+    problem: Problem, settings: dict[str, object], record: int | Collection[int]
+) -> tuple[TraceSettings, Variant, Marks]:
     for name in sorted(settings.keys() & {"stepsize", "radius", "perturbation", "theta0"}):
         raise ProblemError(f"{name} is no setting of least_squares, which has no iterates.")
     cuts = "truncate", "K", "psi"
@@ -141,36 +148,81 @@ def least_squares(
         raise ProblemError("truncate: a truncated increment has no C and b. Use 'trace', or none.")
     if chosen.steps == 0:
         raise ProblemError("steps: got 0, expected at least 1 to take a mean over.")
-    n, N = problem.n_features, problem.n_states
     marks = np.union1d(recorded_steps(record, chosen.steps, 1, 1), [chosen.steps])
     marks = marks[marks > chosen.burn_in]
-    if chosen.runs * len(marks) * n * n > MOST_RECORDED:
+    if chosen.runs * len(marks) * problem.n_features**2 > MOST_RECORDED:
         raise ProblemError(
             f"{chosen.runs:,} runs × {len(marks):,} records of C take over 8 GiB. Use fewer."
         )
-    if not isinstance(reweighted, bool | np.bool_):
-        raise unexpected("reweighted", reweighted, "True or False")
-    tallied = chosen.runs * len(marks) * N <= _MOST_TALLIED
-    (problem,), threads = with_lambdas(problem, [chosen]), read_threads(threads)
-    means = _reweighted_means if reweighted else _ordinary_means
-    found = means(problem, chosen, variant, marks, tallied, threads, progress)
-    return LeastSquares(problem, chosen, variant, marks, *found, reweighted=bool(reweighted))
+    return chosen, variant, marks
 
 
-def _reweighted_means(
-    problem: Problem, chosen: TraceSettings, variant: Variant, marks: Marks, tallied: bool,
-    threads: int, progress: Progress | None,
-) -> Means:  # fmt: skip
-    chosen = replace(chosen, lambda_=None)  # The problem already has it.
-    if variant.K is None and can_look_ahead(problem):
-        return looked_ahead_matrices(
-            problem, chosen, marks.tolist(), tallied, threads=threads, progress=progress
-        )
-    found = reweighted_matrices(
-        problem, chosen, [variant.K or inf], variant.psi or "scale",
-        marks=marks.tolist(), with_emphasis=tallied, threads=threads, progress=progress,
-    )  # fmt: skip
-    return found.C[0], found.b[0], found.emphasis
+@dataclass(frozen=True, eq=False)
+class _Means:
+    """The two ways to estimate the running means. The problem already has the settings' λ."""
+
+    problem: Problem
+    settings: TraceSettings
+    variant: Variant
+    marks: Marks
+    threads: int
+    progress: Progress | None
+
+    @property
+    def has_emphasis(self) -> bool:
+        return self.settings.runs * len(self.marks) * self.problem.n_states <= _MOST_TALLIED
+
+    def reweighted(self) -> Means:
+        problem, variant, marks = self.problem, self.variant, self.marks.tolist()
+        chosen, threads = replace(self.settings, lambda_=None), self.threads
+        if variant.K is None and can_look_ahead(problem):
+            return looked_ahead_matrices(
+                problem, chosen, marks, self.has_emphasis, threads=threads, progress=self.progress
+            )
+        found = reweighted_matrices(
+            problem, chosen, [variant.K or inf], variant.psi or "scale",
+            marks=marks, with_emphasis=self.has_emphasis, threads=threads, progress=self.progress,
+        )  # fmt: skip
+        return found.C[0], found.b[0], found.emphasis
+
+    def ordinary(self) -> Means:
+        problem, chosen, marks = self.problem, self.settings, self.marks
+        engine, shape = Engine([problem], [chosen]), (chosen.runs, len(marks))
+        n, N = problem.n_features, problem.n_states
+        Phi, gamma = engine.features.matrix, problem.gamma.floats.copy()
+        by_state = _sums_by_state(Phi, chosen.steps - chosen.burn_in, len(marks))
+        rows = compressed_rows(eye_array(N, format="csr") if by_state else Phi)
+        sums = np.zeros((*shape, n + 1, n))
+        visits = np.zeros((*shape, N if self.has_emphasis else 0))
+        restarts, end = np.zeros(shape), engine.sampler.end
+
+        def work(runs: range) -> Tally:
+            own = slice(runs.start, runs.stop)
+            found = np.zeros((len(runs), len(marks), N + 1, n)) if by_state else sums[own]
+            for made, piece in pieces(engine, runs, chosen.burn_in):
+                yield made
+                if piece is None:
+                    continue
+                intervals = np.searchsorted(marks, piece.steps, side="right")
+                path = piece.states, piece.successors, piece.w, piece.rewards, piece.M
+                e = np.ascontiguousarray(self.variant.psi_K(piece.e))
+                totals = found, visits[own], restarts[own]
+                tally(rows, gamma, end, path, e, intervals, np.zeros(N if by_state else n), totals)
+            if by_state:
+                by_feature = Phi.T @ np.moveaxis(found[:, :, :N], 2, 0).reshape(N, -1)
+                sums[own, :, :n] = np.moveaxis(by_feature.reshape(n, len(runs), -1, n), 0, 2)
+                sums[own, :, n] = found[:, :, N]
+
+        batches = engine.batches(range(chosen.runs), self.threads)
+        in_threads(work, batches, self.threads, self.progress, chosen.runs * chosen.steps)
+        if visits.size and problem.end is not None:  # There F, and so M, is the interest.
+            visits[..., end] = restarts * engine.groups[0].rates["interest"][end]
+        counts = (marks - chosen.burn_in + restarts.cumsum(axis=1))[..., None]
+        with np.errstate(all="ignore"):  # A trace that overflowed shows in the result.
+            means = np.cumsum(sums, axis=1, out=sums)
+            means /= counts[..., None]
+            emphasis = np.cumsum(visits, axis=1) / counts if visits.size else None
+        return means[:, :, :n].swapaxes(2, 3), means[:, :, n], emphasis
 
 
 def _sums_by_state(Phi: csr_array, steps: int, records: int) -> bool:
@@ -180,48 +232,6 @@ def _sums_by_state(Phi: csr_array, steps: int, records: int) -> bool:
     """
     N, n = Phi.shape
     return Phi.nnz >= 8 * N and 4 * N * records <= steps and N * n * records <= _MOST_BY_STATE
-
-
-def _ordinary_means(
-    problem: Problem, chosen: TraceSettings, variant: Variant, marks: Marks, tallied: bool,
-    threads: int, progress: Progress | None,
-) -> Means:  # fmt: skip
-    engine, shape = Engine([problem], [chosen]), (chosen.runs, len(marks))
-    n, N = problem.n_features, problem.n_states
-    Phi, gamma = engine.features.matrix, problem.gamma.floats.copy()
-    by_state = _sums_by_state(Phi, chosen.steps - chosen.burn_in, len(marks))
-    rows = compressed_rows(eye_array(N, format="csr") if by_state else Phi)
-    sums = np.zeros((*shape, n + 1, n))
-    visits = np.zeros((*shape, N if tallied else 0))
-    restarts, end = np.zeros(shape), engine.sampler.end
-
-    def work(runs: range) -> Tally:
-        own = slice(runs.start, runs.stop)
-        found = np.zeros((len(runs), len(marks), N + 1, n)) if by_state else sums[own]
-        for made, piece in pieces(engine, runs, chosen.burn_in):
-            yield made
-            if piece is None:
-                continue
-            intervals = np.searchsorted(marks, piece.steps, side="right")
-            path = piece.states, piece.successors, piece.w, piece.rewards, piece.M
-            e = np.ascontiguousarray(variant.psi_K(piece.e))
-            totals = found, visits[own], restarts[own]
-            tally(rows, gamma, end, path, e, intervals, np.zeros(N if by_state else n), totals)
-        if by_state:
-            by_feature = Phi.T @ np.moveaxis(found[:, :, :N], 2, 0).reshape(N, -1)
-            sums[own, :, :n] = np.moveaxis(by_feature.reshape(n, len(runs), -1, n), 0, 2)
-            sums[own, :, n] = found[:, :, N]
-
-    batches = engine.batches(range(chosen.runs), threads)
-    in_threads(work, batches, threads, progress, chosen.runs * chosen.steps)
-    if visits.size and problem.end is not None:  # There F, and so M, is the interest.
-        visits[..., end] = restarts * engine.groups[0].rates["interest"][end]
-    counts = (marks - chosen.burn_in + restarts.cumsum(axis=1))[..., None]
-    with np.errstate(all="ignore"):  # A trace that overflowed shows in the result.
-        means = np.cumsum(sums, axis=1, out=sums)
-        means /= counts[..., None]
-        emphasis = np.cumsum(visits, axis=1) / counts if visits.size else None
-    return means[:, :, :n].swapaxes(2, 3), means[:, :, n], emphasis
 
 
 def mean_update(

@@ -8,9 +8,9 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.answer import Answer
 from etdtheory.comparison.doubts import AMPLE
+from etdtheory.comparison.fit import least_squares
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.point import RestPoint
-from etdtheory.simulator import least_squares
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.traces.moments import warm_up
 
