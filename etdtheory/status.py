@@ -14,6 +14,8 @@ from functools import wraps
 from time import monotonic, sleep
 from typing import Any, ParamSpec, TextIO, TypeVar
 
+from etdtheory.errors import ProblemError
+
 Given = ParamSpec("Given")
 Found = TypeVar("Found")
 
@@ -23,7 +25,6 @@ _PATIENCE = 1.0
 
 @dataclass
 class _Work:
-    screen: TextIO
     start: float
     share: float | None = None
 
@@ -38,6 +39,7 @@ class _Line:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.work: _Work | None = None
+        self.screen: TextIO = sys.stderr
         self.shown = ""
         self.hidden = 0
         """How many callers have asked for the line to stay away."""
@@ -45,26 +47,27 @@ class _Line:
         self.cell: object = None
         """The notebook's cell that started the counter, to which all its output goes."""
 
-    def begin(self, work: _Work) -> None:
+    def begin(self, screen: TextIO) -> None:
         """One thread serves calls that follow each other, since a new one would slow short ones."""
-        cell = getattr(work.screen, "parent_header", None)
+        cell = getattr(screen, "parent_header", None)
         with self.lock:
-            if self.counter is None or cell != self.cell:
+            if not (self.counter and self.counter.is_alive()) or cell != self.cell:
                 self.counter, self.cell = threading.Thread(target=self._count, daemon=True), cell
-                self.counter.start()
-            self.work = work
+                with suppress(RuntimeError):  # Where no thread can start, the work goes on unseen.
+                    self.counter.start()
+            self.screen, self.work = screen, _Work(monotonic())
 
     def end(self) -> None:
+        self.work = None  # This comes first, so that Ctrl-C during the erasing stops the count.
         with self.lock:
             self.write("")
-            self.work = None
 
     def write(self, text: str) -> None:
         """Replace the line. No escape codes are used, so any terminal will do."""
-        if self.work is not None and text != self.shown:
+        if text != self.shown:
             with suppress(OSError, ValueError):
-                self.work.screen.write(f"\r{' ' * len(self.shown)}\r{text}")
-                self.work.screen.flush()
+                self.screen.write(f"\r{' ' * len(self.shown)}\r{text}")
+                self.screen.flush()
         self.shown = text
 
     def _count(self) -> None:
@@ -73,11 +76,12 @@ class _Line:
             with self.lock:
                 if self.counter is not threading.current_thread():
                     return
-                if self.work is None:
+                if (work := self.work) is None:
+                    self.write("")
                     self.counter = None
                     return
                 if not self.hidden:
-                    self.write(self.work.text())
+                    self.write(work.text())
 
 
 _line = _Line()
@@ -90,12 +94,16 @@ def _report(done: float, total: float) -> None:
 
 def _may_draw() -> bool:
     """Only the outermost call of the main thread of the main process draws, and only if watched."""
-    if _line.work is not None or threading.current_thread() is not threading.main_thread():
+    if _line.work is not None or not _is_watched(sys.stderr):
         return False
-    if getattr(sys.modules.get("multiprocessing"), "parent_process", lambda: None)():
-        return False
+    processes = sys.modules.get("multiprocessing")
+    is_worker = hasattr(processes, "parent_process") and processes.parent_process() is not None
+    return not is_worker and threading.current_thread() is threading.main_thread()
+
+
+def _is_watched(screen: TextIO) -> bool:
     try:
-        return type(sys.stderr).__module__.startswith("ipykernel") or sys.stderr.isatty()
+        return screen.isatty() or type(screen).__module__.startswith("ipykernel")
     except (AttributeError, ValueError):  # Standard error may be missing, closed, or a logger.
         return False
 
@@ -104,23 +112,25 @@ def with_status_line(function: Callable[Given, Found]) -> Callable[Given, Found]
     """Have a function count the seconds from the first one on, and leave no trace.
 
     If it takes `progress`, the line also gives the share that is done. A caller who passes a
-    `progress` of their own gets no line.
+    `progress` of their own gets no line. That argument is checked here for every function.
     """
     code = inspect.unwrap(function).__code__
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    positional = names[: code.co_argcount]
+    takes_progress, positional = "progress" in names, names[: code.co_argcount]
 
     @wraps(function)
     def counted(*given: Any, **named: Any) -> Any:
+        own = None
+        by_position = takes_progress and "progress" in positional[: len(given)]
+        if takes_progress:
+            own = given[names.index("progress")] if by_position else named.get("progress")
+            _check_progress(own)
         if not _may_draw():
             return function(*given, **named)
-        work, own = _Work(sys.stderr, monotonic()), None
-        if "progress" in positional[: len(given)]:
-            own = given[positional.index("progress")]
-        elif "progress" in names and (own := named.get("progress")) is None:
+        if takes_progress and own is None and not by_position:
             named["progress"] = _report
         try:
-            _line.begin(work)
+            _line.begin(sys.stderr)
             if own is None:
                 return function(*given, **named)
             with no_status_line():
@@ -129,6 +139,14 @@ def with_status_line(function: Callable[Given, Found]) -> Callable[Given, Found]
             _line.end()
 
     return counted
+
+
+def _check_progress(progress: object) -> None:
+    if progress is not None and not callable(progress):
+        raise ProblemError(
+            f"progress: got a value of type {type(progress).__name__}, expected a function of the "
+            "work done and the work in all. For no status line, pass `lambda done, total: None`."
+        )
 
 
 @contextmanager

@@ -14,7 +14,7 @@ import etdtheory as etd
 from etdtheory import status
 from tests.screens import Terminal, as_seen
 
-INSTANT = {"aggregation", "epsilon_greedy", "epsilon_mixed", "examples", "safe_radius"}
+INSTANT = {"examples", "safe_radius"}
 Notebook = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
 
 
@@ -83,6 +83,51 @@ def test_short_calls_draw_nothing_and_share_one_thread(monkeypatch):
     for _ in range(20):
         etd.analyze(etd.load("two-state"))
     assert screen.getvalue() == "" and len(set(threading.enumerate()) - before) == 1
+
+
+def test_ctrl_c_while_the_line_is_erased_does_not_leave_it_counting(monkeypatch):
+    class Interrupting(Terminal):
+        def write(self, text):
+            if threading.current_thread() is threading.main_thread():
+                raise KeyboardInterrupt
+            return super().write(text)
+
+    monkeypatch.setattr(sys, "stderr", screen := Interrupting())
+    counters = []
+
+    @status.with_status_line
+    def work():
+        counters.append(status._line.counter)
+        wait_for("Working", screen)
+
+    with pytest.raises(KeyboardInterrupt):
+        work()
+    counters[0].join(10)
+    assert not counters[0].is_alive() and as_seen(screen.getvalue()) == []
+
+
+def test_the_work_is_done_where_no_thread_can_start_and_shown_again_later(monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(sys, "stderr", screen := Terminal())
+    with monkeypatch.context() as without_threads:
+        without_threads.setattr(threading.Thread, "start", refuse)
+        assert etd.load("two-state").n_states == 2
+    status.with_status_line(wait_for)("Working", screen)
+    assert "Working" in screen.getvalue()
+
+
+@pytest.mark.parametrize("progress", [True, False, "bar"])
+def test_a_progress_that_is_no_function_is_refused_before_the_work(progress):
+    for call in (lambda: slow(progress), lambda: etd.verify(None, progress=progress)):
+        with pytest.raises(etd.ProblemError, match=r"progress: got .* expected a function"):
+            call()
+
+
+def test_the_functions_keep_their_names_signatures_and_docstrings():
+    assert etd.garnet.__name__ == "garnet" and etd.garnet.__doc__.startswith("Return a random")
+    assert list(inspect.signature(etd.garnet).parameters)[:2] == ["states", "actions"]
 
 
 def test_the_functions_can_still_be_sent_to_other_processes():

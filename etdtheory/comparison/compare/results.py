@@ -11,6 +11,7 @@ from etdtheory import __version__
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.problem import PathLike, Problem, write_csv
 from etdtheory.result import Record, Result, plain
+from etdtheory.status import with_status_line
 
 GROWTH = 1e6
 """A run has diverged if its `area` or `final` is this many times the problem's own scale."""
@@ -151,6 +152,7 @@ class Comparison(Result):
         least = min(self.best, key=lambda each: each.area)
         return least if least.area < inf else None
 
+    @with_status_line
     def save(self, path: PathLike) -> None:
         """Write a tidy .csv file, with a row for each setting."""
         write_csv(path, self._csv_rows())

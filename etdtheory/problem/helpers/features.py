@@ -16,6 +16,7 @@ from etdtheory.problem.values.sheet import refuse_masked, rows_labelled_as, unla
 from etdtheory.status import with_status_line
 
 
+@with_status_line
 def aggregation(groups: ArrayLike, *, sparse: bool = False) -> Any:
     """Return features with a column for each group of states, in sorted order.
 

@@ -26,6 +26,7 @@ _DIRECT_SOLVE = 2000
 _ROUNDS, _SWEEPS = 2000, 20
 
 
+@with_status_line
 def epsilon_mixed(
     policy: ArrayLike,
     epsilon: float,
@@ -66,6 +67,7 @@ def epsilon_mixed(
     return labelled_as(policy, _mixed(rows, epsilon, mask * (total > 0)))
 
 
+@with_status_line
 def epsilon_greedy(values: ArrayLike, epsilon: float) -> Any:
     """Return the ε-greedy policy, in which tied actions share evenly.
 
