@@ -3,8 +3,10 @@
 import reprlib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import partial
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from flint import fmpq
@@ -50,15 +52,26 @@ _SYNONYMS = {
 }
 
 
+composed = partial(normalize, "NFC")
+"""The form in which names are compared. An é may be one character, or an e and an accent."""
+
+
+def encoded_apart(name: str, other: str) -> str:
+    """A sentence to add, if two names look the same and are not the same characters."""
+    if name == other or composed(name) != composed(other):
+        return ""
+    return f" Only their Unicode encodings differ: {name[:60]!a} and {other[:60]!a}."
+
+
 def nearest(name: object, known: Iterable[str]) -> str:
     """A sentence that offers the known name nearest to a misspelt one, or lists a few."""
     names = list(islice(known, 2000))
-    folded = {each.casefold(): each for each in names}
+    folded = {composed(each).casefold(): each for each in names}
     if isinstance(name, str):
-        typed = name[:80].casefold()
+        typed = composed(name[:80]).casefold()
         meant = [key for key in folded if typed in _SYNONYMS.get(key, ())]
         if close := meant or get_close_matches(typed, folded, n=1):
-            return f"Did you mean {shown(folded[close[0]])}?"
+            return f"Did you mean {shown(folded[close[0]])}?{encoded_apart(name, folded[close[0]])}"
     return f"Expected one of {', '.join(map(shown, names[:24]))}{', …' * (len(names) > 24)}."
 
 

@@ -30,7 +30,7 @@ from etdtheory.problem.values.draft import (
     draft_of,
 )
 from etdtheory.problem.values.mdp import Mdp
-from etdtheory.problem.values.names import Axis, name_of
+from etdtheory.problem.values.names import Axis
 from etdtheory.problem.values.parameters import Parameter
 from etdtheory.status import with_status_line
 
@@ -94,8 +94,7 @@ class Problem(Mdp):
 
     def index(self, name: str | int | tuple[Any, ...]) -> int:
         """Return the position in `states` of the state that you call `name`."""
-        text = name_of("state", name)
-        if self._state_axis.find(text) is None and text in self.dropped:
+        if not self._state_axis.has(name) and Axis("state", self.dropped).has(name):
             raise ProblemError(f"State {shown(name)} was dropped: no run reaches it.")
         return self._state_axis.position("index", name)
 

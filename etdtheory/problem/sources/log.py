@@ -19,7 +19,15 @@ from etdtheory.problem.sources.resets import (
 )
 from etdtheory.problem.values.draft import POLICIES
 from etdtheory.problem.values.mdp import Mask
-from etdtheory.problem.values.names import Axis, is_missing, is_whole, name_of, numbered, read_axis
+from etdtheory.problem.values.names import (
+    Axis,
+    distinct_names,
+    is_missing,
+    is_whole,
+    name_of,
+    numbered,
+    read_axis,
+)
 from etdtheory.problem.values.numbers.cells import Scope, Where, read_cells, read_flags
 from etdtheory.problem.values.per_state import is_word
 from etdtheory.problem.values.sheet import Sheet
@@ -209,6 +217,7 @@ def _numbered(kind: str, columns: list[Any], given: object, least: int) -> tuple
     if axis is None:
         digits = all(isinstance(label, str) and label.isdecimal() for label in own)
         listed = sorted(own, key=len) if digits else own  # So that "2" comes before "10".
-        axis = Axis(kind, tuple(name_of(f"{kind}s", label) for label in listed), labels=listed)
+        named = distinct_names({name_of(f"{kind}s", label): label for label in listed})
+        axis = Axis(kind, tuple(named), labels=list(named.values()))
     positions = np.array([axis.position(f"{kind}s", label) for label in own])
     return axis, np.split(positions[codes.ravel()], len(columns))

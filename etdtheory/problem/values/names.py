@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.messages import nearest, shown, unexpected
+from etdtheory.problem.messages import composed, encoded_apart, nearest, shown, unexpected
 
 _DECIMAL = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,16})(?:\.[0-9]*(?:e[-+]0[0-9])?)?")
 
@@ -94,11 +94,11 @@ class Axis:
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.names)}
+        return {name: position for position, name in enumerate(map(composed, self.names))}
 
     def find(self, name: Any) -> int | None:
         if not isinstance(self.names, Numbered):
-            return self._positions.get(name)
+            return self._positions.get(composed(name)) if isinstance(name, str) else None
         try:
             return self.names.index(name)
         except ValueError:
@@ -124,8 +124,17 @@ class Axis:
         return found
 
 
+def distinct_names(labels: dict[str, Any]) -> dict[str, Any]:
+    """Without the names that only encode an earlier one in another way."""
+    if all(map(str.isascii, labels)):
+        return labels
+    first: dict[str, str] = {}
+    return {x: label for x, label in labels.items() if first.setdefault(composed(x), x) == x}
+
+
 def found_axis(kind: str, labels: dict[str, Any]) -> Axis:
     """From names in order of first appearance, each with the label that the user gave."""
+    labels = distinct_names(labels)
     all_whole = all(re.fullmatch(r"-?[0-9]{1,18}", name) for name in labels)
     unordered = all_whole and (numbers := list(map(int, labels))) != sorted(numbers)
     return Axis(kind, tuple(labels), labels=list(labels.values()), unordered=unordered)
@@ -204,8 +213,9 @@ def read_axis(kind: str, value: Any) -> Axis | None:
     value = [tuple(name) if isinstance(name, list) else name for name in value]
     axis = Axis(kind, tuple(name_of(key, name) for name in value), labels=value)
     for position, name in enumerate(axis.names):
-        if axis.find(name) != position:
-            raise ProblemError(f"{key}: {shown(name)} appears twice. Names must differ.")
+        if (last := axis.find(name)) != position:
+            cause = encoded_apart(name, axis.names[last or position])
+            raise ProblemError(f"{key}: {shown(name)} appears twice. Names must differ.{cause}")
     return axis
 
 

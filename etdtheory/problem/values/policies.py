@@ -16,7 +16,7 @@ from etdtheory.algebra.groups import offsets_of
 from etdtheory.algebra.numbers import NumberMatrix, Numbers
 from etdtheory.errors import ProblemError
 from etdtheory.formatting import count
-from etdtheory.problem.messages import plain_spelling, shown, unexpected
+from etdtheory.problem.messages import composed, plain_spelling, shown, unexpected
 from etdtheory.problem.values.draft import private_copy
 from etdtheory.problem.values.mdp import Dynamics
 from etdtheory.problem.values.names import Axis, is_integer, is_missing, is_whole, name_of
@@ -182,8 +182,8 @@ def _as_rows(key: str, value: object, states: Axis, actions: Axis) -> Any:
     if any(map(shape_of, value.values())):
         return rows
     # Such tables often leave out the terminal states. A state that runs visit is asked for later.
-    named = {name_of(key, name) for name in rows}
-    return rows | {name: {} for name in states.names if name not in named}
+    named = {composed(name_of(key, name)) for name in rows}
+    return rows | {name: {} for name in states.names if composed(name) not in named}
 
 
 def _check_length(key: str, value: Any, states: Axis, actions: Axis) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.messages import nearest, plain_spelling, shown
+from etdtheory.problem.messages import composed, nearest, plain_spelling, shown
 from etdtheory.problem.values.names import Axis, name_in
 
 Labels = list[str] | range
@@ -67,10 +67,9 @@ class Sheet:
 
     def _order(self, key: str, columns: Axis) -> list[int] | None:
         """The columns to take, if the header names them. Any other header is only a caption."""
-        header = self.header
-        if len(header) != len(columns):
+        if len(self.header) != len(columns):
             return None
-        wanted = list(columns.names)
+        header, wanted = list(map(composed, self.header)), list(map(composed, columns.names))
         if set(header) != set(wanted):
             header, wanted = ([name.casefold() for name in names] for names in (header, wanted))
         position = {name: k for k, name in enumerate(header)}
