@@ -76,6 +76,9 @@ def load(
     """
     if parameters:
         keys["parameters"] = parameters
+    for name, table in ("settings", settings), ("env_args", env_args):
+        if not isinstance(table, Mapping | None):
+            raise unexpected(name, table, "a table of names and values")
     settings = dict(settings or {})
     if not isinstance(source, str | os.PathLike):
         raise unexpected("load", source, "a path or a built-in name")

@@ -18,7 +18,7 @@ from etdtheory.problem.checking.check import check_nothing_strayed, checked_fiel
 from etdtheory.problem.checking.episodes import never_leaving, terminal_advice, visited_states
 from etdtheory.problem.files.disk import PathLike
 from etdtheory.problem.files.stored import keys_as_text, write_keys
-from etdtheory.problem.messages import shown
+from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.sources.environments import environment_keys
 from etdtheory.problem.sources.estimation import estimated_keys
 from etdtheory.problem.values.draft import (
@@ -106,7 +106,10 @@ class Problem(Mdp):
         [-1.0, 9.0]
         """
         dense = vector.toarray() if isinstance(vector, sparse.sparray | sparse.spmatrix) else vector
-        values = np.ma.array(dense, dtype=np.float64, copy=True).filled(np.nan)
+        try:
+            values = np.ma.array(dense, dtype=np.float64, copy=True).filled(np.nan)
+        except (TypeError, ValueError):
+            raise unexpected("expand", vector, "numbers, with a row for each state") from None
         if not values.ndim or len(values) not in (self.n_states, self.end):
             raise ProblemError(
                 f"expand: got shape {values.shape}, expected {self.n_states} rows, one per state."
@@ -135,6 +138,8 @@ class Problem(Mdp):
     def symbolic(self, names: Iterable[str] | None = None) -> "Problem":
         """Return the problem with the parameters in `names`, or all of them, kept as symbols."""
         chosen = self.parameters if names is None else [names] if isinstance(names, str) else names
+        if not isinstance(chosen, Iterable):
+            raise unexpected("names", names, "a parameter's name, or a list of them")
         return self._rebuilt({}, tuple(dict.fromkeys(chosen)))
 
     def _rebuilt(self, changes: Draft, free: tuple[str, ...]) -> "Problem":

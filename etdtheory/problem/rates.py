@@ -1,5 +1,6 @@
 """Numbers in a problem's terms: those given beside it, such as β, and those that hold symbols."""
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ import numpy as np
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rational_function import RationalFunction
 from etdtheory.errors import ProblemError
-from etdtheory.problem.messages import unexpected
+from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.model import Problem
 from etdtheory.problem.values.draft import CHAINS, POLICIES, private_copy
 from etdtheory.problem.values.forms.records import as_columns
@@ -38,8 +39,17 @@ Change = Callable[[str, RationalFunction], Any]
 
 
 def require_problem(problem: object) -> None:
-    if not isinstance(problem, Problem):
-        raise unexpected("problem", problem, "a Problem, such as load('five-state') gives")
+    """Refuse anything else, and say how to get the problem from what was given."""
+    if isinstance(problem, Problem):
+        return
+    advice = "such as etd.load('five-state') gives"
+    if isinstance(problem, str | os.PathLike):
+        advice = f"which etd.load({shown(os.fspath(problem))}) makes from a name or a file"
+    elif isinstance(problem, Mapping):
+        advice = "which etd.Problem.from_keys makes from a table of keys"
+    elif isinstance(getattr(problem, "problem", None), Problem):
+        advice = f"which this {type(problem).__name__} has as its attribute `problem`"
+    raise unexpected("problem", problem, f"a Problem, {advice}")
 
 
 def read_numbers(problem: Problem, cells: list[Any], where: Where) -> Numbers:

@@ -4,16 +4,15 @@ import codecs
 import csv
 import io
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
-from etdtheory.problem.files.disk import PathLike, whole_file
+from etdtheory.problem.files.disk import PathLike, as_path, whole_file
 from etdtheory.problem.messages import unexpected
 
 
 def write_csv(path: PathLike, rows: Iterable[Iterable[Any]]) -> None:
     """Write the rows, of which the first is the header, whole or not at all."""
-    if Path(path).suffix.lower() != ".csv":
+    if as_path(path).suffix.lower() != ".csv":
         raise unexpected("path", str(path), "a name that ends in .csv")
     with whole_file(path) as file:
         file.write(codecs.BOM_UTF8)  # It tells spreadsheets that names are in UTF-8.

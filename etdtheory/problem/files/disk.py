@@ -17,10 +17,18 @@ from typing import IO, Literal
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
+from etdtheory.problem.messages import unexpected
 
 PathLike = str | os.PathLike[str]
 Contents = Literal["problem", "runs"] | None
 """What may be saved back to the file that it was loaded from. None is anything else."""
+
+
+def as_path(path: object) -> Path:
+    """A file's name as a user gave it, with ~ for the home folder."""
+    if not isinstance(path, str | os.PathLike):
+        raise unexpected("path", path, "the name of a file")
+    return Path(os.path.expanduser(path))
 
 
 @contextmanager
@@ -56,7 +64,7 @@ def plan_output(path: PathLike, option: str, size: int = 1) -> None:
 
 
 def _real(path: PathLike) -> Path:
-    return Path(os.path.realpath(os.path.expanduser(path)))
+    return Path(os.path.realpath(as_path(path)))
 
 
 @contextmanager
@@ -88,7 +96,7 @@ def _draft(target: Path, label: str, contents: Contents) -> Iterator[Path]:
 @contextmanager
 def reading(path: PathLike, contents: Contents = None) -> Iterator[Path]:
     """Puts the file's name in front of whatever is wrong with it, and guards it from outputs."""
-    file = Path(os.path.expanduser(path))
+    file = as_path(path)
     try:
         yield file
     except OSError as error:

@@ -21,7 +21,14 @@ from scipy import sparse
 
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
-from etdtheory.problem.files.disk import PathLike, decoded, read_bytes, whole_file, write_whole
+from etdtheory.problem.files.disk import (
+    PathLike,
+    as_path,
+    decoded,
+    read_bytes,
+    whole_file,
+    write_whole,
+)
 from etdtheory.problem.files.numpy_files import read_npz, sparse_from_parts
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.draft import POLICIES, Draft
@@ -99,7 +106,7 @@ def _versioned(draft: Draft) -> dict[str, Any]:
 
 
 def write_keys(draft: Draft, path: PathLike) -> None:
-    if (suffix := Path(path).suffix.lower()) not in SUFFIXES:
+    if (suffix := as_path(path).suffix.lower()) not in SUFFIXES:
         raise unexpected("the file name's ending", suffix, ".toml, .json or .npz")
     if suffix == ".npz":
         arrays = keys_to_arrays(draft)

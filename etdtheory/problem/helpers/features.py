@@ -10,6 +10,7 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
+from etdtheory.problem.arguments import read_flag
 from etdtheory.problem.messages import unexpected
 from etdtheory.problem.values.names import positive_count
 from etdtheory.problem.values.sheet import refuse_masked, rows_labelled_as, unlabelled
@@ -90,7 +91,7 @@ def tile_coding(
 
 
 def _indicators(columns: Indices, width: int, sparse: bool) -> Floats | csr_array:
-    N, each = columns.shape
+    (N, each), sparse = columns.shape, read_flag("sparse", sparse)
     if not sparse and N * width > limits.ENTRIES:
         raise ProblemError(f"{N:,} rows of {width:,} features need sparse=True.")
     offsets = np.arange(0, N * each + 1, each)

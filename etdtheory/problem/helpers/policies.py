@@ -13,6 +13,7 @@ from etdtheory.problem import limits
 from etdtheory.problem.arguments import read_number
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.model import Problem
+from etdtheory.problem.rates import require_problem
 from etdtheory.problem.values.draft import draft_of
 from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.names import positive_count
@@ -136,7 +137,8 @@ def greedy_optimal(problem: Problem) -> Floats:
     """
     from scipy.sparse.linalg import spsolve
 
-    if not isinstance(problem, Problem) or problem.dynamics.states.kind != "state":
+    require_problem(problem)
+    if problem.dynamics.states.kind != "state":
         raise ProblemError("greedy_optimal takes a Problem about state values.")
     own = problem.dynamics
     N, K = len(own.states), len(own.choice_state)

@@ -58,6 +58,8 @@ def read_log(
     """In order of time within each environment, and without the steps that only reset."""
     if autoreset not in (None, True, False):
         raise unexpected("autoreset", autoreset, "True or False")
+    if not (discretize is None or callable(discretize)):
+        raise unexpected("discretize", discretize, "a function from an observation to its state")
     columns = _columns(given)
     size = len(columns["rewards"])
     terminated = read_flags(columns.get("terminated"), size, _in("terminated"))
