@@ -96,9 +96,9 @@ def _may_draw() -> bool:
     """Only the outermost call of the main thread of the main process draws, and only if watched."""
     if _line.work is not None or not _is_watched(sys.stderr):
         return False
-    processes = sys.modules.get("multiprocessing")
-    is_worker = hasattr(processes, "parent_process") and processes.parent_process() is not None
-    return not is_worker and threading.current_thread() is threading.main_thread()
+    # Every worker process has loaded `multiprocessing`, so there is no need to import it.
+    parent = getattr(sys.modules.get("multiprocessing"), "parent_process", lambda: None)()
+    return parent is None and threading.current_thread() is threading.main_thread()
 
 
 def _is_watched(screen: TextIO) -> bool:
