@@ -1,17 +1,11 @@
-"""`compare`: try every setting, and then measure each algorithm's best again on fresh runs."""
+"""`compare`: read what is to be compared, have its two rounds run, and gather the result."""
 
 from collections.abc import Collection, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from itertools import groupby
-from math import comb, inf
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-
-from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algorithms import Algorithm, AlgorithmLike, weights_of
-from etdtheory.answer import NO
 from etdtheory.comparison.compare.draws import Draws, count_runs, drawn_problems
 from etdtheory.comparison.compare.grid import (
     Candidate,
@@ -20,24 +14,22 @@ from etdtheory.comparison.compare.grid import (
     listed_algorithms,
 )
 from etdtheory.comparison.compare.measuring import SharedRuns
-from etdtheory.comparison.compare.results import GROWTH, Best, Comparison, Score
-from etdtheory.comparison.estimates import CONFIDENCE, Estimate
-from etdtheory.errors import NoAnswer, ProblemError
+from etdtheory.comparison.compare.results import Comparison
+from etdtheory.comparison.compare.rounds import Rounds
+from etdtheory.comparison.estimates import CONFIDENCE
+from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import whole
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress
 from etdtheory.simulator.own_learner import OwnLearner
-from etdtheory.simulator.runs import mean_and_error
 from etdtheory.simulator.scoring import Schedule, affordable_spacing
 from etdtheory.simulator.settings import read_radius, read_seed
 from etdtheory.simulator.simulation import values_of
-from etdtheory.simulator.stepsize import Constant, StepsizeLike
+from etdtheory.simulator.stepsize import StepsizeLike
 from etdtheory.simulator.threads import read_threads
 from etdtheory.status import with_status_line
-from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.any_algorithm import analyze
-from etdtheory.theory.truth import Truth, truth_of
+from etdtheory.theory.truth import truth_of
 
 _CURVE_POINTS = 200
 _MOST_SUMS = 2**27
@@ -103,54 +95,10 @@ def compare(
         raise ProblemError(f"{runs:,} runs of {len(grid):,} settings are too many. Ask for fewer.")
     every = affordable_spacing(problem, steps) if every is None else whole("every", every, 1, steps)
     schedule = Schedule.of(steps, every, parts=1)
-    search = SharedRuns(problem, truth, schedule, seed, radius, dict(enumerate(draws)))
-    again = replace(search, schedule=Schedule.of(steps, every, _CURVE_POINTS))
-
-    searching = runs * search.work(grid)
-    in_all = searching + runs * again.work(list({each.entry: each for each in grid}.values()))
-    report = progress or (lambda done, in_all: None)
-    starts = [float(truth.error(each, each.theta0.floats)) for each in draws or [problem]]
-    rewards = np.abs(np.r_[problem.reward.floats, problem.reward_sd.floats, truth.values])
-    limit = GROWTH * max(*starts, rewards.max())
-
-    sums = search.run(grid, range(runs), threads, executor, lambda done, _: report(done, in_all))
-    table = _scores(grid, *schedule.area_and_final(sums), limit)
-    chosen = _least_of_each(grid, table)
-    winners = [grid[k] for k in chosen]
-    sums = again.run(
-        winners,
-        range(runs, 2 * runs),
-        threads,
-        executor,
-        lambda x, _: report(searching + x, in_all),
-    )
-    areas, finals = again.schedule.area_and_final(sums)
-    # Luck on the fresh runs does not clear a setting that has diverged before.
-    fresh = zip(chosen, _scores(winners, areas, finals, limit), strict=True)
-    scores = [table[k] if table[k].diverged else score for k, score in fresh]
-    stepsizes = {float(each.stepsize) for each in grid if isinstance(each.stepsize, Constant)}
-    best = []
-    for place, (k, (gap, interval)) in enumerate(zip(chosen, _gaps(scores, areas), strict=True)):
-        solution_error, unstable, wild = _at_solution(grid[k], draws[runs:] or [problem], truth)
-        curve, curve_error = _mean_over_runs(sums[place] / again.schedule.counts)
-        best.append(
-            Best(
-                **vars(scores[place]),
-                first_area=table[k].area,
-                gap=gap,
-                gap_interval=interval,
-                solution_error=solution_error,
-                unstable=unstable,
-                infinite_variance=wild,
-                edge=_edge(table[k].stepsize, stepsizes),
-                areas=areas[place],
-                curve=curve,
-                curve_standard_error=curve_error,
-            )
-        )
-    report(in_all, in_all)
-    ours = [each.method for each in winners if isinstance(each.method, Algorithm)]
-    notes = [note for each in ours for note in weights_of(problem, each).notes]
+    first = SharedRuns(problem, truth, schedule, seed, radius, dict(enumerate(draws)))
+    fresh = replace(first, schedule=Schedule.of(steps, every, _CURVE_POINTS))
+    rounds = Rounds(grid, runs, first, fresh)
+    table, best, winners = rounds.run(threads, executor, progress or (lambda done, in_all: None))
     return Comparison(
         problem=problem,
         algorithms=names,
@@ -161,89 +109,15 @@ def compare(
         every=every,
         features="fixed" if features is None else "drawn" if callable(features) else "given",
         confidence=CONFIDENCE,
-        start_error=float(np.mean(starts[runs:] or starts)),
-        curve_steps=again.schedule.ends,
+        start_error=rounds.fresh_start_error,
+        curve_steps=fresh.schedule.ends,
         table=table,
         best=best,
-        notes=tuple(dict.fromkeys([*problem.notes, *notes])),
+        notes=_notes(problem, winners),
     )
 
 
-def _scores(grid: Sequence[Candidate], areas: Floats, finals: Floats, limit: float) -> list[Score]:
-    """The figures are [setting, run]. A mean of the survivors would flatter a setting."""
-    lost = (~(np.maximum(areas, finals) <= limit)).sum(axis=1).tolist()
-    means, errors = _mean_over_runs(np.stack([areas.T, finals.T], axis=-1))
-    scores = []
-    for k, each in enumerate(grid):
-        area, final = (inf, inf) if lost[k] else means[k].tolist()
-        area_error, final_error = (None, None) if lost[k] or errors is None else errors[k].tolist()
-        alpha = float(each.stepsize) if isinstance(each.stepsize, Constant) else str(each.stepsize)
-        setting = each.entry, each.name, each.plain_lambda, alpha
-        scores.append(Score(*setting, area, area_error, final, final_error, lost[k]))
-    return scores
-
-
-def _least_of_each(grid: Sequence[Candidate], table: Sequence[Score]) -> list[int]:
-    """The position of each algorithm's least area. If all diverged, of the fewest lost runs."""
-    return [
-        min(own, key=lambda k: (table[k].area, table[k].diverged, grid[k].stepsize.at(0)))
-        for _, own in groupby(range(len(grid)), lambda k: grid[k].entry)
-    ]
-
-
-def _gaps(
-    scores: Sequence[Score], areas: Floats
-) -> list[tuple[float | None, tuple[float, float] | None]]:
-    """Each area less the leader's, paired run by run.
-
-    The same runs name the leader, so the intervals are widened to hold for all pairs together.
-    """
-    leader = min(range(len(scores)), key=lambda k: scores[k].area)
-    confidence = 1 - (1 - CONFIDENCE) / max(comb(len(scores), 2), 1)
-    gaps: list[tuple[float | None, tuple[float, float] | None]] = []
-    for score, own in zip(scores, areas, strict=True):
-        if score.diverged:
-            gaps.append((None, None))
-            continue
-        difference = Estimate(own - areas[leader])
-        gap, margin = float(difference.mean), float(difference.margins(confidence))
-        gaps.append((gap, (gap - margin, gap + margin) if len(own) > 1 else None))
-    return gaps
-
-
-def _at_solution(
-    winner: Candidate, draws: Sequence[Problem], truth: Truth
-) -> tuple[float | None, float, bool]:
-    """The mean error at θ*, the share of the draws in which θ* is unstable, and whether e is
-    proven to have infinite variance on the first draw."""
-    if not isinstance(winner.method, Algorithm):
-        return None, 0.0, False
-    errors, unstable, wild = [], 0, False
-    for drawn in draws:
-        problem = drawn if winner.lambda_ is None else drawn.replace(lambda_=winner.lambda_)
-        try:
-            # Fractions could take seconds for each draw, so they are kept for what floats miss.
-            analysis = analyze(problem, winner.method, arithmetic="float")
-            if analysis.undecided or analysis.theta is None:
-                analysis = analyze(problem, winner.method)
-            if drawn is draws[0] and isinstance(analysis, Analysis) and analysis.traces:
-                wild = analysis.traces.eligibility.has_finite_variance is NO
-        except (NoAnswer, ProblemError):  # The runs stand, where the theory is out of reach.
-            return None, 0.0, wild
-        unstable += analysis.answers.stable_on_span is NO
-        if analysis.theta is not None:
-            errors.append(truth.error(problem, analysis.theta))
-    error = float(np.mean(errors)) if len(errors) == len(draws) else None
-    return error, unstable / len(draws), wild
-
-
-def _edge(stepsize: float | str, grid: set[float]) -> Literal["smallest", "largest"] | None:
-    if len(grid) < 2:
-        return None
-    return "smallest" if stepsize == min(grid) else "largest" if stepsize == max(grid) else None
-
-
-def _mean_over_runs(by_run: Floats) -> tuple[Floats, Floats | None]:
-    mean, error = mean_and_error(by_run)
-    assert mean is not None
-    return mean, error
+def _notes(problem: Problem, winners: Sequence[Candidate]) -> tuple[str, ...]:
+    """The problem's own notes, and what each algorithm ignores of it."""
+    ours = [weights_of(problem, x.method) for x in winners if isinstance(x.method, Algorithm)]
+    return tuple(dict.fromkeys([*problem.notes, *(note for each in ours for note in each.notes)]))
