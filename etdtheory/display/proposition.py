@@ -38,7 +38,7 @@ def _filled(sentence: str) -> str:
 def _setting(analysis: Analysis) -> str:
     problem = analysis.problem
     name = f"the problem ``{escape(problem.name)}''" if problem.name else "the problem"
-    states = count(problem.n_states - (problem.end is not None), "state")
+    states = count(problem.n_without_end, "state")
     facts = [states, count(problem.n_features, "feature")]
     for key, rate in ("gamma", problem.gamma), ("lambda", analysis.weights.lambda_):
         letter, own = f"\\{key}", rate[: problem.end]

@@ -17,7 +17,7 @@ _POINTS = 81
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class ValueFit:
     """The values Φθ of an algorithm's θ*, or of the best θ."""
 
     algorithm: Algorithm | None
@@ -28,7 +28,7 @@ class Fit:
     unstable: bool = False
 
 
-def fits_of(analysis: Analysis) -> list[Fit]:
+def fits_of(analysis: Analysis) -> list[ValueFit]:
     """Return the fits of ETD(λ), TD(λ) and the analysis's own algorithm, and the best fit.
 
     The true values must be known. A fit that does not exist is left out.
@@ -36,10 +36,10 @@ def fits_of(analysis: Analysis) -> list[Fit]:
     problem, v = analysis.problem, analysis.values
     assert v is not None
 
-    def fit(algorithm: Algorithm | None, theta: Floats, unstable: bool = False) -> Fit:
+    def fit(algorithm: Algorithm | None, theta: Floats, unstable: bool = False) -> ValueFit:
         error = float(analysis.value_error(theta, "interest"))
         error = 0.0 if error < 1e-12 * np.abs(v).max() else error
-        return Fit(algorithm, problem.features.floats @ theta, error, unstable)
+        return ValueFit(algorithm, problem.features.floats @ theta, error, unstable)
 
     arithmetic = "auto" if analysis.automatic else analysis.arithmetic
     fits = []

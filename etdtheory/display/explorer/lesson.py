@@ -19,7 +19,7 @@ _MOST_STEPS, _LONGEST_TEXT = 30, 2000
 
 
 @dataclass(frozen=True)
-class Step:
+class LessonStep:
     question: str
     button: str
     notice: str
@@ -34,7 +34,7 @@ class Lesson:
     name: str
     title: str
     summary: str
-    steps: tuple[Step, ...]
+    steps: tuple[LessonStep, ...]
 
     @property
     def needs_problem(self) -> bool:
@@ -69,7 +69,7 @@ def _lesson(name: str, data: object) -> Lesson:
     )
 
 
-def _step(where: str, data: object, problem: object) -> Step:
+def _step(where: str, data: object, problem: object) -> LessonStep:
     known = "question", "button", "problem", "set", "notice", "then"
     keys = {"button": "Show me", "then": "", "problem": problem, "set": {}}
     keys |= with_known_keys(where, data, known)
@@ -88,7 +88,7 @@ def _step(where: str, data: object, problem: object) -> Step:
             raise ProblemError(f"{where}: {error} {hint}") from None
         settings = {"problem": name} | settings
     texts = {key: _text(where, keys, key) for key in ("question", "button", "notice", "then")}
-    return Step(**texts, settings=settings)
+    return LessonStep(**texts, settings=settings)
 
 
 def _setting(where: str, value: object) -> str:

@@ -13,7 +13,7 @@ from jinja2 import Environment, StrictUndefined
 from etdtheory.algorithms import read_algorithm
 from etdtheory.display.explorer.control import Settings
 from etdtheory.display.explorer.frame import Frame
-from etdtheory.display.explorer.lesson import Lesson, Step
+from etdtheory.display.explorer.lesson import Lesson, LessonStep
 from etdtheory.display.explorer.position import Controls, Position
 from etdtheory.display.explorer.recipe import Origin
 from etdtheory.errors import ProblemError
@@ -48,7 +48,7 @@ class Explorer:
                 raise ProblemError(f"{lesson.name}: step {number}: {error}") from None
         return replace(self, lessons=(*self.lessons, replace(lesson, steps=tuple(steps))))
 
-    def _checked(self, step: Step) -> Step:
+    def _checked(self, step: LessonStep) -> LessonStep:
         frame = self.frame(step.settings)
         _ = frame.position.scene.analysis
         for name in step.settings.keys() - frame.settings.keys():

@@ -73,7 +73,7 @@ def fits(ax: Axes, analysis: Analysis) -> None:
     v, problem = analysis.values, analysis.problem
     if v is None:
         raise NoAnswer("The true values are not known.")
-    size = problem.n_states if problem.end is None else problem.end
+    size = problem.n_without_end
     label = style.explained(ax, "true values v", "v is the target policy's expected return.")
     truth: dict[str, Any] = {"color": style.INK, "label": label}
     if size <= _NAMED:

@@ -21,7 +21,7 @@ _MOST_ENTRIES = 12
 def as_read(
     problem: Problem, algorithm: Algorithm, variant: Variant, changes: Sequence[str]
 ) -> Document:
-    N = problem.end or problem.n_states
+    N = problem.n_without_end
     rates = {"γ": problem.gamma[:N], "λ": problem.lambda_[:N], "i": problem.interest[:N]}
     unused = "" if algorithm.uses_interest else ", which this algorithm does not use"
     rows = {
@@ -65,7 +65,7 @@ def _betas(algorithm: Algorithm) -> str:
 
 
 def _states(problem: Problem) -> str:
-    text = f"{problem.end or problem.n_states:,}"
+    text = f"{problem.n_without_end:,}"
     text += ", each a state with an action" * (problem.pair_target is not None)
     if problem.end is None or problem.start is None:
         return text

@@ -1,7 +1,5 @@
 """The states' part of `check`: a row for each of a few, and a summary of many."""
 
-import numpy as np
-
 from etdtheory.display.document import Document, Heading, Pointer, Table
 from etdtheory.display.views.context import entries
 from etdtheory.formatting import decimal, numbers, percent
@@ -31,10 +29,8 @@ def states(analysis: Analysis, most: int = MOST_ROWS) -> Document:
 
 def _summary(analysis: Analysis, name: str) -> str:
     problem, values = analysis.problem, entries(analysis, analysis.array(name))
-    kept = np.arange(problem.n_states)
-    if problem.end is not None:
-        kept = np.delete(kept, problem.end)
-    least, most = int(kept[values[kept].argmin()]), int(kept[values[kept].argmax()])
+    kept = slice(problem.n_without_end)
+    least, most = int(values[kept].argmin()), int(values[kept].argmax())
     low, high = decimal(values[least], 4), decimal(values[most], 4)
     text = f"from {low} in state {problem.states[least]} to {high} in state {problem.states[most]}"
     if low == high:

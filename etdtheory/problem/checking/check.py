@@ -86,8 +86,9 @@ def checked_fields(
         draft["features"] = resolved("features", draft["features"], own.dynamics.states)
         mdp = joined(own, visited)
     table = read_features(draft["features"], mdp.dynamics.states, scope)
-    size = mdp.end or mdp.n_states
-    features = tabular(mdp.n_states, size) if table is None else joined_rows(table, mdp)
+    features = (
+        tabular(mdp.n_states, mdp.n_without_end) if table is None else joined_rows(table, mdp)
+    )
     if not mdp.interest.support.any():
         raise ProblemError(
             "interest: got 0 in every state that runs visit, expected a positive interest in one."

@@ -116,6 +116,11 @@ class Mdp(Transitions, ReadOnlyArrays):
     def n_states(self) -> int:
         return len(self.states)
 
+    @property
+    def n_without_end(self) -> int:
+        """How many states there are apart from the added `end`. They come first."""
+        return self.n_states if self.end is None else self.end
+
     @cached_property
     def choice_offsets(self) -> Indices:
         return _frozen(offsets_of(np.bincount(self.choice_state, minlength=self.n_states)))
