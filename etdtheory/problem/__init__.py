@@ -9,6 +9,7 @@ from etdtheory.problem.arguments import read_exact, read_flag, read_list, read_n
 from etdtheory.problem.files.csv_writing import csv_line, write_csv
 from etdtheory.problem.files.disk import (
     PathLike,
+    as_path,
     own_ledger,
     plan_output,
     reading,
@@ -44,6 +45,7 @@ __all__ = [
     "ReadOnlyArrays",
     "Seams",
     "aggregation",
+    "as_path",
     "as_toml",
     "csv_line",
     "episode_advice",

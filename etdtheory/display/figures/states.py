@@ -56,7 +56,7 @@ def weights(ax: Axes, analysis: Analysis) -> None:
             _sorted_curve(ax, shares, series[-1][1], color=color, label=label, lw=2.4 - 1.2 * k)
     if len(d) > _NAMED and any(s.max() > 100 * np.median(s) for _, s, _ in series):
         ax.set_yscale("log", nonpositive="mask")
-    _finish(ax, problem, len(d), "dm"[len(series) - 1])
+    _finish(ax, problem, len(d), order="m" if len(series) > 1 else "d")
     style.label(ax, title, y="share")
 
 

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from etdtheory.comparison.illustrations import DIVERGED
 from etdtheory.display.characters import visible
 from etdtheory.errors import ProblemError
-from etdtheory.problem import write_whole
+from etdtheory.problem import as_path, write_whole
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Place
 
@@ -197,7 +197,7 @@ def save(figure: Any, path: str | Path, dpi: int = 200) -> None:
 
     >>> save(blank().figure, "empty.svg")
     """
-    kind = Path(path).suffix.lower()[1:]
+    kind = as_path(path).suffix.lower()[1:]
     if kind not in _UNDATED:
         raise ProblemError(f"{path}: expected a name that ends in .png, .pdf or .svg.")
     write_whole(path, render(figure, kind, dpi))
