@@ -12,12 +12,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import wraps
 from time import monotonic, sleep
-from typing import Any, ParamSpec, TextIO, TypeVar
+from typing import Any, TextIO, TypeVar, cast
 
 from etdtheory.errors import ProblemError
 
-Given = ParamSpec("Given")
-Found = TypeVar("Found")
+# Editors see through this to the function itself, which some do not through a `ParamSpec`.
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PATIENCE = 1.0
 """In seconds: how long work may be silent. The line is written anew four times as often."""
@@ -108,7 +108,7 @@ def _is_watched(screen: TextIO) -> bool:
         return False
 
 
-def with_status_line(function: Callable[Given, Found]) -> Callable[Given, Found]:
+def with_status_line(function: Function) -> Function:
     """Have a function count the seconds from the first one on, and leave no trace.
 
     If it takes `progress`, the line also gives the share that is done. A caller who passes a
@@ -138,7 +138,7 @@ def with_status_line(function: Callable[Given, Found]) -> Callable[Given, Found]
         finally:
             _line.end()
 
-    return counted
+    return cast(Function, counted)
 
 
 def _check_progress(progress: object) -> None:
