@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import inf
+from math import inf, prod
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,9 +13,19 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
 from etdtheory.simulator.kernel import branching
-from etdtheory.simulator.kernel.branching import CUT, WHOLE, Measure, Rows, Tables, Totals
+from etdtheory.simulator.kernel.branch_sums import (
+    CUT,
+    FLOWS,
+    MATRICES,
+    UPDATES,
+    WHOLE,
+    Measure,
+    Rows,
+    Totals,
+)
+from etdtheory.simulator.kernel.branching import Tables
 from etdtheory.simulator.kernel.draws import BRANCHES, run_keys, ziggurat
-from etdtheory.simulator.kernel.memory import Floats
+from etdtheory.simulator.kernel.memory import Floats, Records
 from etdtheory.simulator.kernel.recursion import rates_of
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
 from etdtheory.simulator.sampler import Walk
@@ -29,7 +39,11 @@ from etdtheory.simulator.tables import (
 )
 from etdtheory.simulator.threads import Tally, in_threads, read_threads, split
 
-_STRETCH = 2**15
+_STRETCH = 2**14
+_MOST_TOGETHER, _SUMS_TOGETHER = 8, 2**21
+"""Runs share a walk, so that their waits for memory overlap, while their sums are this small."""
+_CACHED_OUTCOMES, _SCOUTS = 2**13, 256
+"""With more outcomes, the kernel scouts ahead, for so many steps at a time."""
 _LONGEST_BRANCH = 2**25
 FEWEST_BRANCHES = 16
 """However long branches are, a run has about so many."""
@@ -41,8 +55,8 @@ class Coverage:
 
     roots: NDArray[np.int64]
     """How many branches began in each state."""
-    outcomes: NDArray[np.int64]
-    """How many of their steps had each of the problem's outcomes."""
+    visits: NDArray[np.int64]
+    """How many of their steps left each state."""
     runs: NDArray[np.int64]
     """How many runs had a step from each state on a branch."""
 
@@ -98,15 +112,16 @@ class BranchingRuns:
         marks: Sequence[int],
         keep: Callable[[int, int, Totals, int, int], None],
         longest: int | None = None,
+        with_emphasis: bool = False,
     ) -> Coverage:
         """At each mark, `keep` gets the run, the record, the totals, the steps and the restarts."""
         problem, settings, N = self.problem, self.settings, self.problem.n_states
         behavior, target = sampler_of(problem), target_sampler_of(problem)
-        noisy = measure.kind == branching.UPDATES and not measure.on_trace
+        noisy = measure.kind == UPDATES and not measure.on_trace
         deviations = target.reward_sd if noisy and target.reward_sd is not None else np.empty(0)
         sampler = target.rows, target.table, np.array(deviations), ziggurat()
         tables = Tables(*sampler, self.rates, _in_blocks(self.Phi), longest or _LONGEST_BRANCH)
-        plain = measure.kind in (branching.MATRICES, branching.FLOWS) and not measure.bounds.size
+        plain = measure.kind in (MATRICES, FLOWS) and not measure.bounds.size
         grow = branching.branch_kernel(measure.kind if plain else None)
         blocks = -(-problem.n_features // WIDTH)
         start = None if settings.start is None else problem.index(settings.start)
@@ -117,40 +132,50 @@ class BranchingRuns:
         _require_room(*kinds, n)
         records = {int(mark): record for record, mark in enumerate(marks)}
 
-        def work(batch: range) -> Tally:
-            roots, met, runs = (np.zeros(size, np.int64) for size in (N, len(target.table), N))
-            counts.append((roots, met, runs))
-            keys = run_keys(settings.seed, BRANCHES, batch)
-            for run, key in zip(batch, keys, strict=True):
-                walk = Walk(behavior, settings.seed, range(run, run + 1), start)
-                sums = zero_blocks(*kinds, -(-n // WIDTH))
-                flows = np.zeros((4, N if measure.kind == branching.FLOWS else 0))
-                totals = Totals(sums, flows, np.zeros(N), roots, met)
-                before, skipped = met.copy(), 0
-                memory = np.zeros(1, branching.PROGRESS), *zero_blocks(2, blocks)
-                for end in cuts:
-                    first, stretch = walk.step, walk.take(end - walk.step)
-                    ended = grow(
-                        tables, measure, totals, stretch, first, burn_in, least_chance, key, *memory
-                    )
-                    if not ended:
+        together = int(np.clip(_SUMS_TOGETHER // (prod(kinds) * n), 1, _MOST_TOGETHER))
+        is_large = len(target.table) > _CACHED_OUTCOMES and measure.kind != FLOWS
+
+        def fresh(roots: NDArray[np.int64]) -> tuple[Totals, tuple[Records, Floats, Floats]]:
+            """What one run adds up, and what it carries from one stretch to the next."""
+            sums, e = zero_blocks(*kinds, -(-n // WIDTH)), zero_blocks(2, blocks)
+            flows = np.zeros((4, N if measure.kind == FLOWS else 0))
+            totals = Totals(sums, flows, np.zeros(N * with_emphasis), roots, np.zeros(N, np.int64))
+            return totals, (np.zeros(1, branching.PROGRESS), e[0], e[1])
+
+        def in_turns(runs: range, coverage: NDArray[np.int64]) -> Tally:
+            walk, skipped = Walk(behavior, settings.seed, runs, start), np.zeros(len(runs), int)
+            keys, own = run_keys(settings.seed, BRANCHES, runs), [fresh(coverage[0]) for _ in runs]
+            scouts = np.zeros(_SCOUTS if is_large else 0, branching.SCOUT)
+            for end in cuts:
+                first, stretch = walk.step, walk.take(end - walk.step)
+                if end == burn_in:
+                    skipped = walk.episodes.copy()
+                for k, (totals, memory) in enumerate(own):
+                    path = stretch.states[:, k].copy(), stretch.carried[:, k].copy()
+                    rooting = first, burn_in, least_chance, keys[k]
+                    if not grow(tables, measure, totals, *path, *rooting, scouts, *memory):
                         raise NoAnswer(
                             f"A reweighted run followed the target for {_LONGEST_BRANCH:,} "
                             "steps, and its traces had not faded. Lower γ, or check Assumption 2.1."
                         )
-                    if end == burn_in:
-                        skipped = int(walk.episodes[0])
                     if end in records:
                         with np.errstate(all="ignore"):  # Overflow shows in the result.
-                            restarts = int(walk.episodes[0]) - skipped
-                            found = totals._replace(sums=unblocked(sums, n))
-                            keep(run, records[end], found, end - burn_in, restarts)
+                            restarts = int(walk.episodes[k] - skipped[k])
+                            found = totals._replace(sums=unblocked(totals.sums, n))
+                            keep(runs[k], records[end], found, end - burn_in, restarts)
                     yield end - first
-                runs += np.bincount(problem.outcome_state[met > before], minlength=N) > 0
+            for totals, _ in own:
+                coverage[1] += totals.met
+                coverage[2] += totals.met > 0
+
+        def work(batch: range) -> Tally:
+            counts.append(coverage := np.zeros((3, N), np.int64))
+            for runs in split(batch, -(-len(batch) // together)):
+                yield from in_turns(runs, coverage)
 
         batches = split(range(settings.runs), self.threads)
         in_threads(work, batches, self.threads, self.progress, settings.runs * settings.steps)
-        return Coverage(*(np.sum(each, axis=0) for each in zip(*counts, strict=True)))
+        return Coverage(*np.sum(counts, axis=0))
 
 
 def _require_covered(problem: Problem, settings: TraceSettings) -> None:

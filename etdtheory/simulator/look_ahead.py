@@ -12,7 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.problem import Problem
-from etdtheory.simulator.kernel.branching import ARRIVING, LEAVING, ROOTED, VISITS, Totals
+from etdtheory.simulator.kernel.branch_sums import (
+    ARRIVING,
+    LEAVING,
+    ROOTED,
+    VISITS,
+    Totals,
+)
 from etdtheory.simulator.kernel.memory import Floats, Records
 from etdtheory.simulator.kernel.recursion import emphasis
 

@@ -22,11 +22,14 @@ from scipy import sparse
 from etdtheory.problem import Problem
 from etdtheory.result import Progress
 from etdtheory.simulator.branching_runs import Bounds, BranchingRuns, Coverage, measure_of, room
-from etdtheory.simulator.kernel import branching
-from etdtheory.simulator.kernel.branching import Totals
+from etdtheory.simulator.kernel.branch_sums import AGES, FLOWS, LEVELS, MATRICES, UPDATES, Totals
+from etdtheory.simulator.kernel.branching import BRANCH_STEPS
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.look_ahead import LookAhead
 from etdtheory.simulator.settings import Psi, TraceSettings, Truncated
+
+_CACHED_SUMS, _MOST_SUMS = 2**14, 2**24
+"""In states × features × levels, for one run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,27 +88,52 @@ def reweighted_matrices(
     Phi, (N, n) = runs.Phi, runs.Phi.shape
     marks = [settings.steps] if marks is None else marks
     bounds = Bounds(Ks, sqrt(n) if psi == "scale" else 1)
-    # Summing by state takes one pass over e, where summing by feature takes one for each in φ.
-    by_state = Phi.nnz > N and N * n * (len(bounds.sorted) + 1) <= 2**18
+    by_state = _sums_by_state(Phi, len(bounds.sorted) + 1, settings, len(marks))
     right = Phi if along is None else sparse.csr_array(Phi @ along)
     readout = sparse.eye_array(N, format="csr") if by_state else right
+    across = right.T.toarray() if by_state else np.empty(0)
     k, groups = right.shape[1], np.arange(N) if groups is None else groups
     means = room(len(bounds.places), settings.runs, len(marks), k + 1, n)
     emphasis = room(settings.runs, len(marks), groups.max() + 1) if with_emphasis else None
 
     def keep(run: int, record: int, totals: Totals, steps: int, restarts: int) -> None:
-        found = bounds.truncated(totals.sums) / (steps + restarts)
-        slopes = right.T.toarray() @ found[:, :-1] if by_state else found[:, :-1]
-        means[:, run, record, :k], means[:, run, record, k] = slopes, found[:, -1]
+        sums = _by_feature(totals.sums, across) if by_state else totals.sums
+        means[:, run, record] = bounds.truncated(sums) / (steps + restarts)
         if emphasis is not None:
             M = totals.emphasis.copy()
             if (end := problem.end) is not None:  # There F, and so M, is the interest.
                 M[end] = runs.rates["interest"][end] * restarts
             emphasis[run, record] = np.bincount(groups, M[: len(groups)]) / (steps + restarts)
 
-    measure = measure_of(branching.MATRICES, bounds, psi == "clip", True, readout=readout)
-    coverage = runs.make(measure, (readout.shape[1] + 1, n), marks, keep)
+    is_dense = 2 * readout.nnz > N * readout.shape[1]
+    rows, values = (None, readout.toarray()) if is_dense else (readout, None)
+    measure = measure_of(MATRICES, bounds, psi == "clip", True, rows, values)
+    coverage = runs.make(
+        measure, (readout.shape[1] + 1, n), marks, keep, with_emphasis=with_emphasis
+    )
     return Matrices(means[..., :k, :].swapaxes(-1, -2), means[..., k, :], emphasis, coverage)
+
+
+def _sums_by_state(
+    Phi: sparse.csr_array, levels: int, settings: TraceSettings, records: int
+) -> bool:
+    """Whether to sum e by state, and multiply by Φ once for each record.
+
+    A step then takes one pass over e, and not one for each entry of φ. Sums that outgrow the cache
+    pay only if rows are long, and if there are more steps to add than sums to multiply.
+    """
+    (N, n), steps = Phi.shape, BRANCH_STEPS * (settings.steps - settings.burn_in)
+    is_quicker = Phi.nnz > (N if N * n * levels <= _CACHED_SUMS else 8 * N)
+    return is_quicker and N * n * levels <= _MOST_SUMS and N * levels * records <= 4 * steps
+
+
+def _by_feature(sums: Floats, across: Floats) -> Floats:
+    """Turn the columns for states into columns for features. The last one, for b, stays."""
+    found = np.zeros((*sums.shape[:2], len(across) + 1, sums.shape[3]))
+    for kind in np.ndindex(sums.shape[:2]):
+        if sums[kind].any():  # Light tails leave most levels empty.
+            found[kind] = np.vstack([across @ sums[kind][:-1], sums[kind][-1]])
+    return found
 
 
 def looked_ahead_matrices(
@@ -134,7 +162,8 @@ def looked_ahead_matrices(
         if m is not None:
             m[run, record] = emphasis
 
-    runs.make(measure_of(branching.FLOWS, Bounds(inf, 1), False, True), (N, n), marks, keep)
+    measure = measure_of(FLOWS, Bounds(inf, 1), False, True)
+    runs.make(measure, (N, n), marks, keep, with_emphasis=True)
     return C, b, m
 
 
@@ -166,9 +195,7 @@ def reweighted_update(
         means[:, :, run] = bounds.truncated(totals.sums) / steps
 
     values = np.ascontiguousarray(runs.Phi @ np.transpose(thetas), float)
-    measure = measure_of(
-        branching.UPDATES, bounds, psi == "clip", truncate == "trace", values=values
-    )
+    measure = measure_of(UPDATES, bounds, psi == "clip", truncate == "trace", values=values)
     runs.make(measure, (len(thetas), n), [settings.steps], keep)
     return means
 
@@ -201,9 +228,7 @@ def reweighted_levels(
         whole, cut = (each[:, 0, 0] / steps for each in bounds.parts(totals.sums))
         chance[:, run], below[:, run] = cut / bounds.given, whole
 
-    runs.make(
-        measure_of(branching.LEVELS, bounds, False, trace == "e"), (1, 1), [settings.steps], keep
-    )
+    runs.make(measure_of(LEVELS, bounds, False, trace == "e"), (1, 1), [settings.steps], keep)
     return Levels(chance[:-1], below[:-1], below[-1])
 
 
@@ -231,6 +256,6 @@ def reweighted_ages(
     def keep(run: int, record: int, totals: Totals, steps: int, restarts: int) -> None:
         means[:, run] = bounds.parts(totals.sums)[0][:, 0] / steps
 
-    measure, longest = measure_of(branching.AGES, bounds, False, False), int(bounds.sorted[-1]) + 1
+    measure, longest = measure_of(AGES, bounds, False, False), int(bounds.sorted[-1]) + 1
     runs.make(measure, (1, 2), [settings.steps], keep, longest)
     return means

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from etdtheory.problem import Problem
-from etdtheory.simulator.kernel.branching import Rows
+from etdtheory.simulator.kernel.branch_sums import Rows
 from etdtheory.simulator.kernel.memory import FeatureRows
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
 from etdtheory.simulator.kernel.update import DENSE, NARROW, SPARSE

@@ -173,6 +173,33 @@ def test_the_length_of_e_is_above_a_level_as_often_as_in_ordinary_runs():
     assert_estimates(found.chance.T - ordinary + mean, mean)
 
 
+@pytest.mark.parametrize("psi", ["scale", "clip"])
+@pytest.mark.parametrize("filled", [1, 0.3])
+def test_sums_by_state_are_those_by_feature(psi, filled, monkeypatch):
+    """Full rows of Φ and sparse ones are read in different ways."""
+    rng = np.random.default_rng(5)
+    features = rng.normal(size=(20, 11)) * (rng.random((20, 11)) < filled)
+    problem = etd.garnet(20, 3, 3, seed=5, lambda_=0.5).replace(features=features)
+    settings, found = TraceSettings(steps=2000, runs=2), []
+    for by_state in True, False:
+        monkeypatch.setattr(reweighted, "_sums_by_state", lambda *_, answer=by_state: answer)
+        found.append(reweighted_matrices(problem, settings, [1, 5, 1e200, np.inf], psi))
+    assert_allclose(found[0].C, found[1].C, atol=1e-10)
+    assert_allclose(found[0].b, found[1].b, atol=1e-10)
+
+
+def test_scouting_and_sharing_a_walk_change_no_bit(monkeypatch):
+    problem = etd.load("collision").replace(lambda_=0.5)
+    settings, found = TraceSettings(steps=20_000, runs=3, burn_in=300), []
+    for outcomes, together in (10**9, 1), (0, 8):
+        monkeypatch.setattr(branching_runs, "_CACHED_OUTCOMES", outcomes)
+        monkeypatch.setattr(branching_runs, "_MOST_TOGETHER", together)
+        each = reweighted_matrices(problem, settings, [2, np.inf], with_emphasis=True, threads=1)
+        found.append([each.C, each.b, each.emphasis, *vars(each.coverage).values()])
+    for alone, scouted in zip(*found, strict=True):
+        assert_array_equal(alone, scouted)
+
+
 def test_a_run_depends_on_the_seed_and_its_number_alone():
     problem, settings = heavy(3), {"steps": 40_000, "reweighted": True}
     few = etd.least_squares(problem, runs=2, threads=1, **settings)

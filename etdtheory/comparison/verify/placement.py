@@ -14,7 +14,7 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate, quantile
-from etdtheory.comparison.sizes import Outcomes, feature_lengths, transition_share
+from etdtheory.comparison.sizes import feature_lengths, transition_share
 from etdtheory.comparison.verify.branch_noise import BranchNoise
 from etdtheory.comparison.verify.conclusion import LEAST_FAULT
 from etdtheory.comparison.verify.prediction import Prediction
@@ -54,7 +54,7 @@ class Placement(Record):
     @property
     def branch_steps(self) -> int:
         """The steps along the target policy, over all runs."""
-        return int(self.sample.coverage.outcomes.sum())
+        return int(self.sample.coverage.visits.sum())
 
     @property
     def _rest(self) -> Equilibrium:
@@ -69,9 +69,8 @@ class Placement(Record):
     @cached_property
     def _rare(self) -> NDArray[np.bool_]:
         analysis, coverage = self.prediction.experiment.analysis, self.sample.coverage
-        visits = Outcomes(analysis).by_state(coverage.outcomes.astype(float))
-        seldom = (visits < _FEWEST_VISITS) | (coverage.runs < self.settings.runs / 2)
-        return seldom & analysis.emphasized & (np.arange(len(visits)) != analysis.problem.end)
+        seldom = (coverage.visits < _FEWEST_VISITS) | (coverage.runs < self.settings.runs / 2)
+        return seldom & analysis.emphasized & (np.arange(len(seldom)) != analysis.problem.end)
 
     @property
     def _importance(self) -> list[Floats]:
