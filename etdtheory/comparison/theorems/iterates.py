@@ -19,8 +19,6 @@ from etdtheory.comparison.theorems.windows import (
     diminishing_windows,
     watch,
 )
-from etdtheory.formatting import significant
-from etdtheory.theory.truncation.capped import LARGEST_K
 
 _STEPSIZE = "stepsize α"
 
@@ -135,24 +133,19 @@ def one_invariant_law(setup: Setup) -> Iterator[Measurement]:
 
 
 def bias(setup: Setup) -> Iterator[Measurement]:
-    """Up to 16K, or further to a K that leaves nearly every trace whole, or else to K²."""
-    K, scales, destination = setup.variant.K, setup.scales, setup.untruncated
-    assert K is not None and scales is not None
-    ample = 100 * scales.level * K / setup.longest_trace(K)
-    far = ample if ample < math.inf else K * K if setup.reweights else 0
-    top = min(max(16 * K, significant(min(far, LARGEST_K), 1)), LARGEST_K)
-    Ks = np.minimum([K / 4, K, max(top / 4, 4 * K), top], top / np.array([64, 16, 4, 1]))
+    K, Ks, destination = setup.variant.K, setup.bias_Ks, setup.untruncated
     value, margin, proven = np.full(POINTS, np.inf), np.zeros(POINTS), True
     for k, each in enumerate(Ks):
         meter = setup.meter.part(1 / POINTS)
-        rest = setup.rest if each == K else setup.rest_at(each, meter)
+        rest = setup.rest if each == K else setup.locator.at(each, meter)
+        meter(1, 1)
         if rest.point is not None:
             value[k], margin[k] = setup.distance(rest.point), rest.margin
             proven &= rest.proven
     low = np.where(np.isfinite(value), np.maximum(value - margin, 0), 0)
     # What truncation cuts off weighs more along a slow direction.
-    needed = ample / 2 * destination.speed / destination.rate
-    doubts = setup.doubts_on_rest + unless_enough(Cause.SMALL_K, top, needed, voids_a_pass=False)
+    needed = setup.ample_K / 2 * destination.speed / destination.rate
+    doubts = setup.doubts_on_rest + unless_enough(Cause.SMALL_K, Ks[-1], needed, voids_a_pass=False)
     curve = Curve("K", Ks, value, low, value + margin, proven=proven)
     quantity = "bias: distance of the variant's rest point from θ*"
     yield vanishing(quantity, curve, setup.delta / 2, doubts)

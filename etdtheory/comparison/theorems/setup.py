@@ -17,7 +17,7 @@ from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.mean_ode import sampling
 from etdtheory.comparison.truncation.point import scale_of
 from etdtheory.comparison.truncation.reach import Reach, reach
-from etdtheory.comparison.truncation.rest_point import RestPoint, locate
+from etdtheory.comparison.truncation.rest_point import Locator, RestPoint
 from etdtheory.comparison.truncation.tail import Tail, eligibility_tail, follow_on_tail
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.formatting import significant
@@ -25,6 +25,7 @@ from etdtheory.problem import Problem
 from etdtheory.simulator import Stepsize, TraceSettings, Variant, has_reweighted_runs
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.truncation.capped import LARGEST_K
 
 _REST_SHARE = 1 / 16
 """Each estimate of a truncated variant's rest point gets this share of the budget."""
@@ -151,14 +152,36 @@ class Setup:
         return own or self.untruncated
 
     @cached_property
-    def rest(self) -> RestPoint:
-        return self.rest_at(self.variant.K, Meter())
+    def bias_Ks(self) -> Floats:
+        """From K/4 to 16K, or further to `ample_K`, or else to K²."""
+        K = self.variant.K
+        assert K is not None
+        far = self.ample_K if self.ample_K < math.inf else K * K if self.reweights else 0
+        top = min(max(16 * K, significant(min(far, LARGEST_K), 1)), LARGEST_K)
+        return np.minimum([K / 4, K, max(top / 4, 4 * K), top], top / np.array([64, 16, 4, 1]))
 
-    def rest_at(self, K: float | None, meter: Meter) -> RestPoint:
+    @property
+    def ample_K(self) -> float:
+        """A K that leaves nearly every trace whole."""
+        K = self.variant.K
+        assert K is not None and self.scales is not None
+        return 100 * self.scales.level * K / self.longest_trace(K)
+
+    @cached_property
+    def locator(self) -> Locator:
+        """One set of runs serves the variant's own K and all those of the bias."""
+        assert self.variant.K is not None
         # A seed of its own keeps the estimate independent of the runs that are held against it.
-        variant, apart = replace(self.variant, K=K, perturbation=0), self.constrained.independent()
+        variant, apart = replace(self.variant, perturbation=0), self.constrained.independent()
         experiment = replace(apart, variant=variant, budget=self.budget * _REST_SHARE)
-        return locate(experiment, self.limit, meter)
+        locator = Locator(experiment, self.limit)
+        locator.prepare(sorted({self.variant.K, *self.bias_Ks.tolist()}), Meter())
+        return locator
+
+    @cached_property
+    def rest(self) -> RestPoint:
+        assert self.variant.K is not None
+        return self.locator.at(self.variant.K, Meter())
 
     @property
     def doubts_on_rest(self) -> list[Doubt]:
