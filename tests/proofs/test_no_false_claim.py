@@ -97,7 +97,7 @@ def assert_true(claims, analysis):
 def test_no_altered_certificate_proves_a_false_claim(name):
     certificate = certificate_of(name)
     assert passes(certificate)
-    analyses, refused = {}, 0
+    analyses, confirmed, refused = {}, set(), 0
     for copy in (certificate, *altered(certificate)):
         if not passes(copy):
             refused += 1
@@ -110,7 +110,10 @@ def test_no_altered_certificate_proves_a_false_claim(name):
                 # The checker reads no θ₀, notes or name, and can do without any interest.
                 assert re.search("theta0|notes|name|description|interest: got 0", str(error))
                 continue
-        assert_true(dict(copy["claims"]), analyses[subject])
+        # Many copies differ only in their evidence, and so claim the same of the same problem.
+        if (claimed := (subject, json.dumps(copy["claims"]))) not in confirmed:
+            assert_true(dict(copy["claims"]), analyses[subject])
+            confirmed.add(claimed)
     assert refused > 100
 
 
