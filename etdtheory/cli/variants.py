@@ -20,10 +20,16 @@ if TYPE_CHECKING:
     from etdtheory.theory.parametric.closed_forms import ClosedForms
 
 Truncate = Annotated[
-    str | None, option("--truncate", "trace|increment", "Truncate it by ψ_K, as in (3.3) or (3.4).")
+    str | None,
+    option(
+        "--truncate", "trace|increment", "Bound the trace (3.3), or the step of θ (3.4), by --K."
+    ),
 ]
 Psi = Annotated[
-    str | None, option("--psi", "scale|clip", "Scale to length √n·K (the default), or clip to ±K.")
+    str | None,
+    option(
+        "--psi", "scale|clip", "Scale to length √n·K, for n features (the default), or clip to ±K."
+    ),
 ]
 
 

@@ -34,11 +34,13 @@ def command(
     ] = None,
     seed: Seed = 0,
     truncate: Annotated[
-        Text, option("--truncate", "trace|increment,…", "What ψ_K is applied to.")
+        Text,
+        option("--truncate", "trace|increment,…", "Bound the trace, or the step of θ, by --K."),
     ] = None,
     K: Annotated[Text, option("--K", "K,…", "The bound of the truncation.")] = None,
     psi: Annotated[
-        Text, option("--psi", "scale|clip,…", "ψ_K: scale (the default) or clip.")
+        Text,
+        option("--psi", "scale|clip,…", "Scale the length down (the default), or clip each entry."),
     ] = None,
     perturbation: Annotated[
         Text, option("--perturbation", "SD,…", "Add Gaussian noise to each update.")

@@ -12,7 +12,8 @@ from matplotlib.ticker import EngFormatter, LogLocator
 from etdtheory.comparison.illustrations.scene import RECORDS, GradientScene, Scene
 from etdtheory.comparison.illustrations.scene_runs import SceneRuns
 from etdtheory.display.figures import curves, style
-from etdtheory.display.figures.portrait import Sampled, clock, portrait
+from etdtheory.display.figures.portrait import Sampled, portrait
+from etdtheory.display.views.context import clock
 
 _SIZE, _POINTS = (8.4, 3.6), 10
 """In inches and points. On a page 1280 pixels wide, the text is then about 15 pixels high."""

@@ -63,7 +63,7 @@ class Controls:
             stops = _decades(positive(name, start), below=2, above=above)
             return slider(name, label, "Runs", meaning, read_exact(name, start), stops)
 
-        truncate = Control("truncate", "truncate", "Runs", "what ψ_K bounds", OFF)
+        truncate = Control("truncate", "truncate", "Runs", "what K bounds", OFF)
         return {
             "radius": sized("radius", "radius", "of the ball that θ is kept in", above=1),
             "stepsize": sized("stepsize", "α", "the stepsize", above=2),

@@ -19,10 +19,9 @@ from etdtheory.display.figures.plane import (
     limit_label,
     spheres,
 )
-from etdtheory.formatting import decimal
+from etdtheory.display.views.context import clock
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.dynamics.ode import MANY_FEATURES, OdePath
-from etdtheory.theory.solved import SolvedModel
 
 _PATHS_SHOWN = 6
 
@@ -148,13 +147,6 @@ def _against_time(
         ax.plot([1.04 * times[-1]] * 2, where, **equilibrium_look(ax, limit, rest))
     ax.set(xlim=(0, 1.08 * times[-1]), ylim=(-1.08 * reach, 1.08 * reach))
     style.label(ax, x=f"time on the ODE's clock ({clock(limit.analysis)})", y="θ")
-
-
-def clock(analysis: SolvedModel) -> str:
-    """What time is, for the mean ODE. C and b count each episode's restart as a step."""
-    if analysis.episode_factor is None:
-        return "the sum of the stepsizes"
-    return f"{decimal(1 / analysis.episode_factor, 3)} × the sum of the stepsizes"
 
 
 def _dots(sampled: Sampled, index: int) -> dict[str, Any]:

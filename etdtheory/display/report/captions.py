@@ -7,8 +7,8 @@ import numpy as np
 
 from etdtheory.comparison.verify import Verification
 from etdtheory.display.characters import visible
-from etdtheory.display.figures.portrait import clock
 from etdtheory.display.figures.verification import claim, goal
+from etdtheory.display.views.context import clock
 from etdtheory.formatting import decimal
 
 

@@ -13,7 +13,7 @@ from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.gradient.analysis import GradientAnalysis
 from etdtheory.theory.solved import SolvedModel
 
-MEAN_PATH = "On average a step of size α moves θ by α(Cθ + b), and a mean path follows those steps."
+MEAN_PATH = "A mean path is where θ goes with no noise, when it follows the mean update Cθ + b."
 UNCOVERED = "Without coverage, C, b and θ* follow their formulas, but runs do not."
 
 
@@ -50,6 +50,13 @@ def cited(text: str, equation: str, algorithm: Algorithm) -> str:
 def on_span(analysis: SolvedModel) -> str:
     """What to add to a statement about C that is made of its part on W."""
     return " on W" if analysis.answers.full_rank is NO else ""
+
+
+def clock(analysis: SolvedModel) -> str:
+    """What time is, for the mean ODE. C and b count each episode's restart as a step."""
+    if analysis.episode_factor is None:
+        return "the sum of the stepsizes"
+    return f"{decimal(1 / analysis.episode_factor, 3)} × the sum of the stepsizes"
 
 
 def what_W_is(analysis: SolvedModel) -> str:
