@@ -4,7 +4,7 @@ A question gets an `Answer`, which may be undecided but is never a guess. An ope
 whose result cannot be enclosed raises `Undecided`, with the reason.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self
 
@@ -113,8 +113,11 @@ class Arithmetic(Protocol):
     def shared(self, offsets: Indices, values: Numbers) -> Array | None:
         """The one value in each stretch between offsets, if one is quickly seen."""
 
-    def m_matrix(self, W: Array, leak: Array | None = None) -> MMatrix:
-        """I − W. `leak` is 1 − W·1, if that is ≥ 0 and known without a subtraction."""
+    def m_matrix(self, W: Array, leak: Array | Callable[[], Array] | None = None) -> MMatrix:
+        """I − W. `leak` is 1 − W·1, if that is ≥ 0 and known without a subtraction.
+
+        It matters only where rounding is hard to bound, so a function may stand in for it.
+        """
 
     def stationary(self, P: Array) -> Array:
         """The stationary distribution of an irreducible stochastic matrix."""

@@ -4,6 +4,7 @@ An exact 0 stays exact through sums and products. Overflow gives a bound that is
 which proves nothing.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +18,10 @@ from etdtheory.algebra.rounding import (
     above,
     clear_of_underflow,
     entries,
+    highest,
     is_sparse,
     least,
+    lowest,
     portion,
     product,
     quietly,
@@ -33,8 +36,10 @@ class Undecided(ArithmeticError):
     """An arithmetic cannot prove what was asked. The message gives the reason."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Ball:
+    """Never changed once it is handed on. It is not frozen, since that is slow to make."""
+
     mid: Floats
     rad: Floats
 
@@ -63,7 +68,8 @@ class Ball:
         return np.where(self.rad == 0, size, above(size + self.rad, 1))
 
     def is_finite(self) -> bool:
-        return bool(np.isfinite(self.mid).all() and np.isfinite(self.rad).all())
+        mid = self.mid
+        return -math.inf < lowest(mid) and highest(mid) < math.inf and highest(self.rad) < math.inf
 
     def is_zero(self) -> Answer:
         if (np.abs(self.mid) > self.rad).any():
@@ -114,7 +120,7 @@ class Ball:
     @quietly
     def reciprocal(self) -> "Ball":
         nearest = np.abs(self.mid) - self.rad
-        if not (nearest > 0).all():
+        if not lowest(nearest) > 0:
             raise Undecided("a divisor cannot be told from 0 in floating point")
         mid = 1 / self.mid
         return Ball(mid, above(np.abs(mid) * (self.rad / nearest + UNIT), 5) + TINY)
@@ -151,7 +157,7 @@ def enclose_product(A: Any, B: Any) -> tuple[Any, Any]:
     mid, terms = product(A.mid, B.mid)
     left, right = abs(A.mid), abs(B.mid)
     rad = left @ (B.rad + portion(roundoff(terms), right))
-    if entries(A.rad).any():
+    if not highest(entries(A.rad)) <= 0:
         rad = rad + A.rad @ (right + B.rad)
     rad *= above(1.0, A.shape[-1] + 4)
     if not clear_of_underflow(rad) and least(left, A.rad) * least(right, B.rad) < SMALL:

@@ -7,11 +7,21 @@ import math
 import warnings
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Definiteness, Floats, Undecided
 from etdtheory.algebra.ball import Ball
-from etdtheory.algebra.rounding import UNIT, above, portion, quietly
+from etdtheory.algebra.rounding import (
+    TINY,
+    UNIT,
+    above,
+    highest,
+    lowest,
+    product,
+    quietly,
+    roundoff,
+)
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 LARGEST_LYAPUNOV = 1500
@@ -44,11 +54,11 @@ def is_positive_definite(S: Ball) -> bool:
     A Cholesky factorisation that runs to its end is that of a matrix within (n+1)u·trace of
     the one given (Rump, Verification of positive definiteness, 2006).
     """
-    if not S.is_finite() or not (S.mid.diagonal() > 0).all():
+    if not S.is_finite() or not lowest(S.mid.diagonal()) > 0:
         return False
     n, scale = S.shape[0], _reciprocal_power_of_two(np.sqrt(S.mid.diagonal()))
-    mid, rad = (part * scale[:, None] * scale for part in (S.mid, S.rad))
-    spread = np.maximum(rad, rad.T).sum(axis=1).max()
+    mid, rad = S.mid * scale[:, None] * scale, S.rad * scale[:, None] * scale
+    spread = highest(np.maximum(rad, rad.T).sum(axis=1))
     shift = above(spread + 2 * (n + 3) * UNIT * mid.trace(), 2 * n + 4) + n * _LOST_IN_SCALING
     mid.flat[:: n + 1] -= shift
     factor, failed = linalg.lapack.dpotrf(mid, lower=True)
@@ -96,22 +106,40 @@ def solve(A: Ball, B: Ball) -> Ball:
     """A⁻¹B. With R ≈ A⁻¹ and G = I − RA small, the error of X is (I − G)⁻¹R(B − AX)."""
     if len(B.shape) == 1:
         return solve(A, B[:, None])[:, 0]
-    rows = _reciprocal_power_of_two(np.abs(A.mid).max(axis=1))[:, None]
-    columns = _reciprocal_power_of_two(np.abs(A.mid * rows).max(axis=0))
-    A, B = A * rows * columns, B * rows
-    too_close = Undecided("the matrix cannot be told from a singular one in floating point")
+    n, live = A.shape[0], B.mid.any(axis=0) | B.rad.any(axis=0)
+    rows = -np.frexp(np.abs(A.mid).max(axis=1, keepdims=True))[1]
+    columns = -np.frexp(np.abs(np.ldexp(A.mid, rows)).max(axis=0))[1]
+    # Scaling by powers of two is exact, but for underflow, which the terms in TINY cover.
+    A, B = _scaled(A, rows + columns), _scaled(B, rows)
+    too_close = "the matrix cannot be told from a singular one in floating point"
     try:
-        R = Ball.of(np.linalg.inv(A.mid))
+        R = np.linalg.inv(A.mid)
     except np.linalg.LinAlgError:
-        raise too_close from None
-    n = A.shape[0]
-    G = above((R @ A - np.eye(n)).magnitude().sum(axis=1), n)
-    if not G.max() < 0.9:
-        raise too_close
-    X = R.mid @ B.mid
-    correction = R @ (B - A @ X)
-    rest = portion(above(G / (1 - G.max()), 2)[:, None], correction.magnitude().max(axis=0))
-    return (correction + Ball(X, rest)) * columns[:, None]
+        raise Undecided(too_close) from None
+    A_size, R_size = np.abs(A.mid), np.abs(R)
+    underflow = TINY * (R_size.sum(axis=1, keepdims=True) + 1)
+
+    # Only the sums of the rows of |G| are needed, so its radius is never formed.
+    G = R @ A.mid
+    G.flat[:: n + 1] -= 1
+    spread = (A.rad + roundoff(n) * A_size).sum(axis=1, keepdims=True)
+    G = above(np.abs(G).sum(axis=1, keepdims=True) + R_size @ spread + underflow, 2 * n + 6)
+    if not (contraction := highest(G)) < 0.9:
+        raise Undecided(too_close)
+
+    X = R @ B.mid
+    image, terms = product(A.mid, X)
+    X_size, residual = np.abs(X), B.mid - image
+    doubt = (A.rad + roundoff(terms) * A_size) @ X_size + B.rad + roundoff(n + 1) * np.abs(residual)
+    correction, rad = R @ residual, R_size @ doubt + underflow * (X_size.max(axis=0) + 1)
+    rad += G / (1 - contraction) * (np.abs(correction) + rad).max(axis=0)
+    X += correction
+    solution = _scaled(Ball(X, above(rad + UNIT * np.abs(X), 2 * n + 14)), columns[:, None])
+    return Ball(solution.mid, (solution.rad + TINY) * live)
+
+
+def _scaled(x: Ball, exponents: NDArray[np.intc]) -> Ball:
+    return Ball(np.ldexp(x.mid, exponents), np.ldexp(x.rad, exponents))
 
 
 @quietly

@@ -11,7 +11,7 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import is_positive_definite, norm_above
-from etdtheory.algebra.rounding import UNIT, above, quietly
+from etdtheory.algebra.rounding import TINY, UNIT, above, highest, portion, quietly
 from etdtheory.answer import YES
 
 
@@ -67,16 +67,17 @@ def _below_all(S: Ball) -> Ball:
     Inverting it loses less than inverting the whole ball. For |E| ≤ rad and any s > 0,
     |xᵀEx| ≤ Σᵢ xᵢ² Σⱼ radᵢⱼ·sᵢ/sⱼ.
     """
-    sizes = np.sqrt(np.diag(S.mid))
-    spread = (Ball.of(np.maximum(S.rad, S.rad.T)) / sizes).sum(1) * sizes
-    lowest = np.tril(S.mid) + np.tril(S.mid, -1).T
-    np.fill_diagonal(lowest, np.nextafter(np.diag(S.mid) - spread.magnitude(), -np.inf))
-    return Ball.of(lowest) if is_positive_definite(Ball.of(lowest)) else S
+    n, diagonal = S.shape[0], S.mid.diagonal()
+    sizes = np.sqrt(diagonal)
+    spread = portion(sizes, above(np.maximum(S.rad, S.rad.T) @ (1 / sizes) + TINY, n + 2))
+    below = Ball.of(np.minimum(S.mid, S.mid.T))
+    below.mid.flat[:: n + 1] = np.nextafter(diagonal - spread, -np.inf)
+    return below if is_positive_definite(below) else S
 
 
 def _largest_eigenvalue_above(T: Ball, guess: float) -> float:
     n = T.shape[0]
-    margin = 4 * n * (n + 3) * UNIT * guess + 2 * np.maximum(T.rad, T.rad.T).sum(axis=1).max()
+    margin = 4 * n * (n + 3) * UNIT * guess + 2 * highest(np.maximum(T.rad, T.rad.T).sum(axis=1))
     for _ in range(12):
         if is_positive_definite(-T + (guess + margin) * np.eye(n)):
             return float(guess + margin)

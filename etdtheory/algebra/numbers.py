@@ -15,11 +15,13 @@ from etdtheory.algebra import makers
 from etdtheory.algebra.groups import Indices, gather, index_type, owners
 from etdtheory.algebra.makers import Maker, Objects, objects
 from etdtheory.algebra.rational_function import RationalFunction
-from etdtheory.algebra.rounding import UNIT
+from etdtheory.algebra.rounding import UNIT, highest, least
 
 _NORMAL = sys.float_info.min
 _FEW = 2000
 """So many fractions take no time to make."""
+_HANDFUL = 32
+"""So many take no time even beside an analysis in floats."""
 _ALWAYS_DENSE = 64 * 64
 """With so few entries, sparse storage costs more than it saves."""
 
@@ -114,6 +116,15 @@ class Numbers:
         return support
 
     @cached_property
+    def worst_error(self) -> float:
+        """The largest `relative_error`."""
+        return max(highest(np.asarray(self.relative_error, float)), 0.0)
+
+    @cached_property
+    def least_positive(self) -> float:
+        return least(self.floats)
+
+    @cached_property
     def bits(self) -> int:
         """About how long the numerators and denominators are, from an even sample of them."""
         return max((int(x.height_bits()) for x in self.sample(_FEW)), default=0)
@@ -162,14 +173,16 @@ class Numbers:
         error = np.divide(inherited, np.abs(floats), out=np.zeros(len(self)), where=floats != 0)
         error = (error + UNIT) * (1 + 8 * UNIT)
         cancelled = (inherited > 0) & (np.abs(floats) < 1 / 64)
-        redo = np.arange(len(self)) if len(self) <= _FEW else np.flatnonzero(cancelled)
-        exact = self.exact_at(redo)
-        if self.symbolic:
-            rational = np.array([isinstance(x, fmpq) for x in exact], dtype=bool)
-            redo, exact = redo[rational], exact[rational]
-        first, inverse = _distinct_objects(exact)
-        accurate = Numbers.of(list(1 - exact[first]))[inverse]
-        floats[redo], error[redo] = accurate.floats, accurate.relative_error
+        everywhere = len(self) <= (_FEW if self.symbolic else _HANDFUL)
+        redo = np.arange(len(self)) if everywhere else np.flatnonzero(cancelled)
+        if len(redo):
+            exact = self.exact_at(redo)
+            if self.symbolic:
+                rational = np.array([isinstance(x, fmpq) for x in exact], dtype=bool)
+                redo, exact = redo[rational], exact[rational]
+            first, inverse = _distinct_objects(exact)
+            accurate = Numbers.of(list(1 - exact[first]))[inverse]
+            floats[redo], error[redo] = accurate.floats, accurate.relative_error
         exact_at = partial(makers.complement, self.exact_at)
         return Numbers(floats, compact(error), self.rounding, exact_at, self.symbolic)
 

@@ -19,6 +19,7 @@ quietly = np.errstate(all="ignore")
 SHORT_SUM = 256
 """A sum of up to so many terms is taken in one piece."""
 _SMALL_RESULT = 2**12
+_FEW_ENTRIES = 2**12
 
 
 def above(bound: Any, operations: Any) -> Any:
@@ -34,7 +35,21 @@ def roundoff(operations: Any) -> Any:
 def compound(*errors: Any) -> Any:
     """The relative error of a product whose factors have these."""
     total = sum(errors)
-    return total * above(np.exp(np.maximum.reduce(total, None)), len(errors) + 8)
+    worst = total if isinstance(total, float) else highest(np.asarray(total))
+    return total * above(math.exp(worst) if worst < 700 else math.inf, len(errors) + 8)
+
+
+def lowest(x: Any) -> float:
+    """The least entry of a dense array, or NaN if it has one. NumPy's `min` is slow to start."""
+    if 0 < x.size <= _FEW_ENTRIES:
+        return x.item(x.argmin())
+    return float(x.min()) if x.size else math.inf
+
+
+def highest(x: Any) -> float:
+    if 0 < x.size <= _FEW_ENTRIES:
+        return x.item(x.argmax())
+    return float(x.max()) if x.size else -math.inf
 
 
 def is_sparse(matrix: Any) -> bool:
@@ -62,16 +77,16 @@ def portion(share: Any, sizes: Any) -> Any:
 def clear_of_underflow(bounds: Any) -> bool:
     if isinstance(bounds, float):
         return bounds >= SMALL
-    return not is_sparse(bounds) and np.minimum.reduce(bounds, None, initial=np.inf) >= SMALL
+    return not is_sparse(bounds) and lowest(bounds) >= SMALL
 
 
 def least(*sizes: Any) -> float:
     """The least of the entries that are above 0."""
     found = np.inf
     for part in map(entries, sizes):
-        smallest = part.min(initial=np.inf)
-        found = min(found, smallest if smallest > 0 else np.where(part > 0, part, np.inf).min())
-    return float(found)
+        smallest = lowest(part)
+        found = min(found, smallest if smallest > 0 else lowest(np.where(part > 0, part, np.inf)))
+    return found
 
 
 def product(A: Any, B: Any) -> tuple[Any, int]:

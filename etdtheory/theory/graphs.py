@@ -40,7 +40,9 @@ def closed_classes(graph: sparse.csr_array) -> list[Indices]:
 def closed_under(problem: Problem, policy: Numbers) -> list[Indices]:
     """The closed classes of a policy's chain."""
     outcomes = problem.outcomes
-    if suits_dense(outcomes.shape, len(outcomes.values)) and _mixes_quickly(problem, policy):
+    dense = suits_dense(outcomes.shape, len(outcomes.values))
+    # In a full table, every action can lead to every state.
+    if outcomes.is_full or (dense and _mixes_quickly(problem, policy)):
         return [np.arange(problem.n_states)]
     return closed_classes(problem.graph(policy))
 

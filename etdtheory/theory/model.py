@@ -12,7 +12,7 @@ Nothing is computed until it is asked for, and each object exists only under the
 Assumption 2.1 that it needs.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
@@ -118,37 +118,28 @@ class Model:
 
     @cached_property
     def one_minus_lambda(self) -> Array:
-        return self._one_minus(self.weights.lambda_)
+        return self.arithmetic.vector(self.weights.lambda_.complement())
 
     @cached_property
     def interest(self) -> Array:
         return self.arithmetic.vector(self.weights.interest)
 
-    def _one_minus(self, numbers: Numbers) -> Array:
-        return self.arithmetic.vector(numbers.complement())
-
-    def _resolvent(self, letter: str, decay: Array, complement: Callable[[], Array]) -> MMatrix:
-        """I − P_x·diag(decay), where `complement` gives 1 − decay without a subtraction.
-
-        What leaks from each row matters only against rounding, and is known if the rows sum to 1.
-        """
-        P, wanted = self.weighted(letter), self.arithmetic.rounds
-        leak = P @ complement() if wanted and self.weights.lettered(letter) is None else None
+    def _resolvent(self, letter: str, decay: Array, *factors: Numbers) -> MMatrix:
+        """I − P_x·diag(decay), where the decay is the product of the `factors`."""
+        P, sums_to_one = self.weighted(letter), self.weights.lettered(letter) is None
+        leak = partial(_leak, self.arithmetic, P, factors) if sums_to_one else None
         return self.arithmetic.m_matrix(P * decay, leak)
 
     @cached_property
     def bellman(self) -> MMatrix:
         """I − PΓ."""
-        return self._resolvent("ρ", self.gamma, partial(self._one_minus, self.problem.gamma))
+        return self._resolvent("ρ", self.gamma, self.problem.gamma)
 
     @cached_property
     def bootstrap(self) -> MMatrix:
         """I − P_c·ΓΛ."""
-
-        def stop() -> Array:
-            return self._one_minus(self.problem.gamma) + self.gamma * self.one_minus_lambda
-
-        return self._resolvent("c", self.gamma * self.lambda_, stop)
+        factors = self.problem.gamma, self.weights.lambda_
+        return self._resolvent("c", self.gamma * self.lambda_, *factors)
 
     @cached_property
     def follow_on(self) -> MMatrix:
@@ -158,7 +149,7 @@ class Model:
             raise self.algorithm.unsupported("the memory of the follow-on trace")
         if weights.decay is self.problem.gamma and weights.follow_on is None:
             return self.bellman
-        return self._resolvent("u", self.beta, partial(self._one_minus, weights.decay))
+        return self._resolvent("u", self.beta, weights.decay)
 
     @cached_property
     def d(self) -> Array:
@@ -247,3 +238,11 @@ class Model:
 
     def identity(self, size: int) -> Array:
         return self.arithmetic.constant(np.eye(size, dtype=int))
+
+
+def _leak(arithmetic: Arithmetic, P: Array, factors: Sequence[Numbers]) -> Array:
+    """P·(1 − the product of the factors), with no subtraction: 1 − γλ is (1 − γ) + γ(1 − λ)."""
+    stop = arithmetic.vector(factors[-1].complement())
+    for factor in factors[-2::-1]:
+        stop = arithmetic.vector(factor.complement()) + arithmetic.vector(factor) * stop
+    return P @ stop

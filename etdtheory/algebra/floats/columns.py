@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.algebra.rounding import UNIT, quietly
+from etdtheory.algebra.rounding import UNIT, highest, quietly
 
 _REVIEW = 40
 _CACHED_ENTRIES = 2**17
@@ -114,4 +114,6 @@ def by_columns(W: Any, work: Callable[[Floats], Floats], X: Floats) -> Floats:
 
 def column_sizes(X: Floats) -> Floats:
     """The largest absolute value in each column."""
+    if X.shape[1] == 1:
+        return np.array([highest(np.abs(X))])
     return np.abs(X.T, order="C" if X.shape[1] < 32 else "K").max(axis=1)

@@ -15,7 +15,6 @@ from etdtheory.algebra.arithmetic import Definiteness, Indices, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats import lifting, rank
 from etdtheory.algebra.floats.m_matrix import FloatMMatrix, stationary
-from etdtheory.algebra.floats.nonnegative import Accuracy, Nonnegative
 from etdtheory.algebra.floats.sparse_ball import SparseBall, plain_ball
 from etdtheory.algebra.numbers import NumberMatrix
 from etdtheory.answer import NO, YES, Answer
@@ -30,6 +29,7 @@ class Floating:
     matrix = staticmethod(lifting.lift_table)
     constant = staticmethod(Ball.of)
     expectations = staticmethod(lifting.expectations)
+    sum_by = staticmethod(lifting.sum_by)
     shared = staticmethod(lifting.shared)
     null_space = staticmethod(rank.null_space)
 
@@ -37,16 +37,13 @@ class Floating:
         return None
 
     def hstack(self, matrices: Sequence[Any]) -> Any:
+        if len(matrices) == 1:
+            return plain_ball(matrices[0])
         balls = [plain_ball(matrix) for matrix in matrices]
         parts = [ball.mid for ball in balls], [ball.rad for ball in balls]
         if all(isinstance(ball, Ball) for ball in balls):
-            return Ball(*map(np.hstack, parts))
+            return Ball(np.concatenate(parts[0], axis=1), np.concatenate(parts[1], axis=1))
         return SparseBall(*(sparse.hstack(list(map(sparse.csr_array, part))) for part in parts))
-
-    def sum_by(self, index: Indices, values: Any, size: int) -> Any:
-        count = len(index)
-        adder = sparse.csc_array((np.ones(count), index, np.arange(count + 1)), (size, count))
-        return Nonnegative(adder, Accuracy(error=0, floor=0, least=1, most=1)) @ values
 
     def square(self, rows: Indices, columns: Indices, weights: Any, size: int) -> Any:
         return lifting.scatter(rows, columns, weights, size)

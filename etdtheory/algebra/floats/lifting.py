@@ -19,7 +19,7 @@ from etdtheory.algebra.rounding import (
     clear_of_underflow,
     compound,
     entries,
-    least,
+    highest,
     portion,
     quietly,
     roundoff,
@@ -29,7 +29,7 @@ from etdtheory.algebra.rounding import (
 @quietly
 def lift_vector(numbers: Numbers) -> Ball:
     if numbers.is_constant and len(numbers) > 1:
-        rad = portion(np.maximum.reduce(numbers.relative_error, None), abs(numbers.floats[0]))
+        rad = portion(numbers.worst_error, abs(numbers.floats[0]))
         return Ball(numbers.floats, stretched(rad, len(numbers)))
     return Ball(numbers.floats, portion(numbers.relative_error, np.abs(numbers.floats)))
 
@@ -62,12 +62,17 @@ def mixture(groups: Indices, shares: Ball, table: NumberMatrix) -> Nonnegative:
     count, size = table.shape
     factors, share = _nonnegative(shares)
     accuracy = share.times(given := _accuracy(table.values))
-    starts = np.searchsorted(groups, np.arange(size + 1))
+    starts = groups.searchsorted(np.arange(size + 1))
     distinct = table.is_full or table.floats.has_canonical_format
-    repeats = int(np.diff(starts).max()) if distinct else None
+    repeats = int(highest(starts[1:] - starts[:-1])) if distinct else None
     if repeats and table.is_full:
-        mixer = sparse.csr_array((factors, np.arange(count), starts), (size, count))
-        W = Nonnegative(mixer @ table.holding(table.values.floats), accuracy.summed(repeats))
+        if count == size * repeats:  # The groups are all of one size.
+            stacked = table.values.floats.reshape(size, repeats, size)
+            mixed = (factors.reshape(size, 1, repeats) @ stacked)[:, 0]
+        else:
+            mixer = sparse.csr_array((factors, np.arange(count), starts), (size, count))
+            mixed = mixer @ table.holding(table.values.floats)
+        W = Nonnegative(mixed, accuracy.summed(repeats))
     else:
         values = np.repeat(factors, np.diff(table.offsets))
         values *= table.values.floats
@@ -83,6 +88,19 @@ def mixture(groups: Indices, shares: Ball, table: NumberMatrix) -> Nonnegative:
     excess = shares[row] * table.values.floats[rough] * errors[rough]
     outliers = scatter(groups[row], table.columns[rough], excess, size)
     return replace(W, outliers=(compound(share.error, 2 * UNIT, roundoff(repeats)), outliers))
+
+
+@quietly
+def sum_by(index: Indices, values: Any, size: int) -> Any:
+    """Row k is the sum of the rows of `values` whose index is k."""
+    if len(values.shape) == 1 and len(index):
+        terms = np.bincount(index, minlength=size)
+        parts = values.mid, values.rad, np.abs(values.mid)
+        mid, rad, sizes = (np.bincount(index, part, size).astype(float) for part in parts)
+        return Ball(mid, (rad + portion(roundoff(terms), sizes)) * above(1.0, highest(terms) + 1))
+    count = len(index)
+    adder = sparse.csc_array((np.ones(count), index, np.arange(count + 1)), (size, count))
+    return Nonnegative(adder, Accuracy(error=0, floor=0, least=1, most=1)) @ values
 
 
 def shared(offsets: Indices, values: Numbers) -> Ball | None:
@@ -117,10 +135,9 @@ def expectations(offsets: Indices, chances: Numbers, values: Numbers) -> Ball:
 
 def _accuracy(numbers: Numbers) -> Accuracy:
     """Of probabilities."""
-    error = float(np.max(numbers.relative_error))
-    if error > 1e-9:
+    if numbers.worst_error > 1e-9:
         return Accuracy.of(lift_vector(numbers))
-    return Accuracy(error, 0, least(numbers.floats), 1)
+    return Accuracy(numbers.worst_error, 0, numbers.least_positive, 1)
 
 
 def _nonnegative(values: Ball) -> tuple[Floats, Accuracy]:

@@ -16,15 +16,19 @@ from etdtheory.algebra.floats.elimination import Elimination, eliminate
 from etdtheory.algebra.floats.guesses import Guesses
 from etdtheory.algebra.floats.nonnegative import Nonnegative
 from etdtheory.algebra.floats.residuals import NEGLIGIBLE, enclose
-from etdtheory.algebra.rounding import SMALL, UNIT, quietly
+from etdtheory.algebra.rounding import SMALL, UNIT, highest, lowest, quietly
 from etdtheory.answer import YES, Answer
 
 Guess = Callable[[Floats, bool, float], Floats | None]
 
 
 class FloatMMatrix:
-    def __init__(self, W: Nonnegative, leak: Ball | None = None) -> None:
-        self.W, self.leak = W, leak
+    def __init__(self, W: Nonnegative, leak: Ball | Callable[[], Ball] | None = None) -> None:
+        self.W, self._leak = W, leak
+
+    @cached_property
+    def leak(self) -> Ball | None:
+        return self._leak() if callable(self._leak) else self._leak
 
     def contracts(self) -> Answer:
         if self.leak is not None and (self.leak.mid > self.leak.rad).all():
@@ -40,7 +44,7 @@ class FloatMMatrix:
     @cached_property
     def _jumps(self) -> tuple[Nonnegative, Ball | None]:
         """J and D with I − W = D(I − J), where 1 − W[s, s] would lose digits. None is for D = I."""
-        if self.leak is None or self.W.mid.diagonal().max() <= 0.5:
+        if highest(self.W.mid.diagonal()) <= 0.5 or self.leak is None:
             return self.W, None
         others = self.W.off_diagonal()
         D = (self.leak + others.sum(axis=1))[:, None]
@@ -66,7 +70,7 @@ class FloatMMatrix:
         if len(B.shape) == 1:
             return self._solve(B[:, None], transposed)[:, 0]
         live = B.mid.any(axis=0) | B.rad.any(axis=0)
-        if live.all() and live.size:
+        if 0 < np.count_nonzero(live) == live.size:
             return self._enclose(B, transposed)
         X = Ball.of(np.zeros(B.shape))
         if live.any():
@@ -80,7 +84,7 @@ class FloatMMatrix:
             raise Undecided("it lies outside the range of floating point")
         size, columns = B.shape
         # The small entries of a distribution matter, since features may single them out.
-        entrywise = transposed and columns == 1 and B.mid.min() >= 0
+        entrywise = transposed and columns == 1 and lowest(B.mid) >= 0
 
         def is_loose(X: Ball) -> bool:
             width = _width(X, entrywise) - 50 * (size + 4) ** 2 * UNIT
@@ -114,8 +118,8 @@ class FloatMMatrix:
 def _width(X: Ball, entrywise: bool) -> float:
     """The largest relative error, of an entry or of a column."""
     if entrywise:
-        return float(np.where(X.mid > 1e20 * NEGLIGIBLE, X.rad / X.mid, 0).max())
-    return float((column_sizes(X.rad) / (column_sizes(X.mid) + SMALL)).max())
+        return highest(np.where(X.mid > 1e20 * NEGLIGIBLE, X.rad / X.mid, 0))
+    return highest(column_sizes(X.rad) / (column_sizes(X.mid) + SMALL))
 
 
 def _tighter(X: Ball | None, Y: Ball | None) -> Ball | None:
@@ -144,12 +148,12 @@ def stationary(P: Nonnegative) -> Ball:
         if heavier == pin:
             raise
         return _from_visits(P, heavier)
-    return d if d.mid[pin] > 1e-3 * d.mid.max() else _from_visits(P, int(d.mid.argmax()))
+    return d if d.mid[pin] > 1e-3 * highest(d.mid) else _from_visits(P, int(d.mid.argmax()))
 
 
 def _from_visits(P: Nonnegative, pin: int) -> Ball:
     pinned = Ball.of(np.arange(P.shape[0]) == pin)
-    excursions = FloatMMatrix(P * (1 - pinned.mid), leak=P @ pinned)
+    excursions = FloatMMatrix(P * (1 - pinned.mid), leak=lambda: P @ pinned)
     visits = excursions.solve_transposed(pinned)
     return visits / visits.sum()
 

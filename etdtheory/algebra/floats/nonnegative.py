@@ -5,7 +5,7 @@ A ball would store a second matrix, and multiply by it. This holds one matrix an
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -22,8 +22,10 @@ from etdtheory.algebra.rounding import (
     clear_of_underflow,
     compound,
     entries,
+    highest,
     is_sparse,
     least,
+    lowest,
     portion,
     product,
     quietly,
@@ -33,8 +35,7 @@ from etdtheory.algebra.rounding import (
 from etdtheory.answer import Answer
 
 
-@dataclass(frozen=True)
-class Accuracy:
+class Accuracy(NamedTuple):
     """|true − float| ≤ error·float + floor for each of some floats ≥ 0."""
 
     error: float
@@ -47,11 +48,14 @@ class Accuracy:
     @staticmethod
     @quietly
     def of(values: Ball) -> "Accuracy":
-        sharp = (values.rad < 1e-6 * values.mid) & (values.mid > SMALL)
-        error = np.where(sharp, values.rad / values.mid, 0).max(initial=0)
-        floor = np.where(sharp, 0, values.rad).max(initial=0)
-        floor = floor and max(floor, TINY)
-        return Accuracy(above(error, 1), floor, least(values.mid), values.mid.max(initial=0))
+        smallest, most = least(values.mid), max(highest(values.mid), 0.0)
+        errors = values.rad / np.maximum(values.mid, 5e-324)
+        error, floor = highest(errors), 0.0
+        if not (0 <= error < 1e-6 and smallest > SMALL):
+            sharp = (errors < 1e-6) & (values.mid > SMALL)
+            error = np.where(sharp, errors, 0).max(initial=0)
+            floor = np.where(sharp, 0, values.rad).max(initial=0)
+        return Accuracy(above(error, 1), floor and max(floor, TINY), smallest, most)
 
     def times(self, other: "Accuracy") -> "Accuracy":
         smallest = self.least * other.least * (1 - 4 * UNIT)
@@ -92,7 +96,8 @@ class Nonnegative:
     def is_zero(self) -> Answer:
         if self.accuracy.floor:
             return self.ball().is_zero()
-        return Answer(not entries(self.mid).max(initial=0))
+        stored = entries(self.mid)
+        return Answer(not (stored[:1].any() or stored.any()))  # The first row mostly settles it.
 
     def floats(self) -> Floats:
         return dense(self.mid)
@@ -134,13 +139,13 @@ class Nonnegative:
         other = Ball.of(other)
         rows, columns = self.shape
         by_row = other.shape == (rows, 1)
-        if not (by_row or other.shape in ((), (columns,))) or not (other.mid >= 0).all():
+        if not (by_row or other.shape in ((), (columns,))) or not lowest(other.mid) >= 0:
             return self.ball() * other
         accuracy = Accuracy.of(other)
         if not accuracy.most and not accuracy.floor:
             return Nonnegative(sparse.csr_array(self.shape), accuracy)
         factors = other.mid
-        if factors.min() == accuracy.most:
+        if lowest(factors) == accuracy.most:
             factors = factors.flat[0]
         elif is_sparse(self.mid) and by_row == (self.mid.format == "csr"):
             factors = np.repeat(factors.ravel(), np.diff(self.mid.indptr))
@@ -161,21 +166,32 @@ class Nonnegative:
         X = plain_ball(other)
         if isinstance(X, SparseBall):
             return self.ball() @ X
+        return self.times(X.mid, None if highest(X.rad) <= 0 else X.rad)
+
+    def times(self, X: Floats, X_rad: Floats | None = None) -> Ball:
+        """The product with floats that are exact or have this radius. Call it `quietly`."""
         accuracy = self.accuracy
         error, outliers = self.outliers or (accuracy.error, None)
-        mid, terms = self._product(X.mid)
-        signed = not X.mid.min(initial=0) >= 0
-        size = np.abs(X.mid) if signed else X.mid
-        slack = above(1 + accuracy.error, 2 * self.shape[1] + 6)
-        rad = (self._product(size)[0] if signed else mid) * ((error + roundoff(terms)) * slack)
-        if X.rad.any():
-            rad += self._product(X.rad)[0] * slack
+        mid, terms = self._product(X)
+        signed = not lowest(X) >= 0
+        size = np.abs(X) if signed else X
+        share, slack = error + roundoff(terms), above(1 + accuracy.error, 2 * self.shape[1] + 8)
+        if signed and X_rad is not None and not is_sparse(self.mid):
+            # Every row has the same share, so one product serves for both parts of the radius.
+            rad = self._product(portion(share, size) + X_rad)[0] * slack
+        else:
+            rad = (self._product(size)[0] if signed else mid) * (share * slack)
+            if X_rad is not None:
+                rad += self._product(X_rad)[0] * slack
         if outliers is not None:
-            rad += (outliers @ size).magnitude() * slack
-        if accuracy.floor:
-            rad += portion(accuracy.floor * slack, (size + X.rad).sum(axis=0))
-        if not clear_of_underflow(rad) and not accuracy.least * least(size, X.rad) >= SMALL:
-            rad += TINY * (size + X.rad).any(axis=0)
+            rad += outliers.times(size).magnitude() * slack
+        if accuracy.floor or not clear_of_underflow(rad):
+            parts = (size,) if X_rad is None else (size, X_rad)
+            whole = sum(part.sum(axis=0) for part in parts)
+            if accuracy.floor:
+                rad += portion(accuracy.floor * slack, whole)
+            if not accuracy.least * least(*parts) >= SMALL:
+                rad += TINY * (whole != 0)
         return Ball(mid, rad)
 
     def sum(self, axis: int | None = None) -> Ball:

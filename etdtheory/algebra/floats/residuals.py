@@ -12,13 +12,15 @@ from etdtheory.algebra.arithmetic import Floats
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.columns import column_sizes
 from etdtheory.algebra.floats.nonnegative import Nonnegative
-from etdtheory.algebra.rounding import SMALL, UNIT, above, portion, quietly
+from etdtheory.algebra.rounding import SMALL, UNIT, above, highest, lowest, portion, quietly
 
 Solver = Callable[[Floats, float], Floats | None]
 """From a right-hand side, and the share of it that may remain as a residual, to a guess."""
 
 NEGLIGIBLE = 1e-250
 """The least share of its largest bound that any entry of a solution gets."""
+_ALIKE = 2
+"""Columns whose residuals are in proportion to within this factor share one bound."""
 
 
 @quietly
@@ -29,26 +31,33 @@ def enclose(W: Nonnegative, B: Ball, guess: Solver, by_entry: bool) -> Ball | No
     X = guess(B.mid, tolerance)
     if X is None:
         return None
+    nonnegative = lowest(B.mid) >= 0
+    tolerated = tolerance and tolerance * column_sizes(B.mid)
     for refinements_left in (2, 1, 0):
-        if B.mid.min() >= 0:
+        if nonnegative:
             X = np.maximum(X, 0)
-        residual = W @ X - X + B
-        allowed = 2 * (column_sizes(residual.rad) + tolerance * column_sizes(B.mid))
-        if (column_sizes(residual.mid) <= allowed).all() or not refinements_left:
+        image = W.times(X)
+        step = image.mid - X
+        residual, noise = step + B.mid, image.rad + B.rad + UNIT * np.abs(step)
+        left, noise_sizes = column_sizes(residual), column_sizes(noise)
+        if highest(left - 2 * (noise_sizes + tolerated)) <= 0 or not refinements_left:
             break
-        correction = guess(residual.mid, 1e-6)
+        correction = guess(residual, 1e-6)
         if correction is None:
             break
         X = X + correction
 
-    w = above(np.abs(residual.mid) + residual.rad, 1)
-    sizes = np.maximum(column_sizes(w), SMALL)
-    w = above(w / sizes, 1) + NEGLIGIBLE
+    sizes = np.maximum(left + noise_sizes, SMALL)
+    w = above((np.abs(residual) + noise) / sizes, 6) + NEGLIGIBLE
+    if w.shape[1] == 1:
+        widest = w
+    else:
+        widest = np.asfortranarray(w).max(axis=1, keepdims=True)
+        w = widest if lowest(w / widest) >= 1 / _ALIKE else w
     error = _majorant(W, w, guess) if by_entry else None
     if error is None:
         # One vector for all columns, with no small entries, which a rough solve can manage.
-        w = np.asfortranarray(w).max(axis=1, keepdims=True)
-        error = _majorant(W, w + w.mean() / 8, guess)
+        error = _majorant(W, widest + widest.mean() / 8, guess)
     return None if error is None else Ball(X, portion(sizes, error))
 
 
@@ -56,13 +65,15 @@ def _majorant(W: Nonnegative, w: Floats, guess: Solver) -> Floats | None:
     """A proven upper bound on (I − W)⁻¹w, for w > 0."""
     demand = w
     for _ in range(2):
-        u = guess(demand, w.min() / w.max() / 8)
-        if u is None or not u.min() > 0:
+        u = guess(demand, lowest(w) / highest(w) / 8)
+        if u is None or not lowest(u) > 0:
             return None
-        image = Ball.of(u) - W @ u
-        supply = image.mid - image.rad
-        if (supply > demand / 2).all():
+        image = W.times(u)
+        net = u - image.mid
+        noise = above(image.rad + UNIT * np.abs(net), 1)
+        supply = net - noise
+        if lowest(supply - demand / 2) > 0:
             return u * above((w / supply).max(axis=0), 4)
         # Where w is far below u, rounding hides it.
-        demand = w + 8 * (image.rad + np.abs(image.mid - demand))
+        demand = w + 8 * (noise + np.abs(net - demand))
     return None
