@@ -27,13 +27,13 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.formatting import rounded_up, significant
 from etdtheory.problem import Problem
 from etdtheory.result import Record
-from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.model import Model
 from etdtheory.theory.radii import round_above
 from etdtheory.theory.traces.tails import trace_verdicts
 from etdtheory.theory.variance.advice import Advice, Source, advise
-from etdtheory.theory.variance.noise import Noise, predict_noise
-from etdtheory.theory.variance.spread import NoiseSource, covariances
+from etdtheory.theory.variance.noise import Noise, predict_spread
+from etdtheory.theory.variance.spread import covariances
 
 MOST_STEPS = 10**7
 """Where the accuracy takes longer than this, a setting is advised for what these steps allow."""
@@ -209,7 +209,7 @@ class _Adviser:
     seed: int
 
     def changed(self, setting: Setting) -> Setting:
-        found = predict_noise(setting.problem, setting.algorithm)
+        found, source = predict_spread(analyze(setting.problem, setting.algorithm))
         if found.analysis.answers.stable_on_span is not YES or found.analysis.theta is None:
             return replace(setting, reason="no stable limit")
         setting = replace(setting, bias=self._bias(found.analysis.theta))
@@ -218,9 +218,9 @@ class _Adviser:
         Sigma, averaged, drift = found.covariance, found.averaged_covariance, found.bias
         # With less emphasis W can shrink, and the part of θ₀ outside it then stays where it is.
         shrunk = len(found.analysis.span) < len(self.analysis.span)
-        if Sigma is None or averaged is None or drift is None or shrunk:
+        if source is None or Sigma is None or averaged is None or drift is None or shrunk:
             return replace(setting, reason="no stepsize")
-        return self._advised(setting, NoiseSource(found.analysis), Sigma, averaged, drift)
+        return self._advised(setting, source, Sigma, averaged, drift)
 
     def truncated(self, experiment: Experiment, reach: Reach) -> Iterator[Setting]:
         """A few K that runs meet often, and the least K whose bias is within the tolerance."""

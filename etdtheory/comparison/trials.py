@@ -3,7 +3,8 @@
 The theory's advice is an approximation for small stepsizes and a stationary chain. Where it asks
 for a large stepsize, a still larger one is often safe, and where it allows for a slow start, fewer
 steps often do. Runs are mostly short there, so they can settle it. The best of many stepsizes on
-one set of runs owes something to luck, so its steps are measured on another set. Beyond the paper.
+one set of runs owes something to luck, so its steps are measured on another set. Where the formulas
+are not rough, a search has little to gain, and runs need only agree with them. Beyond the paper.
 """
 
 import math
@@ -14,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from etdtheory.algebra.arithmetic import Floats
+from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.comparison.sizes import transition_share
 from etdtheory.errors import ProblemError
 from etdtheory.formatting import significant
@@ -22,7 +23,7 @@ from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.variance.advice import PASSING, Advice, first_stay, whole_steps
 
 _MOST_WORK = 3e8
-"""Runs times steps times features, for one stepsize."""
+"""Runs times steps times features, for one stepsize. A search takes several side by side."""
 _MISSES_PROMISED, _MISSES_ALLOWED = 20, 10
 """So many runs are taken that the confidence permits 20 misses. Luck gives 10 with chance 1%."""
 _GROWTH, _AT_ONCE, _PATIENCE = 1.3, 8, 4
@@ -55,7 +56,8 @@ def checked(aim: Aim, advice: Advice, always: bool = False) -> Advice | None:
         return advice  # From so near, runs could show nothing, since no step at all would do.
     if _affordable(aim, advice):
         with suppress(ProblemError):  # The simulator cannot run here, or not with this stepsize.
-            return _larger(aim, advice) or _smaller(aim, advice)
+            confirmed = None if advice.is_rough else _confirmed(aim, advice)
+            return confirmed or _larger(aim, advice) or _smaller(aim, advice)
     return advice if advice.is_small else _lengthened(advice, distance)
 
 
@@ -69,6 +71,16 @@ def _lengthened(advice: Advice, distance: float) -> Advice:
     lag = ndtri((1 + advice.confidence) / 2) * math.sqrt(advice.feedback / 2)
     factor = (lag + math.sqrt(lag**2 + needed)) ** 2 / needed * (1 - advice.feedback)
     return replace(advice, steps=whole_steps(advice.steps * max(factor, 1)))
+
+
+def _confirmed(aim: Aim, advice: Advice) -> Advice | None:
+    """The advice, or else a slightly slower one, if the promised share of runs keeps to it."""
+    for each in advice, _slower(advice, _GROWTH):
+        steps = [each.steps, 2 * each.steps] if each.stays else [each.steps]
+        (misses,) = _misses(aim, [each], steps)
+        if misses.max() <= _MISSES_PROMISED:
+            return replace(each, trial_runs=_runs(each))
+    return None
 
 
 def _larger(aim: Aim, advice: Advice) -> Advice | None:
@@ -112,11 +124,17 @@ def _overshooting_stepsize(aim: Aim) -> float:
 
 def _smaller(aim: Aim, advice: Advice) -> Advice | None:
     while True:
-        advice = replace(_with_stepsize(advice, advice.stepsize / 2), steps=2 * advice.steps)
+        advice = _slower(advice, 2)
         if not _affordable(aim, advice):
             return None
         if tried := _tried(aim, advice):
             return tried
+
+
+def _slower(advice: Advice, factor: float) -> Advice:
+    """With a smaller stepsize, and the steps that take the mean path as far."""
+    slower = _with_stepsize(advice, advice.stepsize / factor)
+    return replace(slower, steps=whole_steps(advice.steps * advice.stepsize / slower.stepsize))
 
 
 def _with_stepsize(advice: Advice, stepsize: float) -> Advice:
@@ -132,10 +150,19 @@ def _tried(aim: Aim, advice: Advice) -> Advice | None:
 
 def _settled(aim: Aim, batch: list[Advice], length: int) -> Iterator[Advice | None]:
     """Each stepsize, with the step from which runs of this length stay within the accuracy."""
-    from etdtheory.simulator import sweep
-
     marks = np.geomspace(max(length / 32, 1), length, 70)
     steps = sorted({round(significant(mark, 2)) for mark in marks})
+    for advice, misses in zip(batch, _misses(aim, batch, steps), strict=True):
+        stay = math.inf if advice.stays else PASSING
+        first = first_stay(np.array(steps, float), misses <= _MISSES_ALLOWED, stay)
+        tried = replace(advice, trial_runs=_runs(advice))
+        yield replace(tried, steps=int(first)) if first < math.inf else None
+
+
+def _misses(aim: Aim, batch: list[Advice], steps: list[int]) -> Iterator[Indices]:
+    """For each stepsize, how many runs are outside the accuracy after each of these steps."""
+    from etdtheory.simulator import sweep
+
     results = sweep(
         aim.analysis.problem,
         algorithm=aim.analysis.algorithm,
@@ -149,11 +176,7 @@ def _settled(aim: Aim, batch: list[Advice], length: int) -> Iterator[Advice | No
         K=aim.K,
     )
     for advice, runs in zip(batch, results, strict=True):
-        misses = (~(aim.distance(runs.theta) <= advice.accuracy)).sum(axis=0)
-        stay = math.inf if advice.stays else PASSING
-        first = first_stay(np.array(steps, float), misses <= _MISSES_ALLOWED, stay)
-        tried = replace(advice, trial_runs=_runs(advice))
-        yield replace(tried, steps=int(first)) if first < math.inf else None
+        yield (~(aim.distance(runs.theta) <= advice.accuracy)).sum(axis=0)
 
 
 def _runs(advice: Advice) -> int:

@@ -3,14 +3,18 @@
 import json
 import math
 import shlex
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 import etdtheory as etd
 from casestudies.checks.heavy_tails import counted_throws, greedy_problem, promise_of
+from casestudies.checks.noise_advice import Promise
 from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.trials import Aim, checked
 from etdtheory.comparison.truncation.reach import reach
 from etdtheory.comparison.truncation.rest_point import Locator
 from etdtheory.comparison.truncation.throws import Throws
@@ -102,6 +106,29 @@ def test_a_known_bias_takes_only_its_own_share_of_the_accuracy():
     target = found.analysis.theta + 4 * room
     advice = advise(source, Sigma, Sigma, 0 * target, 5 * room, 0.95, target)
     assert 0.55 < advice.stepsize * Sigma.item() / (room / 1.645) ** 2 < 1
+
+
+def test_a_tiny_stepsize_keeps_no_margin_for_skew():
+    """The error is then Gaussian, and should miss with a chance between 2.5% and the 5% allowed."""
+    found = predict_noise(PAYING, beta=0.6)
+    source, Sigma, room = NoiseSource(found.analysis), found.covariance, 1e-3
+    advice = advise(source, Sigma, Sigma, 0 * found.bias, room, 0.95)
+    left = (PAYING.theta0.floats - source.theta).item()
+    left *= np.exp(source.C.item() * advice.stepsize * advice.steps)
+    error = norm(left, np.sqrt(advice.stepsize * Sigma.item()))
+    assert 0.025 < error.cdf(-room) + error.sf(room) < 0.05
+
+
+@pytest.mark.parametrize("excess", [1, 3])
+def test_runs_confirm_the_advice_as_it_is_and_refute_too_large_a_stepsize(excess):
+    found = predict_noise(etd.load("five-state"), accuracy=0.3)
+    analysis, advice = found.analysis, found.advice
+    advice = replace(advice, stepsize=advice.stepsize * excess, steps=advice.steps // excess)
+    tried = checked(Aim(analysis, analysis.C, analysis.theta, 0), advice, always=True)
+    assert not advice.is_rough and tried.trial_runs == 400
+    assert (tried == replace(advice, trial_runs=400)) is (excess == 1)
+    promise = Promise.of(replace(found, advice=tried), {})
+    assert promise.share(400) >= promise.least_share(400)
 
 
 def test_runs_that_pass_the_solution_on_their_way_to_a_biased_limit_are_told_to_stop():

@@ -22,9 +22,10 @@ from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.radii import round_above
 from etdtheory.theory.variance.spread import lyapunov
 
-_AIM = 0.92
 _SHARE_OF_MISSES = 0.75
-"""Runs are not quite Gaussian, so the advice aims a little closer, and allows fewer misses."""
+"""The formulas are not exact, so the advice allows fewer misses than it was asked to."""
+_CLOSER = 0.08
+"""At a large stepsize runs are far from Gaussian, so the advice also aims this much closer."""
 _MOST_FEEDBACK = 0.5
 """Past this share of the pull lost to feedback, a larger stepsize only makes runs slower."""
 _SMALL = 0.1
@@ -111,9 +112,8 @@ def advise(
     C = Q @ source.C @ Q.T
     # xᵀ·metric·x is the squared error, summed over time, of the ODE's solution from x.
     metric = lyapunov(C.T, np.eye(len(C)))
-    # The shift is known, so the allowance comes only out of the room that it leaves for noise.
     shift = Q @ (theta - (theta if target is None else target))
-    unit = np.float64(_AIM * accuracy + (1 - _AIM) * math.hypot(*shift))
+    unit = np.float64(accuracy)
     chance = 1 - _SHARE_OF_MISSES * (1 - confidence)
     model = _Gaussian(
         np.maximum(variances, 0) / unit / unit,
@@ -154,7 +154,7 @@ def advise(
         stepsize,
         whole_steps((steps + slow_start * astray) * (analysis.episode_factor or 1)),
         max(analysis.radius.recommended or 0, round_above(math.hypot(reach, aside))),
-        whole_steps(spread / unit / unit),
+        whole_steps(spread / unit / unit / (1 - _CLOSER) ** 2),
         limited_by,
         stepsize * model.feedback,
         slow_start,
@@ -190,20 +190,32 @@ class _Gaussian:
         two_digits = Context(prec=2, rounding=ROUND_FLOOR)
         # A shift leaves less room for noise, and so may need a far smaller stepsize.
         count = 64 if self.shift.any() else 24
-        stepsizes = [float(two_digits.plus(Decimal(largest * 0.9**k))) for k in range(count)]
-        needs = [self._time(stepsize, times, path, stay) for stepsize in stepsizes]
-        best = int(np.argmin(np.divide(needs, stepsizes)))
-        return stepsizes[best], needs[best], "accuracy" if accurate <= stable else "stability"
+        # With no noise at all it would take this long, which ends the search early.
+        near = np.linalg.norm(path + self.shift, axis=1) <= 1 + largest * math.hypot(*self.bias)
+        soonest = times[near].min(initial=math.inf)
+        best, need = float(largest), math.inf
+        for k in range(count):
+            stepsize = float(two_digits.plus(Decimal(largest * 0.9**k)))
+            if soonest / stepsize > need / best:
+                break
+            if (time := self._time(stepsize, times, path, stay)) / stepsize < need / best:
+                best, need = stepsize, time
+        return best, need, "accuracy" if accurate <= stable else "stability"
 
     def _time(self, stepsize: float, times: Floats, path: Floats, stay: float) -> float:
         """From when on the error is within 1, until `stay` times as late."""
         pull = 1 - stepsize * self.feedback
         variances = stepsize * self.variances
         variances[-1] += stepsize * (stepsize * self.wobble)
-        squares = squared_length_quantile(
-            variances / pull, path + stepsize * self.bias + self.shift, self.chance
-        )
-        return first_stay(times, squares <= 1, stay) / pull
+        # The skew of the error fades as √α. The shift is known, and needs no allowance.
+        closer = _CLOSER * math.sqrt(min(stepsize * self.feedback / _SMALL, 1))
+        limit = (1 - closer * (1 - math.hypot(*self.shift))) ** 2
+        means = path + stepsize * self.bias + self.shift
+        within = np.square(means).sum(axis=1) <= limit
+        if within.any():  # Quantiles are costly, and are no less than the mean's square.
+            squares = squared_length_quantile(variances / pull, means[within], self.chance)
+            within[within] = squares <= limit
+        return first_stay(times, within, stay) / pull
 
 
 def first_stay(times: Floats, within: Any, stay: float) -> float:

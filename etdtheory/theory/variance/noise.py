@@ -131,7 +131,20 @@ def predict_noise(
             f"confidence: got {confidence!r}, expected a chance of at least 0.5 and below 1, "
             "such as 0.95."
         )
-    analysis = analyze(problem, algorithm, beta, arithmetic)
+    result, source = predict_spread(analyze(problem, algorithm, beta, arithmetic), seed)
+    Sigma, averaged, bias = result.covariance, result.averaged_covariance, result.bias
+    if source is None or Sigma is None or averaged is None or bias is None:
+        return result
+    wanted = float(accuracy or default_accuracy(result.analysis))
+    try:
+        advice = advise(source, Sigma, averaged, bias, wanted, float(confidence))
+    except NoAnswer as reason:
+        return replace(result, reason=str(reason))
+    return replace(result, advice=advice)
+
+
+def predict_spread(analysis: Analysis, seed: int = 0) -> tuple[Noise, NoiseSource | None]:
+    """All but the advice, and the source to advise from if nothing is missing."""
     analysis.require_dynamics()
     result = Noise(analysis, seed=seed)
     try:
@@ -147,13 +160,9 @@ def predict_noise(
         result = replace(
             result, covariance=Sigma, averaged_covariance=averaged, slowest_time=slowest * share
         )
-        result = replace(result, bias=(bias := source.bias()))
-        wanted = float(accuracy or default_accuracy(analysis))
-        return replace(
-            result, advice=advise(source, Sigma, averaged, bias, wanted, float(confidence))
-        )
+        return replace(result, bias=source.bias()), source
     except NoAnswer as reason:
-        return replace(result, reason=str(reason))
+        return replace(result, reason=str(reason)), None
 
 
 def _is_number(value: object) -> bool:
