@@ -20,6 +20,7 @@ from etdtheory.display.views.analysis import instability
 from etdtheory.display.views.context import (
     MEAN_PATH,
     cited,
+    clock,
     entries,
     on_span,
     remarks,
@@ -33,7 +34,7 @@ from etdtheory.theory.dynamics.limit import LimitSet
 
 _TERMS = (
     f"{MEAN_PATH} The limit set is where such paths can stay for ever, and the sphere is the "
-    "ball's surface. Time is the sum of the stepsizes."
+    "ball's surface."
 )
 
 
@@ -44,7 +45,7 @@ def describe(limit: LimitSet) -> Document:
         *summary(limit),
         *_solutions(limit),
         *remarks(limit.analysis),
-        Paragraph(_TERMS + what_W_is(limit.analysis), "quiet"),
+        Paragraph(f"{_TERMS} Time is {clock(limit.analysis)}.{what_W_is(limit.analysis)}", "quiet"),
         Paragraph(_grounds(limit), "quiet"),
     ]
 
