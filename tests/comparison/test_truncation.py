@@ -6,6 +6,7 @@ import pytest
 import etdtheory as etd
 from casestudies.checks.false_alarms import draw
 from etdtheory.answer import NO, UNDECIDED, YES
+from etdtheory.comparison.truncation.mean_ode import Field
 from etdtheory.comparison.truncation.region import stability
 from etdtheory.comparison.truncation.rest_point import Locator, rest_point
 from etdtheory.simulator import Variant
@@ -178,6 +179,16 @@ def test_the_least_K():
         K = np.clip(point.variant.K, 1, 4)
         assert point.bias == pytest.approx(5 / (1 + K) - 1, abs=0.02)
     assert etd.truncation(weighted(), K=[2, 1], delta=0.3, radius=10, budget=BUDGET).least_K is None
+
+
+def test_one_set_of_runs_serves_the_ladder_and_the_bisection(monkeypatch):
+    problem, sets, matrices = etd.load("five-state").replace(lambda_=0.5), [], Field.matrices
+    monkeypatch.setattr(Field, "matrices", lambda *given: sets.append(given) or matrices(*given))
+    searched = etd.truncation(problem, budget=BUDGET)
+    assert len(sets) == 1 and f"{searched.least_K:.1e}"[:3] not in ("1.0", "2.0", "5.0")
+    listed = etd.truncation(problem, K=searched.least_K, budget=BUDGET).points[0]
+    (found,) = (point for point in searched.points if point.variant == listed.variant)
+    assert (found.bias, found.margin) == pytest.approx((listed.bias, listed.margin), rel=1e-8)
 
 
 def test_a_K_that_passes_by_luck_below_one_that_fails_is_not_the_least():

@@ -34,6 +34,9 @@ _SEGMENTS = 40
 _ASTRAY, _FINEST = 0.05, 0.004
 """How far real runs may stop from the path's end, and the shortest segment, in scales."""
 
+Sampled = tuple[Floats, Floats, tuple[Floats, Floats] | None]
+"""Each run's C_K and b_K. Reweighted runs also measure what those lack of C and b."""
+
 
 def sampling(experiment: Experiment, budget: float) -> TraceSettings:
     """Runs of so many steps in all. The traces get the first tenth to become stationary."""
@@ -68,10 +71,7 @@ class Field:
     def points_for_slope(self) -> int:
         return 1 + 2 * len(self.directions)
 
-    def matrices(
-        self, Ks: Sequence[float], meter: Meter
-    ) -> Iterator[tuple[Floats, Floats, tuple[Floats, Floats] | None]]:
-        """For each K, C_K and b_K. Reweighted runs also measure what they lack of C and b."""
+    def matrices(self, Ks: Sequence[float], meter: Meter) -> Iterator[Sampled]:
         experiment, n = self.experiment, self.experiment.problem.n_features
         if not self.is_reweighted:
             points = np.vstack([np.zeros(n), self.directions])

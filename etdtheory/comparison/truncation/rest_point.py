@@ -10,7 +10,7 @@ from etdtheory.comparison.doubts import Cause, sees_whole_chain
 from etdtheory.comparison.estimates import scatter
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.truncation.computed import computed_point
-from etdtheory.comparison.truncation.mean_ode import Field, outlasts_traces, sampling
+from etdtheory.comparison.truncation.mean_ode import Field, Sampled, outlasts_traces, sampling
 from etdtheory.comparison.truncation.point import RestPoint
 from etdtheory.comparison.truncation.sampled import (
     increment_gaps,
@@ -30,6 +30,7 @@ __all__ = ["Locator", "RestPoint", "locate", "rest_point"]
 
 MOST_DIRECTIONS = 200
 """Each run has an estimate of C_K for each K."""
+_FEW_FEATURES = 16
 
 
 def rest_point(
@@ -62,7 +63,9 @@ class Locator:
     experiment: Experiment
     limit: LimitSet
     _matrices: dict[float, tuple[Floats, Floats, float | None]] = field(default_factory=dict)
-    """For each K that was sampled: each run's C_K and b_K, and the gap."""
+    """For each K that was asked for: each run's C_K and b_K, and the gap."""
+    _unasked: dict[float, Sampled] = field(default_factory=dict)
+    """What the runs gave for further K, in case they are asked for."""
 
     def __post_init__(self) -> None:
         if not len(self.experiment.analysis.span):
@@ -87,10 +90,14 @@ class Locator:
         """Whether one more K takes no runs of its own."""
         return self.computes or self.shares_runs
 
-    def prepare(self, Ks: Sequence[float], meter: Meter) -> None:
-        """Sample these K together, if that is quicker than one by one."""
+    def prepare(self, Ks: Sequence[float], meter: Meter, in_case: Sequence[float] = ()) -> None:
+        """Sample these K together, if that is quicker than one by one.
+
+        Those `in_case` come along where they cost far less than making the runs again would.
+        """
         if not self.computes and self.shares_runs and not self._obstacle:
-            self._sample(Ks, meter)
+            few = self.experiment.problem.n_features <= _FEW_FEATURES
+            self._sample(Ks, meter, in_case if few else ())
 
     def at(self, K: float, meter: Meter) -> RestPoint:
         cut = replace(self.experiment, variant=replace(self.experiment.variant, K=K))
@@ -132,11 +139,13 @@ class Locator:
             return Cause.UNSEEN_STATES
         return None if outlasts_traces(self.experiment) else Cause.LONG_MEMORY
 
-    def _sample(self, Ks: Sequence[float], meter: Meter) -> None:
-        if not (new := [K for K in Ks if K not in self._matrices]):
-            return
-        analysis = self.experiment.analysis
-        for K, (C, b, lost) in zip(new, self._field.matrices(new, meter), strict=True):
+    def _sample(self, Ks: Sequence[float], meter: Meter, in_case: Sequence[float] = ()) -> None:
+        analysis, new = self.experiment.analysis, [K for K in Ks if K not in self._matrices]
+        if lacking := [K for K in new if K not in self._unasked]:
+            lacking += in_case
+            self._unasked.update(zip(lacking, self._field.matrices(lacking, meter), strict=True))
+        for K in set(new):
+            C, b, lost = self._unasked.pop(K)
             # For a large K, the little that is lost of the known C and b is easier to measure.
             if lost and scatter(lost[0]) <= scatter(C) and scatter(lost[1]) <= scatter(b):
                 C, b = analysis.C - lost[0], analysis.b - lost[1]

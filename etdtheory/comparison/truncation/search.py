@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import cast
 
 import numpy as np
@@ -219,7 +219,8 @@ def rest_points(
 def _search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
     """Climb a ladder of round K until it passes for good, and bisect the last rung that failed."""
     cheap, ladder = locator.is_cheap, _ladder(locator)
-    locator.prepare(ladder, meter.part(1 / 2 if cheap else 0))
+    between = [K for rungs in pairwise(ladder[: _BELOW + _DENSE]) for K in _between(*rungs, 2)]
+    locator.prepare(ladder, meter.part(1 / 2 if cheap else 0), in_case=between)
     points: dict[float, RestPoint] = {}
 
     def passes(K: float) -> bool:
@@ -257,12 +258,17 @@ def _narrowed(
     sharp = locator.computes and (points[low].proven or points[low].cause is not Cause.NO_LIMIT)
     digits = 3 if sharp else 2
     for _ in range(5 if locator.computes else 1 + (high > 100 * low)):
-        between = {significant(K, digits) for K in np.geomspace(low, high, 17)}
-        Ks = [low, *sorted(K for K in between if low < K < high), high]
+        Ks = [low, *_between(low, high, digits), high]
         locator.prepare(Ks, meter.part(1 / 4 if locator.is_cheap else 0))
         k = bisect_left(Ks, True, 1, len(Ks) - 1, key=passes)
         low, high = Ks[k - 1], Ks[k]
     return [points[K] for K in sorted(points) if K in kept or K in (low, high)]
+
+
+def _between(low: float, high: float, digits: int) -> list[float]:
+    """The round K among which one bisection chooses."""
+    Ks = {significant(K, digits) for K in np.geomspace(low, high, 17)}
+    return sorted(K for K in Ks if low < K < high)
 
 
 def _place(locator: Locator, K: float, meter: Meter) -> RestPoint:
