@@ -141,6 +141,13 @@ def test_long_files_read_as_short_ones(tmp_path, delimiter, width, index):
     assert "line 501" in refusal(read_matrix, saved(tmp_path, "\n".join(lines)))
 
 
+@pytest.mark.parametrize(("cell", "value"), [("0.5", 0.5), ("1/4", 0.25), (str(2**63), 2.0**63)])
+def test_a_column_of_integers_may_end_in_another_number(tmp_path, monkeypatch, cell, value):
+    monkeypatch.setattr("etdtheory.problem.files.lines._PIECE", 100)
+    matrix = read_matrix(saved(tmp_path, "x,y\n" + "3,-4\n" * 200 + f"{cell},5\n"))
+    assert matrix.tolist() == [[3, -4]] * 200 + [[value, 5]]
+
+
 def test_late_lines_of_a_long_file_count(tmp_path):
     assert "line 501" in refusal(read_matrix, saved(tmp_path, "0,1\n" * 500 + "2,5\n"))
     assert "line 501" in refusal(read_matrix, saved(tmp_path, "0.5\n" * 500 + "1e-400\n"))

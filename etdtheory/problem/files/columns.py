@@ -1,7 +1,7 @@
 """The rows of data in a text file, read column by column as numbers or as names."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
@@ -57,10 +57,10 @@ class Body:
 
     @cached_property
     def _typed(self) -> list[NDArray[Any]] | None:
-        """The quick way: a column whose first cell is a float has only floats. None if not so."""
+        """The quick way: a column whose first cell is a number has only numbers. None if not so."""
         first = self.lines.cells(self.lines.head[self.first])
-        types = {k: float if FLOAT.fullmatch(cell) else object for k, cell in enumerate(first)}
-        types |= dict.fromkeys(self._names, object)
+        texts = [k for k, cell in enumerate(first) if not FLOAT.fullmatch(cell)]
+        types = dict.fromkeys([*texts, *self._names], object)
         try:
             parts = side_by_side(partial(self._typed_piece, types), self.lines.pieces(self.first))
         except ValueError:
@@ -71,13 +71,17 @@ class Body:
         even = len(columns) >= self.width and len(columns[0]) == self.size
         return columns if even and all((x == "").all() for x in columns[self.width :]) else None
 
-    def _typed_piece(self, types: object, piece: memoryview) -> list[NDArray[Any]]:
+    def _typed_piece(self, types: Container[int], piece: memoryview) -> list[NDArray[Any]]:
         """The first row goes on top of every piece, since pandas takes the width from it."""
         text = b"\n".join([self.lines.line(self.first).encode(), piece])
-        has_exponents = b"e" in text or b"E" in text
-        if b"9" * 17 in text or (has_exponents and _UNDERFLOW.search(text)):
+        columns = [column.to_numpy()[1:] for _, column in self.lines.split(text, types).items()]
+        numbers = [column for k, column in enumerate(columns) if k not in types]
+        if any(column.dtype.kind not in "if" for column in numbers):
+            raise ValueError("A column of numbers has some text, or an integer of over 63 bits.")
+        tiny = any((np.abs(x) < 1e-299).any() for x in numbers if x.dtype.kind == "f")
+        if b"9" * 17 in text or (tiny and _UNDERFLOW.search(text)):
             raise ValueError("As floats, some numbers would become 1 or 0.")
-        return [column.to_numpy()[1:] for _, column in self.lines.split(text, types).items()]
+        return columns
 
     @cached_property
     def _texts(self) -> NDArray[np.object_]:
@@ -108,8 +112,8 @@ class Body:
                 + " Write decimals with a point." * commas
             )
 
-    def floats(self, column: int) -> NDArray[np.float64] | None:
-        """The column, if it was read as floats the quick way."""
+    def quick(self, column: int) -> NDArray[Any] | None:
+        """The column as integers or floats, if it was read as numbers the quick way."""
         cells = None if self._typed is None else self._typed[column]
         return None if cells is None or cells.dtype.kind == "O" else cells
 
@@ -117,8 +121,8 @@ class Body:
         """The column's distinct cells as they appear, and each row's position among them."""
         import pandas
 
-        quick = self._typed[column] if self._typed and self.floats(column) is None else None
-        codes, distinct = pandas.factorize(self._texts[:, column] if quick is None else quick)
+        typed = self._typed[column] if self._typed and self.quick(column) is None else None
+        codes, distinct = pandas.factorize(self._texts[:, column] if typed is None else typed)
         return list(map(str.strip, distinct)), codes
 
     def read(self, column: int, reader: Callable[[str], Any]) -> tuple[list[Any], Indices]:
@@ -138,15 +142,15 @@ class Body:
 
     def whole_numbers(self, column: int) -> NDArray[np.int64] | None:
         """The column, if it was read the quick way and `name_in` would find only whole numbers."""
-        floats = self.floats(column)
-        if floats is None or not max(floats.max(), -floats.min()) < 2**53:
+        cells = self.quick(column)
+        if cells is None or not -(2**53) < cells.min() <= cells.max() < 2**53:
             return None
-        whole = floats.astype(np.int64)
-        return whole if (whole == floats).all() and not self.lines.has_leading_zeros else None
+        whole = cells.astype(np.int64, copy=False)
+        return whole if (whole == cells).all() and not self.lines.has_leading_zeros else None
 
     def numbers(self, columns: list[int]) -> list[Column]:
         """Floats, with text for what they cannot hold."""
-        quick = {k: floats for k in columns if (floats := self.floats(k)) is not None}
+        quick = {k: np.asarray(x, float) for k in columns if (x := self.quick(k)) is not None}
         self._check_commas([k for k in columns if k not in quick], quick.values())
         return [quick[k] if k in quick else self._numbers(k) for k in columns]
 

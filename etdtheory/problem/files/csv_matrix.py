@@ -124,7 +124,7 @@ def _labels(body: Body, column: int) -> Labels:
 
 def _actions(body: Body, column: int, headings: list[str]) -> list[Any] | None:
     """The only column of values, if it is headed as actions or holds only names."""
-    if body.floats(column) is not None:
+    if body.quick(column) is not None:
         return None
     cells, codes = body.coded(column)
     if "action" in map(plain_spelling, headings):

@@ -87,9 +87,9 @@ def _header(lines: Lines) -> tuple[list[str], int]:
 
 
 def _flags(body: Body, column: int) -> Mask:
-    floats = body.floats(column)
-    if floats is not None and ((floats == 0) | (floats == 1)).all():
-        return floats == 1
+    numbers = body.quick(column)
+    if numbers is not None and ((numbers == 0) | (numbers == 1)).all():
+        return numbers == 1
     flags, codes = body.read(column, lambda cell: read_flag("", cell or False))
     return np.array(flags)[codes]
 

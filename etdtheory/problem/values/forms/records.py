@@ -185,9 +185,9 @@ def _named_columns(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Ax
     cells = [_integers(column) for column in columns.values()]
     axis = read_axis(kind, draft.get(f"{kind}s"))
     if all(isinstance(column, np.ndarray) for column in cells):
-        if isinstance(numbers := listed(np.concatenate(cells)), int):
-            axis, numbers = axis or numbered(kind, numbers), np.arange(numbers)
-        if axis is not None and (placed := _by_number(axis, numbers, cells)):
+        if axis is None and isinstance(size := listed(np.concatenate(cells)), int):
+            axis = numbered(kind, size)
+        if axis is not None and (placed := _by_number(axis, cells)):
             return axis, placed
     names, first, codes = _distinct(cells, fields)
 
@@ -215,11 +215,13 @@ def listed(numbers: Indices) -> int | Indices:
     return len(numbers) if numbers[0] == 0 and numbers[-1] == len(numbers) - 1 else numbers
 
 
-def _by_number(axis: Axis, numbers: Indices, columns: list[Indices]) -> list[Indices] | None:
+def _by_number(axis: Axis, columns: list[Indices]) -> list[Indices] | None:
     """The positions of whole numbers along an axis of rising numbers, if it has them all."""
     kind = index_type(len(axis) + 1)
-    if axis.is_counted and numbers[0] >= 0 and numbers[-1] < len(axis):
+    if axis.is_counted and all(x.min() >= 0 and x.max() < len(axis) for x in columns):
         return [column.astype(kind) for column in columns]
+    numbers = listed(np.concatenate(columns))
+    numbers = np.arange(numbers) if isinstance(numbers, int) else numbers
     if not np.array_equal(getattr(axis.names, "numbers", ()), numbers):
         return None
     if numbers[-1] - numbers[0] == len(numbers) - 1:
