@@ -25,7 +25,7 @@ def running_means(setup: Setup) -> Iterator[Measurement]:
     problem, analysis = setup.problem, setup.analysis
     if analysis.C is None:
         analysis.require_dynamics()
-    n, N = problem.n_features, problem.end or problem.n_states
+    n, N = problem.n_features, problem.n_without_end
     k, groups = min(n, _MOST_DIRECTIONS), min(N, _MOST_GROUPS)
     directions = np.linalg.qr(np.random.default_rng(setup.experiment.seed).normal(size=(n, k)))[0]
     group, reweights = np.arange(N) * groups // N, setup.reweights and branches.can_end(setup)

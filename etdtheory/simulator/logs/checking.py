@@ -72,7 +72,7 @@ class _Checker:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.end = problem.n_states if problem.end is None else problem.end
+        self.end = problem.n_without_end
         starts = np.ones(self.end, bool) if problem.start is None else problem.start.support
         self._starts = np.append(starts[: self.end], False)
         # A move is a choice together with a next state, which several outcomes may share.

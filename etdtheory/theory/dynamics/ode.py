@@ -19,7 +19,7 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Floats, Mask
 from etdtheory.errors import ProblemError
 from etdtheory.theory.dynamics.geometry import project
-from etdtheory.theory.dynamics.ode_steps import LARGEST, Step, steps
+from etdtheory.theory.dynamics.ode_steps import LARGEST, OdeStep, steps
 
 MANY_FEATURES = 300
 """Past this many, a factorisation of C takes long enough to do without where possible."""
@@ -130,7 +130,7 @@ class Ode:
     def _first(self, start: ArrayLike) -> Floats:
         return project(checked_start(start, len(self.b)), self.radius)
 
-    def _steps(self, first: Floats, horizon: float) -> Iterator[Step]:
+    def _steps(self, first: Floats, horizon: float) -> Iterator[OdeStep]:
         C, Q = self._turned
         return steps(C, self.b @ Q, self.radius, first @ Q, horizon)
 

@@ -24,7 +24,7 @@ _GROWTH = 1e3
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class OdeStep:
     begin: float
     end: float
     x: Floats
@@ -34,7 +34,7 @@ class Step:
     """A row for each of some times within the step. Valid until the next step is taken."""
 
 
-def steps(C: Floats, b: Floats, radius: float, x: Floats, horizon: float) -> Iterator[Step]:
+def steps(C: Floats, b: Floats, radius: float, x: Floats, horizon: float) -> Iterator[OdeStep]:
     """From x at time 0 until the horizon, or until x overflows."""
     now, on_sphere = 0.0, linalg.norm(x) >= radius * (1 - _SLACK)
     while now < horizon and linalg.norm(x) < LARGEST:
@@ -84,7 +84,7 @@ class _Phase:
         free = self.C @ y + self.b
         return float(y @ free) + _SLACK * math.sqrt(free @ free)
 
-    def steps(self, x: Floats, start: float, horizon: float) -> Iterator[Step]:
+    def steps(self, x: Floats, start: float, horizon: float) -> Iterator[OdeStep]:
         from scipy.integrate import LSODA
 
         span = (horizon - start) * self.rate
@@ -103,7 +103,7 @@ class _Phase:
             t, y = self._crossing(solver) if over else (solver.t, solver.y)
             over |= t == span
             end = horizon if t == span else float(start + t / self.rate)
-            yield Step(now, end, y * self.unit, self.sliding, at)
+            yield OdeStep(now, end, y * self.unit, self.sliding, at)
             now = end
 
     def _crossing(self, solver: Any) -> tuple[float, Floats]:

@@ -87,7 +87,7 @@ class Crossings:
     def tabular(self) -> bool:
         """Whether there is a feature for each state but `end`, and w is ρ, so that Φθ* = v."""
         problem, on_target = self.family.problem, self.family.weights.update is None
-        return on_target and problem.n_features == problem.n_states - (problem.end is not None)
+        return on_target and problem.n_features == problem.n_without_end
 
     @cached_property
     def _emphasized(self) -> Mask:
