@@ -55,3 +55,8 @@ def test_names_that_are_found_keep_their_first_spelling(tmp_path):
 def test_a_message_names_the_cause_where_the_two_spellings_meet():
     assert r"'caf\xe9' and 'cafe\u0301'" in refusal(renamed, states=["a", ONE, TWO])
     assert "Unicode" not in refusal(renamed, states=["a", ONE, ONE])
+
+
+def test_a_log_to_replay_may_spell_a_name_either_way():
+    path = etd.replay(renamed(), ["a", TWO], [GO_APART], [1], stepsize=0.1)
+    assert path.states.tolist() == [0, 1]

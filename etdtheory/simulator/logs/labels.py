@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem, is_missing
 from etdtheory.problem.arguments import whole
-from etdtheory.problem.messages import nearest, shown, unexpected
+from etdtheory.problem.messages import composed, nearest, shown, unexpected
 
 Indices = NDArray[np.int64]
 
@@ -55,7 +55,7 @@ class Labels:
     def _position(self, where: str, label: int | str | None) -> int:
         if label is not None or self._problem.end is None:
             if isinstance(label, str):
-                found = self._by_name.get(label)
+                found = self._by_name.get(composed(label))
             elif self._own_numbers and label is not None:
                 found = self._by_own_number(label)
             else:
@@ -70,7 +70,7 @@ class Labels:
 
     @cached_property
     def _by_name(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self._names)}
+        return {name: position for position, name in enumerate(map(composed, self._names))}
 
     def _by_own_number(self, number: int) -> int | None:
         """States that are named by numbers go by those, and others by their place as given."""
