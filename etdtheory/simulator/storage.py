@@ -16,6 +16,7 @@ from etdtheory.problem import (
     PathLike,
     Problem,
     ReadOnlyArrays,
+    as_path,
     csv_line,
     limits,
     parse,
@@ -59,7 +60,7 @@ class Stored(ReadOnlyArrays):
 
 
 def save(results: Sequence[Stored], path: PathLike, is_sweep: bool) -> None:
-    if (suffix := Path(path).suffix.lower()) not in (".npz", ".csv"):
+    if (suffix := as_path(path).suffix.lower()) not in (".npz", ".csv"):
         raise unexpected("path", str(path), "a name that ends in .npz or .csv")
     if not results:
         raise ProblemError("The sweep is empty, so there is nothing to save.")

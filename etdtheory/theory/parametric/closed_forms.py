@@ -13,6 +13,7 @@ from etdtheory.algebra.symbols.symbolic import Polynomials, is_small, polynomial
 from etdtheory.algorithms import AlgorithmLike
 from etdtheory.answer import NO, YES
 from etdtheory.problem import Problem, undeclared
+from etdtheory.problem.messages import unexpected
 from etdtheory.result import Result, plain
 from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
@@ -276,6 +277,8 @@ def closed_forms(
     weights = checked_weights(problem, algorithm, beta)
     if isinstance(symbols, str | sympy.Symbol):
         symbols = [symbols]
+    if not (isinstance(symbols, Iterable | None) and isinstance(fixed, Iterable)):
+        raise unexpected("symbols and fixed", (symbols, fixed), "names, or lists of names")
     if symbols is None:
         kept = {fixed} if isinstance(fixed, str) else set(map(str, fixed))
         if unknown := kept - problem.parameters.keys() - RATES.keys():
