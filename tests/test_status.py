@@ -14,7 +14,7 @@ import etdtheory as etd
 from etdtheory import status
 from tests.screens import Terminal, as_seen
 
-INSTANT = {"examples", "safe_radius"}
+INSTANT = {"examples"}
 Notebook = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})
 
 

@@ -12,6 +12,7 @@ from etdtheory.algebra.rounding import SMALL
 from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
+from etdtheory.status import with_status_line
 from etdtheory.theory import approximation
 from etdtheory.theory.assumptions import Assumptions
 from etdtheory.theory.model import Model
@@ -89,6 +90,7 @@ class ExactValues:
     fractions: Callable[[str], Objects | None]
     """Gives the array of that name, with `flint.fmpq`s as its entries."""
 
+    @with_status_line
     def __getattr__(self, name: str) -> Any:
         if name not in NAMES:
             raise AttributeError(f"no exact value is called {name!r}; there are {', '.join(NAMES)}")

@@ -13,6 +13,7 @@ from etdtheory.algorithms import Algorithm, Weights
 from etdtheory.answer import NO, UNDECIDED
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
+from etdtheory.status import with_status_line
 from etdtheory.theory import assumptions
 from etdtheory.theory.arithmetics import can_fall_back
 from etdtheory.theory.arrays import check_dense, compute_arrays, model_array
@@ -31,7 +32,8 @@ def _floats(name: str) -> Any:
         values.flags.writeable = False
         return values
 
-    return cached_property(get)
+    # The others were computed by `analyze`, and this one only when it is asked for.
+    return cached_property(with_status_line(get) if name == "P_lambda" else get)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

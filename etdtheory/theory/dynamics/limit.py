@@ -160,6 +160,7 @@ class LimitSet(Result):
         return replace(self, starts=tuple(checked_start(start, n) for start in starts))
 
     @cached_property
+    @with_status_line
     def solutions(self) -> tuple[OdePath, ...]:
         """A second route to the limit set. With many features, only from starts asked for."""
         if not self.starts and self.analysis.problem.n_features <= MANY_FEATURES:

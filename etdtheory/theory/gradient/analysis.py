@@ -100,6 +100,7 @@ class GradientAnalysis(Result):
         return None if self.ode is None else self.ode.a.floats()
 
     @cached_property
+    @with_status_line
     def eigenvalues(self) -> Any:
         """Estimates of the eigenvalues of A."""
         return None if self.ode is None else np.linalg.eigvals(self.ode.A.floats())

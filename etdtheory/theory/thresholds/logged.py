@@ -19,6 +19,7 @@ from etdtheory.errors import ProblemError
 from etdtheory.formatting import count, decimal, listed
 from etdtheory.problem.arguments import finite_array, positive, real
 from etdtheory.result import Result
+from etdtheory.status import with_status_line
 from etdtheory.theory.thresholds.feature_log import PIECES, FeatureLog
 
 _BATCHES = (40, 20, 10, 5)
@@ -89,6 +90,7 @@ class SafeRadius(Result):
         return f"<SafeRadius of about {self.radius:g}, estimated from {count(self.rows, 'row')}>"
 
 
+@with_status_line
 def safe_radius(
     features: ArrayLike | sparse.sparray,
     gamma: ArrayLike,
