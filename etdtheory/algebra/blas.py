@@ -7,7 +7,7 @@ process, so that it takes several times as long as on one thread.
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -23,16 +23,25 @@ def threads_for(size: int, wide: bool = False, gains_from: int = 512) -> Iterato
     A product with a `wide` matrix starts the threads however small the other is.
     """
     wasteful = (wide or size >= _FEWEST_ROWS) and size < gains_from
-    with ExitStack() as stack:
-        if wasteful and _setting.acquire(blocking=False):
-            stack.callback(_setting.release)
-            stack.enter_context(_pools().limit(limits=1))
+    if not (wasteful and _setting.acquire(blocking=False)):
         yield
+        return
+    changed = []
+    try:
+        # threadpoolctl's own `limit` first describes every library, which takes far longer.
+        changed = [(pool, count) for pool in _pools() if (count := pool.num_threads or 1) > 1]
+        for pool, _ in changed:
+            pool.set_num_threads(1)
+        yield
+    finally:
+        for pool, count in changed:
+            pool.set_num_threads(count)
+        _setting.release()
 
 
 @cache
-def _pools() -> Any:
+def _pools() -> list[Any]:
     import scipy.linalg  # noqa: F401  Only the libraries that are loaded are found.
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers

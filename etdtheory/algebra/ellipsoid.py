@@ -1,18 +1,35 @@
 """Proven bounds for the ellipsoid xᵀSx ≤ bᵀx of a positive definite S.
 
-Everything is computed from T = S⁻¹. The smallest eigenvalue of S is the reciprocal of the
-largest of T, which floats find to full relative accuracy however small it is.
+The ellipsoid's reach is computed from T = S⁻¹. So is the least eigenvalue of an ill-conditioned S:
+it is the reciprocal of the largest of T, which floats find to full relative accuracy.
 """
 
 import math
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Arithmetic, Array, Floats, Undecided
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.certificates import is_positive_definite, norm_above
-from etdtheory.algebra.rounding import TINY, UNIT, above, highest, portion, quietly
+from etdtheory.algebra.rounding import TINY, UNIT, above, highest, lowest, portion, quietly
 from etdtheory.answer import YES
+
+_WELL_CONDITIONED = 32
+"""Up to this ratio of S's diagonal to its least eigenvalue, the inverse would be hardly tighter."""
+_MODERATE = 1e100
+"""With c, 1/c and b below this, no radius is near the end of the range of floats."""
+
+
+class _Inverse(NamedTuple):
+    T: Ball
+    y: Ball
+    """S⁻¹b."""
+    spectrum: Any
+    """Estimates of T's eigenvalues and eigenvectors."""
+    largest: float
+    """T's largest eigenvalue, from above."""
 
 
 class Ellipsoid:
@@ -23,30 +40,39 @@ class Ellipsoid:
 
     @quietly
     def __init__(self, arithmetic: Arithmetic, S: Array, b: Array) -> None:
+        self._arithmetic, self._S, self._b = arithmetic, S, b
+        self._below = _below_all(S.enclosure())
+        moderate = highest(np.abs(b.floats())) < _MODERATE
+        direct = _least_eigenvalue_directly(self._below) if moderate else None
+        self.least_eigenvalue = direct or math.nextafter(1 / self._inverse.largest, 0)
+
+    @cached_property
+    def _inverse(self) -> _Inverse:
+        arithmetic, S, b = self._arithmetic, self._S, self._b
         n = b.shape[0]
-        if arithmetic.rounds:
-            S = _below_all(S.enclosure())
+        if arithmetic.rounds and is_positive_definite(below := Ball.of(self._below)):
+            S = below  # Inverting it loses less than inverting the whole ball.
         both = arithmetic.hstack([arithmetic.constant(np.eye(n, dtype=int)), b[:, None]])
         solved = arithmetic.enclose_solution(S, both)
         if not solved.is_finite():
             if not arithmetic.rounds and S[np.diag_indices(n)].floats().min() < 1e-300:
                 raise Undecided("c is above 0 but below 1e-300, too small for floating point")
             raise Undecided("c or a radius lies outside the range of floating point")
-        self._arithmetic, self._S, self._b = arithmetic, S, b
-        self._T, self._y = solved[:, :n], solved[:, n]
-        self._spectrum = np.linalg.eigh(self._T.mid)
-        self._largest = _largest_eigenvalue_above(self._T, self._spectrum.eigenvalues[-1])
-        self.least_eigenvalue = math.nextafter(1 / self._largest, 0)
+        T = solved[:, :n]
+        spectrum = np.linalg.eigh(T.mid)
+        largest = _largest_eigenvalue_above(T, spectrum.eigenvalues[-1])
+        return _Inverse(T, solved[:, n], spectrum, largest)
 
     @quietly
     def reach(self) -> float:
         """The largest |x| on the ellipsoid, from above."""
-        arithmetic, b, largest = self._arithmetic, self._b, self._largest
+        arithmetic, b = self._arithmetic, self._b
         if b.is_zero() is YES:
             return 0.0
+        T, y, (eigenvalues, eigenvectors), largest = self._inverse
         # After this scaling the eigenvalues of T are below 1, and |y| is near 1.
-        size, (eigenvalues, eigenvectors) = norm_above(self._y), self._spectrum
-        T, y = self._T / largest, self._y / size
+        size = norm_above(y)
+        T, y = T / largest, y / size
         q = (b.enclosure() / size * largest) @ y
         if not arithmetic.rounds and not q.rad <= 1e-11 * q.mid:
             # bᵀS⁻¹b has cancelled, as it does when S is ill-conditioned.
@@ -61,18 +87,35 @@ class Ellipsoid:
         return float(above(np.sqrt(square.magnitude()) * size / 2, 2))
 
 
-def _below_all(S: Ball) -> Ball:
+def _below_all(S: Ball) -> Floats:
     """One matrix below every symmetric one in S, whose ellipsoid so holds all of theirs.
 
-    Inverting it loses less than inverting the whole ball. For |E| ≤ rad and any s > 0,
-    |xᵀEx| ≤ Σᵢ xᵢ² Σⱼ radᵢⱼ·sᵢ/sⱼ.
+    For |E| ≤ rad and any s > 0, |xᵀEx| ≤ Σᵢ xᵢ² Σⱼ radᵢⱼ·sᵢ/sⱼ.
     """
     n, diagonal = S.shape[0], S.mid.diagonal()
     sizes = np.sqrt(diagonal)
     spread = portion(sizes, above(np.maximum(S.rad, S.rad.T) @ (1 / sizes) + TINY, n + 2))
-    below = Ball.of(np.minimum(S.mid, S.mid.T))
-    below.mid.flat[:: n + 1] = np.nextafter(diagonal - spread, -np.inf)
-    return below if is_positive_definite(below) else S
+    return _lowered(np.minimum(S.mid, S.mid.T), spread)
+
+
+def _lowered(S: Floats, amounts: Floats | float) -> Floats:
+    """S with at least these amounts taken off its diagonal."""
+    lowered = S.copy()
+    lowered.flat[:: len(S) + 1] = np.nextafter(S.diagonal() - amounts, -np.inf)
+    return lowered
+
+
+def _least_eigenvalue_directly(S: Floats) -> float | None:
+    """From below, by one Cholesky factorisation, if that is tight."""
+    n, top = len(S), highest(S.diagonal())
+    level = top <= _WELL_CONDITIONED * lowest(S.diagonal())
+    if not (level and 1 / _MODERATE < top < _MODERATE and highest(np.abs(S)) <= top):
+        return None
+    guess = float(np.linalg.eigvalsh(S)[0])
+    if not top <= _WELL_CONDITIONED * guess:
+        return None
+    bound = guess - 4 * n * (n + 3) * UNIT * top
+    return bound if is_positive_definite(Ball.of(_lowered(S, bound))) else None
 
 
 def _largest_eigenvalue_above(T: Ball, guess: float) -> float:

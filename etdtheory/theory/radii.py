@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, fields
+from decimal import Decimal
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -232,8 +233,10 @@ def _rounded(bound: float, toward: float) -> float:
     """The bound, or the next float if its shortest decimal falls on the wrong side."""
     if not math.isfinite(bound):
         return math.inf
-    exact = fmpq(*bound.as_integer_ratio())
-    return _first_safe(bound, toward, lambda value: value >= exact if toward else value <= exact)
+    # A float's shortest decimal lies strictly between its two neighbors.
+    printed, exact = Decimal(repr(float(bound))), Decimal.from_float(bound)
+    is_safe = printed >= exact if toward else printed <= exact
+    return bound if is_safe else math.nextafter(bound, toward)
 
 
 def _first_safe(value: float, toward: float, is_safe: Callable[[fmpq], bool]) -> float:

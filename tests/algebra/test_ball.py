@@ -12,8 +12,11 @@ from casestudies.checks.float_bounds import encloses
 from etdtheory.algebra import certificates
 from etdtheory.algebra.arithmetic import Undecided
 from etdtheory.algebra.ball import Ball
+from etdtheory.algebra.ellipsoid import Ellipsoid
+from etdtheory.algebra.floats.floating import Floating
 from etdtheory.algebra.floats.lifting import as_nonnegative
 from etdtheory.algebra.floats.sparse_ball import SparseBall
+from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.answer import UNDECIDED, YES, Answer
 
 exactly = np.frompyfunc(lambda x: fmpq(*float(x).as_integer_ratio()), 1, 1)
@@ -127,3 +130,35 @@ def test_a_matrix_of_any_scales_is_called_definite_only_if_its_whole_ball_is():
             proven += 1
             assert (exactly(b) + exactly(rad)) ** 2 < exactly(a) * exactly(c)
     assert proven > 80
+
+
+@pytest.mark.parametrize("spread", [0, 30, 160])
+@pytest.mark.parametrize("width", [0, 1e-3])
+def test_the_solve_encloses_the_corners_of_its_balls_at_any_scale(spread, width):
+    rng, exact = np.random.default_rng(spread), Exact()
+    for _ in range(10):
+        rows, columns = 10.0 ** rng.integers(-spread, 1, (2, 4))
+        A = (rng.normal(size=(4, 4)) + 5 * np.eye(4)) * rows[:, None] * columns
+        B = rng.normal(size=(4, 3)) * rows[:, None] * [1, 1e-150, 0]
+        balls = [Ball(x, width * np.abs(x)) for x in (A, B)]
+        try:
+            X = certificates.solve(*balls)
+        except Undecided:
+            assert spread > 100
+            continue
+        corners = (
+            exact.constant(x.mid) + exact.constant(x.rad * rng.choice([-1, 1], x.shape))
+            for x in balls
+        )
+        assert encloses(X, exact.solve(*corners).entries())
+        assert not X.rad[:, 2].any()
+
+
+@pytest.mark.parametrize("least", [4, 1, 2**-10, 2**-30])
+@pytest.mark.parametrize("width", [0, 2**-45])
+def test_the_least_eigenvalue_is_bounded_closely_at_the_worst_corner(least, width):
+    # The eigenvalues are `least`, for the vector of ones, and `least` + 8.
+    mid = (least + 8) * np.eye(8) - 1
+    S, b = Ball(mid, np.full((8, 8), width)), Ball.of(np.ones(8))
+    worst = least - 8 * width
+    assert worst - 1e-11 < Ellipsoid(Floating(), S, b).least_eigenvalue <= worst

@@ -10,6 +10,8 @@ from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.floats.elimination import eliminate
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.algebra.floats.guesses import Guesses
+from etdtheory.algebra.floats.lifting import as_nonnegative
+from etdtheory.algebra.floats.mixing import stationary_by_mixing
 from etdtheory.algebra.numbers import Numbers
 from etdtheory.algebra.rationals.exact import Exact
 from etdtheory.answer import YES, Answer
@@ -94,3 +96,43 @@ def test_a_long_cycle_contracts_exactly_when_its_product_is_below_one(shift, ans
 def test_growth_along_a_path_is_not_taken_for_a_large_radius():
     W = square(Floating(), range(1999), range(1, 2000), [3] * 1999, 2000)
     assert Floating().m_matrix(W).contracts() is YES
+
+
+def stochastic(weights):
+    whole = Exact().constant(weights)
+    return whole / whole.sum(1)[:, None]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("roughness", [0, 1e-15, 1e-14])
+def test_mixing_encloses_the_distribution_whatever_chain_in_the_ball_is_true(seed, roughness):
+    rng = np.random.default_rng(seed)
+    weights = rng.integers(3, 9, (40, 40)) * 10.0 ** (rng.integers(-60, 1, 40) * (seed % 2))
+    weights[:, :20] = rng.integers(3, 9, (40, 20))
+    P = stochastic(weights)
+    near = P.enclosure()
+    # Whole columns are moved, since that moves d the most.
+    moved = near.mid * (1 + roughness * np.resize([1, -1], 40))
+    ball = Ball(moved, np.abs(moved - near.mid) * 1.01 + near.rad * 2)
+    d = stationary_by_mixing(as_nonnegative(ball))
+    assert encloses(d, Exact().stationary(P).entries())
+    assert (d.rad < 1e-12 * d.mid).all()
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [[[0, 1], [1, 0]], [[999, 1], [2, 998]], [[1, 1, 0], [1, 2, 0], [1, 1, 1]]],
+    ids=["periodic", "slow", "transient"],
+)
+def test_other_chains_are_left_to_the_solve(weights):
+    P = stochastic(np.array(weights))
+    assert stationary_by_mixing(as_nonnegative(P.enclosure())) is None
+    assert encloses(Floating().stationary(P.enclosure()), Exact().stationary(P).entries())
+
+
+def test_sums_by_index_are_enclosed_however_many_there_are():
+    rng = np.random.default_rng(0)
+    index, values = rng.integers(0, 5000, 9000), rng.normal(size=9000)
+    ours, true = (a.sum_by(index, a.constant(values) / 3, 5001) for a in (Floating(), Exact()))
+    assert encloses(ours, true.entries())
+    assert ours.rad[-1] == 0

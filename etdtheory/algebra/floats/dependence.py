@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 from etdtheory.algebra.arithmetic import Array, Floats, Indices
 from etdtheory.algebra.ball import dense
 from etdtheory.algebra.numbers import NumberMatrix
-from etdtheory.algebra.rounding import UNIT, quietly
+from etdtheory.algebra.rounding import SMALL, UNIT, highest, lowest, quietly
 
 _ROUNDINGS = 16
 """How many times the user's program may have rounded an entry."""
@@ -57,13 +57,15 @@ def _combinations(A: Any, tolerance: float) -> tuple[Indices, Floats]:
     # AᵀA is quick, but squares the distance of a column from the span of others.
     R, order, rank, _ = linalg.lapack.dpstrf(dense(A.T @ A), tol=max(tolerance**2, 16 * noise))
     order = order - 1
-    if 0 < rank < n and not sparse.issparse(A) and rows * n * n <= 10**10:
+    if rank == n:
+        return order, np.zeros((n, 0))
+    if rank and not sparse.issparse(A) and rows * n * n <= 10**10:
         R, order = linalg.qr(A, mode="raw", pivoting=True, check_finite=False)[1:]
         rank = np.count_nonzero(np.abs(np.diag(R)) > tolerance)
     basis, others = order[:rank], order[rank:]
     X = np.zeros((n, n - rank))
     X[others, np.arange(n - rank)] = 1
-    if 0 < rank < n:
+    if rank:
         factor = np.triu(R[:rank, :rank])
         X[basis] = -linalg.solve_triangular(factor, R[:rank, rank:n], check_finite=False)
         # One step of refinement, a few columns at a time, wins back what AᵀA loses.
@@ -76,6 +78,12 @@ def _combinations(A: Any, tolerance: float) -> tuple[Indices, Floats]:
 def _unit_columns(table: NumberMatrix) -> tuple[Any, Floats]:
     """The table with its columns scaled to length 1, and the lengths that they had."""
     n, values = table.shape[1], table.values.floats
+    if table.is_full:
+        A = table.holding(values)
+        squares = np.einsum("ij,ij->j", A, A)
+        if lowest(squares) > SMALL and highest(squares) < np.inf:  # Then they need no scaling.
+            lengths = np.sqrt(squares)
+            return A / lengths, lengths
     largest = np.zeros(n)
     np.maximum.at(largest, table.columns, np.abs(values))
     squares = np.bincount(table.columns, (values / largest[table.columns]) ** 2, n)

@@ -14,6 +14,7 @@ from etdtheory.algebra.floats.columns import column_sizes
 from etdtheory.algebra.floats.contraction import contracts
 from etdtheory.algebra.floats.elimination import Elimination, eliminate
 from etdtheory.algebra.floats.guesses import Guesses
+from etdtheory.algebra.floats.mixing import stationary_by_mixing
 from etdtheory.algebra.floats.nonnegative import Nonnegative
 from etdtheory.algebra.floats.residuals import NEGLIGIBLE, enclose
 from etdtheory.algebra.rounding import SMALL, UNIT, highest, lowest, quietly
@@ -137,6 +138,8 @@ def stationary(P: Nonnegative) -> Ball:
 
     The error bound grows with the time that the chain takes to return, so that state must be heavy.
     """
+    if (mixed := stationary_by_mixing(P)) is not None:
+        return mixed
     mass = np.ones(P.shape[0])
     for _ in range(6):
         mass += P.T.mid @ mass
