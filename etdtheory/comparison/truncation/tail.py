@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.result import Record
 from etdtheory.simulator.reweighted import reweighted_levels
 from etdtheory.theory.analysis import Analysis
-from etdtheory.theory.truncation.capped import capped_means
+from etdtheory.theory.truncation.capped import capped_means, has_quick_table
 from etdtheory.theory.truncation.field import require_no_lambda
 
 _LEVELS = 240
@@ -75,13 +76,23 @@ class Tail(Record):
 
 
 def follow_on_tail(experiment: Experiment) -> Tail | None:
-    """F does not depend on λ, so only a large problem needs runs."""
+    """F does not depend on λ, so only a large problem takes runs."""
     analysis = experiment.analysis
     assert analysis.traces is not None
     index = analysis.traces.follow_on.tail_index or math.inf
+    sample = partial(_sampled, experiment, analysis.weights.interest.floats.max(), False, index)
     with suppress(NoAnswer):
-        return _computed(analysis, np.ones(analysis.problem.n_states), index)
-    return _sampled(experiment, analysis.weights.interest.floats.max(), False, index)
+        sampled = None if _is_worth_a_table(analysis) else sample()
+        return sampled or _computed(analysis, np.ones(analysis.problem.n_states), index)
+    return sample()
+
+
+def _is_worth_a_table(analysis: Analysis) -> bool:
+    """Where λ = 0, the tail of e needs the same table."""
+    with suppress(NoAnswer):
+        require_no_lambda(analysis)
+        return True
+    return has_quick_table(analysis)
 
 
 def eligibility_tail(experiment: Experiment) -> Tail | None:

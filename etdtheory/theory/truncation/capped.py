@@ -38,6 +38,8 @@ _COARSEST, _COARSE, _FINEST = 12, 40, 1000
 """Points in a decade: the fewest that are of use, the fewest by choice, and the most."""
 _WORK, _MOST_WORK = 2.5e5, 4e8
 """In interpolations: what sets the grid of a single pass, and what no table may exceed."""
+_QUICK_WORK = 4e7
+"""A table takes about as long as reweighted runs do."""
 _MOST_ENTRIES = 5 * 10**6
 
 
@@ -114,9 +116,6 @@ class CappedMeans:
 @lru_cache(maxsize=1)
 def capped_means(analysis: Analysis, top: float = _TOP) -> CappedMeans:
     """Bounds that are tight up to the level `top`. Raises `NoAnswer` if that is too much work."""
-    analysis.require_dynamics()
-    if analysis.weights.window is not None:
-        raise analysis.algorithm.unsupported("the law of the follow-on trace")
     equation = _equation(analysis)
     grid, stride, overlap, rounds = equation.plan(top)
     least_f, most_f = ends(equation.f)
@@ -132,9 +131,19 @@ def capped_means(analysis: Analysis, top: float = _TOP) -> CappedMeans:
     return CappedMeans(grid[:stop], table[:, :stop], equation.f)
 
 
+def has_quick_table(analysis: Analysis) -> bool:
+    """Whether `capped_means` takes little work. Raises `NoAnswer` where that does."""
+    equation = _equation(analysis)
+    grid, _, _, rounds = equation.plan(_TOP)
+    return len(grid) * rounds * equation.size <= _QUICK_WORK
+
+
 @lru_cache(maxsize=1)
 def _equation(analysis: Analysis) -> "_Equation":
     """The tables of one problem share it."""
+    analysis.require_dynamics()
+    if analysis.weights.window is not None:
+        raise analysis.algorithm.unsupported("the law of the follow-on trace")
     return _Equation(analysis)
 
 
