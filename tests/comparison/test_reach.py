@@ -17,6 +17,7 @@ from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.trials import Aim, checked
 from etdtheory.comparison.truncation.reach import reach
 from etdtheory.comparison.truncation.rest_point import Locator
+from etdtheory.comparison.truncation.tail import follow_on_tail
 from etdtheory.comparison.truncation.throws import Throws
 from etdtheory.display.figures import style
 from etdtheory.theory.variance.advice import advise
@@ -106,6 +107,16 @@ def test_a_known_bias_takes_only_its_own_share_of_the_accuracy():
     target = found.analysis.theta + 4 * room
     advice = advise(source, Sigma, Sigma, 0 * target, 5 * room, 0.95, target)
     assert 0.55 < advice.stepsize * Sigma.item() / (room / 1.645) ** 2 < 1
+
+
+def test_runs_give_the_tail_of_F_where_its_table_is_slow_and_serves_nothing_else(monkeypatch):
+    experiment = Experiment(etd.analyze(PAYING.replace(lambda_=0.5)), budget=4e6)
+    computed = follow_on_tail(experiment)
+    monkeypatch.setattr("etdtheory.theory.truncation.capped._QUICK_WORK", 0)
+    sampled = follow_on_tail(experiment)
+    assert sampled.sampled and not computed.sampled
+    assert sampled.log10_level_for(0.9) == pytest.approx(computed.log10_level_for(0.9), abs=0.2)
+    assert not follow_on_tail(Experiment(etd.analyze(PAYING))).sampled
 
 
 def test_a_tiny_stepsize_keeps_no_margin_for_skew():

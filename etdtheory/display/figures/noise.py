@@ -33,7 +33,7 @@ def draw(result: NoiseReport, ax: Place = None) -> Axes:
 
         first, chances, shares, trade = style.panels(ax, 2, 2)
         heavy_tails.far_tail(chances, shares, result.tail, result.reach.steps)
-        heavy_tails.bias_against_variance(trade, result.trade)
+        heavy_tails.remedies(trade, result.trade)
     tails(first, result.analysis, result.seed)
     return first
 
@@ -61,7 +61,7 @@ def _tail(ax: Axes, sizes: Floats, name: str, index: float | None, color: int) -
         return
     ranks = np.unique(np.geomspace(1, len(ordered), 400).round().astype(int))
     x, share = ordered[ranks - 1], ranks / len(sizes)
-    note = " (no power law predicted)" if index == math.inf else ""
+    note = " (no power law)" if index == math.inf else ""
     label = style.explained(ax, f"{name}, observed{note}", _TRACES[name])
     ax.step(x, share, where="post", color=style.color(color), lw=1.4, label=label)
     if index is not None and math.isfinite(index):

@@ -12,15 +12,29 @@ from etdtheory.display.views import reach
 from etdtheory.formatting import count, decimal, percent, power_of_ten, whole
 
 _NAMES = {"beta": "β", "ceiling": "ceiling", "K": "K"}
+_MEANINGS = {
+    "beta": "β takes the place of γ as the decay of the follow-on trace F.",
+    "ceiling": "A ceiling caps the importance ratios ρ in the traces.",
+    "K": "K truncates the trace in each update.",
+    "behavior": "A behavior is moved that share of the way to the target policy.",
+}
+_CHANGES = {
+    "beta": "F decaying by β = {}",
+    "ceiling": "the traces' ratios under a ceiling of {}",
+    "K": "the trace truncated at K = {}",
+}
+TRADE = "Remedies, and what each costs"
 REASONS = {
     "infinite variance": "the variance is still infinite",
-    "no stable limit": "it has no stable limit",
+    "no stable limit": "θ has no stable limit",
     "unplaced": "no limit was found inside the ball",
     "too rare": "runs seldom meet such a trace",
     "slow chain": "the chain is too slow to measure noise",
     "no stepsize": "no stepsize was found",
 }
-_IN_PASSING = " Where that is in passing, it may not hold for longer runs, or from another θ₀."
+_IN_PASSING = (
+    " In passing means that runs only pass by θ*, so longer runs, or another start θ₀, may miss."
+)
 _MOST_TYPED = 6
 _SHARES = 0.5, 0.9, 0.95, 0.99
 
@@ -29,17 +43,18 @@ def headlines(result: NoiseReport, goal: str) -> Document:
     """`goal` names what distances are measured from."""
     assert result.reach is not None
     text, trade = "The traces have infinite variance.", result.trade
-    near = f"To come within {decimal(result.reach.delta, 3)} with no change"
+    near = f"To come within {decimal(result.reach.delta, 3)} with no remedy"
     needs = Paragraph(f"{near}, {reach.needs(result.reach)}")
     if trade and not trade.recommended:
         text += " No β, ceiling or K was found that runs can follow."
     if trade is None or (best := trade.best) is None:
         return [Headline(text, "bad"), *_why_none(result), needs]
     assert best.advice is not None and best.within is not None
-    change = name(best)
     if best.kind == "behavior":
         change = f"a behavior {percent(best.value, 15)} of the way to the target policy"
         goal += " of the present behavior"
+    else:
+        change = _CHANGES[best.kind].format(decimal(best.value))
     text += (
         f" With {change}, take {count(best.advice.steps, 'step')} with stepsize "
         f"{decimal(best.advice.stepsize)} to get within {decimal(best.within)} of {goal}."
@@ -100,13 +115,16 @@ def sections(result: NoiseReport) -> Document:
 def _trade(trade: Trade) -> Document:
     header = ["setting", "bias", "variance", "stepsize α", "steps", "within", ""]
     rows = [_row(each, each is trade.best) for each in trade.settings]
+    kinds = dict.fromkeys(each.kind for each in trade.settings)
     blocks: Document = [
-        Heading("Bias bought against variance saved (estimates)"),
+        Heading(f"{TRADE} (estimates)"),
         Table(rows, header),
+        Paragraph(" ".join(_MEANINGS[kind] for kind in kinds), "quiet"),
         Paragraph(
-            "The bias is the distance of the setting's limit from θ*. The variance is t·trace "
-            "Cov(mean of t iterates). After the steps, the last iterate should be within the "
-            f"distance of θ* with chance {percent(trade.confidence, 6)}."
+            "The bias is the distance from θ* of the limit that a setting leads to. The variance, "
+            "divided by t, is that of the mean of θ over t steps, and is 0 if the limit fits every "
+            "step. After the steps, θ should be `within` that distance of θ* with chance "
+            f"{percent(trade.confidence, 6)}."
             + _IN_PASSING
             * any(each.advice and not each.advice.stays for each in trade.settings),
             "quiet",
@@ -117,6 +135,8 @@ def _trade(trade: Trade) -> Document:
         grounds = f"tried on {count(tried, 'run')}" if tried else "not tried on runs"
         flags = " ".join(f"--{key} {_typed(value)}" for key, value in options.items())
         flags += _behavior_flag(best) if best.kind == "behavior" else ""
+        if tried:
+            blocks.append(Paragraph("The other rows' steps come from formulas alone.", "quiet"))
         blocks.append(Paragraph(f"To follow the advice ({grounds}): simulate {flags}"))
     return blocks
 
@@ -154,8 +174,8 @@ def _tail(tail: Tail) -> Document:
         for share, level in levels
         if level is not None
     ]
-    source = "reweighted runs" if tail.sampled else "the equation for E[min(F, x)]"
+    source = "from reweighted runs" if tail.sampled else "computed with no runs"
     return [
-        Heading(f"The tail of F (estimates, from {source})"),
-        Table(rows, ["share of E[F]", "needs values up to", "steps to meet one"]),
+        Heading(f"Rare, large values of the follow-on trace F (estimates, {source})"),
+        Table(rows, ["share of F's mean", "needs values up to", "steps to meet one so large"]),
     ]

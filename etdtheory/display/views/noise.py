@@ -21,7 +21,10 @@ from etdtheory.formatting import (
 from etdtheory.theory.traces.tails import Cycle
 
 _MOST_SHOWN = 6
+_SOLUTION = "θ* solves Cθ + b = 0, where Cθ + b is the mean update of the weights θ."
 _MOVES = "; θ* may move"
+_ELIGIBILITY = "The vector e multiplies each update of θ."
+_TAIL_INDEX = "Only moments below the tail index are finite, so a finite variance needs it above 2."
 
 
 def describe(result: NoiseReport) -> Document:
@@ -66,7 +69,7 @@ def _advice(result: NoiseReport) -> Document:
         return []
     limit = "a larger one misses the accuracy"
     if advice.limited_by == "stability":
-        limit = "a larger one feeds its own noise"
+        limit = "a larger one adds more noise than it gains in speed"
     grounds = "a small-stepsize approximation"
     if advice.trial_runs:
         grounds = f"an estimate, tried on {count(advice.trial_runs, 'run')}"
@@ -80,12 +83,12 @@ def _advice(result: NoiseReport) -> Document:
                     f"with chance {percent(advice.confidence, 6)}",
                 ],
                 ["stepsize α", decimal(advice.stepsize), f"constant; {limit}"],
-                ["steps", whole(advice.steps), "from θ₀, for the last iterate"],
+                ["steps", whole(advice.steps), "from the start θ₀, for the θ that a run ends at"],
                 ["radius", decimal(advice.radius), "of the ball that θ is kept in"],
                 [
                     "averaging",
                     whole(advice.averaged_steps),
-                    "steps at best, start-up aside, with a larger α",
+                    "steps at best for the mean of all θ, with a larger α and a start near θ*",
                 ],
             ]
         ),
@@ -107,9 +110,11 @@ def _traces(result: NoiseReport) -> Document:
         ["second moment", missing if second is None else number(second.item()), ""],
     ]
     table = Table(rows, ["", "follow-on F", "eligibility e"])
+    meaning = f"F sets how much a step is emphasized. {_ELIGIBILITY}"
     if not result.analysis.algorithm.definition.emphatic:  # There is no follow-on trace.
         table = Table([row[::2] for row in rows[:3]], ["", "eligibility e"])
-    blocks: Document = [Heading("Traces"), table]
+        meaning = _ELIGIBILITY
+    blocks: Document = [Heading("Traces"), table, Paragraph(f"{meaning} {_TAIL_INDEX}", "quiet")]
     if F.cycle:
         blocks.append(
             Paragraph(_witness("F and e grow" if e.cycle == F.cycle else "F grows", F.cycle))
@@ -118,7 +123,8 @@ def _traces(result: NoiseReport) -> Document:
         blocks.append(Paragraph(_witness("e grows", e.cycle)))
     if F.has_finite_variance is NO and F.spectral_radius is not None:
         factor = decimal(F.spectral_radius)
-        blocks.append(Paragraph(f"Steps carry E[F²] by a factor {factor}, which must be below 1."))
+        text = f"Each step multiplies the mean of F² by about {factor}, so it grows without end."
+        blocks.append(Paragraph(text))
     if UNDECIDED in (F.has_finite_variance, F.is_bounded, e.has_finite_variance, e.is_bounded):
         reason = "A spectral radius or a cycle's product is too close to 1 for floating point."
         if UNDECIDED not in (
@@ -159,7 +165,13 @@ def _remedies(result: NoiseReport) -> Document:
         elif result.eligibility.own.has_finite_variance is not YES:
             effect += " for F"
         unstable = remedies.stable_at_beta is NO
-        rows.append([change, effect + (", but C is not stable there" if unstable else _MOVES)])
+        rows.append(
+            [
+                change,
+                effect
+                + (", but C is not stable there, so runs do not settle" if unstable else _MOVES),
+            ]
+        )
     if remedies.lambda_ is not None:
         then = " for e" if result.follow_on.has_finite_variance is not YES else ""
         rows.append([f"λ below {rounded_down(remedies.lambda_)}", f"is enough{then}{_MOVES}"])
@@ -176,20 +188,22 @@ def _remedies(result: NoiseReport) -> Document:
 def _iterates(result: NoiseReport) -> Document:
     if result.V is None:
         return []
-    rows = [["trace of V", decimal(np.trace(result.V)), "long-run variance of an update at θ*"]]
+    rows = [["update noise", decimal(np.trace(result.V)), "long-run variance at θ* (trace of V)"]]
     if result.covariance is not None and result.averaged_covariance is not None:
+        spread, slowest = decimal(np.trace(result.covariance)), decimal(result.slowest_time)
         averaged = decimal(np.trace(result.averaged_covariance))
         rows += [
-            ["trace of Σ", decimal(np.trace(result.covariance)), "Cov(θ) ≈ αΣ"],
-            ["averaged", averaged, "t·trace Cov(mean of t iterates)"],
-            ["slowest time", decimal(result.slowest_time), "divide by α for steps"],
+            ["spread", spread, "times α: the variance of θ, summed over components (trace of Σ)"],
+            ["averaged", averaged, "over t: the same for the mean of θ over t steps"],
+            ["slowest time", slowest, "over α: the steps for the slowest error to shrink by 63%"],
         ]
     if result.bias is not None:
-        rows.append(["bias", decimal(math.hypot(*result.bias)), "times α: the mean of θ from θ*"])
-    blocks: Document = [Heading("Iterates"), Table(rows)]
+        bias = decimal(math.hypot(*result.bias))
+        rows.append(["bias", bias, "times α: how far the mean of θ stays from θ*"])
+    blocks: Document = [Heading("How θ scatters around θ* at a small stepsize α"), Table(rows)]
     if result.advice and result.advice.is_small and result.covariance is not None:
-        spread = np.sqrt(result.advice.stepsize * np.maximum(np.diag(result.covariance), 0))
-        text = f"At the advised α, αΣ gives θ the standard deviations {vector(spread, 3)}."
+        widths = np.sqrt(result.advice.stepsize * np.maximum(np.diag(result.covariance), 0))
+        text = f"At the advised α, θ has the standard deviations {vector(widths, 3)}."
         blocks.append(Paragraph(text))
     if (result.V_error or 0) > 1e-3 * np.abs(result.V).max():
         error = rounded_up(result.V_error, 2)
@@ -213,7 +227,7 @@ def _notes(result: NoiseReport) -> Document:
             "Steps are the environment's transitions. V, like C, also averages over the added "
             f"state `end`, which scales it by {decimal(factor, 4)}."
         )
-    trust = "All of this goes beyond the paper. Each yes and no is proven"
+    trust = f"{_SOLUTION} All of this goes beyond the paper. Each yes and no is proven"
     trust += ", and the moments are exact" if result.analysis.arithmetic == "exact" else ""
     trust += "; the other figures are computed in floating point."
     return [*map(Paragraph, said), Paragraph(trust, "quiet")]
