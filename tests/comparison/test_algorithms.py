@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import etdtheory as etd
+from etdtheory.comparison.trials import Aim, checked
 from etdtheory.comparison.verify.given import read_averages
 
 PI, MU = np.array([0.2, 0.8]), np.array([0.6, 0.4])
@@ -151,10 +152,13 @@ def test_what_has_no_formula_is_refused_by_name():
 @pytest.mark.parametrize("algorithm", ["etd(ceiling=1)", "abtd(xi=1.5)", OWN], ids=str)
 def test_advice_works_for_the_algorithm_itself(algorithm):
     own = RELATIVES[algorithm].theta
-    advice = etd.noise(PROBLEM, algorithm=algorithm, accuracy=0.9 * abs(own)).advice
-    assert advice.trial_runs or algorithm is OWN  # Its stepsize is small enough to need no trial.
-    last = RELATIVES[algorithm].averages(advice.stepsize, advice.steps + 1, advice.steps, runs=400)
-    assert np.mean(abs(last - own) <= advice.accuracy) >= 0.9
+    found = etd.noise(PROBLEM, algorithm=algorithm, accuracy=0.9 * abs(own))
+    aim = Aim(found.analysis, found.analysis.C, found.analysis.theta, seed=0)
+    tried = checked(aim, found.advice, always=True)  # A small stepsize would need no trial.
+    assert tried.trial_runs
+    for each in found.advice, tried:
+        last = RELATIVES[algorithm].averages(each.stepsize, each.steps + 1, each.steps, runs=400)
+        assert np.mean(abs(last - own) <= each.accuracy) >= 0.9
 
 
 def test_runs_are_not_judged_by_other_weights_under_the_same_name():
