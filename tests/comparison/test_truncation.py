@@ -191,6 +191,15 @@ def test_one_set_of_runs_serves_the_ladder_and_the_bisection(monkeypatch):
     assert (found.bias, found.margin) == pytest.approx((listed.bias, listed.margin), rel=1e-8)
 
 
+def test_a_search_that_cannot_decide_ends_where_nothing_is_cut(sampled):
+    # In this ball |δ| ≤ 20 + 3, and |e| is 1. The bound √2·K first exceeds that at the rung 20.
+    found = etd.truncation(coin(), "increment", delta=1e-9, radius=20, budget=1e5)
+    assert found.least_K is None and found.points[-1].variant.K == 20
+    beyond = etd.truncation(coin(), "increment", K=1e300, delta=1e-9, radius=20, budget=1e5)
+    assert beyond.points[0].point == pytest.approx(found.points[-1].point)
+    assert beyond.points[0].margin >= 0.999 * found.points[-1].margin
+
+
 def test_a_K_that_passes_by_luck_below_one_that_fails_is_not_the_least():
     result = etd.truncation(three_states(), K=[1, 2, 4], delta=0.1, radius=10, budget=BUDGET)
     assert [point.bias < 0.1 for point in result.points] == [True, False, True]

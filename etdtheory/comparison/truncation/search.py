@@ -234,6 +234,9 @@ def _search(locator: Locator, delta: float, meter: Meter) -> list[RestPoint]:
         passed.append(passes(K))
         if passed[-2:] == [True, True] and not (cheap and _fails_later(locator, ladder, K, delta)):
             break
+        # Once nothing is cut anywhere in the ball, a larger K would only make the same runs again.
+        if not (cheap or passed[-1]) and points[K].sampled_gap == 0:
+            break
     for K in reversed(ladder[:_BELOW]):
         if passed.count(False) < 2:
             passed.append(passes(K))
