@@ -139,7 +139,8 @@ class BranchingRuns:
             """What one run adds up, and what it carries from one stretch to the next."""
             sums, e = zero_blocks(*kinds, -(-n // WIDTH)), zero_blocks(2, blocks)
             flows = np.zeros((4, N if measure.kind == FLOWS else 0))
-            totals = Totals(sums, flows, np.zeros(N * with_emphasis), roots, np.zeros(N, np.int64))
+            met, clipped = np.zeros(N, np.int64), np.zeros((blocks, WIDTH), np.uint64)
+            totals = Totals(sums, flows, np.zeros(N * with_emphasis), roots, met, clipped)
             return totals, (np.zeros(1, branching.PROGRESS), e[0], e[1])
 
         def in_turns(runs: range, coverage: NDArray[np.int64]) -> Tally:

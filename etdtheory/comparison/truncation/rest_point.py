@@ -96,8 +96,9 @@ class Locator:
         Those `in_case` come along where they cost far less than making the runs again would.
         """
         if not self.computes and self.shares_runs and not self._obstacle:
-            few = self.experiment.problem.n_features <= _FEW_FEATURES
-            self._sample(Ks, meter, in_case if few else ())
+            n, psi = self.experiment.problem.n_features, self.experiment.variant.psi
+            # Clipping looks up a level for each component, so there more K cost too much.
+            self._sample(Ks, meter, in_case if n <= _FEW_FEATURES and psi == "scale" else ())
 
     def at(self, K: float, meter: Meter) -> RestPoint:
         cut = replace(self.experiment, variant=replace(self.experiment.variant, K=K))

@@ -57,6 +57,8 @@ class Totals(NamedTuple):
     """How many branches began in each state."""
     met: Integers
     """How many steps of branches left each state."""
+    clipped: Integers
+    """Room for how many bounds each entry of e exceeds, as [block, entry]."""
 
 
 @helper
@@ -77,13 +79,13 @@ def add_flow(totals: Totals, way: int, state: int, weight: float, trace: Trace, 
 
 @helper
 def add_step(
-    measure: Measure, sums: Floats, move: tuple[int, int, float, float, float], weight: float,
+    measure: Measure, totals: Totals, move: tuple[int, int, float, float, float], weight: float,
     trace: Trace, e: Floats,
 ) -> None:  # fmt: skip
     """Add `weight` times the step's g to the sums."""
     here, there, gamma, ratio, reward = move
     _, H, excess, low, high = trace
-    bounds, unit, length = measure.bounds, unit_of(excess), 0.0
+    sums, bounds, unit, length = totals.sums, measure.bounds, unit_of(excess), 0.0
     if len(bounds):
         for j in range(low, high):
             length += total(load(e, (j,)) * load(e, (j,)))
@@ -99,20 +101,24 @@ def add_step(
             delta = reward + gamma * measure.values[there, k] - measure.values[here, k]
             gain = 1.0 if measure.on_trace else ratio * abs(delta)
             level = exceeded(bounds, unit, gain * length)
-            _add(measure, sums, k, weight * delta, gain, level, length, trace, e)
+            if measure.clips and level and (k == 0 or not measure.on_trace):
+                _find_clipped(measure, totals, gain, trace, e)
+            _add(measure, totals, k, weight * delta, gain, level, length, trace, e)
     else:
         offsets, columns, values = measure.readout
         level = exceeded(bounds, unit, length)
+        if measure.clips and level:
+            _find_clipped(measure, totals, 1.0, trace, e)
         if len(measure.values):
             for k in range(measure.values.shape[1]):
                 change = gamma * measure.values[there, k] - measure.values[here, k]
-                _add(measure, sums, k, weight * change, 1.0, level, length, trace, e)
+                _add(measure, totals, k, weight * change, 1.0, level, length, trace, e)
         else:
             for state, factor in (there, weight * gamma), (here, -weight):
                 for at in range(offsets[state], offsets[state + uint64(1)]):
                     entry = factor * values[at]
-                    _add(measure, sums, columns[at], entry, 1.0, level, length, trace, e)
-        _add(measure, sums, sums.shape[2] - 1, weight * reward, 1.0, level, length, trace, e)
+                    _add(measure, totals, columns[at], entry, 1.0, level, length, trace, e)
+        _add(measure, totals, sums.shape[2] - 1, weight * reward, 1.0, level, length, trace, e)
 
 
 @helper
@@ -126,24 +132,34 @@ def exceeded(bounds: Floats, unit: float, size: float) -> int:
 
 
 @helper
+def _find_clipped(measure: Measure, totals: Totals, gain: float, trace: Trace, e: Floats) -> None:
+    _, _, excess, low, high = trace
+    for j in range(low, high):
+        for i in range(WIDTH):
+            size = gain * abs(e[j, i])
+            totals.clipped[j, i] = exceeded(measure.bounds, unit_of(excess), size) if size else 0
+
+
+@helper
 def _add(
-    measure: Measure, sums: Floats, column: int, factor: float, gain: float, level: int,
+    measure: Measure, totals: Totals, column: int, factor: float, gain: float, level: int,
     length: float, trace: Trace, e: Floats,
 ) -> None:  # fmt: skip
     """Add factor·ψ(gain·e)/gain for every bound at once.
 
     The bounds that are not exceeded all leave it WHOLE. The others leave an amount in proportion to
-    the bound, so it is enough to record what the largest of them has CUT it to.
+    the bound, so it is enough to record what the largest of them has CUT it to. Clipping
+    reads what `_find_clipped` left.
     """
     _, _, excess, low, high = trace
-    bounds, unit = measure.bounds, unit_of(excess)
+    sums, bounds, unit = totals.sums, measure.bounds, unit_of(excess)
     if measure.clips and level:
         for j in range(low, high):
             for i in range(WIDTH):
-                own = exceeded(bounds, unit, gain * abs(e[j, i]))
+                own = totals.clipped[j, i]
                 sums[own, WHOLE, column, j, i] += factor * e[j, i]
                 if own:
-                    cut = copysign(unit * bounds[own - 1] / gain, e[j, i])
+                    cut = copysign(unit * bounds[own - uint64(1)] / gain, e[j, i])
                     sums[own, CUT, column, j, i] += factor * cut
         return
     for j in range(low, high):

@@ -231,7 +231,7 @@ def _branch(
             totals.met[here] += 1
             weight = share * own_H / trace[1]
             move = uint64(here), uint64(there), rate.gamma, drawn.ratio, reward
-            add_step(measure, totals.sums, move, weight, trace, e)
+            add_step(measure, totals, move, weight, trace, e)
         own_F, own_M, own_H = _faded(rate, own_F, own_H)
         survival = max(own_F, own_H)
         if measure.kind == FLOWS:
