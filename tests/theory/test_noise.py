@@ -110,6 +110,29 @@ def test_the_drift_is_the_sum_over_lags(seed):
     assert analysis.C @ NoiseSource(analysis).bias() == pytest.approx(-drift, rel=1e-6, abs=1e-8)
 
 
+@pytest.mark.parametrize("offset", [10**5, -(10**5)])
+@pytest.mark.parametrize("by_successor", [False, True])
+@pytest.mark.parametrize("at_once", [5, 1000])
+def test_an_offset_in_the_rewards_leaves_V_proven(offset, by_successor, at_once, monkeypatch):
+    monkeypatch.setattr("etdtheory.theory.variance.td_errors._CACHED_OUTCOMES", at_once)
+    rng = np.random.default_rng(0)
+    rewards = rng.integers(-5, 6, (5, 2, 5) if by_successor else (5, 2))
+    keys = {
+        "P": (rng.multinomial(15, [0.2] * 5, (5, 2)) + 1) / 20,
+        "features": np.c_[np.ones(5), rng.integers(-3, 4, 5)],
+        "target": [0.6, 0.4],
+        "behavior": [0.5, 0.5],
+        "gamma": 0.8,
+        "lambda_": 0.5,
+    }
+    # The constant feature takes up the offset, so δ and V are as they are without it.
+    plain, shifted = (etd.Problem.from_arrays(R=rewards + x, **keys) for x in (0, offset))
+    expected = long_run_covariance(etd.analyze(plain, arithmetic="exact"))
+    V = NoiseSource(etd.analyze(shifted, arithmetic="float")).at()
+    assert (np.abs(V.mid - expected) <= V.rad).all()
+    assert V.rad.max() < 1e-5 * np.abs(expected).max()
+
+
 def stationary_mean(analysis, stepsize):
     """Under TD(0), E[θ; s] solves a linear system of its own, at any stepsize."""
     problem, n = analysis.problem, analysis.problem.n_features

@@ -7,12 +7,15 @@ from itertools import pairwise
 import numpy as np
 
 from etdtheory.algebra.arithmetic import Array
+from etdtheory.algebra.rounding import SMALL
 from etdtheory.theory.model import Model
 
 Signed = tuple[tuple[int, Array], ...]
 """A sum of matrices, each with its sign. An arithmetic's own matrices hold only entries ≥ 0."""
 _CACHED_OUTCOMES = 2**15
 _MOST_CANCELLATION = 100
+_LARGE_OFFSET = 4
+"""How many times their range the rewards must lie from 0 for a level to be taken off them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,16 +25,33 @@ class Rewards:
     model: Model
     _made: dict[str, Signed] = field(default_factory=dict, init=False)
 
+    @cached_property
+    def level(self) -> Array | None:
+        """In floats, a number below all rewards, if they share a large offset.
+
+        The values then have an offset too, which cancels it in δ. A sum that kept the two apart
+        would multiply the error in whatever δ weighs by both.
+        """
+        arithmetic, rewards = self.model.arithmetic, self.model.problem.reward
+        if not arithmetic.rounds or rewards.worst_error > 1e-9:
+            return None
+        low, high = float(rewards.floats.min()), float(rewards.floats.max())
+        # This margin keeps each r − level far above its own rounding.
+        margin = max(high - low, 1e-8 * abs(low))
+        if not SMALL < _LARGE_OFFSET * margin < min(abs(low), abs(high)):
+            return None
+        return arithmetic.constant(np.array(low - margin))
+
     def matrices(self, letters: str) -> Signed:
-        """Σ π°·p·x·r from each state to each next, for the product x of these weights."""
+        """Σ π°·p·x·(r − level) from each state to each next, for the product x of these weights."""
         model = self.model
         if (key := model.weights.canonical(letters)) not in self._made:
-            self._made[key] = _reward_matrices(model, model.shares(letters))
+            self._made[key] = _reward_matrices(model, model.shares(letters), self.level)
         return self._made[key]
 
     @cached_property
     def squares(self) -> Array | None:
-        """Σ π°·w²·E[r²] from each state, if no reward depends on the next state."""
+        """Σ π°·w²·E[(r − level)²] from each state, if no reward depends on the next state."""
         model, problem = self.model, self.model.problem
         mean, deviation = (
             model.arithmetic.shared(problem.outcome_offsets, numbers)
@@ -39,6 +59,7 @@ class Rewards:
         )
         if mean is None or deviation is None:
             return None
+        mean = mean if self.level is None else mean - self.level
         squares = model.shares("ww") * (mean * mean + deviation * deviation)
         return model.arithmetic.sum_by(problem.choice_state, squares, problem.n_states)
 
@@ -59,7 +80,15 @@ class TdErrors:
     def weighted(self, letters: str) -> "_Weighted":
         """Σ π°·p·x·δ from each state to each next, for the product x of these weights."""
         paid = self.rewards.matrices(letters) if self.rewards else ()
-        return _Weighted(paid, self.model.weighted(letters), self.ahead, self.here)
+        offset = self.rewards and self.rewards.level is not None
+        ends = self._centered() if offset else (self.ahead, self.here)
+        return _Weighted(paid, self.model.weighted(letters), *ends)
+
+    def _centered(self) -> tuple[Array, Array]:
+        """An `ahead` and a `here` that give δ from r − level, and cancel least."""
+        center = self.model.arithmetic.constant(self.here.floats().mean(keepdims=True))
+        level = self.rewards.level if self.rewards else None
+        return self.ahead - (center if level is None else center - level), self.here - center
 
     def squares(self) -> Array:
         """Σ π°·p·w²·E[δ²] from each state."""
@@ -71,12 +100,10 @@ class TdErrors:
 
         That needs rewards that do not depend on the next state, and terms that hardly cancel.
         """
-        model, problem, arithmetic = self.model, self.model.problem, self.model.arithmetic
+        model, problem = self.model, self.model.problem
         if len(problem.successor) <= _CACHED_OUTCOMES:
             return None
-        # Only differences of values matter, and they cancel least about their mean.
-        level = arithmetic.constant(self.here.floats().mean(keepdims=True))
-        W, ahead, here = model.weighted("ww"), self.ahead - level, self.here - level
+        W, (ahead, here) = model.weighted("ww"), self._centered()
         squares, cross = W @ (ahead * ahead) + here * here * W.sum(1), -(here * (W @ ahead))
         if self.rewards:
             if (paid := self.rewards.squares) is None:
@@ -141,22 +168,27 @@ class _Weighted:
         return total
 
 
-def _reward_matrices(model: Model, shares: Array) -> Signed:
+def _reward_matrices(model: Model, shares: Array, level: Array | None) -> Signed:
     problem, arithmetic = model.problem, model.arithmetic
     by_choice = arithmetic.shared(problem.outcome_offsets, problem.reward)
+
+    def lowered(rewards: Array) -> Array:
+        return rewards if level is None else rewards - level
 
     def matrix(sign: int, paid: np.ndarray) -> Array:
         if by_choice is not None:
             signs = arithmetic.constant(sign * paid[problem.outcome_offsets[:-1]])
-            return model.chain(shares * (by_choice * signs))
+            return model.chain(shares * (lowered(by_choice) * signs))
         kept = np.flatnonzero(paid)
         chances, rewards = (
             arithmetic.vector(x[kept]) for x in (problem.probability, problem.reward)
         )
-        sizes = chances * rewards if sign > 0 else -(chances * rewards)
+        sizes = chances * lowered(rewards) if sign > 0 else -(chances * rewards)
         ends = problem.outcome_state[kept], problem.successor[kept]
         entries = shares[problem.outcome_choice[kept]] * sizes
         return arithmetic.square(*ends, entries, problem.n_states)
 
+    if level is not None:
+        return ((1, matrix(1, np.ones(len(problem.reward), dtype=bool))),)
     signs = (1, problem.reward.floats > 0), (-1, problem.reward.floats < 0)
     return tuple((sign, matrix(sign, paid)) for sign, paid in signs if paid.any())
