@@ -136,3 +136,14 @@ def test_sums_by_index_are_enclosed_however_many_there_are():
     ours, true = (a.sum_by(index, a.constant(values) / 3, 5001) for a in (Floating(), Exact()))
     assert encloses(ours, true.entries())
     assert ours.rad[-1] == 0
+
+
+@pytest.mark.parametrize("width", [2, 7])
+def test_each_column_is_bounded_at_its_own_scale_and_in_its_own_states(width, monkeypatch):
+    monkeypatch.setattr("etdtheory.algebra.floats.residuals._ENTRIES_AT_ONCE", 0)
+    monkeypatch.setattr("etdtheory.algebra.floats.residuals._FEWEST_COLUMNS", width)
+    ours, true = (leaky(a, 0, 12, fmpq(1, 4))[0] for a in (Floating(), Exact()))
+    B = np.c_[np.ones((12, 2)), np.eye(12)[:, :5]] * 10.0 ** np.arange(-90, 120, 30)
+    X = ours.solve(Ball.of(B))
+    assert encloses(X, true.solve(Exact().constant(B)).entries())
+    assert (X.rad <= 1e-12 * X.mid + 1e-20 * X.mid.max(axis=0)).all()

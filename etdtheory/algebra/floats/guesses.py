@@ -85,7 +85,7 @@ class Guesses:
         # entries of a solution keep their relative accuracy.
         nearly_full = self.size <= max(ALWAYS_FACTORED, 16 * columns) or self.size < 3 * self._width
         if not sparse.issparse(self.W) or (nearly_full and self.size <= _WIDEST):
-            A = -dense(self.W)
+            A = dense(-self.W)
             A.flat[:: self.size + 1] += 1
             lu, pivots, singular = linalg.lapack.dgetrf(A.T, overwrite_a=True)
             if singular:

@@ -20,6 +20,7 @@ from etdtheory.algebra.rounding import (
     compound,
     entries,
     highest,
+    is_sparse,
     portion,
     quietly,
     roundoff,
@@ -34,9 +35,13 @@ def lift_vector(numbers: Numbers) -> Ball:
     return Ball(numbers.floats, portion(numbers.relative_error, np.abs(numbers.floats)))
 
 
+@quietly
 def lift_table(table: NumberMatrix) -> Any:
-    values = lift_vector(table.values)
-    return ball_of_parts(table.holding(values.mid), table.holding(values.rad))
+    values = table.values
+    mid = table.holding(values.floats)
+    if is_sparse(mid) or np.ndim(values.relative_error):
+        return ball_of_parts(mid, table.holding(lift_vector(values).rad))
+    return Ball(mid, portion(values.relative_error, np.abs(mid)))
 
 
 def as_nonnegative(matrix: Any) -> Nonnegative:

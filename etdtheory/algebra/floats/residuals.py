@@ -21,6 +21,8 @@ NEGLIGIBLE = 1e-250
 """The least share of its largest bound that any entry of a solution gets."""
 _ALIKE = 2
 """Columns whose residuals are in proportion to within this factor share one bound."""
+_ENTRIES_AT_ONCE = 2**20
+_FEWEST_COLUMNS = 256
 
 
 @quietly
@@ -31,6 +33,25 @@ def enclose(W: Nonnegative, B: Ball, guess: Solver, by_entry: bool) -> Ball | No
     X = guess(B.mid, tolerance)
     if X is None:
         return None
+    rows, columns = B.shape
+    width = max(_ENTRIES_AT_ONCE // rows, _FEWEST_COLUMNS)
+    if not by_entry or columns <= width:
+        return _around(X, W, B, guess, by_entry, tolerance)
+    # The proof holds a dozen arrays of X's size, so it takes some columns at a time.
+    whole = Ball(X, np.empty_like(X))
+    for first in range(0, columns, width):
+        block = np.s_[:, first : first + width]
+        part = _around(np.ascontiguousarray(X[block]), W, B[block], guess, by_entry, tolerance)
+        if part is None:
+            return None
+        whole.mid[block], whole.rad[block] = part.mid, part.rad
+    return whole
+
+
+def _around(
+    X: Floats, W: Nonnegative, B: Ball, guess: Solver, by_entry: bool, tolerance: float
+) -> Ball | None:
+    """Refine the guess X, and bound its error."""
     nonnegative = lowest(B.mid) >= 0
     tolerated = tolerance and tolerance * column_sizes(B.mid)
     for refinements_left in (2, 1, 0):

@@ -53,7 +53,9 @@ class LongMatrix(sympy.ImmutableDenseMatrix):
 
 
 def _long_numbers(expression: Any) -> list[Any]:
-    numbers = expression.atoms(sympy.Rational)
+    numbers = (
+        [expression] if isinstance(expression, sympy.Rational) else expression.atoms(sympy.Rational)
+    )
     return [x for x in numbers if max(x.p.bit_length(), x.q.bit_length()) >= MOST_BITS]
 
 
