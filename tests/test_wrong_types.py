@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import etdtheory as etd
+from etdtheory.theory.dynamics.ode import solve_ode
 from tests.problem.samples import refusal
 
 PUBLIC = [x for name in etd.__all__ if inspect.isfunction(x := getattr(etd, name))]
@@ -42,6 +43,11 @@ def test_what_stands_in_for_a_problem_is_told_how_to_get_it(function):
         (lambda: PROBLEM.symbolic(3), "names: got 3"),
         (lambda: PROBLEM.expand("values"), "expand: got 'values'"),
         (lambda: etd.aggregation([0, 1], sparse="csr"), "sparse: got 'csr'"),
+        (lambda: etd.radius_table(PROBLEM, algorithm=3), "algorithm: got 3"),
+        (lambda: etd.analyze(PROBLEM).value_error("x"), "theta: got 'x'"),
+        (lambda: etd.analyze(PROBLEM).limit_set(1).distance([[1], []]), "thetas: got"),
+        (lambda: etd.analyze(PROBLEM).limit_set(1).path(times="x"), "times: got 'x'"),
+        (lambda: solve_ode("C", [1], 2, [0], [1]), "C: got 'C'"),
         (lambda: etd.garnet("many"), "states: got 'many'"),
         (lambda: etd.guarantees(PROBLEM, 2), "expected an Analysis"),
         (lambda: etd.Problem.from_transitions([0], [0], [0], [0], discretize=10), "discretize"),

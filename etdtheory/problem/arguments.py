@@ -106,6 +106,14 @@ def whole(name: str, value: object, least: int, most: int = 10**15) -> int:
     return int(number)
 
 
+def float_array(name: str, value: Any) -> NDArray[np.float64]:
+    """Of any shape and not copied. It may hold inf and NaN, as a diverged run does."""
+    try:
+        return np.asarray(value, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise unexpected(name, value, "an array of numbers") from None
+
+
 def finite_array(name: str, value: Any, *shapes: tuple[int, ...]) -> NDArray[np.float64]:
     """A read-only copy, which has one of these shapes."""
     wanted = " or ".join(

@@ -16,6 +16,7 @@ from etdtheory.algorithms import AlgorithmLike, weights_of
 from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem
+from etdtheory.problem.arguments import float_array
 from etdtheory.result import Result, plain
 from etdtheory.status import with_status_line
 from etdtheory.theory import approximation, assumptions, graphs
@@ -169,7 +170,7 @@ class Analysis(SolvedModel, Result):
             theta: One θ, or an array with θ on its last axis.
             norm: The states' weights: "d", "m", "interest" for d∘i, or a number for each state.
         """
-        thetas, n = np.asarray(theta, dtype=float), self.problem.n_features
+        thetas, n = float_array("theta", theta), self.problem.n_features
         if thetas.shape[-1:] != (n,):
             raise ProblemError(f"theta: got shape {thetas.shape}, expected a last axis of {n}.")
         needed = "emphasis" if isinstance(norm, str) and norm == "m" else "stationary"

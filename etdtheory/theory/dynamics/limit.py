@@ -15,6 +15,7 @@ from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.answer import UNDECIDED, YES
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import read_exact
+from etdtheory.problem.arguments import float_array
 from etdtheory.problem.messages import shown
 from etdtheory.result import Result
 from etdtheory.status import with_status_line
@@ -112,7 +113,7 @@ class LimitSet(Result):
         If it is `numerical`, from the part that was found: its equilibria, and the solutions that
         kept moving. The orbits that join equilibria are left out.
         """
-        points, n = np.asarray(thetas, dtype=float), self.analysis.problem.n_features
+        points, n = float_array("thetas", thetas), self.analysis.problem.n_features
         if points.shape[-1:] != (n,):
             raise ProblemError(f"thetas: got shape {points.shape}, expected a last axis of {n}.")
         if self.kind == "interval":
@@ -122,7 +123,7 @@ class LimitSet(Result):
         if orbits := [ending.orbit for ending in self.endings if len(ending.orbit)]:
             from scipy.spatial import KDTree
 
-            finite = np.isfinite(points).all(axis=-1)
+            finite = np.asarray(np.isfinite(points).all(axis=-1))
             nearest = KDTree(np.vstack(orbits)).query(np.where(finite[..., None], points, 0))[0]
             each.append(np.where(finite, nearest, np.nan))
         distances = np.min(each, axis=0)

@@ -18,6 +18,7 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Mask
 from etdtheory.errors import ProblemError
+from etdtheory.problem.arguments import float_array
 from etdtheory.theory.dynamics.geometry import project
 from etdtheory.theory.dynamics.ode_steps import LARGEST, OdeStep, steps
 
@@ -59,7 +60,7 @@ def solve_ode(
         >>> solve_ode([[0]], [1], 2, [0], [1, 5]).theta.round(6).tolist()
         [[1.0], [2.0]]
     """
-    C, b = np.array(C, dtype=float), np.array(b, dtype=float)
+    C, b = float_array("C", C), float_array("b", b)
     return Ode(C, b, math.inf if radius is None else float(radius)).solve(start, times)
 
 
@@ -79,7 +80,7 @@ class Ode:
             raise ProblemError(f"radius: got {self.radius}, expected a positive number or None.")
 
     def solve(self, start: ArrayLike, times: ArrayLike) -> OdePath:
-        first, times = self._first(start), np.array(times, dtype=float)
+        first, times = self._first(start), float_array("times", times).copy()
         if times.ndim != 1 or not np.isfinite(times).all() or (np.diff(times, prepend=0) < 0).any():
             raise ProblemError("times: expected a list of times from 0 on, in increasing order.")
         theta, sliding = np.full((len(times), len(first)), np.inf), np.zeros(len(times), bool)

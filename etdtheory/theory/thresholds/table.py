@@ -146,7 +146,8 @@ def _row(found: Analysis, algorithm: Algorithm, settings: Mapping[str, fmpq | No
 def _algorithms(given: Any, beta: Any) -> list[Algorithm]:
     if isinstance(given, str):
         given = split_algorithms(given)
-    listed = [given] if isinstance(given, Algorithm | Mapping) else list(given)
+    several = isinstance(given, Iterable) and not isinstance(given, Mapping)
+    listed = list(given) if several else [given]
     if not listed:
         raise unexpected("algorithm", given, "at least one algorithm")
     algorithms = [read_algorithm(each, beta) for each in listed]
