@@ -28,8 +28,8 @@ _STRETCH_FLOATS = 2**17
 """The most floats that a stretch records of θ, or draws to perturb it."""
 _INTERLEAVED = 32
 """Runs that take turns step by step, so that the processor works on one while another waits."""
-_CACHED_BLOCKS = 64
-"""Blocks of θ that fit a core's first cache, beside their sums, traces and features."""
+_BATCH_BLOCKS, _BATCH_TRACE_BLOCKS = 2**13, 64
+"""Blocks of θ in a batch, for a megabyte or two. Where no θ moves, matrices are tallied instead."""
 
 
 class Recorded(NamedTuple):
@@ -103,9 +103,8 @@ class Engine:
     def batches(self, runs: range, threads: int) -> list[range]:
         """The runs in equal batches, a multiple of `threads` of them where there are enough."""
         blocks = len(self.settings) * self.features.blocks
-        # With few features, what each step and each batch cost by themselves outweighs the cache.
-        fewest = 4 if self.features.blocks == 1 else 2
-        size = min(max(_CACHED_BLOCKS // blocks, fewest), _INTERLEAVED)
+        most = _BATCH_BLOCKS if self.groups[0].members else _BATCH_TRACE_BLOCKS
+        size = min(max(most // blocks, 2), _INTERLEAVED)
         # Short runs go in larger batches, or setting each batch up would take longer than it.
         size = max(size, min(_STRETCH_STEPS // ((self.settings[0].steps + 1) * blocks), 4096))
         return split(runs, -(-len(runs) // (size * threads)) * threads)

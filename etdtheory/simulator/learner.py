@@ -33,6 +33,8 @@ from etdtheory.simulator.tables import Features
 
 _FEWEST_SIDE_BY_SIDE, _MOST_BLOCKS_SIDE_BY_SIDE = 6, 8
 """With fewer settings or more features, to put settings side by side gains little."""
+_FEWEST_BLOCKS_ALONE = 12
+"""A run with so many blocks of θ keeps the processor busy alone, and wants the cache for itself."""
 _WORTH_COMPILING = 10**7
 """Fewer updates of a group do not pay for another kernel."""
 
@@ -170,6 +172,7 @@ class Learner:
         self._active = first_active(theta, e, M) if features.layout == SPARSE else None
         self._second = self._first_second(M) if group.form.gradient else None
         self._window = self._first_window() if group.form.weighted else None
+        self._together = 1 if packing.slots * features.blocks >= _FEWEST_BLOCKS_ALONE else len(runs)
         self._noise = None
         if group.motion.perturbed:
             self._noise = Gaussians(shared.seed, PERTURBATIONS, runs, n, features.blocks * WIDTH)
@@ -235,5 +238,6 @@ class Learner:
             snapshots,
             yardstick,
             errors,
+            self._together,
         )
         self.step += length

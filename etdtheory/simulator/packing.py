@@ -1,4 +1,4 @@
-"""How the kernel's arrays hold the settings: one after another, or eight side by side."""
+"""How the kernel's arrays hold the settings: one after another, or side by side."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.simulator.kernel.memory import Floats
-from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
+from etdtheory.simulator.kernel.simd import WIDTH, aligned_zeros, unblocked, zero_blocks
+from etdtheory.simulator.kernel.vectors import LANES
 
 
 @dataclass(frozen=True)
 class Packing:
-    """Side by side, copies of the last setting fill up the last eight."""
+    """Side by side, copies of the last setting fill up the last lanes."""
 
     settings: int
     n: int
@@ -22,7 +23,7 @@ class Packing:
     @property
     def slots(self) -> int:
         """The length of the kernel's axis of settings."""
-        return -(-self.settings // WIDTH) if self.height else self.settings
+        return -(-self.settings // LANES) if self.height else self.settings
 
     def zero_vectors(self, *shape: int) -> NDArray[Any]:
         """An array for the kernel with a vector for each setting, after the axes of this shape."""
@@ -37,7 +38,7 @@ class Packing:
         """From [run, setting, feature]."""
         packed = self.zero_vectors(len(values))
         if self.height:
-            by_slot = values[:, self._filled].reshape(len(values), self.slots, WIDTH, self.n)
+            by_slot = values[:, self._filled].reshape(len(values), self.slots, LANES, self.n)
             self._by_lane(packed)[:] = by_slot
         else:
             unblocked(packed, self.n)[:] = values
@@ -48,14 +49,14 @@ class Packing:
         if not self.height:
             return values
         packed = self.zero_numbers(*values.shape[:-1])
-        packed["values"] = values[..., self._filled].reshape(*packed.shape, WIDTH)
+        packed["values"] = values[..., self._filled].reshape(*packed.shape, LANES)
         return packed
 
     def vectors(self, packed: NDArray[Any]) -> Floats:
         """As […, setting, feature]."""
         if not self.height:
             return unblocked(packed, self.n)
-        shape = *packed.shape[:-2], self.slots * WIDTH, self.n
+        shape = *packed.shape[:-2], self.slots * LANES, self.n
         return self._by_lane(packed).reshape(shape)[..., : self.settings, :]
 
     def numbers(self, packed: NDArray[Any]) -> Floats:
@@ -64,15 +65,15 @@ class Packing:
 
     @property
     def _filled(self) -> NDArray[np.int64]:
-        return np.minimum(np.arange(self.slots * WIDTH), self.settings - 1)
+        return np.minimum(np.arange(self.slots * LANES), self.settings - 1)
 
     def _by_lane(self, tiles: NDArray[Any]) -> Floats:
         """A view as […, slot, lane, feature]."""
-        rows = tiles["values"].reshape(*tiles.shape[:-1], tiles.shape[-1] * self.height, WIDTH)
+        rows = tiles["values"].reshape(*tiles.shape[:-1], tiles.shape[-1] * self.height, LANES)
         return rows[..., : self.n, :].swapaxes(-1, -2)
 
 
 def _entries(shape: tuple[int, ...], *height: int) -> NDArray[np.void]:
     """Zeros in an array of lanes, or with a height, of tiles."""
-    kind = np.dtype([("values", "f8", (*height, WIDTH))])
-    return zero_blocks(*shape, *height).reshape(-1).view(kind).reshape(shape)
+    kind = np.dtype([("values", "f8", (*height, LANES))])
+    return aligned_zeros(*shape, *height, LANES).reshape(-1).view(kind).reshape(shape)

@@ -1,8 +1,14 @@
-"""The sum of the iterates, from which their average is made."""
+"""The sum of the iterates, and the snapshots that give their average."""
 
 from etdtheory.simulator.kernel.compiling import helper
-from etdtheory.simulator.kernel.memory import Active, Memory
+from etdtheory.simulator.kernel.memory import Active, Memory, Snapshots
 from etdtheory.simulator.kernel.simd import fma, load, splat, store
+
+
+@helper
+def count_after(steps: int, burn_in: int) -> float:
+    """How many iterates the average holds. Numba takes longer to compile `max` than this."""
+    return float(steps - burn_in if steps > burn_in else 0)
 
 
 @helper
@@ -19,3 +25,22 @@ def add_to_sum(
         store(sums, place, fma(splat(missing), load(theta, place), load(sums, place)))
     elif counted:
         store(sums, place, load(theta, place) + load(sums, place))
+
+
+@helper
+def record(
+    snapshots: Snapshots, mark: int, memory: Memory, active: Active, runs: range, counted: float,
+    blocks: int, sparse: bool,
+) -> None:  # fmt: skip
+    theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
+    for run in runs:
+        snapshots.F[mark, run] = F[run]
+        for j in range(blocks):
+            store(snapshots.e, (mark, run, j), load(e, (run, 0, j)))
+            for k in range(gains.shape[1]):
+                now, summed = load(theta, (run, k, j)), load(sums, (run, k, j))
+                if sparse:
+                    summed = fma(splat(counted - active.summed[run, k, j]), now, summed)
+                store(snapshots.theta, (mark, run, k, j), now)
+                average = summed * splat(1 / counted) if counted > 0 else now
+                store(snapshots.average, (mark, run, k, j), average)

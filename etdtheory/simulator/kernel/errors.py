@@ -22,8 +22,8 @@ class Yardstick(NamedTuple):
 
 @helper
 def add_errors(
-    yardstick: Yardstick, theta: Floats, sums: Floats, part: int, blocks: int, sparse: bool,
-    long: bool,
+    yardstick: Yardstick, theta: Floats, sums: Floats, part: int, runs: range, blocks: int,
+    sparse: bool, long: bool,
 ) -> None:  # fmt: skip
     """Add the present error of each run and setting to sums[part].
 
@@ -33,14 +33,14 @@ def add_errors(
     rows, targets, room = yardstick.rows, yardstick.targets, len(sums) - 1
     done = 0
     while long and done + 4 <= len(targets):
-        for run in range(theta.shape[0]):
+        for run in runs:
             for k in range(theta.shape[1]):
                 squares = get(sums, (room, run, k)) if done else yardstick.floor
                 for i, value in enumerate(_four_values(rows.phi, done, theta, run, k, blocks)):
                     squares = _with_miss(squares, value - targets[done + i])
                 put(sums, (room, run, k), squares)
         done += 4
-    for run in range(theta.shape[0]):
+    for run in runs:
         for k in range(theta.shape[1]):
             squares = get(sums, (room, run, k)) if long and done else yardstick.floor
             for i in range(done, len(targets)):

@@ -1,7 +1,7 @@
 """The step of a gradient method, from the `Terms` that its definition lists.
 
 Every term but h itself is a number times e, φ or φ′. `multiples` gives those numbers, and is the
-whole formula. A setting's number is a float, or the lanes of eight settings (see `vectors`).
+whole formula. A setting's number is a float, or the lanes of several settings (see `vectors`).
 """
 
 from typing import Any

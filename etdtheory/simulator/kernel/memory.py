@@ -51,7 +51,7 @@ class Memory(NamedTuple):
     """[run, 0, block]."""
     F: Floats
     gains: Floats
-    """wδ of the present step: [run, setting]. Between steps, it may hold (γ′φ′ − φ)ᵀθ."""
+    """wδ of the present step: [run, setting]. Between steps, it may hold that of the next."""
     inverses: Floats
     """Room for 1/|e| of each run."""
 

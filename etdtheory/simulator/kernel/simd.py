@@ -4,7 +4,7 @@ Numba's own vectoriser needs the feature count at compile time to do well on sho
 reorders sums as it sees fit. With explicit blocks one compiled kernel serves every size, and the
 order of each sum is fixed. LLVM splits a block into whatever registers the processor has.
 
-An array of blocks is a C-contiguous float64 array whose last axis has length `WIDTH`. Where eight
+An array of blocks is a C-contiguous float64 array whose last axis has length `WIDTH`. Where
 settings go side by side, arrays of `tiles` and `lanes` take the place of blocks and of floats, and
 every operation here takes those too (see `vectors`).
 """
@@ -26,7 +26,7 @@ from etdtheory.simulator.kernel.compiling import helper, intrinsic
 from etdtheory.simulator.kernel.memory import Floats
 from etdtheory.simulator.kernel.vectors import (
     LANE,
-    VECTOR,
+    LANES,
     Block,
     Lanes,
     Vector,
@@ -40,17 +40,21 @@ from etdtheory.simulator.kernel.vectors import (
 from etdtheory.simulator.kernel.vectors import WIDTH as WIDTH
 
 
-def zero_blocks(*shape: int) -> Floats:
-    """An array of blocks, none of which straddles two cache lines."""
-    size = prod(shape) * WIDTH
+def aligned_zeros(*shape: int) -> Floats:
+    """An array that begins at a cache line, so that no vector in it straddles two."""
+    size = prod(shape)
     memory = np.zeros(size + WIDTH)
     skip = -(memory.ctypes.data // memory.itemsize) % WIDTH
-    return memory[skip : skip + size].reshape(*shape, WIDTH)
+    return memory[skip : skip + size].reshape(shape)
+
+
+def zero_blocks(*shape: int) -> Floats:
+    return aligned_zeros(*shape, WIDTH)
 
 
 def unblocked(blocks: Floats, n: int) -> Floats:
     """A view of the n floats in each row of blocks."""
-    return blocks.reshape(*blocks.shape[:-2], blocks.shape[-2] * WIDTH)[..., :n]
+    return blocks.reshape(*blocks.shape[:-2], prod(blocks.shape[-2:]))[..., :n]
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
@@ -157,7 +161,7 @@ def align_stack(typing: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        slot = cgutils.alloca_once(builder, VECTOR)
+        slot = cgutils.alloca_once(builder, llvm_type(Block))
         slot.align = 8 * WIDTH
         # An empty instruction uses the slot, which the compiler would otherwise drop.
         builder.asm(ir.FunctionType(ir.VoidType(), [slot.type]), "", "r", [slot], side_effect=True)
@@ -171,7 +175,7 @@ def _operation(instruction: Callable[..., Any], *kinds: Any) -> Any:
 
 def _call(name: str, builder: Any, *operands: Any) -> Any:
     kind = operands[0].type
-    name = f"llvm.{name}.{f'v{WIDTH}' if kind == VECTOR else ''}f64"
+    name = f"llvm.{name}.{f'v{kind.count}' if isinstance(kind, ir.VectorType) else ''}f64"
     signature = ir.FunctionType(kind, [kind] * len(operands))
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
@@ -213,7 +217,7 @@ def any_above(typing: Any, x: Any, bound: Any) -> Any:
         (left,), (right,) = (
             rows(builder, *each, kind) for each in zip(args, (x, bound), strict=True)
         )
-        bits = ir.IntType(WIDTH if kind == Lanes else 1)
+        bits = ir.IntType(LANES if kind == Lanes else 1)
         above = builder.bitcast(builder.fcmp_ordered(">", left, right), bits)
         return builder.icmp_unsigned("!=", above, bits(0))
 

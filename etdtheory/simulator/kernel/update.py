@@ -16,8 +16,10 @@ from functools import cache
 from math import inf, sqrt
 from typing import Any, NamedTuple
 
+from numba import uint64
+
 from etdtheory.algorithms.gradient import Gradient, Terms
-from etdtheory.simulator.kernel.averaging import add_to_sum
+from etdtheory.simulator.kernel.averaging import add_to_sum, count_after, record
 from etdtheory.simulator.kernel.compiling import helper, kernel
 from etdtheory.simulator.kernel.errors import Yardstick, add_errors
 from etdtheory.simulator.kernel.gradient import gradient_step
@@ -55,8 +57,8 @@ from etdtheory.simulator.kernel.window import Window, end_lap, slide
 NARROW, DENSE, SPARSE = "narrow", "dense", "sparse"
 """How features are stored: one block a state, every block, or only the blocks that are not 0."""
 
-Step = tuple[Floats, int, float, int]
-"""Φ, a state, γ′ and the next state."""
+Step = tuple[int, float, int, float, float]
+"""A state, γ′, the next state, w and the reward."""
 
 
 class Form(NamedTuple):
@@ -77,7 +79,7 @@ class Form(NamedTuple):
     scored: bool = False
     """Whether the errors between the marks are added up, in place of averages and snapshots."""
     height: int = 0
-    """If above 0, eight settings go side by side, in tiles of so many features (see `vectors`).
+    """If above 0, settings go side by side, in tiles of so many features (see `vectors`).
 
     The source is the same, and the types of the arrays decide. It is neither `varied` nor sparse.
     """
@@ -91,14 +93,16 @@ def update_kernel(form: Form) -> Callable[..., None]:
     steps = tuple(of_theta), tuple(of_h), proximal
     paired, plain = gradient is not None, gradient is not None and gradient.needs_plain_trace
     narrow, sparse, averaged = layout == NARROW, layout == SPARSE, not scored
-    # Over many blocks, the pass that moves θ also makes the next step's δ, while θ is at hand.
-    ahead = layout == DENSE and not height
+    long = layout == DENSE and not height
+    # The pass that moves a dense θ also makes the next step's δ. With one setting, it moves e too.
+    ahead = not (sparse or paired)
+    with_trace = ahead and not several
 
     def update(
         rows: FeatureRows, rates: Records, weights: Records, motion: Motion, memory: Memory,
         active: Active, window: Window, second: Second, stretch: Stretch, first: int,
         alphas: Floats, noise: Floats, marks: Integers, snapshots: Snapshots,
-        yardstick: Yardstick, errors: Floats,
+        yardstick: Yardstick, errors: Floats, together: int,
     ) -> None:  # fmt: skip
         align_stack()
         states, successors, ratios, carried, rewards, outcomes = stretch
@@ -114,61 +118,45 @@ def update_kernel(form: Form) -> Callable[..., None]:
         ):
             raise ValueError("The kernel's arrays do not fit together.")
         lap = len(window.decays) if weighted else 0
-        begin, place = 0, first % lap if lap else 0
-        due = (yardstick.last - first - 1) % yardstick.every if scored else 0
-        for mark in range(len(marks) + 1):
-            end = marks[mark] if mark < len(marks) else len(ratios)
+        for low in range(0, n_runs, together):
+            # Numba would test a signed index for being negative.
+            runs = range(uint64(low), uint64(low + together if low + together < n_runs else n_runs))
+            mark, place = 0, first % lap if lap else 0
+            due = (yardstick.last - first - 1) % yardstick.every if scored else 0
             # Each stage is a short loop over runs, whose turns the processor can overlap.
-            for t in range(begin, end):
-                counted = _counted(first + t + 1, motion.burn_in)
+            for t in range(len(ratios) + 1):
+                while mark < len(marks) and marks[mark] == t:
+                    if averaged:
+                        counted = count_after(first + t, motion.burn_in)
+                        record(snapshots, mark, memory, active, runs, counted, blocks, sparse)
+                    mark += 1
+                if t == len(ratios):
+                    break
+                counted = count_after(first + t + 1, motion.burn_in)
                 now = t if t < len(alphas) else len(alphas) - 1
-                for run in range(n_runs):
+                for run in runs:
+                    if ahead and t > 0:
+                        break
                     here, there = states[t, run], successors[t, run]
                     gamma, reward = rates[there].gamma, rewards[t, run]
                     w = weights[outcomes[t, run]].w if weighted else ratios[t, run]
+                    step = here, gamma, there, w, reward
                     for k in range(n_settings):
                         if paired:
                             gradient_step(
                                 steps, rows, rates, memory, active, second, here, there, w, reward,
                                 run, k, get(alphas, (now, k)), counted, blocks, sparse, averaged,
                             )  # fmt: skip
-                            continue
-                        if sparse:
-                            change = gamma * sparse_value(rows, there, theta, run, k)
-                            change -= sparse_value(rows, here, theta, run, k)
-                        elif ahead and t > 0:
-                            change = get(gains, (run, k))
                         else:
-                            change = _change((rows.phi, here, gamma, there), theta, run, k, blocks)
-                        put(gains, (run, k), w * (reward + change))
+                            put(gains, (run, k), _gain(rows, step, theta, run, k, blocks, sparse))
                 if varied and motion.scales:
-                    _scale(motion, memory, active, blocks, sparse)
-                for run in range(n_runs):
-                    if paired:
-                        break
-                    # What is made ahead of the stretch's end goes unused.
-                    then = t + 1 if t + 1 < len(ratios) else t
-                    there = successors[then, run]
-                    coming = rows.phi, states[then, run], rates[there].gamma, there
-                    for k in range(n_settings):
-                        squares = _move(
-                            motion, memory, active, noise, coming, t, run, k, get(alphas, (now, k)),
-                            counted, blocks, sparse, varied, averaged, ahead,
-                        )  # fmt: skip
-                        radius = get(motion.radii, (k,))
-                        if sparse:
-                            squares = near_sphere(memory, active, run, k, squares, radius, counted)
-                        if any_above(squares, radius * radius):
-                            _project(theta, gains, coming, run, k, squares, radius, blocks, ahead)
-                if scored and due == t:
-                    add_errors(yardstick, theta, errors, mark, blocks, sparse, ahead)
-                    due += yardstick.every
+                    _scale(motion, memory, active, runs, blocks, sparse)
                 if lap and (place := place + 1) == lap:
-                    end_lap(window)
+                    end_lap(window, runs)
                     place = 0
-                for run in range(n_runs):
-                    there = states[t + 1, run]
-                    rate = rates[there]
+                for run in runs:
+                    here = states[t + 1, run]
+                    rate = rates[here]
                     if weighted:
                         u, c = weights[outcomes[t, run]].u, weights[outcomes[t, run]].c
                     else:
@@ -180,14 +168,35 @@ def update_kernel(form: Form) -> Callable[..., None]:
                         follow_on = decay * F[run] + rate.interest
                     F[run] = follow_on
                     M = compiled_emphasis(rate.lambda_, rate.interest, follow_on)
-                    _trace(rows, there, fade, M, e, active, run, blocks, sparse)
+                    # What is made ahead of the stretch's end goes unused.
+                    then = t + 1 if t + 1 < len(ratios) else t
+                    there = successors[then, run]
+                    w = weights[outcomes[then, run]].w if weighted else ratios[then, run]
+                    coming = here, rates[there].gamma, there, w, rewards[then, run]
+                    for k in range(n_settings):
+                        if paired:
+                            break
+                        squares = _move(
+                            rows.phi, motion, memory, active, noise, coming, fade, M, t, run, k,
+                            get(alphas, (now, k)), counted, blocks, sparse, varied, averaged, ahead,
+                            with_trace,
+                        )  # fmt: skip
+                        radius = get(motion.radii, (k,))
+                        if sparse:
+                            squares = near_sphere(memory, active, run, k, squares, radius, counted)
+                        if any_above(squares, radius * radius):
+                            _project(theta, run, k, squares, radius, blocks)
+                            if ahead:
+                                gain = _gain(rows, coming, theta, run, k, blocks, sparse)
+                                put(gains, (run, k), gain)
+                    if not with_trace:
+                        _trace(rows, here, fade, M, e, active, run, blocks, sparse)
                     if plain:
                         fade, z = rate.lambda_ * rate.gamma * u, second.plain
-                        _trace(rows, there, fade, M, z, second.active, run, blocks, sparse)
-            if averaged and mark < len(marks):
-                counted = _counted(first + end, motion.burn_in)
-                _record(snapshots, mark, memory, active, counted, blocks, sparse)
-            begin = end
+                        _trace(rows, here, fade, M, z, second.active, run, blocks, sparse)
+                if scored and due == t:
+                    add_errors(yardstick, theta, errors, mark, runs, blocks, sparse, long)
+                    due += yardstick.every
 
     # The name becomes a file's, which the gradient's own text would make too long to be saved.
     terms = "".join(map(str, (*of_theta, *of_h, proximal))).replace("-", "m")
@@ -199,51 +208,59 @@ def _trace(
     rows: FeatureRows, there: int, fade: float, M: float, e: Floats, active: Active, run: int,
     blocks: int, sparse: bool,
 ) -> None:  # fmt: skip
-    """e′ = fade · e + M φ′."""
     if sparse:
         sparse_trace(rows, there, fade, M, e, active, run)
     else:
         for j in range(blocks):
-            faded = splat(fade) * load(e, (run, 0, j))
-            store(e, (run, 0, j), fma(splat(M), load(rows.phi, (there, j)), faded))
+            store(
+                e, (run, 0, j), _traced(fade, load(e, (run, 0, j)), M, load(rows.phi, (there, j)))
+            )
 
 
 @helper
-def _counted(steps: int, burn_in: int) -> float:
-    """How many iterates the average holds. Numba takes longer to compile `max` than this."""
-    return float(steps - burn_in if steps > burn_in else 0)
+def _traced(fade: float, e: Any, M: float, phi: Any) -> Any:
+    """A block of e′ = fade · e + M φ′."""
+    return fma(splat(M), phi, splat(fade) * e)
 
 
 @helper
-def _difference(step: Step, j: int) -> Any:
+def _difference(phi: Floats, step: Step, j: int) -> Any:
     """Block j of γ′φ′ − φ."""
-    phi, here, gamma, there = step
+    here, gamma, there, _, _ = step
     return splat(gamma) * load(phi, (there, j)) - load(phi, (here, j))
 
 
 @helper
-def _change(step: Step, theta: Floats, run: int, k: int, blocks: int) -> float:
-    """(γ′φ′ − φ)ᵀθ."""
-    change = splat(-0.0)  # Adding to −0 changes nothing, so the compiler skips the first sum.
+def _gain(
+    rows: FeatureRows, step: Step, theta: Floats, run: int, k: int, blocks: int, sparse: bool
+) -> float:
+    """wδ."""
+    here, gamma, there, w, reward = step
+    if sparse:
+        change = gamma * sparse_value(rows, there, theta, run, k)
+        return w * (reward + (change - sparse_value(rows, here, theta, run, k)))
+    terms = splat(-0.0)  # Adding to −0 changes nothing, so the compiler skips the first sum.
     for j in range(blocks):
-        change = change + _difference(step, j) * load(theta, (run, k, j))
-    return total(change)
+        terms = terms + _difference(rows.phi, step, j) * load(theta, (run, k, j))
+    return w * (reward + total(terms))
 
 
 @helper
-def _scale(motion: Motion, memory: Memory, active: Active, blocks: int, sparse: bool) -> None:
+def _scale(
+    motion: Motion, memory: Memory, active: Active, runs: range, blocks: int, sparse: bool
+) -> None:
     """The ψ_K that keeps directions changes nothing but the number that multiplies e."""
     e, gains, inverses = memory.e, memory.gains, memory.inverses
-    for run in range(len(inverses)):
+    for run in runs:
         squares = splat(0.0)
         for a in range(active.length[run] if sparse else blocks):
             x = load(e, (run, 0, active.blocks[run, a] if sparse else a))
             squares = squares + x * x
         inverses[run] = total(squares)
-    for run in range(len(inverses)):  # On its own, this slow step is vectorised.
+    for run in runs:  # On its own, this slow step is vectorised.
         inverses[run] = 1 / sqrt(inverses[run])
     for k in range(len(motion.bounds)):
-        for run in range(len(inverses)):
+        for run in runs:
             inverse = inverses[run] or inverse_norm(inf, e, run, 0, blocks)
             gain, most = gains[run, k], motion.bounds[k] * inverse
             gains[run, k] = (
@@ -253,25 +270,28 @@ def _scale(motion: Motion, memory: Memory, active: Active, blocks: int, sparse: 
 
 @helper
 def _move(
-    motion: Motion, memory: Memory, active: Active, noise: Floats, coming: Step, t: int, run: int,
-    k: int, alpha: float, counted: float, blocks: int, sparse: bool, varied: bool, averaged: bool,
-    ahead: bool,
+    phi: Floats, motion: Motion, memory: Memory, active: Active, noise: Floats, coming: Step,
+    fade: float, M: float, t: int, run: int, k: int, alpha: float, counted: float, blocks: int,
+    sparse: bool, varied: bool, averaged: bool, ahead: bool, with_trace: bool,
 ) -> float:  # fmt: skip
     """Add θ to its sum, and α (Y + noise) to θ. Gives |θ|², or if sparse how much that grew.
 
-    If `ahead`, the gain is replaced by the `_change` of the coming step.
+    If `ahead`, the gain is replaced by that of the coming step.
     """
-    theta, e, gains = memory.theta, memory.e, memory.gains
+    theta, e, gains, (here, _, _, w, reward) = memory.theta, memory.e, memory.gains, coming
     clips, perturbed = varied and motion.clips, varied and motion.perturbed
     # With clipping, Y = outside · clip(inside · e).
     gain, within = get(gains, (run, k)), clips and not motion.on_trace
     outside, inside = 1.0 if within else gain, gain if within else 1.0
-    squares = change = splat(-0.0)
+    squares = terms = splat(-0.0)
     for a in range(active.length[run] if sparse and not perturbed else blocks):
         j = active.blocks[run, a] if sparse and not perturbed else a
+        old = load(theta, (run, k, j))  # After a store, the compiler would have to read it again.
         if averaged:
             add_to_sum(memory, active, run, k, j, counted, sparse)
-        old, x = load(theta, (run, k, j)), load(e, (run, 0, j))
+        x = load(e, (run, 0, j))
+        if with_trace:
+            store(e, (run, 0, j), _traced(fade, x, M, load(phi, (here, j))))
         if varied and clips:
             x = clip(splat(inside) * x, motion.bounds[k])
         new = fma(splat(alpha * outside), x, old)
@@ -280,44 +300,17 @@ def _move(
         store(theta, (run, k, j), new)
         squares = squares + ((new - old) * (new + old) if sparse else new * new)
         if ahead:
-            change = change + _difference(coming, j) * new
+            terms = terms + _difference(phi, coming, j) * new
     if ahead:
-        put(gains, (run, k), total(change))
+        put(gains, (run, k), w * (reward + total(terms)))
     return total(squares)
 
 
 @helper
-def _project(
-    theta: Floats, gains: Floats, coming: Step, run: int, k: int, squares: float, radius: float,
-    blocks: int, ahead: bool,
-) -> None:  # fmt: skip
-    """Bring θ back onto the ball. If `ahead`, the coming step's `_change` is made anew."""
+def _project(theta: Floats, run: int, k: int, squares: float, radius: float, blocks: int) -> None:
+    """Bring θ back onto the ball."""
     forget()
     share = radius * inverse_norm(squares, theta, run, k, blocks)
-    shrink, change = splat(where_above(squares, radius * radius, share, 1.0)), splat(-0.0)
+    shrink = splat(where_above(squares, radius * radius, share, 1.0))
     for j in range(blocks):
-        new = shrink * load(theta, (run, k, j))
-        store(theta, (run, k, j), new)
-        if ahead:
-            change = change + _difference(coming, j) * new
-    if ahead:
-        put(gains, (run, k), total(change))
-
-
-@helper
-def _record(
-    snapshots: Snapshots, mark: int, memory: Memory, active: Active, counted: float,
-    blocks: int, sparse: bool,
-) -> None:  # fmt: skip
-    theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
-    for run in range(len(F)):
-        snapshots.F[mark, run] = F[run]
-        for j in range(blocks):
-            store(snapshots.e, (mark, run, j), load(e, (run, 0, j)))
-            for k in range(gains.shape[1]):
-                now, summed = load(theta, (run, k, j)), load(sums, (run, k, j))
-                if sparse:
-                    summed = fma(splat(counted - active.summed[run, k, j]), now, summed)
-                store(snapshots.theta, (mark, run, k, j), now)
-                average = summed * splat(1 / counted) if counted > 0 else now
-                store(snapshots.average, (mark, run, k, j), average)
+        store(theta, (run, k, j), shrink * load(theta, (run, k, j)))

@@ -4,11 +4,11 @@
 |---------|---------------------------------------------|
 | float   | one number of one setting                   |
 | `Block` | eight features of one setting               |
-| `Lanes` | one number of eight settings                |
+| `Lanes` | one number of `LANES` settings              |
 | `Tile`  | up to eight features, each as one `Lanes`   |
 
 They broadcast as NumPy's arrays do, so a formula that is written for floats and blocks also serves
-eight settings at once. Each lane then does the very operations that one setting alone would.
+several settings at once. Each lane then does the very operations that one setting alone would.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,12 +16,16 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_cast, models, register_model
 
 WIDTH = 8
-VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 LANE = ir.IntType(32)
+
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
+LANES = 8 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else 4
+"""Settings side by side. With eight and no AVX-512, a tile would not fit the registers."""
 
 
 class Vector(types.Type):
@@ -50,7 +54,12 @@ class _Model(models.PrimitiveModel):
 
 
 def llvm_type(kind: Vector) -> Any:
-    return ir.ArrayType(VECTOR, kind.height) if kind.height else VECTOR
+    row = ir.VectorType(ir.DoubleType(), _width(kind))
+    return ir.ArrayType(row, kind.height) if kind.height else row
+
+
+def _width(kind: Vector) -> int:
+    return WIDTH if kind == Block else LANES
 
 
 def common_type(*kinds: Any) -> Any:
@@ -74,12 +83,12 @@ def rows(builder: Any, value: Any, kind: Any, wanted: Any) -> list[Any]:
     if not isinstance(wanted, Vector):
         return [value]
     if not isinstance(kind, Vector):
-        first = builder.insert_element(ir.Constant(VECTOR, None), value, LANE(0))
-        value = shuffle(builder, first, [0] * WIDTH)
+        first = builder.insert_element(ir.Constant(llvm_type(Lanes), None), value, LANE(0))
+        value = shuffle(builder, first, [0] * _width(wanted))
     elif kind.height:
         return cgutils.unpack_tuple(builder, value, wanted.height)
     elif kind == Block and wanted.height:
-        return [shuffle(builder, value, [j] * WIDTH) for j in range(wanted.height)]
+        return [shuffle(builder, value, [j] * LANES) for j in range(wanted.height)]
     return [value] * (wanted.height or 1)
 
 

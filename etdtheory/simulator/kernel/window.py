@@ -50,15 +50,15 @@ def slide(window: Window, place: int, run: int, decay: float, interest: float) -
 
 
 @helper
-def end_lap(window: Window) -> None:
+def end_lap(window: Window, runs: range) -> None:
     decays, terms, recent, product = window
-    for run in range(len(recent)):
+    for run in runs:
         product[run] = 1.0
     for place in range(len(decays) - 1, -1, -1):
-        for run in range(len(recent)):
+        for run in runs:
             terms[place, run] = terms[place + 1, run] + product[run] * terms[place, run]
             product[run] = _times(product[run], decays[place, run])
-    for run in range(len(recent)):
+    for run in runs:
         recent[run], product[run] = 0.0, 1.0
 
 
