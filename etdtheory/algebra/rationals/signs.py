@@ -22,7 +22,7 @@ from etdtheory.answer import NO, UNDECIDED, YES, Answer
 
 _TIGHT = 1e-12
 _FEW_ROWS = 5
-"""Up to here FLINT's balls are quicker than a proof in floats."""
+"""Up to here FLINT's balls and determinants are quicker than a proof in floats."""
 _setting = threading.Lock()
 
 
@@ -53,6 +53,8 @@ def enclose_solution(A: Fractions, B: Fractions) -> Ball:
 
 
 def definiteness(S: Fractions) -> Definiteness:
+    if S.shape[0] <= _FEW_ROWS and _has_positive_minors(S):
+        return Definiteness("definite")
     quick = certificates.definiteness(S.enclosure())
     if quick.sign == "definite":
         return quick
@@ -63,6 +65,12 @@ def definiteness(S: Fractions) -> Definiteness:
             if len(list(_eliminate(_balls(S)))) == S.shape[0]:
                 return Definiteness("definite")
     return _exact_definiteness(S)
+
+
+def _has_positive_minors(S: Fractions) -> bool:
+    """Whether the leading minors are all above 0, as they are just if S is definite (Sylvester)."""
+    whole = S.numerators if S.denominator > 0 else -S.numerators
+    return all(to_flint(whole[:k, :k]).det() > 0 for k in range(1, len(whole) + 1))
 
 
 def stable(A: Fractions) -> Answer:
