@@ -123,7 +123,7 @@ def _trade(trade: Trade) -> Document:
         Paragraph(
             "The bias is the distance from θ* of the limit that a setting leads to. The variance, "
             "divided by t, is that of the mean of θ over t steps, and is 0 if the limit fits every "
-            "step. After the steps, θ should be `within` that distance of θ* with chance "
+            "step. After those steps, θ should be within the distance shown of θ*, with chance "
             f"{percent(trade.confidence, 6)}."
             + _IN_PASSING
             * any(each.advice and not each.advice.stays for each in trade.settings),
