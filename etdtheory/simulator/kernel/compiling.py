@@ -36,7 +36,8 @@ def kernel(function: Callable[..., Any], variant: str = "") -> Callable[..., Any
     if config.DISABLE_JIT:  # type: ignore[attr-defined]
         return _needs_the_compiler
     function.__qualname__ = f"{function.__name__}_{variant}_{HELPERS_DIGEST}"
-    compiled: Any = njit(nogil=True, **_OPTIONS)(function)
+    # Unless told otherwise, it would inherit `forceinline` from a helper that calls it.
+    compiled: Any = njit(nogil=True, forceinline=False, **_OPTIONS)(function)
     with suppress(RuntimeError):  # Numba found no writable folder: compile in every process.
         compiled._cache = _ForgivingCache(function)  # As `enable_caching` does, with our class.
     return compiled

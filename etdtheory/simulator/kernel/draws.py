@@ -70,7 +70,7 @@ def ziggurat() -> Floats:
 def _point(layers: Floats, word: np.uint64) -> tuple[np.uint64, float]:
     """A layer from the low bits, and a place along it, of either sign, from the others."""
     layer = word & uint64(LAYERS - 1)
-    return layer, ((int64(word) >> 11) + 0.5) * 2.0**-52 * layers[0, layer]
+    return layer, (int64(word) >> 10 | 1) * 2.0**-53 * layers[0, layer]
 
 
 @helper
@@ -79,7 +79,7 @@ def uniform(key: np.uint64, position: int) -> float:
     return (int64(split_mix(key, position) >> uint64(11)) + 1) * 2.0**-53
 
 
-@helper
+@kernel  # A helper would be copied into its callers' loops, and crowd their registers.
 def _at_the_edge(layers: Floats, key: np.uint64) -> float:
     """For a point that may be above the density. Its own bits seed the further draws."""
     (layer, x), used = _point(layers, key), 0
