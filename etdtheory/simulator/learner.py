@@ -13,6 +13,7 @@ from etdtheory.problem import Problem
 from etdtheory.simulator.kernel.draws import PERTURBATIONS, Gaussians
 from etdtheory.simulator.kernel.errors import Yardstick
 from etdtheory.simulator.kernel.memory import (
+    UNUSED,
     WEIGHTS,
     Floats,
     Memory,
@@ -33,7 +34,7 @@ from etdtheory.simulator.tables import Features
 
 _FEWEST_SIDE_BY_SIDE, _MOST_BLOCKS_SIDE_BY_SIDE = 6, 8
 """With fewer settings or more features, to put settings side by side gains little."""
-_FEWEST_BLOCKS_ALONE = 12
+_FEWEST_BLOCKS_ALONE = 8
 """A run with so many blocks of θ keeps the processor busy alone, and wants the cache for itself."""
 _WORTH_COMPILING = 10**7
 """Fewer updates of a group do not pay for another kernel."""
@@ -165,13 +166,14 @@ class Learner:
         for k, each in enumerate(group.starts):
             theta0[:, k] = own(each, 1)
         theta = packing.packed_vectors(within(theta0, group.motion.radii))
-        room = packing.zero_numbers(len(runs)), np.empty(len(runs))
+        room = packing.zero_numbers(len(runs)), np.empty(len(runs)) if self._form.varied else UNUSED
         self._memory = Memory(theta, packing.zero_vectors(len(runs)), e, F, *room)
         self._motion = group.motion._replace(radii=packing.packed_numbers(group.motion.radii))
-        # The kernel is given None for what its form does not use, and compiles much sooner for it.
-        self._active = first_active(theta, e, M) if features.layout == SPARSE else None
-        self._second = self._first_second(M) if group.form.gradient else None
-        self._window = self._first_window() if group.form.weighted else None
+        if not self._form.varied:
+            self._motion = self._motion._replace(bounds=UNUSED, deviations=UNUSED)
+        self._active = first_active(theta, e, M) if features.layout == SPARSE else UNUSED
+        self._second = self._first_second(M) if group.form.gradient else UNUSED
+        self._window = self._first_window() if group.form.weighted else UNUSED
         self._together = 1 if packing.slots * features.blocks >= _FEWEST_BLOCKS_ALONE else len(runs)
         self._noise = None
         if group.motion.perturbed:
@@ -183,7 +185,7 @@ class Learner:
         h, plain = packing.zero_vectors(len(e)), zero_blocks(*e.shape[:-1])
         plain[:] = e
         scales = packing.packed_numbers(np.ones((len(e), packing.settings)))
-        active: Any = None if self._active is None else first_active(h, plain, M)
+        active = UNUSED if self._active is UNUSED else first_active(h, plain, M)
         return Second(h, scales, packing.packed_numbers(self.group.etas), plain, active)
 
     def _first_window(self) -> Window:
@@ -224,16 +226,16 @@ class Learner:
         update_kernel(self._form)(
             self._features.rows,
             group.rates,
-            group.by_outcome if self._form.weighted else None,
+            group.by_outcome if self._form.weighted else UNUSED,
             self._motion,
             self._memory,
             self._active,
             self._window,
             self._second,
-            stretch,
+            stretch if self._form.weighted else stretch._replace(outcomes=UNUSED),
             self.step,
             self._packing.packed_numbers(group.alphas(self.step, length)),
-            noise.reshape(-1, *self._memory.e[:, 0].shape) if self._form.varied else None,
+            noise.reshape(-1, *self._memory.e[:, 0].shape) if self._form.varied else UNUSED,
             marks,
             snapshots,
             yardstick,

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from etdtheory.problem import Problem
 from etdtheory.simulator.kernel.branch_sums import Rows
-from etdtheory.simulator.kernel.memory import FeatureRows
+from etdtheory.simulator.kernel.memory import UNUSED, FeatureRows
 from etdtheory.simulator.kernel.simd import WIDTH, unblocked, zero_blocks
 from etdtheory.simulator.kernel.update import DENSE, NARROW, SPARSE
 from etdtheory.simulator.sampler import Sampler
@@ -49,7 +49,7 @@ class Features:
             self.rows.phi[:] = filled.data
         else:
             self.layout = NARROW if self.blocks == 1 else DENSE
-            self.rows = FeatureRows(zero_blocks(N, self.blocks), *np.zeros((2, 0), np.uint32))
+            self.rows = FeatureRows(zero_blocks(N, self.blocks), UNUSED, UNUSED)
             padded.toarray(out=self.rows.phi.reshape(N, -1))
         self.rows.phi.flags.writeable = False  # That tells the compiler so, too.
 

@@ -2,7 +2,7 @@
 
 from etdtheory.simulator.kernel.compiling import helper
 from etdtheory.simulator.kernel.memory import Active, Memory, Snapshots
-from etdtheory.simulator.kernel.simd import fma, load, splat, store
+from etdtheory.simulator.kernel.simd import fma, get, load, put, splat, store, where_above
 
 
 @helper
@@ -21,26 +21,27 @@ def add_to_sum(
     """
     place, theta, sums = (run, k, j), memory.theta, memory.sums
     if sparse:
-        missing, active.summed[run, k, j] = counted - active.summed[run, k, j], counted
+        missing = counted - active.summed[run, k, j]
         store(sums, place, fma(splat(missing), load(theta, place), load(sums, place)))
+        active.summed[run, k, j] = counted
     elif counted:
         store(sums, place, load(theta, place) + load(sums, place))
 
 
 @helper
 def record(
-    snapshots: Snapshots, mark: int, memory: Memory, active: Active, runs: range, counted: float,
+    snapshots: Snapshots, mark: int, memory: Memory, active: Active, run: int, counted: float,
     blocks: int, sparse: bool,
 ) -> None:  # fmt: skip
-    theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
-    for run in runs:
-        snapshots.F[mark, run] = F[run]
-        for j in range(blocks):
-            store(snapshots.e, (mark, run, j), load(e, (run, 0, j)))
-            for k in range(gains.shape[1]):
-                now, summed = load(theta, (run, k, j)), load(sums, (run, k, j))
-                if sparse:
-                    summed = fma(splat(counted - active.summed[run, k, j]), now, summed)
-                store(snapshots.theta, (mark, run, k, j), now)
-                average = summed * splat(1 / counted) if counted > 0 else now
-                store(snapshots.average, (mark, run, k, j), average)
+    """Take a snapshot of one run. Until the burn-in is over, θ stands for its average."""
+    theta, sums, e, F, gains, _ = memory
+    put(snapshots.F, (mark, run), get(F, (run,)))
+    for j in range(blocks):
+        store(snapshots.e, (mark, run, j), load(e, (run, 0, j)))
+        for k in range(gains.shape[1]):
+            now, summed = load(theta, (run, k, j)), load(sums, (run, k, j))
+            if sparse:
+                summed = fma(splat(counted - active.summed[run, k, j]), now, summed)
+            store(snapshots.theta, (mark, run, k, j), now)
+            average = where_above(counted, 0.0, summed * splat(1 / counted), now)
+            store(snapshots.average, (mark, run, k, j), average)

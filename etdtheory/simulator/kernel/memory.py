@@ -1,6 +1,6 @@
 """The arrays that the update kernel works on. Vectors are rows of blocks (see `simd`)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,9 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 Records = NDArray[np.void]
 """An array of a structured type. Numba reads its fields as attributes."""
+
+UNUSED: Any = None
+"""Stands for an array that a kernel's form does not read. The kernel compiles sooner without it."""
 
 RATES = np.dtype([(name, "f8") for name in ("gamma", "beta", "lambda_", "interest")], align=True)
 """What a state contributes. β is γ for ETD(λ), and 0 for TD(λ)."""

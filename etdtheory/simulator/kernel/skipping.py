@@ -1,6 +1,7 @@
 """How the kernel skips the zeros of sparse features: it keeps a list of the blocks where e ≠ 0."""
 
 import numpy as np
+from numba import uint64
 
 from etdtheory.simulator.kernel.averaging import add_to_sum
 from etdtheory.simulator.kernel.compiling import helper
@@ -67,7 +68,7 @@ def sparse_trace(
         j = blocks[run, a]
         share = fade * shares[run, j]
         if share > NEGLIGIBLE * weight:
-            shares[run, j], blocks[run, kept] = share, j
+            shares[run, j], blocks[run, uint64(kept)] = share, j
             store(e, (run, 0, j), splat(fade) * load(e, (run, 0, j)))
             kept += 1
         else:

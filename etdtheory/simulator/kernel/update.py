@@ -104,6 +104,7 @@ def update_kernel(form: Form) -> Callable[..., None]:
         alphas: Floats, noise: Floats, marks: Integers, snapshots: Snapshots,
         yardstick: Yardstick, errors: Floats, together: int,
     ) -> None:  # fmt: skip
+        """`together` runs take turns through the whole stretch, and then the next ones do."""
         align_stack()
         states, successors, ratios, carried, rewards, outcomes = stretch
         theta, sums, e, F, gains = memory.theta, memory.sums, memory.e, memory.F, memory.gains
@@ -128,7 +129,8 @@ def update_kernel(form: Form) -> Callable[..., None]:
                 while mark < len(marks) and marks[mark] == t:
                     if averaged:
                         counted = count_after(first + t, motion.burn_in)
-                        record(snapshots, mark, memory, active, runs, counted, blocks, sparse)
+                        for run in runs:
+                            record(snapshots, mark, memory, active, run, counted, blocks, sparse)
                     mark += 1
                 if t == len(ratios):
                     break
@@ -212,9 +214,8 @@ def _trace(
         sparse_trace(rows, there, fade, M, e, active, run)
     else:
         for j in range(blocks):
-            store(
-                e, (run, 0, j), _traced(fade, load(e, (run, 0, j)), M, load(rows.phi, (there, j)))
-            )
+            traced = _traced(fade, load(e, (run, 0, j)), M, load(rows.phi, (there, j)))
+            store(e, (run, 0, j), traced)
 
 
 @helper
