@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import etdtheory as etd
 from etdtheory.algorithms import DEFINITIONS
-from etdtheory.simulator import engine, stream
+from etdtheory.simulator import engine, learner, stream
 from etdtheory.simulator.kernel.update import DENSE, Form, update_kernel
 from etdtheory.simulator.tables import features_of
 from tests.simulator.literal import literal_run
@@ -103,6 +103,21 @@ def test_the_bits_depend_on_no_division_of_the_work(layout, monkeypatch):
         part = etd.simulate(problem, runs=runs, threads=threads, burn_in=100, **settings)
         assert_array_equal(part.theta, whole.theta[:runs])
         assert_array_equal(part.averages, whole.averages[:runs])
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"truncate": "trace", "K": 0.3}, {"algorithm": "etd(window=6)"}], ids=str
+)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_run_alone_has_the_bits_of_one_that_takes_turns(layout, settings, monkeypatch):
+    monkeypatch.setattr(engine, "_STRETCH_STEPS", 200)
+    settings = {"stepsize": 0.01, "radius": 0.1, "burn_in": 9, "record": 12, **settings}
+    found = []
+    for fewest in 0, np.inf:
+        monkeypatch.setattr(learner, "_FEWEST_BLOCKS_ALONE", fewest)
+        found.append(etd.simulate(with_layout(layout), steps=300, runs=5, threads=1, **settings))
+    assert_array_equal(found[0].theta, found[1].theta)
+    assert_array_equal(found[0].averages, found[1].averages)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

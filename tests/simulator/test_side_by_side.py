@@ -1,4 +1,4 @@
-"""A long sweep puts eight settings in each vector instruction, and keeps `simulate`'s bits."""
+"""A long sweep puts several settings in each vector instruction, and keeps `simulate`'s bits."""
 
 import numpy as np
 import pytest
