@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -77,8 +78,12 @@ class Engine:
     ) -> Iterator[tuple[int, Stretch, slice, list[Snapshots]]]:
         """Each stretch's first step, the stretch, the marks it reached, and the records."""
         learners = [Learner(group, walk.runs, walk.states) for group in self.groups]
-        cuts = self._cuts(len(walk.runs), marks)
-        sampled = ((walk.step, walk.take(end - walk.step), reached) for end, reached in cuts)
+        # A spare thread fills one place while the learners read the other.
+        cuts = zip(self._cuts(len(walk.runs), marks), cycle(range(1 + spare_thread)))
+        sampled = (
+            (walk.step, walk.take(end - walk.step, place), reached)
+            for (end, reached), place in cuts
+        )
         for first, stretch, reached in one_ahead(sampled) if spare_thread else sampled:
             due = _array(marks[reached]) - first
             yield first, stretch, reached, [learner.learn(stretch, due) for learner in learners]

@@ -48,15 +48,14 @@ class Walk:
         self.step = 0
         self.episodes = np.zeros(len(runs), np.int64)
         """How many each run has finished."""
-        self._buffers: list[Stretch | None] = [None, None]
+        self._buffers: dict[int, Stretch] = {}
         self._noise = None if sampler.reward_sd is None else Gaussians(seed, REWARDS, runs, 1, 1)
 
-    def take(self, length: int) -> Stretch:
-        """The next steps. Fresh memory is slow, so the next call but one overwrites them."""
-        sampler, buffer = self._sampler, self._buffers.pop(0)
+    def take(self, length: int, place: int = 0) -> Stretch:
+        """The next steps. Fresh memory is slow, so they overwrite the last ones in this `place`."""
+        sampler, buffer = self._sampler, self._buffers.get(place)
         if buffer is None or len(buffer.states) <= length:
-            buffer = self._room_for(length)
-        self._buffers.append(buffer)
+            buffer = self._buffers[place] = self._room_for(length)
         states = buffer.states[: length + 1]
         stretch = Stretch._make([states, *(array[:length] for array in buffer[1:])])
         states[0] = self.states
@@ -74,10 +73,10 @@ class Walk:
         return stretch
 
     def _room_for(self, length: int) -> Stretch:
-        states, outcomes = (np.empty((length + 1, len(self.runs)), np.uint32) for _ in range(2))
-        ratios, rewards = np.empty(states.shape), np.empty(states.shape)
-        if self._sampler.end == NO_END:
-            return Stretch(states, states[1:], ratios, ratios, rewards, outcomes)
-        return Stretch(
-            states, np.empty_like(states), ratios, np.empty_like(ratios), rewards, outcomes
-        )
+        """One allocation, which the allocator keeps for the next batch, as it would not several."""
+        episodic, shape = self._sampler.end != NO_END, (length + 1, len(self.runs))
+        memory = np.empty((5 if episodic else 3, *shape))
+        ratios, rewards = memory[:2]
+        states, outcomes, *spare = memory[2:4].view(np.uint32).reshape(-1, *shape)
+        successors, carried = (spare[0], memory[4]) if episodic else (states[1:], ratios)
+        return Stretch(states, successors, ratios, carried, rewards, outcomes)
