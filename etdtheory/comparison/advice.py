@@ -10,6 +10,7 @@ from etdtheory.answer import NO
 from etdtheory.comparison.trials import Aim, checked
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
+from etdtheory.problem.arguments import read_seed
 from etdtheory.status import with_status_line
 from etdtheory.theory.dynamics.limit import default_radius
 from etdtheory.theory.variance.noise import Noise, default_accuracy, predict_noise
@@ -113,6 +114,7 @@ def noise(
     >>> etd.noise(etd.load("two-state")).advice is None  # Its traces have infinite variance.
     True
     """
+    seed = read_seed(seed)
     found = predict_noise(problem, algorithm, beta, arithmetic, accuracy, confidence, seed)
     if found.advice is not None:
         aim = Aim(found.analysis, found.analysis.C, found.analysis.theta, seed)

@@ -106,6 +106,10 @@ def whole(name: str, value: object, least: int, most: int = 10**15) -> int:
     return int(number)
 
 
+def read_seed(seed: object) -> int:
+    return whole("seed", seed, 0, 2**128)
+
+
 def float_array(name: str, value: Any) -> NDArray[np.float64]:
     """Of any shape and not copied. It may hold inf and NaN, as a diverged run does."""
     try:

@@ -14,7 +14,7 @@ import numpy as np
 from etdtheory.algorithms import Algorithm, read_algorithm, weights_of
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.problem.arguments import finite_array, positive, real, whole
+from etdtheory.problem.arguments import finite_array, positive, read_seed, real, whole
 from etdtheory.problem.messages import nearest, unexpected
 from etdtheory.problem.rates import plain_lambda, require_problem
 from etdtheory.result import Record
@@ -221,10 +221,6 @@ def read_radius(radius: object) -> float | None:
     if radius is None or in_words or real("radius", radius) == inf:
         return None
     return positive("radius", radius)
-
-
-def read_seed(seed: object) -> int:
-    return whole("seed", seed, 0, 2**128)
 
 
 def state_index(problem: Problem, where: str, state: object) -> int:

@@ -11,7 +11,7 @@ from etdtheory.algorithms import AlgorithmLike, weights_of
 from etdtheory.algorithms.weights import FloatWeights
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.problem.arguments import whole
+from etdtheory.problem.arguments import read_seed, whole
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Result
 from etdtheory.simulator.kernel.memory import Floats
@@ -25,7 +25,6 @@ from etdtheory.simulator.settings import (
     MOST_RUNS,
     Settings,
     choose_settings,
-    read_seed,
     state_index,
     with_lambdas,
 )

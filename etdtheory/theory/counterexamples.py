@@ -14,7 +14,7 @@ from etdtheory.algorithms import weights_of
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.problem import Problem, read_flag
-from etdtheory.problem.arguments import whole
+from etdtheory.problem.arguments import read_seed, whole
 from etdtheory.problem.messages import unexpected
 from etdtheory.result import Progress
 from etdtheory.status import with_status_line
@@ -68,7 +68,7 @@ def counterexample(
     """
     if not callable(claim):
         raise unexpected("claim", claim, "a function that takes a Problem and gives True or False")
-    states, seed = whole("states", states, 1, _MOST_STATES), whole("seed", seed, 0, 2**128)
+    states, seed = whole("states", states, 1, _MOST_STATES), read_seed(seed)
     full_rank, tries = read_flag("full_rank", full_rank), whole("tries", tries, 1)
     features = whole("features", features, 1, _MOST_STATES)
     if full_rank and features > states:

@@ -273,3 +273,16 @@ def test_a_rest_point_on_the_rim_of_a_flat_is_placed():
     result = etd.truncation(problem, K=[50, 1000], budget=1.5e6)
     assert result.least_K == 50
     assert result.points[0].point == pytest.approx([31 / 33] * 2, abs=0.01)
+
+
+@pytest.mark.parametrize("wrong", ["x", -1, 0.5])
+def test_a_seed_or_threads_that_no_run_uses_is_still_checked(wrong):
+    problem = etd.load("two-state")
+    with pytest.raises(etd.ProblemError, match="seed"):
+        etd.noise(problem, seed=wrong)
+    with pytest.raises(etd.ProblemError, match="threads"):
+        etd.truncation(problem, K=5, threads=wrong)
+    with pytest.raises(etd.ProblemError, match="threads"):
+        etd.theorem("Lemma 2.1", problem, threads=wrong)
+    with pytest.raises(etd.ProblemError, match="threads"):
+        etd.verify(problem.replace(gamma=1), threads=wrong)

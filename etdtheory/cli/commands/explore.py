@@ -71,7 +71,7 @@ class Start(OptionGroup):
     def read(self) -> "tuple[Origin, Controls]":
         from etdtheory.display.explorer.position import Controls
         from etdtheory.display.explorer.recipe import Origin
-        from etdtheory.simulator.settings import read_seed
+        from etdtheory.problem.arguments import read_seed
 
         assert self.source is not None
         starts = {name: vars(self)[name] for name in ("radius", "stepsize", "truncate", "K")}

@@ -19,12 +19,12 @@ from etdtheory.comparison.compare.rounds import Rounds
 from etdtheory.comparison.estimates import CONFIDENCE
 from etdtheory.errors import ProblemError
 from etdtheory.problem import Problem
-from etdtheory.problem.arguments import whole
+from etdtheory.problem.arguments import read_seed, whole
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress
 from etdtheory.simulator.own_learner import OwnLearner
 from etdtheory.simulator.scoring import Schedule, affordable_spacing
-from etdtheory.simulator.settings import read_radius, read_seed
+from etdtheory.simulator.settings import read_radius
 from etdtheory.simulator.simulation import values_of
 from etdtheory.simulator.stepsize import StepsizeLike
 from etdtheory.simulator.threads import read_threads

@@ -23,11 +23,11 @@ from etdtheory.comparison.truncation.search import Truncation, rest_points
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.formatting import significant
 from etdtheory.problem import Problem
-from etdtheory.problem.arguments import positive, whole
+from etdtheory.problem.arguments import positive, read_seed, whole
 from etdtheory.result import Progress, Result
 from etdtheory.simulator import Variant
-from etdtheory.simulator.settings import read_seed
 from etdtheory.simulator.stepsize import Constant, read_stepsize
+from etdtheory.simulator.threads import read_threads
 from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.truncation.capped import LARGEST_K
@@ -202,7 +202,7 @@ def theorem(
     costed = replace(variant, perturbation=1) if statement.perturbed else variant
     steps = read_budget(budget, problem, costed)
     setup = Setup(
-        Experiment(analysis, variant, steps, read_seed(seed), threads),
+        Experiment(analysis, variant, steps, read_seed(seed), read_threads(threads)),
         TimeScales(analysis) if analysis.assumptions.hold_2_1 else None,
         radius,
         None if delta is None else positive("delta", delta),

@@ -19,9 +19,9 @@ from etdtheory.comparison.truncation.sampled import (
     trace_point,
 )
 from etdtheory.errors import NoAnswer
+from etdtheory.problem.arguments import read_seed
 from etdtheory.result import Progress
 from etdtheory.simulator import Variant
-from etdtheory.simulator.settings import read_seed
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.limit import LimitSet
 from etdtheory.theory.truncation.field import truncated_field

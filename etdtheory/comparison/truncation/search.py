@@ -24,11 +24,11 @@ from etdtheory.comparison.truncation.rest_point import Locator
 from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.formatting import rounded_up, significant
 from etdtheory.problem import Problem
-from etdtheory.problem.arguments import positive
+from etdtheory.problem.arguments import positive, read_seed
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Result
 from etdtheory.simulator import Variant, has_reweighted_runs
-from etdtheory.simulator.settings import read_seed
+from etdtheory.simulator.threads import read_threads
 from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
@@ -184,15 +184,9 @@ def truncation(
     Ks = sorted({positive("K", each, most=LARGEST_K) for each in listed})
     variant = Variant.read(truncate or "", 1, psi)
     delta = None if delta is None else positive("delta", delta)
-    steps, seed = (
-        read_budget(
-            budget,
-            problem,
-            variant,
-            1 / 32 if variant.truncate == "trace" else 1 / max(64, 8 * len(Ks)),
-        ),
-        read_seed(seed),
-    )
+    share = 1 / 32 if variant.truncate == "trace" else 1 / max(64, 8 * len(Ks))
+    steps = read_budget(budget, problem, variant, share)
+    seed, threads = read_seed(seed), read_threads(threads)
     limit = analyze(problem, algorithm, beta, arithmetic, hurried=True).limit_set(radius)
     analysis = cast(Analysis, limit.analysis)  # It is the exact one, if floats could not decide.
     experiment = Experiment(analysis, variant, steps, seed, threads).in_ball(limit.radius)

@@ -35,10 +35,11 @@ from etdtheory.comparison.verify.prediction import Forecast, Prediction
 from etdtheory.comparison.verify.run_set import RunSet
 from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
+from etdtheory.problem.arguments import read_seed
 from etdtheory.problem.rates import require_problem
 from etdtheory.result import Progress, Result
 from etdtheory.simulator import Runs, Sweep, Variant
-from etdtheory.simulator.settings import read_seed
+from etdtheory.simulator.threads import read_threads
 from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis, analyze
 from etdtheory.theory.dynamics.limit import LimitSet
@@ -213,7 +214,8 @@ def verify(
     disagrees
     """
     require_problem(problem)
-    variant, seed = Variant.read(truncate, K, psi, perturbation), read_seed(seed)
+    variant = Variant.read(truncate, K, psi, perturbation)
+    seed, threads = read_seed(seed), read_threads(threads)
     problem = problem if theta0 is None else problem.replace(theta0=theta0)
     claimed = read_claim(expect, problem.n_features)
     made = one_setting(runs)
