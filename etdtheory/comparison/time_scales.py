@@ -13,10 +13,10 @@ import numpy as np
 from etdtheory.algebra.arithmetic import Array, Floats, MMatrix, Undecided
 from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import YES, Answer
-from etdtheory.comparison.sizes import Outcomes, feature_lengths
 from etdtheory.simulator.kernel.branching import BRANCH_STEPS
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.model import Model
+from etdtheory.theory.outcomes import Outcomes, feature_lengths
 from etdtheory.theory.traces.moments import TraceMoments
 
 

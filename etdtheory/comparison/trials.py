@@ -3,8 +3,8 @@
 The theory's advice is an approximation for small stepsizes and a stationary chain. Where it asks
 for a large stepsize, a still larger one is often safe, and where it allows for a slow start, fewer
 steps often do. Runs are mostly short there, so they can settle it. The best of many stepsizes on
-one set of runs owes something to luck, so its steps are measured on another set. Where the formulas
-are not rough, a search has little to gain, and runs need only agree with them. Beyond the paper.
+one set of runs owes something to luck, so its steps are measured on another set. Elsewhere a search
+has little to gain, and runs need only agree with the formulas. Beyond the paper.
 """
 
 import math
@@ -56,9 +56,14 @@ def checked(aim: Aim, advice: Advice, always: bool = False) -> Advice | None:
         return advice  # From so near, runs could show nothing, since no step at all would do.
     if _affordable(aim, advice):
         with suppress(ProblemError):  # The simulator cannot run here, or not with this stepsize.
-            confirmed = None if advice.is_rough else _confirmed(aim, advice)
+            confirmed = _confirmed(aim, advice) if _is_near_best(advice) else None
             return confirmed or _larger(aim, advice) or _smaller(aim, advice)
     return advice if advice.is_small else _lengthened(advice, distance)
+
+
+def _is_near_best(advice: Advice) -> bool:
+    """Whether a search has little to gain, so that runs need only confirm the advice."""
+    return advice.is_small and not advice.slow_start
 
 
 def _lengthened(advice: Advice, distance: float) -> Advice:
@@ -126,7 +131,8 @@ def _smaller(aim: Aim, advice: Advice) -> Advice | None:
     while True:
         advice = _slower(advice, 2)
         if not _affordable(aim, advice):
-            return None
+            # Jumps shrink with the stepsize, so this one stands as a rough estimate.
+            return advice if advice.jumps and _is_near_best(advice) else None
         if tried := _tried(aim, advice):
             return tried
 

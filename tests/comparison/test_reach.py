@@ -17,7 +17,7 @@ from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.trials import Aim, checked
 from etdtheory.comparison.truncation.reach import reach
 from etdtheory.comparison.truncation.rest_point import Locator
-from etdtheory.comparison.truncation.tail import follow_on_tail
+from etdtheory.comparison.truncation.tail import eligibility_tail, follow_on_tail
 from etdtheory.comparison.truncation.throws import Throws
 from etdtheory.display.figures import style
 from etdtheory.theory.variance.advice import advise
@@ -117,6 +117,18 @@ def test_runs_give_the_tail_of_F_where_its_table_is_slow_and_serves_nothing_else
     assert sampled.sampled and not computed.sampled
     assert sampled.log10_level_for(0.9) == pytest.approx(computed.log10_level_for(0.9), abs=0.2)
     assert not follow_on_tail(Experiment(etd.analyze(PAYING))).sampled
+
+
+@pytest.mark.parametrize(("back", "interest"), [(1e-9, 1), (0.5, 1e9)])
+def test_no_tail_is_sampled_from_runs_that_miss_a_state(monkeypatch, back, interest):
+    """F is below 2 until runs enter the second state, which holds much of its mean."""
+    monkeypatch.setattr("etdtheory.theory.truncation.capped._QUICK_WORK", 0)
+    chain = [[1 - 1e-9, 1e-9], [back, 1 - back]]
+    keys = {"target_chain": chain, "behavior_chain": chain, "R": [1, 1], "features": [1, 1]}
+    keys |= {"gamma": [0.5, 0.9], "lambda": 0.5, "interest": [1, interest], "start": 0}
+    experiment = Experiment(etd.analyze(etd.Problem.from_keys(keys)), budget=1e5)
+    assert follow_on_tail(experiment).log10_level_for(0.9) > math.log10(5)
+    assert eligibility_tail(experiment) is None
 
 
 def test_a_tiny_stepsize_keeps_no_margin_for_skew():

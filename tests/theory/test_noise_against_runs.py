@@ -81,6 +81,35 @@ def test_the_advice_waits_for_a_queue_to_drain():
     assert Promise.of(found, {}).share(runs=400) >= 0.95
 
 
+def windfall(chance, size):
+    """θ* is 1 + chance·size, and a rare action pays `size` more than the usual one."""
+    policy = [[1 - chance, chance]]
+    keys = {"target": policy, "behavior": policy, "features": [[1]], "gamma": 0}
+    return etd.Problem.from_arrays(np.ones((1, 2, 1)), [[1, 1 + size]], **keys)
+
+
+def spell(chance, size):
+    """As `windfall`, but paid bit by bit in a state that lasts 20 steps in the mean."""
+    chain = [[1 - chance, chance], [0.05, 0.95]]
+    return on_policy(chain, R=[1, 1 + size / 20], features=[1, 1], gamma=0, start=0)
+
+
+@pytest.mark.parametrize("problem", [windfall(1e-4, 40), spell(1e-4, 30)])
+def test_the_advice_allows_for_rare_large_rewards(problem):
+    """The Gaussian's own stepsize lets one of them throw a run out for hundreds of steps."""
+    found = etd.noise(problem, confidence=0.99)
+    assert found.advice.jumps and found.advice.trial_runs
+    assert Promise.of(found, {}).share(runs=2000) >= 0.99
+
+
+def test_the_chance_of_a_jump():
+    rare = NoiseSource(etd.analyze(windfall(1e-4, 40)))
+    assert [rare.jump_chance(size) for size in (39, 41)] == pytest.approx([1e-4, 0])
+    # A spell pays 1.5 in each of 20 steps, and takes up 20 steps in 10,020.
+    rare = NoiseSource(etd.analyze(spell(1e-4, 30)))
+    assert [rare.jump_chance(size) for size in (29, 31)] == pytest.approx([20 / 10_020, 0])
+
+
 def test_stray_visits_of_a_chain_that_switches():
     """P(S_t = 0) − 1/2 is (1 − 2p)ᵗ/2, which sums to 1/(4p)."""
     problem = on_policy([[0.99, 0.01], [0.01, 0.99]], R=[2, 1], features=[1, 1], gamma=0.5)

@@ -8,12 +8,13 @@ from scipy import linalg
 from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.answer import NO
 from etdtheory.comparison.doubts import rare_updates
-from etdtheory.comparison.sizes import Outcomes, feature_lengths, transition_share
+from etdtheory.comparison.sizes import transition_share
 from etdtheory.comparison.theorems import branches
 from etdtheory.comparison.theorems.gathering import affordable_marks, sums
 from etdtheory.comparison.theorems.measurements import SMALL, STEP, Curve, Measurement, vanishing
 from etdtheory.comparison.theorems.setup import Setup
 from etdtheory.simulator import Traces
+from etdtheory.theory.outcomes import Outcomes, feature_lengths
 
 _MOST_DIRECTIONS = 8
 """With more features, C is tried along so many random directions. No run keeps an n×n matrix."""

@@ -12,7 +12,7 @@ from etdtheory.answer import NO, YES
 from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.doubts import AMPLE, Doubt, slow_chain
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
-from etdtheory.comparison.sizes import distance_from_solutions, feature_lengths
+from etdtheory.comparison.sizes import distance_from_solutions
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.mean_ode import sampling
 from etdtheory.comparison.truncation.point import scale_of
@@ -25,6 +25,7 @@ from etdtheory.problem import Problem
 from etdtheory.simulator import Stepsize, TraceSettings, Variant, has_reweighted_runs
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.outcomes import feature_lengths
 from etdtheory.theory.truncation.capped import LARGEST_K
 
 _REST_SHARE = 1 / 16

@@ -76,6 +76,10 @@ class TruncatedNoise:
         """It is left out, as it matters only at stepsizes large enough to be tried on runs."""
         return 0.0
 
+    def jump_chance(self, size: float) -> float:
+        """Runs' means do not show single steps. The trial of a recommended K would."""
+        return 0.0
+
     def stray_visits(self) -> float:
         """From about the worst start."""
         return TimeScales(self.analysis).mixing / 2

@@ -20,7 +20,6 @@ from etdtheory.answer import NO, YES
 from etdtheory.comparison.destination import Caveat, Destination
 from etdtheory.comparison.estimates import TOLERANCE
 from etdtheory.comparison.experiment import Experiment, Meter
-from etdtheory.comparison.sizes import Outcomes
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
 from etdtheory.comparison.truncation.search import default_delta, rest_points
 from etdtheory.comparison.truncation.tail import Tail, eligibility_tail, follow_on_tail
@@ -30,6 +29,7 @@ from etdtheory.result import Record
 from etdtheory.simulator import Variant
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.outcomes import Outcomes
 from etdtheory.theory.variance.spread import NoiseSource, covariances
 
 RARE_THROWS = 0.05

@@ -15,9 +15,9 @@ from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CERTAINTY, CONFIDENCE, Estimate
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.sizes import Outcomes, feature_lengths
 from etdtheory.errors import NoAnswer
 from etdtheory.simulator import TraceSettings, has_reweighted_runs
+from etdtheory.theory.outcomes import Outcomes, feature_lengths
 from etdtheory.theory.variance.spread import NoiseSource
 
 RESOLUTION = 1e-6

@@ -13,7 +13,6 @@ from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CERTAINTY, Estimate
 from etdtheory.comparison.experiment import Experiment, Meter
-from etdtheory.comparison.sizes import Outcomes
 from etdtheory.comparison.truncation.mean_ode import Field, follow, sampling
 from etdtheory.comparison.truncation.placing import destination_at, end_of_path, linearized, settle
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
@@ -27,6 +26,7 @@ from etdtheory.comparison.truncation.region import (
 from etdtheory.simulator.reweighted import reweighted_levels
 from etdtheory.theory.dynamics.geometry import project
 from etdtheory.theory.dynamics.limit import LimitSet
+from etdtheory.theory.outcomes import Outcomes
 from etdtheory.theory.truncation.gap import largest_length
 
 

@@ -9,13 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from etdtheory.algebra.arithmetic import Floats
+from etdtheory.comparison.doubts import AMPLE, sees_whole_chain
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.sizes import feature_lengths, transition_share
+from etdtheory.comparison.sizes import transition_share
+from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.mean_ode import outlasts_traces, sampling
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Record
+from etdtheory.simulator import TraceSettings
 from etdtheory.simulator.reweighted import reweighted_levels
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.outcomes import feature_lengths
 from etdtheory.theory.truncation.capped import capped_means, has_quick_table
 from etdtheory.theory.truncation.field import require_no_lambda
 
@@ -136,10 +140,10 @@ def _computed(analysis: Analysis, factors: Floats, index: float) -> Tail | None:
 @np.errstate(all="ignore")
 def _sampled(experiment: Experiment, typical: float, of_e: bool, index: float) -> Tail | None:
     """None for an algorithm that has no reweighted runs, or if they would be too short."""
-    if not outlasts_traces(experiment):
+    settings = sampling(experiment, experiment.budget)
+    if not (outlasts_traces(experiment) and _meets_enough(experiment, settings)):
         return None
     logs = _log10_levels(typical, math.log10(typical or 1) + 4 + 5 / max(index - 1, 1e-9))
-    settings = sampling(experiment, experiment.budget)
     try:
         found = reweighted_levels(
             experiment.problem,
@@ -154,6 +158,18 @@ def _sampled(experiment: Experiment, typical: float, of_e: bool, index: float) -
     precise = excess.std(axis=1) < _MOST_ERROR * math.sqrt(settings.runs) * excess.mean(axis=1)
     shares = (found.below + excess).mean(axis=1) / found.mean.mean()
     return _known(logs, np.log10(found.chance.mean(axis=1)), shares, precise, index, True)
+
+
+def _meets_enough(experiment: Experiment, settings: TraceSettings) -> bool:
+    """Whether such runs meet the states that hold the interest, and all parts of the chain."""
+    analysis, steps, runs = experiment.analysis, settings.steps, settings.runs
+    d, interest = analysis.stationary, analysis.weights.interest.floats
+    interest = interest / (interest.max() or 1)
+    if AMPLE * (d @ interest**2) > steps * runs * (d @ interest) ** 2:
+        return False
+    # Runs that cannot meet each of very many states still see a fair sample, if the chain mixes.
+    seen = sees_whole_chain(experiment, steps, settings.burn_in, runs)
+    return seen or AMPLE * TimeScales(analysis).mixing <= steps
 
 
 def _known(

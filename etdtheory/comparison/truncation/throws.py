@@ -14,9 +14,9 @@ from scipy.special import logsumexp
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.experiment import Experiment
-from etdtheory.comparison.sizes import Outcomes, feature_lengths
 from etdtheory.comparison.truncation.tail import Tail
 from etdtheory.errors import NoAnswer
+from etdtheory.theory.outcomes import Outcomes, feature_lengths
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,11 @@ import numpy as np
 
 from etdtheory.algebra.arithmetic import Floats, MMatrix
 from etdtheory.algebra.floats.floating import Floating
-from etdtheory.comparison.sizes import Outcomes, transition_share
+from etdtheory.comparison.sizes import transition_share
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.model import Model
+from etdtheory.theory.outcomes import Outcomes
 from etdtheory.theory.traces.moments import eligibility_means
 
 

@@ -14,7 +14,7 @@ from scipy import linalg
 
 from etdtheory.algebra.arithmetic import Floats, Undecided
 from etdtheory.comparison.estimates import CONFIDENCE, Estimate, quantile
-from etdtheory.comparison.sizes import feature_lengths, transition_share
+from etdtheory.comparison.sizes import transition_share
 from etdtheory.comparison.verify.branch_noise import BranchNoise
 from etdtheory.comparison.verify.conclusion import LEAST_FAULT
 from etdtheory.comparison.verify.prediction import Prediction
@@ -22,6 +22,7 @@ from etdtheory.result import Record
 from etdtheory.simulator import TraceSettings
 from etdtheory.simulator.reweighted import Matrices
 from etdtheory.theory.dynamics.equilibrium import Equilibrium
+from etdtheory.theory.outcomes import feature_lengths
 
 _FEWEST_VISITS = 200
 """A state is rare if branches met it less often, or in under half of the runs."""

@@ -30,6 +30,8 @@ _MOST_FEEDBACK = 0.5
 """Past this share of the pull lost to feedback, a larger stepsize only makes runs slower."""
 _SMALL = 0.1
 """Below this feedback, the formulas for small stepsizes describe runs."""
+_JUMP = 0.25
+"""A step that moves θ by this share of the room for noise is no part of a Gaussian spread."""
 _MOST_ASTRAY = 0.25
 _TIMES_PER_DOUBLING = 32
 PASSING = 1.2
@@ -51,6 +53,8 @@ class Advice:
         trial_runs: On how many runs the stepsize and the steps were tried.
         stays: If not, runs only pass the target on their way to a biased limit, and must stop in
             time.
+        jumps: Whether runs may meet steps that alone move θ by a quarter of the accuracy, as a rare
+            large reward does.
     """
 
     accuracy: float
@@ -64,6 +68,7 @@ class Advice:
     slow_start: bool
     trial_runs: int = 0
     stays: bool = True
+    jumps: bool = False
 
     @property
     def is_small(self) -> bool:
@@ -73,7 +78,7 @@ class Advice:
     @property
     def is_rough(self) -> bool:
         """Whether the formulas alone are a poor guide, so that runs should try the advice."""
-        return self.slow_start or not self.is_small
+        return self.slow_start or self.jumps or not self.is_small
 
 
 class Source(Protocol):
@@ -90,6 +95,7 @@ class Source(Protocol):
     def from_offset(self, offset: Floats) -> Floats: ...
     def gain_squares(self, metric: Floats) -> Floats: ...
     def ripple(self) -> float: ...
+    def jump_chance(self, size: float) -> float: ...
     def warm_up(self) -> float: ...
     def stray_visits(self) -> float: ...
 
@@ -148,6 +154,8 @@ def advise(
     # enough runs are still astray. Where that is short, the advice's own margin covers it.
     steps = time / stepsize + source.warm_up()
     slow_start = bool(astray > _MOST_ASTRAY * steps)
+    # Jumps may take the share of the misses that the Gaussian was not allowed.
+    jumps = steps * source.jump_chance(_JUMP * (accuracy - math.hypot(*shift)) / stepsize)
     return Advice(
         accuracy,
         confidence,
@@ -159,6 +167,7 @@ def advise(
         stepsize * model.feedback,
         slow_start,
         stays=stays,
+        jumps=bool(jumps > chance - confidence),
     )
 
 

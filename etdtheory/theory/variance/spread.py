@@ -15,6 +15,7 @@ from etdtheory.algebra.floats.floating import Floating
 from etdtheory.answer import NO, UNDECIDED, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.outcomes import Outcomes
 from etdtheory.theory.traces.moments import TraceMoments, warm_up
 from etdtheory.theory.variance.update_noise import UpdateNoise, Updates
 
@@ -123,7 +124,20 @@ class NoiseSource:
     def ripple(self) -> float:
         """Beside αΣ, θ has a fast wobble whose mean square is α² times this."""
         with _deciding("The wobble of θ"):
-            return max(float(_finite(self._at_solution[0].ripple()).mid), 0)
+            return max(float(_finite(self._at_solution[0].ripples.sum()).mid), 0)
+
+    @np.errstate(all="ignore")
+    def jump_chance(self, size: float) -> float:
+        """The share of steps at θ* whose update is longer than this, or sets off a burst that is.
+
+        Traces and rewards count at their root mean squares, given the state and the outcome.
+        """
+        updates, outcomes = self._at_solution[0], Outcomes(self.analysis)
+        problem, d = self.analysis.problem, self.analysis.stationary
+        traces, bursts = (np.sqrt(x.floats() / d) for x in (updates.trace_squares, updates.ripples))
+        errors = np.hypot(outcomes.errors(self.theta), problem.reward_sd.floats)
+        lengths = traces[problem.outcome_state] * outcomes.weights * errors
+        return float(outcomes.shares[lengths > size].sum() + d[bursts > size].sum())
 
     def warm_up(self) -> float:
         """How many steps' worth of learning a run loses while its traces fill."""

@@ -120,15 +120,21 @@ class Updates:
         h = self.model.arithmetic.constant(self.h.floats())
         return self._on_h.T @ h + self._arrivals.T @ (self._excess + self.noise.stopped @ h - h)
 
-    def ripple(self) -> Array:
-        """The total variance of G. θ wobbles by αG, even where V is 0, as on a periodic chain."""
+    @cached_property
+    def trace_squares(self) -> Array:
+        """E[|e|²; s]."""
+        return self.moments.e_squared(self.model.identity(self.B.shape[1]))
+
+    @cached_property
+    def ripples(self) -> Array:
+        """E[|G − E[G]|²; s]. θ wobbles by αG, even where V is 0, as on a periodic chain."""
         moments, model, a, B = self.moments, self.model, self.a, self.B
         u = self.u - self.mean_G[None, :]
         rows = B * (B * moments.FF[:, None] + moments.eF * (a * 2)[:, None])
         rows = rows + u * (
             u * model.d[:, None] + (moments.e * a[:, None] + B * model.f[:, None]) * 2
         )
-        return rows.sum() + (a * a) @ moments.e_squared(model.identity(B.shape[1]))
+        return rows.sum(1) + a * a * self.trace_squares
 
     @cached_property
     def _arrivals(self) -> Array:
