@@ -4,10 +4,11 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat, fmpz
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -69,8 +70,11 @@ class Numbers:
         """Each float's shortest decimal or, given a denominator, the fraction nearest to it."""
         if denominators is None:
             denominators = stretched(np.int16(0), len(floats))
-        lossless = denominators.all() and not (denominators & (denominators - 1)).any()
-        error = 0.0 if lossless else nearest_error(floats)
+        error: float | NDArray[np.float64]
+        if denominators.all():  # Then none is subnormal.
+            error = UNIT if (denominators & (denominators - 1)).any() else 0.0
+        else:
+            error = nearest_error(floats)
         return cls(floats, error, rounding, partial(makers.fractions, floats, denominators))
 
     @classmethod
@@ -88,7 +92,7 @@ class Numbers:
             np.concatenate([part.floats for part in parts]),
             error,
             max(part.rounding for part in parts),
-            partial(makers.joined, [part.exact_at for part in parts], starts),
+            partial(makers.joined, [part._maker for part in parts], starts),
             any(part.symbolic for part in parts),
         )
 
@@ -104,7 +108,8 @@ class Numbers:
     @property
     def is_constant(self) -> bool:
         """Whether one number is stored for all positions."""
-        return len(self) == 1 or (len(self) > 1 and self.floats.strides == (0,))
+        size = len(self.floats)
+        return size == 1 or (size > 1 and self.floats.strides == (0,))
 
     @property
     def support(self) -> NDArray[np.bool_]:
@@ -127,7 +132,7 @@ class Numbers:
     @cached_property
     def bits(self) -> int:
         """About how long the numerators and denominators are, from an even sample of them."""
-        return max((int(x.height_bits()) for x in self.sample(_FEW)), default=0)
+        return int(max(map(methodcaller("height_bits"), self.sample(_FEW).tolist()), default=0))
 
     def sample(self, size: int) -> Objects:
         """At most so many exact values, evenly spaced. A constant gives just one."""
@@ -140,6 +145,24 @@ class Numbers:
     def exact(self) -> Objects:
         """An array of `fmpq`, with a `RationalFunction` wherever a parameter is left free."""
         return self._few.copy() if len(self) <= _FEW else self.exact_at(np.arange(len(self)))
+
+    @cached_property
+    def over_one_denominator(self) -> tuple[Objects, fmpz] | None:
+        """Read-only numerators and their denominator, if the numbers are few enough to keep."""
+        if len(self) > _FEW:
+            return None
+        if self.is_constant:
+            numerators, denominator = np.empty(len(self), object), self._first[0].q
+            numerators.fill(self._first[0].p)
+        else:
+            numerators, denominator = cleared(self._few)
+        numerators.flags.writeable = False
+        return numerators, denominator
+
+    @property
+    def _maker(self) -> Maker:
+        """As `exact_at`, but it does not make again what has been made."""
+        return self._few.take if "_few" in vars(self) else self.exact_at
 
     @cached_property
     def _few(self) -> Objects:
@@ -262,7 +285,16 @@ class Numbers:
         error = self.relative_error
         if isinstance(error, np.ndarray):
             error = error[index]
-        exact_at = partial(makers.taken, self.exact_at, index)
+        exact_at = partial(makers.taken, self._maker, index)
+        return Numbers(floats, error, self.rounding, exact_at, self.symbolic)
+
+    def after_zero(self, positions: Indices) -> "Numbers":
+        """The entries at these positions, if a 0 is put before the first."""
+        error = self.relative_error
+        if isinstance(error, np.ndarray):
+            error = np.concatenate([[0.0], error])[positions]
+        floats = np.concatenate([[0.0], self.floats])[positions]
+        exact_at = partial(_after_zero, self._maker, positions)
         return Numbers(floats, error, self.rounding, exact_at, self.symbolic)
 
 
@@ -320,8 +352,7 @@ class NumberMatrix:
             in_order = len(places) == stored and (places[1:] > places[:-1]).all()
             return self.values if in_order else self.values[places]
         numbering = np.arange(1, stored + 1, dtype=index_type(stored + 1))
-        positions = self.holding(numbering)[rows, columns]
-        return Numbers.concatenate([Numbers.constant(0, 1), self.values])[positions]
+        return self.values.after_zero(self.holding(numbering)[rows, columns])
 
     def holding(self, values: NDArray[Any]) -> Any:
         """The matrix with these in the places of its own values, dense or sparse as suits it.
@@ -337,6 +368,12 @@ class NumberMatrix:
         return matrix
 
 
+def cleared(values: Objects) -> tuple[Objects, fmpz]:
+    """The numerators of these `fmpq`s over their least common denominator, and that."""
+    row, denominator = fmpq_mat(1, values.size, values.ravel().tolist()).numer_denom()
+    return objects(row.entries(), values.shape), denominator
+
+
 def suits_dense(shape: tuple[int, ...], stored: int) -> bool:
     return shape[0] * shape[1] <= max(4 * stored, _ALWAYS_DENSE)
 
@@ -344,6 +381,13 @@ def suits_dense(shape: tuple[int, ...], stored: int) -> bool:
 def stretched(value: np.generic, size: int) -> NDArray[Any]:
     """A read-only vector that stores its one value once. `np.broadcast_to` takes far longer."""
     return np.ndarray(size, value.dtype, value.tobytes(), strides=(0,))
+
+
+def _after_zero(exact_at: Maker, positions: Indices, index: Indices) -> Objects:
+    wanted, values = positions[index], np.empty(len(index), object)
+    values.fill(fmpq(0))
+    values[wanted > 0] = exact_at(wanted[wanted > 0] - 1)
+    return values
 
 
 def _distinct_objects(exact: Objects) -> tuple[Indices, Indices]:

@@ -10,6 +10,7 @@ from etdtheory.algorithms import Weights
 from etdtheory.problem import Problem
 
 _FEW_STEPS = 5
+_FEW_STATES = 32
 
 
 def reachable(graph: sparse.csr_array, sources: Mask, steps: int | None = None) -> Mask:
@@ -39,6 +40,8 @@ def closed_classes(graph: sparse.csr_array) -> list[Indices]:
 
 def closed_under(problem: Problem, policy: Numbers) -> list[Indices]:
     """The closed classes of a policy's chain."""
+    if problem.n_states <= _FEW_STATES:
+        return _closed_among_few(problem, policy)
     outcomes = problem.outcomes
     dense = suits_dense(outcomes.shape, len(outcomes.values))
     # In a full table, every action can lead to every state.
@@ -47,10 +50,23 @@ def closed_under(problem: Problem, policy: Numbers) -> list[Indices]:
     return closed_classes(problem.graph(policy))
 
 
+def _closed_among_few(problem: Problem, policy: Numbers) -> list[Indices]:
+    """From the table of which states lead to which. Each squaring doubles its paths' length."""
+    N, choice = problem.n_states, problem.outcome_choice
+    leads, taken = np.eye(N, dtype=bool), policy.support[choice]
+    leads[problem.choice_state[choice[taken]], problem.successor[taken]] = True
+    for _ in range((N - 1).bit_length()):
+        leads = leads @ leads
+    if leads.all():
+        return [np.arange(N)]
+    closed, first = (leads <= leads.T).all(axis=1), leads.argmax(axis=1) == np.arange(N)
+    return [row.nonzero()[0] for row in leads[closed & first]]
+
+
 def _mixes_quickly(problem: Problem, policy: Numbers) -> bool:
     """True proves the chain irreducible: a few steps lead from state 0 to all, and from all to it.
 
-    In a small or dense problem this takes far less time than building the graph.
+    In a dense problem this takes far less time than building the graph.
     """
     taken, stored = policy.support, np.ones(len(problem.successor), dtype=bool)
     leads, state = problem.outcomes.holding(stored)[taken], problem.choice_state[taken]

@@ -6,11 +6,11 @@ apart from the questions about signs, so a subclass can work over polynomials.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz
+from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from etdtheory.algebra import certificates
@@ -33,6 +33,8 @@ from etdtheory.answer import YES, Answer
 
 _FEW_ROWS = 20
 """Up to here an exact solve is quicker than a proof in floats."""
+_SHORT = 2000
+"""With few rows, a determinant of so many bits is found sooner than the rows are shortened."""
 
 
 class Exact:
@@ -44,6 +46,8 @@ class Exact:
         return array.entries()
 
     def vector(self, numbers: Numbers) -> Any:
+        if self.name == "exact" and (common := numbers.over_one_denominator):
+            return Fractions(*common)
         if numbers.is_constant:
             return self._fractions(numbers.sample(1))[np.zeros(len(numbers), dtype=np.intp)]
         return self._fractions(numbers.exact())
@@ -87,17 +91,19 @@ class Exact:
 
     def stationary(self, P: Any) -> Any:
         # One balance equation is redundant, so Σd = 1 takes its place.
-        A = self.identity_minus(P).T
-        numerators = A.numerators.copy()
-        numerators[0] = objects([A.denominator], ())
-        first = np.arange(P.shape[0]) == 0
-        balance = type(A)(numerators, A.denominator, A.filled | first[:, None])
-        return self.solve(balance, self.constant(first))
+        balance = self.identity_minus(P.T)
+        balance.numerators[0].fill(balance.denominator)
+        if balance.marked is not None:
+            balance.marked[0] = True
+        return self.solve(balance, self._scatter(0, balance[0, 0], P.shape[:1]))
 
     def null_space(self, table: NumberMatrix) -> Any:
         return self.kernel_of(self.matrix(table))
 
     def solve(self, A: Any, B: Any) -> Any:
+        table, size = B.numerators if len(B.shape) == 2 else B.numerators[:, None], A.shape[0]
+        if self.name == "exact" and size <= min(_FEW_ROWS, _SHORT / A.denominator.bit_length()):
+            return _dense_solution(A.numerators, table, fmpq(A.denominator, B.denominator), B.shape)
         # A shared denominator makes each row longer than it need be, and the solve much slower.
         kind, zero, filled = type(A), A.denominator * 0, A.filled
         rows = zip(A.numerators, filled, strict=True)
@@ -107,7 +113,6 @@ class Exact:
         column, multiple = objects(divisors, (len(divisors), 1)), common_multiple(divisors)
         shortest = np.floor_divide(A.numerators, column, out=A.numerators.copy(), where=filled)
         scales = objects((multiple // each * A.denominator for each in divisors), column.shape)
-        table = B.numerators if len(B.shape) == 2 else B.numerators[:, None]
         right = kind(table * scales, B.denominator * multiple).reduced()
         if (X := self._solve(kind(shortest, zero + 1, filled), right.numerators)) is None:
             return None
@@ -128,14 +133,18 @@ class Exact:
         return signs.stable(A)
 
     def identity_minus(self, W: Any) -> Any:
-        negative, diagonal = -W, np.eye(W.shape[0], dtype=bool)
-        negative.numerators[diagonal] += objects([W.denominator], ())
-        return type(W)(negative.numerators, W.denominator, negative.filled | diagonal)
+        negative, size = -W, W.shape[0]
+        negative.numerators.flat[:: size + 1] += objects([W.denominator], ())
+        if negative.marked is None:
+            return negative
+        return replace(negative, marked=negative.marked | np.eye(size, dtype=bool))
 
     def kernel_of(self, A: Any) -> Any:
         """Columns that are a basis of the x with Ax = 0."""
         basis = self._kernel(A.numerators)
         zero = A.denominator * 0
+        if not basis.size:
+            return type(A)(basis, zero + 1)
         divisors = objects((content(column, zero) for column in basis.T), (basis.shape[1],))
         return self._within_floats(type(A)(basis // divisors, zero + 1))
 
@@ -168,16 +177,23 @@ class Exact:
             with threads_for(len(B), gains_from=1024):
                 if (lifted := lifted_solution(few, B)) is not None:
                     return lifted
-        try:
-            X = fmpq_mat(to_flint(whole.numerators)).solve(fmpq_mat(to_flint(B)))
-        except ZeroDivisionError:
-            return None
-        numerators, denominator = X.numer_denom()
-        return Fractions(from_flint(numerators), fmpz(denominator))
+        return _dense_solution(whole.numerators, B, fmpq(1), B.shape)
 
     def _kernel(self, A: Objects) -> Objects:
         basis, nullity = to_flint(A).nullspace()
         return from_flint(basis)[:, :nullity]
+
+
+def _dense_solution(
+    A: Objects, B: Objects, factor: fmpq, shape: tuple[int, ...]
+) -> Fractions | None:
+    """factor·A⁻¹B over its least denominator, or None if A is singular."""
+    try:
+        X = fmpq_mat(to_flint(A)).solve(fmpq_mat(to_flint(B)))
+    except ZeroDivisionError:
+        return None
+    numerators, denominator = (X if factor == 1 else X * factor).numer_denom()
+    return Fractions(objects(numerators.entries(), shape), denominator)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat
 
 from etdtheory.algebra.arithmetic import Floats, Mask
 from etdtheory.algebra.ball import Ball
 from etdtheory.algebra.makers import Objects, nearest_float, objects
+from etdtheory.algebra.numbers import cleared
 from etdtheory.algebra.rationals.sparse_integers import FEWEST_ROWS, SparseIntegers
 from etdtheory.algebra.rounding import TINY, UNIT
 from etdtheory.answer import Answer
@@ -50,13 +51,16 @@ class Fractions:
     @classmethod
     def of(cls, values: Objects) -> Self:
         """From an array of `fmpq`."""
-        row, denominator = fmpq_mat(1, values.size, values.ravel().tolist()).numer_denom()
-        return cls(objects(row.entries(), values.shape), denominator)
+        return cls(*cleared(values))
 
     @classmethod
     def hstack(cls, matrices: Sequence[Self]) -> Self:
+        if len(matrices) == 1:
+            return matrices[0]
         denominator = common_multiple(matrix.denominator for matrix in matrices)
-        return cls(np.hstack([matrix._over(denominator) for matrix in matrices]), denominator)
+        return cls(
+            np.concatenate([matrix._over(denominator) for matrix in matrices], 1), denominator
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -92,7 +96,8 @@ class Fractions:
         return self._where_filled(np.multiply, denominator, other.numerators)
 
     def __truediv__(self, other: Any) -> Self:
-        other = self._like(other)
+        if isinstance(other, int):
+            return type(self)(self.numerators, self.denominator * other).reduced()
         multiple = common_multiple(other.numerators.flat)
         inverses = (multiple // entry * other.denominator for entry in other.numerators.flat)
         return (self * type(self)(objects(inverses, other.shape), multiple)).reduced()

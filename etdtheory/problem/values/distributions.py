@@ -58,6 +58,12 @@ def distributions(
         row = rows[np.searchsorted(offsets, first, side="right") - 1]
         raise unexpected(where(row), numbers[first].exact()[0], "a probability, from 0 to 1")
 
+    doubtful = None
+    if len(numbers) <= _QUICKER_AS_FRACTIONS:
+        doubtful = np.add.reduceat(numbers.exact(), starts) != 1
+        if not doubtful.any():
+            return numbers
+
     def total(row: int) -> fmpq:
         return numbers.exact_at(np.arange(offsets[row], offsets[row + 1])).sum()
 
@@ -77,9 +83,7 @@ def distributions(
             raise refuse(int(np.argmax(wrong)))
 
     typed = None if cells.codes is None else cells.codes > 0
-    if len(numbers) <= _QUICKER_AS_FRACTIONS:
-        doubtful = np.add.reduceat(numbers.exact(), starts) != 1
-    else:
+    if doubtful is None:
         doubtful = ~_sums_to_one(numbers, denominators, offsets, typed)
     few = counts[doubtful].sum() <= _FEW_ENTRIES
     if few or typed is not None:

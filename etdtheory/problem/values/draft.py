@@ -136,6 +136,8 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         return value
     if depth > limits.NESTING:
         raise ProblemError(f"{key}: {limits.TOO_DEEP}")
+    if type(value) is np.ndarray and value.dtype.kind in "biuf" and value.ndim:
+        return _read_only(value.copy())
     if type(value) is list and (kinds := set(map(type, value))) <= _SCALARS:
         indicators = bool in kinds and key in ("interest", "features")
         return [int(x) if type(x) is bool else x for x in value] if indicators else value.copy()
@@ -172,9 +174,13 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
             array = np.char.decode(array, errors="replace")
         if array.dtype.kind not in "biuf" and array.size:
             return private_copy(key, array.tolist(), depth + 1)
-        array.flags.writeable = False
-        return array if array.ndim else array[()]
+        return _read_only(array) if array.ndim else array[()]
     return value
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
 
 
 def _unlabelled(key: str, sheet: Sheet) -> Any:

@@ -228,7 +228,7 @@ def read_policy(key: str, value: object, dynamics: Dynamics, scope: Scope) -> Nu
     shared = policy.shape[0] < len(states)
     numbers = policy.at(np.zeros_like(state) if shared else state, action)
     placed = np.bincount(state[numbers.support], minlength=len(states))
-    misplaced = (placed < np.diff(policy.offsets)) & (available > 0)
+    misplaced = (placed < policy.offsets[1:] - policy.offsets[:-1]) & (available > 0)
     if misplaced.any():
         first = int(np.argmax(misplaced))
         taken = policy.rows(np.array([0 if shared else first])).columns

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from math import prod
 from typing import Any
 
@@ -17,7 +18,10 @@ from etdtheory.problem.messages import shown
 from etdtheory.problem.values.distributions import distributions, without_rounding_below_zero
 from etdtheory.problem.values.names import Axis, numbered
 from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells
+from etdtheory.problem.values.numbers.snapping import short_decimal
 from etdtheory.problem.values.sheet import Sheet
+
+_FEW_CELLS = 2000
 
 
 def shape_of(value: Any) -> tuple[int, ...]:
@@ -62,18 +66,16 @@ class Grid:
 
     def distributions(self, scope: Scope, order: Indices | None = None) -> NumberMatrix:
         """Rows that are empty or sum to 1, or only those at the positions in `order`."""
-        whole = self.offsets, slice(None)
-        offsets, entries = whole if order is None else gather(self.offsets, order)
+        offsets, columns, cells = self.offsets, self.columns, self.cells
+        if order is not None:
+            offsets, entries = gather(offsets, order)
+            columns, cells = columns[entries], cells[entries]
 
         def where(row: int) -> str:
             return self.where(row if order is None else order[row])
 
-        values = distributions(
-            self.key, self.cells[entries], offsets, where, scope, self._transposed
-        )
-        return NumberMatrix(
-            (len(offsets) - 1, self.shape[1]), offsets, self.columns[entries], values
-        )
+        values = distributions(self.key, cells, offsets, where, scope, self._transposed)
+        return NumberMatrix((len(offsets) - 1, self.shape[1]), offsets, columns, values)
 
     def _transposed(self) -> str | None:
         """Advice, if the sums are 1 along another axis."""
@@ -103,6 +105,10 @@ def read_grid(key: str, value: object, axes: Sequence[Axis], scope: Scope) -> Gr
 
         return Grid(key, axes, offsets, columns, read_cells(matrix.data, where, scope))
     cells = read_dense(key, value, axes, scope)
+    if (size := len(cells.data)) <= _FEW_CELLS:  # Many positions would take too much memory.
+        places = cells.support.nonzero()[0]
+        offsets = places.searchsorted(np.arange(0, size + 1, width)).astype(np.int32)
+        return Grid(key, axes, offsets, (places % width).astype(np.int32), cells[places])
     support = cells.support.reshape(-1, width)
     columns = np.broadcast_to(np.arange(width, dtype=index_type(width)), support.shape)[support]
     offsets = offsets_of(np.count_nonzero(support, axis=1))
@@ -140,6 +146,10 @@ def read_vector(key: str, value: object, axis: Axis, scope: Scope) -> Numbers:
     """One number for all, or one each."""
     if type(value) is int and abs(value) < 2**53:  # So is every default, and it needs no reading.
         return Numbers.constant(value, len(axis))
+    if isinstance(value, float) and (decimal := short_decimal(value)) is not None:
+        return Numbers.constant(decimal, len(axis))
+    if isinstance(value, str | Fraction):
+        return Numbers.of([scope.number(key, value)], scope.values).broadcast(len(axis))
     axes = [axis] if (shape := shape_of(value)) else []
     if shape == (len(axis), 1) and not isinstance(value, Mapping):  # A column, as SymPy's are.
         axes.append(numbered("column", 1))

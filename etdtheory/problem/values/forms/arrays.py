@@ -44,8 +44,8 @@ def from_arrays(draft: Draft, scope: Scope) -> Dynamics:
         rewarded = [states, actions]
     R, forbidden = layouts.without_minus_infinity(R, tuple(map(len, rewarded)))
     forbidden = forbidden if rewarded[0] is states else forbidden.T
-    available = (np.diff(grid.offsets)[rows] > 0) & ~forbidden.ravel()
-    state, action = np.divmod(np.flatnonzero(available).astype(rows.dtype), A)
+    available = (grid.offsets[1:] > grid.offsets[:-1])[rows] & ~forbidden.ravel()
+    state, action = np.divmod(available.nonzero()[0].astype(rows.dtype), A)
     rows = rows[available]
     table = grid.distributions(scope, rows if by_action or not available.all() else None)
 

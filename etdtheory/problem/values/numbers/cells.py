@@ -158,6 +158,8 @@ def read_flags(column: Any, size: int, where: Where) -> NDArray[np.bool_]:
 
 
 def _as_floats(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype == np.float64:
+        return array
     narrow = array.dtype.kind == "f" and array.itemsize < 8
     with np.errstate(over="ignore"):
         return array.astype(f"f{array.itemsize}" if narrow else np.float64, copy=False)

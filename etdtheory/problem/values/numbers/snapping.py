@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
 from etdtheory.algebra.arithmetic import Floats
@@ -20,6 +21,8 @@ _REDUCED = np.resize(10_000 // np.gcd(np.arange(10_000, dtype=np.int16), 10_000)
 
 def snap(data: NDArray[Any], offsets: Indices) -> tuple[Numbers, Indices]:
     """Finite floats in rows as exact numbers, and their denominators (0 for a decimal)."""
+    if data.itemsize == 8 and len(data) <= _FEW and (plain := _plain(np.abs(data))).all():
+        return Numbers.from_floats(data.view(), plain), plain
     largest, tolerance, digits = _RULES[data.itemsize]
     denominators = _by_rows(data, offsets, largest, tolerance)
     # Doubles that need no change are shared with the caller.
@@ -41,6 +44,13 @@ def snap(data: NDArray[Any], offsets: Indices) -> tuple[Numbers, Indices]:
             floats[block] = read
     rounding = float(np.finfo(data.dtype).eps) / 2 if computed else 0.0
     return Numbers.from_floats(floats.view(), denominators, rounding), denominators
+
+
+def short_decimal(x: float) -> fmpq | None:
+    """What `snap` makes of a lone double, if that is a short decimal. This needs no array."""
+    if abs(x) <= 16 and (scaled := round(x * 10_000)) / 10_000 == x:
+        return fmpq(scaled, 10_000)
+    return None
 
 
 def _by_rows(
@@ -68,20 +78,14 @@ def _denominators(data: NDArray[np.floating], largest: int, tolerance: float) ->
     found = np.zeros(len(data), dtype=np.int16)
     for start in range(0, len(data), _BLOCK):
         x = np.abs(data[start : start + _BLOCK], dtype=np.float64)
-        rest = x - np.rint(x)
-        whole = (rest == 0) & (x <= 2.0**53)
-        found[start : start + _BLOCK] = whole
-        if largest == 10_000:  # Short decimals are the commonest, and a table has theirs.
-            scaled = np.rint(np.minimum(x, 16) * largest)
-            whole = whole | (short := scaled / largest == x)
-            np.copyto(found[start : start + _BLOCK], _REDUCED[scaled.astype(np.intp)], where=short)
-        if whole.all():
+        found[start : start + _BLOCK] = plain = _plain(x) if largest == 10_000 else _is_whole(x)
+        if plain.all():
             continue
         # A large float is near some fraction by chance, so it gets smaller denominators.
         bound = largest * np.minimum(1, 4 / np.sqrt(np.maximum(x, 1)))
-        active = np.flatnonzero(~whole & (x > 0.5 / largest) & (bound >= 1))
-        x, rest, bound = x[active], rest[active], bound[active]
-        before, q = np.zeros(len(x)), np.ones(len(x))
+        active = np.flatnonzero((plain == 0) & (x > 0.5 / largest) & (bound >= 1))
+        x, bound = x[active], bound[active]
+        rest, before, q = x - np.rint(x), np.zeros(len(x)), np.ones(len(x))
         while len(active):
             size = np.abs(q)
             scaled = x * size
@@ -100,6 +104,19 @@ def _denominators(data: NDArray[np.floating], largest: int, tolerance: float) ->
             rest = inverse - quotient
             before, q = q, quotient * q + before
     return found
+
+
+def _plain(x: Floats) -> Indices:
+    """For doubles ≥ 0: the denominators of whole numbers and of short decimals, and 0 elsewhere.
+
+    These are the commonest, and each is already the float nearest to its fraction.
+    """
+    scaled = np.rint(np.minimum(x, 16) * 10_000)
+    return np.where(scaled / 10_000 == x, _REDUCED[scaled.astype(np.intp)], _is_whole(x))
+
+
+def _is_whole(x: Floats) -> NDArray[np.bool_]:
+    return np.rint(np.minimum(x, 2.0**53)) == x
 
 
 def _widened(x: NDArray[Any]) -> Floats:
