@@ -92,7 +92,7 @@ class Numbers:
             np.concatenate([part.floats for part in parts]),
             error,
             max(part.rounding for part in parts),
-            partial(makers.joined, [part._maker for part in parts], starts),
+            partial(makers.joined, [part.maker for part in parts], starts),
             any(part.symbolic for part in parts),
         )
 
@@ -160,7 +160,7 @@ class Numbers:
         return numerators, denominator
 
     @property
-    def _maker(self) -> Maker:
+    def maker(self) -> Maker:
         """As `exact_at`, but it does not make again what has been made."""
         return self._few.take if "_few" in vars(self) else self.exact_at
 
@@ -285,7 +285,7 @@ class Numbers:
         error = self.relative_error
         if isinstance(error, np.ndarray):
             error = error[index]
-        exact_at = partial(makers.taken, self._maker, index)
+        exact_at = partial(makers.taken, self.maker, index)
         return Numbers(floats, error, self.rounding, exact_at, self.symbolic)
 
     def after_zero(self, positions: Indices) -> "Numbers":
@@ -294,7 +294,7 @@ class Numbers:
         if isinstance(error, np.ndarray):
             error = np.concatenate([[0.0], error])[positions]
         floats = np.concatenate([[0.0], self.floats])[positions]
-        exact_at = partial(_after_zero, self._maker, positions)
+        exact_at = partial(_after_zero, self.maker, positions)
         return Numbers(floats, error, self.rounding, exact_at, self.symbolic)
 
 

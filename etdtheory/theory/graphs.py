@@ -41,7 +41,7 @@ def closed_classes(graph: sparse.csr_array) -> list[Indices]:
 def closed_under(problem: Problem, policy: Numbers) -> list[Indices]:
     """The closed classes of a policy's chain."""
     if problem.n_states <= _FEW_STATES:
-        return _closed_among_few(problem, policy)
+        return _closed_among(_paths(problem, policy))
     outcomes = problem.outcomes
     dense = suits_dense(outcomes.shape, len(outcomes.values))
     # In a full table, every action can lead to every state.
@@ -50,17 +50,24 @@ def closed_under(problem: Problem, policy: Numbers) -> list[Indices]:
     return closed_classes(problem.graph(policy))
 
 
-def _closed_among_few(problem: Problem, policy: Numbers) -> list[Indices]:
-    """From the table of which states lead to which. Each squaring doubles its paths' length."""
+def _paths(problem: Problem, policy: Numbers, entering: Mask | None = None) -> Mask:
+    """Which states lead to which in `problem.graph`. For few, this takes less than that graph."""
     N, choice = problem.n_states, problem.outcome_choice
     leads, taken = np.eye(N, dtype=bool), policy.support[choice]
+    if entering is not None:
+        taken &= entering[problem.successor]
     leads[problem.choice_state[choice[taken]], problem.successor[taken]] = True
-    for _ in range((N - 1).bit_length()):
+    for _ in range((N - 1).bit_length()):  # Each squaring doubles the length of the paths.
         leads = leads @ leads
-    if leads.all():
-        return [np.arange(N)]
-    closed, first = (leads <= leads.T).all(axis=1), leads.argmax(axis=1) == np.arange(N)
-    return [row.nonzero()[0] for row in leads[closed & first]]
+    return leads
+
+
+def _closed_among(paths: Mask) -> list[Indices]:
+    states = np.arange(len(paths))
+    if paths.all():
+        return [states]
+    closed, first = (paths <= paths.T).all(axis=1), paths.argmax(axis=1) == states
+    return [states[row] for row in paths[closed & first]]
 
 
 def _mixes_quickly(problem: Problem, policy: Numbers) -> bool:
@@ -94,8 +101,10 @@ def followed(weights: Weights) -> Mask:
     interesting = weights.interest.support
     if interesting.all():
         return interesting
-    graph = weights.problem.graph(weights.carrier("u"), weights.decay.support)
-    return reachable(graph, interesting, weights.window)
+    problem, carrier, carried = weights.problem, weights.carrier("u"), weights.decay.support
+    if problem.n_states <= _FEW_STATES and weights.window is None:
+        return interesting @ _paths(problem, carrier, carried)
+    return reachable(problem.graph(carrier, carried), interesting, weights.window)
 
 
 def emphasized(weights: Weights) -> Mask:

@@ -219,3 +219,15 @@ def test_a_whole_number_that_no_float_holds_stays_exact(kind):
 def test_expand_takes_either_kind_of_sparse_matrix(kind):
     keys = {"target_chain": [[1]], "behavior_chain": [[1]], "gamma": 0.5, "features": [1]}
     assert Problem.from_keys(keys).expand(kind([[2, 0]])).tolist() == [[2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [(0.9, "9/10"), (0.0001, "1/10000"), (0.00005, "1/20000"), (16.5, "33/2"), (1 / 3, "1/3")],
+)
+def test_one_number_for_all_states_is_read_as_in_a_row(given, expected):
+    keys = {"target_chain": np.eye(2), "behavior_chain": np.eye(2), "features": [1, 2], "gamma": 0}
+    for value in given, [given, given], expected, Fraction(expected):
+        interest = Problem.from_keys(keys | {"interest": value}).interest
+        assert list(exact(interest)) == [Fraction(expected)] * 2
+        assert_bounds_hold(interest)

@@ -65,7 +65,7 @@ def distributions(
             return numbers
 
     def total(row: int) -> fmpq:
-        return numbers.exact_at(np.arange(offsets[row], offsets[row + 1])).sum()
+        return numbers.maker(np.arange(offsets[row], offsets[row + 1])).sum()
 
     def refuse(row: int) -> ProblemError:
         return _wrong_sum(where(rows[row]), total(row), advice())
@@ -167,7 +167,7 @@ def _repaired(
     if len(peaks) > len(starts):
         peaks = peaks[np.searchsorted(peaks, starts)]
     peaks = peaks[rows].astype(offsets.dtype)
-    exact_at = partial(_with_remainders, numbers.exact_at, offsets, peaks)
+    exact_at = partial(_with_remainders, numbers.maker, offsets, peaks)
     if few:
         floats[peaks] = Numbers.of(list(exact_at(peaks))).floats
         peak_error = np.full(len(peaks), UNIT)

@@ -7,6 +7,7 @@ actions are known.
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ _DEFAULTS = {
     "features": ("tabular", "No features were given, so they are tabular."),
 }
 _BY_STATE = (*POLICIES, *CHAINS, "gamma", "lambda", "beta", "interest", "start", "features", "R")
-_SCALARS = frozenset({int, float, str, bool, type(None)})
+_SCALARS = frozenset({int, float, str, bool, type(None), Fraction, np.float64})
 
 
 @dataclass(frozen=True)

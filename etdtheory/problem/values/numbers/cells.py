@@ -39,6 +39,8 @@ class Scope:
     def exact(self, cell: object) -> Any:
         """One cell as an `fmpq` or a `RationalFunction`. The caller adds the place to an error."""
         value = self._value(cell)
+        if isinstance(value, fmpq) and value.height_bits() <= 64:  # It is far from every limit.
+            return value
         try:
             number = value.at(self.values) if isinstance(value, RationalFunction) else value
         except ZeroDivisionError:
