@@ -133,6 +133,21 @@ def test_an_offset_in_the_rewards_leaves_V_proven(offset, by_successor, at_once,
     assert V.rad.max() < 1e-5 * np.abs(expected).max()
 
 
+def test_a_rare_state_with_a_huge_value_leaves_V_tight_under_an_offset():
+    problem = etd.Problem.from_arrays(
+        P=[[[Fraction(1, 2), Fraction(1, 2) - Fraction(1, 10**70), Fraction(1, 10**70)]]] * 3,
+        R=-1,
+        features=[[1], [2], [10**12]],
+        target=[1],
+        behavior=[1],
+        gamma=0,
+        lambda_=0,
+    )
+    # The steps are independent, θ* is −3/5, and the update is ±2/5. The third state adds 4e-23.
+    V = NoiseSource(etd.analyze(problem, arithmetic="float")).at()
+    assert abs(V.mid[0, 0] - 0.16) <= V.rad[0, 0] < 1e-12
+
+
 def stationary_mean(analysis, stepsize):
     """Under TD(0), E[θ; s] solves a linear system of its own, at any stepsize."""
     problem, n = analysis.problem, analysis.problem.n_features

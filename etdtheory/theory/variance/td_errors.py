@@ -86,7 +86,11 @@ class TdErrors:
 
     def _centered(self) -> tuple[Array, Array]:
         """An `ahead` and a `here` that give δ from r − level, and cancel least."""
-        center = self.model.arithmetic.constant(self.here.floats().mean(keepdims=True))
+        # A mean would follow one rare state with a huge value, and drown the others' digits.
+        values, d = self.here.floats(), self.model.d.floats()
+        order = values.argsort()
+        median = values[order[d[order].cumsum().searchsorted(d.sum() / 2)]]
+        center = self.model.arithmetic.constant(np.array([median]))
         level = self.rewards.level if self.rewards else None
         return self.ahead - (center if level is None else center - level), self.here - center
 
