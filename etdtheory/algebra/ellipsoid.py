@@ -17,7 +17,9 @@ from etdtheory.algebra.rounding import TINY, UNIT, above, highest, lowest, porti
 from etdtheory.answer import YES
 
 _WELL_CONDITIONED = 32
-"""Up to this ratio of S's diagonal to its least eigenvalue, the inverse would be hardly tighter."""
+"""The most that S's diagonal may be times its least eigenvalue, in a proof without the inverse."""
+_UNNOTICED = 1e-10
+"""That proof loses this ratio times what the inverse loses. Beyond this loss, the ratio is 2."""
 _MODERATE = 1e100
 """With c, 1/c and b below this, no radius is near the end of the range of floats."""
 
@@ -105,22 +107,28 @@ def _lowered(S: Floats, amounts: Floats | float) -> Floats:
     return lowered
 
 
+def _margin(n: int) -> float:
+    """About the share of a matrix's diagonal that the proof of its definiteness gives up."""
+    return 4 * n * (n + 3) * UNIT
+
+
 def _least_eigenvalue_directly(S: Floats) -> float | None:
     """From below, by one Cholesky factorisation, if that is tight."""
     n, top = len(S), highest(S.diagonal())
-    level = top <= _WELL_CONDITIONED * lowest(S.diagonal())
+    ratio = min(max(_UNNOTICED / _margin(n), 2), _WELL_CONDITIONED)
+    level = top <= ratio * lowest(S.diagonal())
     if not (level and 1 / _MODERATE < top < _MODERATE and highest(np.abs(S)) <= top):
         return None
     guess = float(np.linalg.eigvalsh(S)[0])
-    if not top <= _WELL_CONDITIONED * guess:
+    if not top <= ratio * guess:
         return None
-    bound = guess - 4 * n * (n + 3) * UNIT * top
+    bound = guess - _margin(n) * top
     return bound if is_positive_definite(Ball.of(_lowered(S, bound))) else None
 
 
 def _largest_eigenvalue_above(T: Ball, guess: float) -> float:
     n = T.shape[0]
-    margin = 4 * n * (n + 3) * UNIT * guess + 2 * highest(np.maximum(T.rad, T.rad.T).sum(axis=1))
+    margin = _margin(n) * guess + 2 * highest(np.maximum(T.rad, T.rad.T).sum(axis=1))
     for _ in range(12):
         if is_positive_definite(-T + (guess + margin) * np.eye(n)):
             return float(guess + margin)

@@ -162,3 +162,8 @@ def test_the_least_eigenvalue_is_bounded_closely_at_the_worst_corner(least, widt
     S, b = Ball(mid, np.full((8, 8), width)), Ball.of(np.ones(8))
     worst = least - 8 * width
     assert worst - 1e-11 < Ellipsoid(Floating(), S, b).least_eigenvalue <= worst
+
+
+def test_a_large_matrix_keeps_its_least_eigenvalue_to_ten_digits():
+    S, b = Ball.of(np.diag([1.0] + [30.0] * 199)), Ball.of(np.ones(200))
+    assert 1 - 1e-10 < Ellipsoid(Floating(), S, b).least_eigenvalue <= 1
