@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from etdtheory.algebra.groups import Indices
-from etdtheory.algebra.makers import objects
 from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.files.lines import PAIRED, QUOTED, Lines, filled, side_by_side
 from etdtheory.problem.messages import shown, unexpected
 from etdtheory.problem.values.numbers.cells import Scope
 from etdtheory.problem.values.numbers.expressions import FLOAT, literal
+from etdtheory.problem.values.parsed import spread
 
 _DECIMAL = r"[-+−]?[.,]?[0-9][-+−0-9.,eE]*"
 NUMBER = re.compile(
@@ -173,11 +173,6 @@ class Body:
                 "mark decimals or thousands. Write decimals with a point, and no thousands "
                 "separators."
             )
-
-
-def spread(values: list[Any], codes: Indices) -> list[Any]:
-    """The value of each row, from the distinct ones."""
-    return objects(values)[codes].tolist()
 
 
 def _number(cell: str) -> float | str:

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from etdtheory.errors import ProblemError
-from etdtheory.problem.files.columns import NUMBER, REMARKS, Body, spread
+from etdtheory.problem.files.columns import NUMBER, REMARKS, Body
 from etdtheory.problem.files.lines import Lines, filled
 from etdtheory.problem.messages import plain_spelling, shown, unexpected
 from etdtheory.problem.values.names import name_in
+from etdtheory.problem.values.parsed import spread
 from etdtheory.problem.values.sheet import STATE_HEADINGS, Labels, Sheet, as_labels
 
 FIRST_HEADINGS = ("", "unnamed:_0", "s", "name", "id", "index")

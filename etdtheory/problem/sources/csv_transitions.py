@@ -11,7 +11,7 @@ import numpy as np
 from etdtheory.algebra.groups import Indices
 from etdtheory.errors import ProblemError
 from etdtheory.problem.arguments import read_flag
-from etdtheory.problem.files.columns import NUMBER, REMARKS, Body, spread
+from etdtheory.problem.files.columns import NUMBER, REMARKS, Body
 from etdtheory.problem.files.lines import Lines, filled
 from etdtheory.problem.messages import plain_spelling, spelt
 from etdtheory.problem.sources.estimation import estimated_keys
@@ -20,6 +20,7 @@ from etdtheory.problem.values.draft import defaults
 from etdtheory.problem.values.forms.records import FIELDS, SPELLINGS, listed
 from etdtheory.problem.values.mdp import Mask
 from etdtheory.problem.values.names import name_in
+from etdtheory.problem.values.parsed import Coded, Parsed, spread
 
 _COLUMNS = (*FIELDS, "truncated")
 _COUNTERS = ("", "unnamed:_0", "index", "episode", "step", "t", "time", "timestep")
@@ -56,7 +57,7 @@ def read_transitions(data: bytes) -> dict[str, Any]:
         columns[field] = _names(body, position[field])
     if "to" in position:
         columns["to"] = _names(body, position["to"], columns.get("terminated"), columns["from"])
-    return {field: columns[field] for field in fields}
+    return Parsed({field: columns[field] for field in fields})
 
 
 def _fields(row: list[str]) -> list[str]:
@@ -104,13 +105,15 @@ def _names(
     if (whole := body.whole_numbers(column)) is not None:
         return whole
     distinct, codes = body.read(column, name_in)
+    gaps = [k for k, name in enumerate(distinct) if name in _NO_STATE]
+    if not gaps and str in map(type, distinct):
+        return Coded(distinct, codes)
     names = spread(distinct, codes)
-    if gaps := [k for k, name in enumerate(distinct) if name in _NO_STATE]:
-        for row in np.flatnonzero(np.isin(codes, gaps)).tolist():
-            if ended is not None and ended[row]:
-                names[row] = own[row]
-            elif names[row] == "":
-                raise ProblemError(f"{body.place(row, column)} is empty, expected a name.")
+    for row in np.flatnonzero(np.isin(codes, gaps)).tolist():
+        if ended is not None and ended[row]:
+            names[row] = own[row]
+        elif names[row] == "":
+            raise ProblemError(f"{body.place(row, column)} is empty, expected a name.")
     return names if any(isinstance(name, str) for name in names) else np.array(names, np.int64)
 
 

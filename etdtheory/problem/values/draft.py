@@ -20,6 +20,7 @@ from etdtheory.problem.messages import spelt, unexpected, with_known_keys
 from etdtheory.problem.values.names import Numbered, is_integer, text_of
 from etdtheory.problem.values.numbers.cells import is_sympy, sympy_text
 from etdtheory.problem.values.parameters import read_parameters, undeclared, updated
+from etdtheory.problem.values.parsed import Coded, Parsed
 from etdtheory.problem.values.sheet import (
     Sheet,
     as_labels,
@@ -144,6 +145,8 @@ def private_copy(key: str, value: Any, depth: int = 0) -> Any:
         return [int(x) if type(x) is bool else x for x in value] if indicators else value.copy()
     if type(value) is dict and _SCALARS.issuperset(map(type, value.values())):
         return value.copy()
+    if isinstance(value, Parsed | Coded):
+        return value
     if isinstance(value, Sheet):
         return value if key in _BY_STATE else _unlabelled(key, value)
     if isinstance(value, Numbers):  # Another problem's, such as its γ.

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Mapping
 from contextlib import suppress
-from itertools import count
+from itertools import accumulate, count
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from etdtheory.problem.values.names import (
     read_axis,
 )
 from etdtheory.problem.values.numbers.cells import Cells, Scope, read_cells, read_flags
+from etdtheory.problem.values.parsed import Coded
 
 _DEFAULTS: dict[str, Any] = {"to": None, "p": 1, "reward": 0, "reward_sd": 0, "terminated": False}
 FIELDS = ("from", "action", *_DEFAULTS)
@@ -123,7 +124,7 @@ def _without_gaps(to: Any, own: Any, ended: NDArray[np.bool_]) -> Any:
         if to.dtype.kind != "f" or not np.isnan(to).any():
             return to
         to = to.tolist()
-    if set(map(type, to)) <= {str, int}:
+    if isinstance(to, Coded) or set(map(type, to)) <= {str, int}:
         return to
     to = to.copy()
     for record in [k for k, name in enumerate(to) if is_missing(name)]:
@@ -201,7 +202,7 @@ def _named_columns(kind: str, draft: Draft, columns: dict[str, Any]) -> tuple[Ax
     for k in [k for k, position in enumerate(found) if position is None]:
         found[k] = axis.position(where(k), names[k])
     positions = np.array(found, dtype=index_type(len(axis) + 1))
-    return axis, [positions[codes[k::width]] for k in range(width)]
+    return axis, [positions[each] for each in codes]
 
 
 def listed(numbers: Indices) -> int | Indices:
@@ -229,15 +230,34 @@ def _by_number(axis: Axis, columns: list[Indices]) -> list[Indices] | None:
     return [np.searchsorted(numbers, column).astype(kind) for column in columns]
 
 
-def _distinct(columns: list[Any], fields: list[str]) -> tuple[list[Any], Indices, Indices]:
+def _distinct(columns: list[Any], fields: list[str]) -> tuple[list[Any], Indices, list[Indices]]:
     """Reading record by record: the distinct names, where each is first, and each cell's name."""
-    cells: list[Any] = [None] * sum(map(len, columns))
-    for k, column in enumerate(columns):
-        cells[k :: len(columns)] = _hashable(column, fields[k])
+    coded = [
+        (x.distinct, x.codes) if isinstance(x, Coded) else _coded(_hashable(x, field))
+        for x, field in zip(columns, fields, strict=True)
+    ]
+    places = np.concatenate([_firsts(codes) * len(coded) + k for k, (_, codes) in enumerate(coded)])
+    order = np.argsort(places)
+    every = [name for distinct, _ in coded for name in distinct]
+    names, merged = _coded([every[k] for k in order.tolist()])
+    code_of = np.empty_like(merged)
+    code_of[order] = merged
+    starts = accumulate((len(distinct) for distinct, _ in coded), initial=0)
+    cells = [code_of[start:][codes] for start, (_, codes) in zip(starts, coded, strict=False)]
+    return names, places[order][_firsts(merged)], cells
+
+
+def _coded(cells: list[Any]) -> tuple[list[Any], Indices]:
+    """The distinct cells in order of appearance, and each cell's position among them."""
     seen: defaultdict[Any, int] = defaultdict(count().__next__)
     codes = np.fromiter(map(seen.__getitem__, cells), np.int64, len(cells))
-    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-    return list(seen), first, codes
+    return list(seen), codes
+
+
+def _firsts(codes: Indices) -> Indices:
+    """Where each code first appears, given that they appear in rising order."""
+    highest = np.maximum.accumulate(codes)
+    return np.searchsorted(highest, np.arange(highest[-1] + 1))
 
 
 def _hashable(column: Any, field: str) -> list[Any]:
