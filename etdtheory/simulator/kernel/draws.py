@@ -40,14 +40,15 @@ class Gaussians:
     def __init__(self, seed: int, purpose: int, runs: range, count: int, width: int) -> None:
         """Each step's numbers are padded with zeros to `width`."""
         self._keys, self._count = run_keys(seed, purpose, runs), count
-        self._buffer = np.zeros((0, len(runs), width))
+        self._buffer, self._words = np.zeros((0, len(runs), width)), np.empty(0, np.uint64)
 
     def at(self, first: int, length: int) -> Floats:
         """[step, run, number], from step `first` on. The next call overwrites them."""
         if len(self._buffer) < length:
             self._buffer = np.zeros((length, *self._buffer.shape[1:]))
+            self._words = np.empty(length * self._count, np.uint64)
         numbers = self._buffer[:length]
-        _fill(ziggurat(), self._keys, first, self._count, numbers)
+        _fill(ziggurat(), self._keys, first, self._count, self._words, numbers)
         return numbers
 
 
@@ -107,9 +108,13 @@ def gaussian(layers: Floats, word: np.uint64) -> float:
 
 
 @kernel
-def _fill(layers: Floats, keys: Integers, first: int, count: int, numbers: Floats) -> None:
-    for t in range(len(numbers)):
-        for run in range(len(keys)):
-            key = keys[run]
+def _fill(
+    layers: Floats, keys: Integers, first: int, count: int, words: Integers, numbers: Floats
+) -> None:
+    for run in range(len(keys)):
+        key = keys[run]
+        for i in range(len(numbers) * count):  # On its own, this loop is vectorised.
+            words[i] = split_mix(key, first * count + i)
+        for t in range(len(numbers)):
             for j in range(count):
-                numbers[t, run, j] = gaussian(layers, split_mix(key, (first + t) * count + j))
+                numbers[t, run, j] = gaussian(layers, words[uint64(t * count + j)])
