@@ -120,3 +120,14 @@ def test_tables_are_kept_for_the_latest_problem_while_it_lives():
     del second
     gc.collect()
     assert watched() is None
+
+
+@pytest.mark.parametrize("name", ["five-state", "random-walk"])
+def test_a_stretch_outlives_one_that_is_taken_in_another_place(name):
+    walk = Walk(Sampler(etd.load(name)), 0, range(3))
+    first = walk.take(40, place=0)
+    copies = [each.copy() for each in first]
+    second = walk.take(40, place=1)
+    for each, copy in zip(first, copies, strict=True):
+        assert_array_equal(each, copy)
+    assert_array_equal(second.states[0], first.states[-1])
