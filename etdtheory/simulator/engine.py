@@ -21,7 +21,7 @@ from etdtheory.simulator.threads import Tally, in_threads, one_ahead, split
 
 Marks = NDArray[np.int64]
 
-_STRETCH_STEPS = 2**17
+_STRETCH_STEPS = 2**18
 """Steps in a stretch, over its runs: few enough to stay in cache, enough to hide Python's share."""
 _STRETCH_BLOCKS = 2**25
 """Updates of a block in a stretch. They take a fraction of a second, which Ctrl-C waits for."""
