@@ -169,6 +169,16 @@ def align_stack(typing: Any) -> Any:
     return types.void(), emit
 
 
+@intrinsic
+def keep_rolled(typing: Any) -> Any:
+    """Keep the compiler from unrolling the loop that this is in, by an empty instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.void(), emit
+
+
 def _operation(instruction: Callable[..., Any], *kinds: Any) -> Any:
     return (kind(*kinds), entrywise(instruction)) if (kind := common_type(*kinds)) else None
 

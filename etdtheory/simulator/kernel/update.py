@@ -16,7 +16,7 @@ from functools import cache
 from math import inf, sqrt
 from typing import Any, NamedTuple
 
-from numba import uint64
+from numba import int64, uint64
 
 from etdtheory.algorithms.gradient import Gradient, Terms
 from etdtheory.simulator.kernel.averaging import add_to_sum, count_after, record
@@ -43,6 +43,7 @@ from etdtheory.simulator.kernel.simd import (
     forget,
     get,
     inverse_norm,
+    keep_rolled,
     load,
     put,
     splat,
@@ -122,7 +123,8 @@ def update_kernel(form: Form) -> Callable[..., None]:
         for low in range(0, n_runs, together):
             # Numba would test a signed index for being negative.
             runs = range(uint64(low), uint64(low + together if low + together < n_runs else n_runs))
-            mark, place = 0, first % lap if lap else 0
+            # For a literal 0, Numba would compile each helper that takes it a second time.
+            mark, place = int64(0), first % lap if lap else 0
             due = (yardstick.last - first - 1) % yardstick.every if scored else 0
             # Each stage is a short loop over runs, whose turns the processor can overlap.
             for t in range(len(ratios) + 1):
@@ -168,13 +170,13 @@ def update_kernel(form: Form) -> Callable[..., None]:
                         follow_on = slide(window, place, run, decay, rate.interest)
                     else:
                         follow_on = decay * F[run] + rate.interest
-                    F[run] = follow_on
                     M = compiled_emphasis(rate.lambda_, rate.interest, follow_on)
                     # What is made ahead of the stretch's end goes unused.
                     then = t + 1 if t + 1 < len(ratios) else t
                     there = successors[then, run]
                     w = weights[outcomes[then, run]].w if weighted else ratios[then, run]
                     coming = here, rates[there].gamma, there, w, rewards[then, run]
+                    F[run] = follow_on
                     for k in range(n_settings):
                         if paired:
                             break
@@ -286,6 +288,8 @@ def _move(
     outside, inside = 1.0 if within else gain, gain if within else 1.0
     squares = terms = splat(-0.0)
     for a in range(active.length[run] if sparse and not perturbed else blocks):
+        if with_trace:  # Entering an unrolled loop costs more than it saves on a few blocks.
+            keep_rolled()
         j = active.blocks[run, a] if sparse and not perturbed else a
         old = load(theta, (run, k, j))  # After a store, the compiler would have to read it again.
         if averaged:
