@@ -85,6 +85,13 @@ def _badly_scaled(rng: np.random.Generator, N: int) -> Arrays:
     return arrays
 
 
+def _dense_with_offset(rng: np.random.Generator, N: int) -> Arrays:
+    """Mixing proves its d, and a level is taken off its rewards in the bound on V."""
+    arrays = _plain(rng, N)
+    offset = int(rng.choice([-1, 1]) * 10 ** rng.choice([2, 5, 9]))
+    return arrays | {"P": _whole(rng, 3, 9, N, 2, N), "R": arrays["R"] + offset}
+
+
 KINDS: dict[str, Callable[[np.random.Generator, int], Arrays]] = {
     "well conditioned": _plain,
     "γ from 0.9999 to 1 − 1e-20": _far_sighted,
@@ -94,6 +101,7 @@ KINDS: dict[str, Callable[[np.random.Generator, int], Arrays]] = {
     "nearly dependent features": _nearly_dependent,
     "dependent features": _dependent,
     "badly scaled": _badly_scaled,
+    "dense, with an offset in the rewards": _dense_with_offset,
 }
 
 
