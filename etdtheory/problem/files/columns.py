@@ -151,6 +151,7 @@ class Body:
     def numbers(self, columns: list[int]) -> list[Column]:
         """Floats, with text for what they cannot hold."""
         quick = {k: np.asarray(x, float) for k in columns if (x := self.quick(k)) is not None}
+        quick = {k: floats for k, floats in quick.items() if not _may_be_rounded(floats)}
         self._check_commas([k for k in columns if k not in quick], quick.values())
         return [quick[k] if k in quick else self._numbers(k) for k in columns]
 
@@ -173,6 +174,11 @@ class Body:
                 "mark decimals or thousands. Write decimals with a point, and no thousands "
                 "separators."
             )
+
+
+def _may_be_rounded(floats: NDArray[np.float64]) -> bool:
+    """Whether some could stand for whole numbers that are allowed, and that no float holds."""
+    return bool(2**53 <= max(floats.max(), -floats.min()) <= limits.MAGNITUDE)
 
 
 def _number(cell: str) -> float | str:

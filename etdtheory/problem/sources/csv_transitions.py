@@ -91,7 +91,7 @@ def _flags(body: Body, column: int) -> Mask:
     numbers = body.quick(column)
     if numbers is not None and ((numbers == 0) | (numbers == 1)).all():
         return numbers == 1
-    flags, codes = body.read(column, lambda cell: read_flag("", cell or False))
+    flags, codes = body.read(column, lambda cell: read_flag("", name_in(cell or "0")))
     return np.array(flags)[codes]
 
 
