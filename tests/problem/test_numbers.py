@@ -168,6 +168,15 @@ def test_a_discount_just_below_one_stays_below():
     assert "from 0 to 1" in refusal(records, gamma="1 + 1e-20")
 
 
+def test_a_rate_may_be_of_a_subclass_of_float():
+    class Parsed(float):
+        """As the numbers of some YAML and TOML readers are."""
+
+    assert exact(records(gamma=Parsed(0.9)).gamma) == fractions("0.9 0.9")
+    gamma = records(gamma=[Parsed(0.12345), Parsed(1 - 2**-53)]).gamma
+    assert exact(gamma) == fractions("0.12345 0.9999999999999999")
+
+
 @pytest.mark.parametrize("size", [10, 3000])
 def test_complements_are_accurate(size):
     floats = np.random.default_rng(2).random(size)

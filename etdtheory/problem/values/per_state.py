@@ -53,6 +53,7 @@ def read_rate(key: str, value: object, states: Axis, scope: Scope) -> Numbers:
 def _kept_below_one(value: object) -> Any:
     """Floats just below 1 as text. Read as 1, they would turn 1 − γ into 0."""
     if isinstance(value, float | np.floating):
+        value = value if isinstance(value, np.floating) else float(value)  # It may be a subclass.
         return str(value) if 0 < 1 - value <= 4 * np.finfo(type(value)).eps else value
     if isinstance(value, dict):
         return {name: _kept_below_one(item) for name, item in value.items()}

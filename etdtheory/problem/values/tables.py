@@ -229,7 +229,7 @@ def _flatten(where: Callable[[], str], value: Any, axes: Sequence[Axis], flat: l
 def _in_order(where: str, table: Mapping[Any, Any], axis: Axis, inner: Sequence[Axis]) -> list[Any]:
     by_position = {axis.position(where, name): row for name, row in table.items()}
     if len(by_position) < len(table):
-        raise ProblemError(f"{where}: the table names a {axis.kind} twice.")
+        raise ProblemError(f"{where}: the table names the same {axis.kind} twice.")
     if len(by_position) == len(axis):
         return [by_position[position] for position in range(len(axis))]
     if inner or not axis.partial:
