@@ -200,10 +200,16 @@ class Learner:
         vectors = self._packing.vectors
         return Snapshots(vectors(theta), vectors(average), unblocked(e, self._features.n), F)
 
-    def score(self, stretch: Stretch, marks: NDArray[np.int64], yardstick: Yardstick) -> Floats:
-        """Take the steps, in parts that the marks divide. Gives errors as [part, run, setting]."""
+    def score(
+        self, stretch: Stretch, marks: NDArray[np.int64], yardstick: Yardstick, so_far: Floats
+    ) -> Floats:
+        """Take the steps, in parts that the marks divide. Gives errors as [part, run, setting].
+
+        The first part adds to its sums `so_far`, so that no bit depends on where a stretch ends.
+        """
         # There is one more part than marks, and `add_errors` needs another to work in.
         errors = self._packing.zero_numbers(len(marks) + 2, len(self._memory.F))
+        errors[0] = self._packing.packed_numbers(so_far)
         self._advance(stretch, marks, None, yardstick, errors)
         return self._packing.numbers(errors)[:-1]
 

@@ -109,10 +109,10 @@ def summed_errors(
         while (first := walk.step) < schedule.steps:
             stretch = walk.take(min(length, schedule.steps - first))
             low, high = np.searchsorted(schedule.ends, [first + 1, walk.step])
+            marks = schedule.ends[low:high] - first
             for positions, learner in zip(engine.positions, learners, strict=True):
-                found = learner.score(stretch, schedule.ends[low:high] - first, yardstick)
-                with np.errstate(over="ignore"):
-                    sums[positions, own, low : high + 1] += found.T
+                found = learner.score(stretch, marks, yardstick, sums[positions, own, low].T)
+                sums[positions, own, low : high + 1] = found.T
                 yield stretch.ratios.size * len(positions)
 
     batches = split(runs, len(runs)) if draws else engine.batches(runs, threads)

@@ -162,6 +162,13 @@ def test_growth_that_has_not_overflowed_is_divergence_too():
     assert etd.compare(problem, "td", lambda_=0, radius=5, **settings).best[0].area < 10
 
 
+def test_no_bit_depends_on_where_the_stretches_end(monkeypatch):
+    monkeypatch.setattr(scoring, "_STRETCH_STEPS", 100)  # A batch's runs share out these steps.
+    settings = {"stepsize": [0.01, 0.1], "lambda_": 0.5, "steps": 2000, "runs": 6}
+    alone, shared = (etd.compare(COLLISION, "etd", threads=k, **settings) for k in (1, 3))
+    assert alone.to_dict() == shared.to_dict()
+
+
 def test_threads_and_executors_change_nothing_and_progress_reaches_the_end():
     settings = {"stepsize": [0.01, 0.1], "lambda_": 0.5, "features": draw, "steps": 50, "runs": 11}
     algorithms, reports = ["etd", own_td], []
