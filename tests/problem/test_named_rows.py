@@ -28,3 +28,19 @@ def test_names_keep_their_order_and_rows_through_saving_and_pickling(seed, tmp_p
     for problem in (loaded, *copies, *(each.replace(gamma=0.25) for each in copies)):
         assert list(problem.states) == order
         assert problem.array("behavior_chain").tolist() == chain
+
+
+@pytest.mark.parametrize("typed", ["1e+05", "1E+05", "1.00E+05", "1.0E5", "1.000e+005", "100000.0"])
+def test_a_number_names_one_state_whether_or_not_its_column_has_a_gap(typed, tmp_path):
+    """R writes 100000 as 1e+05, and a gap as NA."""
+    path = tmp_path / "rows.csv"
+    path.write_text(f"from,to,reward,done\n0,{typed},1,FALSE\n{typed},NA,2,TRUE\n")
+    problem = etd.load(path, gamma=0.5, start=0)
+    assert list(problem.states) == ["0", "100000", "end"]
+    assert etd.analyze(problem).values.tolist()[:2] == [1 + 0.5 * 2, 2]
+
+
+def test_names_in_hexadecimal_stay_names(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_text("from,to\n1,1e0\n1e0,ff\nff,1\n")
+    assert list(etd.load(path, gamma=0.5).states) == ["1", "1e0", "ff"]

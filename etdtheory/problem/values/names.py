@@ -15,7 +15,10 @@ from etdtheory.errors import ProblemError
 from etdtheory.problem import limits
 from etdtheory.problem.messages import composed, encoded_apart, nearest, shown, unexpected
 
-_DECIMAL = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,16})(?:\.[0-9]*(?:e[-+]0[0-9])?)?")
+# An exponent needs a sign or a point, since 1e3 may be a name in hexadecimal.
+_DECIMAL = re.compile(
+    r"[-+]?(?:0|[1-9][0-9]{0,16})(?:\.[0-9]*(?:e[-+]?[0-9]{1,3})?|e[-+][0-9]{1,3})?", re.I
+)
 
 
 class Numbered(Sequence[str]):
@@ -183,9 +186,9 @@ def key_text(key: object) -> str:
 
 
 def name_in(cell: str) -> int | str:
-    """A state or an action in a text file: 2, +2 and 2.0 are one number, but 02 is a name."""
-    whole = _DECIMAL.fullmatch(cell) and Decimal(cell) % 1 == 0
-    return int(Decimal(cell)) if whole else cell
+    """A state or an action in a text file: 2, +2, 2.0 and 2e+00 are one number. 02 is a name."""
+    whole = _DECIMAL.fullmatch(cell) and abs(value := Decimal(cell)) < 10**17 and value % 1 == 0
+    return int(value) if whole else cell
 
 
 def text_of(where: str, text: object) -> str:
