@@ -66,6 +66,16 @@ class Outcomes:
         ahead = problem.reward.floats + problem.gamma.floats[there] * values[there]
         return ahead - values[problem.outcome_state]
 
+    def largest_update(self, theta: Floats) -> float:
+        """A quick bound on w times the root mean square of δ at this θ, for every outcome."""
+        problem = self.analysis.problem
+        values, rewards = problem.features.floats @ theta, problem.reward.floats
+        ahead = problem.gamma.floats * values
+        rise = rewards.max() + ahead.max() - values.min()
+        fall = values.max() - ahead.min() - rewards.min()
+        error = np.hypot(max(rise, fall), problem.reward_sd.floats.max())
+        return float(self.analysis.weights.floats.update.max() * error)
+
     def by_state(self, values: Floats) -> Floats:
         """Add up the values of the outcomes that start in each state."""
         problem = self.analysis.problem

@@ -15,6 +15,7 @@ from scipy.sparse.linalg import splu
 
 from etdtheory.algebra.arithmetic import Floats, Indices
 from etdtheory.algebra.ball import dense
+from etdtheory.algebra.blas import threads_for
 from etdtheory.algebra.floats.columns import Stalled, bicgstab, by_columns
 
 Solver = Callable[[Floats, bool], Floats]
@@ -24,6 +25,8 @@ ALWAYS_FACTORED = 256
 _WIDEST = 6000
 """The largest dense block that a factorisation may need."""
 _MOST_ITERATIONS = 5000
+_WORTH_THREADS = 1536
+"""With fewer rows and columns, SciPy's threads save less than they then cost NumPy's products."""
 
 
 class Guesses:
@@ -57,12 +60,13 @@ class Guesses:
 
     def factored(self, B: Floats, transposed: bool, tolerance: float = 0) -> Floats | None:
         """None if the matrix is singular to working precision."""
-        if self._solver is None:
-            try:
-                self._solver = self._factor(B.shape[1])
-            except (RuntimeError, MemoryError, linalg.LinAlgError):
-                return None
-        return self._solver(B, transposed)
+        with threads_for(sum(B.shape), gains_from=_WORTH_THREADS):
+            if self._solver is None:
+                try:
+                    self._solver = self._factor(B.shape[1])
+                except (RuntimeError, MemoryError, linalg.LinAlgError):
+                    return None
+            return self._solver(B, transposed)
 
     def best(self, B: Floats, transposed: bool, tolerance: float) -> Floats | None:
         if not self.prefers_factors(B.shape[1]):

@@ -135,9 +135,13 @@ class NoiseSource:
         updates, outcomes = self._at_solution[0], Outcomes(self.analysis)
         problem, d = self.analysis.problem, self.analysis.stationary
         traces, bursts = (np.sqrt(x.floats() / d) for x in (updates.trace_squares, updates.ripples))
-        errors = np.hypot(outcomes.errors(self.theta), problem.reward_sd.floats)
-        lengths = traces[problem.outcome_state] * outcomes.weights * errors
-        return float(outcomes.shares[lengths > size].sum() + d[bursts > size].sum())
+        chance = d[bursts > size].sum()
+        # In a dense problem the outcomes are many, and usually this rules them all out.
+        if not traces.max() * outcomes.largest_update(self.theta) <= size:
+            errors = np.hypot(outcomes.errors(self.theta), problem.reward_sd.floats)
+            lengths = traces[problem.outcome_state] * outcomes.weights * errors
+            chance += outcomes.shares[lengths > size].sum()
+        return float(chance)
 
     def warm_up(self) -> float:
         """How many steps' worth of learning a run loses while its traces fill."""
