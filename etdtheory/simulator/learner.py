@@ -34,8 +34,8 @@ from etdtheory.simulator.tables import Features
 
 _FEWEST_SIDE_BY_SIDE, _MOST_BLOCKS_SIDE_BY_SIDE = 6, 8
 """With fewer settings or more features, to put settings side by side gains little."""
-_FEWEST_BLOCKS_ALONE = 8
-"""A run with so many blocks of θ keeps the processor busy alone, and wants the cache for itself."""
+_FEW_BLOCKS, _CACHED_BLOCKS = 8, 64
+"""All runs take turns if θ has few blocks. Otherwise only as many do as stay in the cache."""
 _WORTH_COMPILING = 10**7
 """Fewer updates of a group do not pay for another kernel."""
 
@@ -174,7 +174,8 @@ class Learner:
         self._active = first_active(theta, e, M) if features.layout == SPARSE else UNUSED
         self._second = self._first_second(M) if group.form.gradient else UNUSED
         self._window = self._first_window() if group.form.weighted else UNUSED
-        self._together = 1 if packing.slots * features.blocks >= _FEWEST_BLOCKS_ALONE else len(runs)
+        few = packing.slots * features.blocks < _FEW_BLOCKS
+        self._together = len(runs) if few else max(_CACHED_BLOCKS * WIDTH // theta[0].size, 1)
         self._noise = None
         if group.motion.perturbed:
             self._noise = Gaussians(shared.seed, PERTURBATIONS, runs, n, features.blocks * WIDTH)

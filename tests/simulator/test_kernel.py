@@ -112,12 +112,14 @@ def test_the_bits_depend_on_no_division_of_the_work(layout, monkeypatch):
 def test_a_run_alone_has_the_bits_of_one_that_takes_turns(layout, settings, monkeypatch):
     monkeypatch.setattr(engine, "_STRETCH_STEPS", 200)
     settings = {"stepsize": 0.01, "radius": 0.1, "burn_in": 9, "record": 12, **settings}
-    found = []
-    for fewest in 0, np.inf:
-        monkeypatch.setattr(learner, "_FEWEST_BLOCKS_ALONE", fewest)
+    monkeypatch.setattr(learner, "_FEW_BLOCKS", 0)
+    found, blocks = [], features_of(with_layout(layout)).blocks
+    for together in 1, 2, 5:
+        monkeypatch.setattr(learner, "_CACHED_BLOCKS", together * blocks)
         found.append(etd.simulate(with_layout(layout), steps=300, runs=5, threads=1, **settings))
-    assert_array_equal(found[0].theta, found[1].theta)
-    assert_array_equal(found[0].averages, found[1].averages)
+    for runs in found[1:]:
+        assert_array_equal(runs.theta, found[0].theta)
+        assert_array_equal(runs.averages, found[0].averages)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
