@@ -52,8 +52,11 @@ class Aim:
 def checked(aim: Aim, advice: Advice, always: bool = False) -> Advice | None:
     """The advice as runs bear it out, if it is rough and they are affordable. None if all miss."""
     distance = float(aim.distance(aim.analysis.problem.theta0.floats))
-    if not (always or advice.is_rough) or distance <= advice.accuracy:
-        return advice  # From so near, runs could show nothing, since no step at all would do.
+    if not (always or advice.is_rough):
+        return advice
+    if distance <= advice.accuracy:
+        # From so near a search shows nothing, since no step at all would do.
+        return _held(aim, advice) if advice.jumps else advice
     if _affordable(aim, advice):
         with suppress(ProblemError):  # The simulator cannot run here, or not with this stepsize.
             confirmed = _confirmed(aim, advice) if _is_near_best(advice) else None
@@ -86,6 +89,16 @@ def _confirmed(aim: Aim, advice: Advice) -> Advice | None:
         if misses.max() <= _MISSES_PROMISED:
             return replace(each, trial_runs=_runs(each))
     return None
+
+
+def _held(aim: Aim, advice: Advice) -> Advice:
+    """For a start within the accuracy: slowed until few enough runs are thrown out by jumps."""
+    with suppress(ProblemError):
+        while _affordable(aim, advice):
+            if confirmed := _confirmed(aim, advice):
+                return confirmed
+            advice = _slower(advice, 2)
+    return advice
 
 
 def _larger(aim: Aim, advice: Advice) -> Advice | None:

@@ -76,6 +76,16 @@ class Outcomes:
         error = np.hypot(max(rise, fall), problem.reward_sd.floats.max())
         return float(self.analysis.weights.floats.update.max() * error)
 
+    def share_longer(self, traces: Floats, theta: Floats, size: float) -> float:
+        """Of the steps whose update at θ is longer than `size`, given |e| in each state."""
+        # In a dense problem the outcomes are many, and usually this rules them all out.
+        if traces.max() * self.largest_update(theta) <= size:
+            return 0.0
+        problem = self.analysis.problem
+        errors = np.hypot(self.errors(theta), problem.reward_sd.floats)
+        lengths = traces[problem.outcome_state] * self.weights * errors
+        return float(self.shares[lengths > size].sum())
+
     def by_state(self, values: Floats) -> Floats:
         """Add up the values of the outcomes that start in each state."""
         problem = self.analysis.problem

@@ -13,9 +13,10 @@ from scipy.stats import norm
 import etdtheory as etd
 from casestudies.checks.heavy_tails import counted_throws, greedy_problem, promise_of
 from casestudies.checks.noise_advice import Promise
-from etdtheory.comparison.experiment import Experiment
+from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.trials import Aim, checked
-from etdtheory.comparison.truncation.reach import reach
+from etdtheory.comparison.truncation.noise import TruncatedNoise
+from etdtheory.comparison.truncation.reach import on_traces, reach
 from etdtheory.comparison.truncation.rest_point import Locator
 from etdtheory.comparison.truncation.tail import eligibility_tail, follow_on_tail
 from etdtheory.comparison.truncation.throws import Throws
@@ -129,6 +130,39 @@ def test_no_tail_is_sampled_from_runs_that_miss_a_state(monkeypatch, back, inter
     experiment = Experiment(etd.analyze(etd.Problem.from_keys(keys)), budget=1e5)
     assert follow_on_tail(experiment).log10_level_for(0.9) > math.log10(5)
     assert eligibility_tail(experiment) is None
+
+
+def rare_giant(chance, feature):
+    """A second state with a huge feature. λ is all but 0, and yet takes the route by runs."""
+    P = [[[1 - chance, chance]] * 2, [[1, 0]] * 2]
+    keys = {"target": [[0.8, 0.2]] * 2, "behavior": [[0.4, 0.6]] * 2, "gamma": 0.8, "start": 0}
+    features = [[1], [feature]]
+    return etd.Problem.from_arrays(P, [[1, 0], [0, 0]], features=features, lambda_=1e-6, **keys)
+
+
+def test_no_tail_of_e_is_sampled_from_runs_that_miss_a_huge_feature():
+    """The rare state holds half of the mean of |e|."""
+    assert eligibility_tail(Experiment(etd.analyze(rare_giant(1e-7, 1e7)), budget=1e6)) is None
+
+
+def test_a_huge_feature_that_no_run_meets_still_counts_as_cut():
+    """It makes C about −500, and K = 100 leaves at most 0.1 of that. The gap is near 500·0.01."""
+    analysis = etd.analyze(rare_giant(1e-8, 1e5))
+    locator = Locator(on_traces(Experiment(analysis, budget=1e7), 0.01), analysis.limit_set(0.01))
+    point = locator.at(100, Meter())
+    assert abs(point.C_K.mean.item()) < 2 and point.sampled_gap > 4.9
+
+
+def test_a_truncated_trace_has_jumps_too():
+    """The rare action's update is at least K = 1 times a TD error of about 10,000."""
+    keys = {"target": [[0.8, 0.2 - 1e-6, 1e-6]], "behavior": [[0.3, 0.7 - 1e-6, 1e-6]]}
+    problem = etd.Problem.from_arrays(
+        np.ones((1, 3, 1)), [[1, 1, 1e4]], features=[[1]], gamma=0.7, **keys
+    )
+    analysis = etd.analyze(problem)
+    locator = Locator(on_traces(Experiment(analysis), 10), analysis.limit_set(10))
+    source = TruncatedNoise(analysis, locator.at(1, Meter()), 0)
+    assert [source.jump_chance(size) for size in (9900, 10_100)] == pytest.approx([1e-6, 0])
 
 
 def test_a_tiny_stepsize_keeps_no_margin_for_skew():

@@ -102,6 +102,14 @@ def test_the_advice_allows_for_rare_large_rewards(problem):
     assert Promise.of(found, {}).share(runs=2000) >= 0.99
 
 
+def test_jumps_are_allowed_for_from_a_start_within_the_accuracy():
+    """At the Gaussian's own stepsize, 1.6% of runs miss."""
+    problem = windfall(5e-4, 20).replace(theta0=[1])
+    found = etd.noise(problem, accuracy=0.05, confidence=0.99)
+    assert found.advice.jumps and found.advice.trial_runs
+    assert Promise.of(found, {}).share(runs=4000) >= 0.99
+
+
 def test_the_chance_of_a_jump():
     rare = NoiseSource(etd.analyze(windfall(1e-4, 40)))
     assert [rare.jump_chance(size) for size in (39, 41)] == pytest.approx([1e-4, 0])

@@ -12,6 +12,7 @@ from etdtheory.comparison.fit import least_squares
 from etdtheory.comparison.time_scales import TimeScales
 from etdtheory.comparison.truncation.point import RestPoint
 from etdtheory.theory.analysis import Analysis
+from etdtheory.theory.outcomes import Outcomes, feature_lengths
 from etdtheory.theory.traces.moments import warm_up
 
 _RUNS, _BURN_IN = 400, 500
@@ -76,9 +77,14 @@ class TruncatedNoise:
         """It is left out, as it matters only at stepsizes large enough to be tried on runs."""
         return 0.0
 
+    @np.errstate(all="ignore")
     def jump_chance(self, size: float) -> float:
-        """Runs' means do not show single steps. The trial of a recommended K would."""
-        return 0.0
+        """Runs' means do not show single steps, so e counts as a state's mean emphasis times φ."""
+        analysis, problem = self.analysis, self.analysis.problem
+        lengths, longest = feature_lengths(problem)
+        traces = analysis.emphasis / analysis.stationary * lengths * longest
+        traces = np.minimum(traces, self.rest.variant.bound(problem.n_features))
+        return Outcomes(analysis).share_longer(traces, self.theta, size)
 
     def stray_visits(self) -> float:
         """From about the worst start."""

@@ -5,9 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.doubts import Cause, sees_whole_chain
-from etdtheory.comparison.estimates import scatter
+from etdtheory.comparison.estimates import CERTAINTY, Estimate, scatter
 from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.truncation.computed import computed_point
 from etdtheory.comparison.truncation.mean_ode import Field, Sampled, outlasts_traces, sampling
@@ -31,6 +33,8 @@ __all__ = ["Locator", "RestPoint", "locate", "rest_point"]
 MOST_DIRECTIONS = 200
 """Each run has an estimate of C_K for each K."""
 _FEW_FEATURES = 16
+_START_UP = 1e-4
+"""Runs may lack this share of C or b just because their traces start empty."""
 
 
 def rest_point(
@@ -147,7 +151,17 @@ class Locator:
             self._unasked.update(zip(lacking, self._field.matrices(lacking, meter), strict=True))
         for K in set(new):
             C, b, lost = self._unasked.pop(K)
+            if lost and (_lacks(C + lost[0], analysis.C) or _lacks(b + lost[1], analysis.b)):
+                # K bounds what an event that no run met adds to C_K, but not what is lost of it.
+                lost = analysis.C - C, analysis.b - b
             # For a large K, the little that is lost of the known C and b is easier to measure.
             if lost and scatter(lost[0]) <= scatter(C) and scatter(lost[1]) <= scatter(b):
                 C, b = analysis.C - lost[0], analysis.b - lost[1]
             self._matrices[K] = C, b, lost and sampled_gap(*lost, self.limit.radius)
+
+
+def _lacks(samples: Floats, known: Floats) -> bool:
+    """Whether the runs' mean is farther from its known value than their spread explains."""
+    found = Estimate(samples)
+    allowed = found.margin(CERTAINTY) + _START_UP * np.linalg.norm(known)
+    return bool(np.linalg.norm(found.mean - known) > allowed)

@@ -141,7 +141,7 @@ def _computed(analysis: Analysis, factors: Floats, index: float) -> Tail | None:
 def _sampled(experiment: Experiment, typical: float, of_e: bool, index: float) -> Tail | None:
     """None for an algorithm that has no reweighted runs, or if they would be too short."""
     settings = sampling(experiment, experiment.budget)
-    if not (outlasts_traces(experiment) and _meets_enough(experiment, settings)):
+    if not (outlasts_traces(experiment) and _meets_enough(experiment, settings, of_e)):
         return None
     logs = _log10_levels(typical, math.log10(typical or 1) + 4 + 5 / max(index - 1, 1e-9))
     try:
@@ -160,12 +160,13 @@ def _sampled(experiment: Experiment, typical: float, of_e: bool, index: float) -
     return _known(logs, np.log10(found.chance.mean(axis=1)), shares, precise, index, True)
 
 
-def _meets_enough(experiment: Experiment, settings: TraceSettings) -> bool:
-    """Whether such runs meet the states that hold the interest, and all parts of the chain."""
+def _meets_enough(experiment: Experiment, settings: TraceSettings, of_e: bool) -> bool:
+    """Whether such runs meet the states that feed the trace, and all parts of the chain."""
     analysis, steps, runs = experiment.analysis, settings.steps, settings.runs
     d, interest = analysis.stationary, analysis.weights.interest.floats
-    interest = interest / (interest.max() or 1)
-    if AMPLE * (d @ interest**2) > steps * runs * (d @ interest) ** 2:
+    feeds = [interest / (interest.max() or 1)]
+    feeds += [feature_lengths(analysis.problem)[0]] if of_e else []
+    if any(AMPLE * (d @ x**2) > steps * runs * (d @ x) ** 2 for x in feeds):
         return False
     # Runs that cannot meet each of very many states still see a fair sample, if the chain mixes.
     seen = sees_whole_chain(experiment, steps, settings.burn_in, runs)

@@ -132,16 +132,10 @@ class NoiseSource:
 
         Traces and rewards count at their root mean squares, given the state and the outcome.
         """
-        updates, outcomes = self._at_solution[0], Outcomes(self.analysis)
-        problem, d = self.analysis.problem, self.analysis.stationary
+        updates, d = self._at_solution[0], self.analysis.stationary
         traces, bursts = (np.sqrt(x.floats() / d) for x in (updates.trace_squares, updates.ripples))
-        chance = d[bursts > size].sum()
-        # In a dense problem the outcomes are many, and usually this rules them all out.
-        if not traces.max() * outcomes.largest_update(self.theta) <= size:
-            errors = np.hypot(outcomes.errors(self.theta), problem.reward_sd.floats)
-            lengths = traces[problem.outcome_state] * outcomes.weights * errors
-            chance += outcomes.shares[lengths > size].sum()
-        return float(chance)
+        single = Outcomes(self.analysis).share_longer(traces, self.theta, size)
+        return single + float(d[bursts > size].sum())
 
     def warm_up(self) -> float:
         """How many steps' worth of learning a run loses while its traces fill."""
