@@ -51,6 +51,14 @@ class Aim:
 
 def checked(aim: Aim, advice: Advice, always: bool = False) -> Advice | None:
     """The advice as runs bear it out, if it is rough and they are affordable. None if all miss."""
+    found = _on_runs(aim, advice, always)
+    if found is None or found.trial_runs or found.calm_stepsize is None:
+        return found
+    # No run has shown that the jumps do no harm.
+    return _slower(found, max(found.stepsize / found.calm_stepsize, 1))
+
+
+def _on_runs(aim: Aim, advice: Advice, always: bool) -> Advice | None:
     distance = float(aim.distance(aim.analysis.problem.theta0.floats))
     if not (always or advice.is_rough):
         return advice

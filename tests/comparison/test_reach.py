@@ -18,6 +18,7 @@ from etdtheory.comparison.trials import Aim, checked
 from etdtheory.comparison.truncation.noise import TruncatedNoise
 from etdtheory.comparison.truncation.reach import on_traces, reach
 from etdtheory.comparison.truncation.rest_point import Locator
+from etdtheory.comparison.truncation.sampled import increment_gaps
 from etdtheory.comparison.truncation.tail import eligibility_tail, follow_on_tail
 from etdtheory.comparison.truncation.throws import Throws
 from etdtheory.display.figures import style
@@ -151,6 +152,15 @@ def test_a_huge_feature_that_no_run_meets_still_counts_as_cut():
     locator = Locator(on_traces(Experiment(analysis, budget=1e7), 0.01), analysis.limit_set(0.01))
     point = locator.at(100, Meter())
     assert abs(point.C_K.mean.item()) < 2 and point.sampled_gap > 4.9
+
+
+def test_no_gap_of_an_increment_is_sampled_from_runs_that_miss_a_huge_feature():
+    """The gap rests on the mean of |e|, half of which lies in the rare state."""
+    cut = etd.simulator.Variant(truncate="increment", K=100)
+    for chance, feature, expected in (0.5, 2, [100]), (1e-7, 1e7, []):
+        analysis = etd.analyze(rare_giant(chance, feature))
+        experiment = replace(on_traces(Experiment(analysis, budget=1e6), 0.01), variant=cut)
+        assert list(increment_gaps(experiment, [100])) == expected
 
 
 def test_a_truncated_trace_has_jumps_too():

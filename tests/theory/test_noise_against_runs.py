@@ -110,6 +110,13 @@ def test_jumps_are_allowed_for_from_a_start_within_the_accuracy():
     assert Promise.of(found, {}).share(runs=4000) >= 0.99
 
 
+def test_advice_that_is_too_long_to_try_makes_every_jump_small():
+    """A run meets the reward of 131 more often than 0.1% of the time, so it must do no harm."""
+    advice = etd.noise(windfall(1e-5, 130), confidence=0.999).advice
+    assert not advice.trial_runs and advice.steps * 1e-5 > 0.001
+    assert advice.accuracy / 9 < 130 * advice.stepsize < advice.accuracy / 3.8
+
+
 def test_the_chance_of_a_jump():
     rare = NoiseSource(etd.analyze(windfall(1e-4, 40)))
     assert [rare.jump_chance(size) for size in (39, 41)] == pytest.approx([1e-4, 0])

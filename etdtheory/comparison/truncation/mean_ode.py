@@ -13,6 +13,7 @@ from scipy.linalg import norm
 
 from etdtheory.algebra.arithmetic import Floats
 from etdtheory.comparison.destination import EarlyPath
+from etdtheory.comparison.doubts import AMPLE, sees_whole_chain
 from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.sizes import transition_share
 from etdtheory.comparison.time_scales import TimeScales
@@ -26,6 +27,7 @@ from etdtheory.simulator.reweighted import (
 )
 from etdtheory.theory import graphs
 from etdtheory.theory.dynamics.geometry import project
+from etdtheory.theory.outcomes import feature_lengths
 
 _RUNS, _FEWEST_STEPS = 32, 1000
 _AT_ONCE = 3e7
@@ -47,6 +49,19 @@ def sampling(experiment: Experiment, budget: float) -> TraceSettings:
 def outlasts_traces(experiment: Experiment) -> bool:
     """Whether the traces forget their start within the part of each run that is dropped."""
     return TimeScales(experiment.analysis).memory <= sampling(experiment, experiment.budget).burn_in
+
+
+def meets_enough(experiment: Experiment, settings: TraceSettings, of_e: bool) -> bool:
+    """Whether such runs meet the states that feed the trace, and all parts of the chain."""
+    analysis, steps, runs = experiment.analysis, settings.steps, settings.runs
+    d, interest = analysis.stationary, analysis.weights.interest.floats
+    feeds = [interest / (interest.max() or 1)]
+    feeds += [feature_lengths(analysis.problem)[0]] if of_e else []
+    if any(AMPLE * (d @ x**2) > steps * runs * (d @ x) ** 2 for x in feeds):
+        return False
+    # Runs that cannot meet each of very many states still see a fair sample, if the chain mixes.
+    seen = sees_whole_chain(experiment, steps, settings.burn_in, runs)
+    return seen or AMPLE * TimeScales(analysis).mixing <= steps
 
 
 @dataclass(frozen=True, eq=False)

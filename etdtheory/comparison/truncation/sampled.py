@@ -13,7 +13,7 @@ from etdtheory.comparison.destination import Destination
 from etdtheory.comparison.doubts import Cause
 from etdtheory.comparison.estimates import CERTAINTY, Estimate
 from etdtheory.comparison.experiment import Experiment, Meter
-from etdtheory.comparison.truncation.mean_ode import Field, follow, sampling
+from etdtheory.comparison.truncation.mean_ode import Field, follow, meets_enough, sampling
 from etdtheory.comparison.truncation.placing import destination_at, end_of_path, linearized, settle
 from etdtheory.comparison.truncation.point import RestPoint, scale_of
 from etdtheory.comparison.truncation.region import (
@@ -76,6 +76,8 @@ def increment_gaps(experiment: Experiment, Ks: Sequence[float]) -> dict[float, f
         bounds = [replace(experiment.variant, K=K).bound(problem.n_features) for K in Ks]
         levels = np.minimum(bounds / z, 1e300)
     settings = sampling(experiment, experiment.budget / 10)
+    if not meets_enough(experiment, settings, of_e=True):
+        return {}
     found = reweighted_levels(problem, settings, levels, "e", threads=experiment.threads)
     lost = Estimate((found.mean - found.below - levels[:, None] * found.chance).T)
     return dict(zip(Ks, (z * np.maximum(lost.mean + lost.margins(), 0)).tolist(), strict=True))

@@ -9,14 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from etdtheory.algebra.arithmetic import Floats
-from etdtheory.comparison.doubts import AMPLE, sees_whole_chain
 from etdtheory.comparison.experiment import Experiment
 from etdtheory.comparison.sizes import transition_share
-from etdtheory.comparison.time_scales import TimeScales
-from etdtheory.comparison.truncation.mean_ode import outlasts_traces, sampling
+from etdtheory.comparison.truncation.mean_ode import meets_enough, outlasts_traces, sampling
 from etdtheory.errors import NoAnswer
 from etdtheory.result import Record
-from etdtheory.simulator import TraceSettings
 from etdtheory.simulator.reweighted import reweighted_levels
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.outcomes import feature_lengths
@@ -141,7 +138,7 @@ def _computed(analysis: Analysis, factors: Floats, index: float) -> Tail | None:
 def _sampled(experiment: Experiment, typical: float, of_e: bool, index: float) -> Tail | None:
     """None for an algorithm that has no reweighted runs, or if they would be too short."""
     settings = sampling(experiment, experiment.budget)
-    if not (outlasts_traces(experiment) and _meets_enough(experiment, settings, of_e)):
+    if not (outlasts_traces(experiment) and meets_enough(experiment, settings, of_e)):
         return None
     logs = _log10_levels(typical, math.log10(typical or 1) + 4 + 5 / max(index - 1, 1e-9))
     try:
@@ -158,19 +155,6 @@ def _sampled(experiment: Experiment, typical: float, of_e: bool, index: float) -
     precise = excess.std(axis=1) < _MOST_ERROR * math.sqrt(settings.runs) * excess.mean(axis=1)
     shares = (found.below + excess).mean(axis=1) / found.mean.mean()
     return _known(logs, np.log10(found.chance.mean(axis=1)), shares, precise, index, True)
-
-
-def _meets_enough(experiment: Experiment, settings: TraceSettings, of_e: bool) -> bool:
-    """Whether such runs meet the states that feed the trace, and all parts of the chain."""
-    analysis, steps, runs = experiment.analysis, settings.steps, settings.runs
-    d, interest = analysis.stationary, analysis.weights.interest.floats
-    feeds = [interest / (interest.max() or 1)]
-    feeds += [feature_lengths(analysis.problem)[0]] if of_e else []
-    if any(AMPLE * (d @ x**2) > steps * runs * (d @ x) ** 2 for x in feeds):
-        return False
-    # Runs that cannot meet each of very many states still see a fair sample, if the chain mixes.
-    seen = sees_whole_chain(experiment, steps, settings.burn_in, runs)
-    return seen or AMPLE * TimeScales(analysis).mixing <= steps
 
 
 def _known(

@@ -55,6 +55,7 @@ class Advice:
             time.
         jumps: Whether runs may meet steps that alone move θ by a quarter of the accuracy, as a rare
             large reward does.
+        calm_stepsize: If such jumps alone could break the promise, a stepsize at which they cannot.
     """
 
     accuracy: float
@@ -69,6 +70,7 @@ class Advice:
     trial_runs: int = 0
     stays: bool = True
     jumps: bool = False
+    calm_stepsize: float | None = None
 
     @property
     def is_small(self) -> bool:
@@ -154,8 +156,12 @@ def advise(
     # enough runs are still astray. Where that is short, the advice's own margin covers it.
     steps = time / stepsize + source.warm_up()
     slow_start = bool(astray > _MOST_ASTRAY * steps)
-    # Jumps may take the share of the misses that the Gaussian was not allowed.
-    jumps = steps * source.jump_chance(_JUMP * (accuracy - math.hypot(*shift)) / stepsize)
+    size = _JUMP * (accuracy - math.hypot(*shift)) / stepsize
+    jumps, slowing = steps * source.jump_chance(size), 1.0
+    if jumps > 1 - confidence and size > 0:
+        # A smaller stepsize shortens each jump, and lengthens the run that may meet one.
+        while steps * slowing * source.jump_chance(size * slowing) > 1 - confidence:
+            slowing *= 2
     return Advice(
         accuracy,
         confidence,
@@ -167,7 +173,9 @@ def advise(
         stepsize * model.feedback,
         slow_start,
         stays=stays,
+        # Jumps may take the share of the misses that the Gaussian was not allowed.
         jumps=bool(jumps > chance - confidence),
+        calm_stepsize=stepsize / slowing if slowing > 1 and stepsize / slowing > 0 else None,
     )
 
 
