@@ -35,7 +35,7 @@ from etdtheory.simulator.tables import Features
 _FEWEST_SIDE_BY_SIDE, _MOST_BLOCKS_SIDE_BY_SIDE = 6, 8
 """With fewer settings or more features, to put settings side by side gains little."""
 _FEW_BLOCKS, _CACHED_BLOCKS = 8, 64
-"""All runs take turns if θ has few blocks. Otherwise only as many do as stay in the cache."""
+"""The blocks of a short θ, and the most that the runs which take turns keep in the cache."""
 _WORTH_COMPILING = 10**7
 """Fewer updates of a group do not pay for another kernel."""
 
@@ -174,11 +174,20 @@ class Learner:
         self._active = first_active(theta, e, M) if features.layout == SPARSE else UNUSED
         self._second = self._first_second(M) if group.form.gradient else UNUSED
         self._window = self._first_window() if group.form.weighted else UNUSED
-        few = packing.slots * features.blocks < _FEW_BLOCKS
-        self._together = len(runs) if few else max(_CACHED_BLOCKS * WIDTH // theta[0].size, 1)
+        self._together = self._runs_taking_turns()
         self._noise = None
         if group.motion.perturbed:
             self._noise = Gaussians(shared.seed, PERTURBATIONS, runs, n, features.blocks * WIDTH)
+
+    def _runs_taking_turns(self) -> int:
+        """While one run waits for the result of its last step, the processor works on another."""
+        theta, blocks = self._memory.theta, self._features.blocks
+        if self._packing.slots * blocks < _FEW_BLOCKS:
+            return len(theta)
+        # A long θ keeps the processor busy alone, unless each step needs a slow square root.
+        if blocks > _FEW_BLOCKS and not self._motion.scales:
+            return 1
+        return max(_CACHED_BLOCKS * WIDTH // theta[0].size, 1)
 
     def _first_second(self, M: Floats) -> Second:
         """h begins at 0, and the trace without ratios as e does."""

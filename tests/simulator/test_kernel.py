@@ -112,8 +112,8 @@ def test_the_bits_depend_on_no_division_of_the_work(layout, monkeypatch):
 def test_a_run_alone_has_the_bits_of_one_that_takes_turns(layout, settings, monkeypatch):
     monkeypatch.setattr(engine, "_STRETCH_STEPS", 200)
     settings = {"stepsize": 0.01, "radius": 0.1, "burn_in": 9, "record": 12, **settings}
-    monkeypatch.setattr(learner, "_FEW_BLOCKS", 0)
     found, blocks = [], features_of(with_layout(layout)).blocks
+    monkeypatch.setattr(learner, "_FEW_BLOCKS", blocks)
     for together in 1, 2, 5:
         monkeypatch.setattr(learner, "_CACHED_BLOCKS", together * blocks)
         found.append(etd.simulate(with_layout(layout), steps=300, runs=5, threads=1, **settings))
