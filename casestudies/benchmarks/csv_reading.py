@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import etdtheory as etd
-from casestudies.benchmarks.measure import Row, seconds
+from casestudies.benchmarks.measure import Row, least_in_turn
 
 ACTIONS, OUTCOMES = 4, 4
 
@@ -39,8 +39,8 @@ def run(rows: int = 1_000_000) -> Iterator[Row]:
         for kind, table in tables(rows):
             table.to_csv(path, index=False)
             start = table["state"].iloc[0] if "done" in table else None
-            ours, problem = seconds(partial(etd.load, path, gamma=0.9, start=start))
-            theirs, frame = seconds(partial(pd.read_csv, path))
+            load = partial(etd.load, path, gamma=0.9, start=start)
+            ours, theirs, (problem, frame) = least_in_turn(load, partial(pd.read_csv, path))
             assert np.isclose(problem.reward.floats.sum(), frame["reward"].sum())
             work = f"Load a CSV file of {rows:,} transitions: {kind}"
             yield Row(work, "`pandas.read_csv`, which checks nothing", ours, theirs, goal=0.2)

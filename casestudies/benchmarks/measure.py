@@ -56,6 +56,18 @@ def in_turn(
     return first, second, answers
 
 
+def least_in_turn(
+    ours: Callable[[], Any], theirs: Callable[[], Any], repeats: int = 7
+) -> tuple[float, float, tuple[Any, Any]]:
+    """The least time of each when they take turns, and their last answers."""
+    first, second = [], []
+    for _ in range(repeats):
+        (a, mine), (b, other) = seconds(ours, 1), seconds(theirs, 1)
+        first.append(a)
+        second.append(b)
+    return min(first), min(second), (mine, other)
+
+
 def in_fresh_process(
     work: Callable[..., Answer], *arguments: Any, patience: float | None = None
 ) -> tuple[Answer, float]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import etdtheory as etd
-from casestudies.benchmarks.measure import Row, seconds
+from casestudies.benchmarks.measure import Row, least_in_turn, seconds
 from casestudies.benchmarks.simulator_baselines import jax_scan, numba_loop, tables
 
 RUNS, ALPHA, RADIUS = 256, 0.002, 100.0
@@ -80,9 +80,9 @@ def against_numba(problem: etd.Problem, steps: int, runs: int = RUNS) -> tuple[f
     arrays = tables(problem)
     ours(problem, 1)
     numba_loop(arrays, ALPHA, RADIUS, 1, 1)
-    our_time, found = seconds(partial(ours, problem, steps, runs))
-    their_time, expected = seconds(partial(numba_loop, arrays, ALPHA, RADIUS, steps, runs))
-    compare(found, expected)
+    loop = partial(numba_loop, arrays, ALPHA, RADIUS, steps, runs)
+    our_time, their_time, answers = least_in_turn(partial(ours, problem, steps, runs), loop)
+    compare(*answers)
     return our_time, their_time
 
 
@@ -108,9 +108,9 @@ def _by_features() -> Iterator[Row]:
         except ImportError:
             print("JAX is not installed, so its rows are left out.", file=sys.stderr)
             return
-        their_time, expected = seconds(program, 2)
-        compare(ours(problem, steps), expected)
-        jax_rows.append(Row(row.work, JAX, row.ours, their_time))
+        our_time, their_time, answers = least_in_turn(partial(ours, problem, steps), program)
+        compare(*answers)
+        jax_rows.append(Row(row.work, JAX, our_time, their_time))
     yield from [*jax_rows, _mean(jax_rows, 6)]
 
 
@@ -134,9 +134,10 @@ def _sweep(count: int, n: int, runs: int, steps: int, goal: float | None = None)
 def _variants() -> Iterator[Row]:
     for n, steps in (8, 50_000), (128, 10_000):
         problem, times = problem_with(n), {}
-        for name, variant in {"plain": {}, **VARIANTS, "perturbed": {"perturbation": 0.1}}.items():
-            ours(problem, 1, **variant)
-            times[name] = seconds(partial(ours, problem, steps, **variant))[0]
+        variants = {"plain": {}, **VARIANTS, "perturbed": {"perturbation": 0.1}}
+        for name, variant in [*variants.items()] * 7:
+            time, _ = seconds(partial(ours, problem, steps, **variant), 1)
+            times[name] = min(times.get(name, inf), time)
         slowest = max(VARIANTS, key=times.__getitem__)
         work = f"Slowest variant ({slowest}), {n} features"
         yield Row(work, "our plain ETD", times[slowest], times["plain"], goal=0.5)
