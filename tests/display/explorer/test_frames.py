@@ -71,13 +71,17 @@ def test_truncated_runs_last_until_their_own_path_has_settled():
 
 
 @pytest.mark.parametrize("truncate", ["off", "trace"])
-def test_runs_that_nobody_waits_for_can_be_given_up(truncate):
+def test_runs_that_nobody_waits_for_can_be_given_up(truncate, monkeypatch):
+    # Work of the usual length can be over before its first report.
+    for limit in "scene._MOST_STEPS", "scene._MOST_WORK", "scene_runs.BUDGET":
+        monkeypatch.setattr(f"etdtheory.comparison.illustrations.{limit}", 10**12)
+
     def give_up(done, total):
         assert done < total
         raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        frame("two-state", stepsize=1e-7, truncate=truncate).run(give_up)
+        frame("two-state", stepsize=1e-9, truncate=truncate).run(give_up)
 
 
 def test_the_caption_names_every_setting():
