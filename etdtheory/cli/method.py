@@ -21,7 +21,12 @@ def algorithms_help() -> str:
         for each in definition.options:
             default = "" if each.default is None else f" [default: {each.default}]"
             lines.append(f"  {each.name:<14}{each.meaning}{default}")
-    return "\n".join([*lines, f"{'FILE.py:NAME':<16}your own etd.Algorithm; the file is run"])
+    lines.append(f"{'FILE.py:NAME':<16}your own etd.Algorithm; the file is run\n")
+    lines.append(
+        "Those with eta are gradient methods. They take no radius, and only check, matrices, "
+        "simulate, compare, audit and explore take them."
+    )
+    return "\n".join(lines)
 
 
 def _read_beta(text: str | None) -> Any:

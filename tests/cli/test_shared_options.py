@@ -46,6 +46,7 @@ def test_every_command_takes_a_beta_for_each_state(command):
         ("--beta=", "expected one number"),
         ("--beta=[0.3]", "expected 2, one per state"),
         ("--arithmetic=double", "'auto', 'exact' or 'float'"),
+        ("--set=beta=0.5", "Give it as --beta"),
         ("--set=p=0.6", "There is no parameter 'p'"),
     ],
 )

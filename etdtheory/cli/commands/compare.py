@@ -25,7 +25,8 @@ def command(
             "--algorithm",
             "NAME,…",
             "Of those listed below, your own learner as FILE.py:NAME, or all. An option with "
-            'alternatives, as in "tdc(eta=1|4)", is tuned too. [default: td,etd,vtrace,tdrc]',
+            'alternatives, as in "tdc(eta=1|4)", is tuned too. [default: td,etd,vtrace, and tdrc '
+            "if there is no --radius]",
         ),
     ] = None,
     stepsize: Annotated[

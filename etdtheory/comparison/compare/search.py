@@ -65,6 +65,7 @@ def compare(
         problem: The problem to learn.
         algorithm: A list of texts, `Algorithm`s and learners of your own, or "all". In a text such
             as "tdc(eta=1|4|16)", the option is tuned too. By default: td, etd, vtrace and tdrc.
+            With a `radius`, the default and "all" leave out the gradient methods, such as tdrc.
         stepsize: A list. By default it has 16 or more powers of two that suit the features.
         lambda_: A list, in which None is the problem's own λ. By default: that, 0, 0.5 and 0.9.
         steps, runs, seed: The length and number of the runs, and their seed. By default there are

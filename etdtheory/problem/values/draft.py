@@ -122,6 +122,8 @@ def changes_to(draft: Draft, keys: Mapping[str, Any]) -> Draft:
     rest = {name: value for name, value in keys.items() if name not in values}
     if isinstance(rest.get("p"), str | float | int):  # One number is no transition array P.
         raise undeclared("p", declared)
+    if "beta" in rest:
+        raise ProblemError("beta belongs to the algorithm. Give it as --beta, or pass it as beta=.")
     spelt("The changes", rest, [*declared, *KEYS])
     changes = draft_of(rest)
     if values or "parameters" in changes:
