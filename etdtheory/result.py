@@ -9,7 +9,7 @@ from enum import Enum
 from functools import wraps
 from importlib import import_module
 from math import isfinite
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -103,6 +103,17 @@ class Result(Record):
     @with_status_line
     def _repr_html_(self) -> str:
         return import_module("etdtheory.display").html(self)
+
+
+class MayBeOpen:
+    """A result that reads like a yes or a no, and so must not pass every `if` and `assert`."""
+
+    _test: ClassVar[str]
+    """The attribute that has the answer."""
+
+    def __bool__(self) -> NoReturn:
+        kind = type(self).__name__
+        raise TypeError(f"The answer of this {kind} may be open. Test its `{self._test}`.")
 
 
 _ALREADY_PLAIN = frozenset({str, int, bool, type(None)})

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
+import pytest
 
 import etdtheory as etd
 from etdtheory.answer import UNDECIDED
@@ -43,3 +44,15 @@ def test_every_result_names_its_release():
     assert ByHand().to_dict() == {"x": 1, "release": etd.__version__}
     for words in ("check two-state", "matrices two-state", "examples", "examples baird"):
         assert run(*words.split(), "--json").json["release"] == etd.__version__
+
+
+def test_an_assert_on_a_verdict_cannot_pass_unread():
+    five = etd.load("five-state")
+    ball = etd.guarantees(etd.analyze(five), 1)
+    wrong = etd.verify(five, expect=[9, 9, 9], budget=1e4)
+    trial = etd.theorem("2.3", five, budget=1e4)
+    results = ball, ball.lemma, wrong, trial
+    for result, name in zip(results, ("enough", "holds", "verdict", "verdict"), strict=True):
+        assert hasattr(result, name)
+        with pytest.raises(TypeError, match=f"may be open. Test its `{name}`"):
+            bool(result)

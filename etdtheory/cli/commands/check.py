@@ -80,7 +80,7 @@ def command(
         output.show(analysis, *writers, latex=_proposition(analysis) if as_latex else None)
         raise
     latex = _proposition(analysis, ball) if as_latex else None
-    output.show(ball or analysis, *writers, rest_point=rest, latex=latex)
+    output.show(analysis if ball is None else ball, *writers, rest_point=rest, latex=latex)
     return 0 if analysis.assumptions.hold and (ball is None or ball.enough) else 1
 
 

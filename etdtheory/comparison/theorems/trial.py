@@ -24,7 +24,7 @@ from etdtheory.errors import NoAnswer, ProblemError
 from etdtheory.formatting import significant
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import positive, read_seed, whole
-from etdtheory.result import Progress, Result
+from etdtheory.result import MayBeOpen, Progress, Result
 from etdtheory.simulator import Variant
 from etdtheory.simulator.stepsize import Constant, read_stepsize
 from etdtheory.simulator.threads import read_threads
@@ -40,7 +40,7 @@ _LOG10_MOST_FACTOR = 240
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trial(Result):
+class Trial(MayBeOpen, Result):
     """One of the paper's results, tried on one problem.
 
     Attributes:
@@ -66,6 +66,7 @@ class Trial(Result):
     """
 
     view = "theorem"
+    _test = "verdict"
     json_keys = """theorem=name claim verdict reason evidence caution hypotheses measurements
         settings mean_met reach needed too_small_K least_K proven_Ks lemma confidence
         analysis.problem.notes algorithm=analysis.algorithm.name analysis.algorithm.beta"""
@@ -216,7 +217,7 @@ def theorem(
     if statement.sampled and setup.scales is not None:
         analysis.require_dynamics()
     to_choose = statement.truncated and K is None, statement.perturbed and perturbation is None
-    if statement.stepsize and (trial := _without_rest_point(name, setup)):
+    if statement.stepsize and (trial := _without_rest_point(name, setup)) is not None:
         return trial
     share = 0.0
     if budget is None and statement.sampled:

@@ -37,7 +37,7 @@ from etdtheory.errors import NoAnswer
 from etdtheory.problem import Problem
 from etdtheory.problem.arguments import read_seed
 from etdtheory.problem.rates import require_problem
-from etdtheory.result import Progress, Result
+from etdtheory.result import MayBeOpen, Progress, Result
 from etdtheory.simulator import Runs, Sweep, Variant
 from etdtheory.simulator.threads import read_threads
 from etdtheory.status import with_status_line
@@ -46,7 +46,7 @@ from etdtheory.theory.dynamics.limit import LimitSet
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Verification(Result):
+class Verification(MayBeOpen, Result):
     """Whether runs end up where the theory, or the user, says. It is an experiment, not a proof.
 
     Attributes:
@@ -68,6 +68,7 @@ class Verification(Result):
     """
 
     view = "verification"
+    _test = "verdict"
     json_keys = """verdict evidence cause caveat reason advice remedy ladder reweighted reach
         ordinary_cause=ordinary.cause ordinary_remedy=ordinary.remedy expect destination.scale
         tolerance confidence variant seed rest_point limit theory"""

@@ -10,7 +10,7 @@ from etdtheory.algebra.arithmetic import Definiteness, Floats, Sign
 from etdtheory.answer import NO, UNDECIDED, YES, Answer
 from etdtheory.errors import NoAnswer
 from etdtheory.problem.messages import unexpected
-from etdtheory.result import Record, Result
+from etdtheory.result import MayBeOpen, Record, Result
 from etdtheory.status import with_status_line
 from etdtheory.theory.analysis import Analysis
 from etdtheory.theory.dynamics.geometry import Side, side_of
@@ -21,7 +21,7 @@ from etdtheory.theory.thresholds.too_small import outward_point, sign_against_le
 
 
 @dataclass(frozen=True, eq=False)
-class Guarantee(Record):
+class Guarantee(MayBeOpen, Record):
     """One promise about a ball of a given radius.
 
     Attributes:
@@ -33,6 +33,7 @@ class Guarantee(Record):
     """
 
     json_keys = "holds threshold witness"
+    _test = "holds"
 
     answer: Answer
     threshold: float | None
@@ -44,7 +45,7 @@ class Guarantee(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Guarantees(Result):
+class Guarantees(MayBeOpen, Result):
     """What the theory promises in a ball of one radius. `guarantees` gives it.
 
     Attributes:
@@ -61,6 +62,7 @@ class Guarantees(Result):
     """
 
     view: ClassVar[str] = "guarantees"
+    _test = "enough"
     json_keys = "given_radius=radius enough solution_side guarantees=by_name *analysis"
 
     analysis: Analysis
