@@ -163,6 +163,43 @@ def test_no_gap_of_an_increment_is_sampled_from_runs_that_miss_a_huge_feature():
         assert list(increment_gaps(experiment, [100])) == expected
 
 
+RARE = np.array([0.5 - 5e-10, 0.5 - 5e-10, 1e-9])
+
+
+def drawn_afresh(**keys):
+    """γ is all but 0, so e is iφ and each mean update is a sum over the three states."""
+    chains = {"target_chain": [RARE] * 3, "behavior_chain": [RARE] * 3, "start": 0}
+    return etd.Problem.from_keys(chains | keys | {"gamma": 1e-12, "lambda": 0.5})
+
+
+@pytest.mark.parametrize(
+    ("features", "interest", "R", "K"),
+    [
+        ([[1, 0.02], [2, -0.02], [0, 600]], [1, 1, 1], [1, 1, 0], 2),
+        ([[1], [1], [1]], [1, 1, 1e7], [1, 1, 3], 1e8),
+    ],
+)
+def test_the_margin_and_the_gap_cover_a_state_that_no_run_meets(features, interest, R, K):
+    """It has too small a part in C to stand out, or it holds interest that starts no branch."""
+    problem = drawn_afresh(features=features, interest=interest, R=R)
+    (point,) = etd.truncation(problem, K=K, radius=50, budget=1e6).points
+    Phi = np.array(features, float)
+    e = Phi * np.c_[interest]
+    kept = e * np.minimum(K * Phi.shape[1] ** 0.5 / np.linalg.norm(e, axis=1, keepdims=True), 1)
+    rest = np.linalg.solve(kept.T * RARE @ Phi, kept.T * RARE @ R)
+    assert np.linalg.norm(point.point - rest) <= point.margin < 0.05 * np.linalg.norm(rest)
+    assert point.gap >= 0.999 * 50 * np.linalg.norm((e - kept).T * RARE @ Phi, 2)
+
+
+def test_the_gap_of_an_increment_covers_a_state_that_no_run_meets():
+    """At θ = 1000 the increment there is 1e9, and all but K of that is cut."""
+    problem = drawn_afresh(features=[1, 2, 1000], R=[1, 2, 0])
+    cut = etd.simulator.Variant(truncate="increment", K=1)
+    experiment = Experiment(etd.analyze(problem), cut, 1e6).in_ball(1000)
+    gaps = increment_gaps(experiment, [1e7, 1e10])
+    assert gaps == pytest.approx({1e7: 1e-9 * (1e9 - 1e7), 1e10: 0})
+
+
 def test_a_truncated_trace_has_jumps_too():
     """The rare action's update is at least K = 1 times a TD error of about 10,000."""
     keys = {"target": [[0.8, 0.2 - 1e-6, 1e-6]], "behavior": [[0.3, 0.7 - 1e-6, 1e-6]]}

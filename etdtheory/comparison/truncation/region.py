@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import log, sqrt
 from typing import NamedTuple
 
@@ -50,32 +51,75 @@ def unmet_events(
     analysis, variant = experiment.analysis, experiment.variant
     assert variant.K is not None
     outcomes, longest = Outcomes(analysis), sqrt(len(x)) * variant.K
-    rare, rare_in_slope = (
-        -log(1 - CONFIDENCE) / (each.runs * (each.steps - each.burn_in)) for each in samples
-    )
+    rare = [_unmet_chance(each) for each in samples]
     # These bound what each outcome adds to h̄_K(x), and to its slope.
     sizes, shares = np.abs([outcomes.errors(x), outcomes.slopes]), outcomes.shares
     by_K = np.c_[[1, 1 / width]] if variant.truncate == "increment" else outcomes.weights * sizes
     with np.errstate(over="ignore"):
-        effects = shares * by_K * longest
-    ordinary = ordinary or not has_reweighted_runs(analysis.algorithm)
-    if not ordinary:
-        # A branch takes an outcome about as often as the traces weigh it, however large K is.
-        weight = analysis.model.bootstrap.solve_transposed(analysis.model.m).floats()
-        shares = weight[analysis.problem.outcome_state] * outcomes.chances * outcomes.weights
-        effects = np.minimum(effects, shares * sizes * feature_lengths(analysis.problem)[1])
-        shares = shares / shares.sum()
-        # The steps of one branch come and go together, and branches have three steps for each.
-        clump = max(weight.sum() / (analysis.stationary @ analysis.weights.interest.floats) / 3, 1)
-        rare, rare_in_slope = rare * clump, rare_in_slope * clump
-    update, slope = map(_largest_part, effects, (shares, shares), (rare, rare_in_slope))
-    if ordinary:
+        capped = shares * by_K * longest
+    if ordinary or not has_reweighted_runs(analysis.algorithm):
+        update, slope = map(_largest_part, capped, (shares, shares), rare)
         # Where K is far above the traces, Cauchy and Schwarz bound the untruncated update better.
         with suppress(NoAnswer):
             noise = NoiseSource(analysis)
-            update = min(update, sqrt(rare * np.trace(noise.at(x).mid)))
-            slope = min(slope, sqrt(rare_in_slope * np.trace(noise.gain_squares(np.eye(len(x))))))
-    return Unmet(update, slope)
+            update = min(update, sqrt(rare[0] * np.trace(noise.at(x).mid)))
+            slope = min(slope, sqrt(rare[1] * np.trace(noise.gain_squares(np.eye(len(x))))))
+        return Unmet(update, slope)
+    # A branch takes an outcome about as often as the traces weigh it, however large K is.
+    weight = analysis.model.bootstrap.solve_transposed(analysis.model.m).floats()
+    shares = weight[analysis.problem.outcome_state] * outcomes.chances * outcomes.weights
+    effects = np.minimum(capped, shares * sizes * feature_lengths(analysis.problem)[1])
+    shares, d = shares / shares.sum(), analysis.stationary
+    interest = d * analysis.weights.interest.floats
+    # The steps of one branch come and go together, and branches have three steps for each.
+    clump = max(weight.sum() / interest.sum() / 3, 1)
+
+    def most(effects: Floats, capped: Floats, chance: float) -> float:
+        found = _largest_part(effects, shares, chance * clump)
+        # No branch starts in a state that no run meets, however much of the interest it holds.
+        if (unborn := _largest_part(interest, d, chance) / interest.sum()) > chance * clump:
+            ceiling = _largest_part(capped, outcomes.shares, chance)
+            found = max(found, min(_largest_part(effects, shares, unborn), ceiling))
+        return found
+
+    return Unmet(*map(most, effects, capped, rare))
+
+
+@dataclass(frozen=True, eq=False)
+class UnmetLoss:
+    """What truncation cuts from events that the sample has not met. K does not bound that."""
+
+    experiment: Experiment
+    sample: TraceSettings
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def traces(self) -> Floats:
+        """A bound on the mean of |e| in each state."""
+        analysis, model = self.experiment.analysis, self.experiment.analysis.model
+        lengths, longest = feature_lengths(analysis.problem)
+        sums = model.bootstrap.solve_transposed(model.m * model.arithmetic.constant(lengths))
+        return np.nan_to_num(sums.floats() / analysis.stationary * longest)
+
+    @cached_property
+    def _outcomes(self) -> tuple[Floats, Floats]:
+        """The share of each, and a bound on its |wδ| in the ball."""
+        each = Outcomes(self.experiment.analysis)
+        return each.shares, each.weights * (each.slopes * self.experiment.radius + each.rewards)
+
+    @np.errstate(all="ignore")
+    def gap(self, K: float) -> float:
+        """About the most that they add to the gap. A trace counts at its mean in its state."""
+        problem, variant = self.experiment.problem, self.experiment.variant
+        (shares, sizes), traces = self._outcomes, self.traces[problem.outcome_state]
+        bound = replace(variant, K=K).bound(problem.n_features)
+        cut = (traces - bound) * sizes if variant.truncate == "trace" else traces * sizes - bound
+        shares, cut = shares[cut > 0], np.nan_to_num(cut[cut > 0])
+        return _largest_part(shares * cut, shares, _unmet_chance(self.sample))
+
+
+def _unmet_chance(sample: TraceSettings) -> float:
+    return -log(1 - CONFIDENCE) / (sample.runs * (sample.steps - sample.burn_in))
 
 
 def _largest_part(effects: Floats, shares: Floats, chance: float) -> float:

@@ -14,6 +14,7 @@ from etdtheory.comparison.experiment import Experiment, Meter, read_budget
 from etdtheory.comparison.truncation.computed import computed_point
 from etdtheory.comparison.truncation.mean_ode import Field, Sampled, outlasts_traces, sampling
 from etdtheory.comparison.truncation.point import RestPoint
+from etdtheory.comparison.truncation.region import UnmetLoss
 from etdtheory.comparison.truncation.sampled import (
     increment_gaps,
     increment_point,
@@ -145,19 +146,31 @@ class Locator:
         return None if outlasts_traces(self.experiment) else Cause.LONG_MEMORY
 
     def _sample(self, Ks: Sequence[float], meter: Meter, in_case: Sequence[float] = ()) -> None:
-        analysis, new = self.experiment.analysis, [K for K in Ks if K not in self._matrices]
+        experiment, analysis = self.experiment, self.experiment.analysis
+        new = [K for K in dict.fromkeys(Ks) if K not in self._matrices]
         if lacking := [K for K in new if K not in self._unasked]:
             lacking += in_case
             self._unasked.update(zip(lacking, self._field.matrices(lacking, meter), strict=True))
-        for K in set(new):
+        for K in new:
             C, b, lost = self._unasked.pop(K)
-            if lost and (_lacks(C + lost[0], analysis.C) or _lacks(b + lost[1], analysis.b)):
-                # K bounds what an event that no run met adds to C_K, but not what is lost of it.
-                lost = analysis.C - C, analysis.b - b
-            # For a large K, the little that is lost of the known C and b is easier to measure.
-            if lost and scatter(lost[0]) <= scatter(C) and scatter(lost[1]) <= scatter(b):
-                C, b = analysis.C - lost[0], analysis.b - lost[1]
-            self._matrices[K] = C, b, lost and sampled_gap(*lost, self.limit.radius)
+            if lost is None:
+                self._matrices[K] = C, b, None
+            elif _lacks(C + lost[0], analysis.C) or _lacks(b + lost[1], analysis.b):
+                gap = sampled_gap(analysis.C - C, analysis.b - b, self.limit.radius)
+                self._matrices[K] = C, b, gap
+            else:
+                # A margin allows for what K keeps of an unmet event, so no more may be lost of it.
+                bound = replace(experiment.variant, K=K).bound(analysis.problem.n_features)
+                is_covered = self._unmet.traces.max() <= 2 * bound
+                # For a large K, the little that is lost of the known C and b is easier to measure.
+                if is_covered and scatter(lost[0]) <= scatter(C) and scatter(lost[1]) <= scatter(b):
+                    C, b = analysis.C - lost[0], analysis.b - lost[1]
+                self._matrices[K] = C, b, sampled_gap(*lost, self.limit.radius) + self._unmet.gap(K)
+
+    @cached_property
+    def _unmet(self) -> UnmetLoss:
+        experiment = replace(self.experiment, radius=self.limit.radius)
+        return UnmetLoss(experiment, sampling(experiment, experiment.budget))
 
 
 def _lacks(samples: Floats, known: Floats) -> bool:

@@ -19,6 +19,7 @@ from etdtheory.comparison.truncation.point import RestPoint, scale_of
 from etdtheory.comparison.truncation.region import (
     RESOLUTION,
     Region,
+    UnmetLoss,
     region,
     stability,
     unmet_events,
@@ -80,7 +81,8 @@ def increment_gaps(experiment: Experiment, Ks: Sequence[float]) -> dict[float, f
         return {}
     found = reweighted_levels(problem, settings, levels, "e", threads=experiment.threads)
     lost = Estimate((found.mean - found.below - levels[:, None] * found.chance).T)
-    return dict(zip(Ks, (z * np.maximum(lost.mean + lost.margins(), 0)).tolist(), strict=True))
+    met, unmet = z * np.maximum(lost.mean + lost.margins(), 0), UnmetLoss(experiment, settings)
+    return {K: gap + unmet.gap(K) for K, gap in zip(Ks, met.tolist(), strict=True)}
 
 
 def increment_point(experiment: Experiment, limit: LimitSet, meter: Meter) -> RestPoint:
