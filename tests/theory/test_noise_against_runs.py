@@ -117,6 +117,24 @@ def test_advice_that_is_too_long_to_try_makes_every_jump_small():
     assert advice.accuracy / 9 < 130 * advice.stepsize < advice.accuracy / 3.8
 
 
+@pytest.mark.parametrize(("stay", "confidence"), [(1000, 0.99), (5, 0.999)])
+def test_the_advice_allows_for_spells_of_noise(stay, confidence, monkeypatch):
+    """One state in ten has noisy rewards. At the Gaussian's stepsize, 3 times too many miss."""
+    monkeypatch.setattr("etdtheory.comparison.trials._MOST_WORK", 0)
+    chain = (1 - 1 / stay) * np.eye(10) + 0.1 / stay
+    rows = [
+        {"from": s, "action": 0, "to": t, "probability": p, "reward": 1, "reward_sd": int(s == 0)}
+        for (s, t), p in np.ndenumerate(chain)
+    ]
+    keys = {"states": 10, "actions": 1, "target": [1], "behavior": [1], "gamma": 0}
+    problem = etd.Problem.from_keys(keys | {"transitions": rows, "features": np.ones(10)})
+    found = etd.noise(problem, confidence=confidence)
+    assert Promise.of(found, {}).share(runs=round(20 / (1 - confidence))) >= confidence
+    # In the noisy state |g|² is 0.9 above its mean, and that fades over `stay` steps.
+    source, burst = NoiseSource(found.analysis), (0.9 * stay) ** 0.5
+    assert [source.jump_chance(x * burst) for x in (0.99, 1.01)] == pytest.approx([0.1, 0])
+
+
 def test_the_chance_of_a_jump():
     rare = NoiseSource(etd.analyze(windfall(1e-4, 40)))
     assert [rare.jump_chance(size) for size in (39, 41)] == pytest.approx([1e-4, 0])

@@ -71,7 +71,7 @@ def _advice(result: NoiseReport) -> Document:
     if advice.limited_by == "stability":
         limit = "a larger one adds more noise than it gains in speed"
     if advice.jumps:
-        limit = "with a larger one, a rare large step may throw a run out"
+        limit = "with a larger one, large steps may throw a run out"
     grounds = "a small-stepsize approximation"
     if advice.trial_runs:
         grounds = f"an estimate, tried on {count(advice.trial_runs, 'run')}"

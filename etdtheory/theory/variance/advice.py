@@ -53,8 +53,8 @@ class Advice:
         trial_runs: On how many runs the stepsize and the steps were tried.
         stays: If not, runs only pass the target on their way to a biased limit, and must stop in
             time.
-        jumps: Whether runs may meet steps that alone move θ by a quarter of the accuracy, as a rare
-            large reward does.
+        jumps: Whether runs may meet steps or spells that alone move θ by a quarter of the accuracy,
+            as a rare large reward does. Past a confidence of 99%, smaller ones count too.
         calm_stepsize: If such jumps alone could break the promise, a stepsize at which they cannot.
     """
 
@@ -157,8 +157,11 @@ def advise(
     steps = time / stepsize + source.warm_up()
     slow_start = bool(astray > _MOST_ASTRAY * steps)
     size = _JUMP * (accuracy - math.hypot(*shift)) / stepsize
-    jumps, slowing = steps * source.jump_chance(size), 1.0
+    # Past a confidence of 99%, smaller jumps already make the tail heavier than a Gaussian's.
+    telling = size * min(math.log(0.01) / math.log(1 - confidence), 1) ** 2
+    jumps, slowing = steps * source.jump_chance(telling), 1.0
     if jumps > 1 - confidence and size > 0:
+        slowing = 2.0
         # A smaller stepsize shortens each jump, and lengthens the run that may meet one.
         while steps * slowing * source.jump_chance(size * slowing) > 1 - confidence:
             slowing *= 2

@@ -130,12 +130,25 @@ class NoiseSource:
     def jump_chance(self, size: float) -> float:
         """The share of steps at θ* whose update is longer than this, or sets off a burst that is.
 
-        Traces and rewards count at their root mean squares, given the state and the outcome.
+        Traces and rewards count at their root mean squares, given the state and the outcome. A
+        burst is the sum of the coming updates' means, or the noise that they have above the usual.
         """
         updates, d = self._at_solution[0], self.analysis.stationary
         traces, bursts = (np.sqrt(x.floats() / d) for x in (updates.trace_squares, updates.ripples))
         single = Outcomes(self.analysis).share_longer(traces, self.theta, size)
-        return single + float(d[bursts > size].sum())
+        return single + float(d[np.fmax(bursts, self._extra_noise) > size].sum())
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _extra_noise(self) -> Floats:
+        """For each state, the root of the sum of all future |g|² less their stationary mean."""
+        updates, d = self._at_solution[0], self.analysis.stationary
+        squares = updates.trace_squares.floats() / d * updates.errors.squares().floats()
+        excess = np.nan_to_num(squares - d @ squares, posinf=0, neginf=0)
+        with suppress(Undecided):
+            sums = updates.noise.poisson.solve(updates.model.arithmetic.constant(excess)).floats()
+            return np.sqrt(np.maximum(sums - d @ sums, 0))
+        return 0 * d
 
     def warm_up(self) -> float:
         """How many steps' worth of learning a run loses while its traces fill."""
