@@ -19,7 +19,7 @@ from etdtheory.algorithms import Algorithm, read_algorithm, weights_of
 from etdtheory.answer import NO, YES
 from etdtheory.comparison.experiment import Experiment, Meter
 from etdtheory.comparison.sizes import distance_from_solutions
-from etdtheory.comparison.trials import Aim, checked
+from etdtheory.comparison.trials import Aim, calmed, checked
 from etdtheory.comparison.truncation.noise import LONGEST_WAIT, TruncatedNoise, mixes_in_time
 from etdtheory.comparison.truncation.reach import Reach, on_traces
 from etdtheory.comparison.truncation.rest_point import Locator, RestPoint
@@ -141,7 +141,7 @@ def trade(
 
 
 def _try_best(settings: list[Setting], accuracy: float) -> Setting | None:
-    """The best that trial runs do not refute. Those that are tried are replaced in the list."""
+    """The best that trial runs do not refute. The list is given the advice that then stands."""
 
     def merit(k: int) -> tuple[bool, float, int]:
         advice = settings[k].advice
@@ -155,6 +155,9 @@ def _try_best(settings: list[Setting], accuracy: float) -> Setting | None:
         advice = checked(aim, advice, always=True)
         settings[k] = replace(settings[k], advice=advice, reason=None if advice else "no stepsize")
         if advice:
+            for other, each in enumerate(settings):
+                if other != k and each.advice:
+                    settings[other] = replace(each, advice=calmed(each.advice))
             return settings[k]
     return None
 

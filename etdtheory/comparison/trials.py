@@ -52,10 +52,14 @@ class Aim:
 def checked(aim: Aim, advice: Advice, always: bool = False) -> Advice | None:
     """The advice as runs bear it out, if it is rough and they are affordable. None if all miss."""
     found = _on_runs(aim, advice, always)
-    if found is None or found.trial_runs or found.calm_stepsize is None:
-        return found
-    # No run has shown that the jumps do no harm.
-    return _slower(found, max(found.stepsize / found.calm_stepsize, 1))
+    return found and calmed(found)
+
+
+def calmed(advice: Advice) -> Advice:
+    """Slowed until jumps cannot break its promise, unless runs have shown that they do not."""
+    if advice.trial_runs or advice.calm_stepsize is None or advice.stepsize <= advice.calm_stepsize:
+        return advice
+    return _slower(advice, advice.stepsize / advice.calm_stepsize)
 
 
 def _on_runs(aim: Aim, advice: Advice, always: bool) -> Advice | None:

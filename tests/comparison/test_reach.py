@@ -212,6 +212,19 @@ def test_a_truncated_trace_has_jumps_too():
     assert [source.jump_chance(size) for size in (9900, 10_100)] == pytest.approx([1e-6, 0])
 
 
+def test_a_remedy_that_is_not_tried_allows_for_jumps():
+    """At the Gaussian's stepsize, the rare reward throws out 2% of the runs."""
+    keys = {"target": [[0.8, 0.1999, 1e-4]], "behavior": [[0.3, 0.6999, 1e-4]], "gamma": 0.75}
+    problem = etd.Problem.from_arrays(np.ones((1, 3, 1)), [[1, 1, 300]], features=[[1]], **keys)
+    value = (1 + 299e-4) / (1 - 0.75)
+    settings = etd.noise(problem, accuracy=0.8, confidence=0.99).trade.settings
+    for kind in "beta", "K":
+        row = min((x for x in settings if x.kind == kind), key=lambda x: x.value)
+        runs = etd.simulate(problem, runs=2000, record=0, **row.options)
+        assert not row.advice.trial_runs
+        assert (abs(runs.final - value) <= row.within).mean() >= 0.99
+
+
 def test_a_tiny_stepsize_keeps_no_margin_for_skew():
     """The error is then Gaussian, and should miss with a chance between 2.5% and the 5% allowed."""
     found = predict_noise(PAYING, beta=0.6)

@@ -135,8 +135,8 @@ def _trade(trade: Trade) -> Document:
         grounds = f"tried on {count(tried, 'run')}" if tried else "not tried on runs"
         flags = " ".join(f"--{key} {_typed(value)}" for key, value in options.items())
         flags += _behavior_flag(best) if best.kind == "behavior" else ""
-        if tried:
-            blocks.append(Paragraph("The other rows' steps come from formulas alone.", "quiet"))
+        whose = "The other rows'" if tried else "All these"
+        blocks.append(Paragraph(f"{whose} steps come from formulas alone.", "quiet"))
         blocks.append(Paragraph(f"To follow the advice ({grounds}): simulate {flags}"))
     return blocks
 
