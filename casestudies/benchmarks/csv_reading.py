@@ -40,7 +40,7 @@ def run(rows: int = 1_000_000) -> Iterator[Row]:
             table.to_csv(path, index=False)
             start = table["state"].iloc[0] if "done" in table else None
             load = partial(etd.load, path, gamma=0.9, start=start)
-            ours, theirs, (problem, frame) = least_in_turn(load, partial(pd.read_csv, path))
+            (ours, theirs), (problem, frame) = least_in_turn(load, partial(pd.read_csv, path))
             assert np.isclose(problem.reward.floats.sum(), frame["reward"].sum())
             work = f"Load a CSV file of {rows:,} transitions: {kind}"
             yield Row(work, "`pandas.read_csv`, which checks nothing", ours, theirs, goal=0.2)

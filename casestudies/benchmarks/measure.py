@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from math import inf
 from multiprocessing import get_context
 from time import perf_counter
 from typing import Any, TypeVar
@@ -57,15 +58,15 @@ def in_turn(
 
 
 def least_in_turn(
-    ours: Callable[[], Any], theirs: Callable[[], Any], repeats: int = 7
-) -> tuple[float, float, tuple[Any, Any]]:
-    """The least time of each when they take turns, and their last answers."""
-    first, second = [], []
+    *works: Callable[[], Any], repeats: int = 7, clock: Callable[[], float] = perf_counter
+) -> tuple[list[float], list[Any]]:
+    """The least time of each work when they take turns, and their last answers."""
+    least, answers = [inf] * len(works), [None] * len(works)
     for _ in range(repeats):
-        (a, mine), (b, other) = seconds(ours, 1), seconds(theirs, 1)
-        first.append(a)
-        second.append(b)
-    return min(first), min(second), (mine, other)
+        for k, work in enumerate(works):
+            time, answers[k] = seconds(work, 1, clock)
+            least[k] = min(least[k], time)
+    return least, answers
 
 
 def in_fresh_process(

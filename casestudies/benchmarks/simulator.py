@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from functools import partial
-from math import inf, prod
+from math import prod
 from time import process_time
 from typing import Any
 
@@ -81,7 +81,7 @@ def against_numba(problem: etd.Problem, steps: int, runs: int = RUNS) -> tuple[f
     ours(problem, 1)
     numba_loop(arrays, ALPHA, RADIUS, 1, 1)
     loop = partial(numba_loop, arrays, ALPHA, RADIUS, steps, runs)
-    our_time, their_time, answers = least_in_turn(partial(ours, problem, steps, runs), loop)
+    (our_time, their_time), answers = least_in_turn(partial(ours, problem, steps, runs), loop)
     compare(*answers)
     return our_time, their_time
 
@@ -108,7 +108,7 @@ def _by_features() -> Iterator[Row]:
         except ImportError:
             print("JAX is not installed, so its rows are left out.", file=sys.stderr)
             return
-        our_time, their_time, answers = least_in_turn(partial(ours, problem, steps), program)
+        (our_time, their_time), answers = least_in_turn(partial(ours, problem, steps), program)
         compare(*answers)
         jax_rows.append(Row(row.work, JAX, our_time, their_time))
     yield from [*jax_rows, _mean(jax_rows, 6)]
@@ -133,11 +133,10 @@ def _sweep(count: int, n: int, runs: int, steps: int, goal: float | None = None)
 
 def _variants() -> Iterator[Row]:
     for n, steps in (8, 50_000), (128, 10_000):
-        problem, times = problem_with(n), {}
+        problem = problem_with(n)
         variants = {"plain": {}, **VARIANTS, "perturbed": {"perturbation": 0.1}}
-        for name, variant in [*variants.items()] * 7:
-            time, _ = seconds(partial(ours, problem, steps, **variant), 1)
-            times[name] = min(times.get(name, inf), time)
+        works = (partial(ours, problem, steps, **variant) for variant in variants.values())
+        times = dict(zip(variants, least_in_turn(*works)[0], strict=True))
         slowest = max(VARIANTS, key=times.__getitem__)
         work = f"Slowest variant ({slowest}), {n} features"
         yield Row(work, "our plain ETD", times[slowest], times["plain"], goal=0.5)
@@ -154,11 +153,10 @@ def _relatives() -> Iterator[Row]:
         ("200 tabular features", problem_with("tabular"), 20_000),
         ("episodes", etd.load("random-walk"), 200_000),
     ):
-        times = dict.fromkeys(["etd", *RELATIVES], inf)
-        for algorithm in [*times] * 8:
-            start = process_time()
-            ours(problem, steps, 32, algorithm=algorithm, threads=1)
-            times[algorithm] = min(times[algorithm], process_time() - start)
+        algorithms = ["etd", *RELATIVES]
+        works = (partial(ours, problem, steps, 32, algorithm=x, threads=1) for x in algorithms)
+        least, _ = least_in_turn(*works, repeats=8, clock=process_time)
+        times = dict(zip(algorithms, least, strict=True))
         slowest = max(RELATIVES, key=times.__getitem__)
         work = f"Slowest relative ({slowest}), {name}, processor time"
         yield Row(work, "our plain ETD", times[slowest], times["etd"], goal=0.5)
