@@ -20,6 +20,7 @@ from etdtheory.algebra.rounding import SMALL, UNIT, quietly
 from etdtheory.problem import Problem
 from etdtheory.problem.messages import unexpected
 from etdtheory.theory.model import Model
+from etdtheory.theory.traces.moments import eligibility_means
 
 _BLOCK = 2**22
 _SHARP = 1e-13
@@ -154,7 +155,7 @@ def amplification(model: Model, rank: int) -> float | None:
     if not rank:
         return 1.0
     m = model.m.floats()
-    visits = model.bootstrap.solve_transposed(model.Phi * model.m[:, None])
+    visits = eligibility_means(model, model.Phi)
     left = (visits - (model.P.T @ visits) * model.gamma[:, None]).enclosure()[m > 0]
     root = np.sqrt(m[m > 0])[:, None]
     features, tests = model.Phi.floats()[m > 0] * root, left.mid / root

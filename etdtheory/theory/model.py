@@ -193,6 +193,11 @@ class Model:
         """The diagonal of M̄ (2.9)."""
         return self.lambda_ * self.interest * self.d + self.one_minus_lambda * self.f
 
+    @cached_property
+    def mean_H(self) -> Array:
+        """E[H; s], where H is the trace e of a feature that is 1 in every state."""
+        return self.bootstrap.solve_transposed(self.m)
+
     def change(self, X: Array) -> Array:
         """(P_w·Γ − D_w)X: for each column of values, the mean of wδ without the reward."""
         here = X if self.weights.update is None else X * self._by_state(self.shares("w"))[:, None]

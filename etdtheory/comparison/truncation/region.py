@@ -66,7 +66,7 @@ def unmet_events(
             slope = min(slope, sqrt(rare[1] * np.trace(noise.gain_squares(np.eye(len(x))))))
         return Unmet(update, slope)
     # A branch takes an outcome about as often as the traces weigh it, however large K is.
-    weight = analysis.model.bootstrap.solve_transposed(analysis.model.m).floats()
+    weight = analysis.model.mean_H.floats()
     shares = weight[analysis.problem.outcome_state] * outcomes.chances * outcomes.weights
     effects = np.minimum(capped, shares * sizes * feature_lengths(analysis.problem)[1])
     shares, d = shares / shares.sum(), analysis.stationary

@@ -72,7 +72,7 @@ class BranchNoise:
         """For each state, how a TD error of 1 on a branch moves the rest point."""
         model = self._model
         e = eligibility_means(model, model.Phi).floats()
-        H = model.bootstrap.solve_transposed(model.m).floats()
+        H = model.mean_H.floats()
         return e @ self.response.T / np.where(H > 0, H, np.inf)[:, None]
 
     @cached_property

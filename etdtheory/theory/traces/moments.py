@@ -37,7 +37,7 @@ def eligibility_means(model: Model, Phi: Array) -> Array:
 def warm_up(model: Model) -> float:
     """The mean age of the terms of e, were φ 1. Traces start empty, which costs so many steps."""
     fed = model.one_minus_lambda * (model.follow_on.solve_transposed(model.f) - model.f)
-    size = model.bootstrap.solve_transposed(model.m)
+    size = model.mean_H
     aged = model.bootstrap.solve_transposed(size + fed)
     return max(float(aged.floats().sum() / size.floats().sum()) - 1, 0)
 
